@@ -1,0 +1,40 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: setup run test test-model lint pins
+
+setup: .venv/installed
+
+run: setup
+	@exec $(BIN)/python manage.py serve $(ARGS)
+
+test: .venv/installed-dev
+	$(BIN)/python -m pytest $(ARGS)
+
+test-model: .venv/installed-dev
+	$(BIN)/python -m pytest -m model -s
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/python manage.py makemigrations --check --dry-run --settings tests.settings
+
+# Needs uv. Run it after changing the dependencies in pyproject.toml.
+PIN := uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
+pins:
+	$(PIN) pyproject.toml -o requirements.txt
+	$(PIN) --group dev -c requirements.txt -o requirements-dev.txt
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("GPTsmith needs Python 3.11 or newer. Name one like this: make run PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv || { rm -rf .venv; exit 1; }
+
+.venv/installed: requirements.txt | $(BIN)/python
+	$(BIN)/python -m pip install --disable-pip-version-check -r requirements.txt
+	@touch $@
+
+.venv/installed-dev: requirements-dev.txt .venv/installed
+	$(BIN)/python -m pip install --disable-pip-version-check -r requirements-dev.txt
+	@touch $@

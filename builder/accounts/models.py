@@ -1,0 +1,102 @@
+import hashlib
+import secrets
+from datetime import timedelta
+from typing import ClassVar
+
+from django.contrib.auth.models import AbstractUser, UserManager
+from django.contrib.auth.tokens import default_token_generator
+from django.db import models, transaction
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.http import urlsafe_base64_encode
+
+from builder.accounts import vault
+from builder.ids import id_field
+
+INVITATION_LIFE = timedelta(days=7)
+
+
+def digest(token: str) -> str:
+    # These tokens are long and random, so they need no salt and no slow hash.
+    return hashlib.sha256(token.encode()).hexdigest()
+
+
+class Users(UserManager["User"]):
+    def get_by_natural_key(self, username: str | None) -> "User":
+        return self.get(username__iexact=username)
+
+    def named(self, username: str) -> "User":
+        """The user with this name; a new one has no password until it is reset."""
+        username = User.normalize_username(username)
+        User._meta.get_field("username").clean(username, None)
+        with transaction.atomic():
+            return self.filter(username__iexact=username).first() or self.create_user(username)
+
+
+class User(AbstractUser):
+    """A person with an account. `is_staff` marks an admin."""
+
+    objects: ClassVar[Users] = Users()
+
+    def password_reset_path(self) -> str:
+        uid = urlsafe_base64_encode(str(self.pk).encode())
+        return reverse("reset_password", args=[uid, default_token_generator.make_token(self)])
+
+
+class Invitations(models.Manager["Invitation"]):
+    def issue(self, by: User | None, admin: bool) -> str:
+        token = secrets.token_urlsafe(24)
+        self.create(digest=digest(token), by=by, admin=admin)
+        return token
+
+    def for_first_admin(self) -> str:
+        self.filter(by=None).delete()
+        return self.issue(None, admin=True)
+
+    def open(self) -> models.QuerySet["Invitation"]:
+        return self.filter(created_at__gt=timezone.now() - INVITATION_LIFE)
+
+
+class Invitation(models.Model):
+    digest = models.CharField(max_length=64, unique=True)
+    by = models.ForeignKey(User, models.CASCADE, null=True)
+    admin = models.BooleanField(default=False)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    objects = Invitations()
+
+
+class ApiKeys(models.Manager["ApiKey"]):
+    def issue(self, user: User) -> str:
+        key = "sk-gs-" + secrets.token_hex(24)
+        self.create(user=user, digest=digest(key), ending=key[-4:])
+        return key
+
+
+class ApiKey(models.Model):
+    user = models.ForeignKey(User, models.CASCADE)
+    digest = models.CharField(max_length=64, unique=True)
+    ending = models.CharField(max_length=4)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    objects = ApiKeys()
+
+
+class Secret(models.Model):
+    """A credential of a function. It is only ever sent to the origin that it was entered for."""
+
+    id = id_field("secret_")
+    owner = models.ForeignKey(User, models.CASCADE)
+    origin = models.CharField(max_length=300)
+    sealed = models.TextField()
+
+    def reveal(self) -> str:
+        return vault.unseal(self.sealed)
+
+
+class Tally(models.Model):
+    """How often something has happened in the window that ends at `ends_at`."""
+
+    key = models.CharField(primary_key=True, max_length=64)
+    count = models.PositiveIntegerField(default=0)
+    ends_at = models.DateTimeField(db_index=True)

@@ -1,0 +1,24 @@
+from django.contrib.auth.views import LogoutView, PasswordResetConfirmView
+from django.urls import path, reverse_lazy
+
+from builder.accounts import views
+from builder.accounts.forms import ResetPasswordForm
+
+reset_password = PasswordResetConfirmView.as_view(
+    form_class=ResetPasswordForm,
+    template_name="accounts/reset_password.html",
+    post_reset_login=True,
+    success_url=reverse_lazy("home"),
+)
+
+urlpatterns = [
+    path("sign-in", views.SignIn.as_view(), name="sign_in"),
+    path("sign-out", LogoutView.as_view(), name="sign_out"),
+    path("join/<token>", views.join, name="join"),
+    path("reset/<uidb64>/<token>", reset_password, name="reset_password"),
+    path("settings/account", views.account, name="account"),
+    path("settings/people", views.people, name="people"),
+    path("settings/people/<int:pk>/reset", views.reset_link, name="reset_link"),
+    path("settings/invitations", views.invite, name="invite"),
+    path("settings/invitations/<int:pk>/withdraw", views.withdraw, name="withdraw"),
+]

@@ -1,0 +1,31 @@
+"""Checks a call's arguments against its schema before anything is sent."""
+
+from typing import Any
+
+from jsonschema import Draft202012Validator
+from referencing import Registry
+from referencing.exceptions import Unresolvable
+
+
+def prune(arguments: dict[str, Any], schema: dict[str, Any]) -> dict[str, Any]:
+    """Without the nulls that models write for parameters that they mean to leave out."""
+    refused = {e.path[0] for e in _errors(arguments, schema) if e.path}
+    optional = refused - set(schema.get("required", []))
+    return {k: v for k, v in arguments.items() if not (v is None and k in optional)}
+
+
+def mistakes(arguments: dict[str, Any], schema: dict[str, Any]) -> list[str]:
+    # A parameter that the builder did not declare must not reach the server.
+    closed = {"unevaluatedProperties": False} | schema
+    return [
+        f"{'.'.join(map(str, error.path))}: {error.message}".removeprefix(": ")[:500]
+        for error in _errors(arguments, closed)[:10]
+    ]
+
+
+def _errors(arguments: dict[str, Any], schema: dict[str, Any]) -> list[Any]:
+    try:
+        # With an empty registry, a $ref to a URL is not fetched.
+        return list(Draft202012Validator(schema, registry=Registry()).iter_errors(arguments))
+    except (Unresolvable, RecursionError):
+        raise ValueError("the function's own schema has a $ref that leads nowhere") from None

@@ -1,0 +1,8 @@
+from django.urls import path
+
+from builder.functions import views
+
+urlpatterns = [
+    path("settings/network", views.network, name="network"),
+    path("settings/network/<int:pk>/remove", views.remove_host, name="remove_host"),
+]

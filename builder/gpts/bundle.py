@@ -1,0 +1,71 @@
+"""The files of a GPT on disk: a folder that holds gpt.yaml, or a zip of one."""
+
+import unicodedata
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from django.core.exceptions import ValidationError
+from django.utils.translation import gettext as _
+
+MANIFEST = "gpt.yaml"
+MOST_BYTES = 4 * 2**30
+MOST_ENTRIES = 25_000
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[Path]:
+    """The folder that holds the manifest."""
+    if not path.exists():
+        raise ValidationError(_("There is nothing at %(path)s.") % {"path": path})
+    if path.is_dir() or path.name == MANIFEST:
+        yield _root(path if path.is_dir() else path.parent, [MANIFEST])
+        return
+    with TemporaryDirectory() as scratch:
+        _unpack(path, Path(scratch))
+        yield _root(Path(scratch), [MANIFEST, f"*/{MANIFEST}"])
+
+
+def member(root: Path, name: str) -> Path:
+    """A file that the manifest names."""
+    path = (root / unicodedata.normalize("NFC", name.replace("\\", "/"))).resolve()
+    if not path.is_relative_to(root):
+        raise ValidationError(_("%(name)s lies outside the GPT's folder.") % {"name": name})
+    if not path.is_file():
+        raise ValidationError(_("%(name)s is not in the GPT's folder.") % {"name": name})
+    return path
+
+
+def _root(folder: Path, patterns: list[str]) -> Path:
+    for pattern in patterns:
+        if len(found := list(folder.glob(pattern))) == 1:
+            return found[0].parent.resolve()
+    raise ValidationError(_("There is no gpt.yaml in it."))
+
+
+def _unpack(path: Path, folder: Path) -> None:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            entries = archive.infolist()
+            if len(entries) > MOST_ENTRIES or sum(e.file_size for e in entries) > MOST_BYTES:
+                raise ValidationError(_("The archive unpacks to over 4 GB or 25,000 files."))
+            for entry in entries:
+                entry.filename = _name(entry)
+                archive.extract(entry, folder)
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, NotImplementedError):
+        raise ValidationError(_("This is not a .gpt file, or it is damaged or locked.")) from None
+
+
+def _name(entry: zipfile.ZipInfo) -> str:
+    name = entry.filename
+    if not entry.flag_bits & 0x800:
+        # macOS writes UTF-8 and Chinese Windows GBK, and neither marks it.
+        raw = name.encode("cp437")
+        try:
+            name = raw.decode()
+        except UnicodeDecodeError:
+            name = raw.decode("gb18030", "replace")
+    return unicodedata.normalize("NFC", name.replace("\\", "/"))

@@ -1,0 +1,101 @@
+from typing import Any
+
+from django import forms
+from django.core.exceptions import ValidationError
+from django.http import QueryDict
+from django.utils.translation import gettext_lazy as _
+
+from builder.gpts import spec as limits
+from builder.gpts.models import GPT, Link
+from builder.ids import new_id
+from builder.providers.models import Model
+
+
+class Stale(Exception):
+    """Another tab has saved the draft since this form was filled."""
+
+
+class DraftForm(forms.Form):
+    revision = forms.IntegerField(widget=forms.HiddenInput)
+    tab = forms.CharField(widget=forms.HiddenInput, max_length=40)
+    name = forms.CharField(
+        label=_("Name"),
+        required=False,
+        max_length=limits.NAME_LENGTH,
+        widget=forms.TextInput({"placeholder": _("Name your GPT"), "autocomplete": "off"}),
+    )
+    description = forms.CharField(
+        label=_("Description"),
+        required=False,
+        max_length=limits.DESCRIPTION_LENGTH,
+        widget=forms.TextInput({"placeholder": _("A line about what it does")}),
+    )
+    instructions = forms.CharField(
+        label=_("Instructions"),
+        required=False,
+        max_length=limits.INSTRUCTIONS_LENGTH,
+        widget=forms.Textarea(
+            {"rows": 7, "placeholder": _("What does it do? How should it behave?")}
+        ),
+    )
+    starters = forms.CharField(
+        label=_("Conversation starters"),
+        required=False,
+        widget=forms.Textarea({"rows": 3, "placeholder": _("One on each line")}),
+    )
+    model = forms.CharField(label=_("Model"), required=False, max_length=220, widget=forms.Select)
+    max_steps = forms.IntegerField(label=_("Step limit"), min_value=1, max_value=limits.MOST_ROUNDS)
+
+    def __init__(self, gpt: GPT, data: QueryDict | None = None) -> None:
+        spec = gpt.spec
+        initial = spec.model_dump(include={"name", "description", "instructions", "model"}) | {
+            "starters": "\n".join(" ".join(starter.split()) for starter in spec.starters),
+            "max_steps": spec.architecture.max_steps,
+            "revision": gpt.revision,
+            "tab": new_id(""),
+        }
+        super().__init__(data, initial=initial)
+        self.gpt = gpt
+        self.fields["model"].widget.choices = _model_choices(spec.model)
+
+    def clean_instructions(self) -> str:
+        return str(self.cleaned_data["instructions"]).replace("\r\n", "\n")
+
+    def clean_starters(self) -> list[str]:
+        starters = list(filter(None, map(str.strip, self.cleaned_data["starters"].splitlines())))
+        longest = max(map(len, starters), default=0)
+        if len(starters) > limits.MOST_STARTERS or longest > limits.STARTER_LENGTH:
+            raise ValidationError(_("Give at most 20, of up to 1,000 characters each."))
+        return starters
+
+    def save(self) -> None:
+        cleaned, gpt = self.cleaned_data, self.gpt
+        with gpt.editing() as spec:
+            # A tab whose last save got no reply is a revision behind, but has missed nothing.
+            if cleaned["revision"] != gpt.revision and cleaned["tab"] != gpt.saved_by:
+                raise Stale
+            for field in ("name", "description", "instructions", "starters", "model"):
+                setattr(spec, field, cleaned[field])
+            spec.architecture.max_steps = cleaned["max_steps"]
+            gpt.revision, gpt.saved_by = gpt.revision + 1, cleaned["tab"]
+
+
+def _model_choices(chosen: str) -> list[tuple[str, Any]]:
+    default = Model.objects.default()
+    first = _("Default (%(name)s)") % {"name": default.label} if default else _("None is set up")
+    labels = list(Model.objects.values_list("label", flat=True))
+    choices = [("", first), *((label, label) for label in labels)]
+    if chosen and chosen not in labels:
+        choices.append((chosen, _("%(name)s (not set up here)") % {"name": chosen}))
+    return choices
+
+
+class LimitsForm(forms.ModelForm):  # type: ignore[type-arg]
+    class Meta:
+        model = Link
+        fields = ["daily_tokens", "messages_per_minute", "runs_at_once"]
+        labels = {
+            "daily_tokens": _("Tokens a day"),
+            "messages_per_minute": _("Messages a minute, per visitor"),
+            "runs_at_once": _("Answers at once"),
+        }

@@ -1,0 +1,115 @@
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+
+from django.core.exceptions import ValidationError
+from django.db import models, transaction
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from builder.accounts.models import User
+from builder.gpts.spec import Spec
+from builder.ids import id_field
+
+
+class GPTs(models.QuerySet["GPT"]):
+    def editable_by(self, user: User) -> "GPTs":
+        return self.filter(owner=user)
+
+
+class GPT(models.Model):
+    id = id_field("asst_")
+    owner = models.ForeignKey(User, models.CASCADE)
+    draft = models.JSONField(default=dict)
+    # Counts saves of the editor's form, and names the tab that made the last one.
+    revision = models.PositiveIntegerField(default=0)
+    saved_by = models.CharField(max_length=40, blank=True)
+    published = models.ForeignKey("Version", models.SET_NULL, null=True, related_name="+")
+    created_at = models.DateTimeField(default=timezone.now)
+    updated_at = models.DateTimeField(auto_now=True)
+
+    objects = GPTs.as_manager()
+
+    @cached_property
+    def spec(self) -> Spec:
+        """The draft."""
+        return Spec.model_validate(self.draft)
+
+    @property
+    def has_unpublished_changes(self) -> bool:
+        return self.published is None or self.published.spec != self.spec
+
+    @contextmanager
+    def editing(self) -> Iterator[Spec]:
+        """The newest draft, to be changed in place. Nobody else writes it meanwhile."""
+        with transaction.atomic():
+            self.refresh_from_db(from_queryset=GPT.objects.select_for_update())
+            spec = self.__dict__["spec"] = Spec.model_validate(self.draft)
+            yield spec
+            self.draft = spec.model_dump()
+            self.save()
+
+    def publish(self) -> None:
+        with self.editing() as spec:
+            if not spec.name:
+                raise ValidationError(_("Give your GPT a name first."))
+            if self.has_unpublished_changes:
+                number = self.versions.count() + 1
+                self.published = self.versions.create(number=number, frozen=spec.model_dump())
+
+
+class Version(models.Model):
+    gpt = models.ForeignKey(GPT, models.CASCADE, related_name="versions")
+    number = models.PositiveIntegerField()
+    frozen = models.JSONField()
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["gpt", "number"], name="version_once")]
+
+    @cached_property
+    def spec(self) -> Spec:
+        return Spec.model_validate(self.frozen)
+
+
+def link_token() -> str:
+    return secrets.token_urlsafe(18)
+
+
+class Links(models.QuerySet["Link"]):
+    def open(self) -> "Links":
+        return self.filter(revoked_at=None)
+
+
+class Link(models.Model):
+    gpt = models.ForeignKey(GPT, models.CASCADE, related_name="links")
+    token = models.CharField(max_length=40, unique=True, default=link_token)
+    daily_tokens = models.PositiveIntegerField(default=500_000)
+    messages_per_minute = models.PositiveIntegerField(default=10)
+    runs_at_once = models.PositiveIntegerField(default=10)
+    created_at = models.DateTimeField(default=timezone.now)
+    revoked_at = models.DateTimeField(null=True)
+
+    objects = Links.as_manager()
+
+    @property
+    def path(self) -> str:
+        return reverse("shared", args=[self.token])
+
+    @property
+    def spent_today(self) -> int:
+        spend = self.spends.filter(day=timezone.now().date()).first()
+        return spend.tokens if spend else 0
+
+
+class Spend(models.Model):
+    """A link's tokens on one UTC day. Deleting a conversation gives none back."""
+
+    link = models.ForeignKey(Link, models.CASCADE, related_name="spends")
+    day = models.DateField()
+    tokens = models.BigIntegerField(default=0)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["link", "day"], name="spend_once")]

@@ -1,0 +1,45 @@
+"""My GPTs."""
+
+from django.http import Http404, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_POST
+from django_htmx.http import HttpResponseClientRedirect
+
+from builder import jobs
+from builder.accounts.requests import UserRequest
+from builder.gpts import cleanup, importing
+from builder.gpts.models import GPT
+from builder.gpts.views.access import editable
+from builder.knowledge.tasks import read_files
+from builder.providers.models import Model
+
+
+def home(request: UserRequest) -> HttpResponse:
+    gpts = GPT.objects.editable_by(request.user).select_related("published").order_by("-updated_at")
+    has_model = Model.objects.exists()
+    if request.user.is_staff and not has_model and not gpts and "skip" not in request.GET:
+        return redirect("models")
+    context = {"gpts": gpts, "has_model": has_model, "examples": importing.examples()}
+    return render(request, "gpts/home.html", context)
+
+
+@require_POST
+def create(request: UserRequest) -> HttpResponse:
+    return redirect("editor", GPT.objects.create(owner=request.user).pk)
+
+
+@require_POST
+def add_example(request: UserRequest, name: str) -> HttpResponse:
+    if name not in importing.examples():
+        raise Http404
+    gpt = importing.import_gpt(importing.EXAMPLES / name, request.user)
+    gpt.publish()
+    jobs.send(read_files)
+    return redirect("editor", gpt.pk)
+
+
+@require_POST
+def delete(request: UserRequest, pk: str) -> HttpResponse:
+    cleanup.delete(editable(request, pk))
+    return HttpResponseClientRedirect(reverse("home"))

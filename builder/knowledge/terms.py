@@ -1,0 +1,30 @@
+"""The terms that a text is indexed and searched by."""
+
+import re
+import unicodedata
+
+import Stemmer
+
+# Scripts written without spaces: Han, kana, Hangul, Thai.
+UNSPACED = "\u3040-\u30ff\u3400-\u9fff\U00020000-\U0003134f\uac00-\ud7af\u0e00-\u0e7f"
+LETTER = rf"[^\W_{UNSPACED}]"
+TOKEN = re.compile(rf"([{UNSPACED}]+)|({LETTER}+(?:[-_.]{LETTER}+)*)")
+# PDFs wrap and space such text in the middle of words.
+GAP = re.compile(rf"(?<=[{UNSPACED}])\s+(?=[{UNSPACED}])")
+ACCENTS = re.compile("[\u0300-\u036f\u00ad\u200b-\u200d\ufeff]")
+LONGEST = 64
+
+
+def terms(text: str) -> list[str]:
+    """Stems of words; each character and each pair in Chinese; an id whole and in its parts."""
+    plain = ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold())
+    found: list[str] = []
+    stem = Stemmer.Stemmer("english").stemWords
+    for run, word in TOKEN.findall(GAP.sub("", unicodedata.normalize("NFC", plain))):
+        if run:
+            found += run
+            found += map(str.__add__, run, run[1:])
+        else:
+            parts = re.split("[-_.]", word)
+            found += [*stem(parts), word] if len(parts) > 1 else stem(parts)
+    return [term[:LONGEST] for term in found]

@@ -1,0 +1,21 @@
+"""One event loop for every outgoing call, so that a thread can wait for many and cancel any."""
+
+import asyncio
+import threading
+from collections.abc import Coroutine
+from concurrent.futures import Future
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+_lock = threading.Lock()
+_loop: asyncio.AbstractEventLoop | None = None
+
+
+def submit(call: Coroutine[Any, Any, T]) -> Future[T]:
+    global _loop
+    with _lock:
+        if _loop is None:
+            _loop = asyncio.new_event_loop()
+            threading.Thread(target=_loop.run_forever, name="calls", daemon=True).start()
+    return asyncio.run_coroutine_threadsafe(call, _loop)

@@ -1,0 +1,88 @@
+"""Turns SmolLM2's published weights into the 8-bit GGUF file that llama.cpp loads."""
+
+import json
+import struct
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import gguf
+import numpy as np
+from numpy.typing import NDArray
+
+Q8 = gguf.GGMLQuantizationType.Q8_0
+
+
+def convert(folder: Path, target: Path, progress: Callable[[float], None]) -> None:
+    config = json.loads((folder / "config.json").read_bytes())
+    writer = gguf.GGUFWriter(target, "llama")
+    _describe_model(writer, config)
+    _describe_tokenizer(writer, config, json.loads((folder / "tokenizer.json").read_bytes()))
+    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
+    for done, name, weights in _tensors(folder / "model.safetensors"):
+        if "q_proj" in name:
+            weights = _interleave(weights, config["num_attention_heads"])
+        elif "k_proj" in name:
+            weights = _interleave(weights, config["num_key_value_heads"])
+        gguf_name = str(names.get_name(name, try_suffixes=[".weight"]))
+        if weights.ndim == 1:
+            writer.add_tensor(gguf_name, weights)
+        else:
+            writer.add_tensor(gguf_name, gguf.quantize(weights, Q8), raw_dtype=Q8)
+        progress(done)
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
+
+
+def _tensors(path: Path) -> Iterator[tuple[float, str, NDArray[np.float32]]]:
+    # The safetensors package cannot hand bfloat16 to numpy. It is the top half of a float32.
+    with path.open("rb") as file:
+        (header_size,) = struct.unpack("<Q", file.read(8))
+        header = json.loads(file.read(header_size))
+        header.pop("__metadata__", None)
+        for number, (name, entry) in enumerate(header.items(), 1):
+            start, end = entry["data_offsets"]
+            file.seek(8 + header_size + start)
+            halves = np.frombuffer(file.read(end - start), "<u2")
+            weights = (halves.astype(np.uint32) << 16).view(np.float32)
+            yield number / len(header), name, weights.reshape(entry["shape"])
+
+
+def _interleave(weights: NDArray[np.float32], heads: int) -> NDArray[np.float32]:
+    # llama.cpp rotates neighbouring rows of a head; the published weights pair its two halves.
+    rows, columns = weights.shape
+    halves = weights.reshape(heads, 2, rows // heads // 2, columns)
+    return halves.swapaxes(1, 2).reshape(rows, columns)
+
+
+def _describe_model(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
+    writer.add_file_type(gguf.LlamaFileType.MOSTLY_Q8_0)
+    writer.add_block_count(config["num_hidden_layers"])
+    writer.add_context_length(config["max_position_embeddings"])
+    writer.add_embedding_length(config["hidden_size"])
+    writer.add_feed_forward_length(config["intermediate_size"])
+    writer.add_head_count(config["num_attention_heads"])
+    writer.add_head_count_kv(config["num_key_value_heads"])
+    writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
+    writer.add_rope_freq_base(config["rope_theta"])
+    writer.add_rope_dimension_count(config["hidden_size"] // config["num_attention_heads"])
+
+
+def _describe_tokenizer(
+    writer: gguf.GGUFWriter, config: dict[str, Any], tokenizer: dict[str, Any]
+) -> None:
+    vocabulary = tokenizer["model"]["vocab"]
+    tokens = sorted(vocabulary, key=vocabulary.get)
+    special = {token["content"] for token in tokenizer["added_tokens"]}
+    writer.add_tokenizer_model("gpt2")
+    writer.add_tokenizer_pre("smollm")
+    writer.add_token_list(tokens)
+    writer.add_token_types(
+        [gguf.TokenType.CONTROL if token in special else gguf.TokenType.NORMAL for token in tokens]
+    )
+    writer.add_token_merges(tokenizer["model"]["merges"])
+    writer.add_bos_token_id(config["bos_token_id"])
+    writer.add_eos_token_id(config["eos_token_id"])
+    writer.add_add_bos_token(False)

@@ -1,0 +1,34 @@
+"""A child process that serves one GGUF file on loopback, until its parent goes."""
+
+import threading
+from pathlib import Path
+
+import xllamacpp
+
+from builder import child
+
+
+def main() -> None:
+    order, send = child.begin()
+    weights = Path(order["path"])
+    params = xllamacpp.CommonParams()
+    params.model.path = str(weights)
+    params.n_ctx = order["context_size"]
+    params.n_predict = order["context_size"] // 4
+    params.n_parallel = 1
+    params.cache_ram_mib = 0
+    params.hostnames = ["127.0.0.1"]
+    params.port = 0
+    params.api_keys = [order["key"]]
+    params.ui = False
+    params.verbosity = 1
+    if weights.stem == "SmolLM2-1.7B":
+        params.chat_template = Path(__file__).with_name("smollm2.jinja").read_text()
+        params.sampling.temp = 0.2
+    server = xllamacpp.Server(params)
+    send(address=server.listening_address)
+    threading.Event().wait()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,69 @@
+"""Starts a built-in model on first use, and again if it has died."""
+
+import secrets
+import threading
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from django.utils.translation import gettext as _
+
+from builder.child import Child
+from builder.providers.errors import ModelError
+
+LOAD_SECONDS = 300
+
+
+@dataclass(frozen=True)
+class Weights:
+    path: Path
+    context_size: int
+
+
+@dataclass(frozen=True)
+class Running:
+    weights: Weights
+    child: Child
+    base_url: str
+    key: str
+
+
+_lock = threading.Lock()
+_running: dict[Path, Running] = {}
+
+
+def address(weights: Weights) -> tuple[str, str]:
+    """The base URL and key of the server for these weights."""
+    with _lock:
+        running = _running.get(weights.path)
+        if not running or running.weights != weights or running.child.process.poll() is not None:
+            stop(weights.path)
+            running = _running[weights.path] = _start(weights)
+        return running.base_url, running.key
+
+
+def stop(path: Path) -> None:
+    if running := _running.pop(path, None):
+        running.child.close()
+
+
+def _start(weights: Weights) -> Running:
+    if not weights.path.is_file():
+        message = _("The model's file is gone: %(path)s. Remove the model and add it again.")
+        raise ModelError(message % {"path": weights.path})
+    key = secrets.token_urlsafe(24)
+    order = {"path": str(weights.path), "context_size": weights.context_size, "key": key}
+    child = Child("builder.providers.builtin.llama", order)
+    deadline = time.monotonic() + LOAD_SECONDS
+    for reply in child:
+        if reply:
+            return Running(weights, child, reply["address"] + "/v1", key)
+        if time.monotonic() > deadline:
+            break
+    child.close()
+    raise ModelError(
+        _(
+            "The built-in model could not be loaded: its file is damaged or of an unknown kind, "
+            "or there is too little memory. The server's log has the details."
+        )
+    )

@@ -1,0 +1,166 @@
+"""Calls to a model server. They run on `builder.loop`."""
+
+import asyncio
+import json
+from collections.abc import AsyncIterator, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any
+from urllib.parse import urlsplit
+
+import httpx2
+import openai
+from django.utils.translation import gettext as _
+
+from builder import text
+from builder.accounts.redaction import redact
+from builder.providers import errors
+from builder.providers.assembly import Assembly
+from builder.providers.builtin import server
+from builder.providers.errors import ModelError
+from builder.providers.turns import ChatMessage, Offer
+
+PAUSES = (0.5, 2.0)  # before each further attempt
+LONGEST_PAUSE = 30
+SILENCE_SECONDS = 600  # a model on a CPU reads a long prompt in silence
+DEADLINE_SECONDS = 1800
+MOST_BYTES = 64 * 2**20
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    """A server to call, or a built-in model that is started when it is first called."""
+
+    base_url: str = ""
+    key: str = field(default="", repr=False)
+    builtin: server.Weights | None = None
+
+    async def client(self) -> openai.AsyncOpenAI:
+        if self.builtin:
+            return _client(*await asyncio.to_thread(server.address, self.builtin))
+        return _client(self.base_url, self.key)
+
+    @property
+    def headers(self) -> dict[str, Any]:
+        return {} if self.key or self.builtin else {"Authorization": openai.omit}
+
+
+async def complete(
+    endpoint: Endpoint, model: str, messages: list[ChatMessage], offers: list[Offer], into: Assembly
+) -> None:
+    """Streams one turn into an assembly, which keeps what has come if this is cancelled."""
+    # Nothing but these is sent: many models refuse a temperature or a token limit.
+    request = {"model": model, "messages": messages, "stream_options": {"include_usage": True}}
+    if offers:
+        request["tools"] = [{"type": "function", "function": o.model_dump()} for o in offers]
+    for pause in (*PAUSES, None):
+        try:
+            with _explained(endpoint):
+                async with asyncio.timeout(DEADLINE_SECONDS):
+                    return await _stream(endpoint, request, into)
+        except ModelError as error:
+            if pause is None or not error.passing or error.wait > LONGEST_PAUSE:
+                raise
+            into.reset()
+            await asyncio.sleep(max(pause, error.wait))
+
+
+async def list_models(endpoint: Endpoint) -> dict[str, int | None]:
+    """Each model that the server lists, with its context size where the server gives one."""
+    with _explained(endpoint):
+        async with asyncio.timeout(20):
+            models = (await endpoint.client()).models.with_raw_response
+            listing = json.loads((await models.list(extra_headers=endpoint.headers)).content)
+        rows = listing["data"] if isinstance(listing, dict) else listing
+        return {str(row["id"]): _context_size(row) for row in rows or []}
+
+
+def _context_size(row: dict[str, Any]) -> int | None:
+    facts = row | (row.get("meta") or {})
+    names = ("context_length", "max_model_len", "context_window", "max_context_length", "n_ctx")
+    return next((facts[n] for n in names if isinstance(facts.get(n), int) and facts[n] > 0), None)
+
+
+async def _stream(endpoint: Endpoint, request: dict[str, Any], into: Assembly) -> None:
+    # The SDK's own stream builds a typed object for every token, and needs a call's `index`.
+    completions = (await endpoint.client()).chat.completions.with_streaming_response
+    ended = False
+    try:
+        async with completions.create(
+            **request, stream=True, extra_headers=endpoint.headers
+        ) as response:
+            async for data in _payloads(response.iter_bytes()):
+                if data == b"[DONE]":
+                    ended = True
+                elif (chunk := json.loads(data)).get("error"):
+                    message = _("The model server failed while it was answering.")
+                    raise ModelError(f"{message} ({errors.said(chunk)})", passing=True)
+                else:
+                    into.add(chunk)
+    except (openai.BadRequestError, openai.UnprocessableEntityError) as error:
+        if "stream_options" in str(error.body) and request.pop("stream_options", None):
+            return await _stream(endpoint, request, into)
+        raise
+    if not (ended or into.finish):
+        raise ModelError(_("The model server's answer was cut off. Try again."), passing=True)
+
+
+async def _payloads(blocks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
+    """The data of each server-sent event, or the whole body where it is no such stream."""
+    # Lines are split as bytes: as text, they would also break at a U+2028 inside the JSON.
+    pending, other, size, streamed = b"", [], 0, False
+    async for block in blocks:
+        if (size := size + len(block)) > MOST_BYTES:
+            raise ModelError(_("The model did not stop writing, so its answer was cut off."))
+        *lines, pending = (pending + block).split(b"\n")
+        for line in lines:
+            if line.startswith(b"data:"):
+                streamed = True
+                if data := line[5:].strip():
+                    yield data
+            elif not streamed and not line.startswith(b":"):
+                other.append(line)
+    if pending.strip().endswith(b"[DONE]"):
+        yield b"[DONE]"
+    elif not (streamed or pending.startswith(b"data:")) and (body := b"".join(other) + pending):
+        yield body
+
+
+@contextmanager
+def _explained(endpoint: Endpoint) -> Iterator[None]:
+    try:
+        yield
+        return
+    except ModelError as caught:
+        error = caught
+    except openai.APIStatusError as caught:
+        error = errors.refused(caught)
+    except (TimeoutError, httpx2.ReadTimeout):
+        error = ModelError(_("The model server took too long to answer."))
+    except openai.APIConnectionError as caught:
+        cause = caught.__cause__ or caught
+        advice = _("Cannot reach the model server. Check its base URL, and that it is running.")
+        silent = isinstance(cause, httpx2.ReadTimeout)
+        error = ModelError(f"{advice} ({str(cause) or type(cause).__name__})", passing=not silent)
+    except httpx2.TransportError:
+        error = ModelError(_("The model server's answer was cut off. Try again."), passing=True)
+    except (ValueError, TypeError, AttributeError, LookupError):
+        error = ModelError(
+            _("The reply is not that of an OpenAI-compatible API. Does the base URL lack /v1?")
+        )
+    message = text.storable(redact(str(error)[:100_000], endpoint.key)[:700])
+    raise ModelError(message, error.passing, error.wait) from None
+
+
+@lru_cache(maxsize=64)
+def _client(base_url: str, key: str) -> openai.AsyncOpenAI:
+    # A proxy named in the environment cannot reach this machine's loopback.
+    local = urlsplit(base_url).hostname in ("localhost", "127.0.0.1", "::1")
+    return openai.AsyncOpenAI(
+        base_url=base_url,
+        api_key=key or "unused",
+        max_retries=0,
+        timeout=httpx2.Timeout(SILENCE_SECONDS, connect=10),
+        http_client=openai.DefaultAsyncHttpxClient(trust_env=not local),
+    )

@@ -1,0 +1,116 @@
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from django.conf import settings
+from django.db import models, transaction
+from django.db.models import TextChoices
+from django.utils.translation import gettext as _
+
+from builder.accounts import vault
+from builder.jobs import Job
+from builder.providers.builtin import catalogue
+from builder.providers.builtin.server import Weights
+from builder.providers.client import Endpoint
+from builder.providers.errors import ModelError
+
+DEFAULT_CONTEXT_SIZE = 128_000
+
+
+class Connections(models.Manager["Connection"]):
+    def built_in(self) -> "Connection":
+        return self.get_or_create(kind=Connection.Kind.BUILT_IN, defaults={"name": "Built-in"})[0]
+
+    @transaction.atomic
+    def follow_environment(self) -> None:
+        """Makes the connection that the environment names, or removes it. Its key is not stored."""
+        kind, name = Connection.Kind.ENVIRONMENT, settings.ENVIRONMENT_MODEL
+        if not name:
+            self.filter(kind=kind).delete()
+            return
+        host = urlsplit(settings.ENVIRONMENT_BASE_URL).hostname or kind
+        connection = self.update_or_create(kind=kind, defaults={"name": host})[0]
+        if not connection.models.filter(name=name).exists():
+            connection.add_model(name).make_default()
+
+
+class Connection(models.Model):
+    class Kind(TextChoices):
+        SERVER = "server"
+        ENVIRONMENT = "environment"
+        BUILT_IN = "built_in"
+
+    kind = models.CharField(max_length=20, choices=Kind, default=Kind.SERVER)
+    name = models.CharField(max_length=100)
+    base_url = models.CharField(max_length=500, blank=True)
+    sealed_key = models.TextField(blank=True)
+
+    objects = Connections()
+
+    class Meta:
+        ordering = ["pk"]
+
+    def endpoint(self) -> Endpoint:
+        if self.kind == self.Kind.ENVIRONMENT:
+            return Endpoint(settings.ENVIRONMENT_BASE_URL, settings.ENVIRONMENT_API_KEY)
+        try:
+            return Endpoint(self.base_url, vault.unseal(self.sealed_key))
+        except vault.Unreadable as error:
+            raise ModelError(str(error)) from None
+
+    def add_model(self, name: str, context_size: int | None = None, file: str = "") -> "Model":
+        with transaction.atomic():
+            label, number = name, 1
+            while Model.objects.filter(label=label).exists():
+                label, number = f"{name} ({number + 1})", number + 1
+            model = self.models.get_or_create(name=name, defaults={"label": label})[0]
+            model.context_size = context_size or model.context_size
+            model.file = file
+            model.save()
+        return model
+
+
+class Models(models.Manager["Model"]):
+    def default(self) -> "Model | None":
+        return self.order_by("-is_default", "pk").first()
+
+    def resolve(self, label: str) -> "Model":
+        """The model that a GPT names; no name means the default one."""
+        if model := self.filter(label=label).first() if label else self.default():
+            return model
+        if label:
+            message = _("The model “%(label)s” is not set up here. Choose another in the editor.")
+            raise ModelError(message % {"label": label})
+        raise ModelError(_("No model is set up yet. An admin can add one in Settings."))
+
+
+class Model(models.Model):
+    connection = models.ForeignKey(Connection, models.CASCADE, related_name="models")
+    name = models.CharField(max_length=200)
+    # What GPTs call it: its name, unless another connection had a model of that name first.
+    label = models.CharField(max_length=220, unique=True)
+    context_size = models.PositiveIntegerField(default=DEFAULT_CONTEXT_SIZE)
+    file = models.TextField(blank=True)
+    is_default = models.BooleanField(default=False)
+
+    objects = Models()
+
+    class Meta:
+        ordering = ["pk"]
+
+    def endpoint(self) -> Endpoint:
+        if self.file:
+            return Endpoint(builtin=Weights(Path(self.file), self.context_size))
+        return self.connection.endpoint()
+
+    def make_default(self) -> None:
+        Model.objects.update(is_default=models.Q(pk=self.pk))
+
+
+class Download(Job):
+    """The fetching of one model in `builtin.catalogue`."""
+
+    name = models.CharField(primary_key=True, max_length=100)
+
+    @property
+    def why(self) -> str:
+        return catalogue.explain(self.problem, self.detail)

@@ -1,0 +1,40 @@
+from contextlib import closing, suppress
+
+from celery import shared_task
+from django.conf import settings
+from django.db import transaction
+
+from builder import jobs
+from builder.child import Child
+from builder.providers.builtin import catalogue
+from builder.providers.models import Connection, Download
+
+
+@shared_task
+def fetch_model(name: str) -> None:
+    download = Download.due().filter(name=name).first()
+    if download and download.claim():
+        with suppress(jobs.Superseded):
+            _fetch(download, catalogue.MODELS[name])
+
+
+def _fetch(download: Download, entry: catalogue.Entry) -> None:
+    order = {"repo": entry.repo, "files": entry.files, "target": str(entry.path)}
+    settings.MODELS_DIR.mkdir(parents=True, exist_ok=True)
+    percent = 0
+    with closing(Child("builder.providers.builtin.fetch", order)) as child:
+        for message in child:
+            if "problem" in message:
+                return download.fail(message["problem"], message["detail"])
+            percent = message.get("percent", percent)
+            download.keep_alive(percent)
+    if not entry.path.exists():
+        return download.fail("crashed")
+    with transaction.atomic():
+        download.succeed()
+        Connection.objects.built_in().add_model(entry.name, catalogue.CONTEXT_SIZE, str(entry.path))
+
+
+def sweep() -> None:
+    for download in Download.due():
+        jobs.send(fetch_model, download.name)

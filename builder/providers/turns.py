@@ -1,0 +1,83 @@
+"""What a model is offered, and what it gives back."""
+
+import json
+from typing import Any
+
+from pydantic import BaseModel
+
+from builder import text
+
+# A message in the form that Chat Completions takes.
+ChatMessage = dict[str, Any]
+
+
+class Offer(BaseModel):
+    """A tool as the model sees it."""
+
+    name: str
+    description: str
+    parameters: dict[str, Any]
+
+
+class Call(BaseModel):
+    id: str = ""
+    name: str = ""
+    arguments: str = ""
+    # Fields that some servers attach to a call and want back, such as Gemini's signatures.
+    extra: dict[str, Any] = {}
+
+    def parsed(self) -> dict[str, Any]:
+        """The arguments, or a ValueError that says what is wrong with them."""
+        try:
+            value = json.loads(self.arguments.strip() or "{}")
+            # JSON has no NaN or Infinity, and a lone surrogate cannot be sent on.
+            json.dumps(value, allow_nan=False, ensure_ascii=False).encode()
+        except RecursionError:
+            raise ValueError("nested too deeply") from None
+        if value is not None and not isinstance(value, dict):
+            raise ValueError("not an object")
+        return value or {}
+
+    def wire(self) -> dict[str, Any]:
+        try:
+            arguments = json.dumps(self.parsed(), ensure_ascii=False)
+        except ValueError:
+            # Servers refuse a history that holds arguments they cannot parse.
+            arguments = "{}"
+        function = {"name": self.name, "arguments": arguments}
+        return {"id": self.id, "type": "function", "function": function, **self.extra}
+
+    def result(self, observation: str) -> ChatMessage:
+        return {"role": "tool", "tool_call_id": self.id, "content": observation}
+
+
+class Usage(BaseModel):
+    prompt: int = 0
+    completion: int = 0
+    estimated: bool = False
+
+    @property
+    def total(self) -> int:
+        return self.prompt + self.completion
+
+
+class Turn(BaseModel):
+    text: str = ""
+    thinking: str = ""
+    calls: list[Call] = []
+    # Reasoning fields under the server's own names, to be sent back unchanged.
+    extra: dict[str, Any] = {}
+    finish: str = ""
+    usage: Usage = Usage()
+
+    def message(self) -> ChatMessage:
+        message = {"role": "assistant", "content": self.text, **self.extra}
+        if self.calls:
+            message |= {"content": self.text or None, "tool_calls": [c.wire() for c in self.calls]}
+        return message
+
+
+def size(messages: list[ChatMessage], offers: list[Offer] | None = None) -> int:
+    """Roughly how many tokens a prompt takes."""
+    values = [*messages, *(offer.model_dump() for offer in offers or [])]
+    return sum(text.tokens(json.dumps(value, ensure_ascii=False)) for value in values)

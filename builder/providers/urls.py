@@ -1,0 +1,15 @@
+from django.urls import path
+
+from builder.providers import views
+
+urlpatterns = [
+    path("settings/models", views.overview, name="models"),
+    path("settings/models/<int:pk>/test", views.test_model, name="test_model"),
+    path("settings/models/<int:pk>/size", views.resize_model, name="resize_model"),
+    path("settings/models/<int:pk>/default", views.make_default, name="make_default"),
+    path("settings/models/<int:pk>/remove", views.remove_model, name="remove_model"),
+    path("settings/connections/new", views.connection, name="add_connection"),
+    path("settings/connections/<int:pk>", views.connection, name="connection"),
+    path("settings/connections/<int:pk>/remove", views.remove_connection, name="remove_connection"),
+    path("settings/downloads/<name>", views.download, name="download"),
+]

@@ -1,0 +1,12 @@
+from django.template import Library
+from django.templatetags.static import static
+from django.utils.html import format_html
+
+register = Library()
+
+
+@register.simple_tag
+def icon(name: str) -> str:
+    return format_html(
+        '<svg class="icon" aria-hidden="true"><use href="{}#{}"/></svg>', static("icons.svg"), name
+    )

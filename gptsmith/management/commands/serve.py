@@ -1,0 +1,89 @@
+import errno
+import os
+import socket
+import sys
+import threading
+import webbrowser
+from typing import Any
+
+import uvicorn
+from django.conf import settings
+from django.core.management.base import BaseCommand, CommandError, CommandParser
+from django.urls import reverse
+
+from builder.accounts import address
+from builder.accounts.models import Invitation, User
+from builder.providers.models import Connection
+from gptsmith import worker
+from runs.engine import live
+
+
+class Command(BaseCommand):
+    help = "Runs GPTsmith: the site and a worker."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--host", default="127.0.0.1")
+        parser.add_argument("--port", default=8000, type=int)
+
+    def handle(self, *args: Any, host: str, port: int, **options: Any) -> None:
+        listener = _listen(host, port)
+        if problem := live.bus().problem():
+            raise CommandError(problem)
+        self._remember_address(host, listener.getsockname()[1])
+        Connection.objects.follow_environment()
+        config = uvicorn.Config(
+            "gptsmith.asgi:application",
+            lifespan="off",
+            ws="none",
+            log_config=None,
+            # Addresses hold the secrets of links and invitations.
+            access_log=False,
+        )
+        config.load()
+        server = uvicorn.Server(config)
+        with worker.working():
+            self._welcome()
+            # Off the main thread, uvicorn leaves Ctrl-C to us and does not wait for open streams.
+            thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
+            thread.start()
+            while thread.is_alive():
+                thread.join(1)
+            raise RuntimeError("The web server stopped")
+
+    def _remember_address(self, host: str, port: int) -> None:
+        if host in ("0.0.0.0", "::"):
+            host = "127.0.0.1" if host == "0.0.0.0" else "::1"
+            if not settings.PUBLIC_URL:
+                self.stdout.write("Set GPTSMITH_URL to the address that other computers will use.")
+        host = f"[{host}]" if ":" in host else host
+        settings.ALLOWED_HOSTS.append(host)
+        address.remember(settings.PUBLIC_URL or f"http://{host}:{port}")
+
+    def _welcome(self) -> None:
+        self.stdout.write(f"GPTsmith is running at {address.absolute('/')} (Ctrl-C stops it)")
+        self.stdout.write(f"Its data is in {settings.DATA_DIR}")
+        if not User.objects.filter(is_staff=True).exists():
+            link = address.absolute(reverse("join", args=[Invitation.objects.for_first_admin()]))
+            self.stdout.write(f"Create the admin account with this one-time link:\n{link}")
+            if _has_screen():
+                threading.Thread(target=webbrowser.open, args=(link,), daemon=True).start()
+        self.stdout.flush()
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, port), family=family, backlog=2048)
+    except (OSError, OverflowError) as error:
+        if getattr(error, "errno", None) == errno.EADDRINUSE:
+            raise CommandError(
+                f"Port {port} is in use. Choose another: serve --port {port + 1}, "
+                f"or make run ARGS='--port {port + 1}'"
+            ) from None
+        raise CommandError(f"Cannot listen on {host}, port {port}: {error}") from None
+
+
+def _has_screen() -> bool:
+    # With no screen, webbrowser would start a text browser in the server's own terminal.
+    named = any(os.environ.get(name) for name in ("BROWSER", "DISPLAY", "WAYLAND_DISPLAY"))
+    return named or sys.platform in ("darwin", "win32")

@@ -1,0 +1,17 @@
+from django.urls import include, path
+
+from gptsmith import views
+
+urlpatterns = [
+    path("healthz", views.health),
+    path("", include("builder.accounts.urls")),
+    path("", include("builder.providers.urls")),
+    path("", include("builder.functions.urls")),
+    path("", include("builder.gpts.urls")),
+    path("", include("runs.chat.urls")),
+]
+
+handler400 = views.bad_request
+handler403 = views.forbidden
+handler404 = views.not_found
+handler500 = views.server_error

@@ -1,0 +1,3 @@
+from runs.architectures.agent import agent
+
+ARCHITECTURES = {"agent": agent}

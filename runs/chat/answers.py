@@ -1,0 +1,72 @@
+"""One run on the page: its stream and its buttons."""
+
+from django.contrib.auth.decorators import login_not_required
+from django.db import connection
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.views.decorators.http import require_POST
+
+from builder.accounts.requests import refusal
+from runs.chat import pages, stream, visitors
+from runs.chat.seats import Seat
+from runs.engine import budget, control, sight
+from runs.engine.models import Conversation, Run
+
+
+@login_not_required
+def follow(request: HttpRequest, pk: str) -> StreamingHttpResponse:
+    runs = _visible(request).filter(pk=pk)
+    first = _see(get_object_or_404(runs))
+    connection.close()
+
+    def look() -> sight.SeenRun | None:
+        run = runs.first()
+        return _see(run) if run else None
+
+    # The header stops nginx from holding the events back.
+    return StreamingHttpResponse(
+        stream.events(first, look, request.LANGUAGE_CODE),
+        content_type="text/event-stream",
+        headers={"X-Accel-Buffering": "no"},
+    )
+
+
+@login_not_required
+@require_POST
+def stop(request: HttpRequest, pk: str) -> HttpResponse:
+    control.stop(get_object_or_404(_visible(request), pk=pk))
+    return HttpResponse(status=204)
+
+
+@login_not_required
+@require_POST
+def retry(request: HttpRequest, pk: str) -> HttpResponse:
+    run = get_object_or_404(_visible(request), pk=pk)
+    again = pages.start(request, Seat.of(request, run.conversation), lambda: control.retry(run))
+    return _draw(request, again) if isinstance(again, Run) else again
+
+
+@login_not_required
+@require_POST
+def answer(request: HttpRequest, pk: str, step: str, attempts: int) -> HttpResponse:
+    asked = get_object_or_404(get_object_or_404(_visible(request), pk=pk).steps, pk=step)
+    try:
+        control.answer(asked, attempts, allow=request.POST.get("answer") == "allow")
+    except budget.Limited as error:
+        return refusal(str(error), 429)
+    return _draw(request, get_object_or_404(_visible(request), pk=pk))
+
+
+def _visible(request: HttpRequest) -> QuerySet[Run]:
+    conversations = Conversation.objects.visible_to(visitors.actor(request))
+    runs = Run.objects.filter(conversation__in=conversations)
+    return runs.select_related("conversation", "answer").defer("frozen")
+
+
+def _see(run: Run) -> sight.SeenRun:
+    return sight.see(run, whole=not run.conversation.link_id)
+
+
+def _draw(request: HttpRequest, run: Run) -> HttpResponse:
+    return render(request, "chat/run.html", {"run": _see(run)})

@@ -1,0 +1,132 @@
+"""Conversations: their pages, and sending a message."""
+
+from collections.abc import Callable
+
+from django.contrib.auth.decorators import login_not_required
+from django.db import transaction
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST, require_safe
+from django_htmx.http import HttpResponseClientRedirect, push_url
+
+from builder.accounts.requests import refusal
+from builder.text import storable
+from runs.chat import visitors
+from runs.chat.seats import Seat
+from runs.engine import budget, control, sight
+from runs.engine.models import Conversation, Message, Run
+
+MESSAGE_LENGTH = 200_000
+# One message must not be able to spend much of a link's budget.
+VISITOR_MESSAGE_LENGTH = 32_000
+
+
+def chat(request: HttpRequest, pk: str) -> HttpResponse:
+    seat = Seat.own(request, pk, preview=False)
+    return _page_or_message(request, seat, None) if seat.gpt.published else redirect("editor", pk)
+
+
+def preview(request: HttpRequest, pk: str) -> HttpResponse:
+    """The editor's preview. Its last conversation is kept until a new one is begun."""
+    seat = Seat.own(request, pk, preview=True)
+    if request.method == "DELETE":
+        seat.conversations().delete()
+    return _page_or_message(request, seat, seat.conversations().order_by("updated_at").last())
+
+
+@login_not_required
+def shared(request: HttpRequest, token: str) -> HttpResponse:
+    seat = Seat.linked(request, token)
+    if request.method == "POST" and not seat.actor.visitor:
+        return refusal(_("This chat needs cookies. Allow them, and reload the page."))
+    return visitors.welcome(request, _page_or_message(request, seat, None))
+
+
+@login_not_required
+@require_safe
+def conversation(request: HttpRequest, pk: str) -> HttpResponse:
+    found = _find(request, pk)
+    return _page_or_message(request, Seat.of(request, found), found)
+
+
+@login_not_required
+@require_POST
+def rename(request: HttpRequest, pk: str) -> HttpResponse:
+    found = _find(request, pk)
+    found.title = " ".join(storable(request.POST.get("title", "")).split())[:200]
+    if not found.title:
+        return refusal(_("A conversation needs a title."))
+    found.save(update_fields=["title"])
+    return render(request, "chat/entry.html", {"entry": found, "current": _is_open(request, pk)})
+
+
+@login_not_required
+@require_POST
+def delete(request: HttpRequest, pk: str) -> HttpResponse:
+    found = _find(request, pk)
+    seat = Seat.of(request, found)
+    found.delete()
+    return HttpResponseClientRedirect(seat.path) if _is_open(request, pk) else HttpResponse()
+
+
+@login_not_required
+def older(request: HttpRequest, pk: str) -> HttpResponse:
+    """The sidebar's entries after this one."""
+    last = _find(request, pk)
+    return render(request, "chat/older.html", {"seat": Seat.of(request, last), "last": last})
+
+
+def start(request: HttpRequest, seat: Seat, queue: Callable[[], Run]) -> Run | HttpResponse:
+    """Queues a run if the link's limits allow it, or says why not."""
+    try:
+        with transaction.atomic():
+            if seat.link:
+                budget.admit(seat.link, seat.actor.visitor, request.META.get("REMOTE_ADDR", ""))
+            return queue()
+    except budget.Limited as error:
+        return refusal(str(error), 429)
+    except control.Busy as error:
+        return refusal(str(error), 409)
+
+
+def _find(request: HttpRequest, pk: str) -> Conversation:
+    return get_object_or_404(Conversation.objects.visible_to(visitors.actor(request)), pk=pk)
+
+
+def _is_open(request: HttpRequest, pk: str) -> bool:
+    return pk in request.headers.get("HX-Current-URL", "")
+
+
+def _page_or_message(request: HttpRequest, seat: Seat, found: Conversation | None) -> HttpResponse:
+    if request.method == "POST":
+        pk = request.POST.get("conversation")
+        target = get_object_or_404(seat.conversations(), pk=pk) if pk else seat.new_conversation()
+        return _send(request, seat, target)
+    thread = [
+        message if message.role == Message.Role.USER else sight.see(message.run, not seat.link)
+        for message in (found.branch(found.leaf_id) if found else [])
+    ]
+    context = {"seat": seat, "conversation": found, "thread": thread}
+    return render(request, "chat/panel.html" if seat.preview else "chat/page.html", context)
+
+
+def _send(request: HttpRequest, seat: Seat, target: Conversation) -> HttpResponse:
+    text = storable(request.POST.get("text", "")).replace("\r\n", "\n").strip()
+    limit = VISITOR_MESSAGE_LENGTH if seat.link else MESSAGE_LENGTH
+    if not text:
+        return refusal(_("Type a message first."))
+    if len(text) > limit:
+        return refusal(
+            _("A message may have up to %(limit)s characters.") % {"limit": f"{limit:,}"}
+        )
+    run = start(request, seat, lambda: control.send(target, text))
+    if not isinstance(run, Run):
+        return run
+    seen = sight.see(run, not seat.link)
+    context = {"seat": seat, "conversation": target, "text": text, "run": seen}
+    response = render(request, "chat/sent.html", context)
+    if seat.preview or _is_open(request, target.pk):
+        return response
+    return push_url(response, reverse("conversation", args=[target.pk]))

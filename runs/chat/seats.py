@@ -1,0 +1,61 @@
+"""The three ways to chat with a GPT: as its builder, in the editor's preview, or by a link."""
+
+from dataclasses import dataclass
+
+from django.http import Http404, HttpRequest
+from django.shortcuts import get_object_or_404
+from django.urls import reverse
+
+from builder.gpts.models import GPT, Link
+from builder.gpts.spec import Spec
+from runs.chat import visitors
+from runs.engine.models import Actor, Conversation, Conversations
+
+
+@dataclass(frozen=True)
+class Seat:
+    actor: Actor
+    gpt: GPT
+    link: Link | None = None
+    preview: bool = False
+
+    @classmethod
+    def own(cls, request: HttpRequest, pk: str, preview: bool) -> "Seat":
+        actor = visitors.actor(request)
+        assert actor.user
+        gpt = get_object_or_404(GPT.objects.editable_by(actor.user), pk=pk)
+        return cls(actor, gpt, preview=preview)
+
+    @classmethod
+    def linked(cls, request: HttpRequest, token: str) -> "Seat":
+        link = get_object_or_404(Link.objects.open(), token=token)
+        return cls(visitors.actor(request), link.gpt, link)
+
+    @classmethod
+    def of(cls, request: HttpRequest, conversation: Conversation) -> "Seat":
+        if not conversation.gpt:
+            raise Http404
+        actor = visitors.actor(request)
+        return cls(actor, conversation.gpt, conversation.link, conversation.preview)
+
+    @property
+    def face(self) -> Spec:
+        """What is shown of the GPT before it has said anything."""
+        spec = self.gpt.spec if self.preview or not self.gpt.published else self.gpt.published.spec
+        return Spec(**spec.model_dump(include={"name", "description", "picture", "starters"}))
+
+    @property
+    def path(self) -> str:
+        """Where a new conversation starts."""
+        if self.link:
+            return self.link.path
+        return reverse("preview" if self.preview else "chat", args=[self.gpt.pk])
+
+    def conversations(self) -> Conversations:
+        visible = Conversation.objects.visible_to(self.actor)
+        return visible.filter(gpt=self.gpt, link=self.link, preview=self.preview)
+
+    def new_conversation(self) -> Conversation:
+        if self.link:
+            return Conversation(gpt=self.gpt, link=self.link, visitor=self.actor.visitor)
+        return Conversation(gpt=self.gpt, user=self.actor.user, preview=self.preview)

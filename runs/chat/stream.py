@@ -1,0 +1,111 @@
+"""A run as server-sent events. Each holds fragments that HTMX swaps into the page by id.
+
+The first event draws everything so far, so reloading or reconnecting loses and doubles nothing.
+"""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import aclosing, closing
+
+from django.db import connection
+from django.template.loader import render_to_string
+from django.utils import translation
+from django.utils.html import escape
+
+from builder.text import storable
+from runs.chat import blocks, markup
+from runs.engine import live
+from runs.engine.live.events import Event
+from runs.engine.sight import SeenRun
+
+PAUSE_SECONDS = 0.04
+# A long tail is drawn less often, which keeps the work in line with the answer's length.
+TAIL_CHARACTERS_A_SECOND = 10_000
+
+
+class Page:
+    """What one browser has been sent."""
+
+    def __init__(self, run: SeenRun) -> None:
+        self.id, self.whole = run.id, run.whole
+        self.cards: dict[str, str] | None = None
+        self.tail = ""
+        self.fresh = True
+
+    def steps(self, run: SeenRun) -> str:
+        cards: dict[str, str] = {
+            s.id: render_to_string("chat/step.html", {"run": run, "step": s}) for s in run.steps
+        }
+        before, self.cards = self.cards, cards
+        if before is None:
+            return self._swap("innerHTML", "steps", "".join(map(_holder, cards, cards.values())))
+        return "".join(
+            f'<div hx-swap-oob="innerHTML:#{pk}">{card}</div>'
+            if pk in before
+            else self._swap("beforeend", "steps", _holder(pk, card))
+            for pk, card in cards.items()
+            if card != before.get(pk)
+        )
+
+    def words(self, events: list[Event]) -> str:
+        written: dict[str, list[str]] = {"text": [], "thinking": []}
+        for event in events:
+            if event.kind == "reset":
+                written, self.tail, self.fresh = {"text": [], "thinking": []}, "", True
+            elif event.kind in written:
+                written[event.kind].append(event.text)
+        how, swaps = "innerHTML" if self.fresh else "beforeend", []
+        if self.whole and (self.fresh or written["thinking"]):
+            swaps.append(
+                self._swap(how, "thinking", escape(storable("".join(written["thinking"]))))
+            )
+        if self.fresh or written["text"]:
+            text = self.tail + "".join(written["text"])
+            cut = blocks.settled(text)
+            self.tail = text[cut:]
+            if self.fresh or cut:
+                swaps.append(self._swap(how, "settled", markup.render(text[:cut])))
+            swaps.append(self._swap("innerHTML", "tail", markup.render(self.tail)))
+        self.fresh = False
+        return "".join(swaps)
+
+    def _swap(self, how: str, part: str, html: str) -> str:
+        return f'<div hx-swap-oob="{how}:#{part}-{self.id}">{html}</div>'
+
+
+async def events(
+    first: SeenRun, look: Callable[[], SeenRun | None], language: str
+) -> AsyncIterator[str]:
+    """`look` reads the run again, or gives None once this person may no longer see it."""
+    page = Page(first)
+
+    def redraw() -> tuple[str, bool]:
+        with closing(connection), translation.override(language):
+            if not (run := look()):
+                return f'<div hx-swap-oob="delete:#{first.id}"></div>', True
+            if run.working:
+                return page.steps(run), False
+            return render_to_string("chat/run.html", {"run": run, "replace": True}), True
+
+    yield "retry: 1000\n\n"
+    async with aclosing(live.bus().follow(first.id)) as batches:
+        async for batch in batches:
+            html, ended = "", False
+            if page.cards is None or not batch or any(e.kind == "changed" for e in batch):
+                html, ended = await asyncio.to_thread(redraw)
+            yield _event(html if ended else html + page.words(batch))
+            if ended:
+                return
+            if any(event.text for event in batch):
+                await asyncio.sleep(max(PAUSE_SECONDS, len(page.tail) / TAIL_CHARACTERS_A_SECOND))
+
+
+def _holder(pk: str, card: str) -> str:
+    return f'<div id="{pk}">{card}</div>'
+
+
+def _event(html: str) -> str:
+    if not html:
+        return ": still working\n\n"
+    lines = html.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    return "".join(f"data: {line}\n" for line in lines) + "\n"

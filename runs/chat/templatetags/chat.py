@@ -1,0 +1,32 @@
+from typing import Any
+
+from django.template import Context, Library
+
+from runs.chat import markup, visitors
+from runs.engine.models import Conversation
+
+register = Library()
+register.filter("markdown", markup.render)
+
+PAGE = 50
+
+
+@register.filter
+def last_heading(trail: str) -> str:
+    return trail.rpartition(" › ")[2]
+
+
+@register.inclusion_tag("chat/entries.html", takes_context=True)
+def conversations(context: Context, after: Conversation | None = None) -> dict[str, Any]:
+    """The sidebar: through a link, this visitor's conversations there; else the user's own."""
+    link = seat.link if (seat := context.get("seat")) else None
+    visible = Conversation.objects.visible_to(visitors.actor(context["request"]))
+    listed = visible.filter(link=link, preview=False).order_by("-updated_at")
+    if after:
+        listed = listed.filter(updated_at__lt=after.updated_at)
+    entries = list(listed[: PAGE + 1])
+    return {
+        "entries": entries[:PAGE],
+        "more_after": entries[PAGE - 1] if len(entries) > PAGE else None,
+        "conversation": context.get("conversation"),
+    }

@@ -1,0 +1,53 @@
+"""A step that asks the model."""
+
+from functools import partial
+
+from builder import loop
+from builder.providers import client
+from builder.providers.assembly import Assembly
+from builder.providers.errors import ModelError
+from builder.providers.models import Model
+from builder.providers.turns import ChatMessage, Offer, Turn, Usage, size
+from runs.engine import budget, live
+from runs.engine.journal import Journal
+from runs.engine.lease import Stopped
+from runs.engine.models import Step
+
+
+def ask(
+    journal: Journal, step: Step, model: Model, messages: list[ChatMessage], offers: list[Offer]
+) -> Turn:
+    run, endpoint = journal.lease.run, model.endpoint()
+    prompt_tokens = size(messages, offers)
+    reserved, link_id = prompt_tokens + budget.REPLY_TOKENS, run.conversation.link_id
+    with journal.starting(step):
+        spend = link_id and budget.reserve(link_id, reserved)
+    assembly = Assembly(prompt_tokens, partial(live.publish, run.pk))
+
+    def record(status: Step.Status) -> Turn:
+        turn = assembly.turn()
+        if status == Step.Status.FAILED and not assembly.chunks:
+            turn.usage = Usage()
+        if not offers:
+            turn.calls = []
+        step.prompt_tokens, step.completion_tokens = turn.usage.prompt, turn.usage.completion
+        with journal.marking(step, status, turn):
+            if spend:
+                budget.settle(spend, turn.usage.total - reserved)
+        return turn
+
+    call = loop.submit(client.complete(endpoint, model.name, messages, offers, assembly))
+    try:
+        for ended in journal.lease.watch([call]):
+            ended.result()
+    except Stopped:
+        record(Step.Status.CANCELLED)
+        raise
+    except ModelError:
+        record(Step.Status.FAILED)
+        raise
+    turn = record(Step.Status.DONE)
+    if turn.calls:
+        # What it wrote on the way to a call now belongs to the step, not to the answer.
+        live.publish(run.pk, "reset")
+    return turn

@@ -1,0 +1,104 @@
+"""What people do to runs: start, retry, answer and stop them."""
+
+from django.db import transaction
+from django.utils import timezone
+from django.utils.text import Truncator
+from django.utils.translation import get_language
+from django.utils.translation import gettext as _
+
+from builder import jobs
+from builder.providers.models import Model
+from runs.engine import budget, execution, tasks
+from runs.engine.lease import Lease
+from runs.engine.models import Conversation, Message, Run, Step
+from runs.tools.tool import Result
+
+TITLE_LENGTH = 60
+DENIED = "The user did not allow this call, so it was not made. Do not try it again unasked."
+LEFT = "It is not known whether this call was carried out. The user chose not to send it again."
+
+
+class Busy(Exception):
+    pass
+
+
+@transaction.atomic
+def send(conversation: Conversation, text: str) -> Run:
+    """Adds a user's message and queues its answer. A new conversation is saved here."""
+    if conversation._state.adding:
+        conversation.title = Truncator(" ".join(text.split())).chars(TITLE_LENGTH)
+        conversation.save()
+    _clear_the_way(conversation)
+    question = conversation.messages.create(
+        parent_id=conversation.leaf_id, role=Message.Role.USER, text=text
+    )
+    return _queue(conversation, question.pk)
+
+
+@transaction.atomic
+def retry(run: Run) -> Run:
+    """Queues another answer to the same message, beside the first."""
+    _clear_the_way(run.conversation)
+    if run.conversation.leaf_id != run.answer_id:
+        raise Busy(_("This conversation has moved on. Reload the page."))
+    return _queue(run.conversation, run.answer.parent_id)
+
+
+@transaction.atomic
+def answer(step: Step, attempts: int, allow: bool) -> None:
+    """Answers a waiting step. `attempts` is from the card, so an old card answers nothing new."""
+    run = Run.objects.select_for_update().filter(pk=step.run_id, status=Run.Status.WAITING).first()
+    if not run:
+        return
+    asking = run.steps.filter(status__in=Step.ASKING)
+    asked = asking.filter(pk=step.pk, attempts=attempts)
+    if allow:
+        asked.update(status=Step.Status.ALLOWED)
+    else:
+        told = Result(text=LEFT if attempts else DENIED)
+        asked.update(status=Step.Status.DENIED, output=told.model_dump())
+    if not asking.exists():
+        if link := run.conversation.link:
+            budget.check_room(link)
+        run.status, run.due_at = Run.Status.QUEUED, timezone.now() + tasks.RESEND_AFTER
+        run.save(update_fields=["status", "due_at"])
+        jobs.send(tasks.work, run.pk)
+
+
+@transaction.atomic
+def stop(run: Run) -> None:
+    Run.objects.filter(pk=run.pk, status__in=Run.OPEN).update(stop_requested=True)
+    # A worker that holds the run sees the flag. If none does, it is ended here.
+    if lease := Lease.claim(run.pk, also_waiting=True):
+        execution.end(lease, Run.Status.STOPPED)
+
+
+def _clear_the_way(conversation: Conversation) -> None:
+    conversation.refresh_from_db(from_queryset=Conversation.objects.select_for_update())
+    for run in conversation.runs.filter(status__in=Run.OPEN):
+        if run.working:
+            raise Busy(_("Wait for the answer, or stop it."))
+        stop(run)
+
+
+def _queue(conversation: Conversation, question_id: str | None) -> Run:
+    gpt = conversation.gpt
+    assert gpt
+    version = None if conversation.preview else gpt.published
+    frozen = (version or gpt).spec.model_dump()
+    if not frozen["model"] and (default := Model.objects.default()):
+        frozen["model"] = default.label
+    reply = conversation.messages.create(parent_id=question_id, role=Message.Role.ASSISTANT)
+    conversation.leaf, conversation.updated_at = reply, timezone.now()
+    conversation.save(update_fields=["leaf", "updated_at"])
+    run = conversation.runs.create(
+        answer=reply,
+        owner_id=gpt.owner_id,
+        gpt=gpt,
+        version=version,
+        frozen=frozen,
+        language=get_language() or "",
+        due_at=timezone.now() + tasks.RESEND_AFTER,
+    )
+    jobs.send(tasks.work, run.pk)
+    return run

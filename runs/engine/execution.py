@@ -1,0 +1,94 @@
+"""Works on a run until it ends or waits."""
+
+import logging
+from contextlib import suppress
+
+from django.utils import timezone, translation
+from django.utils.translation import gettext as _
+
+from builder.providers.errors import ModelError
+from builder.providers.turns import Turn
+from runs.architectures import ARCHITECTURES
+from runs.engine import live
+from runs.engine.budget import Limited
+from runs.engine.calling import Paused
+from runs.engine.context import RunContext
+from runs.engine.journal import Journal
+from runs.engine.lease import Lease, Lost, Stopped
+from runs.engine.models import Message, Run, Step
+from runs.engine.prompt import NOT_RUN
+from runs.tools.tool import Result
+
+logger = logging.getLogger(__name__)
+
+MOST_RECOVERIES = 3
+INTERRUPTED = "Cancelled after it was sent: it may or may not have been carried out."
+
+
+def execute(run_id: str) -> None:
+    if lease := Lease.claim(run_id):
+        with suppress(Lost), lease.held(), translation.override(lease.run.language):
+            _work(lease)
+
+
+def _work(lease: Lease) -> None:
+    run = lease.run
+    if run.recoveries > MOST_RECOVERIES:
+        return end(lease, Run.Status.FAILED, _("The server stopped here several times. Try again."))
+    try:
+        lease.check()
+        architecture = ARCHITECTURES[run.spec.architecture.kind]
+        answer = architecture(RunContext(Journal(lease)), run.spec)
+    except Lost:
+        raise
+    except Paused:
+        return _pause(lease)
+    except Stopped:
+        return end(lease, Run.Status.STOPPED)
+    except Limited as error:
+        return end(lease, Run.Status.LIMITED, str(error))
+    except ModelError as error:
+        return end(lease, Run.Status.FAILED, str(error))
+    except Exception:
+        logger.exception("%s failed", run.pk)
+        return end(lease, Run.Status.FAILED, _("Something went wrong. The server's log says what."))
+    problem = _shortfall(answer)
+    return end(lease, Run.Status.FAILED if problem else Run.Status.DONE, problem, answer.text)
+
+
+def _shortfall(answer: Turn) -> str:
+    if answer.finish == "length":
+        return _("The answer was cut off at the model's length limit. Ask it to go on.")
+    if answer.finish == "content_filter":
+        return _("The model server's content filter stopped the answer.")
+    return "" if answer.text.strip() else _("The model gave no answer. Try again.")
+
+
+def _pause(lease: Lease) -> None:
+    try:
+        with lease.writing():
+            # A Stop that came just now would otherwise wait, unseen, for the next answer.
+            lease.check()
+            Run.objects.filter(pk=lease.run.pk).update(status=Run.Status.WAITING, due_at=None)
+    except Stopped:
+        return end(lease, Run.Status.STOPPED)
+    return live.bus().close(lease.run.pk)
+
+
+def end(lease: Lease, status: Run.Status, error: str = "", text: str | None = None) -> None:
+    """Ends a run. With no `text`, its answer is what the model had written when it was cut off."""
+    run = lease.run
+    with lease.writing(status=status, error=error, due_at=None, ended_at=timezone.now()):
+        steps = list(run.steps.all())
+        for step in steps:
+            if step.status in Step.OPEN:
+                step.status = Step.Status.CANCELLED
+                if step.kind == Step.Kind.TOOL:
+                    step.output = Result(
+                        text=INTERRUPTED if step.attempts else NOT_RUN
+                    ).model_dump()
+                step.save()
+        if text is None and steps and steps[-1].kind == Step.Kind.MODEL:
+            text = steps[-1].turn.text
+        Message.objects.filter(pk=run.answer_id).update(text=text or "")
+    live.bus().close(run.pk)

@@ -1,0 +1,52 @@
+"""The steps of a run. Each is committed as started before it acts, and again with its result."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django.utils import timezone
+from pydantic import BaseModel
+
+from runs.engine import live
+from runs.engine.lease import Lease
+from runs.engine.models import Step
+
+
+class Journal:
+    def __init__(self, lease: Lease) -> None:
+        self.lease = lease
+        self.steps = {step.place: step for step in lease.run.steps.all()}
+
+    def step(self, place: str, **fields: Any) -> Step:
+        """The step at this place, or a new one that has no status and is not yet saved."""
+        fresh = Step(run=self.lease.run, place=place, position=len(self.steps), status="", **fields)
+        return self.steps.setdefault(place, fresh)
+
+    @contextmanager
+    def starting(self, *steps: Step) -> Iterator[None]:
+        self.lease.check()
+        with self._saving(*steps):
+            yield
+            for step in steps:
+                step.status, step.attempts = Step.Status.STARTED, step.attempts + 1
+                step.started_at, step.ended_at, step.output = timezone.now(), None, None
+
+    def mark(self, step: Step, status: Step.Status, output: BaseModel | None = None) -> None:
+        with self.marking(step, status, output):
+            pass
+
+    @contextmanager
+    def marking(self, step: Step, status: Step.Status, output: BaseModel | None) -> Iterator[None]:
+        # Getting this far is progress, so earlier crashes no longer count against the run.
+        with self._saving(step, recoveries=0):
+            yield
+            step.status, step.output = status, output and output.model_dump()
+            step.ended_at = step.started_at and timezone.now()
+
+    @contextmanager
+    def _saving(self, *steps: Step, **changes: Any) -> Iterator[None]:
+        with self.lease.writing(**changes):
+            yield
+            for step in steps:
+                step.save()
+        live.publish(self.lease.run.pk, "changed")

@@ -1,0 +1,28 @@
+from collections.abc import AsyncGenerator
+from dataclasses import dataclass
+from typing import Protocol
+
+QUIET_SECONDS = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    """`text` and `thinking` carry what the model wrote, `reset` voids those so far, and
+    `changed` says that the run or its steps have changed in the database."""
+
+    kind: str
+    text: str = ""
+
+
+class Bus(Protocol):
+    def publish(self, run_id: str, event: Event) -> None:
+        """Never blocks, and may be called from any thread."""
+
+    def close(self, run_id: str) -> None:
+        """The run has ended or waits: wakes its followers, and forgets its events."""
+
+    def follow(self, run_id: str) -> AsyncGenerator[list[Event]]:
+        """All events so far, then new ones. An empty batch means: look at the database."""
+
+    def problem(self) -> str:
+        """Why the bus cannot be used, if it cannot."""

@@ -1,0 +1,58 @@
+"""The bus of a single process."""
+
+import asyncio
+import threading
+from collections import defaultdict
+from collections.abc import AsyncGenerator
+from contextlib import suppress
+
+from runs.engine.live.events import QUIET_SECONDS, Event
+
+
+class Follower:
+    def __init__(self, backlog: list[Event]) -> None:
+        self.loop = asyncio.get_running_loop()
+        self.unread = backlog
+        self.arrived = asyncio.Event()
+
+
+class MemoryBus:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._logs: dict[str, list[Event]] = defaultdict(list)
+        self._followers: dict[str, list[Follower]] = {}
+
+    def publish(self, run_id: str, event: Event) -> None:
+        with self._lock:
+            self._logs[run_id].append(event)
+            for follower in self._followers.get(run_id, []):
+                follower.unread.append(event)
+                if len(follower.unread) == 1:
+                    follower.loop.call_soon_threadsafe(follower.arrived.set)
+
+    def close(self, run_id: str) -> None:
+        self.publish(run_id, Event("changed"))
+        with self._lock:
+            self._logs.pop(run_id, None)
+
+    async def follow(self, run_id: str) -> AsyncGenerator[list[Event]]:
+        with self._lock:
+            follower = Follower(list(self._logs.get(run_id, [])))
+            self._followers.setdefault(run_id, []).append(follower)
+        try:
+            while True:
+                with self._lock:
+                    batch, follower.unread = follower.unread, []
+                    follower.arrived.clear()
+                yield batch
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(QUIET_SECONDS):
+                        await follower.arrived.wait()
+        finally:
+            with self._lock:
+                self._followers[run_id].remove(follower)
+                if not self._followers[run_id]:
+                    del self._followers[run_id]
+
+    def problem(self) -> str:
+        return ""

@@ -1,0 +1,79 @@
+"""The bus between processes: a Redis stream for each run."""
+
+import asyncio
+import logging
+import threading
+from collections.abc import AsyncGenerator
+from queue import SimpleQueue
+from typing import Any
+
+import redis
+import redis.asyncio
+
+from runs.engine.live.events import QUIET_SECONDS, Event
+
+logger = logging.getLogger(__name__)
+
+OPEN_SECONDS = 3600
+CLOSED_SECONDS = 10
+
+
+class RedisBus:
+    def __init__(self, url: str) -> None:
+        self._url = url
+        self._outbox: SimpleQueue[tuple[str, Event, int]] = SimpleQueue()
+        threading.Thread(target=self._send, name="live", daemon=True).start()
+
+    def publish(self, run_id: str, event: Event) -> None:
+        self._outbox.put((_key(run_id), event, OPEN_SECONDS))
+
+    def close(self, run_id: str) -> None:
+        self._outbox.put((_key(run_id), Event("changed"), CLOSED_SECONDS))
+
+    async def follow(self, run_id: str) -> AsyncGenerator[list[Event]]:
+        last, block = b"0", None
+        async with redis.asyncio.from_url(self._url, socket_timeout=2 * QUIET_SECONDS) as client:
+            while True:
+                try:
+                    reply: Any = await client.xread({_key(run_id): last}, block=block)
+                except redis.RedisError:
+                    reply = None
+                    await asyncio.sleep(1)
+                entries = reply[0][1] if reply else []
+                last, block = entries[-1][0] if entries else last, QUIET_SECONDS * 1000
+                yield [_event(fields) for _, fields in entries]
+
+    def problem(self) -> str:
+        try:
+            self._connect().ping()
+        except (redis.RedisError, ValueError) as error:
+            return f"Cannot use the Redis server that REDIS_URL names: {error}"
+        return ""
+
+    def _connect(self) -> redis.Redis:
+        return redis.Redis.from_url(self._url, socket_timeout=5, socket_connect_timeout=5)
+
+    def _send(self) -> None:
+        client = None
+        while True:
+            batch = [self._outbox.get()]
+            batch += [self._outbox.get() for _ in range(self._outbox.qsize())]
+            client = client or self._connect()
+            pipeline = client.pipeline(transaction=False)
+            for key, event, _ in batch:
+                text = event.text.encode("utf-8", "surrogatepass")
+                pipeline.xadd(key, {"kind": event.kind, "text": text})
+            for key, seconds in {key: seconds for key, _, seconds in batch}.items():
+                pipeline.expire(key, seconds)
+            try:
+                pipeline.execute()
+            except redis.RedisError as error:
+                logger.warning("Live events were dropped: %s", error)
+
+
+def _key(run_id: str) -> str:
+    return f"gptsmith:live:{run_id}"
+
+
+def _event(fields: dict[bytes, bytes]) -> Event:
+    return Event(fields[b"kind"].decode(), fields[b"text"].decode("utf-8", "surrogatepass"))

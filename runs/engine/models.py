@@ -1,0 +1,169 @@
+from dataclasses import dataclass
+from functools import cached_property
+
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from builder.accounts.models import User
+from builder.gpts.models import GPT, Link, Version
+from builder.gpts.spec import Spec
+from builder.ids import id_field
+from builder.providers.turns import Turn
+from runs.tools.tool import Result
+
+
+@dataclass(frozen=True)
+class Actor:
+    """Who is asking: an account, the digest of a visitor's cookie, or both."""
+
+    user: User | None = None
+    visitor: str = ""
+
+
+class Conversations(models.QuerySet["Conversation"]):
+    def visible_to(self, actor: Actor) -> "Conversations":
+        mine = Q(pk__in=[])
+        if actor.user:
+            mine |= Q(user=actor.user)
+        if actor.visitor:
+            mine |= Q(visitor=actor.visitor, link__isnull=False, link__revoked_at=None)
+        return self.filter(mine)
+
+
+class Conversation(models.Model):
+    id = id_field("thread_")
+    user = models.ForeignKey(User, models.CASCADE, null=True)
+    visitor = models.CharField(max_length=64, blank=True, db_index=True)
+    # Whom the chat page addresses. Each run records which GPT it was that answered.
+    gpt = models.ForeignKey(GPT, models.CASCADE, null=True)
+    link = models.ForeignKey(Link, models.CASCADE, null=True)
+    preview = models.BooleanField(default=False)
+    title = models.CharField(max_length=200)
+    # The last message of the branch that is shown.
+    leaf = models.ForeignKey("Message", models.SET_NULL, null=True, related_name="+")
+    created_at = models.DateTimeField(default=timezone.now)
+    updated_at = models.DateTimeField(default=timezone.now)
+
+    objects = Conversations.as_manager()
+
+    class Meta:
+        indexes = [models.Index(fields=["user", "-updated_at"])]
+
+    def branch(self, leaf_id: str | None) -> list["Message"]:
+        """The messages from the first to this one, with their runs and steps."""
+        messages = self.messages.select_related("run").prefetch_related("run__steps").in_bulk()
+        path = []
+        while leaf_id:
+            path.append(messages[leaf_id])
+            leaf_id = path[-1].parent_id
+        return path[::-1]
+
+
+class Message(models.Model):
+    class Role(models.TextChoices):
+        USER = "user"
+        ASSISTANT = "assistant"
+
+    id = id_field("msg_")
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="messages")
+    # Messages go with their conversation. A cascade from here would recurse once for each.
+    parent = models.ForeignKey("self", models.DO_NOTHING, null=True, related_name="+")
+    role = models.CharField(max_length=10, choices=Role)
+    text = models.TextField(blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+
+class Run(models.Model):
+    class Status(models.TextChoices):
+        QUEUED = "queued"
+        RUNNING = "running"
+        WAITING = "waiting"
+        DONE = "done"
+        STOPPED = "stopped"
+        FAILED = "failed"
+        # A link's limit ended it.
+        LIMITED = "limited"
+
+    WORKING = (Status.QUEUED, Status.RUNNING)
+    OPEN = (*WORKING, Status.WAITING)
+
+    id = id_field("run_")
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="runs")
+    answer = models.OneToOneField(Message, models.CASCADE, related_name="run")
+    # Whose secrets it uses.
+    owner = models.ForeignKey(User, models.CASCADE, related_name="+")
+    gpt = models.ForeignKey(GPT, models.SET_NULL, null=True, related_name="+")
+    version = models.ForeignKey(Version, models.SET_NULL, null=True, related_name="+")
+    frozen = models.JSONField()
+    language = models.CharField(max_length=20)
+    status = models.CharField(max_length=10, choices=Status, default=Status.QUEUED, db_index=True)
+    error = models.TextField(blank=True)
+    stop_requested = models.BooleanField(default=False)
+    # Raised by each worker that claims the run; writes under an older one are refused.
+    epoch = models.PositiveIntegerField(default=0)
+    # When the sweep should send it to a worker again. For a running run, the end of its lease.
+    due_at = models.DateTimeField(null=True, db_index=True)
+    recoveries = models.PositiveSmallIntegerField(default=0)
+    created_at = models.DateTimeField(default=timezone.now)
+    ended_at = models.DateTimeField(null=True)
+
+    @cached_property
+    def spec(self) -> Spec:
+        return Spec.model_validate(self.frozen)
+
+    @property
+    def working(self) -> bool:
+        return self.status in self.WORKING
+
+
+class Step(models.Model):
+    """The journal, the trace, the scratchpad and the record of usage."""
+
+    class Kind(models.TextChoices):
+        MODEL = "model"
+        TOOL = "tool"
+
+    class Status(models.TextChoices):
+        # These two wait for a person: before a call, and after one whose outcome is not known.
+        WAITING = "waiting"
+        UNKNOWN = "unknown"
+        ALLOWED = "allowed"
+        STARTED = "started"
+        DONE = "done"
+        FAILED = "failed"
+        DENIED = "denied"
+        CANCELLED = "cancelled"
+
+    ASKING = (Status.WAITING, Status.UNKNOWN)
+    OPEN = (*ASKING, Status.ALLOWED, Status.STARTED)
+
+    id = id_field("step_")
+    run = models.ForeignKey(Run, models.CASCADE, related_name="steps")
+    place = models.CharField(max_length=200)
+    position = models.PositiveIntegerField()
+    kind = models.CharField(max_length=10, choices=Kind)
+    status = models.CharField(max_length=10, choices=Status)
+    # The model's label, or the tool's title and target.
+    name = models.TextField()
+    target = models.TextField(blank=True)
+    arguments = models.JSONField(null=True)
+    # A Turn or a Result.
+    output = models.JSONField(null=True)
+    attempts = models.PositiveIntegerField(default=0)
+    prompt_tokens = models.PositiveBigIntegerField(default=0)
+    completion_tokens = models.PositiveBigIntegerField(default=0)
+    started_at = models.DateTimeField(null=True)
+    ended_at = models.DateTimeField(null=True)
+
+    class Meta:
+        ordering = ["position"]
+        constraints = [models.UniqueConstraint(fields=["run", "place"], name="step_once")]
+
+    @property
+    def turn(self) -> Turn:
+        return Turn.model_validate(self.output or {})
+
+    @property
+    def result(self) -> Result:
+        return Result.model_validate(self.output or {"text": ""})

@@ -1,0 +1,68 @@
+// The message box, scrolling, and keeping step cards open while they are drawn again.
+import { on } from "./site.js";
+
+const opened = new Set();
+let following = true;
+let lastTop = 0;
+
+const box = () => document.querySelector("#composer textarea");
+
+function fit() {
+  box().style.height = "auto";
+  box().style.height = `${box().scrollHeight}px`;
+}
+
+on("input", "#composer textarea", fit);
+on("keydown", "#composer textarea", (field, event) => {
+  // Safari ends a composition before the Enter that confirms it, and marks that key as 229.
+  const composing = event.isComposing || event.keyCode === 229;
+  if (event.key !== "Enter" || event.shiftKey || composing) return;
+  event.preventDefault();
+  field.form.requestSubmit();
+});
+on("click", "[data-starter]", (button) => {
+  box().value = button.value;
+  box().form.requestSubmit();
+});
+on("click", "[data-stop]", () => {
+  const url = document.querySelector(".run.working").dataset.stopUrl;
+  htmx.ajax("POST", url, { source: document.getElementById("thread"), swap: "none" });
+});
+
+on("htmx:beforeRequest", "#composer", (form, event) => {
+  if (!box().value.trim() || document.querySelector(".run.working")) event.preventDefault();
+  else document.getElementById("refusal").textContent = "";
+});
+on("htmx:afterRequest", "#composer", (form, { detail }) => {
+  if (!detail.successful) return;
+  // Keep whatever was typed while the message was on its way.
+  const sent = detail.requestConfig.formData.get("text").replaceAll("\r\n", "\n");
+  if (box().value.startsWith(sent)) box().value = box().value.slice(sent.length);
+  fit();
+  // The server has cancelled whatever was still waiting for an answer.
+  for (const card of document.querySelectorAll(".run:not(:last-child) .ask")) card.remove();
+  following = true;
+  lastTop = 0;
+  refresh();
+});
+
+on("toggle", ".step", (card) => (card.open ? opened.add(card.id) : opened.delete(card.id)));
+on("scroll", "#scroller", (scroller) => {
+  const atEnd = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 8;
+  if (atEnd || scroller.scrollTop < lastTop) following = atEnd;
+  lastTop = scroller.scrollTop;
+});
+
+function refresh() {
+  for (const id of opened) document.getElementById(id)?.setAttribute("open", "");
+  const scroller = document.getElementById("scroller");
+  if (!scroller?.querySelector(".question")) return;
+  // A scroll event may still be on its way.
+  const atEnd = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 8;
+  if (scroller.scrollTop < lastTop && !atEnd) following = false;
+  if (following) scroller.scrollTop = scroller.scrollHeight;
+  lastTop = scroller.scrollTop;
+}
+
+new MutationObserver(refresh).observe(document.querySelector("main"), { childList: true, subtree: true });
+refresh();

@@ -1,0 +1,39 @@
+// Knows whether the draft is saved, so that nothing runs on an old one and nothing typed is lost.
+import { on } from "./site.js";
+import "./parameters.js";
+import "./uploads.js";
+
+const editor = document.querySelector(".editor");
+const draft = document.getElementById("draft");
+const waiting = [];
+let edits = 0;
+let sending = 0;
+
+draft.addEventListener("input", () => {
+  edits += 1;
+  editor.classList.add("dirty");
+});
+// On a slow connection, typing can begin before the scripts have come.
+addEventListener("load", () => {
+  const fields = [...draft.querySelectorAll("input, textarea")];
+  if (fields.some((field) => field.value !== field.defaultValue)) htmx.trigger(draft, "input");
+});
+on("htmx:beforeSend", "#draft, #publish", () => (sending = edits));
+on("htmx:afterRequest", "#draft, #publish", (element, { detail }) => {
+  const saved = detail.successful && !document.querySelector("#unsaved .notice");
+  if (saved && sending === edits) editor.classList.remove("dirty");
+  const unreachable = !detail.xhr.status || detail.xhr.status >= 500;
+  if (unreachable) setTimeout(() => htmx.trigger(draft, "change"), 5000);
+  if (!saved || sending === edits) waiting.splice(0).forEach((send) => send());
+});
+
+on("htmx:confirm", "#composer", (form, event) => {
+  if (!editor.classList.contains("dirty")) return;
+  event.preventDefault();
+  waiting.push(() => event.detail.issueRequest(true));
+  htmx.trigger(draft, "change");
+});
+
+addEventListener("beforeunload", (event) => {
+  if (editor.classList.contains("dirty")) event.preventDefault();
+});

@@ -1,0 +1,81 @@
+// What every page needs: notices, the dialog, copying, and the token that HTMX requests carry.
+const dialog = document.getElementById("dialog");
+const toast = document.getElementById("toast");
+let toastTimer;
+
+export function on(type, selector, handle) {
+  const listen = (event) => {
+    const element = event.target.closest?.(selector);
+    if (element) handle(element, event);
+  };
+  document.addEventListener(type, listen, type === "toggle" || type === "scroll");
+}
+
+export function notify(text, seconds = 7) {
+  toast.textContent = text;
+  // Showing it anew puts it above an open dialog.
+  toast.togglePopover(false);
+  toast.togglePopover(true);
+  clearTimeout(toastTimer);
+  toastTimer = setTimeout(() => toast.togglePopover(false), seconds * 1000);
+}
+
+// From the cookie, as signing in again in another tab replaces it.
+export function csrfToken() {
+  return document.cookie.match(/(?:^|; )gptsmith_csrf=([^;]+)/)?.[1] ?? document.body.dataset.csrf;
+}
+
+// A proxy's error page is not ours to show.
+export function reason(xhr) {
+  const ours = xhr.getResponseHeader("Content-Type")?.startsWith("text/plain");
+  return ours ? xhr.responseText : `${document.body.dataset.offline} (${xhr.status || "…"})`;
+}
+
+document.addEventListener("htmx:configRequest", ({ detail }) => {
+  detail.headers["X-CSRFToken"] = csrfToken();
+});
+document.addEventListener("htmx:responseError", ({ detail }) => {
+  const place = detail.elt.querySelector("#refusal");
+  if (place) place.textContent = reason(detail.xhr);
+  else notify(reason(detail.xhr));
+});
+document.addEventListener("htmx:sendError", () => notify(document.body.dataset.offline));
+
+new MutationObserver(() => {
+  if (dialog.childElementCount && !dialog.open) dialog.showModal();
+}).observe(dialog, { childList: true });
+dialog.addEventListener("close", () => dialog.open || dialog.replaceChildren());
+document.addEventListener("close-dialog", () => dialog.close());
+on("click", "[data-close]", () => dialog.close());
+
+on("click", "[data-copy]", async (button) => {
+  if (navigator.clipboard) {
+    await navigator.clipboard.writeText(button.dataset.copy);
+  } else {
+    // Plain http on a local network has no clipboard API.
+    const field = Object.assign(document.createElement("textarea"), { value: button.dataset.copy });
+    button.after(field);
+    field.select();
+    document.execCommand("copy");
+    field.remove();
+  }
+  notify(document.body.dataset.copied, 1.5);
+});
+
+on("click", "[data-fill]", (button) => {
+  document.querySelector(button.dataset.fill).value = button.value;
+});
+
+on("click", "[data-rename]", (button) => {
+  const entry = button.closest(".entry");
+  entry.classList.add("renaming");
+  entry.querySelector("input").select();
+});
+on("keydown", ".renaming input", (input, event) => {
+  if (event.key !== "Escape") return;
+  input.form.reset();
+  input.blur();
+});
+on("focusout", ".renaming", (entry, event) => {
+  if (event.target.matches("input")) entry.classList.remove("renaming");
+});

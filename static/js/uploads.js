@@ -1,0 +1,60 @@
+// Sends knowledge files one at a time, each with its own progress and its own error.
+import { csrfToken, reason } from "./site.js";
+
+const drop = document.getElementById("drop");
+const list = document.getElementById("uploads");
+let queue = Promise.resolve();
+
+function element(tag, properties) {
+  return Object.assign(document.createElement(tag), properties);
+}
+
+function send(file, progress) {
+  return new Promise((resolve) => {
+    if (file.size > Number(drop.dataset.limit)) return resolve(drop.dataset.tooLarge);
+    const [xhr, body] = [new XMLHttpRequest(), new FormData()];
+    body.append("file", file);
+    xhr.upload.onprogress = (event) => (progress.value = event.loaded / event.total);
+    xhr.onloadend = () => resolve(xhr.status === 204 ? "" : reason(xhr));
+    xhr.open("POST", drop.dataset.upload);
+    xhr.setRequestHeader("X-CSRFToken", csrfToken());
+    xhr.setRequestHeader("HX-Request", "true");
+    xhr.send(body);
+  });
+}
+
+function add(files) {
+  for (const problem of list.querySelectorAll(".problem")) problem.parentElement.remove();
+  for (const file of files) {
+    const [row, progress] = [element("li"), element("progress", { value: 0 })];
+    row.append(element("span", { className: "clip grow", textContent: file.name }), progress);
+    list.append(row);
+    queue = queue.then(async () => {
+      const problem = await send(file, progress);
+      if (problem) progress.replaceWith(element("p", { className: "problem whole", textContent: problem }));
+      else row.remove();
+      htmx.ajax("GET", drop.dataset.files, { source: list, target: "#files" });
+    });
+  }
+}
+
+drop.addEventListener("change", ({ target }) => {
+  add([...target.files]);
+  target.value = "";
+});
+
+// A file dropped anywhere on the page is taken, as the browser would leave the editor to show it.
+for (const type of ["dragover", "dragleave", "drop"]) {
+  document.addEventListener(type, (event) => {
+    if (!event.dataTransfer.types.includes("Files")) return;
+    event.preventDefault();
+    drop.classList.toggle("over", type === "dragover");
+    if (type !== "drop") return;
+    add([...event.dataTransfer.files]);
+    list.scrollIntoView({ block: "nearest" });
+  });
+}
+
+addEventListener("beforeunload", (event) => {
+  if (list.querySelector("progress")) event.preventDefault();
+});
