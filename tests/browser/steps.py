@@ -1,0 +1,54 @@
+"""What a person does in the browser."""
+
+from playwright.sync_api import expect
+
+from tests.running import PASSWORD
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).last.click()
+
+
+def become_admin(page, app):
+    page.goto(app.setup_link)
+    page.get_by_label("Username").fill("admin")
+    page.get_by_label("Password", exact=True).fill(PASSWORD)
+    page.get_by_label("Password confirmation").fill(PASSWORD)
+    press(page, "Create account")
+
+
+def create_gpt(page, name, instructions=""):
+    press(page, "Create a GPT")
+    page.get_by_label("Name", exact=True).fill(name)
+    page.get_by_label("Instructions").fill(instructions)
+    expect(page.locator("#welcome h2")).to_have_text(name)
+
+
+def upload(page, name, data):
+    file = {"name": name, "mimeType": "application/octet-stream", "buffer": data}
+    page.locator("#drop input").set_input_files(file)
+
+
+def start_function(page, name, description, method, url):
+    press(page, "Add function")
+    dialog = page.get_by_role("dialog")
+    dialog.get_by_label("Name", exact=True).fill(name)
+    dialog.get_by_label("Description").fill(description)
+    dialog.get_by_label("Method").select_option(method)
+    dialog.get_by_label("URL").fill(url)
+    dialog.get_by_label("URL").blur()
+    return dialog
+
+
+def send(page, text):
+    page.get_by_label("Message", exact=True).fill(text)
+    page.keyboard.press("Enter")
+    expect(page.locator(".question").last).to_have_text(text)
+
+
+def last_answer(page):
+    return page.locator(".run").last.locator(".answer")
+
+
+def finished(page):
+    expect(page.locator(".run").last.get_by_role("button", name="Retry")).to_be_visible()
