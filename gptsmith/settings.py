@@ -143,7 +143,7 @@ FILE_UPLOAD_PERMISSIONS = 0o600
 # Percent-encoding makes a Chinese character nine bytes long.
 DATA_UPLOAD_MAX_MEMORY_SIZE = 5 * 2**20
 
-CELERY_BROKER_URL = REDIS_URL or "memory://"
+CELERY_BROKER_URL = REDIS_URL or "memory://localhost"
 CELERY_BROKER_TRANSPORT_OPTIONS = {} if REDIS_URL else {"polling_interval": 0.01}
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 # The sweep sends a lost message again, so a request need not wait for a broker that is down.
@@ -160,5 +160,9 @@ LOGGING = {
     "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["console"], "level": "WARNING"},
     # A 404's warning would write the secret of a mistyped link to the log.
-    "loggers": {"django": {"handlers": [], "level": "ERROR"}},
+    "loggers": {
+        "django": {"handlers": [], "level": "ERROR"},
+        # The error page tells whoever asked what to set.
+        "django.security.DisallowedHost": {"level": "CRITICAL"},
+    },
 }

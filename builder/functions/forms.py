@@ -1,4 +1,5 @@
 import ipaddress
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 from urllib.parse import urlsplit
@@ -11,16 +12,28 @@ from django.utils.translation import gettext_lazy as _
 
 from builder.functions import credentials, parameters
 from builder.functions.parameters import ParameterForm
-from builder.functions.schema import HEADER_NAME, METHODS, HttpFunction, check_url
+from builder.functions.schema import METHODS, HttpFunction, check_header, check_url
 
 MOST_PARAMETERS = 100
 
 Rows = forms.formset_factory(ParameterForm, extra=0, max_num=MOST_PARAMETERS, validate_max=True)
 
 
+def _validator(check: Callable[[str], str]) -> Callable[[str], None]:
+    def validate(value: str) -> None:
+        try:
+            check(value)
+        except ValueError as error:
+            raise ValidationError(str(error)) from None
+
+    return validate
+
+
 class FunctionForm(forms.Form):
     name = forms.CharField(
-        label=_("Name"), max_length=100, widget=forms.TextInput({"placeholder": "order_status"})
+        label=_("Name"),
+        max_length=100,
+        widget=forms.TextInput({"placeholder": "order_status", "autofocus": True}),
     )
     description = forms.CharField(
         label=_("Description"),
@@ -32,6 +45,7 @@ class FunctionForm(forms.Form):
     method = forms.ChoiceField(label=_("Method"), choices=[(m, m) for m in METHODS])
     url = forms.CharField(
         label=_("URL"),
+        validators=[_validator(check_url)],
         max_length=4000,
         widget=forms.TextInput({"placeholder": "https://shop.example/orders/{order_id}"}),
     )
@@ -39,7 +53,7 @@ class FunctionForm(forms.Form):
         label=_("Header"),
         max_length=100,
         required=False,
-        validators=[RegexValidator(HEADER_NAME, _("Use only letters, digits, - and _."))],
+        validators=[_validator(check_header)],
         widget=forms.TextInput({"placeholder": "Authorization", "autocomplete": "off"}),
     )
     secret = forms.CharField(
@@ -69,12 +83,6 @@ class FunctionForm(forms.Form):
         if name in self.taken:
             raise ValidationError(_("Another function has this name."))
         return name
-
-    def clean_url(self) -> str:
-        try:
-            return check_url(self.cleaned_data["url"])
-        except ValueError as error:
-            raise ValidationError(str(error)) from None
 
     def clean(self) -> None:
         cleaned = self.cleaned_data

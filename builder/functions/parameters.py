@@ -26,7 +26,7 @@ class ParameterForm(forms.Form):
     choices = forms.CharField(
         label=_("Choices"),
         required=False,
-        widget=forms.TextInput(attrs={"placeholder": _("any; or: small, large")}),
+        widget=forms.TextInput(attrs={"placeholder": _("e.g. small, large")}),
     )
     required = forms.BooleanField(label=_("Required"), required=False)
     sample = forms.CharField(label=_("Value for Test"), required=False)

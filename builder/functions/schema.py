@@ -11,7 +11,6 @@ from pydantic import BaseModel, BeforeValidator, Field, field_validator, model_v
 from builder.ids import new_id
 
 PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
-HEADER_NAME = r"^[A-Za-z0-9_-]*$"
 METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
 
 Method = Annotated[
@@ -38,6 +37,14 @@ def check_url(url: str) -> str:
     return url
 
 
+def check_header(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9_-]*", name):
+        raise ValueError(_("Use only letters, digits, - and _."))
+    if name.lower() in ("host", "connection", "content-length", "transfer-encoding"):
+        raise ValueError(_("That header is set by GPTsmith."))
+    return name
+
+
 def origin(url: str) -> str:
     parts = urlsplit(url)
     return (
@@ -54,10 +61,11 @@ class HttpFunction(BaseModel, extra="forbid", str_strip_whitespace=True):
     url: str = Field(max_length=4000)
     parameters: dict[str, Any] = {}
     confirm: bool | None = None
-    secret_header: str = Field("", pattern=HEADER_NAME, max_length=100)
+    secret_header: str = Field("", max_length=100)
     secret: str = ""
 
     _check_url = field_validator("url")(check_url)
+    _check_header = field_validator("secret_header")(check_header)
 
     @model_validator(mode="after")
     def _complete_parameters(self) -> Self:

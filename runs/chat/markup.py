@@ -19,6 +19,12 @@ from builder.text import storable
 LONGEST_CODE = 50_000
 LONGEST_FORMULA = 5000
 
+# A formula on lines of its own, unless it is in a code block.
+DISPLAYED = re.compile(
+    r"^[ \t]*(`{3,}|~{3,}).*?(?:^[ \t]*\1|\Z)"
+    r"|^([ \t]*(?:\$\$|\\\[))[ \t]*\n((?:[^\n]*\n){1,50}?)[ \t]*(\$\$|\\\])[ \t]*$",
+    re.MULTILINE | re.DOTALL,
+)
 # comrak escapes all HTML in its input, so these match only what it wrote itself.
 CODE = re.compile(r'<pre><code class="language-([^"]*)"[^>]*>([^<]*)</code></pre>')
 MATH = re.compile(r'<span data-math-style="(inline|display)">([^<]*)</span>')
@@ -59,11 +65,18 @@ def render(text: str) -> SafeString:
     extensions.table = extensions.strikethrough = extensions.autolink = True
     extensions.math_dollars = extensions.math_latex = extensions.cjk_friendly_emphasis = True
     options.escape = options.hardbreaks = True
-    page = comrak.render_markdown(storable(text), extensions, render_options=options)
+    page = comrak.render_markdown(
+        DISPLAYED.sub(_one_line, storable(text)), extensions, render_options=options
+    )
     page = IMAGE.sub(lambda m: f'<a href="{m[1]}">{m[2] or m[1]}</a>', page)
     # A line break in a table has no Markdown, so models write the tag.
     page = CELL.sub(lambda cell: CELL_BREAK.sub(lambda m: m[1] or "<br>", cell[0]), page)
     return mark_safe(_cleaner.clean(CODE.sub(_highlighted, MATH.sub(_formula, page))))
+
+
+def _one_line(match: re.Match[str]) -> str:
+    # Markdown would take a line such as "=" or "- b" for a heading or a list.
+    return match[0] if match[1] else match[2] + " ".join(match[3].split()) + match[4]
 
 
 def _highlighted(match: re.Match[str]) -> str:

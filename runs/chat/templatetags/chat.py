@@ -12,6 +12,11 @@ PAGE = 50
 
 
 @register.filter
+def duration(seconds: float) -> str:
+    return f"{seconds * 1000:.0f} ms" if seconds < 0.9995 else f"{seconds:.1f} s"
+
+
+@register.filter
 def last_heading(trail: str) -> str:
     return trail.rpartition(" › ")[2]
 

@@ -1,0 +1,116 @@
+import re
+from io import BytesIO
+
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+from PIL import Image
+
+from builder.accounts.models import User
+from builder.gpts.models import GPT
+from builder.knowledge.models import Document
+from builder.knowledge.search import search
+from builder.knowledge.tasks import read_files
+from tests.building import publish
+
+
+@pytest.fixture
+def gpt(owner):
+    return GPT.objects.create(owner=owner)
+
+
+def save(client, gpt, **fields):
+    form = {"revision": 0, "tab": "first", "max_steps": 8, "name": "Shop"} | fields
+    return client.post(f"/gpts/{gpt.pk}/save", form)
+
+
+def upload(client, gpt, name, data):
+    return client.post(f"/gpts/{gpt.pk}/files/upload", {"file": SimpleUploadedFile(name, data)})
+
+
+def stored(settings):
+    return [path for path in settings.MEDIA_ROOT.rglob("*") if path.is_file()]
+
+
+def test_a_stale_tab_can_neither_overwrite_nor_publish(client, gpt):
+    save(client, gpt, instructions="Newer")
+    assert "another tab" in save(client, gpt, tab="second", instructions="Older", publish=1).text
+    assert (GPT.objects.get().spec.instructions, GPT.objects.get().published) == ("Newer", None)
+
+
+def test_a_tab_that_missed_a_reply_is_not_stale(client, gpt):
+    save(client, gpt, instructions="One")
+    save(client, gpt, instructions="One\r\ntwo", starters=" a \r\n\r\n你好")
+    assert GPT.objects.get().spec.instructions == "One\ntwo"
+    assert GPT.objects.get().spec.starters == ["a", "你好"]
+
+
+def test_typing_does_not_undo_an_upload(client, gpt):
+    upload(client, gpt, "a.txt", b"lamp")
+    save(client, gpt)
+    assert len(GPT.objects.get().spec.knowledge) == 1
+
+
+def test_publishing_needs_a_name_and_freezes_only_changes(client, gpt):
+    assert "name first" in save(client, gpt, name="", publish=1).text
+    assert client.post(f"/gpts/{gpt.pk}/links").status_code == 400
+    for text in ("One", "One", "Two"):
+        save(client, gpt, instructions=text, publish=1)
+    assert [v.spec.instructions for v in gpt.versions.order_by("number")] == ["One", "Two"]
+
+
+def test_a_field_past_its_limit_is_named(client, gpt):
+    assert "Step limit" in save(client, gpt, max_steps=500).text
+
+
+def test_a_removed_file_stays_for_as_long_as_a_version_has_it(client, gpt, settings):
+    upload(client, gpt, "kept.txt", b"published lamp")
+    save(client, gpt, publish=1)
+    upload(client, gpt, "gone.txt", b"draft lamp")
+    read_files()
+    both = GPT.objects.get().spec.knowledge
+    for document in both:
+        client.post(f"/gpts/{gpt.pk}/files/{document}/remove")
+    assert [hit.document.name for hit in search(both, "lamp")] == ["kept.txt"]
+    client.post(f"/gpts/{gpt.pk}/delete")
+    assert not Document.objects.exists() and not stored(settings)
+
+
+def test_uploads_that_are_refused_say_why(client, gpt, settings):
+    assert "cannot be read" in upload(client, gpt, "a.exe", b"MZ").text
+    assert "empty" in upload(client, gpt, "a.txt", b"").text
+    assert upload(client, gpt, "笔记.TXT", b"lamp").status_code == 204
+    assert "as 笔记.TXT" in upload(client, gpt, "copy.txt", b"lamp").text
+    assert Document.objects.count() == len(stored(settings)) == 1
+
+
+def test_a_picture_is_redrawn_and_anything_else_refused(client, gpt):
+    def choose(data):
+        return client.post(
+            f"/gpts/{gpt.pk}/picture", {"picture": SimpleUploadedFile("a.png", data)}
+        )
+
+    assert "not a picture" in choose(b"<svg onload='alert(1)'/>").text
+    Image.new("CMYK", (900, 300)).save(photo := BytesIO(), "JPEG")
+    served = client.get(re.search(r"/pictures/\w+\.webp", choose(photo.getvalue()).text)[0])
+    assert Image.open(BytesIO(served.content)).size == (256, 256)
+
+
+def test_nobody_else_reaches_a_gpt(client, admin):
+    other = publish(User.objects.create_user("other"))
+    link = other.links.create()
+    paths = "edit save picture delete files files/upload files/x/remove functions/new links"
+    for path in [*paths.split(), f"links/{link.pk}/revoke", f"links/{link.pk}/limits"]:
+        assert client.post(f"/gpts/{other.pk}/{path}").status_code == 404
+    for path in ("", "/preview"):
+        assert client.get(f"/g/{other.pk}{path}").status_code == 404
+
+
+def test_the_example_is_one_click_away_and_answers_in_both_languages(client, owner):
+    client.post(re.search(r"/examples/[\w-]+", client.get("/").text)[0])
+    read_files()
+    spec = GPT.objects.get().published.spec
+    assert (
+        "80 °C"
+        in search(spec.knowledge, "How hot should the water be for green tea?")[0].passage.text
+    )
+    assert "盖碗" in search(spec.knowledge, "乌龙茶怎么泡？")[0].passage.text

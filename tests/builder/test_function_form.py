@@ -1,0 +1,109 @@
+import re
+
+import pytest
+
+from builder.accounts.models import Secret
+from builder.functions import credentials
+from builder.gpts.models import GPT
+from tests.building import publish
+
+URL = "https://shop.example/orders/{id}"
+
+
+@pytest.fixture
+def gpt(owner):
+    return publish(owner)
+
+
+def form(*rows, **fields):
+    fields = {"name": "order", "method": "GET", "url": URL} | fields
+    data = {f"function-{name}": value for name, value in fields.items()}
+    for number, row in enumerate(rows):
+        data |= {f"rows-{number}-{key}": value for key, value in ({"type": "string"} | row).items()}
+    return data | {"rows-TOTAL_FORMS": len(rows), "rows-INITIAL_FORMS": 0}
+
+
+def add(client, gpt, data):
+    return client.post(f"/gpts/{gpt.pk}/functions/new", data).text
+
+
+def opened(client, gpt):
+    """The first function's form: a function that submits it."""
+    url = f"/gpts/{gpt.pk}/functions/{saved().id}"
+    fingerprint = re.search(r'name="fingerprint" value="(\w+)"', client.get(url).text)[1]
+    return lambda data: client.post(url, data | {"fingerprint": fingerprint}).text
+
+
+def saved():
+    return GPT.objects.get().spec.functions[0]
+
+
+def test_rows_become_a_schema(client, gpt):
+    size = {"name": "size", "type": "integer", "choices": "1，2, 3", "required": "on"}
+    add(client, gpt, form(size, {}, {"name": "tags", "type": "array", "description": "Labels"}))
+    assert saved().parameters == {
+        "type": "object",
+        "properties": {
+            "size": {"type": "integer", "enum": [1, 2, 3]},
+            "tags": {"type": "array", "description": "Labels", "items": {"type": "string"}},
+            "id": {"type": "string"},
+        },
+        "required": ["size", "id"],
+    }
+
+
+@pytest.mark.parametrize(
+    ("data", "complaint"),
+    [
+        (form(name=""), "Name: This field is required"),
+        (form(url="shop.example"), "starts with http"),
+        (form(url="https://{host}/a"), "not in the host"),
+        (form(url="https://shop.example/{id"), "no partner"),
+        (form({"name": "a"}, {"name": "a"}), "same name"),
+        (form({"description": "Nameless"}), "Name: This field is required"),
+        (form({"name": "a", "type": "number", "choices": "1, two"}), "“two” does not fit"),
+        (form(secret="abc"), "Name the header"),
+        (form(secret_header="X-Key"), "Enter the secret"),
+        (form(secret_header="X Key", secret="abc"), "only letters"),
+        (form(secret_header="Host", secret="abc"), "set by GPTsmith"),
+        (form() | {"action": "test"}, "value for Test to: id"),
+    ],
+)
+def test_a_mistake_is_named_and_nothing_is_saved(client, gpt, data, complaint):
+    assert complaint in add(client, gpt, data)
+    assert not GPT.objects.get().spec.functions
+
+
+def test_a_secret_is_kept_when_left_blank_but_not_for_another_host(client, gpt, owner):
+    add(client, gpt, form(secret_header="X-Key", secret="first-secret"))
+    assert "first-secret" not in client.get(f"/gpts/{gpt.pk}/functions/{saved().id}").text
+    opened(client, gpt)(form(secret_header="X-Key", url="https://shop.example/v2"))
+    assert credentials.reveal(saved(), owner.pk) == "first-secret"
+    gpt.publish()
+
+    moved = form(secret_header="X-Key", url="https://other.example/")
+    assert "enter the secret again" in opened(client, gpt)(moved | {"action": "test"})
+    assert "enter the secret again" in opened(client, gpt)(moved)
+    opened(client, gpt)(moved | {"function-secret": "second-secret"})
+    assert credentials.reveal(gpt.published.spec.functions[0], owner.pk) == "first-secret"
+    client.post(f"/gpts/{gpt.pk}/functions/{saved().id}/remove")
+    assert [secret.reveal() for secret in Secret.objects.all()] == ["first-secret"]
+
+
+def test_a_stale_form_cannot_overwrite_a_newer_function(client, gpt):
+    add(client, gpt, form())
+    stale = opened(client, gpt)
+    opened(client, gpt)(form(description="Newer"))
+    assert "another tab" in stale(form(description="Older"))
+    assert saved().description == "Newer"
+
+
+def test_what_the_rows_cannot_show_survives_an_edit(client, owner):
+    properties = {
+        "to": {"type": "object", "properties": {"city": {"type": "string"}}},
+        "name": {"type": "string", "maxLength": 9, "enum": ["Li, Wei"]},
+    }
+    imported = {"name": "f", "url": "https://a.example", "parameters": {"properties": properties}}
+    rows = {"name": "to", "type": "other"}, {"name": "name", "choices": "Li, Wei"}
+    opened(client, publish(owner, functions=[imported]))(form(*rows, url="https://b.example"))
+    assert (saved().url, saved().parameters["properties"]) == ("https://b.example", properties)

@@ -1,0 +1,147 @@
+import json
+import random
+
+import pytest
+
+from builder import loop
+from builder.providers import client
+from builder.providers.assembly import Assembly
+from builder.providers.errors import ModelError
+from builder.providers.probe import probe
+from tests.running import free_port
+from tests.servers import HANG_UP, Reply, call, delta, fragment, say, stream, usage
+
+A, B = '{"a": 1}', '{"a": 2}'
+
+
+def complete(server, *replies, key=""):
+    server.will(*replies)
+    assembly = Assembly(10)
+    endpoint = client.Endpoint(server.base_url, key)
+    loop.submit(client.complete(endpoint, "scripted", [], [], assembly)).result()
+    return assembly.turn()
+
+
+@pytest.mark.parametrize(
+    "chunks",
+    [
+        pytest.param([fragment("f", A, id="x"), fragment("f", B, id="y")], id="no index"),
+        pytest.param(
+            [fragment("f", A, id="x", index=0), fragment("f", B, id="y", index=0)], id="all index 0"
+        ),
+        pytest.param([fragment("f", A, id=""), fragment("f", B, id="")], id="empty ids"),
+        pytest.param(
+            [fragment("f", A, id="x", index=0), fragment("f", B, id="x", index=1)], id="one id"
+        ),
+        pytest.param(
+            [fragment("f"), fragment(None, A), fragment("f"), fragment(None, B)], id="name first"
+        ),
+        pytest.param(
+            [fragment("f", {"a": 1}, index=0), fragment("f", {"a": 2}, index=1)], id="objects"
+        ),
+        pytest.param(
+            [fragment("f", A[:3], id="x"), fragment("f", A[3:], id="x"), fragment("f", B, id="y")],
+            id="name repeated",
+        ),
+    ],
+)
+def test_every_call_is_found_once_with_its_own_id(model_server, chunks):
+    found = complete(model_server, stream(*chunks, delta("stop"))).calls
+    assert [(c.name, c.parsed()) for c in found] == [("f", {"a": 1}), ("f", {"a": 2})]
+    assert len({c.id for c in found} - {""}) == 2
+
+
+@pytest.mark.parametrize("seed", range(50))
+def test_calls_survive_any_cutting_and_interleaving(seed):
+    chance = random.Random(seed)
+    values = ["{", "}", '"}{"', "中文", {"deep": {}}, [{}, {}]]
+    wanted = [json.dumps({"v": chance.choice(values), "w": {}}) for _ in range(3)]
+    assembly, left = Assembly(0), dict(enumerate(wanted))
+    for index in left:
+        assembly.add(fragment("f", "", index=index, id=f"c{index}"))
+    while left := {index: rest for index, rest in left.items() if rest}:
+        index, size = chance.choice(list(left)), chance.randint(1, 4)
+        assembly.add(fragment(None, left[index][:size], index=index))
+        left[index] = left[index][size:]
+    assert [c.arguments for c in assembly.turn().calls] == wanted
+
+
+@pytest.mark.parametrize("arguments", ["", None, "null", '{"cut'])
+def test_only_parsable_arguments_are_sent_back(model_server, arguments):
+    turn = complete(model_server, stream(fragment("f", arguments)))
+    assert turn.message()["tool_calls"][0]["function"]["arguments"] == "{}"
+
+
+def test_chunks_without_choices_or_delta_still_count(model_server):
+    reply = stream({}, {"choices": [{}]}, delta(content="a\u2028b"), usage(7, 3))
+    turn = complete(model_server, reply)
+    assert (turn.text, turn.usage.total, turn.usage.estimated) == ("a\u2028b", 10, False)
+
+
+def test_reasoning_is_shown_once_and_sent_back_unchanged(model_server):
+    details = [{"type": "reasoning.text", "text": "Hm"}, {"type": "encrypted", "data": "x"}]
+    turn = complete(model_server, stream(delta(reasoning="Hm", reasoning_details=details)))
+    assert turn.thinking == "Hm" and turn.message()["reasoning_details"] == details
+
+
+def test_a_server_that_cannot_stream(model_server):
+    whole = {"choices": [{"message": {"content": "Hi"}, "finish_reason": "stop"}]}
+    assert complete(model_server, Reply(whole)).text == "Hi"
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        Reply({}, 429, {"Retry-After": "0"}),
+        Reply(b"<h1>Bad gateway</h1>", 502),
+        Reply({"detail": "unknown field stream_options"}, 422),
+        HANG_UP,
+        stream(delta(content="Who"), done=False),
+        Reply((b'data: {"choices": [{"del',)),
+        stream(delta(content="Who"), {"error": {"message": "overloaded"}}),
+    ],
+)
+def test_a_passing_fault_is_retried_with_no_doubled_text(model_server, fault):
+    assert complete(model_server, fault, say("Whole")).text == "Whole"
+
+
+@pytest.mark.parametrize(
+    ("fault", "advice", "attempts"),
+    [
+        (Reply({"error": {"message": "Wrong key sk-secret-1"}}, 401), "refused the API key", 1),
+        (Reply({}, 404), "often in /v1", 1),
+        (Reply({"error": {"code": "insufficient_quota"}}, 429), "out of credit", 1),
+        (Reply({}, 429, {"Retry-After": "3600"}), "limiting requests", 1),
+        (Reply({}, 500), "had a fault", 3),
+        (Reply(b"<html>Welcome</html>"), "not that of an OpenAI-compatible API", 1),
+    ],
+)
+def test_a_lasting_fault_says_what_to_do(model_server, fault, advice, attempts):
+    with pytest.raises(ModelError, match=advice) as caught:
+        complete(model_server, fault, fault, fault, key="sk-secret-1")
+    assert "sk-secret-1" not in str(caught.value) and len(model_server.asked) == attempts
+
+
+def test_a_connection_with_no_key_sends_none(model_server, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-for-someone-else")
+    complete(model_server, say("Hi"))
+    assert "authorization" not in model_server.requests[0].headers
+
+
+@pytest.mark.parametrize(
+    ("reply", "level"),
+    [
+        (call("get_weather", city="Lisbon"), "success"),
+        (say("Sunny"), "warning"),
+        (Reply(), "error"),
+    ],
+)
+def test_the_test_button_needs_a_tool_call(model_server, reply, level):
+    model_server.will(reply)
+    assert loop.submit(probe(client.Endpoint(model_server.base_url), "m")).result().level == level
+    assert model_server.asked[0]["stream"] and model_server.asked[0]["tools"]
+
+
+def test_a_server_that_is_not_running():
+    endpoint = client.Endpoint(f"http://127.0.0.1:{free_port()}/v1")
+    assert "that it is running" in loop.submit(probe(endpoint, "m")).result().message

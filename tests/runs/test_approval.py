@@ -1,0 +1,78 @@
+import pytest
+
+from tests.building import Chat, function, publish, statuses, told
+from tests.servers import HANG_UP, call, calls, say
+
+
+@pytest.fixture
+def chat(client, owner, api):
+    functions = [function(api), function(api, "refund", "POST", "/refund/{id}")]
+    return Chat.own(client, publish(owner, functions=functions))
+
+
+def test_a_post_waits_and_is_made_once_however_often_it_is_allowed(chat, model, api):
+    model.will(call("refund", id="7"), say("Refunded"))
+    run = chat.ask()
+    assert (run.status, run.due_at, api.requests) == ("waiting", None, [])
+    [card] = chat.cards()
+    for choice in ("allow", "allow", "deny"):
+        chat.answer(choice, card)
+    assert chat.run.answer.text == "Refunded"
+    assert [request.path for request in api.requests] == ["/refund/7"]
+    assert len(model.asked) == 2
+
+
+def test_a_denied_call_is_not_made_and_the_model_is_told(chat, model, api):
+    model.will(call("refund", id="7"), say("All right"))
+    chat.ask()
+    chat.answer("deny")
+    assert "did not allow" in told(model)[0] and not api.requests
+
+
+def test_reads_settle_first_and_then_all_waits_show(chat, model, api):
+    wanted = ("refund", {"id": "1"}), ("order", {"id": "2"}), ("refund", {"id": "3"})
+    model.will(calls(*wanted), say("Done"))
+    assert statuses(chat.ask()) == ["waiting", "done", "waiting"]
+    first, second = chat.cards()
+    chat.answer("deny", first)
+    assert chat.run.status == "waiting"
+    chat.answer("allow", second)
+    assert [request.path for request in api.requests] == ["/orders/2", "/refund/3"]
+
+
+def test_a_post_with_no_reply_is_sent_again_only_on_a_new_answer(chat, model, api):
+    api.routes["/refund/7"] = HANG_UP
+    model.will(call("refund", id="7"), say("Please check"))
+    chat.ask()
+    [first] = chat.cards()
+    chat.answer("allow", first)
+    chat.answer("allow", first)
+    assert statuses(chat.run) == ["unknown"] and len(api.requests) == 1
+    assert "could do it twice" in chat.page
+    chat.answer("allow")
+    chat.answer("deny")
+    assert len(api.requests) == 2 and "not known whether" in told(model)[0]
+
+
+def test_a_get_with_no_reply_is_only_an_observation(chat, model, api):
+    api.routes["/orders/7"] = HANG_UP
+    model.will(call("order", id="7"), say("It is down"))
+    assert chat.ask().status == "done"
+    assert "request failed" in told(model)[0]
+
+
+def test_a_new_message_cancels_the_waiting_call(chat, model, api):
+    model.will(call("refund", id="7"), say("Fine"))
+    waiting = chat.ask()
+    [card] = chat.cards()
+    chat.ask("Never mind")
+    chat.answer("allow", card)
+    assert statuses(waiting) == ["cancelled"] and not api.requests
+    assert told(model) == ["Cancelled: this call was not made."]
+
+
+def test_confirm_overrides_the_method(client, owner, model, api):
+    functions = [function(api, confirm=True), function(api, "log", "POST", confirm=False)]
+    model.will(calls(("order", {"id": "1"}), ("log", {"id": "2"})))
+    run = Chat.own(client, publish(owner, functions=functions)).ask()
+    assert statuses(run) == ["waiting", "done"]

@@ -1,0 +1,143 @@
+import json
+import random
+from collections import Counter
+from contextlib import contextmanager, suppress
+
+import pytest
+from django.utils import timezone
+
+from runs.engine import tasks
+from runs.engine.execution import execute
+from runs.engine.lease import Lease, Lost
+from runs.engine.models import Run
+from tests.building import Chat, function, publish
+from tests.servers import calls, say
+
+
+class Crash(BaseException):
+    pass
+
+
+@pytest.fixture
+def crash_when(monkeypatch):
+    """Kills the worker just before, or just after, the writes that the given function picks."""
+    writing = Lease.writing
+
+    def arm(picks):
+        @contextmanager
+        def crashing(self, **changes):
+            if picks():
+                raise Crash
+            with writing(self, **changes):
+                yield
+            if picks():
+                raise Crash
+
+        monkeypatch.setattr(Lease, "writing", crashing)
+
+    return arm
+
+
+def follow(plan):
+    """A model that makes each round of calls in turn, however often it is asked."""
+
+    def reply(request):
+        done = sum("tool_calls" in message for message in request.json["messages"])
+        return calls(*plan[done]) if done < len(plan) else say("All ", "done")
+
+    return reply
+
+
+def drive(chat):
+    """Recovers the run until it ends. The person allows each call once, and never again."""
+    chat.post()
+    for _ in range(200):
+        with suppress(Crash):
+            execute(chat.run_id)
+        if (run := chat.run).status not in Run.OPEN:
+            return run
+        Run.objects.filter(status="running").update(due_at=timezone.now(), recoveries=0)
+        for card in chat.cards() if run.status == "waiting" else []:
+            chat.client.post(card, {"answer": "allow" if card.endswith("/0") else "deny"})
+    raise AssertionError("the run is stuck")
+
+
+@pytest.fixture
+def gpt(owner, api):
+    quiet = function(api, "log", "POST", "/log/{id}", confirm=False)
+    return publish(owner, functions=[function(api), function(api, "pay", "POST"), quiet])
+
+
+def check(run, api):
+    assert (run.status, run.answer.text) == ("done", "All done")
+    posts = Counter(request.path for request in api.requests if request.method == "POST")
+    assert max(posts.values(), default=1) == 1
+    for step in run.steps.filter(name__in=["pay", "log"], status="done"):
+        assert any(path.endswith("/" + step.arguments["id"]) for path in posts)
+    api.requests.clear()
+
+
+def test_a_crash_at_any_write_repeats_no_side_effect(client, gpt, model, api, crash_when):
+    plan = [[("order", {"id": "1"}), ("pay", {"id": "2"})], [("log", {"id": "3"})]]
+    model.routes["/v1/chat/completions"] = follow(plan)
+    for point in range(100):
+        moments = iter(range(1000))
+        crash_when(lambda point=point, moments=moments: next(moments) == point)
+        check(drive(Chat.own(client, gpt)), api)
+        if next(moments) <= point:
+            break
+    assert 20 < point < 99
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_random_crashes_in_random_plans(client, gpt, model, api, crash_when, seed):
+    chance, ids = random.Random(seed), map(str, range(99))
+    plan = [
+        [(chance.choice(["order", "pay", "log"]), {"id": next(ids)}) for _ in range(width)]
+        for width in chance.choices([1, 2, 3], k=3)
+    ]
+    model.routes["/v1/chat/completions"] = follow(plan)
+    crash_when(lambda: chance.random() < 0.15)
+    check(drive(Chat.own(client, gpt)), api)
+    final = json.dumps(model.asked[-1]["messages"])
+    assert final.count('"tool_call_id"') == sum(map(len, plan))
+
+
+def test_a_task_that_comes_twice_runs_once(client, gpt, model):
+    model.will(say("Hi"))
+    chat = Chat.own(client, gpt)
+    chat.post()
+    holder = Lease.claim(chat.run_id)
+    execute(chat.run_id)
+    assert holder and not model.asked
+
+
+def test_a_worker_that_lost_its_lease_cannot_write(client, gpt, model):
+    chat = Chat.own(client, gpt)
+    chat.post()
+    slow = Lease.claim(chat.run_id)
+    Run.objects.update(due_at=timezone.now())
+    assert Lease.claim(chat.run_id)
+    with pytest.raises(Lost), slow.writing(status="done"):
+        pass
+    assert chat.run.status == "running"
+
+
+def test_recoveries_that_make_no_progress_are_capped(client, gpt, model):
+    chat = Chat.own(client, gpt)
+    chat.post()
+    for _ in range(4):
+        Lease.claim(chat.run_id)
+        Run.objects.update(due_at=timezone.now())
+    execute(chat.run_id)
+    assert "stopped here several times" in chat.run.error
+
+
+def test_the_sweep_sends_only_what_is_overdue(client, gpt, model, monkeypatch):
+    sent = []
+    monkeypatch.setattr(tasks.work, "delay", sent.append)
+    fresh, lost = Chat.own(client, gpt), Chat.own(client, gpt)
+    fresh.post(), lost.post(), sent.clear()
+    Run.objects.filter(pk=lost.run_id).update(due_at=timezone.now())
+    tasks.sweep(), tasks.sweep()
+    assert sent == [lost.run_id]

@@ -1,0 +1,83 @@
+"""Runs in real processes, once on the default set-up and once through Redis."""
+
+import signal
+import threading
+
+import pytest
+import redis
+
+from tests.running import Visitor, eventually
+from tests.servers import Reply, call, delta, say, stream
+
+
+@pytest.fixture(params=["in one process", "through redis"])
+def site(request, app, model_server):
+    if request.param == "through redis":
+        app.env["REDIS_URL"] = request.getfixturevalue("redis_url")
+    return app.use(model_server)
+
+
+@pytest.fixture
+def visitor(site, api):
+    link = site.serve().share(functions=[{"name": "pay", "method": "POST", "url": api.url}])
+    assert link.startswith(site.url)
+    return Visitor(link)
+
+
+def test_streaming_reconnecting_approving_and_stopping(visitor, model_server, api):
+    rest, never = threading.Event(), threading.Event()
+    cut_off = stream(delta(content="False start"), done=False)
+    model_server.will(call("pay"), cut_off, say("One ", "two ", rest, "three"))
+    visitor.send("Pay")
+    assert "Allow pay?" in visitor.follow()
+    visitor.answer("allow")
+    visitor.follow(until="two")
+    again = visitor.follow(until="two")
+    assert again.count("One two") == 1 and "False start" not in again
+    rest.set()
+    assert "<p>One two three</p>" in visitor.follow()
+    assert len(api.requests) == 1
+
+    model_server.will(say("Half an ", never, "answer"))
+    visitor.send("More")
+    visitor.follow(until="Half an")
+    visitor.http.post(f"/runs/{visitor.run}/stop")
+    ended = visitor.follow()
+    assert "Stopped" in ended and "<p>Half an</p>" in ended
+    never.set()
+
+
+def test_ctrl_c_stops_everything_and_a_restart_repeats_nothing(visitor, site, model_server, api):
+    never = threading.Event()
+    api.routes["/"] = Reply((never,))
+    model_server.will(call("pay"), say("Please check"))
+    visitor.send("Pay")
+    visitor.follow()
+    visitor.answer("allow")
+    eventually(lambda: api.requests)
+    site.server.send_signal(signal.SIGINT)
+    assert site.server.wait(20) == 0
+    site.serve()
+    assert "Send pay again?" in visitor.follow()
+    visitor.answer("deny")
+    assert "Please check" in visitor.follow() and len(api.requests) == 1
+    never.set()
+
+
+def test_a_worker_takes_over_from_a_killed_server_though_redis_is_emptied(
+    app, model_server, redis_url
+):
+    app.env["REDIS_URL"] = redis_url
+    never = threading.Event()
+    model_server.will(say("Lost ", never), say("Whole"))
+    visitor = Visitor(app.use(model_server).serve().share())
+    visitor.send("Hello")
+    visitor.follow(until="Lost")
+    app.server.kill()
+    redis.from_url(redis_url).flushall()
+    app.spawn("worker", until="worker is running")
+    eventually(lambda: len(model_server.asked) == 2)
+    app.serve()
+    ended = visitor.follow().rpartition("<article")[2]
+    assert "<p>Whole</p>" in ended and "Lost" not in ended
+    never.set()
