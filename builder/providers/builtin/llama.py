@@ -1,5 +1,6 @@
 """A child process that serves one GGUF file on loopback, until its parent goes."""
 
+import os
 import threading
 from pathlib import Path
 
@@ -16,6 +17,9 @@ def main() -> None:
     params.n_ctx = order["context_size"]
     params.n_predict = order["context_size"] // 4
     params.n_parallel = 1
+    # Its threads wait for each other at every token, so one that loses its core stalls them all.
+    threads = max(1, min((os.cpu_count() or 1) // 2, 8))
+    params.cpuparams.n_threads = params.cpuparams_batch.n_threads = threads
     params.cache_ram_mib = 0
     params.hostnames = ["127.0.0.1"]
     params.port = 0
