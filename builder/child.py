@@ -1,6 +1,6 @@
 """Runs one of our modules in a process that cannot outlive this one.
 
-The parent writes one JSON line to the child, which answers in JSON lines.
+The parent writes orders as JSON lines, and the child answers in JSON lines.
 """
 
 import json
@@ -27,12 +27,17 @@ class Child:
             # Ctrl-C is for the parent alone; the child would look as if it had crashed.
             start_new_session=True,
         )
-        assert self.process.stdin
-        self.process.stdin.write(json.dumps(order).encode() + b"\n")
-        self.process.stdin.flush()
+        self.tell(order)
         self._lines: Queue[bytes] = Queue(maxsize=64)
         self._closed = False
         threading.Thread(target=self._listen, daemon=True).start()
+
+    def tell(self, order: Message) -> None:
+        assert self.process.stdin
+        # If the child has died, its messages end, which is how the caller learns of it.
+        with suppress(BrokenPipeError):
+            self.process.stdin.write(json.dumps(order).encode() + b"\n")
+            self.process.stdin.flush()
 
     def _listen(self) -> None:
         assert self.process.stdout
@@ -57,26 +62,35 @@ class Child:
         self.process.kill()
         self.process.wait()
         assert self.process.stdin
-        self.process.stdin.close()
+        with suppress(BrokenPipeError):
+            self.process.stdin.close()
         with suppress(Empty):
             while True:
                 self._lines.get_nowait()
 
 
-def begin() -> tuple[Message, Callable[..., None]]:
-    """For the child: its order, and a function that sends its keyword arguments as a message."""
-    order = json.loads(sys.stdin.buffer.readline())
+def begin() -> tuple[Iterator[Message], Callable[..., None]]:
+    """For the child: its orders, and a function that sends its keyword arguments as a message."""
+    orders: Queue[Message] = Queue()
     # Whatever a library prints must not mix with the messages.
     output = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
 
-    def leave_with_parent() -> None:
-        os.read(0, 1)
+    def listen() -> None:
+        for line in os.fdopen(os.dup(0), "rb"):
+            orders.put(json.loads(line))
         os._exit(1)
 
     def send(**message: Any) -> None:
         output.write(json.dumps(message) + "\n")
         output.flush()
 
-    threading.Thread(target=leave_with_parent, daemon=True).start()
-    return order, send
+    threading.Thread(target=listen, daemon=True).start()
+    return iter(orders.get, None), send
+
+
+def limit_memory(gigabytes: int) -> None:
+    if sys.platform == "linux":
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_DATA, (gigabytes * 2**30,) * 2)

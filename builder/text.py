@@ -1,12 +1,17 @@
 """Measuring and mending text that came from outside."""
 
 import math
+import re
+
+JSON_ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})|\\(.)")
 
 
 def tokens(text: str) -> int:
-    """An estimate on the high side: a token for 3.5 ASCII characters, and for each other one."""
+    """An estimate on the high side: a token for 3.5 ASCII characters, for 2 letters of another
+    alphabet, and for each Chinese character. These take 1, 2 and 3 bytes."""
     narrow = len(text.encode("ascii", "ignore"))
-    return math.ceil(narrow / 3.5) + len(text) - narrow
+    wide = min(len(text.encode("utf-8", "surrogatepass")) - len(text), 2 * (len(text) - narrow))
+    return math.ceil(narrow / 3.5 + wide / 2)
 
 
 def shorten(text: str, most_tokens: int) -> str:
@@ -19,3 +24,18 @@ def storable(text: str) -> str:
     """Without the NULs and lone surrogates that databases and encoders refuse."""
     paired = text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
     return paired.replace("\0", "")
+
+
+def unescape_json(text: str, ascii_too: bool = False) -> str:
+    """As escapes, Chinese costs several times the tokens, and nobody can read or find it.
+
+    Without `ascii_too`, JSON stays valid.
+    """
+
+    def character(match: re.Match[str]) -> str:
+        if match[1] and (ascii_too or int(match[1], 16) > 127):
+            return chr(int(match[1], 16))
+        plain = {"n": "\n", "t": "\t", "r": "", "/": "/", '"': '"'} if ascii_too else {}
+        return plain.get(match[2], match[0])
+
+    return JSON_ESCAPE.sub(character, text)

@@ -113,7 +113,7 @@ DATABASES = {
         "ENGINE": "django.db.backends.sqlite3",
         "NAME": DATA_DIR / "gptsmith.sqlite3",
         "OPTIONS": {
-            "init_command": "PRAGMA journal_mode=WAL",
+            "init_command": "PRAGMA journal_mode=WAL; PRAGMA secure_delete=ON",
             "transaction_mode": "IMMEDIATE",
             "timeout": 30,
         },

@@ -7,6 +7,7 @@ urlpatterns = [
     path("", include("builder.accounts.urls")),
     path("", include("builder.providers.urls")),
     path("", include("builder.functions.urls")),
+    path("", include("builder.knowledge.urls")),
     path("", include("builder.gpts.urls")),
     path("", include("runs.chat.urls")),
 ]

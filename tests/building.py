@@ -86,3 +86,7 @@ def statuses(run, kind=Step.Kind.TOOL):
 def told(model):
     """The results of tools in the last request to the model."""
     return [m["content"] for m in model.asked[-1]["messages"] if m["role"] == "tool"]
+
+
+def offered(model):
+    return [tool["function"]["name"] for tool in model.asked[-1].get("tools", [])]

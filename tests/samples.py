@@ -2,6 +2,8 @@
 
 from io import BytesIO
 
+import openpyxl
+from PIL import Image, ImageDraw, ImageFont
 from pypdf import PdfWriter
 from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject
 
@@ -11,7 +13,7 @@ POLICY = [
 ]
 
 
-def pdf(pages, **passwords):
+def pdf(pages, change=lambda writer, font: None, **passwords):
     writer = PdfWriter()
     font = _names(Type="/Font", Subtype="/Type1", BaseFont="/Helvetica")
     for text in pages:
@@ -21,11 +23,38 @@ def pdf(pages, **passwords):
         content = DecodedStreamObject()
         content.set_data(f"BT /F1 12 Tf 16 TL 60 780 Td {lines}ET".encode("latin-1"))
         page.replace_contents(content)
+    change(writer, font)
     if passwords:
         writer.encrypt(**passwords, algorithm="AES-256")
-    output = BytesIO()
-    writer.write(output)
+    return saved(writer.write)
+
+
+def saved(write):
+    write(output := BytesIO())
     return output.getvalue()
+
+
+def picture(*lines, size=(900, 300)):
+    """Each line is its text, and where it starts."""
+    image = Image.new("RGB", size, "white")
+    for text, place in lines:
+        ImageDraw.Draw(image).text(place, text, "black", ImageFont.load_default(32))
+    return image
+
+
+def scan(text, kind="PDF"):
+    return saved(lambda output: picture((text, (40, 100))).save(output, kind))
+
+
+def workbook(change=lambda book: None, **sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    change(book)
+    return saved(book.save)
 
 
 def _names(**entries):

@@ -11,6 +11,7 @@ for name in list(os.environ):
 scratch = tempfile.mkdtemp(prefix="gptsmith-tests-")
 atexit.register(shutil.rmtree, scratch, ignore_errors=True)
 os.environ |= {"GPTSMITH_DATA": scratch, "GPTSMITH_MODELS": f"{scratch}/models"}
+os.environ["HF_HUB_OFFLINE"] = "1"
 
 from gptsmith.settings import *  # noqa: E402, F403
 from gptsmith.settings import DATABASES  # noqa: E402

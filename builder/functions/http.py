@@ -14,8 +14,6 @@ from builder.accounts.redaction import redact
 from builder.functions import outbound
 from builder.functions.schema import PLACEHOLDER, HttpFunction
 
-JSON_ESCAPE = re.compile(r"\\u(?!00[0-7])([0-9a-fA-F]{4})|\\.")
-
 
 @dataclass(frozen=True)
 class Outcome:
@@ -95,10 +93,5 @@ def _plain(value: Any) -> str:
 def _text(reply: outbound.Reply) -> str:
     if not reply.content_type.startswith("text/") and b"\0" in reply.body:
         return f"[{len(reply.body)} bytes of {reply.content_type or 'data'}, which is not text]"
-    # As escapes, Chinese costs several times the tokens and nobody can read it.
     is_json = "json" in reply.content_type
-    return text.storable(JSON_ESCAPE.sub(_unescape, reply.text) if is_json else reply.text)
-
-
-def _unescape(match: re.Match[str]) -> str:
-    return chr(int(match[1], 16)) if match[1] else match[0]
+    return text.storable(text.unescape_json(reply.text) if is_json else reply.text)

@@ -1,6 +1,7 @@
 """The one door for HTTP to addresses that builders and models choose."""
 
 import asyncio
+import codecs
 import ipaddress
 import socket
 import ssl
@@ -25,21 +26,25 @@ class Request:
     method: str
     url: str
     json: Any = None
+    headers: dict[str, str] = field(default_factory=dict)
     # Dropped when a redirect leaves the origin.
     secret_headers: dict[str, str] = field(default_factory=dict, repr=False)
 
 
 @dataclass(frozen=True)
 class Reply:
+    # The address that answered, after any redirects.
+    url: str
     status: int
     content_type: str
-    encoding: str
+    # Empty unless the server named one that Python knows.
+    charset: str
     body: bytes
     cut: bool
 
     @property
     def text(self) -> str:
-        return self.body.decode(self.encoding, "replace")
+        return self.body.decode(self.charset or "utf-8", "replace")
 
 
 class Failure(Exception):
@@ -50,7 +55,10 @@ class Failure(Exception):
         self.delivered = delivered
 
 
-async def fetch(request: Request, allowed: Collection[str]) -> Reply:
+async def fetch(
+    request: Request, allowed: Collection[str], most_bytes: int = MOST_BYTES, seconds: int = 0
+) -> Reply:
+    seconds = seconds or SECONDS
     delivered = False
 
     async def trace(event: str, info: dict[str, Any]) -> None:
@@ -59,18 +67,18 @@ async def fetch(request: Request, allowed: Collection[str]) -> Reply:
 
     # A transport has no cookies and no proxy, and this one no connection from an earlier check.
     try:
-        async with asyncio.timeout(SECONDS), httpx2.AsyncHTTPTransport(verify=_tls()) as transport:
+        async with asyncio.timeout(seconds), httpx2.AsyncHTTPTransport(verify=_tls()) as transport:
             for _hop in range(MOST_REDIRECTS + 1):
                 response = await _send(transport, request, allowed, trace)
                 if not response.has_redirect_location:
-                    return await _read(response)
+                    return await _read(request.url, response, most_bytes)
                 request = _redirected(request, response)
                 await response.aclose()
         message = _("The server redirected more than %(count)d times.") % {"count": MOST_REDIRECTS}
     except Failure as error:
         message = str(error)
     except TimeoutError:
-        message = _("No reply came within %(count)d seconds.") % {"count": SECONDS}
+        message = _("No reply came within %(count)d seconds.") % {"count": seconds}
     except (httpx2.HTTPError, httpx2.InvalidURL, OSError, ValueError) as error:
         message = _("The request failed: %(cause)s") % {"cause": str(error) or type(error).__name__}
     raise Failure(message, delivered)
@@ -96,7 +104,7 @@ async def _send(
         pinned = httpx2.Request(
             request.method,
             url.copy_with(host=candidates.pop(0)),
-            headers=headers | request.secret_headers,
+            headers=headers | request.headers | request.secret_headers,
             json=request.json,
             extensions=extensions,
         )
@@ -134,20 +142,27 @@ def _redirected(request: Request, response: httpx2.Response) -> Request:
     return replace(request, url=str(target))
 
 
-async def _read(response: httpx2.Response) -> Reply:
+async def _read(url: str, response: httpx2.Response, most_bytes: int) -> Reply:
     body = bytearray()
     async for block in response.aiter_bytes():
         body += block
-        if len(body) > MOST_BYTES:
+        if len(body) > most_bytes:
             break
     await response.aclose()
-    return Reply(
-        status=response.status_code,
-        content_type=response.headers.get("content-type", "").partition(";")[0],
-        encoding=response.encoding or "utf-8",
-        body=bytes(body[:MOST_BYTES]),
-        cut=len(body) > MOST_BYTES,
-    )
+    cut = len(body) > most_bytes
+    del body[most_bytes:]
+    content_type = response.headers.get("content-type", "").partition(";")[0].strip().lower()
+    return Reply(url, response.status_code, content_type, _charset(response), bytes(body), cut)
+
+
+def _charset(response: httpx2.Response) -> str:
+    try:
+        name = codecs.lookup(response.charset_encoding or "").name
+        b"a".decode(name, "replace")
+    except (LookupError, ValueError):
+        return ""
+    # Servers name these and mean their supersets, as browsers know.
+    return {"gb2312": "gb18030", "gbk": "gb18030", "iso8859-1": "cp1252"}.get(name, name)
 
 
 @cache

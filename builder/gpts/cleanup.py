@@ -4,11 +4,12 @@ from collections.abc import Iterable
 from functools import partial
 
 from django.db import transaction
+from django.utils.translation import gettext as _
 
 from builder.accounts.models import Secret
 from builder.gpts import pictures
-from builder.gpts.models import GPT
-from builder.knowledge.models import Document
+from builder.gpts.models import GPT, Version
+from builder.knowledge.models import Content, Document, Index
 
 
 @transaction.atomic
@@ -22,6 +23,29 @@ def delete(gpt: GPT) -> None:
     held = _held(gpt)
     gpt.delete()
     discard(held)
+
+
+def holders(content: Content) -> list[str]:
+    """The names of the GPTs that have this file, in their draft or in any version."""
+    ids = set(content.document_set.values_list("pk", flat=True))
+    gpts = GPT.objects.filter(owner=content.owner_id).prefetch_related("versions")
+    return [gpt.spec.name or _("Untitled GPT") for gpt in gpts if ids & _held(gpt)]
+
+
+def delete_for_good(content: Content) -> None:
+    """The one thing that changes a version. What steps found in the file goes with it."""
+    with transaction.atomic():
+        ids = set(content.document_set.values_list("pk", flat=True))
+        for gpt in GPT.objects.filter(owner=content.owner_id):
+            if ids & set(gpt.spec.knowledge):
+                with gpt.editing() as spec:
+                    spec.knowledge = [pk for pk in spec.knowledge if pk not in ids]
+        for version in Version.objects.filter(gpt__owner=content.owner_id):
+            if ids & set(version.spec.knowledge):
+                version.frozen["knowledge"] = [pk for pk in version.spec.knowledge if pk not in ids]
+                version.save()
+        discard(ids)
+    Index.wipe_traces()
 
 
 def _held(gpt: GPT) -> set[str]:

@@ -10,6 +10,8 @@ from builder.gpts.models import GPT, Link
 from builder.ids import new_id
 from builder.providers.models import Model
 
+PLAIN_FIELDS = ("name", "description", "instructions", "model", "open_files")
+
 
 class Stale(Exception):
     """Another tab has saved the draft since this form was filled."""
@@ -45,10 +47,19 @@ class DraftForm(forms.Form):
     )
     model = forms.CharField(label=_("Model"), required=False, max_length=220, widget=forms.Select)
     max_steps = forms.IntegerField(label=_("Step limit"), min_value=1, max_value=limits.MOST_ROUNDS)
+    open_files = forms.BooleanField(
+        label=_("Let everyone who uses it open the files"),
+        help_text=_(
+            "They can then see whole pages, download files and have the GPT read them through. "
+            "Otherwise they see only the passages that it cites."
+        ),
+        required=False,
+        widget=forms.CheckboxInput({"form": "draft"}),
+    )
 
     def __init__(self, gpt: GPT, data: QueryDict | None = None) -> None:
         spec = gpt.spec
-        initial = spec.model_dump(include={"name", "description", "instructions", "model"}) | {
+        initial = spec.model_dump(include=set(PLAIN_FIELDS)) | {
             "starters": "\n".join(" ".join(starter.split()) for starter in spec.starters),
             "max_steps": spec.architecture.max_steps,
             "revision": gpt.revision,
@@ -74,7 +85,7 @@ class DraftForm(forms.Form):
             # A tab whose last save got no reply is a revision behind, but has missed nothing.
             if cleaned["revision"] != gpt.revision and cleaned["tab"] != gpt.saved_by:
                 raise Stale
-            for field in ("name", "description", "instructions", "starters", "model"):
+            for field in (*PLAIN_FIELDS, "starters"):
                 setattr(spec, field, cleaned[field])
             spec.architecture.max_steps = cleaned["max_steps"]
             gpt.revision, gpt.saved_by = gpt.revision + 1, cleaned["tab"]

@@ -9,6 +9,7 @@ from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
 from builder.gpts.spec import Spec
+from builder.knowledge.parts import File
 from builder.knowledge.problems import Unreadable
 from builder.knowledge.readers.plain import decode
 
@@ -66,7 +67,7 @@ def _load(path: Path) -> dict[str, Any]:
     if path.stat().st_size > MOST_BYTES:
         raise ValidationError(_("gpt.yaml is over the limit of 4 MB."))
     try:
-        fields = yaml.load(decode(path), Loader)
+        fields = yaml.load(decode(File(path, ".yaml")), Loader)
         _measure(fields)
     except (yaml.YAMLError, Unreadable) as error:
         raise ValidationError(_("gpt.yaml is not valid YAML: %(why)s") % {"why": error}) from None

@@ -12,8 +12,8 @@ INSTRUCTIONS_LENGTH = 256_000
 STARTER_LENGTH = 1000
 MOST_STARTERS = 20
 MOST_DOCUMENTS = 10_000
-# A request to OpenAI carries 128 tools at most, and knowledge search is one.
-MOST_FUNCTIONS = 127
+# A request to OpenAI carries 128 tools at most, and knowledge takes three.
+MOST_FUNCTIONS = 125
 MOST_ROUNDS = 50
 
 
@@ -41,5 +41,7 @@ class Spec(BaseModel, extra="forbid", coerce_numbers_to_str=True):
     model: str = ""
     architecture: Architecture = Architecture()
     knowledge: list[str] = Field([], max_length=MOST_DOCUMENTS)
+    # Whether people who may only use the GPT get whole pages and files too.
+    open_files: bool = False
     functions: list[HttpFunction] = Field([], max_length=MOST_FUNCTIONS)
     checks: list[Check] = []

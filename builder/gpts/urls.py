@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from builder.gpts.views import editor, functions, home, knowledge, links
+from builder.gpts.views import documents, editor, functions, home, knowledge, links
 
 one_gpt = [
     path("edit", editor.editor, name="editor"),
@@ -9,6 +9,10 @@ one_gpt = [
     path("delete", home.delete, name="delete_gpt"),
     path("files", knowledge.files, name="files"),
     path("files/upload", knowledge.upload, name="upload"),
+    path("files/web", knowledge.web_page, name="add_web_page"),
+    path("files/paste", knowledge.pasted_text, name="paste_text"),
+    path("files/search", knowledge.try_search, name="try_search"),
+    path("files/earlier", documents.earlier, name="earlier_files"),
     path("files/<document>/remove", knowledge.remove, name="remove_file"),
     path("functions/new", functions.edit, name="add_function"),
     path("functions/<function>", functions.edit, name="function"),
@@ -22,6 +26,9 @@ urlpatterns = [
     path("", home.home, name="home"),
     path("gpts/new", home.create, name="create_gpt"),
     path("gpts/<pk>/", include(one_gpt)),
+    path("documents/<pk>", documents.extracted, name="extracted"),
+    path("documents/<pk>/download", documents.download, name="download_document"),
+    path("documents/<pk>/delete", documents.delete_for_good, name="delete_for_good"),
     path("examples/<name>", home.add_example, name="add_example"),
     path("pictures/<slug:name>.webp", editor.picture, name="picture"),
 ]

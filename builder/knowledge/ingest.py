@@ -1,9 +1,10 @@
 """Reads a stored file into passages."""
 
 import logging
+import threading
 import time
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path
 
 from django.db import transaction
@@ -12,88 +13,136 @@ from django.db.models import QuerySet
 from builder.child import Child
 from builder.jobs import Superseded
 from builder.knowledge import formats
-from builder.knowledge.models import POSITION_BITS, Content, Document, Passage
-from builder.knowledge.parts import Part
+from builder.knowledge.models import Content, Document, Index, Passage
+from builder.knowledge.parts import File, Part
 from builder.knowledge.problems import Unreadable
 
 logger = logging.getLogger(__name__)
 
 BATCH = 200
+IDLE_SECONDS = 5
+
+# Starting a reader takes as long as reading a hundred small files, so it waits for the next.
+_idle: list[tuple[float, Child]] = []
+_lock = threading.Lock()
 
 
-def read(path: Path, suffix: str) -> Iterator[Part | None]:
+def read(file: File) -> Iterator[Part | None]:
     """The parts of a file, and None for each second that the reader is silent."""
-    deadline = time.monotonic() + formats.MAX_MINUTES * 60
-    order = {"path": str(path), "suffix": suffix}
-    with closing(Child("builder.knowledge.reading", order)) as child:
+    started, allowed = time.monotonic(), formats.MAX_MINUTES * 60
+    child = _reader({"path": str(file.path), "suffix": file.suffix, "encoding": file.encoding})
+    ended = False
+    try:
         for message in child:
-            if "end" in message:
+            if "file" in message:
+                vars(file).update(message["file"], path=file.path)
+                if "problem" in message:
+                    raise Unreadable(message["problem"], message["detail"])
+                ended = True
                 return
-            if "problem" in message:
-                raise Unreadable(message["problem"], message["detail"])
-            if time.monotonic() > deadline:
-                raise Unreadable("slow", formats.MAX_MINUTES)
-            yield Part(**message["part"]) if message else None
-    raise Unreadable("crashed")
+            if time.monotonic() > started + allowed:
+                raise Unreadable("slow", allowed // 60)
+            part = Part(**message["part"]) if message else None
+            allowed += formats.OCR_SECONDS if part and part.scanned else 0
+            yield part
+        raise Unreadable("crashed")
+    finally:
+        if ended:
+            with _lock:
+                _idle.append((time.monotonic(), child))
+        else:
+            child.close()
+
+
+def dismiss_idle_readers() -> None:
+    with _lock:
+        while _idle and _idle[0][0] < time.monotonic() - IDLE_SECONDS:
+            _idle.pop(0)[1].close()
+
+
+def _reader(order: dict[str, str]) -> Child:
+    with _lock:
+        child = _idle.pop()[1] if _idle else None
+    if child and child.process.poll() is None:
+        child.tell(order)
+        return child
+    return Child("builder.knowledge.reading", order)
 
 
 def ingest(content: Content) -> None:
     if not content.claim():
         return
+    file = File(Path(content.file.path), content.suffix, content.encoding)
     with suppress(Superseded):
         try:
-            _index(content)
+            _index(content, file)
         except Unreadable as error:
-            _fail(content, error)
+            _fail(content, file, error)
         except Superseded:
             raise
         except Exception:
             logger.exception("Indexing content %s failed", content.pk)
-            _fail(content, Unreadable("crashed"))
+            _fail(content, file, Unreadable("crashed"))
 
 
 def finish(documents: QuerySet[Document]) -> None:
     """Reads these here and now, or waits for the worker that has taken one."""
-    while pending := Content.objects.filter(document__in=documents).exclude(due_at=None):
-        for content in pending:
+    pending = Content.objects.filter(document__in=documents).exclude(due_at=None)
+    while contents := list(pending.all()):
+        for content in contents:
             ingest(content)
-        time.sleep(0.05)
+        if pending.exists():
+            time.sleep(0.05)
 
 
-def _index(content: Content) -> None:
-    with transaction.atomic():
-        content.report()
-        content.passages.all().delete()
+def _index(content: Content, file: File) -> None:
+    if content.epoch > 1:
+        with transaction.atomic():
+            content.report()
+            content.passages.all().delete()
+            content.vectors.all().delete()
     batch: list[Passage] = []
-    count = term_count = pages = percent = 0
+    count = term_count = pages = scanned = percent = 0
     blank_pages = []
-    for part in read(Path(content.file.path), content.suffix):
+    for part in read(file):
         if part:
             percent, pages = int(part.done * 100), part.page or 0
+            scanned += part.scanned and bool(part.passages)
             if part.page and not part.passages:
                 blank_pages.append(part.page)
-            for text, terms in part.passages:
-                place = {"page": part.page, "heading": part.heading}
-                pk = content.pk << POSITION_BITS | count
-                batch.append(Passage(pk, content.pk, text=text, terms=terms, **place))
-                count, term_count = count + 1, term_count + terms.count(" ") + 1
+            for passage in _passages(content, part, count):
+                batch.append(passage)
+                count, term_count = count + 1, term_count + passage.terms.count(" ") + 1
                 if len(batch) == BATCH:
-                    _store(content, batch, percent)
+                    with transaction.atomic():
+                        content.report(percent=percent)
+                        Passage.objects.bulk_create(batch)
+                    batch.clear()
         content.keep_alive(percent)
-    _store(content, batch, percent)
-    content.succeed(
-        pages=pages, blank_pages=blank_pages, passage_count=count, term_count=term_count
-    )
+    with transaction.atomic():
+        content.succeed(
+            encoding=file.encoding,
+            kind=file.kind,
+            hidden_sheets=file.hidden_sheets,
+            pages=pages,
+            blank_pages=blank_pages,
+            scanned_pages=scanned,
+            passage_count=count,
+            term_count=term_count,
+        )
+        Passage.objects.bulk_create(batch)
+        Index.changed()
+
+
+def _passages(content: Content, part: Part, position: int) -> Iterator[Passage]:
+    place = {"page": part.page, "label": part.label, "heading": part.heading, "rows": part.rows}
+    for pk, (text, terms, boxes) in enumerate(part.passages, content.first_passage + position):
+        yield Passage(pk, content.pk, text=text, terms=terms, boxes=boxes, **place)
 
 
 @transaction.atomic
-def _store(content: Content, batch: list[Passage], percent: int) -> None:
-    content.report(percent=percent)
-    Passage.objects.bulk_create(batch)
-    batch.clear()
-
-
-@transaction.atomic
-def _fail(content: Content, error: Unreadable) -> None:
+def _fail(content: Content, file: File, error: Unreadable) -> None:
+    content.report(kind=file.kind, encoding=file.encoding)
     content.fail(error.problem, error.detail)
     content.passages.all().delete()
+    Index.changed()

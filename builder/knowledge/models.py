@@ -2,18 +2,25 @@ import hashlib
 from functools import partial
 from pathlib import PurePath
 
+from django import db
 from django.core.files import File
 from django.db import models, transaction
+from django.db.models import F, Q
 from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
 
 from builder import text
 from builder.accounts.models import User
 from builder.ids import id_field, new_id
 from builder.jobs import Job
 from builder.knowledge import formats, problems
+from builder.providers.models import Connection
 
 # A passage's id is its content's id and then its position, so an id alone says whose it is.
 POSITION_BITS = 24
+# A file that has no pages is read in stretches of this many passages.
+PASSAGES_A_PAGE = 8
+WITHOUT_VECTORS = Q(vector_count__lt=F("passage_count"))
 
 
 class Content(Job):
@@ -21,26 +28,72 @@ class Content(Job):
 
     owner = models.ForeignKey(User, models.CASCADE)
     sha256 = models.CharField(max_length=64)
-    suffix = models.CharField(max_length=20)
+    suffix = models.CharField(max_length=20, blank=True)
     file = models.FileField(upload_to="knowledge")
     size = models.PositiveBigIntegerField()
+    # As in `parts.File`.
+    encoding = models.CharField(max_length=30, blank=True)
+    kind = models.CharField(max_length=20, blank=True)
+    hidden_sheets = models.JSONField(default=list)
     pages = models.PositiveIntegerField(default=0)
     blank_pages = models.JSONField(default=list)
+    scanned_pages = models.PositiveIntegerField(default=0)
+    # These stay 0 until the whole file is read.
     passage_count = models.PositiveIntegerField(default=0)
     term_count = models.PositiveBigIntegerField(default=0)
+    vector_count = models.PositiveIntegerField(default=0)
 
     class Meta:
         constraints = [
             models.UniqueConstraint(fields=["owner", "sha256", "suffix"], name="content_once")
+        ]
+        indexes = [
+            models.Index(
+                fields=["passage_count"], condition=WITHOUT_VECTORS, name="without_vectors"
+            )
         ]
 
     @property
     def why(self) -> str:
         return problems.explain(self.problem, self.detail)
 
+    @property
+    def is_slides(self) -> bool:
+        return self.kind == "slides"
+
+    @property
+    def can_be_drawn(self) -> bool:
+        return self.kind in ("pdf", "image")
+
+    @property
+    def first_passage(self) -> int:
+        return self.pk << POSITION_BITS
+
+    @property
+    def last_page(self) -> int:
+        return self.pages or -(-self.passage_count // PASSAGES_A_PAGE)
+
+    def page_of(self, passage: "Passage") -> int:
+        return passage.page or (passage.pk - self.first_passage) // PASSAGES_A_PAGE + 1
+
+    def on_pages(self, first: int, last: int) -> models.QuerySet["Passage"]:
+        if self.pages:
+            return self.passages.filter(page__range=(first, last)).order_by("pk")
+        start, end = (self.first_passage + page * PASSAGES_A_PAGE for page in (first - 1, last))
+        return self.passages.filter(pk__range=(start, end - 1)).order_by("pk")
+
+    @transaction.atomic
+    def read_again(self, encoding: str) -> None:
+        self.refresh_from_db(from_queryset=Content.objects.select_for_update())
+        self.again()
+        self.report(encoding=encoding, passage_count=0, vector_count=0, due_at=timezone.now())
+        Index.changed()
+
 
 class Documents(models.QuerySet["Document"]):
-    def add(self, owner: User, name: str, file: "File[bytes]") -> "Document":
+    def add(
+        self, owner: User, name: str, file: "File[bytes]", encoding: str = "", url: str = ""
+    ) -> "Document":
         """Stores a file, to be read by `tasks.read_files`. Raises Unreadable."""
         suffix = formats.check(name, file.size)
         digest = hashlib.sha256()
@@ -48,32 +101,38 @@ class Documents(models.QuerySet["Document"]):
             digest.update(block)
         same = {"owner": owner, "sha256": digest.hexdigest(), "suffix": suffix}
         # Copied before the transaction, which on SQLite stops every other writer.
-        fresh = Content(size=file.size, **same)
+        fresh = Content(size=file.size, encoding=encoding, **same)
         fresh.file.save(new_id("") + suffix, file, save=False)
         with transaction.atomic():
             if content := Content.objects.filter(**same).first():
                 fresh.file.delete(save=False)
                 if content.failed:
-                    content.again()
+                    content.read_again(content.encoding)
             else:
                 content = fresh
                 content.save()
-            return self.create(content=content, name=text.storable(PurePath(name).name)[-255:])
+            name = text.storable(PurePath(name).name)[-255:]
+            return self.create(content=content, name=name, url=url)
 
     @transaction.atomic
     def discard(self) -> None:
         """Deletes these, with the passages and files that no other document shares."""
         contents = list(self.values_list("content", flat=True))
         self.delete()
-        for content in Content.objects.filter(pk__in=contents, document=None):
+        unused = Content.objects.filter(pk__in=contents, document=None)
+        for content in unused:
             transaction.on_commit(partial(content.file.storage.delete, content.file.name or ""))
-            content.delete()
+        unused.delete()
+        if contents:
+            Index.changed()
 
 
 class Document(models.Model):
     id = id_field("file-")
     content = models.ForeignKey(Content, models.CASCADE)
     name = models.CharField(max_length=255)
+    # Where it was fetched from, if it was.
+    url = models.TextField(blank=True)
     created_at = models.DateTimeField(default=timezone.now)
 
     objects = Documents.as_manager()
@@ -85,7 +144,59 @@ class Passage(models.Model):
 
     id = models.BigIntegerField(primary_key=True)
     content = models.ForeignKey(Content, models.CASCADE, related_name="passages")
+    # As in `parts.Part`.
     page = models.PositiveIntegerField(null=True)
+    label = models.CharField(max_length=100, blank=True)
     heading = models.TextField(blank=True)
+    rows = models.CharField(max_length=30, blank=True)
+    boxes = models.JSONField(default=list)
     text = models.TextField()
     terms = models.TextField()
+
+
+class Vectors(models.Model):
+    """The vectors of `count` passages in a row, from the one whose id this has, as signed bytes."""
+
+    id = models.BigIntegerField(primary_key=True)
+    content = models.ForeignKey(Content, models.CASCADE, related_name="vectors")
+    space = models.CharField(max_length=64)
+    count = models.PositiveIntegerField()
+    data = models.BinaryField()
+
+
+class Index(Job):
+    """One row: the admin's choice of embeddings, and the job that makes the vectors."""
+
+    class Source(models.TextChoices):
+        BUILT_IN = "built_in", _("The built-in model")
+        SERVER = "server", _("A model server")
+        NONE = "none", _("Keywords only")
+
+    source = models.CharField(max_length=10, choices=Source, default=Source.BUILT_IN)
+    connection = models.ForeignKey(Connection, models.SET_NULL, null=True, blank=True)
+    model = models.CharField(max_length=200, blank=True)
+    # The space that the stored vectors are in.
+    space = models.CharField(max_length=64, blank=True)
+    downloading = models.BooleanField(default=False)
+    # Raised by each write that can change a search, so that other processes' caches notice.
+    changes = models.PositiveBigIntegerField(default=0)
+
+    @classmethod
+    def get(cls) -> "Index":
+        idle = {"status": cls.Status.READY, "due_at": None}
+        return cls.objects.select_related("connection").get_or_create(pk=1, defaults=idle)[0]
+
+    @classmethod
+    def changed(cls) -> None:
+        cls.objects.update(changes=F("changes") + 1)
+
+    @staticmethod
+    def wipe_traces() -> None:
+        """Deleted words linger in the full-text index until it is merged, and in the log."""
+        with db.connection.cursor() as cursor:
+            cursor.execute("INSERT INTO knowledge_terms (knowledge_terms) VALUES ('optimize')")
+            cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    @property
+    def why(self) -> str:
+        return problems.explain_embedding(self.problem, self.detail)

@@ -3,16 +3,36 @@
 from django.utils.translation import gettext_lazy as _
 
 PROBLEMS = {
-    "unsupported": _("This kind of file cannot be read. Use PDF, text or Markdown."),
+    "unsupported": _(
+        "This kind of file cannot be read. Use PDF, Word, Excel, PowerPoint, CSV, HTML, EPUB, "
+        "a picture or any kind of text."
+    ),
     "empty": _("The file is empty."),
     "too_large": _("The file is over the limit of %(detail)s MB."),
     "too_many_pages": _("The file is over the limit of %(detail)s pages."),
+    "too_many_pixels": _("The picture is over the limit of %(detail)s megapixels."),
+    "too_much_text": _("The file is over the limit of %(detail)s passages."),
+    "unpacks": _("The file unpacks to too much, or is nested too deeply (%(detail)s)."),
     "password": _("The file needs a password to open. Save a copy without one."),
     "damaged": _("The file is damaged, or is not the kind of file that its name says."),
-    "no_text": _("The file has no text in it. It may be a scan or a picture."),
+    "encoding": _("The file's encoding is not clear. Choose it here, or save it as UTF-8."),
+    "no_text": _("The file has no text in it."),
+    "picture": _("The file is blank, or a picture with no text in it."),
+    "no_cells": _("The spreadsheet is empty: no cell holds a value."),
     "slow": _("Reading the file took longer than %(detail)s minutes."),
     "memory": _("Reading the file needed more than %(detail)s GB of memory."),
-    "crashed": _("Reading the file stopped unexpectedly. It may be damaged."),
+    "crashed": _(
+        "Reading the file stopped unexpectedly. It may be damaged, or need too much memory."
+    ),
+}
+
+EMBEDDING_PROBLEMS = {
+    "refused": _("The model hub refused the download of the search model."),
+    "network": _("The search model could not be downloaded. To use a mirror, set HF_ENDPOINT."),
+    "disk": _("The search model could not be saved. GPTSMITH_MODELS sets where it goes."),
+    "model": _("The search model failed."),
+    "size": _("The server's vectors have changed in size. Index again in Settings → Search."),
+    "crashed": _("Indexing stopped unexpectedly. The server's log has the details."),
 }
 
 
@@ -25,3 +45,7 @@ class Unreadable(Exception):
 
 def explain(problem: str, detail: str) -> str:
     return str(PROBLEMS[problem]) % {"detail": detail}
+
+
+def explain_embedding(problem: str, detail: str) -> str:
+    return f"{EMBEDDING_PROBLEMS[problem]} {detail}".strip()

@@ -1,53 +1,105 @@
-"""A child process that reads one file. A parser that hangs or crashes takes nothing with it."""
+"""A child process that reads files. A parser that hangs or crashes takes nothing with it."""
 
 import logging
-import re
+import os
 import sys
-from collections.abc import Iterator
-from dataclasses import asdict
+import zipfile
+from collections.abc import Callable, Iterator
 from importlib import import_module
 from pathlib import Path
 
-from builder import child, text
-from builder.knowledge import formats
-from builder.knowledge.parts import Part
+import anydoc
+
+from builder import child
+from builder.knowledge import formats, tables
+from builder.knowledge.glyphs import mend, skeleton
+from builder.knowledge.parts import Box, File, Part
 from builder.knowledge.problems import Unreadable
-from builder.knowledge.split import split
-from builder.knowledge.terms import terms
+from builder.knowledge.terms import indexed
 
-CONTROLS = re.compile("[\x01-\x08\x0b-\x1f]")
+NOTHING_FOUND = {"pdf": "picture", "image": "picture", "workbook": "no_cells"}
 
 
-def parts(path: Path, suffix: str) -> Iterator[Part]:
-    reader = import_module(f"builder.knowledge.readers.{formats.READERS[suffix]}")
-    found = False
-    for part in reader.read(path):
-        part.text = CONTROLS.sub(" ", text.storable(part.text)).strip()
-        part.heading = text.storable(part.heading)
-        part.passages = [(p, " ".join(terms(f"{part.heading}.\n{p}"))) for p in split(part.text)]
-        found = found or any(indexed for _, indexed in part.passages)
+def parts(file: File) -> Iterator[Part]:
+    file.kind = _kind(file)
+    count, found = 0, False
+    for part in import_module(f"builder.knowledge.readers.{file.kind}").read(file):
+        part.text, part.heading, part.label = map(mend, (part.text, part.heading, part.label))
+        part.text = part.text.strip()
+        pieces = [part.text] if part.rows and "\n|" in part.text else tables.passages(part.text)
+        for text, boxes in zip(pieces, _boxes(pieces, part.seen), strict=True):
+            part.passages.append((text, indexed(part.heading, text), boxes))
+        if (count := count + len(pieces)) > formats.MAX_PASSAGES:
+            raise Unreadable("too_much_text", f"{formats.MAX_PASSAGES:,}")
+        found = found or any(map(str.isalnum, part.text))
         yield part
     if not found:
-        raise Unreadable("no_text")
+        raise Unreadable(NOTHING_FOUND.get(file.kind, "no_text"))
+
+
+def _kind(file: File) -> str:
+    """Its bytes count for more than its name: many an .xls file is a web page or a CSV."""
+    named = formats.READERS.get(file.suffix, "plain")
+    with file.path.open("rb") as stream:
+        start = stream.read(2048)
+    if start.startswith(b"%PDF-"):
+        return "pdf"
+    if start.startswith((b"\x89PNG", b"\xff\xd8\xff")):
+        return "image"
+    if start.startswith(b"PK\x03\x04"):
+        with zipfile.ZipFile(file.path) as archive:
+            if sum(entry.file_size for entry in archive.infolist()) > formats.MAX_UNPACKED_BYTES:
+                raise Unreadable("unpacks", f"> {formats.MAX_UNPACKED_BYTES // 2**20:,} MB")
+    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"{\\rtf")):
+        if found := anydoc.format_from_bytes(file.path.read_bytes()):
+            return formats.READERS[f".{found}"]
+        if named not in ("office", "slides", "workbook"):
+            raise Unreadable("unsupported")
+    elif file.suffix in (".xls", ".doc"):
+        is_page = any(tag in start.replace(b"\0", b"").lower() for tag in (b"<html", b"<table"))
+        return "html" if is_page else "delimited" if file.suffix == ".xls" else "plain"
+    return named
+
+
+def _boxes(pieces: list[str], seen: list[tuple[str, Box]]) -> Iterator[list[Box]]:
+    """Hands the lines that OCR found to the passages that they ended up in."""
+    lines, at, end = iter(seen), 0, 0
+    for piece in pieces:
+        boxes = []
+        end += len(skeleton(piece)) if seen else 0
+        while at < end and (line := next(lines, None)):
+            boxes.append(line[1])
+            at += len(skeleton(line[0]))
+        yield boxes
 
 
 def main() -> None:
-    order, send = child.begin()
-    if sys.platform == "linux":
-        import resource
+    orders, send = child.begin()
+    child.limit_memory(formats.MAX_GIGABYTES)
+    # Old web pages leave thousands of tags unclosed.
+    sys.setrecursionlimit(20_000)
+    if hasattr(os, "nice"):
+        os.nice(10)
+    for order in orders:
+        file = File(Path(order["path"]), order["suffix"], order["encoding"])
+        ending = _read(file, send)
+        send(file=vars(file) | {"path": ""}, **ending)
 
-        resource.setrlimit(resource.RLIMIT_DATA, (formats.MAX_GIGABYTES * 2**30,) * 2)
+
+def _read(file: File, send: Callable[..., None]) -> dict[str, object]:
     try:
-        for part in parts(Path(order["path"]), order["suffix"]):
-            send(part=asdict(part))
-        send(end=True)
+        for part in parts(file):
+            send(part=vars(part))
     except Unreadable as error:
-        send(problem=error.problem, detail=error.detail)
+        return {"problem": error.problem, "detail": error.detail}
     except MemoryError:
-        send(problem="memory", detail=formats.MAX_GIGABYTES)
+        return {"problem": "memory", "detail": formats.MAX_GIGABYTES}
+    except RecursionError:
+        return {"problem": "unpacks", "detail": "depth"}
     except Exception as error:
-        logging.warning("A %s file could not be read: %r", order["suffix"], error)
-        send(problem="damaged", detail="")
+        logging.warning("A %s file could not be read: %r", file.suffix, error)
+        return {"problem": "damaged", "detail": ""}
+    return {}
 
 
 if __name__ == "__main__":

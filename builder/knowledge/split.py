@@ -10,8 +10,8 @@ PASSAGE_TOKENS = 320
 BOUNDARIES = [
     re.compile(r"(?<=\n\n)"),
     re.compile(r"(?<=[。！？；])(?![”’」』）])|(?<=[.!?]\s)"),
-    re.compile(r"(?<=\n)"),
-    re.compile(r"(?<=[\s，、])"),
+    re.compile(r"(?<=\n)|(?<=\},)"),
+    re.compile(r"(?<=[\s，、,])"),
 ]
 
 

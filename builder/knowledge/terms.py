@@ -13,6 +13,8 @@ TOKEN = re.compile(rf"([{UNSPACED}]+)|({LETTER}+(?:[-_.]{LETTER}+)*)")
 GAP = re.compile(rf"(?<=[{UNSPACED}])\s+(?=[{UNSPACED}])")
 ACCENTS = re.compile("[\u0300-\u036f\u00ad\u200b-\u200d\ufeff]")
 LONGEST = 64
+# Indexed with each passage that is written in those scripts. No word gives this term.
+UNSPACED_MARK = "_unspaced"
 
 
 def terms(text: str) -> list[str]:
@@ -28,3 +30,11 @@ def terms(text: str) -> list[str]:
             parts = re.split("[-_.]", word)
             found += [*stem(parts), word] if len(parts) > 1 else stem(parts)
     return [term[:LONGEST] for term in found]
+
+
+def is_unspaced(text: str) -> bool:
+    return len(re.findall(f"[{UNSPACED}]", text)) > len(text) / 5
+
+
+def indexed(heading: str, text: str) -> str:
+    return " ".join(terms(f"{heading}.\n{text}") + [UNSPACED_MARK] * is_unspaced(text))

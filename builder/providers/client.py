@@ -2,11 +2,12 @@
 
 import asyncio
 import json
-from collections.abc import AsyncIterator, Iterator
+import math
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 import httpx2
@@ -21,10 +22,13 @@ from builder.providers.builtin import server
 from builder.providers.errors import ModelError
 from builder.providers.turns import ChatMessage, Offer
 
+T = TypeVar("T")
+
 PAUSES = (0.5, 2.0)  # before each further attempt
 LONGEST_PAUSE = 30
 SILENCE_SECONDS = 600  # a model on a CPU reads a long prompt in silence
 DEADLINE_SECONDS = 1800
+EMBEDDING_SECONDS = 300
 MOST_BYTES = 64 * 2**20
 
 
@@ -54,16 +58,41 @@ async def complete(
     request = {"model": model, "messages": messages, "stream_options": {"include_usage": True}}
     if offers:
         request["tools"] = [{"type": "function", "function": o.model_dump()} for o in offers]
-    for pause in (*PAUSES, None):
+    await _retried(endpoint, lambda: _stream(endpoint, request, into), DEADLINE_SECONDS, into.reset)
+
+
+async def embed(endpoint: Endpoint, model: str, texts: list[str]) -> list[Sequence[float]]:
+    async def ask() -> list[Sequence[float]]:
+        # Unless told otherwise, the SDK asks for base64, which not every server can give.
+        reply = await (await endpoint.client()).embeddings.with_raw_response.create(
+            model=model, input=texts, encoding_format="float", extra_headers=endpoint.headers
+        )
+        rows = sorted(json.loads(reply.content)["data"], key=lambda row: row.get("index") or 0)
+        vectors: list[Sequence[float]] = [list(map(float, row["embedding"])) for row in rows]
+        if len(vectors) != len(texts) or not all(v and math.isfinite(sum(v)) for v in vectors):
+            raise ModelError(_("The model server did not give one vector for each text."))
+        return vectors
+
+    return await _retried(endpoint, ask, EMBEDDING_SECONDS)
+
+
+async def _retried(
+    endpoint: Endpoint,
+    attempt: Callable[[], Awaitable[T]],
+    seconds: float,
+    reset: Callable[[], None] = lambda: None,
+) -> T:
+    pauses = list(PAUSES)
+    while True:
         try:
             with _explained(endpoint):
-                async with asyncio.timeout(DEADLINE_SECONDS):
-                    return await _stream(endpoint, request, into)
+                async with asyncio.timeout(seconds):
+                    return await attempt()
         except ModelError as error:
-            if pause is None or not error.passing or error.wait > LONGEST_PAUSE:
+            if not (pauses and error.passing) or error.wait > LONGEST_PAUSE:
                 raise
-            into.reset()
-            await asyncio.sleep(max(pause, error.wait))
+            reset()
+            await asyncio.sleep(max(pauses.pop(0), error.wait))
 
 
 async def list_models(endpoint: Endpoint) -> dict[str, int | None]:

@@ -2,13 +2,16 @@
 
 import html
 import re
+from collections.abc import Mapping
 from functools import lru_cache
 
 import comrak
 import latex2mathml.converter
 import nh3
 import pygments
+from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
+from django.utils.translation import gettext as _
 from pygments.formatters import HtmlFormatter
 from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_by_name
@@ -31,6 +34,9 @@ MATH = re.compile(r'<span data-math-style="(inline|display)">([^<]*)</span>')
 IMAGE = re.compile(r'<img src="([^"]*)" alt="([^"]*)"[^>]*>')
 CELL = re.compile(r"<td[^>]*>.*?</td>")
 CELL_BREAK = re.compile(r"(<code>.*?</code>)|&lt;br ?/?&gt;")
+
+# In cleaned HTML: a number in brackets, unless it is in code, a formula, a link or a tag.
+CITATION = re.compile(r'<(code|math|a)\b.*?</\1>|<(?:[^>"]|"[^"]*")*>|\[([0-9]{1,4})\]', re.DOTALL)
 
 HTML_TAGS = "a blockquote br code del em h1 h2 h3 h4 h5 h6 hr li ol p pre span strong ul"
 TABLE_TAGS = "table tbody td th thead tr"
@@ -72,6 +78,21 @@ def render(text: str) -> SafeString:
     # A line break in a table has no Markdown, so models write the tag.
     page = CELL.sub(lambda cell: CELL_BREAK.sub(lambda m: m[1] or "<br>", cell[0]), page)
     return mark_safe(_cleaner.clean(CODE.sub(_highlighted, MATH.sub(_formula, page))))
+
+
+def with_citations(page: SafeString, urls: Mapping[int, str]) -> SafeString:
+    """Makes each of these numbers in brackets a mark, which opens its address if it has one."""
+
+    def mark(match: re.Match[str]) -> str:
+        if not match[2] or (url := urls.get(int(match[2]))) is None:
+            return match[0]
+        if not url:
+            return format_html('<span class="cite">{}</span>', match[2])
+        label = _("Source %(number)s") % {"number": match[2]}
+        button = '<button class="cite" hx-get="{}" hx-target="#dialog" aria-label="{}">{}</button>'
+        return format_html(button, url, label, match[2])
+
+    return mark_safe(CITATION.sub(mark, page)) if urls else page
 
 
 def _one_line(match: re.Match[str]) -> str:

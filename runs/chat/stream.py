@@ -14,7 +14,7 @@ from django.utils.html import escape
 
 from builder.text import storable
 from runs.chat import blocks, markup
-from runs.engine import live
+from runs.engine import citations, live
 from runs.engine.live.events import Event
 from runs.engine.sight import SeenRun
 
@@ -29,6 +29,7 @@ class Page:
     def __init__(self, run: SeenRun) -> None:
         self.id, self.whole = run.id, run.whole
         self.cards: dict[str, str] | None = None
+        self.found = run.found
         self.tail = ""
         self.fresh = True
 
@@ -36,7 +37,7 @@ class Page:
         cards: dict[str, str] = {
             s.id: render_to_string("chat/step.html", {"run": run, "step": s}) for s in run.steps
         }
-        before, self.cards = self.cards, cards
+        before, self.cards, self.found = self.cards, cards, run.found
         if before is None:
             return self._swap("innerHTML", "steps", "".join(map(_holder, cards, cards.values())))
         return "".join(
@@ -64,10 +65,14 @@ class Page:
             cut = blocks.settled(text)
             self.tail = text[cut:]
             if self.fresh or cut:
-                swaps.append(self._swap(how, "settled", markup.render(text[:cut])))
-            swaps.append(self._swap("innerHTML", "tail", markup.render(self.tail)))
+                swaps.append(self._swap(how, "settled", self._render(text[:cut])))
+            swaps.append(self._swap("innerHTML", "tail", self._render(self.tail)))
         self.fresh = False
         return "".join(swaps)
+
+    def _render(self, text: str) -> str:
+        page = markup.render(citations.clean(text, self.found) if self.found else text)
+        return markup.with_citations(page, dict.fromkeys(self.found, ""))
 
     def _swap(self, how: str, part: str, html: str) -> str:
         return f'<div hx-swap-oob="{how}:#{part}-{self.id}">{html}</div>'

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from runs.chat import answers, pages
+from runs.chat import answers, pages, sources
 
 urlpatterns = [
     path("g/<pk>", pages.chat, name="chat"),
@@ -14,4 +14,7 @@ urlpatterns = [
     path("runs/<pk>/stop", answers.stop, name="stop"),
     path("runs/<pk>/retry", answers.retry, name="retry"),
     path("runs/<pk>/steps/<step>/<int:attempts>", answers.answer, name="answer"),
+    path("sources/<int:pk>", sources.panel, name="source"),
+    path("sources/<int:pk>/page", sources.page, name="source_page"),
+    path("sources/<int:pk>/file", sources.download, name="source_file"),
 ]

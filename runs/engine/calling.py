@@ -6,6 +6,7 @@ from typing import Any
 from builder import loop
 from builder.functions import arguments
 from builder.providers.turns import Call
+from runs.engine import citations
 from runs.engine.journal import Journal
 from runs.engine.models import Step
 from runs.tools.tool import Result, Tool
@@ -19,14 +20,12 @@ class Paused(Exception):
     """A step waits for a person."""
 
 
-def call_all(
-    journal: Journal, place: str, calls: list[Call], tools: dict[str, Tool]
-) -> list[Result]:
+def call_all(journal: Journal, place: str, calls: list[Call], tools: dict[str, Tool]) -> list[str]:
     steps, ready = [], []
     for number, call in enumerate(calls):
         tool = tools.get(call.name)
-        shown = {"name": tool.title, "target": tool.target} if tool else {"name": call.name[:100]}
-        step = journal.step(f"{place}/{number}", kind=Step.Kind.TOOL, **shown)
+        name, target = (tool.title, tool.target) if tool and tool.title else (call.name[:100], "")
+        step = journal.step(f"{place}/{number}", kind=Step.Kind.TOOL, name=name, target=target)
         steps.append(step)
         if not step.status:
             _admit(journal, step, call, tools, number)
@@ -38,7 +37,7 @@ def call_all(
         _run_together(journal, ready)
     if any(step.status in Step.ASKING for step in steps):
         raise Paused
-    return [step.result for step in steps]
+    return [step.told for step in steps]
 
 
 def _admit(journal: Journal, step: Step, call: Call, tools: dict[str, Tool], number: int) -> None:
@@ -83,4 +82,6 @@ def _run_together(journal: Journal, ready: list[tuple[Step, Tool]]) -> None:
         if result.unknown and not tool.repeatable:
             journal.mark(step, Step.Status.UNKNOWN, result)
         else:
-            journal.mark(step, Step.Status.FAILED if result.failed else Step.Status.DONE, result)
+            status = Step.Status.FAILED if result.failed else Step.Status.DONE
+            with journal.marking(step, status, result):
+                citations.record(step, result.found)

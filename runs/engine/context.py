@@ -33,4 +33,4 @@ class RunContext:
 
     def tools(self, place: str, calls: list[Call]) -> list[ChatMessage]:
         results = calling.call_all(self._journal, place, calls, self._tools)
-        return [call.result(result.text) for call, result in zip(calls, results, strict=True)]
+        return [call.result(told) for call, told in zip(calls, results, strict=True)]

@@ -86,6 +86,7 @@ def _queue(conversation: Conversation, question_id: str | None) -> Run:
     assert gpt
     version = None if conversation.preview else gpt.published
     frozen = (version or gpt).spec.model_dump()
+    frozen["open_files"] |= not conversation.link_id
     if not frozen["model"] and (default := Model.objects.default()):
         frozen["model"] = default.label
     reply = conversation.messages.create(parent_id=question_id, role=Message.Role.ASSISTANT)

@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from builder.providers.errors import ModelError
 from builder.providers.turns import Turn
 from runs.architectures import ARCHITECTURES
-from runs.engine import live
+from runs.engine import citations, live
 from runs.engine.budget import Limited
 from runs.engine.calling import Paused
 from runs.engine.context import RunContext
@@ -90,5 +90,5 @@ def end(lease: Lease, status: Run.Status, error: str = "", text: str | None = No
                 step.save()
         if text is None and steps and steps[-1].kind == Step.Kind.MODEL:
             text = steps[-1].turn.text
-        Message.objects.filter(pk=run.answer_id).update(text=text or "")
+        Message.objects.filter(pk=run.answer_id).update(text=citations.settle(run, text or ""))
     live.bus().close(run.pk)

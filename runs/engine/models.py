@@ -9,6 +9,7 @@ from builder.accounts.models import User
 from builder.gpts.models import GPT, Link, Version
 from builder.gpts.spec import Spec
 from builder.ids import id_field
+from builder.knowledge.models import Document
 from builder.providers.turns import Turn
 from runs.tools.tool import Result
 
@@ -52,7 +53,11 @@ class Conversation(models.Model):
 
     def branch(self, leaf_id: str | None) -> list["Message"]:
         """The messages from the first to this one, with their runs and steps."""
-        messages = self.messages.select_related("run").prefetch_related("run__steps").in_bulk()
+        messages = (
+            self.messages.select_related("run")
+            .prefetch_related("run__steps__sources", "run__cited")
+            .in_bulk()
+        )
         path = []
         while leaf_id:
             path.append(messages[leaf_id])
@@ -99,6 +104,7 @@ class Run(models.Model):
     language = models.CharField(max_length=20)
     status = models.CharField(max_length=10, choices=Status, default=Status.QUEUED, db_index=True)
     error = models.TextField(blank=True)
+    cited = models.ManyToManyField("Source", related_name="citing")
     stop_requested = models.BooleanField(default=False)
     # Raised by each worker that claims the run; writes under an older one are refused.
     epoch = models.PositiveIntegerField(default=0)
@@ -167,3 +173,40 @@ class Step(models.Model):
     @property
     def result(self) -> Result:
         return Result.model_validate(self.output or {"text": ""})
+
+    @property
+    def told(self) -> str:
+        """What a tool's step tells the model."""
+        sources = list(self.sources.all())
+        cite = (
+            f"Cite what you use by its number, as in [{sources[0].number}]."
+            if sources and sources[0].number
+            else ""
+        )
+        return "\n\n".join(filter(None, [self.result.text, cite, *(s.quoted for s in sources)]))
+
+
+class Source(models.Model):
+    """What a step found, with the fields of `Found`. Only one with a number can be cited."""
+
+    step = models.ForeignKey(Step, models.CASCADE, related_name="sources")
+    number = models.PositiveIntegerField(null=True)
+    document = models.ForeignKey(Document, models.CASCADE, null=True, related_name="+")
+    passage = models.BigIntegerField(null=True)
+    name = models.TextField(blank=True)
+    page = models.PositiveIntegerField(null=True)
+    is_slide = models.BooleanField(default=False)
+    label = models.CharField(max_length=100, blank=True)
+    heading = models.TextField(blank=True)
+    rows = models.CharField(max_length=30, blank=True)
+    text = models.TextField()
+
+    class Meta:
+        ordering = ["pk"]
+
+    @property
+    def quoted(self) -> str:
+        page = f"{'slide' if self.is_slide else 'page'} {self.page}" if self.page else ""
+        label, rows = self.label and f"printed as {self.label}", self.rows and f"rows {self.rows}"
+        place = ", ".join(filter(None, [self.name, page, label, self.heading, rows]))
+        return f"[{self.number}] {place}:\n{self.text}" if self.number else self.text

@@ -10,6 +10,7 @@ from runs.engine.models import Message, Run, Step
 MUST_ANSWER = "No more tools can be called. Answer now, from what you have."
 CUT = "\n[The rest was cut to fit the context.]"
 NOT_RUN = "Cancelled: this call was not made."
+GONE = "What this found has since been deleted."
 # However large the context, one result is not worth more than this.
 MOST_RESULT_TOKENS = 20_000
 MOST_REPLY_TOKENS = 8192
@@ -47,7 +48,7 @@ def _scratchpad(run: Run, model: str) -> list[ChatMessage]:
             messages.append(turn.message())
             for number, call in enumerate(turn.calls):
                 made = steps.get(f"{step.place}/{number}")
-                messages.append(call.result(made.result.text if made else NOT_RUN))
+                messages.append(call.result((made.told or GONE) if made else NOT_RUN))
     return messages
 
 

@@ -3,20 +3,21 @@
 import json
 from dataclasses import dataclass, replace
 
+from django.db.models import prefetch_related_objects
 from django.utils.translation import gettext as _
 
 from builder.providers.turns import Usage
-from runs.engine.models import Run, Step
-from runs.tools import knowledge
-from runs.tools.tool import Source
+from runs.engine.models import Run, Source, Step
+from runs.tools.toolbox import BUILT_IN
 
 RESULT_SHOWN = 20_000
+UNCITED_SHOWN = 20
 
 
 @dataclass(frozen=True)
 class SeenStep:
     id: str
-    kind: str  # model, search or function
+    kind: str  # model, function, or the name of a built-in tool
     status: str
     name: str
     target: str
@@ -33,6 +34,20 @@ class SeenStep:
 
 
 @dataclass(frozen=True)
+class SeenSource:
+    id: int
+    number: int
+    cited: bool
+    opens: bool
+    name: str
+    page: int | None
+    is_slide: bool
+    label: str
+    heading: str
+    rows: str
+
+
+@dataclass(frozen=True)
 class SeenRun:
     id: str
     status: str
@@ -41,13 +56,16 @@ class SeenRun:
     whole: bool
     steps: list[SeenStep]
     text: str
-    sources: list[Source]
+    sources: list[SeenSource]
+    # The numbers of everything that it has found so far.
+    found: frozenset[int]
     error: str
 
 
 def see(run: Run, whole: bool) -> SeenRun:
+    prefetch_related_objects([run], "steps__sources", "cited")
     steps = list(run.steps.all())
-    sources = [source for s in steps if s.kind == Step.Kind.TOOL for source in s.result.sources]
+    found = [source for step in steps for source in step.sources.all() if source.number]
     error = run.error
     if run.status == Run.Status.FAILED and not whole:
         error = _("Sorry, this answer could not be finished. Please try again.")
@@ -58,14 +76,46 @@ def see(run: Run, whole: bool) -> SeenRun:
         whole=whole,
         steps=[_see_step(run, step, whole) for step in steps],
         text=run.answer.text,
-        sources=list({(s.document, s.page, s.heading): s for s in sources}.values()),
+        sources=[] if run.status in Run.OPEN else _see_sources(run, found),
+        found=frozenset(source.number or 0 for source in found),
         error=error,
     )
 
 
+def may_open(source: Source) -> bool:
+    """Whether the person whose conversation it is in gets its whole page and its file."""
+    link = source.step.run.conversation.link
+    if not link:
+        return True
+    spec = link.gpt.published.spec if link.gpt.published else None
+    return bool(spec and spec.open_files and source.document_id in spec.knowledge)
+
+
+def may_read(source: Source) -> bool:
+    return source.citing.exists() or may_open(source)
+
+
+def _see_sources(run: Run, found: list[Source]) -> list[SeenSource]:
+    """What the answer cites. If it cites nothing: each place that was found."""
+    cited = list(run.cited.all())
+    opens = bool(cited or (found and run.frozen["open_files"]))
+    places = {(s.document_id, s.page, s.heading, s.rows): s for s in reversed(found)}
+    shown = sorted(cited or places.values(), key=lambda source: source.number or 0)
+    fields = ("number", "name", "page", "is_slide", "label", "heading", "rows")
+    return [
+        SeenSource(
+            s.pk,
+            cited=bool(cited),
+            opens=opens,
+            **{f: getattr(s, f) for f in fields},
+        )
+        for s in shown[: None if cited else UNCITED_SHOWN]
+    ]
+
+
 def _see_step(run: Run, step: Step, whole: bool) -> SeenStep:
     took = step.ended_at - step.started_at if step.ended_at and step.started_at else None
-    kind = "function" if step.target or step.name != knowledge.NAME else "search"
+    kind = step.name if step.name in BUILT_IN and not step.target else "function"
     seen = SeenStep(
         id=step.pk,
         kind=step.kind if step.kind == Step.Kind.MODEL else kind,
@@ -78,7 +128,7 @@ def _see_step(run: Run, step: Step, whole: bool) -> SeenStep:
         seconds=took.total_seconds() if took else None,
     )
     if step.kind == Step.Kind.TOOL:
-        return replace(seen, result=step.result.text[:RESULT_SHOWN] if whole else "")
+        return replace(seen, result=step.told[:RESULT_SHOWN] if whole else "")
     turn = step.turn
     called = bool(turn.calls) and step.status == Step.Status.DONE
     return replace(

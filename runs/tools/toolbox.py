@@ -8,13 +8,14 @@ from runs.tools import knowledge
 from runs.tools.function import function_tool
 from runs.tools.tool import Tool
 
+BUILT_IN = (knowledge.SEARCH, knowledge.LIST, knowledge.READ)
+
 
 def toolbox(spec: Spec, owner_id: int) -> dict[str, Tool]:
-    tools = {}
-    if spec.knowledge:
-        tools[knowledge.NAME] = knowledge.knowledge_tool(spec.knowledge)
+    built_in = knowledge.knowledge_tools(spec.knowledge, spec.open_files) if spec.knowledge else []
+    tools = {tool.offer.name: tool for tool in built_in}
     for function in spec.functions:
-        name = wire_name(function.name, {knowledge.NAME, *tools})
+        name = wire_name(function.name, tools)
         tools[name] = function_tool(function, name, owner_id)
     return tools
 

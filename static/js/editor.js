@@ -13,6 +13,8 @@ draft.addEventListener("input", () => {
   edits += 1;
   editor.classList.add("dirty");
 });
+on("input", "[form=draft]", () => htmx.trigger(draft, "input"));
+
 // On a slow connection, typing can begin before the scripts have come.
 addEventListener("load", () => {
   const fields = [...draft.querySelectorAll("input, textarea")];

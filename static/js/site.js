@@ -35,7 +35,7 @@ document.addEventListener("htmx:configRequest", ({ detail }) => {
   detail.headers["X-CSRFToken"] = csrfToken();
 });
 document.addEventListener("htmx:responseError", ({ detail }) => {
-  const place = detail.elt.querySelector("#refusal");
+  const place = detail.elt.querySelector("[data-refusal]");
   if (place) place.textContent = reason(detail.xhr);
   else notify(reason(detail.xhr));
 });
@@ -47,6 +47,7 @@ new MutationObserver(() => {
 dialog.addEventListener("close", () => dialog.open || dialog.replaceChildren());
 document.addEventListener("close-dialog", () => dialog.close());
 on("click", "[data-close]", () => dialog.close());
+on("click", "dialog:has(> .side)", (panel, event) => event.target === panel && dialog.close());
 
 on("click", "[data-copy]", async (button) => {
   if (navigator.clipboard) {

@@ -33,7 +33,7 @@ function add(files) {
       const problem = await send(file, progress);
       if (problem) progress.replaceWith(element("p", { className: "problem whole", textContent: problem }));
       else row.remove();
-      htmx.ajax("GET", drop.dataset.files, { source: list, target: "#files" });
+      htmx.trigger(document.body, "indexing");
     });
   }
 }
@@ -58,3 +58,9 @@ for (const type of ["dragover", "dragleave", "drop"]) {
 addEventListener("beforeunload", (event) => {
   if (list.querySelector("progress")) event.preventDefault();
 });
+
+// The list is drawn again while files are read, and must stay where it was scrolled to.
+const files = document.getElementById("files");
+let scrolled = 0;
+files.addEventListener("htmx:beforeSwap", () => (scrolled = files.querySelector("ul")?.scrollTop ?? 0));
+files.addEventListener("htmx:afterSwap", () => files.querySelector("ul")?.scrollTo(0, scrolled));

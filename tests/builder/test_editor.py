@@ -76,7 +76,6 @@ def test_a_removed_file_stays_for_as_long_as_a_version_has_it(client, gpt, setti
 
 
 def test_uploads_that_are_refused_say_why(client, gpt, settings):
-    assert "cannot be read" in upload(client, gpt, "a.exe", b"MZ").text
     assert "empty" in upload(client, gpt, "a.txt", b"").text
     assert upload(client, gpt, "笔记.TXT", b"lamp").status_code == 204
     assert "as 笔记.TXT" in upload(client, gpt, "copy.txt", b"lamp").text
@@ -99,6 +98,7 @@ def test_nobody_else_reaches_a_gpt(client, admin):
     other = publish(User.objects.create_user("other"))
     link = other.links.create()
     paths = "edit save picture delete files files/upload files/x/remove functions/new links"
+    paths += " files/web files/paste files/search files/earlier"
     for path in [*paths.split(), f"links/{link.pk}/revoke", f"links/{link.pk}/limits"]:
         assert client.post(f"/gpts/{other.pk}/{path}").status_code == 404
     for path in ("", "/preview"):

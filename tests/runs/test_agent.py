@@ -5,7 +5,7 @@ import pytest
 from builder.providers.models import Model
 from builder.providers.turns import size
 from tests import samples
-from tests.building import Chat, document, function, publish, statuses, told, work
+from tests.building import Chat, document, function, offered, publish, statuses, told, work
 from tests.servers import Reply, call, calls, delta, fragment, say, stream
 
 
@@ -23,7 +23,7 @@ def test_only_the_builders_tools_are_offered(client, owner, model, api):
     notes = document(owner, "notes.txt", "Lamps")
     model.will(say("Hi"))
     Chat.own(client, publish(owner, knowledge=[notes.pk], functions=[function(api)])).ask()
-    assert [t["function"]["name"] for t in model.asked[0]["tools"]] == ["search_knowledge", "order"]
+    assert offered(model) == ["search_knowledge", "list_files", "read_file", "order"]
 
 
 def test_sources_are_shown_though_the_model_cites_none(client, owner, model):

@@ -60,7 +60,7 @@ def _save(gpt: GPT, form: FunctionForm, function_id: str, fingerprint: str) -> N
         if _fingerprint(before) != fingerprint:
             raise ValidationError(_("This function was changed in another tab. Open it again."))
         if not before and len(spec.functions) >= MOST_FUNCTIONS:
-            raise ValidationError(_("A GPT holds at most 127 functions."))
+            raise ValidationError(_("A GPT holds at most 125 functions."))
         if form.cleaned_data["secret"]:
             credentials.store(function, form.cleaned_data["secret"], gpt.owner_id)
         if before:

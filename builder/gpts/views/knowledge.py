@@ -1,31 +1,59 @@
-"""The editor's list of files."""
+"""The editor's list of files, and the ways to add to it."""
 
+import re
 from typing import Any
 
+from django.core.files.base import ContentFile
+from django.db.models import Count, Q
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from builder import jobs
+from builder import jobs, text
 from builder.accounts.requests import UserRequest, refusal
+from builder.functions import outbound
 from builder.gpts import cleanup
 from builder.gpts.models import GPT
 from builder.gpts.spec import MOST_DOCUMENTS
 from builder.gpts.views.access import editable
-from builder.knowledge.models import Document
+from builder.knowledge import web
+from builder.knowledge.embedding import vectors
+from builder.knowledge.forms import PastedTextForm, WebPageForm
+from builder.knowledge.models import Content, Document
 from builder.knowledge.problems import Unreadable, explain
+from builder.knowledge.search import search
 from builder.knowledge.tasks import read_files
 
+SHOWN = 100
+CHANGED = {"HX-Trigger": "close-dialog, indexing"}
 
-def listing(gpt: GPT) -> dict[str, Any]:
+
+def listing(gpt: GPT, name: str = "") -> dict[str, Any]:
     chosen = Document.objects.filter(pk__in=gpt.spec.knowledge)
-    documents = list(chosen.select_related("content").order_by("created_at"))
-    return {"gpt": gpt, "documents": documents, "busy": any(d.content.pending for d in documents)}
+    counts = chosen.aggregate(
+        all=Count("pk"),
+        reading=Count("content__due_at"),
+        failed=Count("pk", filter=Q(content__status=Content.Status.FAILED)),
+    )
+    # In a long list, those that need a look come first.
+    order = ["ready", "-created_at"] if counts["all"] > SHOWN else ["created_at"]
+    shown = chosen.filter(name__icontains=name).select_related("content")
+    progress = vectors.progress(Content.objects.filter(pk__in=chosen.values("content")))
+    return {
+        "gpt": gpt,
+        "documents": shown.alias(ready=Q(content__status=Content.Status.READY)).order_by(*order)[
+            :SHOWN
+        ],
+        "counts": counts,
+        "progress": progress,
+        "busy": counts["reading"] or progress.working,
+    }
 
 
 def files(request: UserRequest, pk: str) -> HttpResponse:
-    return render(request, "gpts/files.html", listing(editable(request, pk)) | {"changed": True})
+    context = listing(editable(request, pk), text.storable(request.GET.get("file", "")).strip())
+    return render(request, "knowledge/files.html", context | {"changed": True})
 
 
 @require_POST
@@ -34,22 +62,30 @@ def upload(request: UserRequest, pk: str) -> HttpResponse:
     if not (file := request.FILES.get("file")):
         return refusal(_("Choose a file."))
     try:
-        document = Document.objects.add(request.user, file.name or "", file)
+        return _attach(gpt, Document.objects.add(request.user, file.name or "", file))
     except Unreadable as error:
         return refusal(explain(error.problem, error.detail))
-    with gpt.editing() as spec:
-        twins = Document.objects.filter(content=document.content, pk__in=spec.knowledge)
-        twin, full = twins.first(), len(spec.knowledge) >= MOST_DOCUMENTS
-        if not (twin or full):
-            spec.knowledge.append(document.pk)
-    jobs.send(read_files)
-    if twin or full:
-        cleanup.release(gpt, [document.pk])
-    if twin and twin.name != document.name:
-        return refusal(_("The same file is here already, as %(name)s.") % {"name": twin.name})
-    if full:
-        return refusal(_("A GPT holds at most 10,000 files."))
-    return HttpResponse(status=204)
+
+
+def web_page(request: UserRequest, pk: str) -> HttpResponse:
+    gpt, form = editable(request, pk), WebPageForm(request.POST or None)
+    if not form.is_valid():
+        return _dialog(request, form, _("Add a web page"))
+    try:
+        return _attach(gpt, web.add(request.user, form.cleaned_data["url"]))
+    except outbound.Failure as error:
+        return refusal(str(error))
+    except Unreadable as error:
+        return refusal(explain(error.problem, error.detail))
+
+
+def pasted_text(request: UserRequest, pk: str) -> HttpResponse:
+    gpt, form = editable(request, pk), PastedTextForm(request.POST or None)
+    if not form.is_valid():
+        return _dialog(request, form, _("Paste text"))
+    name = re.sub(r"[/\\]", "-", form.cleaned_data["title"]).removesuffix(".md") + ".md"
+    file = ContentFile(form.cleaned_data["text"].encode())
+    return _attach(gpt, Document.objects.add(request.user, name, file, "utf-8"))
 
 
 @require_POST
@@ -59,4 +95,32 @@ def remove(request: UserRequest, pk: str, document: str) -> HttpResponse:
         removed = {document} & set(spec.knowledge)
         spec.knowledge = [other for other in spec.knowledge if other != document]
     cleanup.release(gpt, removed)
-    return files(request, pk)
+    return HttpResponse(status=204, headers=CHANGED)
+
+
+def try_search(request: UserRequest, pk: str) -> HttpResponse:
+    gpt, query = editable(request, pk), text.storable(request.GET.get("query", "")).strip()
+    hits = search(gpt.spec.knowledge, query)
+    context = {"gpt": gpt, "query": query, "hits": hits}
+    return render(request, "knowledge/hits.html", context)
+
+
+def _dialog(request: UserRequest, form: WebPageForm | PastedTextForm, title: str) -> HttpResponse:
+    return render(request, "knowledge/add.html", {"form": form, "title": title})
+
+
+def _attach(gpt: GPT, document: Document) -> HttpResponse:
+    with gpt.editing() as spec:
+        twins = Document.objects.filter(content=document.content)
+        twin = next((other for other in twins if other.pk in spec.knowledge), None)
+        full = len(spec.knowledge) >= MOST_DOCUMENTS
+        if not (twin or full):
+            spec.knowledge.append(document.pk)
+    jobs.send(read_files)
+    if twin or full:
+        cleanup.release(gpt, [document.pk])
+    if twin and twin.name != document.name:
+        return refusal(_("The same file is here already, as %(name)s.") % {"name": twin.name})
+    if full:
+        return refusal(_("A GPT holds at most 10,000 files."))
+    return HttpResponse(status=204, headers=CHANGED)

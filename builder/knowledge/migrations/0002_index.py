@@ -2,17 +2,17 @@ from django.db import migrations
 
 # The terms are made by `builder.knowledge.terms`; FTS5 only has to split them at spaces.
 INDEX = """
-CREATE VIRTUAL TABLE knowledge_index USING fts5(
+CREATE VIRTUAL TABLE knowledge_terms USING fts5(
     terms, content='knowledge_passage', content_rowid='id', detail=none, columnsize=0,
     tokenize="ascii tokenchars '-_.'"
 )"""
 ON_INSERT = """
-CREATE TRIGGER knowledge_index_insert AFTER INSERT ON knowledge_passage BEGIN
-    INSERT INTO knowledge_index (rowid, terms) VALUES (new.id, new.terms);
+CREATE TRIGGER knowledge_terms_insert AFTER INSERT ON knowledge_passage BEGIN
+    INSERT INTO knowledge_terms (rowid, terms) VALUES (new.id, new.terms);
 END"""
 ON_DELETE = """
-CREATE TRIGGER knowledge_index_delete AFTER DELETE ON knowledge_passage BEGIN
-    INSERT INTO knowledge_index (knowledge_index, rowid, terms)
+CREATE TRIGGER knowledge_terms_delete AFTER DELETE ON knowledge_passage BEGIN
+    INSERT INTO knowledge_terms (knowledge_terms, rowid, terms)
     VALUES ('delete', old.id, old.terms);
 END"""
 

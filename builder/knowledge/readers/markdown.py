@@ -1,16 +1,15 @@
 import re
 from collections.abc import Iterator
-from pathlib import Path
 
-from builder.knowledge.parts import Part
+from builder.knowledge.parts import File, Part
 from builder.knowledge.readers.plain import decode
 
 HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(\S.*)")
 FENCE = re.compile(r" {0,3}(`{3,}|~{3,})")
 
 
-def read(path: Path) -> Iterator[Part]:
-    return sections(decode(path))
+def read(file: File) -> Iterator[Part]:
+    return sections(decode(file))
 
 
 def sections(text: str) -> Iterator[Part]:

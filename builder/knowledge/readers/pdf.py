@@ -1,29 +1,129 @@
+import logging
 import re
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
+from typing import Any
 
+import pypdf
 import pypdfium2
+from PIL import Image
 
+from builder.knowledge import ocr
 from builder.knowledge.formats import MAX_PAGES
-from builder.knowledge.parts import Part
+from builder.knowledge.glyphs import skeleton
+from builder.knowledge.parts import File, Part
 from builder.knowledge.problems import Unreadable
 
-# PDFium joins a word that is hyphenated across lines, and leaves this in the hyphen's place.
-JOINED_HYPHEN = re.compile("[\x02\ufffe]")
+# PDFium joins a word that is hyphenated across lines, and leaves one of these for the hyphen.
+JOINED = re.compile(r"(?<!\S)([^\s\x02\ufffe]*+)[\x02\ufffe](\S*)")
+NO_CHARACTER = re.compile("[\x00-\x08\x0e-\x1f\ue000-\uf8ff\ufffd]")
+SAMPLED = 100
 
 
-def read(path: Path) -> Iterator[Part]:
+def read(file: File) -> Iterator[Part]:
     try:
-        document = pypdfium2.PdfDocument(path)
+        document = pypdfium2.PdfDocument(file.path)
     except pypdfium2.PdfiumError as error:
-        locked = error.err_code == pypdfium2.raw.FPDF_ERR_PASSWORD
+        locked = error.err_code in (
+            pypdfium2.raw.FPDF_ERR_PASSWORD,
+            pypdfium2.raw.FPDF_ERR_SECURITY,
+        )
         raise Unreadable("password" if locked else "damaged") from None
-    count = len(document)
-    if count > MAX_PAGES:
-        raise Unreadable("too_many_pages", f"{MAX_PAGES:,}")
-    for index in range(count):
-        with closing(document[index]) as page:
-            text = page.get_textpage().get_text_range()
-        text = JOINED_HYPHEN.sub("", text).replace("\r\n", "\n")
-        yield Part(text, done=(index + 1) / count, page=index + 1)
+    with closing(document):
+        count = len(document)
+        if count > MAX_PAGES:
+            raise Unreadable("too_many_pages", f"{MAX_PAGES:,}")
+        labels, headings = _contents(file.path)
+        heading = ""
+        for index in range(count):
+            part = Part("")
+            # A page that cannot be opened is named as one with no text.
+            with suppress(pypdfium2.PdfiumError), closing(document[index]) as page:
+                part = _read_page(page)
+            part.done, part.page = (index + 1) / count, index + 1
+            part.heading = heading = headings.get(index, heading)
+            part.label = labels.get(index, "")
+            yield part
+
+
+def draw(page: Any, longest_side: int) -> Image.Image:
+    image: Image.Image = page.render(scale=longest_side / max(page.get_size())).to_pil()
+    return image
+
+
+def _read_page(page: Any) -> Part:
+    layer = page.get_textpage()
+    text = layer.get_text_range().replace("\r\n", "\n")
+    text = JOINED.sub(lambda match: _joined(match, text), text).replace("\ufffe", "")
+    garbled = _is_garbled(layer, text)
+    if garbled or (len(skeleton(text)) < ocr.LITTLE_TEXT and _is_drawn(page, text)):
+        scan = ocr.read(draw(page, ocr.LONGEST_SIDE))
+        if garbled or len(skeleton(scan.text)) > len(skeleton(text)) * 1.2:
+            # OCR may have missed or misread the little that the page did say.
+            missed = [s for s in text.split("\n") if skeleton(s) not in skeleton(scan.text)]
+            scan.text = "\n".join([scan.text, *([] if garbled else missed)])
+            return scan
+    return Part(text)
+
+
+def _joined(match: re.Match[str], text: str) -> str:
+    """The hyphen stays in an id or an address, and in a word that the page spells with one."""
+    start, end = match[1], match[2].rstrip(".,;:)")
+    plain = re.fullmatch(r"\W*[^\W\d_]+", start) and re.match(r"[^\W\d_]+(?!\S*[-/\d])", end)
+    is_word = plain and end[0].islower() and f"{start}-{end}" not in text
+    return f"{start}{'' if is_word else '-'}{match[2]}"
+
+
+def _is_garbled(layer: Any, text: str) -> bool:
+    """A font with no Unicode map gives the numbers of its glyphs, which pass for characters."""
+    count = layer.count_chars()
+    places = range(0, count, max(count // SAMPLED, 1))
+    unmapped = sum(pypdfium2.raw.FPDFText_HasUnicodeMapError(layer, at) == 1 for at in places)
+    # Old TeX fonts have no map either, but number their letters as ASCII does.
+    words = re.findall(r"\b[A-Za-z]?[a-z]*[aeiouy][a-z]+\b", text[:2000])
+    readable = sum(map(len, words)) > 0.4 * len(text[:2000])
+    return not readable and (
+        unmapped > 0.3 * len(places) or len(NO_CHARACTER.findall(text)) > 0.3 * len(text)
+    )
+
+
+def _is_drawn(page: Any, text: str) -> bool:
+    """Whether it may show words as pictures or outlines."""
+    if not text.strip():
+        return True
+    width, height = page.get_size()
+    area = paths = 0
+    for thing in page.get_objects():
+        paths += thing.type == pypdfium2.raw.FPDF_PAGEOBJ_PATH
+        if thing.type == pypdfium2.raw.FPDF_PAGEOBJ_IMAGE:
+            left, bottom, right, top = thing.get_bounds()
+            area += (right - left) * (top - bottom)
+    return bool(area > width * height / 4 or paths > 300)
+
+
+def _contents(path: Path) -> tuple[dict[int, str], dict[int, str]]:
+    """By page: the printed labels, and where the outline stands at its end."""
+    labels: dict[int, str] = {}
+    headings: dict[int, str] = {}
+
+    def walk(entries: list[Any], above: list[str]) -> None:
+        trail = above
+        for entry in entries:
+            if isinstance(entry, list):
+                walk(entry, trail)
+                continue
+            trail = [*above, " ".join(str(entry.title).split())[:120]]
+            if (index := reader.get_destination_page_number(entry)) is not None:
+                headings[index] = " › ".join(trail[:3])
+
+    logging.getLogger("pypdf").setLevel(logging.CRITICAL)
+    # The text is worth having even where these are damaged.
+    with suppress(Exception), path.open("rb") as stream:
+        reader = pypdf.PdfReader(stream)
+        with suppress(Exception):
+            walk(reader.outline, [])
+        if "/PageLabels" in reader.root_object:
+            printed = enumerate(reader.page_labels)
+            labels = {index: label[:40] for index, label in printed if label != str(index + 1)}
+    return labels, headings

@@ -1,14 +1,15 @@
 """Turns SmolLM2's published weights into the 8-bit GGUF file that llama.cpp loads."""
 
 import json
-import struct
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import gguf
 import numpy as np
 from numpy.typing import NDArray
+
+from builder.providers.builtin import safetensors
 
 Q8 = gguf.GGMLQuantizationType.Q8_0
 
@@ -19,7 +20,9 @@ def convert(folder: Path, target: Path, progress: Callable[[float], None]) -> No
     _describe_model(writer, config)
     _describe_tokenizer(writer, config, json.loads((folder / "tokenizer.json").read_bytes()))
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
-    for done, name, weights in _tensors(folder / "model.safetensors"):
+    tensors = safetensors.mapped(folder / "model.safetensors")
+    for number, (name, halves) in enumerate(tensors.items(), 1):
+        weights = safetensors.widen(halves)
         if "q_proj" in name:
             weights = _interleave(weights, config["num_attention_heads"])
         elif "k_proj" in name:
@@ -29,25 +32,11 @@ def convert(folder: Path, target: Path, progress: Callable[[float], None]) -> No
             writer.add_tensor(gguf_name, weights)
         else:
             writer.add_tensor(gguf_name, gguf.quantize(weights, Q8), raw_dtype=Q8)
-        progress(done)
+        progress(number / len(tensors))
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
     writer.close()
-
-
-def _tensors(path: Path) -> Iterator[tuple[float, str, NDArray[np.float32]]]:
-    # The safetensors package cannot hand bfloat16 to numpy. It is the top half of a float32.
-    with path.open("rb") as file:
-        (header_size,) = struct.unpack("<Q", file.read(8))
-        header = json.loads(file.read(header_size))
-        header.pop("__metadata__", None)
-        for number, (name, entry) in enumerate(header.items(), 1):
-            start, end = entry["data_offsets"]
-            file.seek(8 + header_size + start)
-            halves = np.frombuffer(file.read(end - start), "<u2")
-            weights = (halves.astype(np.uint32) << 16).view(np.float32)
-            yield number / len(header), name, weights.reshape(entry["shape"])
 
 
 def _interleave(weights: NDArray[np.float32], heads: int) -> NDArray[np.float32]:

@@ -1,15 +1,13 @@
-"""A child process that downloads a model, and converts it where it is no GGUF file."""
+"""A child process that downloads a model: as a folder, or as a GGUF file, converted if need be."""
 
-import os
 import shutil
 import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
-
 import httpx2
+from filelock import FileLock
 from huggingface_hub import hf_hub_download
 from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError
 from tqdm import tqdm  # type: ignore[import-untyped]
@@ -31,27 +29,32 @@ def fetch(repo: str, files: list[str], target: Path, report: Callable[[int], Non
             # The small files come first, and are not worth a run of the bar.
             if name == files[-1] and self.total and time.monotonic() > self.reported_at + 0.2:
                 self.reported_at = time.monotonic()
-                report(int(DOWNLOAD_SHARE * min(self.n / self.total, 1)))
+                report(int(share * min(self.n / self.total, 1)))
 
-    folder = target.with_suffix(".download")
+    converts = target.suffix == ".gguf" and not files[-1].endswith(".gguf")
+    share = DOWNLOAD_SHARE if converts else 100
+    folder = target.with_name(f"{target.name}.download")
     for stale in folder.rglob("*.incomplete"):
         stale.unlink()
     for name in files:
         hf_hub_download(repo, name, local_dir=folder, token=False, tqdm_class=Progress)
-    result = folder / files[-1]
-    if result.suffix != ".gguf":
+    result = folder / files[-1] if target.suffix == ".gguf" else folder
+    if converts:
         result = folder / "converted.gguf"
-        rest = 100 - DOWNLOAD_SHARE
-        convert(folder, result, lambda done: report(DOWNLOAD_SHARE + int(rest * done)))
+        convert(folder, result, lambda done: report(share + int((100 - share) * done)))
     result.replace(target)
-    shutil.rmtree(folder)
+    shutil.rmtree(folder, ignore_errors=True)
 
 
 def main() -> None:
-    order, send = child.begin()
+    orders, send = child.begin()
+    order = next(orders)
     try:
-        if not (target := Path(order["target"])).exists():
-            fetch(order["repo"], order["files"], target, lambda percent: send(percent=percent))
+        target = Path(order["target"])
+        # All of a user's data folders share their models.
+        with FileLock(f"{target}.lock"):
+            if not target.exists():
+                fetch(order["repo"], order["files"], target, lambda percent: send(percent=percent))
     except (HfHubHTTPError, LocalEntryNotFoundError, httpx2.HTTPError) as error:
         cause = error.__cause__ or error
         if response := getattr(cause, "response", None):

@@ -10,7 +10,8 @@ from builder import child
 
 
 def main() -> None:
-    order, send = child.begin()
+    orders, send = child.begin()
+    order = next(orders)
     weights = Path(order["path"])
     params = xllamacpp.CommonParams()
     params.model.path = str(weights)

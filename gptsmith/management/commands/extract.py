@@ -4,6 +4,7 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
 from builder.knowledge import formats, ingest
+from builder.knowledge.parts import File, Part
 from builder.knowledge.problems import Unreadable, explain
 
 
@@ -13,14 +14,21 @@ class Command(BaseCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("file", type=Path)
+        parser.add_argument("--encoding", default="", choices=formats.ENCODINGS)
 
-    def handle(self, *args: Any, file: Path, **options: Any) -> None:
+    def handle(self, *args: Any, file: Path, encoding: str, **options: Any) -> None:
         if not file.is_file():
             raise CommandError(f"There is no file {file}")
         try:
             suffix = formats.check(file.name, file.stat().st_size)
-            parts = [part for part in ingest.read(file, suffix) if part]
+            parts = [part for part in ingest.read(File(file, suffix, encoding)) if part]
         except Unreadable as error:
             raise CommandError(f"{file.name}: {explain(error.problem, error.detail)}") from None
         between = "\f" if parts[0].page else "\n\n"
-        self.stdout.write(between.join(part.text for part in parts))
+        self.stdout.write(between.join(map(_with_sheet, [None, *parts], parts)))
+
+
+def _with_sheet(before: Part | None, part: Part) -> str:
+    """A sheet's name is indexed with its rows, but stands in none of them."""
+    sheet = part.sheet and not (before and before.sheet == part.sheet)
+    return f"# {part.sheet}\n\n{part.text}" if sheet else part.text

@@ -10,6 +10,7 @@ from builder.accounts import address
 from builder.accounts.models import User
 from builder.gpts import cleanup, importing
 from builder.knowledge import ingest
+from builder.knowledge.embedding import vectors
 from builder.knowledge.models import Document
 
 
@@ -34,6 +35,8 @@ class Command(BaseCommand):
         if failures := [f"{d.name}: {d.content.why}" for d in documents if d.content.failed]:
             cleanup.delete(gpt)
             raise CommandError("\n".join(failures))
+        if why := vectors.finish(documents):
+            self.stderr.write(f"For now, search is by keyword only. {why}")
         for function in gpt.spec.functions:
             if function.secret_header:
                 self.stdout.write(f"Enter the secret for {function.name} in the editor.")

@@ -1,14 +1,22 @@
 from typing import Any
 
 from django.template import Context, Library
+from django.urls import reverse
 
 from runs.chat import markup, visitors
 from runs.engine.models import Conversation
+from runs.engine.sight import SeenRun
 
 register = Library()
 register.filter("markdown", markup.render)
 
 PAGE = 50
+
+
+@register.simple_tag
+def answer(run: SeenRun) -> str:
+    urls = {s.number: reverse("source", args=[s.id]) for s in run.sources if s.cited}
+    return markup.with_citations(markup.render(run.text), urls)
 
 
 @register.filter

@@ -48,6 +48,10 @@ def test_a_file_that_cannot_be_read_says_why(owner, name, data, cause):
     assert content.failed and cause in content.why and not Passage.objects.exists()
 
 
+def test_thousands_of_unclosed_tags_are_no_fault(owner):
+    assert found([document(owner, "a.html", "<font>" * 3000 + "deep")], "deep") == ["deep"]
+
+
 def test_a_reader_past_its_time_is_stopped(owner, monkeypatch):
     monkeypatch.setattr(formats, "MAX_MINUTES", 0)
     assert "took longer" in document(owner, "a.txt", "lamp").content.why
@@ -77,7 +81,7 @@ def test_queries_of_every_shape(owner):
         '"shade" NEAR( * OR \' - ^a:b': "id",
     }
     for query, name in queries.items():
-        assert found([read], query)[0].endswith(texts[name]), query
+        assert found([read], query)[0].endswith(texts[name].replace("ﬁ", "fi")), query
     assert found([read], '"*') == found([read], "zebra") == []
 
 

@@ -1,0 +1,184 @@
+"""Reading, recall and speed, through the product's own ingest and search.
+
+Usage: knowledge.py DATA [files] [recall] [ingest] [scale] [pages]
+
+DATA holds files/expect.json with its files, and retrieval/SET/{corpus,questions}.jsonl.
+"""
+
+import json
+import random
+import re
+import statistics
+import subprocess
+import sys
+import time
+import unicodedata
+from collections.abc import Iterable
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import product
+import pypdfium2
+from django.core.files.base import ContentFile
+from django.db.models import F
+
+from builder.accounts.models import User
+from builder.ids import new_id
+from builder.knowledge import ingest
+from builder.knowledge.embedding import sources, vectors
+from builder.knowledge.models import Content, Document, Index, Passage, Vectors
+from builder.knowledge.search import search
+
+SETS = ("covidqa-en", "cmrc2018-zh", "drcd-zht", "xquad-zh2en")
+BOOK = "files/pdf/zh-latex-book.pdf"
+
+
+def lines(data: Path, name: str, what: str) -> list[dict[str, Any]]:
+    with (data / "retrieval" / name / f"{what}.jsonl").open(encoding="utf-8") as file:
+        return [json.loads(line) for line in file]
+
+
+def add(files: Iterable[tuple[str, bytes]], with_vectors: bool = True) -> list[str]:
+    owner = User.objects.create(username=new_id(""))
+    ids = [Document.objects.add(owner, name, ContentFile(data)).pk for name, data in files]
+    ingest.finish(Document.objects.filter(pk__in=ids))
+    if with_vectors and (why := vectors.finish(Document.objects.filter(pk__in=ids))):
+        sys.exit(why)
+    return ids
+
+
+def squeezed(text: str) -> str:
+    return "".join(unicodedata.normalize("NFKC", text).split())
+
+
+def files(data: Path) -> None:
+    expected = json.loads((data / "files/expect.json").read_bytes())["documents"]
+    right = 0
+    for name, wanted in expected.items():
+        command = [sys.executable, f"{product.ROOT}/manage.py", "extract", f"{data}/files/{name}"]
+        done = subprocess.run(command, capture_output=True, encoding="utf-8", check=False)
+        pages = [done.stdout, *done.stdout.split("\f")]
+        if "refuse" in wanted:
+            good = done.returncode == 1 and wanted["refuse"] in done.stderr
+        else:
+            good = not done.returncode and all(
+                squeezed(phrase["text"]) in squeezed(pages[phrase.get("page", 0)])
+                for phrase in wanted["contains"]
+            )
+        right += good
+        if not good:
+            print(f"wrong: {name} {done.stderr}")
+    print(f"files as expected: {right} of {len(expected)}")
+
+
+def recall(data: Path) -> None:
+    """Each text of a corpus is a file, and the five results are passages."""
+    ids = {
+        name: add(
+            (f"{name} {row['id']}.txt", row["text"].encode()) for row in lines(data, name, "corpus")
+        )
+        for name in SETS
+    }
+    ids["mixed"] = ids["xquad-zh2en"] + ids["cmrc2018-zh"]
+    for name, scope in ids.items():
+        asked = name.replace("mixed", "xquad-zh2en")
+        found = [
+            any(
+                hit.document.name in [f"{asked} {pk}.txt" for pk in row["relevant"]]
+                for hit in search(scope, row["question"])
+            )
+            for row in lines(data, asked, "questions")
+        ]
+        print(f"recall@5, {name}: {100 * statistics.mean(found):.1f}")
+
+
+def ingesting(data: Path) -> None:
+    began = time.monotonic()
+    book = add([("book.pdf", (data / BOOK).read_bytes())], with_vectors=False)
+    assert search(book, "机器学习")
+    print(f"the book is searchable after {time.monotonic() - began:.1f} s")
+    add([("warm.txt", b"Loads the model.")])
+    texts = [row["text"] for row in lines(data, "covidqa-en", "corpus")[:1000]]
+    began = time.monotonic()
+    ids = add((f"{number}.txt", text.encode()) for number, text in enumerate(texts))
+    whole = time.monotonic() - began
+    passages = [vectors.text_of(p) for p in Passage.objects.filter(content__document__in=ids)]
+    began = time.monotonic()
+    for call in sources.BuiltIn().start(passages):
+        call.result()
+    alone = time.monotonic() - began
+    print(f"1,000 files: {whole:.1f} s, embedding alone {alone:.1f} s, {whole / alone:.2f}x")
+
+
+def peak_megabytes(pid: int | str) -> float:
+    return int(re.findall(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[0]) / 1024
+
+
+def pages(data: Path) -> None:
+    seconds = []
+    for copies in (1, 10):
+        book = pypdfium2.PdfDocument.new()
+        for _ in range(copies):
+            book.import_pages(pypdfium2.PdfDocument(data / BOOK))
+        book.save(output := BytesIO())
+        add([("warm.txt", b"Loads the model.")])
+        began = time.monotonic()
+        ids = add([("book.pdf", output.getvalue())], with_vectors=False)
+        read, reader = time.monotonic() - began, peak_megabytes(ingest._idle[-1][1].process.pid)
+        vectors.finish(Document.objects.filter(pk__in=ids))
+        seconds.append(time.monotonic() - began)
+        print(f"{len(book):,} pages: read in {read:.1f} s, with vectors {seconds[-1]:.1f} s")
+        print(f"  the reader's memory peaked at {reader:.0f} MB")
+    print(f"ten times the pages: {seconds[1] / seconds[0]:.1f}x the time")
+
+
+def scale(data: Path) -> None:
+    """The corpora's sentences, shuffled into 10,000 files. Their vectors are random, as a search
+    takes the same time whatever they hold; each query is embedded for real."""
+    chance = random.Random(0)
+    corpora = [
+        [s for row in lines(data, name, "corpus") for s in re.split(r"(?<=[.。])", row["text"])]
+        for name in ("covidqa-en", "cmrc2018-zh")
+    ]
+
+    def section(number: int) -> str:
+        length = (1000, 290)[number % 2]
+        return "# §\n" + "".join(chance.choices(corpora[number % 2], k=20))[:length]
+
+    add([("warm.txt", b"Loads the model.")])
+    texts = ("\n".join(section(number) for _ in range(10)) for number in range(10_000))
+    ids = add(((f"{n}.md", text.encode()) for n, text in enumerate(texts)), with_vectors=False)
+    contents = Content.objects.filter(document__in=ids)
+    noise, space = np.random.default_rng(0), Index.get().space
+    Vectors.objects.bulk_create(
+        Vectors(
+            c.first_passage,
+            content=c,
+            space=space,
+            count=c.passage_count,
+            data=noise.bytes(384 * c.passage_count),
+        )
+        for c in contents
+    )
+    contents.update(vector_count=F("passage_count"))
+    Index.changed()
+    print(f"{sum(c.passage_count for c in contents):,} passages in {len(ids):,} files")
+    for name in ("covidqa-en", "cmrc2018-zh"):
+        times = []
+        for row in lines(data, name, "questions"):
+            began = time.monotonic()
+            assert search(ids, row["question"])
+            times.append(1000 * (time.monotonic() - began))
+        median, slow = statistics.median(times), statistics.quantiles(times, n=20)[-1]
+        print(f"search, {name}: median {median:.0f} ms, p95 {slow:.0f} ms, first {times[0]:.0f} ms")
+    print(f"  this process peaked at {peak_megabytes('self'):.0f} MB")
+
+
+if __name__ == "__main__":
+    parts = {"files": files, "recall": recall, "ingest": ingesting, "scale": scale, "pages": pages}
+    if len(sys.argv) < 2 or set(sys.argv[2:]) - set(parts):
+        sys.exit(__doc__)
+    for part in sys.argv[2:] or parts:
+        parts[part](Path(sys.argv[1]).resolve())

@@ -1,0 +1,63 @@
+"""One of the owner's files: what was read from it, and what can be done with it."""
+
+from django.http import FileResponse, HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST
+
+from builder import jobs
+from builder.accounts.requests import UserRequest, refusal
+from builder.gpts import cleanup
+from builder.gpts.views.access import editable
+from builder.gpts.views.knowledge import CHANGED
+from builder.knowledge import formats, showing
+from builder.knowledge.models import Document
+from builder.knowledge.tasks import read_files
+
+
+def extracted(request: UserRequest, pk: str) -> HttpResponse:
+    """Its text, a page at a time. POST reads it again in another encoding."""
+    document = _own(request, pk)
+    content = document.content
+    if request.method == "POST":
+        if (encoding := request.POST.get("encoding", "")) not in ("", *formats.ENCODINGS):
+            return refusal(_("Choose one of the encodings in the list."))
+        content.read_again(encoding)
+        jobs.send(read_files)
+    asked = request.GET.get("page", "")
+    page = max(min(int(asked[:9]) if asked.isdecimal() else 1, content.last_page), 1)
+    context = {
+        "document": document,
+        "content": content,
+        "page": page,
+        "passages": content.on_pages(page, page) if content.passage_count else [],
+        "encodings": formats.ENCODINGS,
+        "holders": cleanup.holders(content),
+    }
+    response = render(request, "knowledge/extracted.html", context)
+    if request.method == "POST":
+        response["HX-Trigger"] = "indexing"
+    return response
+
+
+def download(request: UserRequest, pk: str) -> FileResponse:
+    return showing.download(_own(request, pk))
+
+
+@require_POST
+def delete_for_good(request: UserRequest, pk: str) -> HttpResponse:
+    cleanup.delete_for_good(_own(request, pk).content)
+    return HttpResponse(status=204, headers=CHANGED)
+
+
+def earlier(request: UserRequest, pk: str) -> HttpResponse:
+    """The files that only published versions still have."""
+    gpt = editable(request, pk)
+    ids = {pk for version in gpt.versions.all() for pk in version.spec.knowledge}
+    documents = Document.objects.in_bulk(ids - set(gpt.spec.knowledge)).values()
+    context = {"documents": sorted(documents, key=lambda document: document.name)}
+    return render(request, "knowledge/earlier.html", context)
+
+
+def _own(request: UserRequest, pk: str) -> Document:
+    return get_object_or_404(Document, pk=pk, content__owner=request.user)

@@ -1,0 +1,203 @@
+"""Makes the vectors of the passages that have none. It can stop and go on at any batch."""
+
+import logging
+import time
+from concurrent.futures import Future, wait
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+import numpy as np
+from django.db import transaction
+from django.db.models import Q, QuerySet, Sum
+from django.utils import timezone
+from numpy.typing import NDArray
+
+from builder.child import Child
+from builder.jobs import Superseded
+from builder.knowledge.embedding import sources
+from builder.knowledge.models import WITHOUT_VECTORS, Content, Document, Index, Passage, Vectors
+from builder.providers.errors import ModelError
+
+logger = logging.getLogger(__name__)
+
+RETRY_AFTER = timedelta(minutes=10)
+
+
+class Unavailable(Exception):
+    """Its arguments are a problem and its detail."""
+
+
+@dataclass(frozen=True)
+class Progress:
+    working: bool = False
+    downloading: bool = False
+    percent: int = 0
+    why: str = ""
+
+
+def progress(contents: QuerySet[Content]) -> Progress:
+    index = Index.get()
+    if index.failed:
+        return Progress(why=index.why)
+    sums = contents.aggregate(
+        all=Sum("passage_count", default=0), done=Sum("vector_count", default=0)
+    )
+    stale = index.status == Index.Status.QUEUED and sums["all"]
+    if index.source == Index.Source.NONE or not (stale or sums["done"] < sums["all"]):
+        return Progress()
+    percent = index.percent if index.downloading else 100 * sums["done"] // sums["all"]
+    return Progress(True, index.downloading, percent)
+
+
+def is_due() -> bool:
+    """Whether a worker should call `make`. It queues the job if there is something to do."""
+    index = Index.get()
+    if not index.pending and _has_work(index):
+        with suppress(Superseded):
+            index.again()
+    return Index.due().exists()
+
+
+def make(contents: QuerySet[Content] | None = None) -> None:
+    index = Index.get()
+    if not index.claim():
+        return
+    with suppress(Superseded):
+        try:
+            _work(index, Content.objects.all() if contents is None else contents)
+        except Unavailable as error:
+            _postpone(index, *error.args)
+        except ModelError as error:
+            _postpone(index, "model", str(error))
+        except Superseded:
+            raise
+        except Exception:
+            logger.exception("Making vectors failed")
+            _postpone(index, "crashed", "")
+
+
+def finish(documents: QuerySet[Document]) -> str:
+    """Makes their vectors here and now, or waits for the worker that does. Says why not, if not."""
+    contents = Content.objects.filter(pk__in=documents.values("content"))
+    if (index := Index.get()).failed:
+        with suppress(Superseded):
+            index.again()
+    while index.source != Index.Source.NONE and contents.filter(WITHOUT_VECTORS).exists():
+        if (index := Index.get()).failed:
+            return index.why
+        if is_due():
+            make(contents)
+        else:
+            time.sleep(0.2)
+    return ""
+
+
+def text_of(passage: Passage) -> str:
+    return f"{passage.heading}\n{passage.text}".strip()
+
+
+def _has_work(index: Index) -> bool:
+    try:
+        source = sources.chosen(index)
+    except ModelError:
+        return True
+    if not source:
+        return bool(index.space)
+    return index.space not in ("", source.space) or Content.objects.filter(WITHOUT_VECTORS).exists()
+
+
+def _work(index: Index, contents: QuerySet[Content]) -> None:
+    source = sources.chosen(index)
+    space = source.space if source else ""
+    if index.space != space:
+        with transaction.atomic():
+            index.report(space=space)
+            Vectors.objects.all().delete()
+            Content.objects.update(vector_count=0)
+            Index.changed()
+    # Small files go first, so that none waits for a book.
+    waiting = contents.filter(WITHOUT_VECTORS).order_by("passage_count")
+    while source and (batch := _next_batch(waiting, source.batch)):
+        if isinstance(source, sources.BuiltIn) and not source.folder.exists():
+            _download(index, source)
+        passages = Passage.objects.filter(Q(*map(_stretch, batch), _connector="OR")).defer("terms")
+        texts = {passage.pk: text_of(passage) for passage in passages}
+        vectors = _collect(index, source.start(list(texts.values())))
+        _store(index, batch, dict(zip(texts, vectors, strict=True)))
+    index.succeed(problem="", detail="", downloading=False)
+
+
+def _next_batch(waiting: QuerySet[Content], size: int) -> list[tuple[Content, range]]:
+    batch = []
+    for content in waiting[:size]:
+        count = min(content.passage_count - content.vector_count, size)
+        start = content.first_passage + content.vector_count
+        batch.append((content, range(start, start + count)))
+        if not (size := size - count):
+            break
+    return batch
+
+
+def _stretch(entry: tuple[Content, range]) -> Q:
+    return Q(pk__range=(entry[1][0], entry[1][-1]))
+
+
+def _collect(index: Index, calls: list[Future[list[sources.Vector]]]) -> NDArray[np.int8]:
+    try:
+        while wait(calls, timeout=1).not_done:
+            index.keep_alive(0)
+        rows = [vector for call in calls for vector in call.result()]
+    finally:
+        for call in calls:
+            call.cancel()
+    if len({len(row) for row in rows}) > 1:
+        raise Unavailable("size", "")
+    vectors = np.array(rows, np.float32, ndmin=2)
+    largest = np.abs(vectors).max(axis=1, keepdims=True, initial=1e-30)
+    return np.asarray(np.round(vectors * (127 / largest)), np.int8)
+
+
+@transaction.atomic
+def _store(index: Index, batch: list[tuple[Content, range]], vectors: dict[int, Any]) -> None:
+    index.report(problem="", detail="", downloading=False)
+    # Meanwhile a file may have been deleted, or read again.
+    same = set(Content.objects.filter(pk__in=[c.pk for c, _ in batch]).values_list("pk", "epoch"))
+    blocks, counts = [], dict[int, list[int]]()
+    for content, ids in batch:
+        if (content.pk, content.epoch) in same:
+            data = b"".join(vectors[pk].tobytes() for pk in ids)
+            blocks.append(
+                Vectors(ids[0], content=content, space=index.space, count=len(ids), data=data)
+            )
+            counts.setdefault(content.vector_count + len(ids), []).append(content.pk)
+    # A server can put another model behind the same name.
+    if len({len(v.data) // v.count for v in [*Vectors.objects.all()[:1], *blocks[:1]]}) > 1:
+        raise Unavailable("size", "")
+    Vectors.objects.bulk_create(blocks)
+    for count, pks in counts.items():
+        Content.objects.filter(pk__in=pks).update(vector_count=count)
+    Index.changed()
+
+
+def _download(index: Index, source: sources.BuiltIn) -> None:
+    index.report(downloading=True, percent=0)
+    order = {"repo": sources.REPO, "files": sources.FILES, "target": str(source.folder)}
+    percent = 0
+    with closing(Child("builder.providers.builtin.fetch", order)) as child:
+        for message in child:
+            if "problem" in message:
+                raise Unavailable(message["problem"], f"({message['detail']})")
+            percent = message.get("percent", percent)
+            index.keep_alive(percent)
+    if not source.folder.exists():
+        raise Unavailable("crashed", "")
+    index.report(downloading=False)
+
+
+def _postpone(index: Index, problem: str, detail: str) -> None:
+    later = timezone.now() + RETRY_AFTER
+    index.report(
+        status=Index.Status.FAILED, problem=problem, detail=detail, downloading=False, due_at=later
+    )

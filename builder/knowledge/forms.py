@@ -1,0 +1,59 @@
+from typing import Any
+
+from django import forms
+from django.core.exceptions import ValidationError
+from django.utils.translation import gettext_lazy as _
+
+from builder.functions.schema import check_url
+from builder.knowledge.embedding import sources
+from builder.knowledge.models import Index
+from builder.providers.errors import ModelError
+from builder.providers.models import Connection
+
+
+class WebPageForm(forms.Form):
+    url = forms.CharField(
+        label=_("Address"),
+        max_length=4000,
+        help_text=_("A page or a file. It is fetched once, now, and its scripts are not run."),
+        widget=forms.TextInput({"placeholder": "https://example.com/help", "autofocus": True}),
+    )
+
+    def clean_url(self) -> str:
+        url: str = self.cleaned_data["url"].replace("{", "%7B").replace("}", "%7D")
+        try:
+            return check_url(url if "://" in url else f"https://{url}")
+        except ValueError:
+            raise ValidationError(_("Give a web address, with no password in it.")) from None
+
+
+class PastedTextForm(forms.Form):
+    title = forms.CharField(
+        label=_("Title"), max_length=200, widget=forms.TextInput({"autofocus": True})
+    )
+    text = forms.CharField(label=_("Text"), widget=forms.Textarea({"rows": 12}))
+
+
+class IndexForm(forms.ModelForm):  # type: ignore[type-arg]
+    class Meta:
+        model = Index
+        fields = ["source", "connection", "model"]
+        labels = {"source": _("Search by meaning with"), "model": _("Embedding model")}
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        field: Any = self.fields["connection"]
+        field.queryset = Connection.objects.exclude(kind=Connection.Kind.BUILT_IN)
+        field.label, field.label_from_instance = _("Connection"), lambda chosen: chosen.name
+
+    def clean(self) -> None:
+        cleaned = self.cleaned_data
+        if self.errors or cleaned["source"] != Index.Source.SERVER:
+            return
+        if not (cleaned["connection"] and cleaned["model"]):
+            raise ValidationError(_("Choose a connection, and name its embedding model."))
+        # A slip here would throw every vector away.
+        try:
+            sources.Server(cleaned["connection"].endpoint(), cleaned["model"]).query("A test")
+        except ModelError as error:
+            raise ValidationError(str(error)) from None

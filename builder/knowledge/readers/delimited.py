@@ -1,0 +1,55 @@
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+
+from builder.knowledge import tables
+from builder.knowledge.formats import MAX_BYTES
+from builder.knowledge.grids import Row
+from builder.knowledge.parts import File, Part
+from builder.knowledge.readers.plain import decode
+
+SEPARATORS = "\t;,|，"
+
+
+def read(file: File) -> Iterator[Part]:
+    csv.field_size_limit(MAX_BYTES)
+    text = decode(file).replace("\0", "")
+    # Excel's way to name the separator.
+    if named := re.match(r'(?i)"?sep=(.)"?.*\n', text):
+        text = text[named.end() :]
+    separator = named[1] if named else max(SEPARATORS, key=lambda s: _fit(text[:200_000], s))
+    stream = io.StringIO(text)
+    for part in tables.sheet(Row(n, cells) for n, cells in enumerate(_rows(stream, separator), 1)):
+        part.done = stream.tell() / len(text)
+        yield part
+
+
+def _fit(sample: str, separator: str) -> tuple[int, int]:
+    """How many rows it cuts into one same number of cells, and into how many."""
+    rows = islice(_rows(io.StringIO(sample), separator), 200)
+    widths = Counter(len(row) for row in rows if len(row) > 1)
+    return max(((count, width) for width, count in widths.items()), default=(0, 0))
+
+
+def _rows(stream: io.StringIO, separator: str) -> Iterator[list[str]]:
+    while True:
+        start = stream.tell()
+        lines = iter(stream.readline, "")
+        row = None
+        with suppress(csv.Error):
+            row = next(
+                csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True), None
+            )
+        if stream.tell() == start:
+            return
+        if row is None:
+            # A stray quotation mark would swallow the rows after it.
+            stream.seek(start)
+            line = stream.readline()
+            quote = None if line.count('"') % 2 else '"'
+            row = next(csv.reader([line], delimiter=separator, quotechar=quote), [])
+        yield [" ".join(cell.split()) for cell in row]

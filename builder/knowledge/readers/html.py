@@ -1,0 +1,99 @@
+import re
+from collections.abc import Iterator
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from builder.knowledge import grids, tables
+from builder.knowledge.parts import File, Part
+from builder.knowledge.readers.markdown import sections
+from builder.knowledge.readers.plain import decode
+
+UNSEEN = "script style noscript template svg iframe select nav head rp rt"
+BLOCKS = (
+    "address article aside blockquote caption dd details div dl dt fieldset figcaption figure "
+    "footer form header hr main ol p section summary table tr ul"
+)
+HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
+UNSEEN_TAGS, BLOCK_TAGS = set(UNSEEN.split()), set(BLOCKS.split())
+MOST_COLUMNS = 1000
+
+
+def read(file: File) -> Iterator[Part]:
+    return sections(text_of(LexborHTMLParser(decode(file))))
+
+
+def text_of(page: LexborHTMLParser) -> str:
+    """What a reader sees, without the menus, and with Markdown for headings, lists and tables."""
+    title = node.text(strip=True) if (node := page.css_first("head title")) else ""
+    body = _inside(page.body) if page.body else ""
+    # A title alone is what is left of a page that scripts would have drawn.
+    return f"{title}\n\n{body}".strip() if body and title not in body else body
+
+
+def _inside(node: LexborNode) -> str:
+    out: list[str] = []
+    _write_children(node, out)
+    lines = (line.rstrip() for line in "".join(out).split("\n"))
+    return re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).strip()
+
+
+def _write_children(node: LexborNode, out: list[str]) -> None:
+    for child in node.iter(include_text=True):
+        _write(child, out)
+
+
+def _write(node: LexborNode, out: list[str]) -> None:
+    tag = node.tag
+    if node.is_text_node:
+        text = re.sub(r"\s+", " ", node.text_content or "")
+        out += filter(None, [text.lstrip() if not out or out[-1][-1:].isspace() else text])
+    elif not node.is_element_node or tag in UNSEEN_TAGS:
+        return
+    elif tag in HEADINGS:
+        title = " ".join(_inside(node).split()).rstrip("¶#\u200b ")
+        out.append(f"\n\n{'#' * int(tag[1])} {title}\n\n" if title else "\n")
+    elif tag == "pre":
+        for line_break in node.css("br"):
+            line_break.insert_after("\n")
+        out.append(f"\n\n````\n{node.text().strip()}\n````\n\n")
+    elif tag == "table" and len(node.css(", ".join(["table", *HEADINGS]))) == 1:
+        out.append(f"\n\n{_table(node)}\n\n")
+    elif tag == "img":
+        out.append(f" {node.attributes.get('alt') or ''} ")
+    elif tag in ("del", "s", "strike"):
+        out.append(f"~~{_inside(node)}~~")
+    else:
+        around = "\n\n" if tag in BLOCK_TAGS else " " if tag in ("td", "th", "button") else ""
+        out += filter(None, [{"br": "\n", "li": "\n- "}.get(tag or "", around)])
+        _write_children(node, out)
+        out += filter(None, [around])
+
+
+def _table(table: LexborNode) -> str:
+    rows = [[cell for cell in row.iter() if cell.tag in ("td", "th")] for row in table.css("tr")]
+    grid: list[list[str]] = [[] for _ in rows]
+    # For each column, the last row that a cell from above reaches down to.
+    covered: dict[int, int] = {}
+    spans = []
+    for top, row in enumerate(rows):
+        left = 0
+        for cell in row:
+            while covered.get(left, -1) >= top:
+                left += 1
+            bottom, right = top + _span(cell, "rowspan") - 1, left + _span(cell, "colspan") - 1
+            grid[top] += [""] * (left - len(grid[top])) + [" ".join(_inside(cell).split())]
+            if (bottom, right) != (top, left):
+                spans.append((top, left, bottom, right))
+                covered |= dict.fromkeys(range(left, right + 1), bottom)
+            left = right + 1
+    for top, left, bottom, right in spans:
+        for cells in grid[top : bottom + 1]:
+            cells += [""] * (right + 1 - len(cells))
+        grids.merge(grid, top, left, bottom, right)
+    captions = [_inside(caption) for caption in table.css("caption")]
+    return "\n\n".join([*captions, tables.markdown(grid)])
+
+
+def _span(cell: LexborNode, name: str) -> int:
+    digits = re.match(r"\s*([0-9]{1,6})", cell.attributes.get(name) or "")
+    return min(max(int(digits[1]), 1), MOST_COLUMNS) if digits else 1

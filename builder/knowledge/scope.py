@@ -1,0 +1,104 @@
+"""What a search needs to know about a set of documents, kept in memory between searches."""
+
+import threading
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+from django.db import connection
+from numpy.typing import NDArray
+
+from builder.knowledge.models import POSITION_BITS, Document, Index, Vectors
+
+CACHE_BYTES = 256 * 2**20
+MOST_SCOPES = 256
+# Long lists of passages are slow to fetch, and are those of the words that every query has.
+LONG_LIST = 1000
+LIST_BYTES = 32 * 2**20
+STATE = ("pk", "content", "content__epoch", "content__passage_count", "content__term_count")
+
+_lock = threading.Lock()
+_scopes: dict[frozenset[str], "Scope"] = {}
+
+
+class Scope:
+    """Its passages are numbered from 0, in the order of their ids."""
+
+    def __init__(self, state: list[tuple[Any, ...]], space: str) -> None:
+        self.state, self.space, self.changes = state, space, -1
+        read = {row[1]: row for row in state if row[3]}
+        self.documents: dict[int, str] = {content: row[0] for content, row in read.items()}
+        self.ids = np.concatenate(
+            [np.arange(0), *((pk << POSITION_BITS) + np.arange(row[3]) for pk, row in read.items())]
+        )
+        self.average_length = sum(row[4] for row in read.values()) / max(len(self.ids), 1)
+        self._lists: dict[str, NDArray[np.int32]] = {}
+        self._load_vectors([content for content, row in read.items() if row[5]])
+
+    def _load_vectors(self, contents: list[int]) -> None:
+        self.vectors = np.zeros((0, 0), np.int8)
+        # One over the length of each vector; 0 for a passage that has none yet.
+        self._scales = np.zeros(len(self.ids), np.float32)
+        blocks = Vectors.objects.filter(content__in=contents, space=self.space)
+        for first, count, data in blocks.values_list("pk", "count", "data").iterator(100):
+            block = np.frombuffer(data, np.int8).reshape(count, -1)
+            if not self.vectors.size:
+                self.vectors = np.zeros((len(self.ids), block.shape[1]), np.int8)
+            at = int(self.ids.searchsorted(first))
+            # Its file may have been read again since the state was.
+            if self.ids[at + count - 1 : at + count].tolist() == [first + count - 1]:
+                self.vectors[at : at + count] = block
+                self._scales[at : at + count] = 1 / np.linalg.norm(block, axis=1).clip(1)
+
+    @property
+    def size(self) -> int:
+        lists = sum(found.nbytes for found in list(self._lists.values()))
+        return self.vectors.nbytes + 12 * len(self.ids) + 400 * len(self.state) + lists
+
+    def similarities(self, query: NDArray[np.float32]) -> NDArray[np.float32]:
+        """The cosine of each passage to the query; NaN for one that has no vector."""
+        unit = query / max(float(np.linalg.norm(query)), 1e-30)
+        products = np.einsum("ij,j->i", self.vectors, unit)
+        return np.where(self._scales > 0, products * self._scales, np.nan).astype(np.float32)
+
+    def holding(self, term: str) -> NDArray[np.int32]:
+        """The numbers of the passages that hold a term."""
+        if (known := self._lists.get(term)) is not None:
+            return known
+        with connection.cursor() as cursor:
+            cursor.execute(
+                "SELECT group_concat(rowid) FROM knowledge_terms "
+                "WHERE knowledge_terms MATCH %s AND rowid BETWEEN %s AND %s",
+                # A term holds no quotation mark, so this is always one plain word to FTS5.
+                [f'"{term}"', int(self.ids[0]), int(self.ids[-1])],
+            )
+            ids = np.fromstring(cursor.fetchone()[0] or "", dtype=np.int64, sep=",")
+        at = self.ids.searchsorted(ids)
+        found: NDArray[np.int32] = at[self.ids[at] == ids].astype(np.int32)
+        if len(ids) >= LONG_LIST:
+            if sum(kept.nbytes for kept in list(self._lists.values())) > LIST_BYTES:
+                self._lists = {}
+            self._lists[term] = found
+        return found
+
+
+def scope_of(document_ids: Collection[str], index: Index) -> Scope:
+    key = frozenset(document_ids)
+    scope = _scopes.get(key)
+    if not scope or scope.changes != index.changes:
+        rows = Document.objects.filter(pk__in=key).order_by("content", "-created_at")
+        state = [
+            (*row[:5], row[5] == row[3])
+            for row in rows.values_list(*STATE, "content__vector_count")
+        ]
+        if not scope or (scope.state, scope.space) != (state, index.space):
+            scope = Scope(state, index.space)
+        scope.changes = index.changes
+    with _lock:
+        _scopes.pop(key, None)
+        _scopes[key] = scope
+        while len(_scopes) > 1 and (
+            len(_scopes) > MOST_SCOPES or sum(s.size for s in _scopes.values()) > CACHE_BYTES
+        ):
+            del _scopes[next(iter(_scopes))]
+    return scope

@@ -1,0 +1,37 @@
+"""A document as a download, and its pages as pictures."""
+
+import base64
+import threading
+from contextlib import closing
+from itertools import islice
+
+from django.http import FileResponse, Http404, HttpResponse
+
+from builder.child import Child
+from builder.knowledge.models import Content, Document, Passage
+
+SECONDS = 30
+
+_drawing = threading.Semaphore(2)
+
+
+def download(document: Document) -> FileResponse:
+    # Never shown in place: a web page among the files must not run on our origin.
+    return FileResponse(
+        document.content.file.open("rb"),
+        as_attachment=True,
+        filename=document.name,
+        content_type="application/octet-stream",
+    )
+
+
+def page(content: Content, number: int | None, passage_id: int | None = None) -> HttpResponse:
+    if not (content.can_be_drawn and number and number <= content.pages):
+        raise Http404
+    marked = content.passages.filter(pk=passage_id or 0).first() or Passage()
+    order = {"path": content.file.path, "kind": content.kind, "page": number}
+    order |= {"text": marked.text, "boxes": marked.boxes}
+    with _drawing, closing(Child("builder.knowledge.drawing", order)) as child:
+        if not (reply := next(filter(None, islice(child, SECONDS)), None)):
+            raise Http404
+    return HttpResponse(base64.b64decode(reply["picture"]), content_type="image/webp")

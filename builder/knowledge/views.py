@@ -1,0 +1,41 @@
+"""Settings → Search."""
+
+from django.contrib import messages
+from django.db import transaction
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST
+
+from builder.accounts.requests import admin_only
+from builder.knowledge import tasks
+from builder.knowledge.embedding import vectors
+from builder.knowledge.forms import IndexForm
+from builder.knowledge.models import Content, Index
+
+
+@admin_only
+def search_settings(request: HttpRequest) -> HttpResponse:
+    form = IndexForm(request.POST or None, instance=Index.get())
+    if form.is_valid():
+        # No stored vector is in this space, so all of them are made again.
+        anew = {"space": "none"} if "anew" in request.POST else {}
+        _restart(**form.cleaned_data, **anew)
+        messages.success(request, _("Saved. Files are indexed in the background."))
+        return redirect("search_settings")
+    context = {"form": form, "progress": vectors.progress(Content.objects.all())}
+    return render(request, "knowledge/settings.html", context)
+
+
+@require_POST
+def retry(request: HttpRequest) -> HttpResponse:
+    if Index.get().failed:
+        _restart()
+    return HttpResponse(status=204, headers={"HX-Trigger": "indexing"})
+
+
+@transaction.atomic
+def _restart(**choice: object) -> None:
+    Index.objects.update(**choice)
+    Index.objects.select_for_update().get().again()
+    tasks.ask_for_vectors()

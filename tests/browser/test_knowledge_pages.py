@@ -1,0 +1,41 @@
+from playwright.sync_api import expect
+
+from tests import samples
+from tests.browser import steps
+from tests.browser.steps import finished, press, send
+from tests.servers import call, say
+
+
+def test_from_a_scan_to_a_cited_page_and_deleting_it(app, model_server, new_page):
+    app.use(model_server).serve()
+    page = new_page()
+    steps.become_admin(page, app)
+    steps.create_gpt(page, "Lamp shop")
+    steps.upload(page, "scan.pdf", samples.scan("Returns take 45 days"))
+    press(page, "Paste text")
+    dialog = page.get_by_role("dialog")
+    dialog.get_by_label("Title").fill("营业时间")
+    dialog.get_by_label("Text").fill("我们九点开门。")
+    press(page, "Add")
+    expect(page.locator("#files")).to_contain_text("1 read by OCR")
+    expect(page.locator("#files")).to_contain_text("Search is by keyword only")
+    page.get_by_label("Try a search").fill("几点开门")
+    page.keyboard.press("Enter")
+    expect(page.locator("#hits .passage")).to_have_text("我们九点开门。")
+    page.get_by_label("Let everyone who uses it open the files").check()
+    expect(page.locator(".saved")).to_be_visible()
+    page.reload()
+    expect(page.get_by_label("Let everyone who uses it open the files")).to_be_checked()
+
+    model_server.will(call("search_knowledge", query="returns"), say("45 days [1]."))
+    send(page, "How long do returns take?")
+    finished(page)
+    press(page, "Source 1")
+    expect(dialog.locator(".passage")).to_have_text("Returns take 45 days")
+    expect(dialog.locator("img")).to_have_js_property("naturalWidth", 1600)
+    page.keyboard.press("Escape")
+
+    page.locator("#files").get_by_role("button", name="scan.pdf", exact=True).click()
+    page.once("dialog", lambda confirm: confirm.accept())
+    press(page, "Delete for good")
+    expect(page.locator("#file-list li")).to_have_count(1)

@@ -1,0 +1,238 @@
+import json
+import math
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from builder.knowledge.embedding import sources, vectors
+from builder.knowledge.embedding.encoder import WORDS, Encoder
+from builder.knowledge.models import Content, Document, Index, Vectors
+from builder.knowledge.search import search
+from builder.knowledge.tasks import read_files
+from builder.providers.models import Connection
+from tests.building import document, publish
+from tests.running import ROOT
+from tests.servers import Reply
+
+TOPICS = [("refund", "money back", "退款"), ("shade", "灯罩"), ("AB",)]
+VOCABULARY = ["<s>", "<pad>", "</s>", "<unk>", "lamp", "shade", "brass"]
+SIZE = 32
+
+
+def by_topic(request):
+    texts = list(enumerate(request.json["input"]))[::-1]
+    extra = [0.1] * len(request.json["model"])
+    vector = lambda text: [float(any(w in text for w in topic)) for topic in TOPICS] + extra  # noqa: E731
+    return Reply({"data": [{"index": n, "embedding": vector(text)} for n, text in texts]})
+
+
+@pytest.fixture
+def choose(client, admin, model):
+    model.routes["/v1/embeddings"] = by_topic
+
+    def post(name="a", source="server", **more):
+        form = {"source": source, "connection": Connection.objects.get().pk, "model": name}
+        return client.post("/settings/search", form | more)
+
+    return post
+
+
+def work():
+    if vectors.is_due():
+        vectors.make()
+
+
+def best(documents, query):
+    return [hit.passage.text for hit in search([d.pk for d in documents], query)][:1]
+
+
+def test_keywords_work_at_once_and_meaning_once_the_vectors_are_made(choose, admin):
+    choose()
+    files = [document(admin, "a.txt", text) for text in ("Your money back", "A green shade")]
+    assert (best(files, "green"), best(files, "退款")) == (["A green shade"], [])
+    work()
+    assert best(files, "退款") == ["Your money back"]
+
+
+def test_an_exact_id_comes_before_any_meaning(choose, admin):
+    choose()
+    texts = ["AB 1042 x refund, AB 1042 x", "Long ago, in a shop far away, ab-1042_x was sold"]
+    files = [document(admin, "a.txt", text) for text in texts]
+    work()
+    assert best(files, "refund AB-1042_x") == texts[1:]
+
+
+def test_a_change_of_model_indexes_again_and_never_mixes_vectors(choose, admin, model):
+    choose()
+    files = [document(admin, "a.md", "# a\nYour money back\n" + "# b\nA shade\n" * 60)]
+    work()
+    before = set(Vectors.objects.values_list("space", flat=True))
+    choose("bb")
+    assert best(files, "退款") == []
+    work()
+    assert best(files, "退款") == ["# a\nYour money back"]
+    assert (
+        len(after := set(Vectors.objects.values_list("space", flat=True))) == 1 and after != before
+    )
+    assert max(len(request.json["input"]) for request in model.requests) == 10
+    choose(source="none")
+    work()
+    assert best(files, "退款") == [] and not Vectors.objects.exists()
+
+
+def test_a_model_that_does_not_work_is_not_saved(choose, model):
+    model.routes["/v1/embeddings"] = Reply({"error": "no such model"}, 404)
+    assert "no such model" in choose().text
+    assert Index.get().source == "built_in"
+
+
+def test_a_server_that_fails_leaves_keywords_and_can_be_tried_again(choose, client, admin, model):
+    choose()
+    files = [document(admin, "a.txt", "Your money back")]
+    work()
+    model.routes["/v1/embeddings"] = Reply({"data": []})
+    files.append(document(admin, "b.txt", "A green shade"))
+    work()
+    gpt = publish(admin, knowledge=[file.pk for file in files])
+    assert "keyword only" in client.get(f"/gpts/{gpt.pk}/files").text
+    assert best(files, "green") == ["A green shade"] and not vectors.is_due()
+    model.routes["/v1/embeddings"] = by_topic
+    client.post("/settings/search/retry")
+    work()
+    assert best(files, "灯罩") == ["A green shade"]
+    assert "keyword only" not in client.get(f"/gpts/{gpt.pk}/files").text
+
+
+def test_vectors_of_another_size_are_refused_until_all_are_made_again(choose, admin, model):
+    choose()
+    document(admin, "a.txt", "Your money back")
+    work()
+    model.routes["/v1/embeddings"] = lambda r: Reply(
+        {"data": [{"embedding": [1]} for _ in r.json["input"]]}
+    )
+    document(admin, "b.txt", "A green shade")
+    work()
+    assert "changed in size" in Index.get().why
+    choose(anew=1)
+    work()
+    assert [len(block.data) for block in Vectors.objects.all()] == [1, 1]
+
+
+def test_a_file_read_again_meanwhile_gets_no_vector_of_its_old_text(choose, admin, model):
+    choose()
+    file = document(admin, "a.txt", "Your money back")
+
+    def late(request):
+        model.routes["/v1/embeddings"] = by_topic
+        Content.objects.get().read_again("utf-16")
+        return by_topic(request)
+
+    model.routes["/v1/embeddings"] = late
+    work()
+    assert not Vectors.objects.exists() and best([file], "money") == []
+
+
+def tiny_model():
+    """The files of a two-layer encoder with random weights, and those weights."""
+    chance = np.random.default_rng(0)
+    shapes = {WORDS: (len(VOCABULARY), SIZE), "embeddings.position_embeddings.weight": (18, SIZE)}
+    shapes |= {"embeddings.token_type_embeddings.weight": (2, SIZE)}
+    shapes |= {f"embeddings.LayerNorm.{term}": (SIZE,) for term in ("weight", "bias")}
+    dense = "attention.self.query attention.self.key attention.self.value attention.output.dense"
+    for layer in range(2):
+        for name in [*dense.split(), "intermediate.dense", "output.dense"]:
+            shapes[f"encoder.layer.{layer}.{name}.weight"] = (SIZE, SIZE)
+            shapes[f"encoder.layer.{layer}.{name}.bias"] = (SIZE,)
+        for name in ("attention.output", "output"):
+            for term in ("weight", "bias"):
+                shapes[f"encoder.layer.{layer}.{name}.LayerNorm.{term}"] = (SIZE,)
+    weights, header, data = {}, {}, b""
+    for name, shape in shapes.items():
+        values = chance.normal(name.endswith("Norm.weight"), 0.2, shape).astype(np.float32)
+        weights[name] = (values.view(np.uint32) & 0xFFFF0000).view(np.float32)
+        raw = (values.view(np.uint32) >> 16).astype("<u2").tobytes()
+        header[name] = {
+            "dtype": "BF16",
+            "shape": shape,
+            "data_offsets": [len(data), len(data + raw)],
+        }
+        data += raw
+    head = json.dumps(header).encode()
+    config = {"hidden_size": SIZE, "num_hidden_layers": 2, "num_attention_heads": 4}
+    tokenizer = {
+        "version": "1.0",
+        "added_tokens": [],
+        "pre_tokenizer": {"type": "WhitespaceSplit"},
+        "post_processor": {"type": "BertProcessing", "cls": ["<s>", 0], "sep": ["</s>", 2]},
+        "model": {"type": "Unigram", "unk_id": 3, "vocab": [[word, -1.0] for word in VOCABULARY]},
+    }
+    return weights, {
+        "config.json": json.dumps(config | {"pad_token_id": 1, "layer_norm_eps": 1e-12}).encode(),
+        "tokenizer.json": json.dumps(tokenizer).encode(),
+        "model.safetensors": len(head).to_bytes(8, "little") + head + data,
+    }
+
+
+def exactly(weights, ids):
+    def linear(name, x):
+        return x @ weights[f"{name}.weight"].T + weights[f"{name}.bias"]
+
+    def norm(name, x):
+        x = (x - x.mean(1, keepdims=True)) / x.std(1, keepdims=True)
+        return x * weights[f"{name}.LayerNorm.weight"] + weights[f"{name}.LayerNorm.bias"]
+
+    x = weights[WORDS][ids] + weights["embeddings.position_embeddings.weight"][2 : 2 + len(ids)]
+    x = norm("embeddings", x + weights["embeddings.token_type_embeddings.weight"][0])
+    for layer in ("encoder.layer.0", "encoder.layer.1"):
+        query, key, value = (
+            linear(f"{layer}.attention.self.{name}", x).reshape(len(ids), 4, -1).swapaxes(0, 1)
+            for name in ("query", "key", "value")
+        )
+        shares = np.exp(query @ key.swapaxes(1, 2) / math.sqrt(SIZE / 4))
+        mixed = (shares / shares.sum(2, keepdims=True) @ value).swapaxes(0, 1).reshape(x.shape)
+        x = norm(f"{layer}.attention.output", x + linear(f"{layer}.attention.output.dense", mixed))
+        wide = linear(f"{layer}.intermediate.dense", x)
+        wide *= (1 + np.vectorize(math.erf)(wide / math.sqrt(2))) / 2
+        x = norm(f"{layer}.output", x + linear(f"{layer}.output.dense", wide))
+    return x[0]
+
+
+def test_the_encoder_agrees_with_the_arithmetic_and_cuts_long_texts(tmp_path):
+    weights, files = tiny_model()
+    for name, data in files.items():
+        (tmp_path / name).write_bytes(data)
+    encoder = Encoder(tmp_path)
+    for text, ids in {"brass lamp": [0, 6, 4, 2], "shade " * 50: [0, *[5] * 14, 2]}.items():
+        assert np.corrcoef(encoder.encode(text), exactly(weights, ids))[0, 1] > 0.999
+
+
+def test_the_model_is_downloaded_on_first_use(owner, api, settings, tmp_path, monkeypatch):
+    settings.MODELS_DIR = tmp_path / "models"
+    monkeypatch.delenv("HF_HUB_OFFLINE")
+    monkeypatch.setenv("HF_ENDPOINT", api.url)
+    monkeypatch.setenv("HF_HOME", str(tmp_path / "hub"))
+    paths = {f"/{sources.REPO}/resolve/main/{name}": data for name, data in tiny_model()[1].items()}
+    api.routes = dict.fromkeys(paths, Reply(b"", 403))
+    work()
+    assert not api.requests
+    file = document(owner, "a.txt", "brass lamp")
+    assert "refused the download" in vectors.finish(Document.objects.all())
+    assert best([file], "lamp") == ["brass lamp"]
+    for path, data in paths.items():
+        about = {"X-Repo-Commit": "0" * 40, "ETag": f'"{len(data)}"', "Content-Length": len(data)}
+        api.routes[path] = Reply(data, headers=about)
+    assert vectors.finish(Document.objects.all()) == ""
+    assert search([file.pk], "shade")[0].by_meaning
+    read_files()
+    assert not vectors.is_due()
+
+
+def test_telemetry_is_off_before_any_library_loads():
+    code = "import builder, os; print(os.environ['ORT_DISABLE_TELEMETRY'])"
+    environment = {name: value for name, value in os.environ.items() if "TELEMETRY" not in name}
+    assert (
+        subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, env=environment) == b"1\n"
+    )

@@ -1,0 +1,118 @@
+import random
+import re
+from io import BytesIO
+
+import pytest
+from PIL import Image
+
+from runs.chat import markup
+from runs.engine import citations
+from runs.engine.models import Source
+from tests import samples
+from tests.building import Chat, document, offered, publish, told, work
+from tests.servers import call, say
+
+
+@pytest.fixture
+def handbook(owner):
+    return document(owner, "手册.pdf", samples.pdf(samples.POLICY))
+
+
+@pytest.mark.parametrize(
+    ("written", "kept"),
+    [
+        ("It is 45 days [1] [9].", "It is 45 days [1]."),
+        ("Free[^2], always[9].", "Free[2], always."),
+        ("可以退货【1】【7†source】，免费[1，2]。", "可以退货[1]，免费[1][2]。"),
+        ("Both [2, 4].", "Both [2]."),
+        ("x[7], [0, 1], [1, 100], [2024] and [9](https://example.com)", None),
+        ("`a [9]` and\n```\nb [9]\n```\n$$ c [9] $$", None),
+    ],
+)
+def test_only_citations_that_lead_somewhere_stay(written, kept):
+    assert citations.clean(written, {1, 2}) == (kept or written)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_a_mark_is_never_made_inside_a_tag_or_code(seed):
+    bits = [
+        "[1]",
+        "[9]",
+        "`",
+        "$",
+        "](",
+        "https://a.example/",
+        ")",
+        "[",
+        '"',
+        "<",
+        " ",
+        "\\text{",
+        "}",
+    ]
+    text = "".join(random.Random(seed).choices(bits, k=40))
+    plain = markup.render(text)
+    marked = markup.with_citations(plain, {1: ""})
+    assert marked.replace('<span class="cite">1</span>', "[1]") == plain
+    assert not re.search(r"<[^>]*<span|<code>[^<]*<span", marked)
+
+
+def test_a_citation_opens_the_passage_and_its_marked_page(client, owner, model, handbook):
+    model.will(call("search_knowledge", query="return"), say("45 days [1], free [2]."))
+    chat = Chat.own(client, publish(owner, knowledge=[handbook.pk]))
+    assert chat.ask().answer.text == "45 days [1], free."
+    assert "[1] 手册.pdf, page 2:\nReturns" in told(model)[0]
+    url = re.search(r'<button class="cite" hx-get="([^"]+)"', chat.page)[1]
+    assert "within 45 days" in client.get(url).text
+    page = Image.open(BytesIO(client.get(f"{url}/page").content))
+    marked = page.getchannel("B").point(lambda blue: 255 * (110 < blue < 150)).getbbox()
+    assert marked[1] < 0.08 * page.height < marked[3] < 0.15 * page.height
+    assert page.getpixel((marked[0] + 2, marked[1] + 8))[0] > 200
+
+
+def test_numbers_run_on_and_earlier_ones_can_be_cited(client, owner, model, handbook):
+    chat = Chat.own(client, publish(owner, knowledge=[handbook.pk]))
+    model.will(call("search_knowledge", query="return"), say("45 days."))
+    chat.ask()
+    model.will(call("search_knowledge", query="nine"), say("Nine [2], 45 days [1]."))
+    run = chat.ask()
+    assert [(source.number, source.page) for source in run.cited.all()] == [(1, 2), (2, 1)]
+    model.will(say("Nine [2], 45 days [1]."))
+    client.post(f"/runs/{run.pk}/retry")
+    work()
+    assert chat.run.conversation.leaf.text == "Nine, 45 days [1]."
+
+
+@pytest.mark.parametrize("open_files", [False, True])
+def test_a_visitor_gets_cited_passages_and_more_only_if_allowed(
+    client, owner, model, handbook, open_files
+):
+    link = publish(owner, knowledge=[handbook.pk], open_files=open_files).links.create()
+    model.will(call("search_knowledge", query="lamp"), say("See [1]."))
+    chat = Chat.visit(link)
+    chat.ask()
+    assert ("read_file" in offered(model)) == open_files
+    cited, other = (f"/sources/{source.pk}" for source in Source.objects.all())
+    assert ("Download" in chat.client.get(cited).text) == open_files
+    for url in (other, f"{cited}/page", f"{cited}/file"):
+        assert chat.client.get(url).status_code == (200 if open_files else 404)
+    for stranger in (client, Chat.visit(link).client):
+        assert {stranger.get(cited + end).status_code for end in ("", "/page", "/file")} == {404}
+
+
+def test_the_model_can_find_a_chapter_and_read_it(client, owner, model, handbook):
+    chapters = [f"# Chapter {n}\n" + f"Lamp {n} glows. " * 3000 for n in (1, 2, 3)]
+    book = document(owner, "Book.md", "\n".join(chapters))
+    document(owner, "elsewhere.txt", "Not this GPT's")
+
+    def read_on(request):
+        page = re.search(r"Chapter 3: page (\d+)", request.json["messages"][-1]["content"])[1]
+        return call("read_file", name="book", first_page=int(page))
+
+    model.will(call("list_files"), read_on, call("read_file", name="elsewhere.txt"))
+    model.will(call("read_file", name="手册.pdf", first_page=3), say("It glows."))
+    Chat.own(client, publish(owner, knowledge=[book.pk, handbook.pk])).ask()
+    listing, pages, stranger, beyond = told(model)
+    assert "手册.pdf: pages 1 to 2" in listing and "elsewhere" not in listing
+    assert "# Chapter 3\nLamp 3" in pages and "Lamp 1" not in pages and "Read on" in pages
+    assert "No one file" in stranger and "pages 1 to 2" in beyond
