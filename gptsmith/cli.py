@@ -1,5 +1,6 @@
 """The `gptsmith` command, which `manage.py` also runs."""
 
+import io
 import os
 import sys
 from pathlib import Path
@@ -14,6 +15,9 @@ from filelock import FileLock
 
 
 def main() -> None:
+    # Redirected, the output would be in the locale's encoding, which may have no Chinese.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
     # Another project's DJANGO_SETTINGS_MODULE, left in a shell, must not apply here.
     os.environ["DJANGO_SETTINGS_MODULE"] = "gptsmith.settings"
     # Django's own commands (check, makemigrations) must see the database as they find it.

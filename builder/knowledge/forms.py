@@ -43,6 +43,7 @@ class IndexForm(forms.ModelForm):  # type: ignore[type-arg]
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         field: Any = self.fields["connection"]
+        field.empty_label = _("Choose one")
         field.queryset = Connection.objects.exclude(kind=Connection.Kind.BUILT_IN)
         field.label, field.label_from_instance = _("Connection"), lambda chosen: chosen.name
 

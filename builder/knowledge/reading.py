@@ -6,6 +6,7 @@ import sys
 import zipfile
 from collections.abc import Callable, Iterator
 from importlib import import_module
+from itertools import accumulate, pairwise
 from pathlib import Path
 
 import anydoc
@@ -51,10 +52,13 @@ def _kind(file: File) -> str:
             if sum(entry.file_size for entry in archive.infolist()) > formats.MAX_UNPACKED_BYTES:
                 raise Unreadable("unpacks", f"> {formats.MAX_UNPACKED_BYTES // 2**20:,} MB")
     if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"{\\rtf")):
-        if found := anydoc.format_from_bytes(file.path.read_bytes()):
+        data = file.path.read_bytes()
+        if found := anydoc.format_from_bytes(data):
             return formats.READERS[f".{found}"]
         if named not in ("office", "slides", "workbook"):
             raise Unreadable("unsupported")
+        if "EncryptedPackage".encode("utf-16-le") in data:
+            raise Unreadable("password")
     elif file.suffix in (".xls", ".doc"):
         is_page = any(tag in start.replace(b"\0", b"").lower() for tag in (b"<html", b"<table"))
         return "html" if is_page else "delimited" if file.suffix == ".xls" else "plain"
@@ -63,14 +67,11 @@ def _kind(file: File) -> str:
 
 def _boxes(pieces: list[str], seen: list[tuple[str, Box]]) -> Iterator[list[Box]]:
     """Hands the lines that OCR found to the passages that they ended up in."""
-    lines, at, end = iter(seen), 0, 0
-    for piece in pieces:
-        boxes = []
-        end += len(skeleton(piece)) if seen else 0
-        while at < end and (line := next(lines, None)):
-            boxes.append(line[1])
-            at += len(skeleton(line[0]))
-        yield boxes
+    edges = [0, *accumulate(len(skeleton(text)) for text, _ in seen)]
+    lines = list(zip(pairwise(edges), seen, strict=True))
+    cuts = [0, *accumulate(len(skeleton(piece)) if seen else 0 for piece in pieces)]
+    for start, end in pairwise(cuts):
+        yield [box for (first, last), (_, box) in lines if first < end and last > start]
 
 
 def main() -> None:

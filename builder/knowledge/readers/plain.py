@@ -28,7 +28,7 @@ def parts(text: str) -> Iterator[Part]:
 def decode(file: File) -> str:
     data = file.path.read_bytes()
     if not file.encoding:
-        guess = chardet.detect(data, max_bytes=len(data), compat_names=False)
+        guess = chardet.detect(data, max_bytes=len(data) + 1, compat_names=False)
         if not guess["encoding"] or guess["confidence"] < LEAST_CONFIDENCE:
             raise Unreadable("encoding" if file.suffix or guess["encoding"] else "unsupported")
         file.encoding = guess["encoding"]

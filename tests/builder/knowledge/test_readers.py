@@ -235,5 +235,7 @@ def test_what_holds_nothing_or_too_much_is_refused_by_name(read, monkeypatch):
     with zipfile.ZipFile(bomb := BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("a.txt", bytes(2**21))
     assert refusal(read, "a.zip", bomb.getvalue()) == "unsupported"
+    locked = b"\xd0\xcf\x11\xe0" + "EncryptedPackage".encode("utf-16-le")
+    assert refusal(read, "a.xlsx", locked) == "password"
     monkeypatch.setattr(formats, "MAX_UNPACKED_BYTES", 2**20)
     assert refusal(read, "a.docx", bomb.getvalue()) == "unpacks"
