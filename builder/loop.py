@@ -3,7 +3,7 @@
 import asyncio
 import threading
 from collections.abc import Coroutine
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -17,5 +17,7 @@ def submit(call: Coroutine[Any, Any, T]) -> Future[T]:
     with _lock:
         if _loop is None:
             _loop = asyncio.new_event_loop()
+            # Tools wait on these threads, and so does every look-up of a host.
+            _loop.set_default_executor(ThreadPoolExecutor(256, "tools"))
             threading.Thread(target=_loop.run_forever, name="calls", daemon=True).start()
     return asyncio.run_coroutine_threadsafe(call, _loop)

@@ -21,6 +21,9 @@ ENVIRONMENT_MODEL = os.environ.get("GPTSMITH_MODEL", "").strip()
 ENVIRONMENT_BASE_URL = _openai.get("OPENAI_BASE_URL", "").strip() or "https://api.openai.com/v1"
 ENVIRONMENT_API_KEY = _openai.get("OPENAI_API_KEY", "").strip()
 
+ENVIRONMENT_API = os.environ.get("GPTSMITH_MODEL_API", "").strip().lower() or "chat"
+if ENVIRONMENT_API not in ("chat", "responses"):
+    raise ImproperlyConfigured("GPTSMITH_MODEL_API must be chat or responses.")
 PRIVATE_HOSTS = os.environ.get("GPTSMITH_PRIVATE_HOSTS", "").replace(",", " ").split()
 REDIS_URL = os.environ.get("REDIS_URL", "")
 
@@ -64,6 +67,7 @@ INSTALLED_APPS = [
     "builder.functions",
     "builder.knowledge",
     "builder.gpts",
+    "runs.tools",
     "runs.engine",
     "runs.chat",
 ]
@@ -142,6 +146,8 @@ MEDIA_ROOT = DATA_DIR / "files"
 FILE_UPLOAD_PERMISSIONS = 0o600
 # Percent-encoding makes a Chinese character nine bytes long.
 DATA_UPLOAD_MAX_MEMORY_SIZE = 5 * 2**20
+# A tick box or two for each operation of a large API.
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 5000
 
 CELERY_BROKER_URL = REDIS_URL or "memory://localhost"
 CELERY_BROKER_TRANSPORT_OPTIONS = {} if REDIS_URL else {"polling_interval": 0.01}
@@ -164,5 +170,7 @@ LOGGING = {
         "django": {"handlers": [], "level": "ERROR"},
         # The error page tells whoever asked what to set.
         "django.security.DisallowedHost": {"level": "CRITICAL"},
+        # Its faults come back to us too, and its log would have them unredacted.
+        "mcp": {"level": "CRITICAL"},
     },
 }

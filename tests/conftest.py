@@ -1,14 +1,18 @@
 import os
 import shutil
+import socket
 import subprocess
+import threading
 
 import pytest
 import redis
+import uvicorn
 from playwright.sync_api import expect, sync_playwright
 
 from builder.accounts.models import User
 from builder.providers import client as model_client
 from builder.providers.models import Connection
+from tests.oauth_server import OAuthServer
 from tests.running import PASSWORD, App, eventually, free_port
 from tests.servers import Api, ModelServer
 
@@ -125,3 +129,30 @@ def new_page(chromium):
     for context in contexts:
         context.close()
     assert not faults
+
+
+@pytest.fixture
+def asgi():
+    """Serves an application on loopback, and gives its address."""
+    servers = []
+
+    def serve(application):
+        listener = socket.create_server(("127.0.0.1", 0))
+        config = uvicorn.Config(
+            application, log_config=None, ws="none", timeout_graceful_shutdown=1
+        )
+        servers.append(server := uvicorn.Server(config))
+        threading.Thread(target=server.run, args=([listener],), daemon=True).start()
+        eventually(lambda: server.started)
+        return f"http://127.0.0.1:{listener.getsockname()[1]}"
+
+    yield serve
+    for server in servers:
+        server.should_exit = True
+
+
+@pytest.fixture
+def provider(monkeypatch):
+    monkeypatch.setenv("OAUTHLIB_INSECURE_TRANSPORT", "1")
+    with OAuthServer() as server:
+        yield server

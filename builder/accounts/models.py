@@ -1,7 +1,8 @@
 import hashlib
 import secrets
+from dataclasses import dataclass
 from datetime import timedelta
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from django.contrib.auth.models import AbstractUser, UserManager
 from django.contrib.auth.tokens import default_token_generator
@@ -41,6 +42,29 @@ class User(AbstractUser):
     def password_reset_path(self) -> str:
         uid = urlsafe_base64_encode(str(self.pk).encode())
         return reverse("reset_password", args=[uid, default_token_generator.make_token(self)])
+
+
+@dataclass(frozen=True)
+class Person:
+    """An account, or the digest of a visitor's cookie."""
+
+    user_id: int | None = None
+    visitor: str = ""
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        return {"user_id": self.user_id, "visitor": self.visitor}
+
+
+class Personal(models.Model):
+    """A row that is one `Person`'s alone."""
+
+    user = models.ForeignKey(User, models.CASCADE, null=True, related_name="+")
+    visitor = models.CharField(max_length=64, blank=True, db_index=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        abstract = True
 
 
 class Invitations(models.Manager["Invitation"]):

@@ -16,10 +16,10 @@ def seal(value: str) -> str:
     return _fernet().encrypt(value.encode()).decode() if value else ""
 
 
-def unseal(sealed: str) -> str:
+def unseal(sealed: str, seconds: int | None = None) -> str:
     try:
-        return _fernet().decrypt(sealed).decode() if sealed else ""
-    except InvalidToken:
+        return _fernet().decrypt(sealed, seconds).decode() if sealed else ""
+    except (InvalidToken, ValueError):
         raise Unreadable(
             _("The stored key cannot be decrypted, as encryption.key has changed. Enter it again.")
         ) from None

@@ -1,10 +1,23 @@
 """Checks a call's arguments against its schema before anything is sent."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
-from jsonschema import Draft202012Validator
+import regex
+from jsonschema import Draft202012Validator, ValidationError, validators
 from referencing import Registry
 from referencing.exceptions import Unresolvable
+
+
+def _pattern(validator: Any, pattern: str, value: Any, schema: Any) -> Iterator[ValidationError]:
+    # A pattern can take for ever, or be one that only JavaScript reads. The server checks those.
+    with suppress(TimeoutError, regex.error):
+        if isinstance(value, str) and not regex.search(pattern, value, timeout=0.05):
+            yield ValidationError(f"{value!r} does not match {pattern!r}")
+
+
+Validator = validators.extend(Draft202012Validator, {"pattern": _pattern})  # type: ignore[no-untyped-call]
 
 
 def prune(arguments: dict[str, Any], schema: dict[str, Any]) -> dict[str, Any]:
@@ -26,6 +39,6 @@ def mistakes(arguments: dict[str, Any], schema: dict[str, Any]) -> list[str]:
 def _errors(arguments: dict[str, Any], schema: dict[str, Any]) -> list[Any]:
     try:
         # With an empty registry, a $ref to a URL is not fetched.
-        return list(Draft202012Validator(schema, registry=Registry()).iter_errors(arguments))
+        return list(Validator(schema, registry=Registry()).iter_errors(arguments))
     except (Unresolvable, RecursionError):
         raise ValueError("the function's own schema has a $ref that leads nowhere") from None

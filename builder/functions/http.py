@@ -1,93 +1,103 @@
 """Calls an HTTP function."""
 
 import json
-import re
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Callable, Collection
+from functools import partial
 from typing import Any
 from urllib.parse import quote, urlencode, urlsplit
 
 from django.utils.translation import gettext as _
 
 from builder import text
-from builder.accounts.redaction import redact
 from builder.functions import outbound
+from builder.functions.action import Action, Credential, Outcome
 from builder.functions.schema import PLACEHOLDER, HttpFunction
 
 
-@dataclass(frozen=True)
-class Outcome:
-    text: str
-    failed: bool = False
-    # The request left, and no reply came: it may or may not have been carried out.
-    unknown: bool = False
+def actions(function: HttpFunction) -> list[Action]:
+    call = partial(send, partial(request_for, function))
+    about = (
+        function.name,
+        function.description,
+        function.parameters,
+        function.method,
+        function.url,
+    )
+    return [Action(*about, function.method == "GET", function.confirm, call)]
 
 
-async def call(
-    function: HttpFunction, arguments: dict[str, Any], secret: str, allowed: Collection[str]
+async def send(
+    build: Callable[[dict[str, Any]], outbound.Request],
+    arguments: dict[str, Any],
+    credential: Credential,
+    allowed: Collection[str],
 ) -> Outcome:
     try:
-        reply = await outbound.fetch(request_for(function, arguments, secret), allowed)
+        reply = await outbound.fetch(build(arguments), allowed, credential)
     except outbound.Failure as error:
-        return Outcome(redact(str(error), secret), failed=True, unknown=error.delivered)
-    body = redact(_text(reply), secret)
+        return Outcome(str(error), failed=True, unknown=error.delivered)
+    body = credential.redact(_text(reply))
     if reply.cut:
         # A secret that straddles the cut would not have been recognised.
-        body = body[: -6 * len(secret) or None] + "\n[The reply was cut at 1 MB.]"
+        longest = max(map(len, credential.secrets), default=0)
+        body = body[: -6 * longest or None] + "\n[The reply was cut at 1 MB.]"
     failed = reply.status >= 400
     if failed or not body.strip():
         body = f"HTTP {reply.status}\n{body}".strip()
-    return Outcome(body, failed)
+    if failed and reply.redirected and credential.secrets:
+        body = f"{outbound.moved_message(reply.url)}\n{body}"
+    return Outcome(body, failed, unauthorized=reply.status == 401 and not reply.redirected)
 
 
-def request_for(function: HttpFunction, arguments: dict[str, Any], secret: str) -> outbound.Request:
-    if function.secret_header and not secret:
-        raise outbound.Failure(_("This function's secret has not been entered in the editor."))
+def request_for(function: HttpFunction, arguments: dict[str, Any]) -> outbound.Request:
     parts = urlsplit(function.url)
-    path = "/".join(_segment(segment, arguments) for segment in parts.path.split("/"))
+    filled = {
+        name: ",".join(quote(plain(item), safe="") for item in _items(value))
+        for name, value in arguments.items()
+    }
     query = [
-        _fill(pair, arguments)
+        fill(pair, filled)
         for pair in parts.query.split("&")
         if pair and all(name in arguments for name in PLACEHOLDER.findall(pair))
     ]
     placed = PLACEHOLDER.findall(function.url)
     rest = {name: value for name, value in arguments.items() if name not in placed}
+    pairs = [(name, plain(item)) for name, value in rest.items() for item in _items(value)]
+    encoded = urlencode(pairs, quote_via=quote)
     has_body = function.method not in ("GET", "DELETE")
-    if not has_body:
-        pairs = [(name, _plain(item)) for name, value in rest.items() for item in _items(value)]
-        query += [urlencode(pairs, quote_via=quote)] if pairs else []
+    query += [encoded] if encoded and not has_body else []
+    url = parts._replace(
+        path=fill_path(parts.path, filled), query="&".join(query), fragment=""
+    ).geturl()
+    if has_body and function.body == "form":
+        headers = {"Content-Type": "application/x-www-form-urlencoded"} | function.headers
+        return outbound.Request(function.method, url, content=encoded.encode(), headers=headers)
     return outbound.Request(
-        function.method,
-        parts._replace(path=path, query="&".join(query), fragment="").geturl(),
-        json=rest if has_body else None,
-        secret_headers={function.secret_header: secret} if function.secret_header else {},
+        function.method, url, rest if has_body else None, headers=function.headers
     )
 
 
-def _segment(template: str, arguments: dict[str, Any]) -> str:
-    segment = _fill(template, arguments)
-    # No escape keeps these from leading to another path.
-    if segment != template and segment in ("", ".", ".."):
-        message = _("%(place)s in the address cannot be empty, “.” or “..”.")
-        raise outbound.Failure(message % {"place": template})
-    return segment
+def fill(template: str, escaped: dict[str, str]) -> str:
+    return PLACEHOLDER.sub(lambda match: escaped[match[1]], template)
 
 
-def _fill(template: str, arguments: dict[str, Any]) -> str:
-    def escaped(match: re.Match[str]) -> str:
-        return ",".join(quote(_plain(item), safe="") for item in _items(arguments[match[1]]))
+def fill_path(path: str, escaped: dict[str, str]) -> str:
+    for template in path.split("/"):
+        # No escape keeps these from leading to another path.
+        if "{" in template and fill(template, escaped) in ("", ".", ".."):
+            message = _("%(place)s in the address cannot be empty, “.” or “..”.")
+            raise outbound.Failure(message % {"place": template})
+    return fill(path, escaped)
 
-    return PLACEHOLDER.sub(escaped, template)
+
+def plain(value: Any) -> str:
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def _items(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
-
-
-def _plain(value: Any) -> str:
-    if isinstance(value, float) and value.is_integer():
-        value = int(value)
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def _text(reply: outbound.Reply) -> str:

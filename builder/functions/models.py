@@ -1,5 +1,11 @@
 from django.conf import settings
 from django.db import models
+from django.utils.translation import gettext_lazy as _
+
+from builder.accounts import vault
+from builder.accounts.models import Personal
+from builder.functions import websearch
+from builder.providers.models import Connection
 
 
 class PrivateHosts(models.Manager["PrivateHost"]):
@@ -13,3 +19,41 @@ class PrivateHost(models.Model):
     entry = models.CharField(max_length=300, unique=True)
 
     objects = PrivateHosts()
+
+
+class Grant(Personal):
+    """One person's OAuth tokens for one function."""
+
+    function = models.CharField(max_length=40, db_index=True)
+    audience = models.CharField(max_length=64, db_index=True)
+    sealed = models.TextField()
+    expires_at = models.DateTimeField(null=True)
+
+
+class Services(models.Model):
+    """One row: what the admin has set up for the built-in tools."""
+
+    class Search(models.TextChoices):
+        NONE = "none", _("None")
+        SEARXNG = "searxng", "SearXNG"
+        BRAVE = "brave", "Brave"
+
+    search = models.CharField(max_length=10, choices=Search, default=Search.NONE)
+    search_url = models.TextField(blank=True)
+    sealed_search_key = models.TextField(blank=True)
+    image_connection = models.ForeignKey(Connection, models.SET_NULL, null=True, blank=True)
+    image_model = models.CharField(max_length=200, blank=True)
+
+    @classmethod
+    def get(cls) -> "Services":
+        return cls.objects.first() or cls(pk=1)
+
+    @property
+    def engine(self) -> websearch.Engine | None:
+        if self.search == self.Search.NONE:
+            return None
+        try:
+            key = vault.unseal(self.sealed_search_key)
+        except vault.Unreadable:
+            return None
+        return websearch.Engine(self.search, self.search_url or websearch.BRAVE_URL, key)

@@ -5,20 +5,25 @@ import codecs
 import ipaddress
 import socket
 import ssl
-from collections.abc import Collection
+from collections.abc import AsyncIterator, Collection
 from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
+from urllib.parse import urlencode
 
 import httpx2
 from django.utils.translation import gettext as _
 
 from builder.functions import addresses
-from builder.functions.schema import origin
+from builder.functions.action import Credential
 
 SECONDS = 30
 MOST_BYTES = 2**20
 MOST_REDIRECTS = 5
+HEADERS = {"User-Agent": "GPTsmith", "Accept-Encoding": "identity"}
+
+# A field of a multipart form: its name, then its file name, value and media type.
+FormPart = tuple[str, tuple[str | None, str, str | None]]
 
 
 @dataclass(frozen=True)
@@ -26,15 +31,17 @@ class Request:
     method: str
     url: str
     json: Any = None
+    content: bytes | None = None
+    parts: list[FormPart] | None = None
     headers: dict[str, str] = field(default_factory=dict)
-    # Dropped when a redirect leaves the origin.
-    secret_headers: dict[str, str] = field(default_factory=dict, repr=False)
+    follow: bool = True
 
 
 @dataclass(frozen=True)
 class Reply:
     # The address that answered, after any redirects.
     url: str
+    redirected: bool
     status: int
     content_type: str
     # Empty unless the server named one that Python knows.
@@ -55,64 +62,131 @@ class Failure(Exception):
         self.delivered = delivered
 
 
+class Guard(httpx2.AsyncHTTPTransport):
+    """Connects only to addresses that are permitted. It has no cookies and no proxy."""
+
+    def __init__(self, allowed: Collection[str], credential: Credential | None) -> None:
+        super().__init__(verify=_tls())
+        self.allowed, self.credential = allowed, credential or Credential()
+        self.delivered = False
+
+    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
+        url, headers = request.url, httpx2.Headers(request.headers)
+        host = url.raw_host.decode()
+        headers.update(HEADERS | self.credential.headers)
+        # Another host at the same address must have its own certificate checked.
+        headers["Connection"] = "close"
+        if self.credential.query:
+            query = filter(None, [url.query, urlencode(self.credential.query).encode()])
+            url = url.copy_with(query=b"&".join(query))
+        extensions = {"sni_hostname": host, "trace": self._trace, "timeout": {"connect": 10}}
+        port = url.port or (80 if url.scheme == "http" else 443)
+        candidates = await _resolve(host, port, self.allowed)
+        while True:
+            # Connecting to the checked address leaves DNS no second chance to answer differently.
+            address = url.copy_with(host=candidates.pop(0))
+            pinned = httpx2.Request(
+                request.method,
+                address,
+                headers=headers,
+                stream=request.stream,
+                extensions=extensions,
+            )
+            try:
+                return await super().handle_async_request(pinned)
+            except (httpx2.ConnectError, httpx2.ConnectTimeout):
+                if not candidates:
+                    raise
+
+    async def _trace(self, event: str, info: dict[str, Any]) -> None:
+        self.delivered = self.delivered or event.endswith("send_request_headers.started")
+
+
+class Session(Guard):
+    """For a library that makes its own requests to one address."""
+
+    def __init__(self, url: str, allowed: Collection[str], credential: Credential) -> None:
+        super().__init__(allowed, credential)
+        self._url = httpx2.URL(url)
+        self.statuses: list[int] = []
+
+    def client(self) -> httpx2.AsyncClient:
+        return httpx2.AsyncClient(transport=self, trust_env=False)
+
+    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
+        # Servers send /mcp on to /mcp/, and the reverse.
+        moved = str(request.url).rstrip("/") != str(self._url).rstrip("/")
+        if moved and self.credential.secrets:
+            raise Failure(moved_message(self.credential.redact(str(request.url))))
+        response = await super().handle_async_request(request)
+        self.statuses.append(response.status_code)
+        if response.headers.get("content-encoding", "identity") != "identity":
+            raise Failure(_("The server compressed its reply, though it was asked not to."))
+        response.stream = Capped(response.stream)
+        return response
+
+
+class Capped(httpx2.AsyncByteStream):
+    def __init__(self, stream: Any) -> None:
+        self._stream = stream
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        size = 0
+        async for block in self._stream:
+            if (size := size + len(block)) > 8 * MOST_BYTES:
+                raise Failure(_("The reply is over the limit of 8 MB."))
+            yield block
+
+    async def aclose(self) -> None:
+        await self._stream.aclose()
+
+
 async def fetch(
-    request: Request, allowed: Collection[str], most_bytes: int = MOST_BYTES, seconds: int = 0
+    request: Request,
+    allowed: Collection[str],
+    credential: Credential | None = None,
+    most_bytes: int = MOST_BYTES,
+    seconds: int = 0,
 ) -> Reply:
-    seconds = seconds or SECONDS
-    delivered = False
-
-    async def trace(event: str, info: dict[str, Any]) -> None:
-        nonlocal delivered
-        delivered = delivered or event.endswith("send_request_headers.started")
-
-    # A transport has no cookies and no proxy, and this one no connection from an earlier check.
+    seconds, guard = seconds or SECONDS, Guard(allowed, credential)
     try:
-        async with asyncio.timeout(seconds), httpx2.AsyncHTTPTransport(verify=_tls()) as transport:
-            for _hop in range(MOST_REDIRECTS + 1):
-                response = await _send(transport, request, allowed, trace)
-                if not response.has_redirect_location:
-                    return await _read(request.url, response, most_bytes)
+        async with asyncio.timeout(seconds), guard:
+            for hop in range(MOST_REDIRECTS + 1):
+                response = await guard.handle_async_request(_built(request))
+                if not (response.has_redirect_location and request.follow):
+                    return await _read(request.url, hop > 0, response, most_bytes)
                 request = _redirected(request, response)
                 await response.aclose()
+                if credential and credential.redact(request.url) != request.url:
+                    raise Failure(moved_message(credential.redact(request.url)))
+                guard.credential = Credential()
         message = _("The server redirected more than %(count)d times.") % {"count": MOST_REDIRECTS}
-    except Failure as error:
-        message = str(error)
-    except TimeoutError:
-        message = _("No reply came within %(count)d seconds.") % {"count": seconds}
-    except (httpx2.HTTPError, httpx2.InvalidURL, OSError, ValueError) as error:
-        message = _("The request failed: %(cause)s") % {"cause": str(error) or type(error).__name__}
-    raise Failure(message, delivered)
+    except (Failure, httpx2.HTTPError, httpx2.InvalidURL, OSError, ValueError) as error:
+        message = explain(error, seconds)
+    raise Failure(credential.redact(message) if credential else message, guard.delivered)
 
 
-async def _send(
-    transport: httpx2.AsyncHTTPTransport, request: Request, allowed: Collection[str], trace: Any
-) -> httpx2.Response:
-    url = httpx2.URL(request.url)
-    host = url.raw_host.decode()
-    headers = {
-        "Host": url.netloc.decode(),
-        "User-Agent": "GPTsmith",
-        "Accept": "application/json, */*;q=0.8",
-        "Accept-Encoding": "identity",
-        # Another host at the same address must have its own certificate checked.
-        "Connection": "close",
+def explain(error: BaseException, seconds: int) -> str:
+    if isinstance(error, Failure):
+        return str(error)
+    if isinstance(error, TimeoutError):
+        return _("No reply came within %(count)d seconds.") % {"count": seconds}
+    return _("The request failed: %(cause)s") % {"cause": str(error) or type(error).__name__}
+
+
+def moved_message(url: str) -> str:
+    return _("The server redirected to %(url)s, and no secret follows a redirect.") % {"url": url}
+
+
+def _built(request: Request) -> httpx2.Request:
+    headers = httpx2.Headers({"Accept": "application/json, */*;q=0.8"})
+    headers.update(request.headers)
+    body: dict[str, Any] = {
+        "json": request.json,
+        "content": request.content,
+        "files": request.parts,
     }
-    extensions = {"sni_hostname": host, "trace": trace, "timeout": {"connect": 10}}
-    candidates = await _resolve(host, url.port or (80 if url.scheme == "http" else 443), allowed)
-    while True:
-        # Connecting to the checked address leaves DNS no second chance to answer differently.
-        pinned = httpx2.Request(
-            request.method,
-            url.copy_with(host=candidates.pop(0)),
-            headers=headers | request.headers | request.secret_headers,
-            json=request.json,
-            extensions=extensions,
-        )
-        try:
-            return await transport.handle_async_request(pinned)
-        except (httpx2.ConnectError, httpx2.ConnectTimeout):
-            if not candidates:
-                raise
+    return httpx2.Request(request.method, request.url, headers=headers, **body)
 
 
 async def _resolve(host: str, port: int, allowed: Collection[str]) -> list[str]:
@@ -134,15 +208,13 @@ def _redirected(request: Request, response: httpx2.Response) -> Request:
     target = httpx2.URL(request.url).join(response.headers["location"])
     if target.scheme not in ("http", "https"):
         raise Failure(_("The server redirected to something other than a web address."))
-    if origin(str(target)) != origin(request.url):
-        request = replace(request, secret_headers={})
     status = response.status_code
     if status == 303 or (status in (301, 302) and request.method == "POST"):
-        request = replace(request, method="GET", json=None)
+        return Request("GET", str(target))
     return replace(request, url=str(target))
 
 
-async def _read(url: str, response: httpx2.Response, most_bytes: int) -> Reply:
+async def _read(url: str, redirected: bool, response: httpx2.Response, most_bytes: int) -> Reply:
     body = bytearray()
     async for block in response.aiter_bytes():
         body += block
@@ -151,8 +223,8 @@ async def _read(url: str, response: httpx2.Response, most_bytes: int) -> Reply:
     await response.aclose()
     cut = len(body) > most_bytes
     del body[most_bytes:]
-    content_type = response.headers.get("content-type", "").partition(";")[0].strip().lower()
-    return Reply(url, response.status_code, content_type, _charset(response), bytes(body), cut)
+    kind = response.headers.get("content-type", "").partition(";")[0].strip().lower()
+    return Reply(url, redirected, response.status_code, kind, _charset(response), bytes(body), cut)
 
 
 def _charset(response: httpx2.Response) -> str:

@@ -3,6 +3,7 @@ from django.urls import path
 from builder.functions import views
 
 urlpatterns = [
+    path("settings/tools", views.services, name="services"),
     path("settings/network", views.network, name="network"),
     path("settings/network/<int:pk>/remove", views.remove_host, name="remove_host"),
 ]

@@ -1,11 +1,13 @@
 from django.conf import settings
+from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from builder.accounts.requests import admin_only
-from builder.functions.forms import PrivateHostForm
-from builder.functions.models import PrivateHost
+from builder.functions.forms.settings import PrivateHostForm, ServicesForm
+from builder.functions.models import PrivateHost, Services
 
 
 @admin_only
@@ -24,3 +26,13 @@ def network(request: HttpRequest) -> HttpResponse:
 def remove_host(request: HttpRequest, pk: int) -> HttpResponse:
     PrivateHost.objects.filter(pk=pk).delete()
     return redirect("network")
+
+
+@admin_only
+def services(request: HttpRequest) -> HttpResponse:
+    form = ServicesForm(request.POST or None, instance=Services.get())
+    if form.is_valid():
+        form.save()
+        messages.success(request, _("Saved."))
+        return redirect("services")
+    return render(request, "functions/services.html", {"form": form})

@@ -7,6 +7,8 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from builder.accounts.models import Secret
+from builder.functions.models import Grant
+from builder.functions.openapi import stored
 from builder.gpts import pictures
 from builder.gpts.models import GPT, Version
 from builder.knowledge.models import Content, Document, Index
@@ -49,17 +51,14 @@ def delete_for_good(content: Content) -> None:
 
 
 def _held(gpt: GPT) -> set[str]:
-    specs = [gpt.spec, *(version.spec for version in gpt.versions.all())]
-    return {
-        name
-        for spec in specs
-        for name in [spec.picture, *spec.knowledge, *(f.secret for f in spec.functions)]
-    }
+    return gpt.spec.held.union(*(version.spec.held for version in gpt.versions.all()))
 
 
 def discard(names: set[str]) -> None:
     Document.objects.filter(pk__in=names).discard()
     Secret.objects.filter(pk__in=names).delete()
+    Grant.objects.filter(function__in=names).delete()
     for name in names:
-        if name.startswith(pictures.PREFIX):
-            transaction.on_commit(partial(pictures.delete, name))
+        for store in (pictures, stored):
+            if name.startswith(store.PREFIX):
+                transaction.on_commit(partial(store.delete, name))

@@ -6,11 +6,12 @@ from django.http import QueryDict
 from django.utils.translation import gettext_lazy as _
 
 from builder.gpts import spec as limits
+from builder.gpts import switches
 from builder.gpts.models import GPT, Link
 from builder.ids import new_id
 from builder.providers.models import Model
 
-PLAIN_FIELDS = ("name", "description", "instructions", "model", "open_files")
+PLAIN_FIELDS = ("name", "description", "instructions", "model", "open_files", "tools")
 
 
 class Stale(Exception):
@@ -56,6 +57,7 @@ class DraftForm(forms.Form):
         required=False,
         widget=forms.CheckboxInput({"form": "draft"}),
     )
+    tools = forms.MultipleChoiceField(choices={name: name for name in switches.ALL}, required=False)
 
     def __init__(self, gpt: GPT, data: QueryDict | None = None) -> None:
         spec = gpt.spec

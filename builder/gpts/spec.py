@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
-from builder.functions.schema import HttpFunction
+from builder.functions.schema import Function
 
 NAME_LENGTH = 100
 DESCRIPTION_LENGTH = 1000
@@ -12,8 +12,8 @@ INSTRUCTIONS_LENGTH = 256_000
 STARTER_LENGTH = 1000
 MOST_STARTERS = 20
 MOST_DOCUMENTS = 10_000
-# A request to OpenAI carries 128 tools at most, and knowledge takes three.
-MOST_FUNCTIONS = 125
+MOST_FUNCTIONS = 500
+MOST_ACTIONS = 2000
 MOST_ROUNDS = 50
 
 
@@ -43,5 +43,15 @@ class Spec(BaseModel, extra="forbid", coerce_numbers_to_str=True):
     knowledge: list[str] = Field([], max_length=MOST_DOCUMENTS)
     # Whether people who may only use the GPT get whole pages and files too.
     open_files: bool = False
-    functions: list[HttpFunction] = Field([], max_length=MOST_FUNCTIONS)
+    tools: list[Literal["web_search", "browse", "plan", "memory", "image"]] = []
+    functions: list[Function] = Field([], max_length=MOST_FUNCTIONS)
     checks: list[Check] = []
+
+    @property
+    def action_count(self) -> int:
+        return sum(len(function.items) for function in self.functions)
+
+    @property
+    def held(self) -> set[str]:
+        """The names of what is stored for it elsewhere."""
+        return {self.picture, *self.knowledge, *(name for f in self.functions for name in f.held)}

@@ -1,5 +1,3 @@
-from typing import Any
-
 from django import forms
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext_lazy as _
@@ -8,7 +6,7 @@ from builder.functions.schema import check_url
 from builder.knowledge.embedding import sources
 from builder.knowledge.models import Index
 from builder.providers.errors import ModelError
-from builder.providers.models import Connection
+from builder.providers.forms import ConnectionField
 
 
 class WebPageForm(forms.Form):
@@ -35,17 +33,12 @@ class PastedTextForm(forms.Form):
 
 
 class IndexForm(forms.ModelForm):  # type: ignore[type-arg]
+    connection = ConnectionField()
+
     class Meta:
         model = Index
         fields = ["source", "connection", "model"]
         labels = {"source": _("Search by meaning with"), "model": _("Embedding model")}
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        field: Any = self.fields["connection"]
-        field.empty_label = _("Choose one")
-        field.queryset = Connection.objects.exclude(kind=Connection.Kind.BUILT_IN)
-        field.label, field.label_from_instance = _("Connection"), lambda chosen: chosen.name
 
     def clean(self) -> None:
         cleaned = self.cleaned_data

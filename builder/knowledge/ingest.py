@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -27,7 +27,7 @@ _idle: list[tuple[float, Child]] = []
 _lock = threading.Lock()
 
 
-def read(file: File) -> Iterator[Part | None]:
+def read(file: File) -> Generator[Part | None, None, None]:
     """The parts of a file, and None for each second that the reader is silent."""
     started, allowed = time.monotonic(), formats.MAX_MINUTES * 60
     child = _reader({"path": str(file.path), "suffix": file.suffix, "encoding": file.encoding})

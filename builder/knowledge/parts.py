@@ -18,6 +18,8 @@ class File:
     # The module in `readers` that read it.
     kind: str = ""
     hidden_sheets: list[str] = field(default_factory=list)
+    # Of a web page: each link's address as it is written, and its text.
+    links: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass

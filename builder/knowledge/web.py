@@ -24,16 +24,18 @@ TITLE = re.compile(r"<title[^<>]*>([^<\ufffd]+)</title>", re.IGNORECASE)
 def add(owner: User, url: str) -> Document:
     """Raises outbound.Failure or Unreadable."""
     request = outbound.Request("GET", url, headers={"Accept": "text/html, */*;q=0.8"})
-    fetching = outbound.fetch(request, PrivateHost.objects.allowed(), formats.MAX_BYTES, SECONDS)
+    fetching = outbound.fetch(
+        request, PrivateHost.objects.allowed(), None, formats.MAX_BYTES, SECONDS
+    )
     reply = loop.submit(fetching).result()
     if reply.status >= 300:
         raise outbound.Failure(_("The server answered HTTP %(status)d.") % {"status": reply.status})
     if reply.cut:
         raise Unreadable("too_large", formats.MAX_BYTES // 2**20)
-    return Document.objects.add(owner, _name(reply), ContentFile(reply.body), reply.charset, url)
+    return Document.objects.add(owner, name_of(reply), ContentFile(reply.body), reply.charset, url)
 
 
-def _name(reply: outbound.Reply) -> str:
+def name_of(reply: outbound.Reply) -> str:
     address = urlsplit(reply.url)
     name = unquote(PurePosixPath(address.path).name) or address.hostname or ""
     suffix = mimetypes.guess_extension(reply.content_type) or ""

@@ -22,7 +22,7 @@ class Assembly:
 
     def reset(self) -> None:
         self._pieces: dict[str, list[str]] = {}
-        self._details: list[Any] = []
+        self._extra: dict[str, Any] = {}
         self._calls: list[tuple[int | None, Call]] = []
         self._usage: dict[str, Any] = {}
         self.finish = ""
@@ -47,13 +47,11 @@ class Assembly:
         """The turn so far."""
         joined = {field: text.storable("".join(p)) for field, p in list(self._pieces.items())}
         extra: dict[str, Any] = {f: joined[f] for f in REASONING_FIELDS if f in joined}
-        if self._details:
-            extra["reasoning_details"] = self._details
         turn = Turn(
             text=joined.get("text", ""),
             thinking=joined.get("thinking", ""),
             calls=self._finished_calls(),
-            extra=extra,
+            extra=extra | self._extra,
             finish=self.finish,
         )
         turn.usage = self._measure(turn)
@@ -63,11 +61,17 @@ class Assembly:
         pieces = {f: delta[f] for f in REASONING_FIELDS if isinstance(delta.get(f), str)}
         for field, piece in pieces.items():
             self._pieces.setdefault(field, []).append(piece)
+        for field in ("reasoning_details", "reasoning_items"):
+            if delta.get(field):
+                self._extra.setdefault(field, []).extend(delta[field])
+        if delta.get("phase"):
+            self._extra["phase"] = delta["phase"]
         details = delta.get("reasoning_details") or []
-        self._details += details
         # The same words may come under several names.
         described = "".join(d.get("text") or d.get("summary") or "" for d in details)
-        if shown := next(filter(None, [*pieces.values(), described]), ""):
+        if shown := next(
+            filter(None, [*pieces.values(), described, _plain(delta.get("thinking"))]), ""
+        ):
             self._pieces.setdefault("thinking", []).append(shown)
             self._listener("thinking", shown)
 

@@ -16,7 +16,7 @@ from django.utils.translation import gettext as _
 
 from builder import text
 from builder.accounts.redaction import redact
-from builder.providers import errors
+from builder.providers import errors, responses
 from builder.providers.assembly import Assembly
 from builder.providers.builtin import server
 from builder.providers.errors import ModelError
@@ -28,7 +28,7 @@ PAUSES = (0.5, 2.0)  # before each further attempt
 LONGEST_PAUSE = 30
 SILENCE_SECONDS = 600  # a model on a CPU reads a long prompt in silence
 DEADLINE_SECONDS = 1800
-EMBEDDING_SECONDS = 300
+REPLY_SECONDS = 300
 MOST_BYTES = 64 * 2**20
 
 
@@ -38,6 +38,7 @@ class Endpoint:
 
     base_url: str = ""
     key: str = field(default="", repr=False)
+    api: str = "chat"
     builtin: server.Weights | None = None
 
     async def client(self) -> openai.AsyncOpenAI:
@@ -54,10 +55,8 @@ async def complete(
     endpoint: Endpoint, model: str, messages: list[ChatMessage], offers: list[Offer], into: Assembly
 ) -> None:
     """Streams one turn into an assembly, which keeps what has come if this is cancelled."""
-    # Nothing but these is sent: many models refuse a temperature or a token limit.
-    request = {"model": model, "messages": messages, "stream_options": {"include_usage": True}}
-    if offers:
-        request["tools"] = [{"type": "function", "function": o.model_dump()} for o in offers]
+    build = responses.request if endpoint.api == "responses" else _chat_request
+    request = build(model, messages, offers)
     await _retried(endpoint, lambda: _stream(endpoint, request, into), DEADLINE_SECONDS, into.reset)
 
 
@@ -73,7 +72,27 @@ async def embed(endpoint: Endpoint, model: str, texts: list[str]) -> list[Sequen
             raise ModelError(_("The model server did not give one vector for each text."))
         return vectors
 
-    return await _retried(endpoint, ask, EMBEDDING_SECONDS)
+    return await _retried(endpoint, ask, REPLY_SECONDS)
+
+
+async def draw(endpoint: Endpoint, model: str, prompt: str) -> dict[str, Any]:
+    """One picture, as `b64_json` or `url`. Models differ in which, and refuse to be asked."""
+
+    async def ask() -> dict[str, Any]:
+        images = (await endpoint.client()).images.with_raw_response
+        reply = await images.generate(model=model, prompt=prompt, extra_headers=endpoint.headers)
+        return dict(json.loads(reply.content)["data"][0])
+
+    return await _retried(endpoint, ask, REPLY_SECONDS)
+
+
+def _chat_request(model: str, messages: list[ChatMessage], offers: list[Offer]) -> dict[str, Any]:
+    # Nothing but these is sent: many models refuse a temperature or a token limit.
+    messages = [{k: v for k, v in m.items() if k not in responses.OWN_FIELDS} for m in messages]
+    request = {"model": model, "messages": messages, "stream_options": {"include_usage": True}}
+    if offers:
+        request["tools"] = [{"type": "function", "function": o.model_dump()} for o in offers]
+    return request
 
 
 async def _retried(
@@ -113,22 +132,26 @@ def _context_size(row: dict[str, Any]) -> int | None:
 
 async def _stream(endpoint: Endpoint, request: dict[str, Any], into: Assembly) -> None:
     # The SDK's own stream builds a typed object for every token, and needs a call's `index`.
-    completions = (await endpoint.client()).chat.completions.with_streaming_response
+    sdk, translator = await endpoint.client(), responses.Translator()
+    is_chat = endpoint.api != "responses"
+    route: Any = (sdk.chat.completions if is_chat else sdk.responses).with_streaming_response
     ended = False
     try:
-        async with completions.create(
-            **request, stream=True, extra_headers=endpoint.headers
-        ) as response:
+        async with route.create(**request, stream=True, extra_headers=endpoint.headers) as response:
             async for data in _payloads(response.iter_bytes()):
                 if data == b"[DONE]":
                     ended = True
-                elif (chunk := json.loads(data)).get("error"):
-                    message = _("The model server failed while it was answering.")
-                    raise ModelError(f"{message} ({errors.said(chunk)})", passing=True)
-                else:
+                    continue
+                event = json.loads(data)
+                for chunk in [event] if is_chat or event.get("error") else translator.chunks(event):
+                    if chunk.get("error"):
+                        message = _("The model server failed while it was answering.")
+                        raise ModelError(f"{message} ({errors.said(chunk)})", passing=True)
                     into.add(chunk)
     except (openai.BadRequestError, openai.UnprocessableEntityError) as error:
-        if "stream_options" in str(error.body) and request.pop("stream_options", None):
+        # These ask only for extras, which not every server knows.
+        extra = "stream_options" if is_chat else "include"
+        if extra in str(error.body) and request.pop(extra, None):
             return await _stream(endpoint, request, into)
         raise
     if not (ended or into.finish):

@@ -23,13 +23,15 @@ def refused(error: openai.APIStatusError) -> ModelError:
         advice = _("The account at the model server has run out of credit.")
     elif status in (401, 403):
         advice = _("The model server refused the API key. Check it in Settings.")
-    elif status == 404:
+    elif status == 404 and "/responses" not in said(error.body):
         advice = _(
             "The model server does not know this model or address. "
             "Check the model's name, and that the base URL ends as it should, often in /v1."
         )
     elif status == 429:
         advice = _("The model server is limiting requests. Try again in a little while.")
+    elif "/responses" in said(error.body):
+        advice = _("This model needs the Responses API. Choose it for the connection in Settings.")
     elif passing:
         advice = _("The model server had a fault. Try again in a little while.")
     else:

@@ -15,6 +15,15 @@ from builder.providers.models import Connection, Model
 CONTEXT_SIZES: dict[str, Any] = {"min_value": 1024, "max_value": 100_000_000}
 
 
+class ConnectionField(forms.ModelChoiceField):  # type: ignore[type-arg]
+    def __init__(self) -> None:
+        servers = Connection.objects.exclude(kind=Connection.Kind.BUILT_IN)
+        super().__init__(servers, label=_("Connection"), empty_label=_("None"), required=False)
+
+    def label_from_instance(self, obj: Connection) -> str:
+        return obj.name
+
+
 class ServerForm(forms.Form):
     name = forms.CharField(label=_("Name"), max_length=100, required=False)
     base_url = forms.CharField(
@@ -29,16 +38,27 @@ class ServerForm(forms.Form):
         widget=forms.PasswordInput(attrs={"autocomplete": "new-password"}),
         validators=[RegexValidator(r"^[!-~]*$", _("A key has no spaces or non-ASCII characters."))],
     )
+    api = forms.ChoiceField(
+        label=_("It speaks"),
+        choices=Connection.Api,
+        required=False,
+        help_text=_("Some of OpenAI's models call tools only through Responses."),
+    )
 
     def __init__(self, data: QueryDict | None, connection: Connection) -> None:
-        initial = {"name": connection.name, "base_url": connection.base_url}
+        initial = {"name": connection.name, "base_url": connection.base_url, "api": connection.api}
         super().__init__(data, initial=initial)
         self.connection = connection
         if connection.sealed_key:
             self.fields["key"].help_text = _("A key is stored. Leave this empty to keep it.")
 
     def clean_base_url(self) -> str:
-        url: str = self.cleaned_data["base_url"].rstrip("/").removesuffix("/chat/completions")
+        url: str = (
+            self.cleaned_data["base_url"]
+            .rstrip("/")
+            .removesuffix("/chat/completions")
+            .removesuffix("/responses")
+        )
         try:
             parts = urlsplit(url)
             valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
@@ -63,11 +83,17 @@ class ServerForm(forms.Form):
         except vault.Unreadable as error:
             raise ValidationError(str(error)) from None
 
+    def clean_api(self) -> str:
+        return str(self.cleaned_data["api"] or Connection.Api.CHAT)
+
     def endpoint(self) -> Endpoint:
-        return Endpoint(self.cleaned_data["base_url"], self.cleaned_data["key"])
+        return Endpoint(
+            self.cleaned_data["base_url"], self.cleaned_data["key"], self.cleaned_data["api"]
+        )
 
     def save(self) -> Connection:
         self.connection.base_url = self.cleaned_data["base_url"]
+        self.connection.api = self.cleaned_data["api"]
         host = urlsplit(self.connection.base_url).hostname or ""
         self.connection.name = self.cleaned_data["name"] or host[:100]
         self.connection.sealed_key = vault.seal(self.cleaned_data["key"])

@@ -39,6 +39,11 @@ class Connection(models.Model):
         ENVIRONMENT = "environment"
         BUILT_IN = "built_in"
 
+    class Api(TextChoices):
+        CHAT = "chat", "Chat Completions"
+        RESPONSES = "responses", "Responses"
+
+    api = models.CharField(max_length=20, choices=Api, default=Api.CHAT)
     kind = models.CharField(max_length=20, choices=Kind, default=Kind.SERVER)
     name = models.CharField(max_length=100)
     base_url = models.CharField(max_length=500, blank=True)
@@ -51,9 +56,13 @@ class Connection(models.Model):
 
     def endpoint(self) -> Endpoint:
         if self.kind == self.Kind.ENVIRONMENT:
-            return Endpoint(settings.ENVIRONMENT_BASE_URL, settings.ENVIRONMENT_API_KEY)
+            return Endpoint(
+                settings.ENVIRONMENT_BASE_URL,
+                settings.ENVIRONMENT_API_KEY,
+                settings.ENVIRONMENT_API,
+            )
         try:
-            return Endpoint(self.base_url, vault.unseal(self.sealed_key))
+            return Endpoint(self.base_url, vault.unseal(self.sealed_key), self.api)
         except vault.Unreadable as error:
             raise ModelError(str(error)) from None
 

@@ -38,6 +38,12 @@ class Call(BaseModel):
             raise ValueError("not an object")
         return value or {}
 
+    @property
+    def signature(self) -> str:
+        """The same for two calls that ask for the same."""
+        arguments = json.loads(self.wire()["function"]["arguments"])
+        return json.dumps([self.name, arguments], sort_keys=True)
+
     def wire(self) -> dict[str, Any]:
         try:
             arguments = json.dumps(self.parsed(), ensure_ascii=False)

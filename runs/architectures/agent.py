@@ -1,14 +1,23 @@
+from collections import Counter
+
 from builder.gpts.spec import Spec
 from builder.providers.turns import ChatMessage, Turn
 from runs.architectures.context import Context
 
+MOST_FAILURES = 3
+
 
 def agent(context: Context, spec: Spec) -> Turn:
-    """The model calls tools until it answers, or runs out of steps and must."""
+    """The model calls tools until it answers. It must answer once it is out of steps, or stuck."""
     scratchpad: list[ChatMessage] = []
+    failures: Counter[str] = Counter()
     for step in range(spec.architecture.max_steps):
         turn = context.model(f"{step}", scratchpad, tools=True)
         if not turn.calls:
             return turn
-        scratchpad += [turn.message(), *context.tools(f"{step}", turn.calls)]
+        observations = context.tools(f"{step}", turn.calls)
+        scratchpad += [turn.message(), *(seen.call.result(seen.text) for seen in observations)]
+        failures.update({seen.call.signature for seen in observations if seen.failed})
+        if MOST_FAILURES in failures.values():
+            break
     return context.model("last", scratchpad, tools=False)

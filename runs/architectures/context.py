@@ -1,6 +1,14 @@
+from dataclasses import dataclass
 from typing import Protocol
 
 from builder.providers.turns import Call, ChatMessage, Turn
+
+
+@dataclass(frozen=True)
+class Observation:
+    call: Call
+    text: str
+    failed: bool
 
 
 class Context(Protocol):
@@ -13,5 +21,5 @@ class Context(Protocol):
     def model(self, place: str, scratchpad: list[ChatMessage], *, tools: bool) -> Turn:
         """Asks the model, with the instructions and the conversation before the scratchpad."""
 
-    def tools(self, place: str, calls: list[Call]) -> list[ChatMessage]:
+    def tools(self, place: str, calls: list[Call]) -> list[Observation]:
         """Runs calls together and returns their results. Pauses the run if one needs a person."""

@@ -52,7 +52,7 @@ def retry(request: HttpRequest, pk: str) -> HttpResponse:
 def answer(request: HttpRequest, pk: str, step: str, attempts: int) -> HttpResponse:
     asked = get_object_or_404(get_object_or_404(_visible(request), pk=pk).steps, pk=step)
     try:
-        control.answer(asked, attempts, allow=request.POST.get("answer") == "allow")
+        control.answer(asked, attempts, request.POST.get("answer", ""))
     except budget.Limited as error:
         return refusal(str(error), 429)
     return _draw(request, get_object_or_404(_visible(request), pk=pk))

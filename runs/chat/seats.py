@@ -51,6 +51,12 @@ class Seat:
             return self.link.path
         return reverse("preview" if self.preview else "chat", args=[self.gpt.pk])
 
+    @property
+    def personal_path(self) -> str:
+        if self.link:
+            return reverse("shared_personal", args=[self.link.token])
+        return reverse("personal", args=[self.gpt.pk])
+
     def conversations(self) -> Conversations:
         visible = Conversation.objects.visible_to(self.actor)
         return visible.filter(gpt=self.gpt, link=self.link, preview=self.preview)

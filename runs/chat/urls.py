@@ -1,11 +1,13 @@
 from django.urls import path
 
-from runs.chat import answers, pages, sources
+from runs.chat import answers, attachments, pages, personal, signin, sources
 
 urlpatterns = [
     path("g/<pk>", pages.chat, name="chat"),
     path("g/<pk>/preview", pages.preview, name="preview"),
     path("s/<token>", pages.shared, name="shared"),
+    path("g/<pk>/you", personal.own, name="personal"),
+    path("s/<token>/you", personal.shared, name="shared_personal"),
     path("c/<pk>", pages.conversation, name="conversation"),
     path("c/<pk>/rename", pages.rename, name="rename_conversation"),
     path("c/<pk>/delete", pages.delete, name="delete_conversation"),
@@ -17,4 +19,8 @@ urlpatterns = [
     path("sources/<int:pk>", sources.panel, name="source"),
     path("sources/<int:pk>/page", sources.page, name="source_page"),
     path("sources/<int:pk>/file", sources.download, name="source_file"),
+    path("files/<pk>", attachments.download, name="attachment"),
+    path("oauth/steps/<step>", signin.begin, name="step_sign_in"),
+    path("oauth/gpts/<pk>/<function>", signin.begin, name="builder_sign_in"),
+    path("oauth/callback", signin.callback, name="oauth_callback"),
 ]

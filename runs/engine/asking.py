@@ -22,7 +22,10 @@ def ask(
     reserved, link_id = prompt_tokens + budget.REPLY_TOKENS, run.conversation.link_id
     with journal.starting(step):
         spend = link_id and budget.reserve(link_id, reserved)
-    assembly = Assembly(prompt_tokens, partial(live.publish, run.pk))
+    shown = step.kind == Step.Kind.MODEL
+    assembly = (
+        Assembly(prompt_tokens, partial(live.publish, run.pk)) if shown else Assembly(prompt_tokens)
+    )
 
     def record(status: Step.Status) -> Turn:
         turn = assembly.turn()

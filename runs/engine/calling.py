@@ -1,61 +1,78 @@
 """Steps that call tools."""
 
 import logging
+from difflib import get_close_matches
 from typing import Any
 
 from builder import loop
 from builder.functions import arguments
 from builder.providers.turns import Call
-from runs.engine import citations
+from runs.engine import budget, citations
 from runs.engine.journal import Journal
 from runs.engine.models import Step
 from runs.tools.tool import Result, Tool
+from runs.tools.toolbox import Toolbox
 
 logger = logging.getLogger(__name__)
 
 MOST_AT_ONCE = 32
+NAMES_SUGGESTED = 20
 
 
 class Paused(Exception):
     """A step waits for a person."""
 
 
-def call_all(journal: Journal, place: str, calls: list[Call], tools: dict[str, Tool]) -> list[str]:
+def call_all(journal: Journal, place: str, calls: list[Call], toolbox: Toolbox) -> list[Step]:
     steps, ready = [], []
     for number, call in enumerate(calls):
-        tool = tools.get(call.name)
-        name, target = (tool.title, tool.target) if tool and tool.title else (call.name[:100], "")
-        step = journal.step(f"{place}/{number}", kind=Step.Kind.TOOL, name=name, target=target)
+        tool = toolbox.callable(call.name)
+        step = journal.step(f"{place}/{number}", kind=Step.Kind.TOOL, **_about(call, tool))
         steps.append(step)
         if not step.status:
-            _admit(journal, step, call, tools, number)
-        if tool and step.status == Step.Status.STARTED and not tool.repeatable:
-            journal.mark(step, Step.Status.UNKNOWN)
-        elif tool and step.status in ("", Step.Status.STARTED, Step.Status.ALLOWED):
+            _admit(journal, step, call, toolbox, number)
+        if step.status not in ("", Step.Status.STARTED, Step.Status.ALLOWED):
+            continue
+        if not tool:
+            journal.mark(step, Step.Status.FAILED, Result(text="The tool is gone.", failed=True))
+        elif step.status == Step.Status.STARTED and not tool.repeatable:
+            journal.mark(step, Step.Status.UNKNOWN, Result(text="", unknown=True))
+        else:
             ready.append((step, tool))
     if ready:
         _run_together(journal, ready)
     if any(step.status in Step.ASKING for step in steps):
         raise Paused
-    return [step.told for step in steps]
+    return steps
 
 
-def _admit(journal: Journal, step: Step, call: Call, tools: dict[str, Tool], number: int) -> None:
+def _about(call: Call, tool: Tool | None) -> dict[str, str]:
+    if not (tool and tool.title):
+        return {"name": call.name[:100]}
+    return {
+        "name": tool.title,
+        "target": tool.target,
+        "function": tool.function,
+        "permit": tool.permit,
+    }
+
+
+def _admit(journal: Journal, step: Step, call: Call, toolbox: Toolbox, number: int) -> None:
     """Gives a new step its arguments, and holds it back if it is wrong or must be allowed."""
     try:
         if number >= MOST_AT_ONCE:
             raise ValueError(f"Make at most {MOST_AT_ONCE} calls at a time.")
-        if call.name not in tools:
-            raise ValueError(f"There is no such tool. The tools are: {', '.join(tools)}.")
+        if not (tool := toolbox.callable(call.name)):
+            near = get_close_matches(call.name[:100], toolbox.tools, NAMES_SUGGESTED, 0)
+            raise ValueError(f"There is no such tool. The nearest are: {', '.join(near)}.")
         step.arguments = _parsed(call)
-        schema = tools[call.name].offer.parameters
-        step.arguments = arguments.prune(step.arguments, schema)
-        if mistakes := arguments.mistakes(step.arguments, schema):
+        step.arguments = arguments.prune(step.arguments, tool.offer.parameters)
+        if mistakes := arguments.mistakes(step.arguments, tool.offer.parameters):
             raise ValueError(f"Correct the arguments and call again: {'; '.join(mistakes)}")
     except ValueError as error:
         journal.mark(step, Step.Status.FAILED, Result(text=f"Not called. {error}", failed=True))
     else:
-        if tools[call.name].asks_first:
+        if tool.asks_first:
             journal.mark(step, Step.Status.WAITING)
 
 
@@ -69,8 +86,11 @@ def _parsed(call: Call) -> dict[str, Any]:
 
 
 def _run_together(journal: Journal, ready: list[tuple[Step, Tool]]) -> None:
+    link_id = journal.lease.run.conversation.link_id
     with journal.starting(*(step for step, _ in ready)):
-        pass
+        for _, tool in ready:
+            if link_id and tool.tokens:
+                budget.reserve(link_id, tool.tokens)
     running = {loop.submit(tool.run(step.arguments or {})): (step, tool) for step, tool in ready}
     for call in journal.lease.watch(running):
         step, tool = running[call]
@@ -79,9 +99,14 @@ def _run_together(journal: Journal, ready: list[tuple[Step, Tool]]) -> None:
         except Exception:
             logger.exception("A tool failed in %s", step.run_id)
             result = Result(text="The tool failed unexpectedly.", failed=True, unknown=True)
-        if result.unknown and not tool.repeatable:
-            journal.mark(step, Step.Status.UNKNOWN, result)
-        else:
-            status = Step.Status.FAILED if result.failed else Step.Status.DONE
-            with journal.marking(step, status, result):
-                citations.record(step, result.found)
+        result.unknown &= not tool.repeatable
+        with journal.marking(step, _status(result), result):
+            citations.record(step, result.found)
+            for file in result.files:
+                step.files.create(conversation=journal.lease.run.conversation, **file.model_dump())
+
+
+def _status(result: Result) -> Step.Status:
+    if result.sign_in or result.unknown:
+        return Step.Status.SIGN_IN if result.sign_in else Step.Status.UNKNOWN
+    return Step.Status.FAILED if result.failed else Step.Status.DONE

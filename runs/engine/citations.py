@@ -26,13 +26,13 @@ def record(step: Step, found: list[Found]) -> None:
     earlier = Source.objects.filter(step__run__conversation=step.run.conversation_id)
     highest = earlier.aggregate(number=Max("number"))["number"] or 0
     same = earlier.filter(text__in=[item.text for item in found]).exclude(number=None)
-    numbers = {(s.document_id, s.page, s.text): s.number for s in same}
+    numbers = {(s.document_id, s.url, s.page, s.text): s.number for s in same}
     files = set(
         Document.objects.filter(pk__in=[f.document for f in found]).values_list("pk", flat=True)
     )
     rows = []
     for item in found:
-        key = (item.document, item.page, item.text)
+        key = (item.document, item.url, item.page, item.text)
         if item.citable and key not in numbers:
             numbers[key] = highest = highest + 1
         if item.document in (None, *files):

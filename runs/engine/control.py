@@ -11,11 +11,15 @@ from builder.providers.models import Model
 from runs.engine import budget, execution, tasks
 from runs.engine.lease import Lease
 from runs.engine.models import Conversation, Message, Run, Step
+from runs.tools.models import Permit
 from runs.tools.tool import Result
 
 TITLE_LENGTH = 60
-DENIED = "The user did not allow this call, so it was not made. Do not try it again unasked."
-LEFT = "It is not known whether this call was carried out. The user chose not to send it again."
+REFUSALS = {
+    "waiting": "The user did not allow this call, so it was not made. Do not try it again unasked.",
+    "sign_in": "The user chose not to sign in, so this call was not made.",
+    "unknown": "It is not known whether this call was carried out. The user left it at that.",
+}
 
 
 class Busy(Exception):
@@ -45,18 +49,27 @@ def retry(run: Run) -> Run:
 
 
 @transaction.atomic
-def answer(step: Step, attempts: int, allow: bool) -> None:
-    """Answers a waiting step. `attempts` is from the card, so an old card answers nothing new."""
+def answer(step: Step, attempts: int, choice: str) -> None:
+    """Answers a waiting step: allow, always or deny. `attempts` is from the card, so an old card
+    answers nothing new."""
     run = Run.objects.select_for_update().filter(pk=step.run_id, status=Run.Status.WAITING).first()
     if not run:
         return
     asking = run.steps.filter(status__in=Step.ASKING)
-    asked = asking.filter(pk=step.pk, attempts=attempts)
-    if allow:
-        asked.update(status=Step.Status.ALLOWED)
+    if not (asked := asking.filter(pk=step.pk, attempts=attempts).first()):
+        return
+    alike = asking.filter(pk=asked.pk)
+    if asked.status == Step.Status.SIGN_IN:
+        alike = asking.filter(status=asked.status, function=asked.function)
+    elif choice == "always" and asked.status == Step.Status.WAITING and asked.permit:
+        whose = {"gpt": run.gpt, **run.conversation.person.fields}
+        Permit.objects.create(key=asked.permit, title=f"{asked.name} ({asked.target})", **whose)
+        alike = asking.filter(status=asked.status, permit=asked.permit)
+    if choice in ("allow", "always"):
+        alike.update(status=Step.Status.ALLOWED)
     else:
-        told = Result(text=LEFT if attempts else DENIED)
-        asked.update(status=Step.Status.DENIED, output=told.model_dump())
+        told = Result(text=REFUSALS[asked.status], unknown=asked.result.unknown)
+        alike.update(status=Step.Status.DENIED, output=told.model_dump())
     if not asking.exists():
         if link := run.conversation.link:
             budget.check_room(link)

@@ -82,11 +82,13 @@ def end(lease: Lease, status: Run.Status, error: str = "", text: str | None = No
         steps = list(run.steps.all())
         for step in steps:
             if step.status in Step.OPEN:
-                step.status = Step.Status.CANCELLED
                 if step.kind == Step.Kind.TOOL:
-                    step.output = Result(
-                        text=INTERRUPTED if step.attempts else NOT_RUN
-                    ).model_dump()
+                    sent = step.status == Step.Status.STARTED or step.result.unknown
+                    told = Result(
+                        text=INTERRUPTED if sent else NOT_RUN, unknown=sent and bool(step.target)
+                    )
+                    step.output = told.model_dump()
+                step.status = Step.Status.CANCELLED
                 step.save()
         if text is None and steps and steps[-1].kind == Step.Kind.MODEL:
             text = steps[-1].turn.text

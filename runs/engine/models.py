@@ -1,11 +1,13 @@
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
-from django.db import models
+from django.db import models, transaction
 from django.db.models import Q
+from django.db.models.signals import post_delete
+from django.dispatch import receiver
 from django.utils import timezone
 
-from builder.accounts.models import User
+from builder.accounts.models import Person, User
 from builder.gpts.models import GPT, Link, Version
 from builder.gpts.spec import Spec
 from builder.ids import id_field
@@ -51,11 +53,15 @@ class Conversation(models.Model):
     class Meta:
         indexes = [models.Index(fields=["user", "-updated_at"])]
 
+    @property
+    def person(self) -> Person:
+        return Person(self.user_id, self.visitor)
+
     def branch(self, leaf_id: str | None) -> list["Message"]:
         """The messages from the first to this one, with their runs and steps."""
         messages = (
             self.messages.select_related("run")
-            .prefetch_related("run__steps__sources", "run__cited")
+            .prefetch_related("run__steps__sources", "run__steps__files", "run__cited")
             .in_bulk()
         )
         path = []
@@ -128,11 +134,14 @@ class Step(models.Model):
 
     class Kind(models.TextChoices):
         MODEL = "model"
+        SUMMARY = "summary"
         TOOL = "tool"
 
     class Status(models.TextChoices):
-        # These two wait for a person: before a call, and after one whose outcome is not known.
+        # These wait for a person: to allow a call, to sign in, or to say whether one whose
+        # outcome is not known should be sent again.
         WAITING = "waiting"
+        SIGN_IN = "sign_in"
         UNKNOWN = "unknown"
         ALLOWED = "allowed"
         STARTED = "started"
@@ -141,7 +150,7 @@ class Step(models.Model):
         DENIED = "denied"
         CANCELLED = "cancelled"
 
-    ASKING = (Status.WAITING, Status.UNKNOWN)
+    ASKING = (Status.WAITING, Status.SIGN_IN, Status.UNKNOWN)
     OPEN = (*ASKING, Status.ALLOWED, Status.STARTED)
 
     id = id_field("step_")
@@ -150,9 +159,11 @@ class Step(models.Model):
     position = models.PositiveIntegerField()
     kind = models.CharField(max_length=10, choices=Kind)
     status = models.CharField(max_length=10, choices=Status)
-    # The model's label, or the tool's title and target.
+    # The model's label, or the tool's title. The next three are the tool's too.
     name = models.TextField()
     target = models.TextField(blank=True)
+    function = models.CharField(max_length=40, blank=True)
+    permit = models.CharField(max_length=64, blank=True)
     arguments = models.JSONField(null=True)
     # A Turn or a Result.
     output = models.JSONField(null=True)
@@ -194,6 +205,7 @@ class Source(models.Model):
     document = models.ForeignKey(Document, models.CASCADE, null=True, related_name="+")
     passage = models.BigIntegerField(null=True)
     name = models.TextField(blank=True)
+    url = models.TextField(blank=True)
     page = models.PositiveIntegerField(null=True)
     is_slide = models.BooleanField(default=False)
     label = models.CharField(max_length=100, blank=True)
@@ -208,5 +220,29 @@ class Source(models.Model):
     def quoted(self) -> str:
         page = f"{'slide' if self.is_slide else 'page'} {self.page}" if self.page else ""
         label, rows = self.label and f"printed as {self.label}", self.rows and f"rows {self.rows}"
-        place = ", ".join(filter(None, [self.name, page, label, self.heading, rows]))
+        place = ", ".join(
+            filter(None, [self.name, self.url and f"<{self.url}>", page, label, self.heading, rows])
+        )
         return f"[{self.number}] {place}:\n{self.text}" if self.number else self.text
+
+
+class Attachment(models.Model):
+    """A file of a conversation, with the fields of `Stored`."""
+
+    id = id_field("file-")
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="files")
+    step = models.ForeignKey(Step, models.CASCADE, null=True, related_name="files")
+    name = models.CharField(max_length=255)
+    file = models.FileField()
+    size = models.PositiveBigIntegerField()
+    picture = models.CharField(max_length=20, blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["created_at"]
+
+
+# Conversations are deleted by cascades from GPTs and users, which know nothing of this package.
+@receiver(post_delete, sender=Attachment)
+def _delete_bytes(instance: Attachment, **kwargs: object) -> None:
+    transaction.on_commit(partial(instance.file.storage.delete, instance.file.name or ""))

@@ -1,5 +1,7 @@
 """What the model is sent: instructions, earlier turns and the scratchpad, within its context."""
 
+from dataclasses import dataclass
+
 from django.utils.translation import gettext as _
 
 from builder import text
@@ -13,26 +15,46 @@ NOT_RUN = "Cancelled: this call was not made."
 GONE = "What this found has since been deleted."
 # However large the context, one result is not worth more than this.
 MOST_RESULT_TOKENS = 20_000
+# What is left of an earlier result, where its whole does not fit.
+OLD_RESULT_TOKENS = 200
 MOST_REPLY_TOKENS = 8192
 
 
-def system(run: Run, must_answer: bool) -> ChatMessage:
+@dataclass
+class Exchange:
+    """A user's message and all that answered it. It is kept or dropped whole, so no call is ever
+    parted from its result."""
+
+    id: str
+    messages: list[ChatMessage]
+
+    def cut(self, most: int) -> list[ChatMessage]:
+        return [
+            message | {"content": text.shorten(message["content"], most) + CUT}
+            if message["role"] == "tool" and text.tokens(message["content"]) > most
+            else message
+            for message in self.messages
+        ]
+
+
+def system(run: Run, notes: list[str], must_answer: bool) -> ChatMessage:
     today = f"Today is {run.created_at:%A, %Y-%m-%d} (UTC)."
-    parts = [run.spec.instructions, today, MUST_ANSWER if must_answer else ""]
+    parts = [run.spec.instructions, today, *notes, MUST_ANSWER if must_answer else ""]
     return {"role": "system", "content": "\n\n".join(filter(None, parts))}
 
 
-def history(run: Run) -> list[list[ChatMessage]]:
-    """The conversation up to this run, in exchanges that each start with a user's message."""
-    exchanges: list[list[ChatMessage]] = []
-    for message in run.conversation.branch(run.answer.parent_id):
+def exchanges(branch: list[Message], model: str) -> list[Exchange]:
+    found: list[Exchange] = []
+    for message in branch:
         if message.role == Message.Role.USER:
-            exchanges.append([{"role": "user", "content": message.text}])
+            found.append(Exchange(message.pk, [{"role": "user", "content": message.text}]))
         else:
-            exchanges[-1] += _scratchpad(message.run, run.spec.model)
+            found[-1].messages += _scratchpad(message.run, model)
             # Some models refuse an empty message, and others two of the user's in a row.
-            exchanges[-1].append({"role": "assistant", "content": message.text or "(no answer)"})
-    return exchanges
+            found[-1].messages.append(
+                {"role": "assistant", "content": message.text or "(no answer)"}
+            )
+    return found
 
 
 def _scratchpad(run: Run, model: str) -> list[ChatMessage]:
@@ -52,13 +74,20 @@ def _scratchpad(run: Run, model: str) -> list[ChatMessage]:
     return messages
 
 
+def room_in(context_size: int) -> int:
+    return context_size - min(context_size // 4, MOST_REPLY_TOKENS)
+
+
 def fit(
-    first: ChatMessage, exchanges: list[list[ChatMessage]], offers: list[Offer], context_size: int
-) -> list[ChatMessage]:
-    """Cuts long results, then drops the oldest exchanges whole, so no call loses its result."""
-    room = context_size - min(context_size // 4, MOST_REPLY_TOKENS) - size([first], offers)
-    most = MOST_RESULT_TOKENS
-    while size(kept := _cut(exchanges[-1], most)) > room:
+    start: list[ChatMessage], history: list[Exchange], offers: list[Offer], context_size: int
+) -> tuple[list[ChatMessage], int]:
+    """Cuts long results, then drops the oldest exchanges. Also returns how many it dropped."""
+    *earlier, current = history
+    room = room_in(context_size) - size(start, offers)
+    short = [size(exchange.cut(OLD_RESULT_TOKENS)) for exchange in earlier]
+    # A long result must not push out the whole conversation.
+    most, spare = MOST_RESULT_TOKENS, min(sum(short), room // 3)
+    while size(kept := current.cut(most)) > room - (spare if most > OLD_RESULT_TOKENS else 0):
         if not most:
             message = _(
                 "This is too long for the model, which takes %(size)d tokens. Shorten the message "
@@ -66,21 +95,14 @@ def fit(
             )
             raise ModelError(message % {"size": context_size})
         most = most * 3 // 4
-    room -= size(kept)
-    for exchange in reversed(exchanges[:-1]):
-        shorter = _cut(exchange, MOST_RESULT_TOKENS)
-        if size(shorter) > room:
-            shorter = _cut(exchange, 50)
-        if (room := room - size(shorter)) < 0:
-            break
-        kept = shorter + kept
-    return [first, *kept]
-
-
-def _cut(messages: list[ChatMessage], most: int) -> list[ChatMessage]:
-    return [
-        message | {"content": text.shorten(message["content"], most) + CUT}
-        if message["role"] == "tool" and text.tokens(message["content"]) > most
-        else message
-        for message in messages
-    ]
+    room -= size(kept) + sum(short)
+    dropped = 0
+    while room < 0:
+        room, dropped = room + short[dropped], dropped + 1
+    older: list[list[ChatMessage]] = []
+    for exchange, least in list(zip(earlier, short, strict=True))[dropped:][::-1]:
+        whole = exchange.cut(MOST_RESULT_TOKENS)
+        fits = (extra := size(whole) - least) <= room
+        older.append(whole if fits else exchange.cut(OLD_RESULT_TOKENS))
+        room -= extra * fits
+    return [*start, *(message for part in reversed(older) for message in part), *kept], dropped

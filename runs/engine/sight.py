@@ -1,14 +1,14 @@
 """What a person may see of a run. Pages show these values, and never a Run or a Step."""
 
 import json
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from django.db.models import prefetch_related_objects
 from django.utils.translation import gettext as _
 
 from builder.providers.turns import Usage
-from runs.engine.models import Run, Source, Step
-from runs.tools.toolbox import BUILT_IN
+from runs.engine.models import Attachment, Run, Source, Step
+from runs.tools import plan
 
 RESULT_SHOWN = 20_000
 UNCITED_SHOWN = 20
@@ -17,7 +17,7 @@ UNCITED_SHOWN = 20
 @dataclass(frozen=True)
 class SeenStep:
     id: str
-    kind: str  # model, function, or the name of a built-in tool
+    kind: str  # model, summary, function, or the name of a built-in tool
     status: str
     name: str
     target: str
@@ -31,6 +31,19 @@ class SeenStep:
     called: bool = False
     thinking: str = ""
     result: str = ""
+    can_always: bool = False
+    unknown: bool = False
+    unfolded: bool = False
+    tasks: list[dict[str, str]] = field(default_factory=list)
+    files: list[Attachment] = field(default_factory=list)
+
+    @property
+    def host(self) -> str:
+        return self.target.partition(" ")[2]
+
+    @property
+    def tasks_done(self) -> int:
+        return sum(task["status"] == "done" for task in self.tasks)
 
 
 @dataclass(frozen=True)
@@ -40,6 +53,7 @@ class SeenSource:
     cited: bool
     opens: bool
     name: str
+    url: str
     page: int | None
     is_slide: bool
     label: str
@@ -63,9 +77,12 @@ class SeenRun:
 
 
 def see(run: Run, whole: bool) -> SeenRun:
-    prefetch_related_objects([run], "steps__sources", "cited")
+    prefetch_related_objects([run], "steps__sources", "steps__files", "cited")
     steps = list(run.steps.all())
     found = [source for step in steps for source in step.sources.all() if source.number]
+    seen = [_see_step(run, step, whole) for step in steps]
+    if plans := [number for number, step in enumerate(seen) if step.tasks]:
+        seen[plans[-1]] = replace(seen[plans[-1]], unfolded=True)
     error = run.error
     if run.status == Run.Status.FAILED and not whole:
         error = _("Sorry, this answer could not be finished. Please try again.")
@@ -74,7 +91,7 @@ def see(run: Run, whole: bool) -> SeenRun:
         status=run.status,
         working=run.working,
         whole=whole,
-        steps=[_see_step(run, step, whole) for step in steps],
+        steps=seen,
         text=run.answer.text,
         sources=[] if run.status in Run.OPEN else _see_sources(run, found),
         found=frozenset(source.number or 0 for source in found),
@@ -92,21 +109,21 @@ def may_open(source: Source) -> bool:
 
 
 def may_read(source: Source) -> bool:
-    return source.citing.exists() or may_open(source)
+    return bool(source.url) or source.citing.exists() or may_open(source)
 
 
 def _see_sources(run: Run, found: list[Source]) -> list[SeenSource]:
     """What the answer cites. If it cites nothing: each place that was found."""
     cited = list(run.cited.all())
     opens = bool(cited or (found and run.frozen["open_files"]))
-    places = {(s.document_id, s.page, s.heading, s.rows): s for s in reversed(found)}
+    places = {(s.document_id, s.url, s.page, s.heading, s.rows): s for s in reversed(found)}
     shown = sorted(cited or places.values(), key=lambda source: source.number or 0)
-    fields = ("number", "name", "page", "is_slide", "label", "heading", "rows")
+    fields = ("number", "name", "url", "page", "is_slide", "label", "heading", "rows")
     return [
         SeenSource(
             s.pk,
             cited=bool(cited),
-            opens=opens,
+            opens=opens or bool(s.url),
             **{f: getattr(s, f) for f in fields},
         )
         for s in shown[: None if cited else UNCITED_SHOWN]
@@ -115,10 +132,10 @@ def _see_sources(run: Run, found: list[Source]) -> list[SeenSource]:
 
 def _see_step(run: Run, step: Step, whole: bool) -> SeenStep:
     took = step.ended_at - step.started_at if step.ended_at and step.started_at else None
-    kind = step.name if step.name in BUILT_IN and not step.target else "function"
+    kind = step.name if step.arguments is not None and not step.target else "function"
     seen = SeenStep(
         id=step.pk,
-        kind=step.kind if step.kind == Step.Kind.MODEL else kind,
+        kind=kind if step.kind == Step.Kind.TOOL else step.kind,
         status=step.status,
         name=step.name,
         target=step.target,
@@ -128,7 +145,15 @@ def _see_step(run: Run, step: Step, whole: bool) -> SeenStep:
         seconds=took.total_seconds() if took else None,
     )
     if step.kind == Step.Kind.TOOL:
-        return replace(seen, result=step.told[:RESULT_SHOWN] if whole else "")
+        planned = kind == plan.NAME and step.status == Step.Status.DONE
+        return replace(
+            seen,
+            result=step.told[:RESULT_SHOWN] if whole else "",
+            can_always=bool(step.permit),
+            unknown=step.result.unknown and step.status != Step.Status.ALLOWED,
+            tasks=(step.arguments or {})["tasks"] if planned else [],
+            files=list(step.files.all()),
+        )
     turn = step.turn
     called = bool(turn.calls) and step.status == Step.Status.DONE
     return replace(
@@ -138,6 +163,7 @@ def _see_step(run: Run, step: Step, whole: bool) -> SeenStep:
         remark=turn.text.strip() if called else "",
         called=called,
         thinking=turn.thinking if whole else "",
+        result=turn.text if whole and step.kind == Step.Kind.SUMMARY else "",
     )
 
 

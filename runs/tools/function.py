@@ -1,31 +1,53 @@
-from dataclasses import asdict
+from collections.abc import Collection, Iterator
 from typing import Any
+from urllib.parse import urlsplit
 
-from builder.functions import credentials, http
-from builder.functions.models import PrivateHost
-from builder.functions.schema import HttpFunction
+from builder.accounts.models import digest
+from builder.functions import kinds
+from builder.functions.action import Action
+from builder.functions.names import wire_name
+from builder.functions.oauth import SignInNeeded
 from builder.providers.turns import Offer
-from runs.tools.tool import Result, Tool
+from runs.tools.models import Permit
+from runs.tools.tool import Result, Setting, Tool
 
 
-def function_tool(function: HttpFunction, name: str, owner_id: int) -> Tool:
-    secret = credentials.reveal(function, owner_id)
-    allowed = PrivateHost.objects.allowed()
+def function_tools(setting: Setting, taken: Collection[str]) -> Iterator[Tool]:
+    if not setting.spec.functions:
+        return
+    names = set(taken)
+    permits = set(Permit.objects.filter(**setting.personal).values_list("key", flat=True))
+    for function in setting.spec.functions:
+        caller = kinds.Caller.of(function, setting.owner_id, setting.person)
+        for action in kinds.actions(function):
+            names.add(name := wire_name(action.name, names))
+            yield _tool(caller, action, name, permits)
 
+
+def _tool(caller: kinds.Caller, action: Action, name: str, permits: set[str]) -> Tool:
     async def run(arguments: dict[str, Any]) -> Result:
-        return Result(**asdict(await http.call(function, arguments, secret, allowed)))
+        try:
+            outcome = await caller.call(action, arguments)
+        except SignInNeeded:
+            return Result(text="", sign_in=True)
+        return Result(text=outcome.text, failed=outcome.failed, unknown=outcome.unknown)
 
     # A name that had to be changed may have been all that said what the function does.
-    description = function.description
-    if name != function.name:
-        description = f"{function.name}: {description}"
+    description = (
+        action.description if name == action.name else f"{action.name}: {action.description}"
+    )
+    # If the builder aims it somewhere else, people are asked anew.
+    key = digest(f"{caller.function.id} {action.name} {action.method} {action.url}")
+    permit = key if action.confirm is None else ""
     return Tool(
-        Offer(name=name, description=description, parameters=_with_items(function.parameters)),
+        Offer(name=name, description=description, parameters=_with_items(action.parameters)),
         run,
-        title=function.name,
-        target=f"{function.method} {function.host}",
-        asks_first=function.asks_first,
-        repeatable=function.read_only,
+        title=action.name,
+        target=f"{action.method} {urlsplit(action.url).netloc}",
+        function=caller.function.id,
+        asks_first=action.asks_first and permit not in permits,
+        permit=permit,
+        repeatable=action.read_only,
     )
 
 
@@ -36,6 +58,6 @@ def _with_items(schema: Any) -> Any:
     if not isinstance(schema, dict):
         return schema
     filled = {key: _with_items(value) for key, value in schema.items()}
-    kinds = schema.get("type")
-    is_array = kinds == "array" or (isinstance(kinds, list) and "array" in kinds)
+    types = schema.get("type")
+    is_array = types == "array" or (isinstance(types, list) and "array" in types)
     return {"items": {}} | filled if is_array else filled

@@ -9,7 +9,7 @@ from django.db.models import Min, QuerySet
 from builder.knowledge.models import Content, Document, Passage
 from builder.knowledge.search import search
 from builder.text import tokens
-from runs.tools.tool import Found, Result, Tool, blocking, offer
+from runs.tools.tool import Found, Result, Setting, Tool, blocking, offer
 
 SEARCH, LIST, READ = "search_knowledge", "list_files", "read_file"
 NAMES_SHOWN = 20
@@ -19,7 +19,9 @@ OUTLINE_TOKENS = 4000
 READ_TOKENS = 8000
 
 
-def knowledge_tools(document_ids: list[str], whole_files: bool) -> list[Tool]:
+def tools(setting: Setting) -> list[Tool]:
+    if not (document_ids := setting.spec.knowledge):
+        return []
     documents = Document.objects.filter(pk__in=document_ids).order_by("created_at")
     first = Document.objects.filter(pk__in=document_ids[:NAMES_SHOWN]).order_by("created_at")
     names = ", ".join(first.values_list("name", flat=True))
@@ -42,12 +44,12 @@ def knowledge_tools(document_ids: list[str], whole_files: bool) -> list[Tool]:
         first_page=(int | None, "Counted from 1."),
         last_page=(int | None, ""),
     )
-    tools = [
+    every = [
         Tool(searching, blocking(lambda query: _search(document_ids, query))),
         Tool(listing, blocking(lambda name="": _list(documents, name))),
         Tool(reading, blocking(lambda **asked: _read(documents, **asked))),
     ]
-    return tools if whole_files else tools[:1]
+    return every if setting.spec.open_files else every[:1]
 
 
 def _search(document_ids: list[str], query: str) -> Result:

@@ -2,22 +2,28 @@ import asyncio
 from collections.abc import Callable, Coroutine
 from contextlib import closing
 from dataclasses import dataclass
-from typing import Any, get_args
+from functools import partial
+from typing import Any, TypeVar, get_args
 
 from django.db import connection
 from pydantic import BaseModel, Field
 
+from builder.accounts.models import Person
+from builder.gpts.spec import Spec
 from builder.providers.turns import Offer
+
+T = TypeVar("T")
 
 JSON_TYPES = {str: "string", int: "integer"}
 
 
 class Found(BaseModel):
-    """Text from a file. It becomes a row of its own, which goes when the file does."""
+    """Text from a file or a page. It becomes a row of its own, which goes when its file does."""
 
     document: str | None = None
     passage: int | None = None
     name: str = ""
+    url: str = ""
     page: int | None = None
     is_slide: bool = False
     label: str = ""
@@ -27,13 +33,45 @@ class Found(BaseModel):
     citable: bool = True
 
 
+class Stored(BaseModel):
+    """A file of the conversation."""
+
+    name: str
+    file: str
+    size: int
+    picture: str
+
+
 class Result(BaseModel):
     # What the model is told, before what was found.
     text: str
     failed: bool = False
     # A request left and no reply came, so it may or may not have been carried out.
     unknown: bool = False
+    # Nothing was done, as the person must first sign in to the function's server.
+    sign_in: bool = False
+    # The addresses that it lets the model browse, and the tools that it lets it call.
+    links: list[str] = []
+    tools: list[str] = []
     found: list[Found] = Field([], exclude=True)
+    files: list[Stored] = Field([], exclude=True)
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What the tools of one run may know."""
+
+    spec: Spec
+    owner_id: int
+    gpt_id: str | None
+    person: Person
+    # Those that the user has written, or that searches and pages have given so far.
+    addresses: Callable[[], list[str]]
+
+    @property
+    def personal(self) -> dict[str, Any]:
+        """The fields of a row that is this person's, for this GPT."""
+        return {"gpt_id": self.gpt_id, **self.person.fields}
 
 
 Run = Callable[[dict[str, Any]], Coroutine[Any, Any, Result]]
@@ -46,9 +84,16 @@ class Tool:
     # What people see of a function: the builder's own name for it, and where it sends things.
     title: str = ""
     target: str = ""
+    function: str = ""
     asks_first: bool = False
+    # What "Always allow" would store; empty where it is not offered.
+    permit: str = ""
     # Whether calling it twice does no harm.
     repeatable: bool = True
+    # What a call takes from a link's budget.
+    tokens: int = 0
+    # Added to the instructions.
+    note: str = ""
 
 
 def offer(name: str, description: str, /, **parameters: tuple[Any, str]) -> Offer:
@@ -63,10 +108,15 @@ def offer(name: str, description: str, /, **parameters: tuple[Any, str]) -> Offe
 
 
 def blocking(work: Callable[..., Result]) -> Run:
-    """Runs a function that uses the database on a thread, with the call's arguments as its own."""
+    """For a function whose parameters are the call's arguments."""
+    return lambda arguments: in_thread(partial(work, **arguments))
 
-    def in_thread(arguments: dict[str, Any]) -> Result:
+
+async def in_thread(work: Callable[[], T]) -> T:
+    """For what would block the loop, as the database does."""
+
+    def closing_after() -> T:
         with closing(connection):
-            return work(**arguments)
+            return work()
 
-    return lambda arguments: asyncio.to_thread(in_thread, arguments)
+    return await asyncio.to_thread(closing_after)

@@ -1,35 +1,57 @@
 """The tools of a spec, by the names that the model calls them."""
 
-import re
-from collections.abc import Collection
+from collections.abc import Callable
+from functools import cached_property
 
-from builder.gpts.spec import Spec
-from runs.tools import knowledge
-from runs.tools.function import function_tool
-from runs.tools.tool import Tool
+from builder.providers.turns import Offer, size
+from runs.tools import finder, image, knowledge, memory, plan, web
+from runs.tools.function import function_tools
+from runs.tools.tool import Setting, Tool
 
-BUILT_IN = (knowledge.SEARCH, knowledge.LIST, knowledge.READ)
-
-
-def toolbox(spec: Spec, owner_id: int) -> dict[str, Tool]:
-    built_in = knowledge.knowledge_tools(spec.knowledge, spec.open_files) if spec.knowledge else []
-    tools = {tool.offer.name: tool for tool in built_in}
-    for function in spec.functions:
-        name = wire_name(function.name, tools)
-        tools[name] = function_tool(function, name, owner_id)
-    return tools
-
-
-def wire_name(name: str, taken: Collection[str]) -> str:
-    """A name that every model server accepts, and that is not taken."""
-    stem = name if re.fullmatch(r"[\w-]+", name, re.ASCII) else _ascii(name)
-    stem = stem if re.match("[A-Za-z_]", stem) else f"function_{stem}".rstrip("_")
-    candidate, number = stem[:64], 1
-    while candidate in taken:
-        number += 1
-        candidate = f"{stem[:58]}_{number}"
-    return candidate
+# The most that a request to OpenAI may carry.
+MOST_OFFERED = 128
+# Each switch in the editor, and its tools. It has none while a service that it needs is missing.
+SWITCHES: dict[str, Callable[[Setting], list[Tool]]] = {
+    "web_search": web.search_tools,
+    "browse": web.browse_tools,
+    "image": image.tools,
+    "plan": plan.tools,
+    "memory": memory.tools,
+}
 
 
-def _ascii(name: str) -> str:
-    return re.sub(r"[^A-Za-z0-9-]+", "_", name).strip("_")
+class Toolbox:
+    def __init__(self, setting: Setting) -> None:
+        switched = (
+            tool for name in dict.fromkeys(setting.spec.tools) for tool in SWITCHES[name](setting)
+        )
+        self._built_in = {tool.offer.name: tool for tool in [*knowledge.tools(setting), *switched]}
+        functions = function_tools(setting, {*self._built_in, finder.NAME})
+        self._functions = {tool.offer.name: tool for tool in functions}
+        self._finder = finder.tool([tool.offer for tool in self._functions.values()])
+        self.tools = self._built_in | self._functions
+
+    @property
+    def notes(self) -> list[str]:
+        return [tool.note for tool in self._built_in.values() if tool.note]
+
+    def callable(self, name: str) -> Tool | None:
+        return self._finder if name == finder.NAME and self._functions else self.tools.get(name)
+
+    def offers(self, found: list[str], context_size: int) -> list[Offer]:
+        """All tools. If they are too many, a search for them and the newest that it has `found`."""
+        room = context_size // 2
+        if len(self.tools) <= MOST_OFFERED and (self._size <= room or len(self._functions) < 2):
+            return [tool.offer for tool in self.tools.values()]
+        offers = [tool.offer for tool in [*self._built_in.values(), self._finder]]
+        room -= size([], offers)
+        for name in dict.fromkeys(found):
+            tool = self._functions.get(name)
+            if tool and len(offers) < MOST_OFFERED and (cost := size([], [tool.offer])) <= room:
+                offers.append(tool.offer)
+                room -= cost
+        return offers
+
+    @cached_property
+    def _size(self) -> int:
+        return size([], [tool.offer for tool in self.tools.values()])

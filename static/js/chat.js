@@ -46,7 +46,7 @@ on("htmx:afterRequest", "#composer", (form, { detail }) => {
   refresh();
 });
 
-on("toggle", ".step", (card) => (card.open ? opened.add(card.id) : opened.delete(card.id)));
+on("click", ".step > summary", ({ parentElement: card }) => (card.open ? opened.delete(card.id) : opened.add(card.id)));
 on("scroll", "#scroller", (scroller) => {
   const atEnd = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 8;
   if (atEnd || scroller.scrollTop < lastTop) following = atEnd;
@@ -64,5 +64,7 @@ function refresh() {
   lastTop = scroller.scrollTop;
 }
 
+// A picture makes the page longer when it comes.
+document.addEventListener("load", refresh, true);
 new MutationObserver(refresh).observe(document.querySelector("main"), { childList: true, subtree: true });
 refresh();

@@ -1,6 +1,6 @@
 // Knows whether the draft is saved, so that nothing runs on an old one and nothing typed is lost.
 import { on } from "./site.js";
-import "./parameters.js";
+import "./functions.js";
 import "./uploads.js";
 
 const editor = document.querySelector(".editor");

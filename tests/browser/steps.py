@@ -35,8 +35,8 @@ def start_function(page, name, description, method, url):
     dialog.get_by_label("Name", exact=True).fill(name)
     dialog.get_by_label("Description").fill(description)
     dialog.get_by_label("Method").select_option(method)
-    dialog.get_by_label("URL").fill(url)
-    dialog.get_by_label("URL").blur()
+    dialog.get_by_label("URL", exact=True).fill(url)
+    dialog.get_by_label("URL", exact=True).blur()
     return dialog
 
 

@@ -61,8 +61,9 @@ def build(page, api):
     press(page, "Add parameter")
     dialog.get_by_label("Name", exact=True).last.fill("reason")
     dialog.get_by_label("Choices").last.fill("broken, late")
-    dialog.get_by_label("Header").fill("X-Key")
-    dialog.get_by_label("Secret value").fill(SHOP_KEY)
+    dialog.get_by_label("Authentication").select_option("header")
+    dialog.get_by_label("Key's name").fill("X-Key")
+    dialog.get_by_label("Secret").fill(SHOP_KEY)
     press(page, "Test")
     expect(dialog).to_contain_text("An admin can allow it under Settings → Network")
     assert not api.requests

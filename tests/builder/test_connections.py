@@ -57,6 +57,7 @@ def test_a_failed_download_says_why_and_can_be_retried(
     client, admin, api, monkeypatch, settings, tmp_path
 ):
     settings.MODELS_DIR = tmp_path
+    monkeypatch.delenv("HF_HUB_OFFLINE")
     monkeypatch.setenv("HF_ENDPOINT", api.url)
     file, page = "/Qwen/Qwen3-1.7B-GGUF/resolve/main/Qwen3-1.7B-Q8_0.gguf", "/settings/downloads/"
 

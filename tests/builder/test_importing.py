@@ -22,7 +22,7 @@ def folder(tmp_path):
 
 def load(folder, owner, text, encoding="utf-8"):
     (folder / "gpt.yaml").write_text(text, encoding)
-    return import_gpt(folder, owner)
+    return import_gpt(folder, owner)[0]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
@@ -40,7 +40,7 @@ def test_a_zip_with_or_without_its_folder(tmp_path, owner, prefix):
         archive.writestr(f"{prefix}gpt.yaml", HEAD + "knowledge: [files/说明.txt]")
         archive.writestr(f"{prefix}files/说明.txt", "lamp")
         archive.writestr("__MACOSX/._gpt.yaml", "")
-    assert import_gpt(tmp_path / "a.gpt", owner).spec.knowledge == [
+    assert import_gpt(tmp_path / "a.gpt", owner)[0].spec.knowledge == [
         Document.objects.get(name="说明.txt").pk
     ]
 
@@ -62,7 +62,7 @@ def test_a_zip_with_or_without_its_folder(tmp_path, owner, prefix):
         ),
         (HEAD + "tools: [teleport]", "teleport"),
         (HEAD + BOMB, "too large"),
-        (HEAD + "a: " + "[" * 5000, "deeply nested"),
+        (HEAD + "a: " + "[" * 5000, "nest"),
     ],
     ids=lambda value: value[-24:],
 )
@@ -74,5 +74,5 @@ def test_a_mistake_is_named_and_nothing_is_left(folder, owner, text, complaint):
 
 def test_a_file_cannot_name_its_importers_secret(folder, owner):
     secret = Secret.objects.create(owner=owner, origin="http://a:80")
-    text = f"functions: [{{name: f, url: 'http://a', secret_header: X, secret: {secret.pk}}}]"
-    assert load(folder, owner, HEAD + text).spec.functions[0].secret == ""
+    text = f"functions: [{{name: f, url: 'http://a', auth: {{kind: bearer, secret: {secret.pk}}}}}]"
+    assert load(folder, owner, HEAD + text).spec.functions[0].auth.secret == ""

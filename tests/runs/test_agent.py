@@ -61,7 +61,7 @@ def test_calls_made_together_run_together(client, owner, model, api):
 @pytest.mark.parametrize(
     ("name", "arguments", "complaint"),
     [
-        ("ordr", "{}", "The tools are: order"),
+        ("ordr", "{}", "The nearest are: order"),
         ("order", '{"id": ', "one JSON object"),
         ("order", "[1]", "one JSON object"),
         ("order", '{"id": NaN}', "one JSON object"),
@@ -98,20 +98,62 @@ def test_later_messages_see_earlier_calls_and_reasoning(client, owner, model, ap
     assert messages[1]["tool_calls"][0]["extra_content"] == {"signature": "s"}
 
 
-def test_a_full_context_drops_whole_exchanges_and_cuts_results(client, owner, model, api):
-    Model.objects.update(context_size=1200)
+@pytest.mark.parametrize("summary", [say("They asked about 0."), Reply({}, 400)])
+def test_a_full_context_is_summarised_or_else_cut(client, owner, model, api, summary):
+    def reply(request):
+        system, *_, last = request.json["messages"]
+        if system["content"].startswith("Summarise"):
+            return summary
+        return call("order", id="1") if last["role"] == "user" else say("Shipped")
+
+    Model.objects.update(context_size=2000)
     api.routes["/orders/1"] = Reply(b"long " * 5000)
+    model.routes["/v1/chat/completions"] = reply
     chat = Chat.own(client, publish(owner, functions=[function(api)]))
-    for number in range(6):
-        model.will(call("order", id="1"), say("Shipped"))
-        assert chat.ask(f"Question {number}").status == "done"
+    for number in range(12):
+        assert chat.ask(f"Question {number}").answer.text == "Shipped"
     for request in model.asked:
         messages = request["messages"]
-        assert size(messages) < 1200 and messages[1]["role"] == "user"
+        assert size(messages) <= 1500 and messages[1]["role"] == "user"
         assert sum("tool_calls" in m for m in messages) == sum(
             "tool_call_id" in m for m in messages
         )
-    assert "cut to fit" in told(model)[-1] and "Question 0" not in str(model.asked[-1])
+    last = str(model.asked[-1])
+    assert "cut to fit" in told(model)[-1] and "Question 0" not in last and "Question 10" in last
+    assert ("They asked about 0." in last) == (summary.status == 200)
+    if summary.status == 200:
+        given = [r["messages"][1]["content"] for r in model.asked if "tools" not in r]
+        assert "Question 0" in given[0] and "They asked" in given[1] and len(given) < 6
+
+
+def test_the_same_failing_call_three_times_ends_the_loop(client, owner, model, api):
+    api.routes["/orders/1"] = api.routes["/orders/2"] = Reply(b"Down", 503)
+    model.will(*(call("order", id=number) for number in "1211"), say("It is down."))
+    assert Chat.own(client, publish(owner, functions=[function(api)])).ask().status == "done"
+    assert ["tools" in request for request in model.asked] == [True] * 4 + [False]
+
+
+def test_with_too_many_tools_the_model_searches_for_them(client, owner, model, api):
+    functions = [function(api, f"report{n}", description="A report.") for n in range(140)]
+    functions.append(function(api, "cancelOrder", description="取消订单"))
+    model.will(
+        call("find_tools", query="cancel an order"), call("cancelOrder", id="7"), say("Done")
+    )
+    chat = Chat.own(client, publish(owner, functions=functions))
+    chat.ask()
+    assert len(model.asked[0]["tools"]) == 1 and api.requests[0].path == "/orders/7"
+    model.will(say("Yes"))
+    chat.ask()
+    assert offered(model) == ["find_tools", "cancelOrder"]
+
+
+def test_an_array_is_offered_with_items(client, owner, model, api):
+    model.will(say("Hi"))
+    listing = function(api, parameters={"properties": {"tags": {"type": "array"}}})
+    Chat.own(client, publish(owner, functions=[listing | {"name": "x" * 90}])).ask()
+    [tool] = model.asked[0]["tools"]
+    assert tool["function"]["parameters"]["properties"]["tags"]["items"] == {}
+    assert tool["function"]["name"] == "x" * 64
 
 
 def test_a_message_too_long_for_the_model_is_not_sent(client, owner, model):

@@ -76,3 +76,19 @@ def test_confirm_overrides_the_method(client, owner, model, api):
     model.will(calls(("order", {"id": "1"}), ("log", {"id": "2"})))
     run = Chat.own(client, publish(owner, functions=functions)).ask()
     assert statuses(run) == ["waiting", "done"]
+
+
+def test_always_allow_is_for_one_person_and_one_function(client, owner, model, api):
+    functions = [function(api, "refund", "POST"), function(api, "wipe", "POST", confirm=True)]
+    link = publish(owner, functions=functions).links.create()
+    first, second = Chat.visit(link), Chat.visit(link)
+    model.will(call("refund", id="1"), call("refund", id="2"), call("wipe", id="3"))
+    first.ask()
+    first.answer("always")
+    assert statuses(first.run) == ["done", "done", "waiting"] and "Always allow" not in first.page
+    model.will(call("wipe", id="4"), call("refund", id="5"), call("refund", id="6"))
+    first.answer("always")
+    assert statuses(first.run)[-1] == "waiting" and statuses(second.ask()) == ["waiting"]
+    assert "refund" in first.client.get(f"{link.path}/you").text
+    first.client.post(f"{link.path}/you", {"permits": "all"})
+    assert statuses(first.ask()) == ["waiting"] and len(api.requests) == 3

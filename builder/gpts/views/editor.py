@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from builder.accounts.requests import UserRequest, refusal
-from builder.gpts import cleanup, pictures
+from builder.gpts import cleanup, pictures, switches
 from builder.gpts.forms import DraftForm, Stale
 from builder.gpts.views import knowledge, links
 from builder.gpts.views.access import editable
@@ -18,7 +18,12 @@ from builder.knowledge import formats
 
 def editor(request: UserRequest, pk: str) -> HttpResponse:
     gpt = editable(request, pk)
-    context = {"form": DraftForm(gpt), "formats": formats, **knowledge.listing(gpt)}
+    context = {
+        "form": DraftForm(gpt),
+        "formats": formats,
+        "switches": switches.of(gpt.spec),
+        **knowledge.listing(gpt),
+    }
     return render(request, "gpts/editor.html", context)
 
 

@@ -1,4 +1,4 @@
-"""The editor's function form."""
+"""The editor's dialog for a function of any kind."""
 
 import hashlib
 import time
@@ -7,98 +7,156 @@ from typing import Any
 from django.core.exceptions import ValidationError
 from django.http import Http404, HttpResponse
 from django.shortcuts import render
+from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
-from django_htmx.http import retarget, trigger_client_event
+from django_htmx.http import reswap, retarget, trigger_client_event
 
 from builder import loop
+from builder.accounts import address
 from builder.accounts.requests import UserRequest
-from builder.functions import arguments, credentials, http
-from builder.functions.forms import FunctionForm
-from builder.functions.models import PrivateHost
-from builder.functions.schema import HttpFunction
+from builder.functions import arguments, curl, kinds, oauth
+from builder.functions.forms.base import AuthForm, FunctionForm
+from builder.functions.forms.http import HttpForm
+from builder.functions.forms.listed import McpForm, OpenApiForm
+from builder.functions.schema import Function
 from builder.gpts import cleanup
 from builder.gpts.models import GPT
-from builder.gpts.spec import MOST_FUNCTIONS
+from builder.gpts.spec import MOST_ACTIONS, MOST_FUNCTIONS
 from builder.gpts.views.access import editable
+
+FORMS: dict[str, type[FunctionForm]] = {"http": HttpForm, "openapi": OpenApiForm, "mcp": McpForm}
 
 
 def edit(request: UserRequest, pk: str, function: str = "") -> HttpResponse:
     gpt = editable(request, pk)
     before = _find(gpt, function)
+    kind = before.kind if before else request.GET.get("kind", "http")
+    if kind not in FORMS:
+        raise Http404
     taken = {other.name for other in gpt.spec.functions if other is not before}
-    form = FunctionForm(request.POST or None, before, gpt.owner_id, taken)
+    form = FORMS[kind](request, before, gpt.owner_id, taken)
     if request.method != "POST":
-        context = {"form": form, "before": before, "fingerprint": _fingerprint(before)}
-        return render(request, "functions/form.html", context)
-    # Only the result is swapped in, so a typed secret stays in its field and is never sent back.
-    if not all([form.is_valid(), form.rows.is_valid()]):
-        return _result(request, problems=form.problems())
+        return _dialog(request, kind, form, fingerprint=_fingerprint(before))
+    buttons = {"curl": _curl, "list": _list, "ask": _ask, "test": _test}
     try:
-        if request.POST.get("action") == "test":
-            return _test(request, gpt, form)
-        _save(gpt, form, function, request.POST.get("fingerprint", ""))
+        return buttons.get(request.POST.get("action", ""), _save)(request, gpt, form)
     except ValidationError as error:
         return _result(request, problems=error.messages)
-    return trigger_client_event(retarget(_list(request, gpt), "#functions"), "close-dialog")
+    except oauth.SignInNeeded:
+        advice = _("Save this function first. Then press Sign in beside it, and come back.")
+        return _result(request, problems=[advice])
 
 
 @require_POST
 def remove(request: UserRequest, pk: str, function: str) -> HttpResponse:
     gpt = editable(request, pk)
     with gpt.editing() as spec:
-        secrets = [other.secret for other in spec.functions if other.id == function]
+        held = [name for other in spec.functions if other.id == function for name in other.held]
         spec.functions = [other for other in spec.functions if other.id != function]
-    cleanup.release(gpt, secrets)
-    return _list(request, gpt)
+    cleanup.release(gpt, held)
+    return _functions(request, gpt)
 
 
-def _save(gpt: GPT, form: FunctionForm, function_id: str, fingerprint: str) -> None:
+def _save(request: UserRequest, gpt: GPT, form: FunctionForm) -> HttpResponse:
     function = form.function()
     with gpt.editing() as spec:
-        before = _find(gpt, function_id)
-        if _fingerprint(before) != fingerprint:
+        before = _find(gpt, form.before.id if form.before else "")
+        if _fingerprint(before) != request.POST.get("fingerprint", ""):
             raise ValidationError(_("This function was changed in another tab. Open it again."))
-        if not before and len(spec.functions) >= MOST_FUNCTIONS:
-            raise ValidationError(_("A GPT holds at most 125 functions."))
-        if form.cleaned_data["secret"]:
-            credentials.store(function, form.cleaned_data["secret"], gpt.owner_id)
         if before:
             spec.functions[spec.functions.index(before)] = function
         else:
             spec.functions.append(function)
-    cleanup.release(gpt, [before.secret] if before else [])
+        if len(spec.functions) > MOST_FUNCTIONS or spec.action_count > MOST_ACTIONS:
+            raise ValidationError(
+                _("A GPT holds at most 500 functions, with 2,000 operations in all.")
+            )
+        form.keep(function)
+    cleanup.release(gpt, before.held if before else [])
+    saved = reswap(retarget(_functions(request, gpt), "#functions"), "innerHTML")
+    return trigger_client_event(saved, "close-dialog")
+
+
+def _curl(request: UserRequest, gpt: GPT, form: Any) -> HttpResponse:
+    try:
+        command = curl.read(request.POST.get("curl", "")[:100_000])
+    except ValueError as error:
+        raise ValidationError(str(error)) from None
+    form.fill_in(command)
+    context = {"fingerprint": request.POST.get("fingerprint", ""), "left_out": command.left_out}
+    return retarget(_dialog(request, "http", form, **context), "#dialog")
+
+
+def _list(request: UserRequest, gpt: GPT, form: Any) -> HttpResponse:
+    """A document can be listed before its key is entered; a server may need the key to answer."""
+    context: dict[str, Any] = {"form": form, "fresh": True}
+    if isinstance(form, OpenApiForm) and form.is_valid():
+        if not (form.before or form["known"].data) and form.auth["kind"].data == "none":
+            context |= {"suggested": AuthForm.showing(form.document.auth), **_callback(request)}
+    else:
+        form.function()
+    return render(request, "functions/choices.html", context | {"choices": form.choices()})
+
+
+def _ask(request: UserRequest, gpt: GPT, form: FunctionForm) -> HttpResponse:
+    """The fields for testing one of a list's actions."""
+    action = _action(form.function())
+    required = action.parameters.get("required", [])
+    fields = [(n, schema, n in required) for n, schema in action.parameters["properties"].items()]
+    return render(request, "functions/samples.html", {"action": action, "fields": fields})
 
 
 def _test(request: UserRequest, gpt: GPT, form: FunctionForm) -> HttpResponse:
-    function, samples = form.function(), form.samples()
-    if missing := [name for name in function.parameters["required"] if name not in samples]:
+    function = form.function()
+    action = _action(function)
+    samples = form.samples(action)
+    if missing := [name for name in action.parameters.get("required", []) if name not in samples]:
         raise ValidationError(
             _("Give a value for Test to: %(names)s") % {"names": ", ".join(missing)}
         )
-    if mistakes := arguments.mistakes(samples, function.parameters):
+    if mistakes := arguments.mistakes(samples, action.parameters):
         raise ValidationError(mistakes)
-    secret = form.cleaned_data["secret"] or credentials.reveal(function, gpt.owner_id)
     started = time.monotonic()
-    call = http.call(function, samples, secret, PrivateHost.objects.allowed())
-    outcome = loop.submit(call).result()
+    outcome = loop.submit(form.caller(function).call(action, samples)).result()
     return _result(request, outcome=outcome, seconds=time.monotonic() - started)
 
 
-def _find(gpt: GPT, function_id: str) -> HttpFunction | None:
+def _action(function: Function) -> Any:
+    if not (actions := kinds.actions(function)):
+        raise ValidationError(_("That is no longer in the list."))
+    return actions[0]
+
+
+def _find(gpt: GPT, function_id: str) -> Function | None:
     found = next((f for f in gpt.spec.functions if f.id == function_id), None)
     if function_id and not found:
         raise Http404
     return found
 
 
-def _fingerprint(function: HttpFunction | None) -> str:
+def _fingerprint(function: Function | None) -> str:
     return hashlib.sha256(function.model_dump_json().encode()).hexdigest() if function else ""
 
 
+def _callback(request: UserRequest) -> dict[str, str]:
+    return {"callback": address.absolute(reverse("oauth_callback"), request)}
+
+
+def _dialog(request: UserRequest, kind: str, form: Any, **context: Any) -> HttpResponse:
+    context |= {"form": form, "before": form.before, **_callback(request)}
+    if form.before and kind != "http":
+        context["choices"] = form.choices()
+    return render(request, f"functions/{kind}.html", context)
+
+
 def _result(request: UserRequest, **context: Any) -> HttpResponse:
-    return render(request, "functions/result.html", context)
+    response = render(request, "functions/result.html", context)
+    # The list stays as it is, with its ticks.
+    return (
+        retarget(response, "#function-result") if request.POST.get("action") == "list" else response
+    )
 
 
-def _list(request: UserRequest, gpt: GPT) -> HttpResponse:
+def _functions(request: UserRequest, gpt: GPT) -> HttpResponse:
     return render(request, "gpts/functions.html", {"gpt": gpt, "changed": True})

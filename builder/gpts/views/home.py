@@ -33,7 +33,7 @@ def create(request: UserRequest) -> HttpResponse:
 def add_example(request: UserRequest, name: str) -> HttpResponse:
     if name not in importing.examples():
         raise Http404
-    gpt = importing.import_gpt(importing.EXAMPLES / name, request.user)
+    gpt = importing.import_gpt(importing.EXAMPLES / name, request.user)[0]
     gpt.publish()
     jobs.send(read_files)
     return redirect("editor", gpt.pk)

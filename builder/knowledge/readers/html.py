@@ -1,5 +1,7 @@
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from urllib.parse import urljoin
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
@@ -16,10 +18,17 @@ BLOCKS = (
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 UNSEEN_TAGS, BLOCK_TAGS = set(UNSEEN.split()), set(BLOCKS.split())
 MOST_COLUMNS = 1000
+MOST_LINKS = 1000
 
 
 def read(file: File) -> Iterator[Part]:
-    return sections(text_of(LexborHTMLParser(decode(file))))
+    page = LexborHTMLParser(decode(file))
+    base = (node.attributes["href"] or "") if (node := page.css_first("base[href]")) else ""
+    for link in [*page.css("main a[href], article a[href]"), *page.css("a[href]")][:MOST_LINKS]:
+        with suppress(ValueError):
+            address = urljoin(base, (link.attributes["href"] or "").strip())
+            file.links.setdefault(address, " ".join(link.text().split())[:80])
+    return sections(text_of(page))
 
 
 def text_of(page: LexborHTMLParser) -> str:

@@ -1,13 +1,10 @@
 from collections.abc import Iterator
 
-import chardet
-
+import builder.text
 from builder.knowledge.parts import File, Part
 from builder.knowledge.problems import Unreadable
 
 PART_SIZE = 200_000
-# Right guesses at ten Chinese characters score 0.01; mixed or damaged text scores less.
-LEAST_CONFIDENCE = 0.003
 
 
 def read(file: File) -> Iterator[Part]:
@@ -26,11 +23,8 @@ def parts(text: str) -> Iterator[Part]:
 
 
 def decode(file: File) -> str:
-    data = file.path.read_bytes()
-    if not file.encoding:
-        guess = chardet.detect(data, max_bytes=len(data) + 1, compat_names=False)
-        if not guess["encoding"] or guess["confidence"] < LEAST_CONFIDENCE:
-            raise Unreadable("encoding" if file.suffix or guess["encoding"] else "unsupported")
-        file.encoding = guess["encoding"]
-    text = data.decode(file.encoding, "replace").removeprefix("\ufeff")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    try:
+        decoded, file.encoding = builder.text.decode(file.path.read_bytes(), file.encoding)
+    except ValueError:
+        raise Unreadable("encoding" if file.suffix else "unsupported") from None
+    return decoded

@@ -19,6 +19,14 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
+                    "api",
+                    models.CharField(
+                        choices=[("chat", "Chat Completions"), ("responses", "Responses")],
+                        default="chat",
+                        max_length=20,
+                    ),
+                ),
+                (
                     "kind",
                     models.CharField(
                         choices=[

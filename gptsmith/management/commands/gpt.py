@@ -27,7 +27,7 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, path: Path, owner: str, share: bool, **options: Any) -> None:
         try:
-            gpt = importing.import_gpt(path, User.objects.named(owner))
+            gpt, notes = importing.import_gpt(path, User.objects.named(owner))
         except ValidationError as error:
             raise CommandError("\n".join(error.messages)) from None
         documents = Document.objects.filter(pk__in=gpt.spec.knowledge)
@@ -37,9 +37,8 @@ class Command(BaseCommand):
             raise CommandError("\n".join(failures))
         if why := vectors.finish(documents):
             self.stderr.write(f"For now, search is by keyword only. {why}")
-        for function in gpt.spec.functions:
-            if function.secret_header:
-                self.stdout.write(f"Enter the secret for {function.name} in the editor.")
+        for note in notes:
+            self.stdout.write(note)
         gpt.publish()
         page = gpt.links.create().path if share else reverse("chat", args=[gpt.pk])
         self.stdout.write(json.dumps({"id": gpt.pk, "url": address.absolute(page)}))

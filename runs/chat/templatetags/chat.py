@@ -3,12 +3,14 @@ from typing import Any
 from django.template import Context, Library
 from django.urls import reverse
 
-from runs.chat import markup, visitors
+from runs.chat import cards, markup, visitors
 from runs.engine.models import Conversation
 from runs.engine.sight import SeenRun
 
 register = Library()
 register.filter("markdown", markup.render)
+register.filter(cards.picture_of)
+register.filter(cards.title_of)
 
 PAGE = 50
 

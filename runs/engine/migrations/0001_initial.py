@@ -118,6 +118,7 @@ class Migration(migrations.Migration):
                 ("number", models.PositiveIntegerField(null=True)),
                 ("passage", models.BigIntegerField(null=True)),
                 ("name", models.TextField(blank=True)),
+                ("url", models.TextField(blank=True)),
                 ("page", models.PositiveIntegerField(null=True)),
                 ("is_slide", models.BooleanField(default=False)),
                 ("label", models.CharField(blank=True, max_length=100)),
@@ -237,13 +238,17 @@ class Migration(migrations.Migration):
                 ("position", models.PositiveIntegerField()),
                 (
                     "kind",
-                    models.CharField(choices=[("model", "Model"), ("tool", "Tool")], max_length=10),
+                    models.CharField(
+                        choices=[("model", "Model"), ("summary", "Summary"), ("tool", "Tool")],
+                        max_length=10,
+                    ),
                 ),
                 (
                     "status",
                     models.CharField(
                         choices=[
                             ("waiting", "Waiting"),
+                            ("sign_in", "Sign In"),
                             ("unknown", "Unknown"),
                             ("allowed", "Allowed"),
                             ("started", "Started"),
@@ -257,6 +262,8 @@ class Migration(migrations.Migration):
                 ),
                 ("name", models.TextField()),
                 ("target", models.TextField(blank=True)),
+                ("function", models.CharField(blank=True, max_length=40)),
+                ("permit", models.CharField(blank=True, max_length=64)),
                 ("arguments", models.JSONField(null=True)),
                 ("output", models.JSONField(null=True)),
                 ("attempts", models.PositiveIntegerField(default=0)),
@@ -285,6 +292,45 @@ class Migration(migrations.Migration):
                 related_name="sources",
                 to="engine.step",
             ),
+        ),
+        migrations.CreateModel(
+            name="Attachment",
+            fields=[
+                (
+                    "id",
+                    models.CharField(
+                        default=functools.partial(builder.ids.new_id, *("file-",), **{}),
+                        max_length=40,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("name", models.CharField(max_length=255)),
+                ("file", models.FileField(upload_to="")),
+                ("size", models.PositiveBigIntegerField()),
+                ("picture", models.CharField(blank=True, max_length=20)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "conversation",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="files",
+                        to="engine.conversation",
+                    ),
+                ),
+                (
+                    "step",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="files",
+                        to="engine.step",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["created_at"],
+            },
         ),
         migrations.AddIndex(
             model_name="conversation",

@@ -6,6 +6,7 @@ from builder.accounts.models import Secret
 from builder.functions import credentials
 from builder.gpts.models import GPT
 from tests.building import publish
+from tests.servers import Reply
 
 URL = "https://shop.example/orders/{id}"
 
@@ -15,9 +16,11 @@ def gpt(owner):
     return publish(owner)
 
 
-def form(*rows, **fields):
+def form(*rows, secret_header=None, secret="", **fields):
     fields = {"name": "order", "method": "GET", "url": URL} | fields
     data = {f"function-{name}": value for name, value in fields.items()}
+    if secret_header is not None:
+        data |= {"auth-kind": "header", "auth-name": secret_header, "auth-secret": secret}
     for number, row in enumerate(rows):
         data |= {f"rows-{number}-{key}": value for key, value in ({"type": "string"} | row).items()}
     return data | {"rows-TOTAL_FORMS": len(rows), "rows-INITIAL_FORMS": 0}
@@ -62,7 +65,7 @@ def test_rows_become_a_schema(client, gpt):
         (form({"name": "a"}, {"name": "a"}), "same name"),
         (form({"description": "Nameless"}), "Name: This field is required"),
         (form({"name": "a", "type": "number", "choices": "1, two"}), "“two” does not fit"),
-        (form(secret="abc"), "Name the header"),
+        (form(secret_header="", secret="abc"), "name: This field is required"),
         (form(secret_header="X-Key"), "Enter the secret"),
         (form(secret_header="X Key", secret="abc"), "only letters"),
         (form(secret_header="Host", secret="abc"), "set by GPTsmith"),
@@ -84,7 +87,7 @@ def test_a_secret_is_kept_when_left_blank_but_not_for_another_host(client, gpt, 
     moved = form(secret_header="X-Key", url="https://other.example/")
     assert "enter the secret again" in opened(client, gpt)(moved | {"action": "test"})
     assert "enter the secret again" in opened(client, gpt)(moved)
-    opened(client, gpt)(moved | {"function-secret": "second-secret"})
+    opened(client, gpt)(moved | {"auth-secret": "second-secret"})
     assert credentials.reveal(gpt.published.spec.functions[0], owner.pk) == "first-secret"
     client.post(f"/gpts/{gpt.pk}/functions/{saved().id}/remove")
     assert [secret.reveal() for secret in Secret.objects.all()] == ["first-secret"]
@@ -107,3 +110,34 @@ def test_what_the_rows_cannot_show_survives_an_edit(client, owner):
     rows = {"name": "to", "type": "other"}, {"name": "name", "choices": "Li, Wei"}
     opened(client, publish(owner, functions=[imported]))(form(*rows, url="https://b.example"))
     assert (saved().url, saved().parameters["properties"]) == ("https://b.example", properties)
+
+
+@pytest.mark.parametrize(
+    ("auth", "sent"),
+    [
+        ({"kind": "bearer", "secret": "Bearer s3cret"}, "Bearer s3cret"),
+        ({"kind": "basic", "secret": "me:s3cret"}, "Basic bWU6czNjcmV0"),
+        ({"kind": "header", "name": "Authorization", "secret": "Token s3cret"}, "Token s3cret"),
+        ({"kind": "query", "name": "key", "secret": "s3cret&"}, "/?v=1&key=s3cret%26"),
+    ],
+)
+def test_each_kind_of_key_is_sent_and_never_shown(client, gpt, api, auth, sent):
+    api.routes["/"] = lambda r: Reply([r.path, r.headers.get("authorization")])
+    data = form(url=f"{api.url}/?v=1") | {f"auth-{name}": value for name, value in auth.items()}
+    page = add(client, gpt, data | {"action": "test"})
+    assert sent in (api.requests[0].path, api.requests[0].headers.get("authorization"))
+    assert "[redacted]" in page and "s3cret" not in page and "bWU6" not in page
+
+
+def test_a_key_does_not_follow_a_redirect_that_repeats_it(client, gpt, api):
+    api.routes["/"] = lambda r: Reply(status=302, headers={"Location": f"/next{r.path}"})
+    auth = {"auth-kind": "query", "auth-name": "key", "auth-secret": "s3cret", "action": "test"}
+    page = add(client, gpt, form(url=api.url) | auth)
+    assert "no secret follows" in page and "s3cret" not in page and len(api.requests) == 1
+
+
+def test_a_form_body_and_other_headers(client, gpt, api):
+    row = {"name": "note", "sample": "a&b"}
+    data = form(row, url=api.url, method="POST", body="form", headers="X-Version: 2\r\n")
+    add(client, gpt, data | {"action": "test"})
+    assert (api.requests[0].body, api.requests[0].headers["x-version"]) == (b"note=a%26b", "2")

@@ -1,4 +1,4 @@
-// The parameter rows of the function form.
+// The dialog for a function: its parameter rows, and its list of operations or tools.
 import { on } from "./site.js";
 
 function addRow() {
@@ -27,4 +27,26 @@ on("change", "[name=function-url]", (url) => {
     row.querySelector("[name$=-name]").value = name;
     row.querySelector("[name$=-required]").checked = true;
   }
+});
+
+let relisting;
+on("input", "[data-relist]", (source, { target }) => {
+  // Each look at an address is a request to it, so that one waits until it is whole.
+  if (target.name === "function-address") return;
+  clearTimeout(relisting);
+  relisting = setTimeout(() => htmx.trigger(source, "relist"), 500);
+});
+on("change", "[name=function-address]", (address) => htmx.trigger(address, "relist"));
+
+on("click", "[data-tick]", (button) => {
+  for (const box of button.form.querySelectorAll("[name=ticked]")) box.checked = Boolean(button.dataset.tick);
+});
+
+// Enter would save the whole form.
+on("keydown", ".trial input, [name=function-address]", (input, event) => {
+  if (event.key !== "Enter" || event.isComposing) return;
+  event.preventDefault();
+  const send = input.closest(".trial")?.querySelector("[data-enter]");
+  if (send) send.click();
+  else input.blur();
 });

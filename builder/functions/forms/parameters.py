@@ -14,7 +14,7 @@ TYPES = {
     "number": _("Number"),
     "boolean": _("Yes or no"),
     "array": _("List"),
-    "other": _("As imported"),
+    "other": _("JSON"),
 }
 TRUTH = {"true": True, "yes": True, "是": True, "false": False, "no": False, "否": False}
 
@@ -30,12 +30,6 @@ class ParameterForm(forms.Form):
     )
     required = forms.BooleanField(label=_("Required"), required=False)
     sample = forms.CharField(label=_("Value for Test"), required=False)
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        if self["type"].value() != "other":
-            offered = {name: label for name, label in TYPES.items() if name != "other"}
-            self.fields["type"].choices = offered  # type: ignore[attr-defined]
 
     def clean_choices(self) -> str:
         self._choices()
@@ -83,6 +77,20 @@ def row(name: str, schema: Any, required: list[str]) -> dict[str, Any]:
         "choices": ", ".join(c if isinstance(c, str) else json.dumps(c) for c in choices),
         "required": name in required,
     }
+
+
+def sample(typed: str, schema: dict[str, Any]) -> Any:
+    """A value typed for Test. A list may be JSON, or have commas between its items."""
+    variants = [schema, *schema.get("anyOf", [])]
+    named = [
+        v["type"] if isinstance(v["type"], str) else v["type"][0] for v in variants if "type" in v
+    ]
+    kind = next((name for name in named if name != "null"), "")
+    if kind == "array" and not typed.startswith("["):
+        return [sample(item, schema.get("items", {})) for item in _split(typed)]
+    if not kind and not typed.startswith(("[", "{")):
+        return typed
+    return _value(typed, kind if kind in TYPES and kind != "array" else "other")
 
 
 def _put(schema: dict[str, Any], key: str, value: Any) -> None:

@@ -12,16 +12,17 @@ import pytest
 from builder import loop
 from builder.accounts.redaction import redact
 from builder.functions import addresses, arguments, http, outbound
+from builder.functions.action import Credential
 from builder.functions.schema import HttpFunction
 from tests.servers import Api, Reply
 
 KEY = "sk/live+Key=0123"
 
 
-def call(url, values=None, allowed=("127.0.0.1",), **fields):
-    function = HttpFunction(name="f", url=url, **fields)
-    secret = f"Bearer {KEY}" if function.secret_header else ""
-    return loop.submit(http.call(function, values or {}, secret, allowed)).result()
+def call(url, values=None, allowed=("127.0.0.1",), secret_header="", **fields):
+    [action] = http.actions(HttpFunction(name="f", url=url, **fields))
+    credential = Credential({secret_header: f"Bearer {KEY}"} if secret_header else {})
+    return loop.submit(action.call(values or {}, credential, allowed)).result()
 
 
 def test_a_get_puts_the_rest_in_the_query(api):
@@ -48,7 +49,7 @@ def test_any_text_reaches_its_own_place_unchanged(seed):
     chance = random.Random(seed)
     a, b, c = ("x" + "".join(chance.choices("/?&=#%{}b+ .\\\n灯", k=8)) for _ in range(3))
     function = HttpFunction(name="f", url="https://shop.example/{a}/end?b={b}")
-    parts = urlsplit(http.request_for(function, {"a": a, "b": b, "c": c}, "").url)
+    parts = urlsplit(http.request_for(function, {"a": a, "b": b, "c": c}).url)
     assert [unquote(segment) for segment in parts.path.split("/")] == ["", a, "end"]
     assert parse_qsl(parts.query) == [("b", b), ("c", c)]
 
@@ -104,14 +105,15 @@ def test_a_named_host_is_reached_under_its_name(api):
     assert api.requests[0].headers["host"] == f"localhost:{api.server_port}"
 
 
-def test_a_redirect_is_checked_too_and_takes_no_secret_to_another_origin(api):
+def test_a_redirect_is_checked_too_and_takes_no_secret_along(api):
     with Api() as other:
         api.routes["/"] = Reply(b"", 302, {"Location": "/next"})
         api.routes["/next"] = Reply(b"", 307, {"Location": other.url})
         assert "private address" in call(api.url, allowed=[api.url]).text
         assert not other.requests
         assert not call(api.url, secret_header="X-Key").failed
-        assert "x-key" in api.requests[-1].headers and "x-key" not in other.requests[0].headers
+        sent = [*api.requests[-2:], *other.requests]
+        assert ["x-key" in request.headers for request in sent] == [True, False, False]
 
 
 def test_endless_redirects_replies_and_silence_are_cut_off(api, monkeypatch):
@@ -169,3 +171,11 @@ def test_redaction_sees_through_escapes(spell):
 def test_redaction_knows_the_password_inside_basic_credentials():
     secret = "Basic " + base64.b64encode(b"shop:hunter22").decode()
     assert redact("bad password hunter22", secret) == "bad password [redacted]"
+
+
+def test_a_pattern_is_checked_unless_it_would_take_for_ever():
+    def mistakes(pattern, value):
+        return arguments.mistakes({"a": value}, {"properties": {"a": {"pattern": pattern}}})
+
+    assert mistakes(r"^\p{L}+$", "灯1") and not mistakes(r"^\p{L}+$", "灯")
+    assert not mistakes("^(a|aa)+$", "a" * 200 + "b") and not mistakes("(", "a")

@@ -1,0 +1,54 @@
+"""What every kind of function comes down to."""
+
+from collections.abc import Callable, Collection, Coroutine
+from dataclasses import dataclass, field
+from typing import Any
+
+from builder.accounts.redaction import redact
+
+
+@dataclass(frozen=True)
+class Credential:
+    """What proves to a server who is calling."""
+
+    headers: dict[str, str] = field(default_factory=dict, repr=False)
+    query: dict[str, str] = field(default_factory=dict, repr=False)
+
+    @property
+    def secrets(self) -> list[str]:
+        return [*self.headers.values(), *self.query.values()]
+
+    def redact(self, text: str) -> str:
+        for secret in self.secrets:
+            text = redact(text, secret)
+        return text
+
+
+@dataclass(frozen=True)
+class Outcome:
+    text: str
+    failed: bool = False
+    # The request left, and no reply came: it may or may not have been carried out.
+    unknown: bool = False
+    # The server did not accept the credential, and so did nothing.
+    unauthorized: bool = False
+
+
+@dataclass(frozen=True)
+class Action:
+    """One thing that a model can call: an HTTP function, an operation or an MCP tool."""
+
+    name: str
+    description: str
+    parameters: dict[str, Any]
+    method: str
+    url: str
+    read_only: bool
+    # True always asks and False never does. None asks unless it only reads, or has been allowed.
+    confirm: bool | None
+    # Takes the arguments, a credential, and the private hosts that are allowed.
+    call: Callable[[dict[str, Any], Credential, Collection[str]], Coroutine[Any, Any, Outcome]]
+
+    @property
+    def asks_first(self) -> bool:
+        return not self.read_only if self.confirm is None else self.confirm

@@ -1,0 +1,68 @@
+"""The kinds of function, and calling one with the right credential."""
+
+import asyncio
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from builder.accounts.models import Person
+from builder.functions import credentials, http, mcp, oauth
+from builder.functions.action import Action, Credential, Outcome
+from builder.functions.models import PrivateHost
+from builder.functions.openapi import requests
+from builder.functions.outbound import Failure
+from builder.functions.schema import Function, origin
+
+KINDS: dict[str, Callable[[Any], list[Action]]] = {
+    "http": http.actions,
+    "openapi": requests.actions,
+    "mcp": mcp.actions,
+}
+
+
+def actions(function: Function) -> list[Action]:
+    return KINDS[function.kind](function)
+
+
+@dataclass(frozen=True)
+class Caller:
+    """Calls one function's actions for one person. Its methods run on `builder.loop`."""
+
+    function: Function
+    person: Person
+    secret: str
+    allowed: Collection[str]
+
+    @classmethod
+    def of(cls, function: Function, owner_id: int, person: Person, typed: str = "") -> "Caller":
+        secret = typed or credentials.reveal(function, owner_id)
+        return cls(function, person, secret, PrivateHost.objects.allowed())
+
+    async def call(self, action: Action, arguments: dict[str, Any]) -> Outcome:
+        """Raises oauth.SignInNeeded."""
+        if origin(action.url) != origin(self.function.url):
+            return await action.call(arguments, Credential(), self.allowed)
+        try:
+            credential = await self.credential()
+            outcome = await action.call(arguments, credential, self.allowed)
+            if outcome.unauthorized and self.function.auth.kind == "oauth":
+                outcome = await action.call(
+                    arguments, await self.credential(credential), self.allowed
+                )
+        except Failure as error:
+            return Outcome(str(error), failed=True)
+        return outcome
+
+    async def credential(self, refused: Credential | None = None) -> Credential:
+        auth = self.function.auth
+        if auth.kind == "oauth":
+            return await asyncio.to_thread(self.oauth.credential, refused)
+        if auth.kind != "none" and not self.secret:
+            raise Failure(_("This function's secret has not been entered in the editor."))
+        return credentials.present(auth, self.secret)
+
+    @property
+    def oauth(self) -> oauth.Client:
+        return oauth.Client(self.function, self.person, self.secret, self.allowed)

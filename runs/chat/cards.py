@@ -1,0 +1,36 @@
+"""The icon and the title of each kind of step."""
+
+from django.utils.translation import gettext_lazy as _
+
+from runs.engine.sight import SeenStep
+
+KINDS = {
+    "summary": ("spark", _("Summarise earlier messages")),
+    "search_knowledge": ("search", _("Search knowledge")),
+    "list_files": ("file", _("List files")),
+    "read_file": ("file", _("Read")),
+    "find_tools": ("search", _("Find tools")),
+    "web_search": ("globe", _("Search the web")),
+    "browse": ("globe", _("Browse")),
+    "generate_image": ("picture", _("Draw")),
+    "update_plan": ("tasks", _("Plan")),
+    "remember": ("person", _("Remember")),
+    "recall": ("person", _("Recall")),
+    "forget": ("person", _("Forget")),
+}
+
+
+def picture_of(step: SeenStep) -> str:
+    return (
+        KINDS[step.kind][0] if step.kind in KINDS else "spark" if step.kind == "model" else "bolt"
+    )
+
+
+def title_of(step: SeenStep) -> str:
+    if step.kind != "model":
+        return str(KINDS[step.kind][1]) if step.kind in KINDS else step.name
+    titles = {
+        "started": _("Thinking"),
+        "done": _("Chose what to do") if step.called else _("Wrote the answer"),
+    }
+    return str(titles.get(step.status, _("Asked the model")))

@@ -1,0 +1,100 @@
+"""Signing in to a function's OAuth server, from a waiting step or from the editor."""
+
+import json
+import secrets
+from contextlib import suppress
+from dataclasses import dataclass
+
+from django.contrib.auth.decorators import login_not_required
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.utils.translation import gettext as _
+
+from builder.accounts import address, vault
+from builder.accounts.models import Person
+from builder.functions import oauth, outbound
+from builder.functions.kinds import Caller
+from builder.gpts.spec import Spec
+from runs.chat import visitors
+from runs.chat.seats import Seat
+from runs.engine import budget, control
+from runs.engine.models import Conversation, Step
+
+SECONDS = 1800
+
+
+@dataclass(frozen=True)
+class Errand:
+    client: oauth.Client
+    back: str
+    step: Step | None = None
+
+
+@login_not_required
+def begin(request: HttpRequest, **target: str) -> HttpResponse:
+    """The state is sealed, so nothing is stored, and only we can read the verifier in it."""
+    verifier = secrets.token_urlsafe(48)
+    state = vault.seal(json.dumps([target, verifier])).rstrip("=")
+    return HttpResponseRedirect(
+        _errand(request, **target).client.sign_in_url(_uri(request), state, verifier)
+    )
+
+
+@login_not_required
+def callback(request: HttpRequest) -> HttpResponse:
+    state = request.GET.get("state", "")
+    try:
+        target, verifier = json.loads(vault.unseal(state + "=" * (-len(state) % 4), SECONDS))
+        errand = _errand(request, **target)
+    except (vault.Unreadable, ValueError, TypeError, Http404):
+        return _failed(request, _("It has expired, was used, or was begun in another browser."), "")
+    if not (code := request.GET.get("code")):
+        why = request.GET.get("error_description") or request.GET.get("error", "")
+        return _failed(request, _("The server said: %(why)s") % {"why": why[:300]}, errand.back)
+    try:
+        errand.client.sign_in(code, _uri(request), verifier)
+    except outbound.Failure as error:
+        return _failed(request, str(error), errand.back)
+    if step := errand.step:
+        # If the link is busy, the card stays, to be answered again.
+        with suppress(budget.Limited):
+            control.answer(step, step.attempts, "allow")
+    return redirect(errand.back)
+
+
+def _errand(request: HttpRequest, step: str = "", pk: str = "", function: str = "") -> Errand:
+    """Only for the person whose conversation or GPT it is, which ties the state to them."""
+    actor = visitors.actor(request)
+    if not step:
+        if not actor.user:
+            raise Http404
+        gpt = Seat.own(request, pk, preview=True).gpt
+        client = _client(gpt.spec, function, gpt.owner_id, Person(actor.user.pk))
+        return Errand(client, reverse("editor", args=[pk]))
+    visible = Step.objects.filter(run__conversation__in=Conversation.objects.visible_to(actor))
+    asked = get_object_or_404(visible, pk=step, status=Step.Status.SIGN_IN)
+    run, conversation = asked.run, asked.run.conversation
+    page = (
+        ("editor", conversation.gpt_id)
+        if conversation.preview
+        else ("conversation", conversation.pk)
+    )
+    client = _client(run.spec, asked.function, run.owner_id, conversation.person)
+    return Errand(client, reverse(page[0], args=[page[1]]), asked)
+
+
+def _client(spec: Spec, function_id: str, owner_id: int, person: Person) -> oauth.Client:
+    for function in spec.functions:
+        if function.id == function_id and function.auth.kind == "oauth":
+            return Caller.of(function, owner_id, person).oauth
+    raise Http404
+
+
+def _uri(request: HttpRequest) -> str:
+    return address.absolute(reverse("oauth_callback"), request)
+
+
+def _failed(request: HttpRequest, advice: str, back: str) -> HttpResponse:
+    context = {"title": _("The sign-in did not work"), "advice": advice, "back": back}
+    return render(request, "error.html", context, status=400)

@@ -1,0 +1,87 @@
+import json
+import random
+import shlex
+
+import pytest
+
+from builder.functions import curl
+from tests.building import publish
+
+
+def rows(command):
+    return {row["name"]: (row["type"], row.get("sample")) for row in command.rows}
+
+
+def test_a_command_from_documentation():
+    command = curl.read("""$ curl -sSX PUT 'https://shop.example/orders/:id?dry=1' \\
+        -H "Authorization: Bearer $KEY" -H 'X-Version: 2' -H 'Content-Type: application/json' \\
+        -H 'X-Api-Key: other' -o out.json -d '{"n": 2, "to": {"city": "北京"}}' | jq .""")
+    assert command.function == {
+        "name": "put_orders",
+        "method": "PUT",
+        "url": "https://shop.example/orders/{id}?dry={dry}",
+        "body": "json",
+        "headers": "X-Version: 2",
+    }
+    assert rows(command) == {
+        "id": ("string", None),
+        "dry": ("string", "1"),
+        "n": ("integer", "2"),
+        "to": ("other", '{"city": "北京"}'),
+    }
+    assert (command.auth["kind"], command.auth["secret"], command.left_out) == (
+        "bearer",
+        "",
+        ["X-Api-Key"],
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "method", "auth", "sample"),
+    [
+        ("curl -u sk_1: https://a.example -d note=a+b", "POST", "basic sk_1:", "a b"),
+        ("curl -G a.example?appid=k1 --data-urlencode 'note=a&b'", "GET", "query k1", "a&b"),
+        (
+            "curl --url=https://a.example -b 's=1' --data-raw $'{\"note\": \"灯\\'s\"}'",
+            "POST",
+            "header s=1",
+            "灯's",
+        ),
+        (
+            'curl ^"https://me:pw@a.example^" ^\r\n --json ^"^{^\\^"note^\\^":^\\^"x^\\^"^}^"',
+            "POST",
+            "basic me:pw",
+            "x",
+        ),
+    ],
+)
+def test_the_ways_that_commands_are_written(text, method, auth, sample):
+    command = curl.read(text)
+    assert (command.function["method"], rows(command)) == (method, {"note": ("string", sample)})
+    assert "{kind} {secret}".format(**command.auth) == auth and command.function["url"].endswith(
+        "/a.example"
+    )
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_any_quoted_body_comes_back(seed):
+    value = "".join(random.Random(seed).choices("a '\"\\$-|&=灯{", k=12))
+    assert rows(curl.read(shlex.join(["curl", "a.example", "-d", json.dumps({"v": value})]))) == {
+        "v": ("string", value)
+    }
+
+
+@pytest.mark.parametrize(
+    ("text", "complaint"),
+    [
+        ("wget a.example", "start with curl"),
+        ("curl 'a", "no partner"),
+        ("curl a.example -d @secrets.txt", "cannot send a file"),
+        ("curl a.example -d [1]", "JSON object or a form"),
+        ("curl -s", "no address"),
+        ("curl https://a.example/b?q=1", 'value="https://a.example/b"'),
+    ],
+)
+def test_the_form_is_filled_or_says_why_not(client, owner, text, complaint):
+    url = f"/gpts/{publish(owner).pk}/functions/new"
+    assert complaint in client.post(url, {"action": "curl", "curl": text}).text
