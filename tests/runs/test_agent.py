@@ -106,20 +106,20 @@ def test_a_full_context_is_summarised_or_else_cut(client, owner, model, api, sum
             return summary
         return call("order", id="1") if last["role"] == "user" else say("Shipped")
 
-    Model.objects.update(context_size=2000)
+    Model.objects.update(context_size=6000)
     api.routes["/orders/1"] = Reply(b"long " * 5000)
     model.routes["/v1/chat/completions"] = reply
     chat = Chat.own(client, publish(owner, functions=[function(api)]))
-    for number in range(12):
+    for number in range(20):
         assert chat.ask(f"Question {number}").answer.text == "Shipped"
     for request in model.asked:
         messages = request["messages"]
-        assert size(messages) <= 1500 and messages[1]["role"] == "user"
+        assert size(messages) <= 4500 and messages[1]["role"] == "user"
         assert sum("tool_calls" in m for m in messages) == sum(
             "tool_call_id" in m for m in messages
         )
     last = str(model.asked[-1])
-    assert "cut to fit" in told(model)[-1] and "Question 0" not in last and "Question 10" in last
+    assert "cut to fit" in told(model)[-1] and "Question 0" not in last and "Question 18" in last
     assert ("They asked about 0." in last) == (summary.status == 200)
     if summary.status == 200:
         given = [r["messages"][1]["content"] for r in model.asked if "tools" not in r]

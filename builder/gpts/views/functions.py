@@ -152,10 +152,10 @@ def _dialog(request: UserRequest, kind: str, form: Any, **context: Any) -> HttpR
 
 def _result(request: UserRequest, **context: Any) -> HttpResponse:
     response = render(request, "functions/result.html", context)
-    # The list stays as it is, with its ticks.
-    return (
-        retarget(response, "#function-result") if request.POST.get("action") == "list" else response
-    )
+    if request.POST.get("action") == "list":
+        # The list stays as it is, with its ticks.
+        return reswap(retarget(response, "#function-result"), "innerHTML")
+    return response
 
 
 def _functions(request: UserRequest, gpt: GPT) -> HttpResponse:
