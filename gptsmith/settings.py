@@ -25,6 +25,9 @@ ENVIRONMENT_API = os.environ.get("GPTSMITH_MODEL_API", "").strip().lower() or "c
 if ENVIRONMENT_API not in ("chat", "responses"):
     raise ImproperlyConfigured("GPTSMITH_MODEL_API must be chat or responses.")
 PRIVATE_HOSTS = os.environ.get("GPTSMITH_PRIVATE_HOSTS", "").replace(",", " ").split()
+_sandboxes = os.environ.get("GPTSMITH_SANDBOXES", "").strip() or "4"
+if not (_sandboxes.isdecimal() and (SANDBOXES := int(_sandboxes))):
+    raise ImproperlyConfigured("GPTSMITH_SANDBOXES must be a number, 1 or more.")
 REDIS_URL = os.environ.get("REDIS_URL", "")
 
 PUBLIC_URL = os.environ.get("GPTSMITH_URL", "").strip().rstrip("/")

@@ -14,6 +14,7 @@ from django.db import connection
 
 from builder.knowledge import tasks as knowledge
 from builder.providers import tasks as providers
+from builder.sandbox.process import remove_abandoned
 from gptsmith.celery import app
 from runs.engine import lease
 from runs.engine import tasks as engine
@@ -40,7 +41,8 @@ def working() -> Iterator[None]:
     )
     threading.Thread(target=worker.start, name="celery", daemon=True).start()
     threading.Thread(target=_sweep, name="sweep", daemon=True).start()
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.default_int_handler)
     status = 0
     try:
         yield
@@ -58,6 +60,7 @@ def working() -> Iterator[None]:
 
 
 def _sweep() -> None:
+    remove_abandoned()
     while True:
         for sweep in (engine.sweep, knowledge.sweep, providers.sweep):
             try:

@@ -3,6 +3,7 @@
 import re
 
 from django.core.files.base import ContentFile
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
 
 from builder.gpts.models import GPT
@@ -49,15 +50,17 @@ class Chat:
         client.get(link.path)
         return cls(client, link.path)
 
-    def post(self, text="Hello"):
-        response = self.client.post(self.path, {"text": text, "conversation": self.conversation})
+    def post(self, text="Hello", files=None):
+        attached = [SimpleUploadedFile(name, data) for name, data in (files or {}).items()]
+        form = {"text": text, "conversation": self.conversation, "files": attached}
+        response = self.client.post(self.path, form)
         if response.status_code == 200:
             self.run_id = re.search(r"run_\w+", response.text)[0]
             self.conversation = self.run.conversation_id
         return response
 
-    def ask(self, text="Hello"):
-        assert self.post(text).status_code == 200
+    def ask(self, text="Hello", files=None):
+        assert self.post(text, files).status_code == 200
         work()
         return self.run
 

@@ -12,6 +12,7 @@ from playwright.sync_api import expect, sync_playwright
 from builder.accounts.models import User
 from builder.providers import client as model_client
 from builder.providers.models import Connection
+from builder.sandbox import selftest
 from tests.oauth_server import OAuthServer
 from tests.running import PASSWORD, App, eventually, free_port
 from tests.servers import Api, ModelServer
@@ -156,3 +157,9 @@ def provider(monkeypatch):
     monkeypatch.setenv("OAUTHLIB_INSECURE_TRANSPORT", "1")
     with OAuthServer() as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def sandboxed():
+    if fault := selftest.fault():
+        pytest.skip(f"there can be no sandbox here: {fault}")

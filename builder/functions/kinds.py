@@ -8,7 +8,7 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from builder.accounts.models import Person
-from builder.functions import credentials, http, mcp, oauth
+from builder.functions import credentials, http, mcp, oauth, python
 from builder.functions.action import Action, Credential, Outcome
 from builder.functions.models import PrivateHost
 from builder.functions.openapi import requests
@@ -19,6 +19,7 @@ KINDS: dict[str, Callable[[Any], list[Action]]] = {
     "http": http.actions,
     "openapi": requests.actions,
     "mcp": mcp.actions,
+    "python": python.actions,
 }
 
 

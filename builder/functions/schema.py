@@ -1,6 +1,7 @@
 """What a builder declares about a function."""
 
 import json
+import keyword
 import re
 from functools import lru_cache
 from typing import Annotated, Any, Literal, Self
@@ -23,6 +24,7 @@ from builder.ids import new_id
 PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
 
+CODE_LENGTH = 100_000
 RESERVED_HEADERS = ("host", "connection", "content-length", "transfer-encoding")
 
 Method = Annotated[
@@ -144,6 +146,29 @@ class HttpFunction(Declared):
         return self.method != "GET" if self.confirm is None else self.confirm
 
 
+class PythonFunction(Declared, str_strip_whitespace=False):
+    kind: Literal["python"] = "python"
+    url: Literal[""] = ""
+    name: str = Field(min_length=1, max_length=100)
+    description: str = Field("", max_length=4000)
+    parameters: dict[str, Any] = {}
+    # The body alone. Each parameter is a variable in it, and None if it was not given.
+    code: str = Field(max_length=CODE_LENGTH)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        _check_schema(json.dumps(self.parameters))
+        self.parameters = {"properties": {}, "required": []} | self.parameters | {"type": "object"}
+        for name in self.parameters["properties"]:
+            if not name.isidentifier() or keyword.iskeyword(name):
+                raise ValueError(_("“%(name)s” cannot be the name of a variable.") % {"name": name})
+        return self
+
+    @property
+    def items(self) -> list[Self]:
+        return [self]
+
+
 class Place(BaseModel):
     """Where an argument of an operation goes, and how it is written there."""
 
@@ -217,6 +242,7 @@ def by_kind(value: Any) -> str:
 
 Function = Annotated[
     Annotated[HttpFunction, Tag("http")]
+    | Annotated[PythonFunction, Tag("python")]
     | Annotated[OpenApi, Tag("openapi")]
     | Annotated[McpServer, Tag("mcp")],
     Discriminator(by_kind),

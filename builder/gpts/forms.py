@@ -106,9 +106,13 @@ def _model_choices(chosen: str) -> list[tuple[str, Any]]:
 class LimitsForm(forms.ModelForm):  # type: ignore[type-arg]
     class Meta:
         model = Link
-        fields = ["daily_tokens", "messages_per_minute", "runs_at_once"]
+        fields = ["daily_tokens", "messages_per_minute", "runs_at_once", "attach_megabytes"]
         labels = {
             "daily_tokens": _("Tokens a day"),
             "messages_per_minute": _("Messages a minute, per visitor"),
             "runs_at_once": _("Answers at once"),
+            "attach_megabytes": _("MB of attachments, per visitor (0: none)"),
         }
+
+    def clean_attach_megabytes(self) -> int:
+        return int(self.cleaned_data["attach_megabytes"] or 0)

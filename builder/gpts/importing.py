@@ -34,9 +34,12 @@ def import_gpt(path: Path, owner: User) -> tuple[GPT, list[str]]:
     notes: list[str] = []
     with bundle.opened(path) as root:
         spec, entries = manifest.read(bundle.member(root, bundle.MANIFEST))
-        files = list(dict.fromkeys(bundle.member(root, name) for name in spec.knowledge))
+        marked = [bundle.member(root, name) for name in spec.interpreter_files]
+        files = list(
+            dict.fromkeys([*(bundle.member(root, name) for name in spec.knowledge), *marked])
+        )
         picture = bundle.member(root, spec.picture) if spec.picture else None
-        spec.picture, spec.knowledge = "", []
+        spec.picture, spec.knowledge, spec.interpreter_files = "", [], []
         try:
             for entry in entries:
                 spec.functions.append(_function(entry, root, notes))
@@ -47,6 +50,7 @@ def import_gpt(path: Path, owner: User) -> tuple[GPT, list[str]]:
                     spec.picture = pictures.store(opened)
             for file in files:
                 spec.knowledge.append(_add(file, owner).pk)
+                spec.interpreter_files += spec.knowledge[-1:] if file in marked else []
         except ValidationError:
             cleanup.discard(spec.held)
             raise
@@ -61,7 +65,7 @@ def import_gpt(path: Path, owner: User) -> tuple[GPT, list[str]]:
 def _function(entry: manifest.Entry, root: Path, notes: list[str]) -> Function:
     # A file must not be able to name a secret, or a sign-in, that its importer has stored.
     auth = entry.auth.model_copy(update={"secret": ""})
-    if entry.kind == "http":
+    if entry.kind == "http" or entry.kind == "python":
         return entry.model_copy(update={"id": new_id("fn_"), "auth": auth})
     function = _openapi(entry, root, notes) if entry.kind == "openapi" else _mcp(entry, notes)
     function.auth = auth

@@ -8,7 +8,8 @@ from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
 from builder import structured, text
-from builder.functions.schema import Auth, HttpFunction, Url, by_kind
+from builder.functions.kinds import KINDS
+from builder.functions.schema import Auth, HttpFunction, PythonFunction, Url, by_kind
 from builder.gpts.spec import MOST_FUNCTIONS, Spec
 
 FORMAT = 1
@@ -35,6 +36,7 @@ class McpEntry(pydantic.BaseModel, extra="forbid"):
 
 Entry = Annotated[
     Annotated[HttpFunction, pydantic.Tag("http")]
+    | Annotated[PythonFunction, pydantic.Tag("python")]
     | Annotated[OpenApiEntry, pydantic.Tag("openapi")]
     | Annotated[McpEntry, pydantic.Tag("mcp")],
     pydantic.Discriminator(by_kind),
@@ -56,7 +58,7 @@ def read(path: Path) -> tuple[Spec, list[Entry]]:
         spec = Spec.model_validate(fields)
     except pydantic.ValidationError as error:
         raise ValidationError([_explained(fault) for fault in error.errors()[:20]]) from None
-    names = [entry.name for entry in entries if entry.kind == "http"]
+    names = [entry.name for entry in entries if isinstance(entry, HttpFunction | PythonFunction)]
     if len(set(names)) < len(names):
         raise ValidationError(_("Two functions in gpt.yaml have the same name."))
     return spec, entries
@@ -64,7 +66,7 @@ def read(path: Path) -> tuple[Spec, list[Entry]]:
 
 def _explained(fault: Any) -> str:
     found = f" (not {fault['input']!r:.60})" if fault["type"] == "literal_error" else ""
-    place = ".".join(str(step) for step in fault["loc"] if step not in ("http", "openapi", "mcp"))
+    place = ".".join(str(step) for step in fault["loc"] if step not in KINDS)
     return f"gpt.yaml, {place}: {fault['msg'].removeprefix('Value error, ')}{found}"
 
 

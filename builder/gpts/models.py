@@ -89,6 +89,7 @@ class Link(models.Model):
     daily_tokens = models.PositiveIntegerField(default=500_000)
     messages_per_minute = models.PositiveIntegerField(default=10)
     runs_at_once = models.PositiveIntegerField(default=10)
+    attach_megabytes = models.PositiveIntegerField(default=0, blank=True)
     created_at = models.DateTimeField(default=timezone.now)
     revoked_at = models.DateTimeField(null=True)
 

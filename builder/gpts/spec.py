@@ -43,7 +43,9 @@ class Spec(BaseModel, extra="forbid", coerce_numbers_to_str=True):
     knowledge: list[str] = Field([], max_length=MOST_DOCUMENTS)
     # Whether people who may only use the GPT get whole pages and files too.
     open_files: bool = False
-    tools: list[Literal["web_search", "browse", "plan", "memory", "image"]] = []
+    # The knowledge files that the interpreter gets too.
+    interpreter_files: list[str] = []
+    tools: list[Literal["code_interpreter", "web_search", "browse", "plan", "memory", "image"]] = []
     functions: list[Function] = Field([], max_length=MOST_FUNCTIONS)
     checks: list[Check] = []
 

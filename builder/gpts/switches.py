@@ -7,8 +7,13 @@ from django.utils.translation import gettext_lazy as _
 
 from builder.functions.models import Services
 from builder.gpts.spec import Spec
+from builder.sandbox import pool
 
 ALL = {
+    "code_interpreter": (
+        _("Code interpreter"),
+        _("Runs Python on attached files, to work things out and draw charts."),
+    ),
     "web_search": (_("Web search"), _("Searches the web, and cites what it finds.")),
     "browse": (_("Browse"), _("Reads pages that a person names, or that a search finds.")),
     "image": (_("Image generation"), _("Draws a picture from a description.")),
@@ -28,7 +33,7 @@ class Switch:
 
 def of(spec: Spec) -> list[Switch]:
     services = Services.get()
-    missing: dict[str, Promise | str] = {}
+    missing: dict[str, Promise | str] = {"code_interpreter": pool.why_not()}
     if not services.engine:
         missing["web_search"] = _(
             "It needs a search service, which an admin sets up under Settings → Tools."

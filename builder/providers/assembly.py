@@ -10,7 +10,8 @@ from builder.providers.turns import Call, Turn, Usage
 
 REASONING_FIELDS = ("reasoning_content", "reasoning")
 
-# Told of each piece as it arrives: ("text", …), ("thinking", …), or ("reset", "") before a retry.
+# Told of each piece as it arrives: ("text", …), ("thinking", …), ("call NAME", arguments), or
+# ("reset", "") before a retry.
 Listener = Callable[[str, str], None]
 
 
@@ -18,6 +19,7 @@ class Assembly:
     def __init__(self, prompt_tokens: int, listener: Listener = lambda kind, piece: None) -> None:
         self._prompt_tokens = prompt_tokens
         self._listener = listener
+        self.blind = False
         self.reset()
 
     def reset(self) -> None:
@@ -53,6 +55,7 @@ class Assembly:
             calls=self._finished_calls(),
             extra=extra | self._extra,
             finish=self.finish,
+            blind=self.blind,
         )
         turn.usage = self._measure(turn)
         return turn
@@ -85,6 +88,8 @@ class Assembly:
         call = self._continued(fragment.get("index"), piece)
         call.id, call.name = call.id or piece.id, call.name or piece.name
         call.arguments += piece.arguments
+        if piece.arguments:
+            self._listener(f"call {call.name}", piece.arguments)
         if "extra_content" in fragment:
             call.extra["extra_content"] = fragment["extra_content"]
 

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import math
+import re
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -16,7 +17,7 @@ from django.utils.translation import gettext as _
 
 from builder import text
 from builder.accounts.redaction import redact
-from builder.providers import errors, responses
+from builder.providers import errors, responses, turns
 from builder.providers.assembly import Assembly
 from builder.providers.builtin import server
 from builder.providers.errors import ModelError
@@ -30,6 +31,7 @@ SILENCE_SECONDS = 600  # a model on a CPU reads a long prompt in silence
 DEADLINE_SECONDS = 1800
 REPLY_SECONDS = 300
 MOST_BYTES = 64 * 2**20
+NO_PICTURES = re.compile("(?i)image|vision|multi-?modal|content.{0,40}(string|type)")
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,17 @@ async def complete(
     """Streams one turn into an assembly, which keeps what has come if this is cancelled."""
     build = responses.request if endpoint.api == "responses" else _chat_request
     request = build(model, messages, offers)
-    await _retried(endpoint, lambda: _stream(endpoint, request, into), DEADLINE_SECONDS, into.reset)
+    try:
+        await _retried(
+            endpoint, lambda: _stream(endpoint, request, into), DEADLINE_SECONDS, into.reset
+        )
+    except ModelError as error:
+        # Few servers say beforehand whether a model can see.
+        if not (any(m.get("pictures") for m in messages) and NO_PICTURES.search(str(error))):
+            raise
+        into.reset()
+        into.blind = True
+        await complete(endpoint, model, list(map(turns.unseen, messages)), offers, into)
 
 
 async def embed(endpoint: Endpoint, model: str, texts: list[str]) -> list[Sequence[float]]:
@@ -88,11 +100,26 @@ async def draw(endpoint: Endpoint, model: str, prompt: str) -> dict[str, Any]:
 
 def _chat_request(model: str, messages: list[ChatMessage], offers: list[Offer]) -> dict[str, Any]:
     # Nothing but these is sent: many models refuse a temperature or a token limit.
-    messages = [{k: v for k, v in m.items() if k not in responses.OWN_FIELDS} for m in messages]
-    request = {"model": model, "messages": messages, "stream_options": {"include_usage": True}}
+    request = {
+        "model": model,
+        "messages": list(map(_chat_message, messages)),
+        "stream_options": {"include_usage": True},
+    }
     if offers:
         request["tools"] = [{"type": "function", "function": o.model_dump()} for o in offers]
     return request
+
+
+def _chat_message(message: ChatMessage) -> ChatMessage:
+    plain = turns.without(message, "pictures", *responses.OWN_FIELDS)
+    pictures = [
+        {"type": "image_url", "image_url": {"url": url}} for url in message.get("pictures", [])
+    ]
+    return (
+        plain | {"content": [{"type": "text", "text": plain["content"]}, *pictures]}
+        if pictures
+        else plain
+    )
 
 
 async def _retried(

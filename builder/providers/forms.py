@@ -116,7 +116,8 @@ class ModelForm(forms.Form):
     )
 
 
-class ContextSizeForm(forms.Form):
+class AbilitiesForm(forms.Form):
+    sees = forms.BooleanField(required=False)
     context_size = forms.IntegerField(**CONTEXT_SIZES)
 
 

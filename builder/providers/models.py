@@ -73,7 +73,7 @@ class Connection(models.Model):
                 label, number = f"{name} ({number + 1})", number + 1
             model = self.models.get_or_create(name=name, defaults={"label": label})[0]
             model.context_size = context_size or model.context_size
-            model.file = file
+            model.file, model.sees = file, model.sees and not file
             model.save()
         return model
 
@@ -99,6 +99,7 @@ class Model(models.Model):
     label = models.CharField(max_length=220, unique=True)
     context_size = models.PositiveIntegerField(default=DEFAULT_CONTEXT_SIZE)
     file = models.TextField(blank=True)
+    sees = models.BooleanField(default=True)
     is_default = models.BooleanField(default=False)
 
     objects = Models()

@@ -39,6 +39,9 @@ def _items(message: ChatMessage) -> list[dict[str, Any]]:
     said: dict[str, Any] = {
         key: message[key] for key in ("role", "content", "phase") if key in message
     }
+    if pictures := message.get("pictures"):
+        shown = [{"type": "input_image", "image_url": url, "detail": "auto"} for url in pictures]
+        said["content"] = [{"type": "input_text", "text": said["content"]}, *shown]
     calls = [
         {"type": "function_call", "call_id": call["id"], **call["function"]}
         for call in message.get("tool_calls", [])

@@ -7,8 +7,9 @@ from pydantic import BaseModel
 
 from builder import text
 
-# A message in the form that Chat Completions takes.
+# A message in the form that Chat Completions takes. A user's may also have `pictures`, as URLs.
 ChatMessage = dict[str, Any]
+PICTURE_TOKENS = 1500
 
 
 class Offer(BaseModel):
@@ -74,6 +75,8 @@ class Turn(BaseModel):
     # Reasoning fields under the server's own names, to be sent back unchanged.
     extra: dict[str, Any] = {}
     finish: str = ""
+    # It was sent pictures that the model cannot see.
+    blind: bool = False
     usage: Usage = Usage()
 
     def message(self) -> ChatMessage:
@@ -85,5 +88,23 @@ class Turn(BaseModel):
 
 def size(messages: list[ChatMessage], offers: list[Offer] | None = None) -> int:
     """Roughly how many tokens a prompt takes."""
-    values = [*messages, *(offer.model_dump() for offer in offers or [])]
-    return sum(text.tokens(json.dumps(value, ensure_ascii=False)) for value in values)
+    values = [
+        *(without(message, "pictures") for message in messages),
+        *(offer.model_dump() for offer in offers or []),
+    ]
+    pictures = sum(len(message.get("pictures", [])) for message in messages)
+    return pictures * PICTURE_TOKENS + sum(
+        text.tokens(json.dumps(v, ensure_ascii=False)) for v in values
+    )
+
+
+def without(message: ChatMessage, *fields: str) -> ChatMessage:
+    return {name: value for name, value in message.items() if name not in fields}
+
+
+def unseen(message: ChatMessage) -> ChatMessage:
+    """For a model that cannot see pictures."""
+    note = "\n[You cannot see the attached pictures.]" if message.get("pictures") else ""
+    return (
+        without(message, "pictures") | {"content": message["content"] + note} if note else message
+    )

@@ -5,7 +5,7 @@ from builder.providers import views
 urlpatterns = [
     path("settings/models", views.overview, name="models"),
     path("settings/models/<int:pk>/test", views.test_model, name="test_model"),
-    path("settings/models/<int:pk>/size", views.resize_model, name="resize_model"),
+    path("settings/models/<int:pk>/size", views.change_model, name="change_model"),
     path("settings/models/<int:pk>/default", views.make_default, name="make_default"),
     path("settings/models/<int:pk>/remove", views.remove_model, name="remove_model"),
     path("settings/connections/new", views.connection, name="add_connection"),

@@ -14,7 +14,7 @@ from builder.accounts.requests import admin_only, refusal
 from builder.providers import client, tasks
 from builder.providers.builtin import catalogue, server
 from builder.providers.errors import ModelError
-from builder.providers.forms import ContextSizeForm, GgufForm, ModelForm, ServerForm
+from builder.providers.forms import AbilitiesForm, GgufForm, ModelForm, ServerForm
 from builder.providers.models import Connection, Download, Model
 from builder.providers.presets import PRESETS
 from builder.providers.probe import Verdict, probe
@@ -112,12 +112,12 @@ def test_model(request: HttpRequest, pk: int) -> HttpResponse:
 
 @admin_only
 @require_POST
-def resize_model(request: HttpRequest, pk: int) -> HttpResponse:
-    form = ContextSizeForm(request.POST)
+def change_model(request: HttpRequest, pk: int) -> HttpResponse:
+    form = AbilitiesForm(request.POST)
     if not form.is_valid():
         return refusal(str(form.errors["context_size"][0]))
     Model.objects.filter(pk=pk).update(**form.cleaned_data)
-    return _verdict(request, Verdict("success", _("The context size is saved.")))
+    return _verdict(request, Verdict("success", _("Saved.")))
 
 
 @admin_only

@@ -9,6 +9,7 @@ KINDS = {
     "search_knowledge": ("search", _("Search knowledge")),
     "list_files": ("file", _("List files")),
     "read_file": ("file", _("Read")),
+    "run_python": ("code", _("Run Python")),
     "find_tools": ("search", _("Find tools")),
     "web_search": ("globe", _("Search the web")),
     "browse": ("globe", _("Browse")),

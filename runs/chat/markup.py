@@ -80,6 +80,11 @@ def render(text: str) -> SafeString:
     return mark_safe(_cleaner.clean(CODE.sub(_highlighted, MATH.sub(_formula, page))))
 
 
+def python(code: str) -> SafeString:
+    fence = "`" * (max(map(len, re.findall("`+", code)), default=0) + 3)
+    return render(f"{fence}python\n{code.strip()}\n{fence}")
+
+
 def with_citations(page: SafeString, urls: Mapping[int, str]) -> SafeString:
     """Makes each of these numbers in brackets a mark, which opens its address if it has one."""
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from django.contrib.auth.decorators import login_not_required
+from django.core.files.uploadedfile import UploadedFile
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -12,10 +13,11 @@ from django.views.decorators.http import require_POST, require_safe
 from django_htmx.http import HttpResponseClientRedirect, push_url
 
 from builder.accounts.requests import refusal
+from builder.knowledge.problems import Unreadable, explain
 from builder.text import storable
 from runs.chat import visitors
 from runs.chat.seats import Seat
-from runs.engine import budget, control, sight
+from runs.engine import attachments, budget, control, sight
 from runs.engine.models import Conversation, Message, Run
 
 MESSAGE_LENGTH = 200_000
@@ -115,18 +117,43 @@ def _page_or_message(request: HttpRequest, seat: Seat, found: Conversation | Non
 def _send(request: HttpRequest, seat: Seat, target: Conversation) -> HttpResponse:
     text = storable(request.POST.get("text", "")).replace("\r\n", "\n").strip()
     limit = VISITOR_MESSAGE_LENGTH if seat.link else MESSAGE_LENGTH
-    if not text:
+    files = request.FILES.getlist("files")
+    if not (text or files):
         return refusal(_("Type a message first."))
     if len(text) > limit:
         return refusal(
             _("A message may have up to %(limit)s characters.") % {"limit": f"{limit:,}"}
         )
-    run = start(request, seat, lambda: control.send(target, text))
+    run = _with_files(request, seat, target, text, files)
     if not isinstance(run, Run):
         return run
     seen = sight.see(run, not seat.link)
-    context = {"seat": seat, "conversation": target, "text": text, "run": seen}
+    context = {"seat": seat, "conversation": target, "message": run.answer.parent, "run": seen}
     response = render(request, "chat/sent.html", context)
     if seat.preview or _is_open(request, target.pk):
         return response
     return push_url(response, reverse("conversation", args=[target.pk]))
+
+
+def _with_files(
+    request: HttpRequest,
+    seat: Seat,
+    target: Conversation,
+    text: str,
+    files: "list[UploadedFile[bytes]]",
+) -> Run | HttpResponse:
+    uploads: list[attachments.Upload] = []
+    outcome: Run | HttpResponse | None = None
+    try:
+        attachments.check(target, [file.size or 0 for file in files])
+        for file in files:
+            uploads.append(attachments.store(target, file, seat.model_sees))
+        outcome = start(request, seat, lambda: control.send(target, text, uploads))
+    except budget.Limited as error:
+        outcome = refusal(str(error), 413)
+    except Unreadable as error:
+        outcome = refusal(f"{files[len(uploads)].name}: {explain(error.problem, error.detail)}")
+    finally:
+        if uploads and not isinstance(outcome, Run):
+            attachments.discard(uploads)
+    return outcome

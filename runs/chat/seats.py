@@ -8,6 +8,9 @@ from django.urls import reverse
 
 from builder.gpts.models import GPT, Link
 from builder.gpts.spec import Spec
+from builder.knowledge.formats import MAX_BYTES
+from builder.providers.errors import ModelError
+from builder.providers.models import Model
 from runs.chat import visitors
 from runs.engine.models import Actor, Conversation, Conversations
 
@@ -39,10 +42,24 @@ class Seat:
         return cls(actor, conversation.gpt, conversation.link, conversation.preview)
 
     @property
+    def _spec(self) -> Spec:
+        return self.gpt.spec if self.preview or not self.gpt.published else self.gpt.published.spec
+
+    @property
+    def model_sees(self) -> bool:
+        try:
+            return Model.objects.resolve(self._spec.model).sees
+        except ModelError:
+            return False
+
+    @property
+    def attach_bytes(self) -> int:
+        return min(self.link.attach_megabytes * 2**20, MAX_BYTES) if self.link else MAX_BYTES
+
+    @property
     def face(self) -> Spec:
         """What is shown of the GPT before it has said anything."""
-        spec = self.gpt.spec if self.preview or not self.gpt.published else self.gpt.published.spec
-        return Spec(**spec.model_dump(include={"name", "description", "picture", "starters"}))
+        return Spec(**self._spec.model_dump(include={"name", "description", "picture", "starters"}))
 
     @property
     def path(self) -> str:

@@ -4,6 +4,8 @@ The first event draws everything so far, so reloading or reconnecting loses and 
 """
 
 import asyncio
+import re
+from collections import defaultdict
 from collections.abc import AsyncIterator, Callable
 from contextlib import aclosing, closing
 
@@ -12,15 +14,19 @@ from django.template.loader import render_to_string
 from django.utils import translation
 from django.utils.html import escape
 
-from builder.text import storable
+from builder.text import storable, unescape_json
 from runs.chat import blocks, markup
 from runs.engine import citations, live
 from runs.engine.live.events import Event
 from runs.engine.sight import SeenRun
+from runs.tools import interpreter
 
 PAUSE_SECONDS = 0.04
 # A long tail is drawn less often, which keeps the work in line with the answer's length.
 TAIL_CHARACTERS_A_SECOND = 10_000
+
+CODE_SHOWN = 1500
+CODE_FRAME = re.compile(r'^\s*\{\s*"code"\s*:\s*"|"\s*\}\s*$')
 
 
 class Page:
@@ -32,12 +38,17 @@ class Page:
         self.found = run.found
         self.tail = ""
         self.fresh = True
+        self.code = ""
+        # What each step has printed since it was last sent, and those that still can.
+        self.printed: defaultdict[str, str] = defaultdict(str)
+        self.running: set[str] = set()
 
     def steps(self, run: SeenRun) -> str:
         cards: dict[str, str] = {
             s.id: render_to_string("chat/step.html", {"run": run, "step": s}) for s in run.steps
         }
         before, self.cards, self.found = self.cards, cards, run.found
+        self.running = {step.id for step in run.steps if step.code and step.status == "started"}
         if before is None:
             return self._swap("innerHTML", "steps", "".join(map(_holder, cards, cards.values())))
         return "".join(
@@ -70,6 +81,23 @@ class Page:
         self.fresh = False
         return "".join(swaps)
 
+    def python(self, events: list[Event]) -> str:
+        """The code that the model is writing, and what running code prints."""
+        before, swaps = self.code, []
+        for event in events:
+            kind, _, subject = event.kind.partition(" ")
+            if event.kind in ("reset", f"call {interpreter.NAME}"):
+                self.code = (self.code + event.text)[-CODE_SHOWN:] if event.text else ""
+            elif kind == "output":
+                self.printed[subject] += event.text
+        if self.code != before:
+            code = unescape_json(CODE_FRAME.sub("", self.code), ascii_too=True)
+            swaps.append(self._swap("innerHTML", "code", escape(storable(code))))
+        for pk in self.running & self.printed.keys():
+            text = escape(storable(self.printed.pop(pk)))
+            swaps.append(f'<div hx-swap-oob="beforeend:#output-{pk}">{text}</div>')
+        return "".join(swaps)
+
     def _render(self, text: str) -> str:
         page = markup.render(citations.clean(text, self.found) if self.found else text)
         return markup.with_citations(page, dict.fromkeys(self.found, ""))
@@ -98,7 +126,7 @@ async def events(
             html, ended = "", False
             if page.cards is None or not batch or any(e.kind == "changed" for e in batch):
                 html, ended = await asyncio.to_thread(redraw)
-            yield _event(html if ended else html + page.words(batch))
+            yield _event(html if ended else html + page.words(batch) + page.python(batch))
             if ended:
                 return
             if any(event.text for event in batch):

@@ -15,7 +15,12 @@ from runs.engine.models import Step
 
 
 def ask(
-    journal: Journal, step: Step, model: Model, messages: list[ChatMessage], offers: list[Offer]
+    journal: Journal,
+    step: Step,
+    model: Model,
+    messages: list[ChatMessage],
+    offers: list[Offer],
+    blind: bool = False,
 ) -> Turn:
     run, endpoint = journal.lease.run, model.endpoint()
     prompt_tokens = size(messages, offers)
@@ -26,6 +31,7 @@ def ask(
     assembly = (
         Assembly(prompt_tokens, partial(live.publish, run.pk)) if shown else Assembly(prompt_tokens)
     )
+    assembly.blind = blind
 
     def record(status: Step.Status) -> Turn:
         turn = assembly.turn()

@@ -2,15 +2,16 @@
 
 import logging
 from difflib import get_close_matches
+from functools import partial
 from typing import Any
 
 from builder import loop
 from builder.functions import arguments
 from builder.providers.turns import Call
-from runs.engine import budget, citations
+from runs.engine import budget, citations, live
 from runs.engine.journal import Journal
 from runs.engine.models import Step
-from runs.tools.tool import Result, Tool
+from runs.tools.tool import Result, Tool, progress
 from runs.tools.toolbox import Toolbox
 
 logger = logging.getLogger(__name__)
@@ -91,7 +92,7 @@ def _run_together(journal: Journal, ready: list[tuple[Step, Tool]]) -> None:
         for _, tool in ready:
             if link_id and tool.tokens:
                 budget.reserve(link_id, tool.tokens)
-    running = {loop.submit(tool.run(step.arguments or {})): (step, tool) for step, tool in ready}
+    running = {loop.submit(_run(step, tool)): (step, tool) for step, tool in ready}
     for call in journal.lease.watch(running):
         step, tool = running[call]
         try:
@@ -104,6 +105,11 @@ def _run_together(journal: Journal, ready: list[tuple[Step, Tool]]) -> None:
             citations.record(step, result.found)
             for file in result.files:
                 step.files.create(conversation=journal.lease.run.conversation, **file.model_dump())
+
+
+async def _run(step: Step, tool: Tool) -> Result:
+    progress.set(partial(live.publish, step.run_id, f"output {step.pk}"))
+    return await tool.run(step.arguments or {})
 
 
 def _status(result: Result) -> Step.Status:

@@ -1,5 +1,7 @@
 """What people do to runs: start, retry, answer and stop them."""
 
+from collections.abc import Sequence
+
 from django.db import transaction
 from django.utils import timezone
 from django.utils.text import Truncator
@@ -8,7 +10,8 @@ from django.utils.translation import gettext as _
 
 from builder import jobs
 from builder.providers.models import Model
-from runs.engine import budget, execution, tasks
+from runs.engine import attachments, budget, execution, tasks
+from runs.engine.attachments import Upload
 from runs.engine.lease import Lease
 from runs.engine.models import Conversation, Message, Run, Step
 from runs.tools.models import Permit
@@ -27,15 +30,18 @@ class Busy(Exception):
 
 
 @transaction.atomic
-def send(conversation: Conversation, text: str) -> Run:
+def send(conversation: Conversation, text: str, uploads: Sequence[Upload] = ()) -> Run:
     """Adds a user's message and queues its answer. A new conversation is saved here."""
     if conversation._state.adding:
-        conversation.title = Truncator(" ".join(text.split())).chars(TITLE_LENGTH)
+        conversation.title = Truncator(" ".join((text or uploads[0].stored.name).split())).chars(
+            TITLE_LENGTH
+        )
         conversation.save()
     _clear_the_way(conversation)
     question = conversation.messages.create(
         parent_id=conversation.leaf_id, role=Message.Role.USER, text=text
     )
+    attachments.attach(question, uploads)
     return _queue(conversation, question.pk)
 
 

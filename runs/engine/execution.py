@@ -1,7 +1,7 @@
 """Works on a run until it ends or waits."""
 
 import logging
-from contextlib import suppress
+from contextlib import closing, suppress
 
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
@@ -38,7 +38,8 @@ def _work(lease: Lease) -> None:
     try:
         lease.check()
         architecture = ARCHITECTURES[run.spec.architecture.kind]
-        answer = architecture(RunContext(Journal(lease)), run.spec)
+        with closing(RunContext(Journal(lease))) as context:
+            answer = architecture(context, run.spec)
     except Lost:
         raise
     except Paused:

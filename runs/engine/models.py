@@ -61,7 +61,7 @@ class Conversation(models.Model):
         """The messages from the first to this one, with their runs and steps."""
         messages = (
             self.messages.select_related("run")
-            .prefetch_related("run__steps__sources", "run__steps__files", "run__cited")
+            .prefetch_related("run__steps__sources", "run__steps__files", "run__cited", "files")
             .in_bulk()
         )
         path = []
@@ -232,6 +232,9 @@ class Attachment(models.Model):
     id = id_field("file-")
     conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="files")
     step = models.ForeignKey(Step, models.CASCADE, null=True, related_name="files")
+    message = models.ForeignKey(Message, models.CASCADE, null=True, related_name="files")
+    # What was read from a file that came with a message.
+    document = models.ForeignKey(Document, models.SET_NULL, null=True, related_name="+")
     name = models.CharField(max_length=255)
     file = models.FileField()
     size = models.PositiveBigIntegerField()
@@ -246,3 +249,5 @@ class Attachment(models.Model):
 @receiver(post_delete, sender=Attachment)
 def _delete_bytes(instance: Attachment, **kwargs: object) -> None:
     transaction.on_commit(partial(instance.file.storage.delete, instance.file.name or ""))
+    if instance.document_id:
+        transaction.on_commit(Document.objects.filter(pk=instance.document_id).discard)

@@ -7,7 +7,8 @@ from django.utils.translation import gettext as _
 from builder import text
 from builder.providers.errors import ModelError
 from builder.providers.turns import ChatMessage, Offer, size
-from runs.engine.models import Message, Run, Step
+from runs.engine import attachments
+from runs.engine.models import Attachment, Message, Run, Step
 
 MUST_ANSWER = "No more tools can be called. Answer now, from what you have."
 CUT = "\n[The rest was cut to fit the context.]"
@@ -18,6 +19,8 @@ MOST_RESULT_TOKENS = 20_000
 # What is left of an earlier result, where its whole does not fit.
 OLD_RESULT_TOKENS = 200
 MOST_REPLY_TOKENS = 8192
+# Older ones are only named.
+MOST_PICTURES = 20
 
 
 @dataclass
@@ -45,9 +48,10 @@ def system(run: Run, notes: list[str], must_answer: bool) -> ChatMessage:
 
 def exchanges(branch: list[Message], model: str) -> list[Exchange]:
     found: list[Exchange] = []
+    pictures = [file for message in branch for file in message.files.all() if file.picture]
     for message in branch:
         if message.role == Message.Role.USER:
-            found.append(Exchange(message.pk, [{"role": "user", "content": message.text}]))
+            found.append(Exchange(message.pk, [_question(message, pictures[-MOST_PICTURES:])]))
         else:
             found[-1].messages += _scratchpad(message.run, model)
             # Some models refuse an empty message, and others two of the user's in a row.
@@ -55,6 +59,16 @@ def exchanges(branch: list[Message], model: str) -> list[Exchange]:
                 {"role": "assistant", "content": message.text or "(no answer)"}
             )
     return found
+
+
+def _question(message: Message, shown: list[Attachment]) -> ChatMessage:
+    files = list(message.files.all())
+    note = f"[Attached: {', '.join(file.name for file in files)}]" if files else ""
+    question = {"role": "user", "content": f"{message.text}\n\n{note}".strip()}
+    pictures = list(
+        filter(None, (attachments.as_data_url(file) for file in files if file in shown))
+    )
+    return {**question, "pictures": pictures} if pictures else question
 
 
 def _scratchpad(run: Run, model: str) -> list[ChatMessage]:

@@ -8,9 +8,9 @@ from django.utils.translation import gettext as _
 
 from builder.providers.turns import Usage
 from runs.engine.models import Attachment, Run, Source, Step
-from runs.tools import plan
+from runs.tools import interpreter, plan
 
-RESULT_SHOWN = 20_000
+RESULT_SHOWN = 25_000
 UNCITED_SHOWN = 20
 
 
@@ -34,6 +34,7 @@ class SeenStep:
     can_always: bool = False
     unknown: bool = False
     unfolded: bool = False
+    code: str = ""
     tasks: list[dict[str, str]] = field(default_factory=list)
     files: list[Attachment] = field(default_factory=list)
 
@@ -74,6 +75,7 @@ class SeenRun:
     # The numbers of everything that it has found so far.
     found: frozenset[int]
     error: str
+    blind: bool
 
 
 def see(run: Run, whole: bool) -> SeenRun:
@@ -96,13 +98,17 @@ def see(run: Run, whole: bool) -> SeenRun:
         sources=[] if run.status in Run.OPEN else _see_sources(run, found),
         found=frozenset(source.number or 0 for source in found),
         error=error,
+        blind=any((step.output or {}).get("blind") for step in steps),
     )
 
 
 def may_open(source: Source) -> bool:
     """Whether the person whose conversation it is in gets its whole page and its file."""
-    link = source.step.run.conversation.link
-    if not link:
+    conversation = source.step.run.conversation
+    if (
+        not (link := conversation.link)
+        or conversation.files.filter(document=source.document_id or "").exists()
+    ):
         return True
     spec = link.gpt.published.spec if link.gpt.published else None
     return bool(spec and spec.open_files and source.document_id in spec.knowledge)
@@ -145,10 +151,14 @@ def _see_step(run: Run, step: Step, whole: bool) -> SeenStep:
         seconds=took.total_seconds() if took else None,
     )
     if step.kind == Step.Kind.TOOL:
+        is_code = kind == interpreter.NAME
         planned = kind == plan.NAME and step.status == Step.Status.DONE
         return replace(
             seen,
-            result=step.told[:RESULT_SHOWN] if whole else "",
+            # The interpreter has only what this person may read.
+            result=step.told[:RESULT_SHOWN] if whole or is_code else "",
+            code=str((step.arguments or {}).get("code", "")) if is_code else "",
+            unfolded=is_code and step.status == Step.Status.STARTED,
             can_always=bool(step.permit),
             unknown=step.result.unknown and step.status != Step.Status.ALLOWED,
             tasks=(step.arguments or {})["tasks"] if planned else [],

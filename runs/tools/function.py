@@ -43,7 +43,7 @@ def _tool(caller: kinds.Caller, action: Action, name: str, permits: set[str]) ->
         Offer(name=name, description=description, parameters=_with_items(action.parameters)),
         run,
         title=action.name,
-        target=f"{action.method} {urlsplit(action.url).netloc}",
+        target=f"{action.method} {urlsplit(action.url).netloc}".strip(),
         function=caller.function.id,
         asks_first=action.asks_first and permit not in permits,
         permit=permit,

@@ -10,7 +10,7 @@ from builder.functions.models import PrivateHost, Services
 from builder.providers import client
 from builder.providers.errors import ModelError
 from runs.tools import files
-from runs.tools.tool import Result, Setting, Tool, offer
+from runs.tools.tool import Result, Setting, Tool, in_thread, offer
 
 MOST_BYTES = 50 * 2**20
 # What a picture takes from a link's budget. Servers count them in many ways, or not at all.
@@ -29,6 +29,8 @@ def tools(setting: Setting) -> list[Tool]:
     allowed = PrivateHost.objects.allowed()
 
     async def run(arguments: dict[str, Any]) -> Result:
+        if await in_thread(setting.conversation.room) <= 0:
+            return Result(text="This conversation has no more room for files.", failed=True)
         try:
             endpoint = connection.endpoint()
             drawn = await client.draw(endpoint, services.image_model, arguments["prompt"])

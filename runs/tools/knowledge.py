@@ -1,6 +1,9 @@
 """Searching, listing and reading a version's files. No argument can reach any other file."""
 
-from collections.abc import Iterator
+import asyncio
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import groupby
 from typing import Any
 
@@ -9,7 +12,7 @@ from django.db.models import Min, QuerySet
 from builder.knowledge.models import Content, Document, Passage
 from builder.knowledge.search import search
 from builder.text import tokens
-from runs.tools.tool import Found, Result, Setting, Tool, blocking, offer
+from runs.tools.tool import Found, Result, Run, Setting, Tool, blocking, in_thread, offer
 
 SEARCH, LIST, READ = "search_knowledge", "list_files", "read_file"
 NAMES_SHOWN = 20
@@ -17,12 +20,15 @@ MOST_LISTED = 100
 MOST_OUTLINED = 5
 OUTLINE_TOKENS = 4000
 READ_TOKENS = 8000
+WAIT_SECONDS = 120
 
 
 def tools(setting: Setting) -> list[Tool]:
-    if not (document_ids := setting.spec.knowledge):
+    attached = setting.conversation.documents()
+    if not (document_ids := [*attached, *setting.spec.knowledge]):
         return []
-    documents = Document.objects.filter(pk__in=document_ids).order_by("created_at")
+    whole = document_ids if setting.spec.open_files else attached
+    documents = Document.objects.filter(pk__in=whole).order_by("created_at")
     first = Document.objects.filter(pk__in=document_ids[:NAMES_SHOWN]).order_by("created_at")
     names = ", ".join(first.values_list("name", flat=True))
     more = " and more" if len(document_ids) > NAMES_SHOWN else ""
@@ -44,12 +50,25 @@ def tools(setting: Setting) -> list[Tool]:
         first_page=(int | None, "Counted from 1."),
         last_page=(int | None, ""),
     )
+
+    def once_read(work: Callable[..., Result]) -> Run:
+        """A file that came with the message is still being read when the model asks."""
+
+        async def run(arguments: dict[str, Any]) -> Result:
+            unread = Content.objects.filter(document__in=attached).exclude(due_at=None)
+            deadline = time.monotonic() + WAIT_SECONDS
+            while attached and time.monotonic() < deadline and await in_thread(unread.exists):
+                await asyncio.sleep(0.2)
+            return await blocking(work)(arguments)
+
+        return run
+
     every = [
-        Tool(searching, blocking(lambda query: _search(document_ids, query))),
-        Tool(listing, blocking(lambda name="": _list(documents, name))),
-        Tool(reading, blocking(lambda **asked: _read(documents, **asked))),
+        Tool(searching, once_read(partial(_search, document_ids))),
+        Tool(listing, once_read(partial(_list, documents))),
+        Tool(reading, once_read(partial(_read, documents))),
     ]
-    return every if setting.spec.open_files else every[:1]
+    return every if whole else every[:1]
 
 
 def _search(document_ids: list[str], query: str) -> Result:
@@ -61,7 +80,7 @@ def _search(document_ids: list[str], query: str) -> Result:
     return Result(text=" ".join(notes), found=found)
 
 
-def _list(documents: QuerySet[Document], name: str) -> Result:
+def _list(documents: QuerySet[Document], name: str = "") -> Result:
     matching = documents.filter(name__icontains=name).select_related("content")
     count, entries = matching.count(), []
     for document in matching[:MOST_LISTED]:
@@ -76,7 +95,7 @@ def _list(documents: QuerySet[Document], name: str) -> Result:
 
 def _extent(content: Content) -> str:
     if content.pending or content.failed:
-        return "still being read" if content.pending else "could not be read"
+        return "still being read" if content.pending else f"not readable: {content.why}"
     return f"pages 1 to {content.last_page}"
 
 

@@ -1,9 +1,10 @@
 import asyncio
 from collections.abc import Callable, Coroutine
 from contextlib import closing
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeVar, get_args
+from typing import Any, Protocol, TypeVar, get_args
 
 from django.db import connection
 from pydantic import BaseModel, Field
@@ -15,6 +16,9 @@ from builder.providers.turns import Offer
 T = TypeVar("T")
 
 JSON_TYPES = {str: "string", int: "integer"}
+
+# While a tool runs, this shows text on its card.
+progress: ContextVar[Callable[[str], None]] = ContextVar("progress")
 
 
 class Found(BaseModel):
@@ -57,6 +61,24 @@ class Result(BaseModel):
     files: list[Stored] = Field([], exclude=True)
 
 
+class Conversation(Protocol):
+    """The conversation so far."""
+
+    def addresses(self) -> list[str]:
+        """Those that the user has written, or that searches and pages have given."""
+
+    def documents(self) -> list[str]:
+        """The ids of those that the user has attached."""
+
+    def files(self) -> list[Stored]:
+        """Attached or made, the oldest first."""
+
+    def room(self) -> int:
+        """How many more bytes of files it may have."""
+
+    def has_used(self, tool: str) -> bool: ...
+
+
 @dataclass(frozen=True)
 class Setting:
     """What the tools of one run may know."""
@@ -65,8 +87,7 @@ class Setting:
     owner_id: int
     gpt_id: str | None
     person: Person
-    # Those that the user has written, or that searches and pages have given so far.
-    addresses: Callable[[], list[str]]
+    conversation: Conversation
 
     @property
     def personal(self) -> dict[str, Any]:
@@ -94,6 +115,8 @@ class Tool:
     tokens: int = 0
     # Added to the instructions.
     note: str = ""
+    # Called when the run ends or waits.
+    close: Callable[[], Coroutine[Any, Any, None]] | None = None
 
 
 def offer(name: str, description: str, /, **parameters: tuple[Any, str]) -> Offer:

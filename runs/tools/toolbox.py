@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from functools import cached_property
 
+from builder import loop
 from builder.providers.turns import Offer, size
-from runs.tools import finder, image, knowledge, memory, plan, web
+from runs.tools import finder, image, interpreter, knowledge, memory, plan, web
 from runs.tools.function import function_tools
 from runs.tools.tool import Setting, Tool
 
@@ -12,6 +13,7 @@ from runs.tools.tool import Setting, Tool
 MOST_OFFERED = 128
 # Each switch in the editor, and its tools. It has none while a service that it needs is missing.
 SWITCHES: dict[str, Callable[[Setting], list[Tool]]] = {
+    "code_interpreter": interpreter.tools,
     "web_search": web.search_tools,
     "browse": web.browse_tools,
     "image": image.tools,
@@ -30,6 +32,11 @@ class Toolbox:
         self._functions = {tool.offer.name: tool for tool in functions}
         self._finder = finder.tool([tool.offer for tool in self._functions.values()])
         self.tools = self._built_in | self._functions
+
+    def close(self) -> None:
+        for tool in self.tools.values():
+            if tool.close:
+                loop.submit(tool.close())
 
     @property
     def notes(self) -> list[str]:

@@ -64,7 +64,7 @@ def browse_tools(setting: Setting) -> list[Tool]:
 
     async def run(arguments: dict[str, Any]) -> Result:
         # Text on a page could tell the model to put what it knows into an address of its own.
-        given = {_key(url): url for url in await in_thread(setting.addresses)}
+        given = {_key(url): url for url in await in_thread(setting.conversation.addresses)}
         if not (url := given.get(_key(arguments["url"]))):
             return Result(text=NOT_GIVEN, failed=True)
         request = outbound.Request("GET", url, headers={"Accept": "text/html, */*;q=0.8"})

@@ -1,4 +1,5 @@
 // The message box, scrolling, and keeping step cards open while they are drawn again.
+import { clearFiles, hasFiles } from "./attach.js";
 import { on } from "./site.js";
 
 const opened = new Set();
@@ -30,7 +31,7 @@ on("click", "[data-stop]", () => {
 });
 
 on("htmx:beforeRequest", "#composer", (form, event) => {
-  if (!box().value.trim() || document.querySelector(".run.working")) event.preventDefault();
+  if (!(box().value.trim() || hasFiles()) || document.querySelector(".run.working")) event.preventDefault();
   else document.getElementById("refusal").textContent = "";
 });
 on("htmx:afterRequest", "#composer", (form, { detail }) => {
@@ -39,6 +40,7 @@ on("htmx:afterRequest", "#composer", (form, { detail }) => {
   const sent = detail.requestConfig.formData.get("text").replaceAll("\r\n", "\n");
   if (box().value.startsWith(sent)) box().value = box().value.slice(sent.length);
   fit();
+  clearFiles();
   // The server has cancelled whatever was still waiting for an answer.
   for (const card of document.querySelectorAll(".run:not(:last-child) .ask")) card.remove();
   following = true;
@@ -56,7 +58,7 @@ on("scroll", "#scroller", (scroller) => {
 function refresh() {
   for (const id of opened) document.getElementById(id)?.setAttribute("open", "");
   const scroller = document.getElementById("scroller");
-  if (!scroller?.querySelector(".question")) return;
+  if (!scroller?.querySelector(".asked")) return;
   // A scroll event may still be on its way.
   const atEnd = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 8;
   if (scroller.scrollTop < lastTop && !atEnd) following = false;

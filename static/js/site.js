@@ -11,6 +11,10 @@ export function on(type, selector, handle) {
   document.addEventListener(type, listen, type === "toggle" || type === "scroll");
 }
 
+export function element(tag, properties) {
+  return Object.assign(document.createElement(tag), properties);
+}
+
 export function notify(text, seconds = 7) {
   toast.textContent = text;
   // Showing it anew puts it above an open dialog.
@@ -54,7 +58,7 @@ on("click", "[data-copy]", async (button) => {
     await navigator.clipboard.writeText(button.dataset.copy);
   } else {
     // Plain http on a local network has no clipboard API.
-    const field = Object.assign(document.createElement("textarea"), { value: button.dataset.copy });
+    const field = element("textarea", { value: button.dataset.copy });
     button.after(field);
     field.select();
     document.execCommand("copy");

@@ -1,13 +1,9 @@
 // Sends knowledge files one at a time, each with its own progress and its own error.
-import { csrfToken, reason } from "./site.js";
+import { csrfToken, element, reason } from "./site.js";
 
 const drop = document.getElementById("drop");
 const list = document.getElementById("uploads");
 let queue = Promise.resolve();
-
-function element(tag, properties) {
-  return Object.assign(document.createElement(tag), properties);
-}
 
 function send(file, progress) {
   return new Promise((resolve) => {
@@ -43,13 +39,14 @@ drop.addEventListener("change", ({ target }) => {
   target.value = "";
 });
 
-// A file dropped anywhere on the page is taken, as the browser would leave the editor to show it.
+// A file dropped anywhere but the chat is taken, as the browser would leave the editor to show it.
 for (const type of ["dragover", "dragleave", "drop"]) {
   document.addEventListener(type, (event) => {
     if (!event.dataTransfer.types.includes("Files")) return;
     event.preventDefault();
-    drop.classList.toggle("over", type === "dragover");
-    if (type !== "drop") return;
+    const ours = !event.target.closest("#chat");
+    drop.classList.toggle("over", ours && type === "dragover");
+    if (!ours || type !== "drop") return;
     add([...event.dataTransfer.files]);
     list.scrollIntoView({ block: "nearest" });
   });

@@ -60,6 +60,7 @@ class Migration(migrations.Migration):
                 ("daily_tokens", models.PositiveIntegerField(default=500000)),
                 ("messages_per_minute", models.PositiveIntegerField(default=10)),
                 ("runs_at_once", models.PositiveIntegerField(default=10)),
+                ("attach_megabytes", models.PositiveIntegerField(blank=True, default=0)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("revoked_at", models.DateTimeField(null=True)),
                 (

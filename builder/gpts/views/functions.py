@@ -17,15 +17,20 @@ from builder.accounts import address
 from builder.accounts.requests import UserRequest
 from builder.functions import arguments, curl, kinds, oauth
 from builder.functions.forms.base import AuthForm, FunctionForm
-from builder.functions.forms.http import HttpForm
-from builder.functions.forms.listed import McpForm, OpenApiForm
+from builder.functions.forms.listed import ListedForm, McpForm, OpenApiForm
+from builder.functions.forms.single import HttpForm, PythonForm
 from builder.functions.schema import Function
 from builder.gpts import cleanup
 from builder.gpts.models import GPT
 from builder.gpts.spec import MOST_ACTIONS, MOST_FUNCTIONS
 from builder.gpts.views.access import editable
 
-FORMS: dict[str, type[FunctionForm]] = {"http": HttpForm, "openapi": OpenApiForm, "mcp": McpForm}
+FORMS: dict[str, type[FunctionForm]] = {
+    "http": HttpForm,
+    "openapi": OpenApiForm,
+    "mcp": McpForm,
+    "python": PythonForm,
+}
 
 
 def edit(request: UserRequest, pk: str, function: str = "") -> HttpResponse:
@@ -145,7 +150,7 @@ def _callback(request: UserRequest) -> dict[str, str]:
 
 def _dialog(request: UserRequest, kind: str, form: Any, **context: Any) -> HttpResponse:
     context |= {"form": form, "before": form.before, **_callback(request)}
-    if form.before and kind != "http":
+    if form.before and isinstance(form, ListedForm):
         context["choices"] = form.choices()
     return render(request, f"functions/{kind}.html", context)
 

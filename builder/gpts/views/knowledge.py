@@ -98,6 +98,17 @@ def remove(request: UserRequest, pk: str, document: str) -> HttpResponse:
     return HttpResponse(status=204, headers=CHANGED)
 
 
+@require_POST
+def mark(request: UserRequest, pk: str, document: str) -> HttpResponse:
+    """Gives a file to the interpreter, or takes it back."""
+    with editable(request, pk).editing() as spec:
+        marked = set(spec.interpreter_files) - {document} | (
+            {document} if "on" in request.POST else set()
+        )
+        spec.interpreter_files = [other for other in spec.knowledge if other in marked]
+    return HttpResponse(status=204, headers={"HX-Trigger": "indexing"})
+
+
 def try_search(request: UserRequest, pk: str) -> HttpResponse:
     gpt, query = editable(request, pk), text.storable(request.GET.get("query", "")).strip()
     hits = search(gpt.spec.knowledge, query)

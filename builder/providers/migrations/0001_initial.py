@@ -91,6 +91,7 @@ class Migration(migrations.Migration):
                 ("label", models.CharField(max_length=220, unique=True)),
                 ("context_size", models.PositiveIntegerField(default=128000)),
                 ("file", models.TextField(blank=True)),
+                ("sees", models.BooleanField(default=True)),
                 ("is_default", models.BooleanField(default=False)),
                 (
                     "connection",

@@ -32,7 +32,9 @@ class Command(BaseCommand):
             raise CommandError("\n".join(error.messages)) from None
         documents = Document.objects.filter(pk__in=gpt.spec.knowledge)
         ingest.finish(documents)
-        if failures := [f"{d.name}: {d.content.why}" for d in documents if d.content.failed]:
+        # The interpreter can use a file that has no text.
+        needed = documents.exclude(pk__in=gpt.spec.interpreter_files)
+        if failures := [f"{d.name}: {d.content.why}" for d in needed if d.content.failed]:
             cleanup.delete(gpt)
             raise CommandError("\n".join(failures))
         if why := vectors.finish(documents):

@@ -9,6 +9,7 @@ from runs.engine.sight import SeenRun
 
 register = Library()
 register.filter("markdown", markup.render)
+register.filter(markup.python)
 register.filter(cards.picture_of)
 register.filter(cards.title_of)
 

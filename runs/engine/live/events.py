@@ -7,8 +7,9 @@ QUIET_SECONDS = 3
 
 @dataclass(frozen=True, slots=True)
 class Event:
-    """`text` and `thinking` carry what the model wrote, `reset` voids those so far, and
-    `changed` says that the run or its steps have changed in the database."""
+    """`text`, `thinking` and `call NAME` carry what the model wrote, and `reset` voids those so
+    far. `output STEP` carries what a tool printed. `changed` says that the run or its steps have
+    changed in the database."""
 
     kind: str
     text: str = ""

@@ -311,11 +311,29 @@ class Migration(migrations.Migration):
                 ("picture", models.CharField(blank=True, max_length=20)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 (
+                    "document",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="knowledge.document",
+                    ),
+                ),
+                (
                     "conversation",
                     models.ForeignKey(
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="files",
                         to="engine.conversation",
+                    ),
+                ),
+                (
+                    "message",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="files",
+                        to="engine.message",
                     ),
                 ),
                 (

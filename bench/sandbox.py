@@ -1,0 +1,83 @@
+"""A 100,000-row CSV job in the sandbox and in plain Python, and the cost of a second call."""
+
+import random
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import product
+from django.core.files.base import ContentFile
+
+from builder import loop
+from builder.accounts.models import Person
+from builder.gpts.spec import Spec
+from runs.tools import files, interpreter
+from runs.tools.tool import Result, Setting, Stored, progress
+
+JOB = """
+import matplotlib.pyplot as plt, pandas as pd
+sales = pd.read_csv("sales.csv", parse_dates=["day"])
+totals = sales.groupby([sales.day.dt.month, "city"]).amount.sum().unstack()
+totals.plot()
+plt.savefig("months.png")
+totals.to_excel("months.xlsx")
+"""
+
+
+class OneFile:
+    def __init__(self, file: Stored) -> None:
+        self._file = file
+
+    def files(self) -> list[Stored]:
+        return [self._file]
+
+    def addresses(self) -> list[str]:
+        return []
+
+    documents = addresses
+
+    def room(self) -> int:
+        return 2**30
+
+    def has_used(self, tool: str) -> bool:
+        return False
+
+
+async def in_sandbox(file: Stored) -> tuple[float, float]:
+    """Through the tool: starting the process, copying the file in and storing what it makes."""
+    session = interpreter.Session(Setting(Spec(), 0, None, Person(), OneFile(file)))
+    progress.set(lambda text: None)
+    seconds, results = [], list[Result]()
+    for code in (JOB, "len(sales)"):
+        began = time.monotonic()
+        results.append(await session.run({"code": code}))
+        seconds.append(time.monotonic() - began)
+    await session.close()
+    assert (len(results[0].files), results[1].text) == (2, "100000"), results
+    return seconds[0], seconds[1]
+
+
+def in_plain_python(folder: Path) -> float:
+    began = time.monotonic()
+    subprocess.run([sys.executable, "-c", JOB], cwd=folder, check=True)
+    return time.monotonic() - began
+
+
+if __name__ == "__main__":
+    chance = random.Random(0)
+    rows = (
+        f"2026-{chance.randint(1, 12):02}-05,city {n % 5},{chance.random():.2f}"
+        for n in range(10**5)
+    )
+    data = "\n".join(["day,city,amount", *rows]).encode()
+    (product.scratch / "sales.csv").write_bytes(data)
+    stored = files.store("sales.csv", ContentFile(data))
+    rounds = [
+        (in_plain_python(product.scratch), *loop.submit(in_sandbox(stored)).result())
+        for _ in range(7)
+    ]
+    plain, first, second = map(statistics.median, zip(*rounds, strict=True))
+    print(f"the job: {first:.2f} s, against {plain:.2f} s in plain Python: {first / plain:.2f}x")
+    print(f"a second call: {1000 * second:.1f} ms")

@@ -1,0 +1,27 @@
+"""Calls a function whose body the builder wrote, in a sandbox of its own."""
+
+import asyncio
+from collections.abc import Collection
+from typing import Any
+
+from builder.functions.action import Action, Credential, Outcome
+from builder.functions.schema import PythonFunction
+from builder.sandbox import pool
+
+
+def actions(function: PythonFunction) -> list[Action]:
+    async def call(
+        arguments: dict[str, Any], credential: Credential, allowed: Collection[str]
+    ) -> Outcome:
+        values = {name: arguments.get(name) for name in function.parameters["properties"]}
+        try:
+            async with pool.sandbox("function") as sandbox:
+                ran = await asyncio.to_thread(sandbox.run, function.code, values)
+        except pool.Unavailable as error:
+            return Outcome(str(error), failed=True)
+        return Outcome(
+            f"{ran.output}{ran.ended}".strip() or "It returned nothing.", not ran.succeeded
+        )
+
+    about = (function.name, function.description, function.parameters)
+    return [Action(*about, "Python", "", read_only=True, confirm=None, call=call)]

@@ -1,0 +1,119 @@
+"""Shuts this process in, for good. Call it before any thread starts."""
+
+import ctypes
+import errno
+import fcntl
+import mmap
+import os
+import resource
+import signal
+import socket
+import termios
+from typing import Any
+
+import pyseccomp as seccomp
+from py_landlock import AccessFs, Landlock
+
+READ = AccessFs.READ_FILE | AccessFs.READ_DIR
+WRITE = AccessFs.WRITE_FILE | AccessFs.TRUNCATE
+# No links, devices, pipes or sockets, and nothing can be executed.
+OWN = (
+    AccessFs.MAKE_REG
+    | AccessFs.MAKE_DIR
+    | AccessFs.REMOVE_FILE
+    | AccessFs.REMOVE_DIR
+    | AccessFs.REFER
+)
+
+# Any call that is not named here, or in `_with_conditions`, fails.
+ALLOWED = """
+read readv pread64 write writev pwrite64 lseek close dup dup2 dup3 pipe pipe2 fsync fdatasync
+ftruncate stat lstat fstat newfstatat statx fstatfs access faccessat faccessat2 readlink readlinkat
+getdents64 getcwd chdir fchdir mkdir mkdirat rmdir unlink unlinkat rename renameat umask
+brk munmap mremap mprotect madvise futex set_robust_list rseq set_tid_address sched_yield
+sched_getaffinity getcpu rt_sigaction rt_sigprocmask rt_sigreturn sigaltstack restart_syscall
+poll ppoll select pselect6 epoll_create1 epoll_ctl epoll_wait epoll_pwait eventfd2
+sendto recvfrom getsockname getpeername getsockopt
+clock_gettime clock_getres clock_nanosleep nanosleep gettimeofday time times alarm setitimer pause
+getpid getppid gettid getuid geteuid getgid getegid getrlimit getrusage getrandom uname sysinfo
+exit exit_group
+"""
+REFUSED = "socket fork vfork execve execveat ptrace link linkat symlink symlinkat mknod mknodat"
+# Copying a file makes these calls, so they succeed. They change nothing.
+IGNORED = "chmod fchmod fchmodat utimensat listxattr llistxattr flistxattr"
+CLONE_THREAD = 0x10000
+PR_SET_PDEATHSIG = 1
+CAPABILITIES_V3 = 0x20080522
+
+
+def enter(order: dict[str, Any]) -> None:
+    libc = ctypes.CDLL(None, use_errno=True)
+    # Root keeps none of its powers, so limits bind it too.
+    header, nothing = (ctypes.c_uint32 * 2)(CAPABILITIES_V3, 0), (ctypes.c_uint32 * 6)()
+    if libc.capset(header, nothing) or libc.prctl(PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0):
+        raise OSError(ctypes.get_errno(), "Privileges cannot be dropped")
+    os.nice(5)
+    for name, most in order["rlimits"].items():
+        kind = getattr(resource, f"RLIMIT_{name}")
+        hard = resource.getrlimit(kind)[1]
+        resource.setrlimit(kind, (most if hard < 0 else min(most, hard),) * 2)
+    _confine_files(order)
+    _confine_calls()
+
+
+def _confine_files(order: dict[str, Any]) -> None:
+    rules = Landlock(strict=False)
+    for path in order["readable"]:
+        rules.add_path_rule(path, access=READ if os.path.isdir(path) else AccessFs.READ_FILE)  # noqa: PTH112
+    rules.add_path_rule(*order["listable"], access=AccessFs.READ_DIR)
+    rules.add_path_rule(os.devnull, access=AccessFs.READ_FILE | WRITE)
+    rules.add_path_rule(order["folder"], access=READ | WRITE | OWN)
+    rules.apply()
+
+
+def _confine_calls() -> None:
+    rules = seccomp.SyscallFilter(seccomp.ERRNO(errno.ENOSYS))
+    actions = {
+        ALLOWED: seccomp.ALLOW,
+        REFUSED: seccomp.ERRNO(errno.EPERM),
+        IGNORED: seccomp.ERRNO(0),
+    }
+    for names, action in actions.items():
+        for name in names.split():
+            # An older libseccomp may not know the newest calls.
+            if seccomp.resolve_syscall(seccomp.Arch.NATIVE, name) != -1:
+                rules.add_rule(action, name)
+    for name, *conditions in _with_conditions():
+        rules.add_rule(seccomp.ALLOW, name, *conditions)
+    rules.add_rule(actions[REFUSED], "clone", seccomp.Arg(0, seccomp.MASKED_EQ, CLONE_THREAD, 0))
+    rules.load()
+
+
+def _with_conditions() -> list[tuple[Any, ...]]:
+    def equal(argument: int, value: int, mask: int = 0xFFFFFFFF) -> Any:
+        return seccomp.Arg(argument, seccomp.MASKED_EQ, mask, value)
+
+    # Before Linux 6.2, Landlock lets a file that is opened for reading be truncated.
+    openings = [(0, os.O_TRUNC), (os.O_WRONLY, os.O_ACCMODE), (os.O_RDWR, os.O_ACCMODE)]
+    # F_SETOWN, which is not here, would have the kernel signal another process.
+    commands = "DUPFD DUPFD_CLOEXEC GETFD SETFD GETFL SETFL GETLK SETLK SETLKW"
+    return [
+        # Threads, but no processes: so one limit on memory is the whole, and one kill ends all.
+        ("clone", equal(0, CLONE_THREAD, CLONE_THREAD)),
+        # Shared memory would escape that limit.
+        ("mmap", equal(3, 0, mmap.MAP_SHARED)),
+        ("kill", equal(0, os.getpid())),
+        ("tgkill", equal(0, os.getpid())),
+        ("prlimit64", equal(0, 0)),
+        # Plain renaming only: one flag leaves a device node behind.
+        ("renameat2", equal(4, 0)),
+        # asyncio needs a pair of sockets, and those of this kind reach only each other.
+        ("socketpair", equal(0, socket.AF_UNIX), equal(1, socket.SOCK_STREAM, 0xF)),
+        *(("openat", equal(2, *opening)) for opening in openings),
+        *(("open", equal(1, *opening)) for opening in openings),
+        *(("fcntl", equal(1, getattr(fcntl, f"F_{command}"))) for command in commands.split()),
+        *(
+            ("ioctl", equal(1, code))
+            for code in (termios.FIOCLEX, termios.FIONCLEX, termios.FIONBIO)
+        ),
+    ]

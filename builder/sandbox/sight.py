@@ -1,0 +1,45 @@
+"""What of this machine a sandbox may read: the Python installation, and nothing of ours."""
+
+import os
+import site
+import sys
+import sysconfig
+from collections.abc import Iterable
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+# Installed from a wheel, these lie among the libraries.
+OURS = [ROOT / name for name in ("builder", "runs", "gptsmith")]
+SYSTEM = "/lib /lib64 /usr/lib /usr/lib64 /etc/ld.so.cache /usr/share/zoneinfo /dev/urandom"
+
+
+def import_path() -> list[str]:
+    standard = [sysconfig.get_path("stdlib"), *(p for p in sys.path if p.endswith("lib-dynload"))]
+    libraries = {*site.getsitepackages(), site.getusersitepackages()}
+    return [
+        path
+        for path in [*standard, *(p for p in sys.path if p in libraries)]
+        if Path(path).is_dir()
+    ]
+
+
+def rules(private: Iterable[Path]) -> dict[str, list[str]]:
+    """Landlock can only allow, so a folder with something private in it goes piece by piece."""
+    hidden = [path.resolve() for path in [*OURS, *private]]
+    if str(ROOT) not in map(os.path.realpath, import_path()):
+        hidden.append(ROOT)
+    readable: list[str] = []
+
+    def allow(path: Path) -> None:
+        if path in hidden or not path.exists():
+            return
+        if not any(secret.is_relative_to(path) for secret in hidden):
+            readable.append(str(path))
+            return
+        for child in path.iterdir():
+            if not child.is_symlink():
+                allow(child)
+
+    for name in {*import_path(), f"{sys.base_prefix}/lib", *SYSTEM.split()}:
+        allow(Path(name).resolve())
+    return {"readable": readable, "listable": import_path(), "path": import_path()}

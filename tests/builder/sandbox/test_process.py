@@ -1,0 +1,137 @@
+import random
+import subprocess
+import sys
+import time
+from contextlib import closing
+from pathlib import Path
+
+import numpy
+import pytest
+
+from builder.sandbox import folder, process, selftest
+from builder.sandbox.process import Limits, Output, Sandbox
+from tests.running import ROOT, eventually
+
+pytestmark = pytest.mark.usefixtures("sandboxed")
+
+
+@pytest.fixture
+def sandbox():
+    with closing(Sandbox([])) as made:
+        yield made
+
+
+def test_it_works_as_a_notebook_does(sandbox):
+    assert sandbox.run("a = 2\nprint('灯')\na * 3").output == "灯\n6\n"
+    failed = sandbox.run("import json\njson.loads(a)")
+    assert not failed.succeeded and "line 2, in <module>\n    json.loads(a)" in failed.output
+    assert "site-packages" not in failed.output and sandbox.run("exit()").succeeded
+    assert sandbox.run("a").output == "2\n"
+    assert sandbox.run("import os; os._exit(0)").ended and "NameError" in sandbox.run("a").output
+
+
+def test_the_usual_libraries_work(sandbox):
+    code = """
+import asyncio, pickle, shutil, sqlite3, tempfile, zoneinfo, numpy, pandas, PIL.Image
+from concurrent.futures import ThreadPoolExecutor
+class Point: pass
+pickle.dumps(Point()), tempfile.NamedTemporaryFile(), zoneinfo.ZoneInfo("UTC")
+sqlite3.connect("a.db").execute("create table t (a)")
+asyncio.run(asyncio.to_thread(PIL.Image.new("L", (1, 1)).save, "a.png"))
+pandas.DataFrame({"a": numpy.linalg.inv(numpy.eye(2))[0]}).to_excel("a.xlsx")
+pandas.read_excel(shutil.copy2("a.xlsx", "b.xlsx")).a.tolist()
+"""
+    assert sandbox.run(code).output == "[1, 0]\n"
+
+
+def test_figures_are_saved_once_and_draw_chinese_whatever_font_is_named(sandbox):
+    code = """
+import warnings, matplotlib.pyplot as plt
+warnings.simplefilter("error")
+plt.rcParams["font.sans-serif"] = ["SimHei"]
+plt.bar(["一月", "營收"], [1, -2]); plt.show()
+plt.plot([1]); plt.savefig("line.png"); plt.show()
+_ = plt.plot([2])
+"""
+    assert sandbox.run(code).output == ""
+    assert sorted(folder.files(sandbox.folder)) == ["figure-1.png", "figure-2.png", "line.png"]
+
+
+def test_wall_time_is_limited():
+    with closing(Sandbox([], Limits(seconds=1))) as sandbox:
+        assert "more than 1 seconds" in sandbox.run("import time; time.sleep(60)").ended
+
+
+def test_threads_stand_still_between_calls(sandbox):
+    sandbox.run("import threading; threading.Timer(0.2, open, ['late', 'w']).start()")
+    time.sleep(0.5)
+    assert not folder.files(sandbox.folder)
+    sandbox.run("import time; time.sleep(0.5)")
+    assert list(folder.files(sandbox.folder)) == ["late"]
+
+
+def test_a_private_folder_among_the_libraries_cannot_be_read(sandbox):
+    inside = Path(numpy.__file__).parent / "version.py"
+    code = f"import PIL; open({str(inside)!r})"
+    with closing(Sandbox([inside.parent])) as guarded:
+        assert sandbox.run(code).succeeded and "PermissionError" in guarded.run(code).output
+
+
+def test_it_dies_with_the_server_and_its_folder_goes_later(tmp_path, monkeypatch):
+    code = (
+        "from builder.sandbox.process import Sandbox; import os; s = Sandbox([])\n"
+        "s.run('import os; print(os.getpid())\\nwhile 1: pass', "
+        "say=lambda t: (print(t, flush=True), os._exit(0)))"
+    )
+    pid = int(
+        subprocess.check_output(
+            [sys.executable, "-c", code], cwd=ROOT, env={"TMPDIR": str(tmp_path)}
+        )
+    )
+    listed = ["ps", "-o", "stat=", "-p", str(pid)]
+    eventually(lambda: subprocess.run(listed, capture_output=True).stdout[:1] in (b"", b"Z"))
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    with closing(Sandbox([])) as living:
+        process.remove_abandoned()
+        assert list(tmp_path.iterdir()) == [living.folder.parent]
+
+
+def test_collecting_follows_no_link(tmp_path):
+    (top := tmp_path / "top").mkdir()
+    (tmp_path / "secret").write_text("canary")
+    (top / "file").symlink_to(tmp_path / "secret")
+    (top / "folder").symlink_to(tmp_path)
+    assert folder.files(top) == {} and (top / "folder/secret").read_text() == "canary"
+    for name in ("file", "folder/secret"):
+        with pytest.raises(OSError):
+            folder.opened(top, name)
+
+
+@pytest.mark.parametrize(
+    ("part", "named"), [("_confine_files", "reading"), ("_confine_calls", "UDP")]
+)
+def test_the_self_test_notices_a_guard_that_does_nothing(monkeypatch, part, named):
+    monkeypatch.setattr(
+        process, "START", process.START.replace("c.main", f"c.jail.{part} = lambda *a: 0; c.main")
+    )
+    monkeypatch.setattr(selftest, "_passed", False)
+    assert named in selftest.fault()
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_output_is_the_same_however_it_is_cut(seed):
+    chance = random.Random(seed)
+    text = "".join(chance.choices("a灯\0\n", k=chance.choice([0, 30, 40_000])))
+    output = Output(lambda text: None)
+    data = f"{text}{output.mark}1".encode()
+    while data:
+        size = chance.choice([1, 3, 5000])
+        assert not output.verdict
+        output.add(data[:size])
+        data = data[size:]
+    kept = (
+        text
+        if len(text) <= 20_000
+        else f"{text[:10_000]}\n[Output was left out here.]\n{text[-10_000:]}"
+    )
+    assert (output.text, output.verdict) == (kept.replace("\0", ""), "1")

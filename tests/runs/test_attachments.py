@@ -1,0 +1,59 @@
+import threading
+
+import pytest
+from django.db import connection
+
+from builder.knowledge.models import Document
+from builder.knowledge.tasks import read_files
+from builder.providers.models import Model
+from runs.engine.models import Conversation
+from tests import samples
+from tests.building import Chat, document, offered, publish, told
+from tests.servers import Reply, call, say
+
+
+def test_a_document_is_searched_in_its_conversation_alone(client, owner, model, settings):
+    gpt = publish(owner, knowledge=[document(owner, "own.txt", "Owner's notes").pk])
+    link = gpt.links.create(attach_megabytes=1)
+    chat = Chat.visit(link)
+
+    def search_while_unread(request):
+        threading.Timer(0.3, lambda: (read_files(), connection.close())).start()
+        return call("search_knowledge", query="return")
+
+    model.will(search_while_unread, call("list_files"), say("45 days [1]."))
+    run = chat.ask("", files={"手册.pdf": samples.pdf(samples.POLICY)})
+    assert "45 days" in told(model)[0] and "own.txt" not in told(model)[1]
+    assert run.conversation.title == "手册.pdf"
+    assert chat.client.get(f"/sources/{run.cited.get().pk}/page").status_code == 200
+    model.will(call("search_knowledge", query="return"), say("No"))
+    Chat(chat.client, link.path).ask()
+    assert "Nothing was found" in told(model)[0] and offered(model) == ["search_knowledge"]
+    chat.client.post(f"/c/{chat.conversation}/delete")
+    assert Document.objects.count() == len(list(settings.MEDIA_ROOT.glob("*/*"))) == 1
+
+
+def test_a_visitor_attaches_only_where_allowed_and_within_the_quota(owner, model, settings):
+    link = publish(owner).links.create()
+    chat, most = Chat.visit(link), {"a.txt": b"a" * 600_000}
+    assert "cannot be attached" in chat.post(files=most).text
+    link.attach_megabytes = 1
+    link.save()
+    assert "empty" in chat.post(files={"a.txt": b"a", "b.txt": b""}).text
+    assert not Conversation.objects.exists() and not list(settings.MEDIA_ROOT.glob("*/*"))
+    assert chat.post(files=most).status_code == 200
+    assert "room for" in Chat(chat.client, link.path).post(files=most).text
+    assert Chat.visit(link).post(files=most).status_code == 200
+
+
+@pytest.mark.parametrize("sight", ["sees", "says that it cannot", "is known not to"])
+def test_a_picture_goes_to_a_model_that_can_see(client, owner, model, sight):
+    Model.objects.update(sees=sight != "is known not to")
+    if sight == "says that it cannot":
+        model.will(Reply({"error": {"message": "unknown variant `image_url`"}}, 400))
+    model.will(say("A lamp"))
+    chat = Chat.own(client, publish(owner))
+    assert chat.ask("What is it?", files={"a.png": samples.scan("Lamp", "PNG")}).status == "done"
+    assert ("data:image/jpeg;base64," in str(model.asked[-1])) == (sight == "sees")
+    assert ("cannot see pictures" in chat.page) == (sight != "sees")
+    assert ("read_file" in offered(model)) == (sight == "is known not to")

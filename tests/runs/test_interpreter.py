@@ -1,0 +1,132 @@
+import re
+import sys
+import threading
+from collections import defaultdict
+from pathlib import Path
+
+import pytest
+
+from builder.gpts.models import GPT
+from builder.sandbox import pool
+from runs.engine import attachments, live
+from runs.engine.models import Attachment
+from tests.builder.functions.test_form import form
+from tests.building import Chat, document, offered, publish, statuses, told, work
+from tests.running import eventually
+from tests.servers import call, calls, say
+
+pytestmark = pytest.mark.usefixtures("sandboxed")
+
+
+def python(code):
+    return call("run_python", code=code)
+
+
+@pytest.fixture
+def gpt(owner):
+    return publish(owner, tools=["code_interpreter"])
+
+
+def test_variables_last_for_the_run_and_files_for_the_conversation(client, gpt, model):
+    chat = Chat.own(client, gpt)
+    both = calls(
+        ("run_python", {"code": "a = open('销售.csv').read()"}),
+        ("run_python", {"code": "import os; os.mkdir('out'); open('out/b.html', 'w').write(a)"}),
+    )
+    model.will(both, say("Done"))
+    chat.ask(files={"销售.csv": b"<b>1"})
+    assert told(model) == ["It ran, and printed nothing.", "4\nFiles for the user: out/b.html"]
+    reply = client.get(re.findall(r'href="(/files/[^"]+)"', chat.page)[-1])
+    assert reply["Content-Disposition"].startswith("attachment") and reply.getvalue() == b"<b>1"
+    model.will(python("print(open('out/b.html').read()); a"), say("Gone"))
+    assert statuses(chat.ask()) == ["failed"] and Attachment.objects.count() == 2
+    assert re.search("(?s)variables are gone.*<b>1.*NameError", told(model)[-1])
+    model.will(python("import os; os.listdir()"), say("Empty"))
+    Chat.own(client, gpt).ask()
+    assert told(model) == ["[]"]
+
+
+def test_after_a_crash_the_files_are_as_they_were(client, gpt, model):
+    model.will(
+        python("open('a', 'w').write('old')"), python("open('a', 'w'); import os; os._exit(1)")
+    )
+    model.will(python("open('a').read()"), say("Fine"))
+    Chat.own(client, gpt).ask()
+    assert "variables are gone" in told(model)[1] and told(model)[2].endswith("'old'")
+
+
+def test_only_marked_knowledge_reaches_the_sandbox(client, owner, model):
+    files = [document(owner, name, name) for name in ("open.txt", "closed.txt")]
+    gpt = publish(owner, tools=["code_interpreter"], knowledge=[file.pk for file in files])
+    client.post(f"/gpts/{gpt.pk}/files/{files[0].pk}/mark", {"on": "on"})
+    GPT.objects.get().publish()
+    model.will(python("import os; os.listdir()"), say("One"))
+    Chat.visit(gpt.links.create()).ask()
+    assert told(model) == ["['open.txt']"]
+
+
+def test_files_past_the_conversations_room_are_not_kept(client, gpt, model, monkeypatch):
+    monkeypatch.setattr(attachments, "CONVERSATION_BYTES", 5)
+    model.will(python("for name in 'ab': open(name, 'w').write('1234')"), say("One"))
+    Chat.own(client, gpt).ask()
+    assert re.search("(?s)user: a.*Not kept.*: b", told(model)[0])
+
+
+def test_stop_kills_it_and_the_next_in_the_queue_runs(client, gpt, model, settings, monkeypatch):
+    printed = []
+    monkeypatch.setattr(
+        live,
+        "publish",
+        lambda run, kind, text="": printed.append(text) if kind.startswith("output") else None,
+    )
+    monkeypatch.setattr(pool, "_queues", defaultdict(pool._queues.default_factory))
+    settings.SANDBOXES = 1
+    first, second = Chat.own(client, gpt), Chat.own(client, gpt)
+    model.will(
+        python("import os; print(os.getpid())\nwhile True: pass"), python("6 * 7"), say("42")
+    )
+    workers = [threading.Thread(target=work) for _ in range(2)]
+    first.post()
+    workers[0].start()
+    process = Path("/proc", eventually(lambda: "".join(printed).strip()))
+    second.post()
+    workers[1].start()
+    eventually(lambda: statuses(second.run) == ["started"])
+    workers[1].join(0.5)
+    assert process.exists() and statuses(second.run) == ["started"]
+    client.post(f"/runs/{first.run_id}/stop")
+    for worker in workers:
+        worker.join(30)
+    assert not process.exists() and (first.run.status, told(model)) == ("stopped", ["42"])
+
+
+def test_a_python_function_is_tested_saved_and_called(client, gpt, model):
+    code = (
+        "import numpy\r\nreturn {'area': numpy.int64(width) * (height or 1), 'note': '''a\r\nb'''}"
+    )
+    rows = [
+        {"name": "width", "type": "integer", "sample": "3"},
+        {"name": "height", "type": "integer"},
+    ]
+    url, data = f"/gpts/{gpt.pk}/functions/new?kind=python", form(*rows, name="area", code=code)
+    assert "&quot;area&quot;: 3" in client.post(url, data | {"action": "test"}).text
+    assert "Line 1" in client.post(url, data | {"function-code": "return ("}).text
+    assert "name of a variable" in client.post(url, data | {"rows-0-name": "a b"}).text
+    client.post(url, data)
+    GPT.objects.get().publish()
+    model.will(call("area", width=2, height=5), say("Ten"))
+    Chat.own(client, gpt).ask()
+    assert told(model) == ['{"area": 10, "note": "a\\nb"}']
+
+
+def test_with_no_isolation_there_is_no_python(client, owner, model, monkeypatch):
+    monkeypatch.setattr(sys, "platform", "darwin")
+    gpt = publish(
+        owner,
+        tools=["code_interpreter"],
+        functions=[{"kind": "python", "name": "f", "code": "return 1"}],
+    )
+    assert "cannot isolate it (darwin)" in client.get(f"/gpts/{gpt.pk}/edit").text
+    model.will(call("f"), say("No"))
+    Chat.own(client, gpt).ask()
+    assert offered(model) == ["f"] and "Python is off" in told(model)[0]
