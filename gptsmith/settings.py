@@ -73,6 +73,7 @@ INSTALLED_APPS = [
     "runs.tools",
     "runs.engine",
     "runs.chat",
+    "runs.checks",
 ]
 
 MIDDLEWARE = [

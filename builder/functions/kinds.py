@@ -20,6 +20,7 @@ KINDS: dict[str, Callable[[Any], list[Action]]] = {
     "openapi": requests.actions,
     "mcp": mcp.actions,
     "python": python.actions,
+    "gpt": lambda function: [],
 }
 
 

@@ -169,6 +169,25 @@ class PythonFunction(Declared, str_strip_whitespace=False):
         return [self]
 
 
+class GptFunction(Declared):
+    """Another GPT. The engine runs it, so it has no actions."""
+
+    kind: Literal["gpt"] = "gpt"
+    url: Literal[""] = ""
+    name: str = Field(min_length=1, max_length=100)
+    description: str = Field("", max_length=4000)
+    gpt: str = Field(max_length=40)
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        message = {"type": "string", "description": "All that it needs to know."}
+        return {"type": "object", "properties": {"message": message}, "required": ["message"]}
+
+    @property
+    def items(self) -> list[Self]:
+        return [self]
+
+
 class Place(BaseModel):
     """Where an argument of an operation goes, and how it is written there."""
 
@@ -243,6 +262,7 @@ def by_kind(value: Any) -> str:
 Function = Annotated[
     Annotated[HttpFunction, Tag("http")]
     | Annotated[PythonFunction, Tag("python")]
+    | Annotated[GptFunction, Tag("gpt")]
     | Annotated[OpenApi, Tag("openapi")]
     | Annotated[McpServer, Tag("mcp")],
     Discriminator(by_kind),

@@ -2,9 +2,13 @@ from typing import Any
 
 from django import forms
 from django.core.exceptions import ValidationError
-from django.http import QueryDict
+from django.http import HttpRequest, QueryDict
 from django.utils.translation import gettext_lazy as _
 
+from builder.flows.steps import MOST_ROUNDS, RUNGS
+from builder.functions.forms.base import FunctionForm
+from builder.functions.names import unique
+from builder.functions.schema import GptFunction
 from builder.gpts import spec as limits
 from builder.gpts import switches
 from builder.gpts.models import GPT, Link
@@ -47,7 +51,8 @@ class DraftForm(forms.Form):
         widget=forms.Textarea({"rows": 3, "placeholder": _("One on each line")}),
     )
     model = forms.CharField(label=_("Model"), required=False, max_length=220, widget=forms.Select)
-    max_steps = forms.IntegerField(label=_("Step limit"), min_value=1, max_value=limits.MOST_ROUNDS)
+    max_steps = forms.IntegerField(label=_("Step limit"), min_value=1, max_value=MOST_ROUNDS)
+    rung = forms.ChoiceField(choices={rung: rung for rung in RUNGS}, required=False)
     open_files = forms.BooleanField(
         label=_("Let everyone who uses it open the files"),
         help_text=_(
@@ -89,6 +94,7 @@ class DraftForm(forms.Form):
                 raise Stale
             for field in (*PLAIN_FIELDS, "starters"):
                 setattr(spec, field, cleaned[field])
+            spec.architecture = spec.architecture.on(cleaned["rung"] or spec.architecture.kind)
             spec.architecture.max_steps = cleaned["max_steps"]
             gpt.revision, gpt.saved_by = gpt.revision + 1, cleaned["tab"]
 
@@ -101,6 +107,31 @@ def _model_choices(chosen: str) -> list[tuple[str, Any]]:
     if chosen and chosen not in labels:
         choices.append((chosen, _("%(name)s (not set up here)") % {"name": chosen}))
     return choices
+
+
+class GptFunctionForm(FunctionForm):
+    gpt = forms.ChoiceField(label=_("GPT"), help_text=_("Only published GPTs are listed."))
+    description = forms.CharField(
+        label=_("When to call it"),
+        max_length=4000,
+        required=False,
+        help_text=_("If empty: its own description."),
+        widget=forms.Textarea({"rows": 2}),
+    )
+
+    def __init__(self, request: HttpRequest, before: Any, owner_id: int, taken: set[str]) -> None:
+        super().__init__(request, before, owner_id, taken)
+        own = request.resolver_match.kwargs["pk"] if request.resolver_match else ""
+        others = GPT.objects.usable_by(owner_id).exclude(pk=own).select_related("published")
+        self._specs = {gpt.pk: gpt.published.spec for gpt in others if gpt.published}
+        self.fields["gpt"].choices = {pk: spec.name for pk, spec in self._specs.items()}  # type: ignore[attr-defined]
+
+    def declared(self, kept: dict[str, Any]) -> GptFunction:
+        spec = self._specs[pk := self.cleaned_data["gpt"]]
+        description = self.cleaned_data["description"] or spec.description
+        return GptFunction(
+            name=unique(spec.name, self.taken), description=description, gpt=pk, **kept
+        )
 
 
 class LimitsForm(forms.ModelForm):  # type: ignore[type-arg]

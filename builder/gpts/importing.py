@@ -45,6 +45,8 @@ def import_gpt(path: Path, owner: User) -> tuple[GPT, list[str]]:
                 spec.functions.append(_function(entry, root, notes))
             if spec.action_count > MOST_ACTIONS:
                 raise ValidationError(_("A GPT holds at most 2,000 operations."))
+            if faults := spec.faults():
+                raise ValidationError([f"gpt.yaml: {fault}" for fault in faults])
             if picture:
                 with picture.open("rb") as opened:
                     spec.picture = pictures.store(opened)
@@ -65,7 +67,7 @@ def import_gpt(path: Path, owner: User) -> tuple[GPT, list[str]]:
 def _function(entry: manifest.Entry, root: Path, notes: list[str]) -> Function:
     # A file must not be able to name a secret, or a sign-in, that its importer has stored.
     auth = entry.auth.model_copy(update={"secret": ""})
-    if entry.kind == "http" or entry.kind == "python":
+    if not isinstance(entry, manifest.OpenApiEntry | manifest.McpEntry):
         return entry.model_copy(update={"id": new_id("fn_"), "auth": auth})
     function = _openapi(entry, root, notes) if entry.kind == "openapi" else _mcp(entry, notes)
     function.auth = auth

@@ -18,6 +18,9 @@ class GPTs(models.QuerySet["GPT"]):
     def editable_by(self, user: User) -> "GPTs":
         return self.filter(owner=user)
 
+    def usable_by(self, user_id: int) -> "GPTs":
+        return self.filter(owner=user_id, published__isnull=False)
+
 
 class GPT(models.Model):
     id = id_field("asst_")
@@ -51,10 +54,16 @@ class GPT(models.Model):
             self.draft = spec.model_dump()
             self.save()
 
+    def outdate_forms(self) -> None:
+        """For a change to a field of the editor's form that was not made in it."""
+        self.revision, self.saved_by = self.revision + 1, ""
+
     def publish(self) -> None:
         with self.editing() as spec:
             if not spec.name:
                 raise ValidationError(_("Give your GPT a name first."))
+            if faults := spec.faults():
+                raise ValidationError(faults)
             if self.has_unpublished_changes:
                 number = self.versions.count() + 1
                 self.published = self.versions.create(number=number, frozen=spec.model_dump())

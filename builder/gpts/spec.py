@@ -4,7 +4,10 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
+from builder.flows import ladder, rules
+from builder.flows.steps import Architecture, Step
 from builder.functions.schema import Function
+from builder.gpts.checks import MOST_CHECKS, Check
 
 NAME_LENGTH = 100
 DESCRIPTION_LENGTH = 1000
@@ -14,19 +17,14 @@ MOST_STARTERS = 20
 MOST_DOCUMENTS = 10_000
 MOST_FUNCTIONS = 500
 MOST_ACTIONS = 2000
-MOST_ROUNDS = 50
-
-
-class Architecture(BaseModel, extra="forbid"):
-    kind: Literal["agent"] = "agent"
-    # How often the model may call tools before it must answer.
-    max_steps: int = Field(8, ge=1, le=MOST_ROUNDS)
-
-
-class Check(BaseModel, extra="forbid", coerce_numbers_to_str=True):
-    ask: str
-    contains: list[str] = []
-    calls: list[str] = []
+# The tools of each switch that a step can call: what each is for, and its parameter.
+BUILT_IN = {
+    "web_search": {"web_search": ("It needs a search of the web.", "query")},
+    "browse": {"browse": ("It needs a web page that the user named.", "url")},
+    "code_interpreter": {"run_python": ("It needs Python: a calculation or a chart.", "code")},
+    "image": {"generate_image": ("It asks for a picture.", "prompt")},
+    "memory": {"remember": ("It gives a fact to remember about the user.", "fact")},
+}
 
 
 class Spec(BaseModel, extra="forbid", coerce_numbers_to_str=True):
@@ -47,7 +45,7 @@ class Spec(BaseModel, extra="forbid", coerce_numbers_to_str=True):
     interpreter_files: list[str] = []
     tools: list[Literal["code_interpreter", "web_search", "browse", "plan", "memory", "image"]] = []
     functions: list[Function] = Field([], max_length=MOST_FUNCTIONS)
-    checks: list[Check] = []
+    checks: list[Check] = Field([], max_length=MOST_CHECKS)
 
     @property
     def action_count(self) -> int:
@@ -57,3 +55,36 @@ class Spec(BaseModel, extra="forbid", coerce_numbers_to_str=True):
     def held(self) -> set[str]:
         """The names of what is stored for it elsewhere."""
         return {self.picture, *self.knowledge, *(name for f in self.functions for name in f.held)}
+
+    def callables(self, has_files: bool = False) -> dict[str, ladder.Callable]:
+        found = {}
+        if self.knowledge or has_files:
+            about = "It needs facts from the files: rules, prices, guides and the like."
+            found[ladder.SEARCH_KNOWLEDGE] = ladder.Callable(about, ["query"], ["query"])
+        for name, (about, parameter) in (
+            t for s in self.tools for t in BUILT_IN.get(s, {}).items()
+        ):
+            found[name] = ladder.Callable(about, [parameter], [parameter])
+        for function in self.functions:
+            for item in function.items:
+                schema, key = item.parameters, function.auth.name
+                names = (
+                    [n for n in schema.get(k, []) if n != key] for k in ("properties", "required")
+                )
+                found.setdefault(item.name, ladder.Callable(item.description, *names))
+        return found
+
+    def flow(self, has_files: bool = False) -> list[Step]:
+        """Its steps; none for an agent. `has_files` is for a conversation that brings its own."""
+        rung, steps = self.architecture.kind, self.architecture.steps
+        return steps or (
+            [] if rung == "agent" else ladder.default_steps(rung, self.callables(has_files))
+        )
+
+    def faults(self) -> list[str]:
+        steps = self.architecture.steps
+        return (
+            rules.faults(self.architecture.kind, steps, self.callables(has_files=True))
+            if steps
+            else []
+        )

@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from builder.gpts.views import documents, editor, functions, home, knowledge, links
+from builder.gpts.views import documents, editor, flow, functions, home, knowledge, links
 
 one_gpt = [
     path("edit", editor.editor, name="editor"),
@@ -18,6 +18,7 @@ one_gpt = [
     path("functions/new", functions.edit, name="add_function"),
     path("functions/<function>", functions.edit, name="function"),
     path("functions/<function>/remove", functions.remove, name="remove_function"),
+    path("flow", flow.edit, name="flow"),
     path("links", links.share, name="share"),
     path("links/<int:link>/limits", links.set_limits, name="set_limits"),
     path("links/<int:link>/revoke", links.revoke, name="revoke"),

@@ -6,7 +6,7 @@ import math
 import re
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
@@ -21,7 +21,7 @@ from builder.providers import errors, responses, turns
 from builder.providers.assembly import Assembly
 from builder.providers.builtin import server
 from builder.providers.errors import ModelError
-from builder.providers.turns import ChatMessage, Offer
+from builder.providers.turns import ChatMessage, Prompt
 
 T = TypeVar("T")
 
@@ -31,6 +31,12 @@ SILENCE_SECONDS = 600  # a model on a CPU reads a long prompt in silence
 DEADLINE_SECONDS = 1800
 REPLY_SECONDS = 300
 MOST_BYTES = 64 * 2**20
+# What a request can do without, and how a server that does not know it says so.
+EXTRAS = {
+    "stream_options": "stream_options",
+    "include": "include",
+    **dict.fromkeys(("response_format", "text"), "(?i)response.?format|schema|text.format"),
+}
 NO_PICTURES = re.compile("(?i)image|vision|multi-?modal|content.{0,40}(string|type)")
 
 
@@ -53,23 +59,26 @@ class Endpoint:
         return {} if self.key or self.builtin else {"Authorization": openai.omit}
 
 
-async def complete(
-    endpoint: Endpoint, model: str, messages: list[ChatMessage], offers: list[Offer], into: Assembly
-) -> None:
+async def complete(endpoint: Endpoint, model: str, prompt: Prompt, into: Assembly) -> None:
     """Streams one turn into an assembly, which keeps what has come if this is cancelled."""
     build = responses.request if endpoint.api == "responses" else _chat_request
-    request = build(model, messages, offers)
+    request = build(model, prompt)
     try:
         await _retried(
             endpoint, lambda: _stream(endpoint, request, into), DEADLINE_SECONDS, into.reset
         )
     except ModelError as error:
         # Few servers say beforehand whether a model can see.
-        if not (any(m.get("pictures") for m in messages) and NO_PICTURES.search(str(error))):
+        if not (any(m.get("pictures") for m in prompt.messages) and NO_PICTURES.search(str(error))):
             raise
         into.reset()
         into.blind = True
-        await complete(endpoint, model, list(map(turns.unseen, messages)), offers, into)
+        await complete(
+            endpoint,
+            model,
+            replace(prompt, messages=list(map(turns.unseen, prompt.messages))),
+            into,
+        )
 
 
 async def embed(endpoint: Endpoint, model: str, texts: list[str]) -> list[Sequence[float]]:
@@ -98,15 +107,14 @@ async def draw(endpoint: Endpoint, model: str, prompt: str) -> dict[str, Any]:
     return await _retried(endpoint, ask, REPLY_SECONDS)
 
 
-def _chat_request(model: str, messages: list[ChatMessage], offers: list[Offer]) -> dict[str, Any]:
+def _chat_request(model: str, prompt: Prompt) -> dict[str, Any]:
     # Nothing but these is sent: many models refuse a temperature or a token limit.
-    request = {
-        "model": model,
-        "messages": list(map(_chat_message, messages)),
-        "stream_options": {"include_usage": True},
-    }
-    if offers:
-        request["tools"] = [{"type": "function", "function": o.model_dump()} for o in offers]
+    messages = list(map(_chat_message, prompt.messages))
+    request = {"model": model, "messages": messages, "stream_options": {"include_usage": True}}
+    if prompt.offers:
+        request["tools"] = [{"type": "function", "function": o.model_dump()} for o in prompt.offers]
+    if prompt.schema:
+        request["response_format"] = {"type": "json_schema", "json_schema": prompt.format}
     return request
 
 
@@ -176,10 +184,9 @@ async def _stream(endpoint: Endpoint, request: dict[str, Any], into: Assembly) -
                         raise ModelError(f"{message} ({errors.said(chunk)})", passing=True)
                     into.add(chunk)
     except (openai.BadRequestError, openai.UnprocessableEntityError) as error:
-        # These ask only for extras, which not every server knows.
-        extra = "stream_options" if is_chat else "include"
-        if extra in str(error.body) and request.pop(extra, None):
-            return await _stream(endpoint, request, into)
+        for extra, named in EXTRAS.items():
+            if re.search(named, str(error.body)) and request.pop(extra, None):
+                return await _stream(endpoint, request, into)
         raise
     if not (ended or into.finish):
         raise ModelError(_("The model server's answer was cut off. Try again."), passing=True)

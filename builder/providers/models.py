@@ -56,6 +56,9 @@ class Connection(models.Model):
 
     def endpoint(self) -> Endpoint:
         if self.kind == self.Kind.ENVIRONMENT:
+            # Its address would be taken for OpenAI's, which nobody chose.
+            if not settings.ENVIRONMENT_MODEL:
+                raise ModelError(_("Set GPTSMITH_MODEL and the rest here as for the server."))
             return Endpoint(
                 settings.ENVIRONMENT_BASE_URL,
                 settings.ENVIRONMENT_API_KEY,

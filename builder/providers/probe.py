@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from builder.providers import client
 from builder.providers.assembly import Assembly
 from builder.providers.errors import ModelError
-from builder.providers.turns import Offer
+from builder.providers.turns import Offer, Prompt
 
 SECONDS = 120
 QUESTION = "What is the weather in Lisbon right now?"
@@ -32,7 +32,7 @@ async def probe(endpoint: client.Endpoint, model: str) -> Verdict:
     try:
         async with asyncio.timeout(SECONDS):
             question = {"role": "user", "content": QUESTION}
-            await client.complete(endpoint, model, [question], [WEATHER], assembly)
+            await client.complete(endpoint, model, Prompt([question], [WEATHER]), assembly)
     except TimeoutError:
         return Verdict("error", _("The model did not finish within two minutes."))
     except ModelError as error:

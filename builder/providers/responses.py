@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from builder.providers.turns import ChatMessage, Offer
+from builder.providers.turns import ChatMessage, Prompt
 
 # Kept with a turn for this API alone.
 OWN_FIELDS = ("reasoning_items", "phase")
@@ -14,17 +14,22 @@ TEXTS = {
 }
 
 
-def request(model: str, messages: list[ChatMessage], offers: list[Offer]) -> dict[str, Any]:
-    items = [item for message in messages for item in _items(message)]
+def request(model: str, prompt: Prompt) -> dict[str, Any]:
+    items = [item for message in prompt.messages for item in _items(message)]
     fields = {
         "model": model,
         "input": items,
         "store": False,
         "include": ["reasoning.encrypted_content"],
     }
-    # Unless told otherwise, this API makes every parameter a required one.
-    tools = [{"type": "function", "strict": False, **offer.model_dump()} for offer in offers]
-    return fields | ({"tools": tools} if tools else {})
+    if prompt.offers:
+        # Unless told otherwise, this API makes every parameter a required one.
+        fields["tools"] = [
+            {"type": "function", "strict": False, **o.model_dump()} for o in prompt.offers
+        ]
+    if prompt.schema:
+        fields["text"] = {"format": {"type": "json_schema", **prompt.format}}
+    return fields
 
 
 def _items(message: ChatMessage) -> list[dict[str, Any]]:

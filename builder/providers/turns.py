@@ -1,6 +1,7 @@
 """What a model is offered, and what it gives back."""
 
 import json
+from dataclasses import dataclass, field
 from typing import Any
 
 from pydantic import BaseModel
@@ -18,6 +19,30 @@ class Offer(BaseModel):
     name: str
     description: str
     parameters: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Prompt:
+    """All that a model is sent."""
+
+    messages: list[ChatMessage]
+    offers: list[Offer] = field(default_factory=list)
+    # What the reply must fit.
+    schema: dict[str, Any] | None = None
+
+    @property
+    def format(self) -> dict[str, Any]:
+        schema = self.schema or {}
+        # OpenAI refuses to be strict unless all is required and nothing else is allowed.
+        flat = [
+            n
+            for n, child in schema["properties"].items()
+            if child.get("type") in ("string", "boolean")
+        ]
+        strict = schema.get("additionalProperties") is False and flat == list(
+            schema["properties"]
+        ) == schema.get("required")
+        return {"name": "reply", "schema": self.schema, "strict": strict}
 
 
 class Call(BaseModel):

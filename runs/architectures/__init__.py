@@ -1,3 +1,5 @@
+from builder.flows.steps import RUNGS
 from runs.architectures.agent import agent
+from runs.architectures.flow import flow
 
-ARCHITECTURES = {"agent": agent}
+ARCHITECTURES = dict.fromkeys(RUNGS, flow) | {"agent": agent}

@@ -1,13 +1,23 @@
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
-from builder.providers.turns import Call, ChatMessage, Turn
+from builder.providers.turns import Call, ChatMessage, Offer, Turn
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Why a step is taken: the builder's name for it, and whether it was the model's choice."""
+
+    label: str = ""
+    by_model: bool = True
 
 
 @dataclass(frozen=True)
 class Observation:
     call: Call
+    # What the model is told, and the same as a person would want it.
     text: str
+    plain: str
     failed: bool
 
 
@@ -18,8 +28,31 @@ class Context(Protocol):
     in the flow; a call whose place is in the journal returns what it returned before.
     """
 
+    @property
+    def question(self) -> str: ...
+
     def model(self, place: str, scratchpad: list[ChatMessage], *, tools: bool) -> Turn:
         """Asks the model, with the instructions and the conversation before the scratchpad."""
 
-    def tools(self, place: str, calls: list[Call]) -> list[Observation]:
+    def ask(
+        self,
+        place: str,
+        origin: Origin,
+        task: list[str],
+        schema: dict[str, Any] | None = None,
+        *,
+        speaks: bool = False,
+    ) -> Turn:
+        """Sets the model a task, in pieces of which the longest are cut to fit. If it `speaks`,
+        what it writes is the answer."""
+
+    def tools(
+        self, place: str, calls: list[Call], origin: Origin | None = None
+    ) -> list[Observation]:
         """Runs calls together and returns their results. Pauses the run if one needs a person."""
+
+    def tool(self, name: str) -> Offer | None:
+        """By the builder's name for it."""
+
+    def note(self, place: str, origin: Origin, text: str) -> None:
+        """Shows which way a rule went."""

@@ -8,6 +8,7 @@ from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST
 
 from builder.accounts.requests import refusal
+from builder.text import storable
 from runs.chat import pages, stream, visitors
 from runs.chat.seats import Seat
 from runs.engine import budget, control, sight
@@ -17,12 +18,12 @@ from runs.engine.models import Conversation, Run
 @login_not_required
 def follow(request: HttpRequest, pk: str) -> StreamingHttpResponse:
     runs = _visible(request).filter(pk=pk)
-    first = _see(get_object_or_404(runs))
+    first = sight.see(get_object_or_404(runs))
     connection.close()
 
     def look() -> sight.SeenRun | None:
         run = runs.first()
-        return _see(run) if run else None
+        return sight.see(run) if run else None
 
     # The header stops nginx from holding the events back.
     return StreamingHttpResponse(
@@ -52,7 +53,12 @@ def retry(request: HttpRequest, pk: str) -> HttpResponse:
 def answer(request: HttpRequest, pk: str, step: str, attempts: int) -> HttpResponse:
     asked = get_object_or_404(get_object_or_404(_visible(request), pk=pk).steps, pk=step)
     try:
-        control.answer(asked, attempts, request.POST.get("answer", ""))
+        control.answer(
+            asked,
+            attempts,
+            request.POST.get("answer", ""),
+            storable(request.POST.get("text", "")).strip()[: pages.VISITOR_MESSAGE_LENGTH],
+        )
     except budget.Limited as error:
         return refusal(str(error), 429)
     return _draw(request, get_object_or_404(_visible(request), pk=pk))
@@ -64,9 +70,5 @@ def _visible(request: HttpRequest) -> QuerySet[Run]:
     return runs.select_related("conversation", "answer").defer("frozen")
 
 
-def _see(run: Run) -> sight.SeenRun:
-    return sight.see(run, whole=not run.conversation.link_id)
-
-
 def _draw(request: HttpRequest, run: Run) -> HttpResponse:
-    return render(request, "chat/run.html", {"run": _see(run)})
+    return render(request, "chat/run.html", {"run": sight.see(run)})

@@ -10,6 +10,8 @@ KINDS = {
     "list_files": ("file", _("List files")),
     "read_file": ("file", _("Read")),
     "run_python": ("code", _("Run Python")),
+    "rule": ("branch", _("Rule")),
+    "ask_user": ("person", _("Ask you")),
     "find_tools": ("search", _("Find tools")),
     "web_search": ("globe", _("Search the web")),
     "browse": ("globe", _("Browse")),
@@ -30,6 +32,8 @@ def picture_of(step: SeenStep) -> str:
 def title_of(step: SeenStep) -> str:
     if step.kind != "model":
         return str(KINDS[step.kind][1]) if step.kind in KINDS else step.name
+    if not (step.speaks or step.called):
+        return str(_("Ask the model"))
     titles = {
         "started": _("Thinking"),
         "done": _("Chose what to do") if step.called else _("Wrote the answer"),

@@ -18,7 +18,7 @@ from builder.text import storable
 from runs.chat import visitors
 from runs.chat.seats import Seat
 from runs.engine import attachments, budget, control, sight
-from runs.engine.models import Conversation, Message, Run
+from runs.engine.models import Conversation, Run
 
 MESSAGE_LENGTH = 200_000
 # One message must not be able to spend much of a link's budget.
@@ -107,7 +107,7 @@ def _page_or_message(request: HttpRequest, seat: Seat, found: Conversation | Non
         target = get_object_or_404(seat.conversations(), pk=pk) if pk else seat.new_conversation()
         return _send(request, seat, target)
     thread = [
-        message if message.role == Message.Role.USER else sight.see(message.run, not seat.link)
+        sight.see(message.run) if message.has_run else message
         for message in (found.branch(found.leaf_id) if found else [])
     ]
     context = {"seat": seat, "conversation": found, "thread": thread}
@@ -127,7 +127,7 @@ def _send(request: HttpRequest, seat: Seat, target: Conversation) -> HttpRespons
     run = _with_files(request, seat, target, text, files)
     if not isinstance(run, Run):
         return run
-    seen = sight.see(run, not seat.link)
+    seen = sight.see(run)
     context = {"seat": seat, "conversation": target, "message": run.answer.parent, "run": seen}
     response = render(request, "chat/sent.html", context)
     if seat.preview or _is_open(request, target.pk):

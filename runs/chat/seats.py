@@ -74,11 +74,15 @@ class Seat:
             return reverse("shared_personal", args=[self.link.token])
         return reverse("personal", args=[self.gpt.pk])
 
+    @property
+    def _kind(self) -> str:
+        return Conversation.Kind.PREVIEW if self.preview else Conversation.Kind.CHAT
+
     def conversations(self) -> Conversations:
         visible = Conversation.objects.visible_to(self.actor)
-        return visible.filter(gpt=self.gpt, link=self.link, preview=self.preview)
+        return visible.filter(gpt=self.gpt, link=self.link, kind=self._kind)
 
     def new_conversation(self) -> Conversation:
         if self.link:
             return Conversation(gpt=self.gpt, link=self.link, visitor=self.actor.visitor)
-        return Conversation(gpt=self.gpt, user=self.actor.user, preview=self.preview)
+        return Conversation(gpt=self.gpt, user=self.actor.user, kind=self._kind)

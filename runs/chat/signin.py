@@ -75,12 +75,14 @@ def _errand(request: HttpRequest, step: str = "", pk: str = "", function: str = 
     visible = Step.objects.filter(run__conversation__in=Conversation.objects.visible_to(actor))
     asked = get_object_or_404(visible, pk=step, status=Step.Status.SIGN_IN)
     run, conversation = asked.run, asked.run.conversation
+    version = asked.version
+    spec, owner_id = (version.spec, version.gpt.owner_id) if version else (run.spec, run.owner_id)
     page = (
         ("editor", conversation.gpt_id)
         if conversation.preview
         else ("conversation", conversation.pk)
     )
-    client = _client(run.spec, asked.function, run.owner_id, conversation.person)
+    client = _client(spec, asked.function, owner_id, conversation.person)
     return Errand(client, reverse(page[0], args=[page[1]]), asked)
 
 

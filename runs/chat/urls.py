@@ -1,6 +1,6 @@
 from django.urls import path
 
-from runs.chat import answers, attachments, pages, personal, signin, sources
+from runs.chat import answers, attachments, inspection, pages, personal, signin, sources
 
 urlpatterns = [
     path("g/<pk>", pages.chat, name="chat"),
@@ -19,6 +19,7 @@ urlpatterns = [
     path("sources/<int:pk>", sources.panel, name="source"),
     path("sources/<int:pk>/page", sources.page, name="source_page"),
     path("sources/<int:pk>/file", sources.download, name="source_file"),
+    path("steps/<pk>/sent", inspection.scratchpad, name="scratchpad"),
     path("files/<pk>", attachments.download, name="attachment"),
     path("oauth/steps/<step>", signin.begin, name="step_sign_in"),
     path("oauth/gpts/<pk>/<function>", signin.begin, name="builder_sign_in"),

@@ -7,8 +7,8 @@ from builder.providers import client
 from builder.providers.assembly import Assembly
 from builder.providers.errors import ModelError
 from builder.providers.models import Model
-from builder.providers.turns import ChatMessage, Offer, Turn, Usage, size
-from runs.engine import budget, live
+from builder.providers.turns import Prompt, Turn, Usage, size
+from runs.engine import budget, live, sent
 from runs.engine.journal import Journal
 from runs.engine.lease import Stopped
 from runs.engine.models import Step
@@ -18,18 +18,21 @@ def ask(
     journal: Journal,
     step: Step,
     model: Model,
-    messages: list[ChatMessage],
-    offers: list[Offer],
+    prompt: Prompt,
     blind: bool = False,
 ) -> Turn:
     run, endpoint = journal.lease.run, model.endpoint()
-    prompt_tokens = size(messages, offers)
+    prompt_tokens = size(prompt.messages, prompt.offers)
     reserved, link_id = prompt_tokens + budget.REPLY_TOKENS, run.conversation.link_id
     with journal.starting(step):
         spend = link_id and budget.reserve(link_id, reserved)
-    shown = step.kind == Step.Kind.MODEL
+        # A visitor's prompts hold their memories, which are nobody else's to see.
+        if not link_id:
+            sent.record(step, prompt)
     assembly = (
-        Assembly(prompt_tokens, partial(live.publish, run.pk)) if shown else Assembly(prompt_tokens)
+        Assembly(prompt_tokens, partial(live.publish, run.pk))
+        if step.speaks
+        else Assembly(prompt_tokens)
     )
     assembly.blind = blind
 
@@ -37,7 +40,7 @@ def ask(
         turn = assembly.turn()
         if status == Step.Status.FAILED and not assembly.chunks:
             turn.usage = Usage()
-        if not offers:
+        if not prompt.offers:
             turn.calls = []
         step.prompt_tokens, step.completion_tokens = turn.usage.prompt, turn.usage.completion
         with journal.marking(step, status, turn):
@@ -45,7 +48,7 @@ def ask(
                 budget.settle(spend, turn.usage.total - reserved)
         return turn
 
-    call = loop.submit(client.complete(endpoint, model.name, messages, offers, assembly))
+    call = loop.submit(client.complete(endpoint, model.name, prompt, assembly))
     try:
         for ended in journal.lease.watch([call]):
             ended.result()

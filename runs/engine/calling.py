@@ -1,6 +1,8 @@
 """Steps that call tools."""
 
 import logging
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from difflib import get_close_matches
 from functools import partial
 from typing import Any
@@ -8,6 +10,7 @@ from typing import Any
 from builder import loop
 from builder.functions import arguments
 from builder.providers.turns import Call
+from runs.architectures.context import Origin
 from runs.engine import budget, citations, live
 from runs.engine.journal import Journal
 from runs.engine.models import Step
@@ -24,14 +27,25 @@ class Paused(Exception):
     """A step waits for a person."""
 
 
-def call_all(journal: Journal, place: str, calls: list[Call], toolbox: Toolbox) -> list[Step]:
-    steps, ready = [], []
+def call_all(
+    journal: Journal,
+    place: str,
+    calls: list[Call],
+    toolbox: Toolbox,
+    origin: Origin,
+    nested: Callable[[Step, str], Result],
+) -> list[Step]:
+    steps: list[Step] = []
+    ready: list[tuple[Step, Tool]] = []
+    gpts: list[tuple[Step, Tool]] = []
     for number, call in enumerate(calls):
-        tool = toolbox.callable(call.name)
-        step = journal.step(f"{place}/{number}", kind=Step.Kind.TOOL, **_about(call, tool))
+        tool = toolbox.callable(call.name, in_flow=bool(origin.label))
+        step = journal.step(
+            f"{place}/{number}", kind=Step.Kind.TOOL, **_about(call, tool), **vars(origin)
+        )
         steps.append(step)
         if not step.status:
-            _admit(journal, step, call, toolbox, number)
+            _admit(journal, step, call, tool, toolbox.tools, number)
         if step.status not in ("", Step.Status.STARTED, Step.Status.ALLOWED):
             continue
         if not tool:
@@ -39,10 +53,16 @@ def call_all(journal: Journal, place: str, calls: list[Call], toolbox: Toolbox) 
         elif step.status == Step.Status.STARTED and not tool.repeatable:
             journal.mark(step, Step.Status.UNKNOWN, Result(text="", unknown=True))
         else:
-            ready.append((step, tool))
+            (gpts if tool.gpt else ready).append((step, tool))
     if ready:
         _run_together(journal, ready)
-    if any(step.status in Step.ASKING for step in steps):
+    for step, tool in gpts:
+        with journal.starting(step):
+            pass
+        with suppress(Paused):
+            result = nested(step, tool.gpt)
+            journal.mark(step, _status(result), result)
+    if any(step.status in Step.OPEN for step in steps):
         raise Paused
     return steps
 
@@ -58,13 +78,15 @@ def _about(call: Call, tool: Tool | None) -> dict[str, str]:
     }
 
 
-def _admit(journal: Journal, step: Step, call: Call, toolbox: Toolbox, number: int) -> None:
+def _admit(
+    journal: Journal, step: Step, call: Call, tool: Tool | None, names: Iterable[str], number: int
+) -> None:
     """Gives a new step its arguments, and holds it back if it is wrong or must be allowed."""
     try:
         if number >= MOST_AT_ONCE:
             raise ValueError(f"Make at most {MOST_AT_ONCE} calls at a time.")
-        if not (tool := toolbox.callable(call.name)):
-            near = get_close_matches(call.name[:100], toolbox.tools, NAMES_SUGGESTED, 0)
+        if not tool:
+            near = get_close_matches(call.name[:100], names, NAMES_SUGGESTED, 0)
             raise ValueError(f"There is no such tool. The nearest are: {', '.join(near)}.")
         step.arguments = _parsed(call)
         step.arguments = arguments.prune(step.arguments, tool.offer.parameters)
@@ -75,6 +97,8 @@ def _admit(journal: Journal, step: Step, call: Call, toolbox: Toolbox, number: i
     else:
         if tool.asks_first:
             journal.mark(step, Step.Status.WAITING)
+        elif not (tool.run or tool.gpt):
+            journal.mark(step, Step.Status.ASKED)
 
 
 def _parsed(call: Call) -> dict[str, Any]:
@@ -109,6 +133,7 @@ def _run_together(journal: Journal, ready: list[tuple[Step, Tool]]) -> None:
 
 async def _run(step: Step, tool: Tool) -> Result:
     progress.set(partial(live.publish, step.run_id, f"output {step.pk}"))
+    assert tool.run
     return await tool.run(step.arguments or {})
 
 

@@ -1,62 +1,175 @@
+from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
+from django.utils.translation import gettext as _
+
+from builder.gpts.models import GPT, Version
+from builder.providers.errors import ModelError
 from builder.providers.models import Model
-from builder.providers.turns import Call, ChatMessage, Offer, Turn, unseen
-from runs.architectures.context import Observation
+from builder.providers.turns import Call, ChatMessage, Offer, Prompt, Turn, unseen
+from runs.architectures import ARCHITECTURES
+from runs.architectures.context import Observation, Origin
 from runs.engine import asking, calling, prompt, summaries
 from runs.engine.journal import Journal
 from runs.engine.models import Step
 from runs.engine.past import Past
-from runs.tools.tool import Setting
+from runs.tools.tool import Result, Setting
 from runs.tools.toolbox import Toolbox
+
+DEEPEST = 3
+MOST_MODEL_CALLS = 300
 
 
 class RunContext:
     """`runs.architectures.context.Context`, on a journal."""
 
-    def __init__(self, journal: Journal) -> None:
-        self._journal = journal
-        self._run = run = journal.lease.run
-        self._past = Past(journal)
-        person = run.conversation.person
-        self._toolbox = Toolbox(Setting(run.spec, run.owner_id, run.gpt_id, person, self._past))
+    def __init__(
+        self, journal: Journal, past: Past, setting: Setting, callers: tuple[str | None, ...] = ()
+    ) -> None:
+        self._journal, self._past, self._setting, self._callers = journal, past, setting, callers
+        self._run, self._spec = journal.lease.run, setting.spec
+        self._toolbox = Toolbox(setting)
+        self.question = past.branch[-1].text
+
+    @classmethod
+    def of(cls, journal: Journal) -> "RunContext":
+        run, past = journal.lease.run, Past(journal)
+        return cls(
+            journal,
+            past,
+            Setting(run.spec, run.owner_id, run.gpt_id, run.conversation.person, past, run.replies),
+        )
+
+    def answer(self) -> Turn:
+        try:
+            if faults := self._spec.faults():
+                raise ModelError(faults[0])
+            return ARCHITECTURES[self._spec.architecture.kind](self, self._spec)
+        finally:
+            self._toolbox.close()
 
     def model(self, place: str, scratchpad: list[ChatMessage], *, tools: bool) -> Turn:
-        if (done := self._journal.steps.get(place)) and done.status == Step.Status.DONE:
-            return done.turn
-        model = Model.objects.resolve(self._run.spec.model)
+        if done := self._done(place):
+            return done
         found = self._past.gathered("tools")
-        offers = self._toolbox.offers(found, model.context_size) if tools else []
-        must_answer = bool(self._toolbox.tools) and not tools
-        first = prompt.system(self._run, self._toolbox.notes, must_answer)
-        messages = self._within_context(model, first, scratchpad, offers)
-        step = self._journal.step(place, kind=Step.Kind.MODEL, name=self._run.spec.model)
-        blind = not model.sees and "pictures" in self._history[-1].messages[0]
-        return asking.ask(self._journal, step, model, messages, offers, blind)
+        offers = self._toolbox.offers(found, self._model.context_size) if tools else []
+        first = prompt.system(
+            self._run, self._spec, self._toolbox.notes, bool(self._toolbox.tools) and not tools
+        )
+        messages = self._within_context(first, self._history[-1].messages + scratchpad, offers)
+        return self._ask(place, Origin(by_model=tools), Prompt(messages, offers), speaks=True)
 
-    def tools(self, place: str, calls: list[Call]) -> list[Observation]:
-        steps = calling.call_all(self._journal, place, calls, self._toolbox)
+    def ask(
+        self,
+        place: str,
+        origin: Origin,
+        task: list[str],
+        schema: dict[str, Any] | None = None,
+        *,
+        speaks: bool = False,
+    ) -> Turn:
+        if done := self._done(place):
+            return done
+        [question] = self._history[-1].messages
+        written = prompt.fitted(task, prompt.room_in(self._model.context_size) // 2)
+        if not (self.question and self.question in written):
+            written = f"{question['content']}\n\n{written}".strip()
+        first = prompt.system(self._run, self._spec, self._toolbox.notes, False)
+        messages = self._within_context(first, [question | {"content": written}], [])
+        return self._ask(place, origin, Prompt(messages, schema=schema), speaks)
+
+    def tools(
+        self, place: str, calls: list[Call], origin: Origin | None = None
+    ) -> list[Observation]:
+        steps = calling.call_all(
+            self._journal, place, calls, self._toolbox, origin or Origin(), self._nested
+        )
         return [
-            Observation(call, step.told or prompt.GONE, step.status == Step.Status.FAILED)
+            Observation(
+                call, step.told or prompt.GONE, step.plain, step.status == Step.Status.FAILED
+            )
             for call, step in zip(calls, steps, strict=True)
         ]
 
+    def tool(self, name: str) -> Offer | None:
+        return next(
+            (t.offer for t in self._toolbox.tools.values() if (t.title or t.offer.name) == name),
+            None,
+        )
+
+    def note(self, place: str, origin: Origin, text: str) -> None:
+        step = self._journal.step(place, kind=Step.Kind.RULE, name=text, **vars(origin))
+        if not step.status:
+            self._journal.mark(step, Step.Status.DONE)
+
+    def _done(self, place: str) -> Turn | None:
+        step = self._journal.find(place)
+        return step.turn if step and step.status == Step.Status.DONE else None
+
+    def _ask(self, place: str, origin: Origin, sent: Prompt, speaks: bool) -> Turn:
+        if (
+            sum(step.kind == Step.Kind.MODEL for step in self._journal.steps.values())
+            >= MOST_MODEL_CALLS
+        ):
+            raise ModelError(_("This answer has called the model 300 times, which is the limit."))
+        about = {"name": self._model.label, "speaks": speaks and not self._callers, **vars(origin)}
+        step = self._journal.step(place, kind=Step.Kind.MODEL, **about)
+        blind = not self._model.sees and "pictures" in self._history[-1].messages[0]
+        return asking.ask(self._journal, step, self._model, sent, blind)
+
     def _within_context(
-        self, model: Model, first: ChatMessage, scratchpad: list[ChatMessage], offers: list[Offer]
+        self, first: ChatMessage, current: list[ChatMessage], offers: list[Offer]
     ) -> list[ChatMessage]:
+        model = self._model
         while True:
-            summary, (*earlier, current) = summaries.latest(self._past.steps(), self._history)
-            start = [first, *summaries.as_messages(summary, model)]
-            history = [*earlier, prompt.Exchange(current.id, current.messages + scratchpad)]
+            summary, (*earlier, last) = summaries.latest(self._past.steps(), self._history)
+            history = [*earlier, prompt.Exchange(last.id, current)]
             if not model.sees:
                 history = [prompt.Exchange(e.id, list(map(unseen, e.messages))) for e in history]
+            start = [first, *summaries.as_messages(summary, model)]
             messages, dropped = prompt.fit(start, history, offers, model.context_size)
             if not (dropped and summaries.extend(self._journal, model, summary, earlier, dropped)):
                 return messages
 
-    def close(self) -> None:
-        self._toolbox.close()
+    def _nested(self, step: Step, gpt_id: str) -> Result:
+        """Has another GPT answer, with its steps in this run's journal. It is told nothing of the
+        conversation but the message."""
+        callers = (*self._callers, self._setting.gpt_id)
+        if gpt_id in callers or len(callers) > DEEPEST:
+            return Result(
+                text="Not called: GPTs may not call each other in a circle, or over three deep.",
+                failed=True,
+            )
+        if not (version := self._version(step, gpt_id)):
+            return Result(text="That GPT is no longer published, or no longer shared.", failed=True)
+        spec = version.spec
+        spec.open_files |= (
+            self._spec.open_files
+            and version.gpt.owner_id == self._setting.owner_id
+            and not self._run.conversation.link_id
+        )
+        setting = replace(self._setting, spec=spec, owner_id=version.gpt.owner_id, gpt_id=gpt_id)
+        inner = RunContext(self._journal.within(step, version), self._past, setting, callers)
+        inner.question = (step.arguments or {})["message"]
+        inner._history = [prompt.Exchange("", [{"role": "user", "content": inner.question}])]
+        try:
+            return Result(text=inner.answer().text or "It gave no answer.")
+        except ModelError as error:
+            return Result(text=str(error), failed=True)
+
+    def _version(self, step: Step, gpt_id: str) -> Version | None:
+        """The one that it began with, if this run has been here before."""
+        gpt = GPT.objects.usable_by(self._setting.owner_id).filter(pk=gpt_id).first()
+        begun = (
+            s.version for s in self._journal.steps.values() if s.place.startswith(f"{step.place}/")
+        )
+        return next(begun, gpt.published) if gpt else None
+
+    @cached_property
+    def _model(self) -> Model:
+        return Model.objects.resolve(self._spec.model)
 
     @cached_property
     def _history(self) -> list[prompt.Exchange]:
-        return prompt.exchanges(self._past.branch, self._run.spec.model)
+        return prompt.exchanges(self._past.branch, self._spec.model)

@@ -1,6 +1,8 @@
 """What people do to runs: start, retry, answer and stop them."""
 
 from collections.abc import Sequence
+from itertools import cycle
+from typing import Any
 
 from django.db import transaction
 from django.utils import timezone
@@ -9,6 +11,9 @@ from django.utils.translation import get_language
 from django.utils.translation import gettext as _
 
 from builder import jobs
+from builder.gpts.checks import Check
+from builder.gpts.models import GPT
+from builder.gpts.spec import Spec
 from builder.providers.models import Model
 from runs.engine import attachments, budget, execution, tasks
 from runs.engine.attachments import Upload
@@ -46,18 +51,33 @@ def send(conversation: Conversation, text: str, uploads: Sequence[Upload] = ()) 
 
 
 @transaction.atomic
+def rehearse(gpt: GPT, spec: Spec, check: Check) -> Run:
+    """A run of a check, in a conversation of its own, for the caller to execute."""
+    conversation = Conversation.objects.create(
+        gpt=gpt, user_id=gpt.owner_id, kind=Conversation.Kind.CHECK
+    )
+    texts = [*(text for turn in check.before for text in (turn.user, turn.assistant)), check.ask]
+    last = None
+    for role, text in zip(cycle([Message.Role.USER, Message.Role.ASSISTANT]), texts):
+        last = conversation.messages.create(parent_id=last, role=role, text=text).pk
+    return _create(conversation, last, spec, replies=check.replies)
+
+
+@transaction.atomic
 def retry(run: Run) -> Run:
     """Queues another answer to the same message, beside the first."""
     _clear_the_way(run.conversation)
+    if run.replies is not None:
+        raise Busy(_("A check is run again from its own page."))
     if run.conversation.leaf_id != run.answer_id:
         raise Busy(_("This conversation has moved on. Reload the page."))
     return _queue(run.conversation, run.answer.parent_id)
 
 
 @transaction.atomic
-def answer(step: Step, attempts: int, choice: str) -> None:
-    """Answers a waiting step: allow, always or deny. `attempts` is from the card, so an old card
-    answers nothing new."""
+def answer(step: Step, attempts: int, choice: str, text: str = "") -> None:
+    """Answers a waiting step: allow, always or deny; or with `text` as its result. `attempts` is
+    from the card, so an old card answers nothing new."""
     run = Run.objects.select_for_update().filter(pk=step.run_id, status=Run.Status.WAITING).first()
     if not run:
         return
@@ -68,10 +88,15 @@ def answer(step: Step, attempts: int, choice: str) -> None:
     if asked.status == Step.Status.SIGN_IN:
         alike = asking.filter(status=asked.status, function=asked.function)
     elif choice == "always" and asked.status == Step.Status.WAITING and asked.permit:
-        whose = {"gpt": run.gpt, **run.conversation.person.fields}
+        whose = {
+            "gpt": asked.version.gpt if asked.version else run.gpt,
+            **run.conversation.person.fields,
+        }
         Permit.objects.create(key=asked.permit, title=f"{asked.name} ({asked.target})", **whose)
         alike = asking.filter(status=asked.status, permit=asked.permit)
-    if choice in ("allow", "always"):
+    if asked.status == Step.Status.ASKED:
+        alike.update(status=Step.Status.DONE, output=Result(text=text).model_dump())
+    elif choice in ("allow", "always"):
         alike.update(status=Step.Status.ALLOWED)
     else:
         told = Result(text=REFUSALS[asked.status], unknown=asked.result.unknown)
@@ -104,21 +129,26 @@ def _queue(conversation: Conversation, question_id: str | None) -> Run:
     gpt = conversation.gpt
     assert gpt
     version = None if conversation.preview else gpt.published
-    frozen = (version or gpt).spec.model_dump()
+    run = _create(conversation, question_id, (version or gpt).spec, version=version)
+    jobs.send(tasks.work, run.pk)
+    return run
+
+
+def _create(conversation: Conversation, question_id: str | None, spec: Spec, **fields: Any) -> Run:
+    assert conversation.gpt
+    frozen = spec.model_dump(exclude={"checks"})
     frozen["open_files"] |= not conversation.link_id
     if not frozen["model"] and (default := Model.objects.default()):
         frozen["model"] = default.label
     reply = conversation.messages.create(parent_id=question_id, role=Message.Role.ASSISTANT)
     conversation.leaf, conversation.updated_at = reply, timezone.now()
     conversation.save(update_fields=["leaf", "updated_at"])
-    run = conversation.runs.create(
+    return conversation.runs.create(
         answer=reply,
-        owner_id=gpt.owner_id,
-        gpt=gpt,
-        version=version,
+        owner_id=conversation.gpt.owner_id,
+        gpt=conversation.gpt,
         frozen=frozen,
         language=get_language() or "",
         due_at=timezone.now() + tasks.RESEND_AFTER,
+        **fields,
     )
-    jobs.send(tasks.work, run.pk)
-    return run

@@ -1,14 +1,13 @@
 """Works on a run until it ends or waits."""
 
 import logging
-from contextlib import closing, suppress
+from contextlib import suppress
 
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
 from builder.providers.errors import ModelError
 from builder.providers.turns import Turn
-from runs.architectures import ARCHITECTURES
 from runs.engine import citations, live
 from runs.engine.budget import Limited
 from runs.engine.calling import Paused
@@ -37,9 +36,7 @@ def _work(lease: Lease) -> None:
         return end(lease, Run.Status.FAILED, _("The server stopped here several times. Try again."))
     try:
         lease.check()
-        architecture = ARCHITECTURES[run.spec.architecture.kind]
-        with closing(RunContext(Journal(lease))) as context:
-            answer = architecture(context, run.spec)
+        answer = RunContext.of(Journal(lease)).answer()
     except Lost:
         raise
     except Paused:
@@ -91,7 +88,7 @@ def end(lease: Lease, status: Run.Status, error: str = "", text: str | None = No
                     step.output = told.model_dump()
                 step.status = Step.Status.CANCELLED
                 step.save()
-        if text is None and steps and steps[-1].kind == Step.Kind.MODEL:
+        if text is None and steps and steps[-1].speaks:
             text = steps[-1].turn.text
         Message.objects.filter(pk=run.answer_id).update(text=citations.settle(run, text or ""))
     live.bus().close(run.pk)

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import copy
 from typing import Any
 
 from django.utils import timezone
 from pydantic import BaseModel
 
+from builder.gpts.models import Version
 from runs.engine import live
 from runs.engine.lease import Lease
 from runs.engine.models import Step
@@ -16,9 +18,23 @@ class Journal:
     def __init__(self, lease: Lease) -> None:
         self.lease = lease
         self.steps = {step.place: step for step in lease.run.steps.all()}
+        self._prefix, self._nesting = "", dict[str, Any]()
+
+    def within(self, step: Step, version: Version) -> "Journal":
+        """The same journal, for the steps of another GPT that this step calls."""
+        inner = copy(self)
+        inner._prefix, inner._nesting = (
+            f"{step.place}/",
+            {"depth": step.depth + 1, "version": version},
+        )
+        return inner
+
+    def find(self, place: str) -> Step | None:
+        return self.steps.get(self._prefix + place)
 
     def step(self, place: str, **fields: Any) -> Step:
         """The step at this place, or a new one that has no status and is not yet saved."""
+        place, fields = self._prefix + place, fields | self._nesting
         fresh = Step(run=self.lease.run, place=place, position=len(self.steps), status="", **fields)
         return self.steps.setdefault(place, fresh)
 

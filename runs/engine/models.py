@@ -1,5 +1,6 @@
 from dataclasses import dataclass
 from functools import cached_property, partial
+from typing import Any
 
 from django.db import models, transaction
 from django.db.models import Q
@@ -8,6 +9,7 @@ from django.dispatch import receiver
 from django.utils import timezone
 
 from builder.accounts.models import Person, User
+from builder.flows.ladder import SEARCH_KNOWLEDGE, WEB_SEARCH
 from builder.gpts.models import GPT, Link, Version
 from builder.gpts.spec import Spec
 from builder.ids import id_field
@@ -35,13 +37,18 @@ class Conversations(models.QuerySet["Conversation"]):
 
 
 class Conversation(models.Model):
+    class Kind(models.TextChoices):
+        CHAT = "chat"
+        PREVIEW = "preview"
+        CHECK = "check"
+
     id = id_field("thread_")
     user = models.ForeignKey(User, models.CASCADE, null=True)
     visitor = models.CharField(max_length=64, blank=True, db_index=True)
     # Whom the chat page addresses. Each run records which GPT it was that answered.
     gpt = models.ForeignKey(GPT, models.CASCADE, null=True)
     link = models.ForeignKey(Link, models.CASCADE, null=True)
-    preview = models.BooleanField(default=False)
+    kind = models.CharField(max_length=10, choices=Kind, default=Kind.CHAT)
     title = models.CharField(max_length=200)
     # The last message of the branch that is shown.
     leaf = models.ForeignKey("Message", models.SET_NULL, null=True, related_name="+")
@@ -52,6 +59,10 @@ class Conversation(models.Model):
 
     class Meta:
         indexes = [models.Index(fields=["user", "-updated_at"])]
+
+    @property
+    def preview(self) -> bool:
+        return self.kind == self.Kind.PREVIEW
 
     @property
     def person(self) -> Person:
@@ -68,6 +79,8 @@ class Conversation(models.Model):
         while leaf_id:
             path.append(messages[leaf_id])
             leaf_id = path[-1].parent_id
+            if path[-1].has_run:
+                path[-1].run.conversation = self
         return path[::-1]
 
 
@@ -83,6 +96,11 @@ class Message(models.Model):
     role = models.CharField(max_length=10, choices=Role)
     text = models.TextField(blank=True)
     created_at = models.DateTimeField(default=timezone.now)
+
+    @property
+    def has_run(self) -> bool:
+        """An answer that was given to us, as in a check's earlier turns, has none."""
+        return hasattr(self, "run")
 
 
 class Run(models.Model):
@@ -107,6 +125,8 @@ class Run(models.Model):
     gpt = models.ForeignKey(GPT, models.SET_NULL, null=True, related_name="+")
     version = models.ForeignKey(Version, models.SET_NULL, null=True, related_name="+")
     frozen = models.JSONField()
+    # For a check, as in `Setting`.
+    replies = models.JSONField(null=True)
     language = models.CharField(max_length=20)
     status = models.CharField(max_length=10, choices=Status, default=Status.QUEUED, db_index=True)
     error = models.TextField(blank=True)
@@ -135,12 +155,14 @@ class Step(models.Model):
     class Kind(models.TextChoices):
         MODEL = "model"
         SUMMARY = "summary"
+        RULE = "rule"
         TOOL = "tool"
 
     class Status(models.TextChoices):
-        # These wait for a person: to allow a call, to sign in, or to say whether one whose
-        # outcome is not known should be sent again.
+        # These wait for a person: to allow a call, to give its result, to sign in, or to say
+        # whether one whose outcome is not known should be sent again.
         WAITING = "waiting"
+        ASKED = "asked"
         SIGN_IN = "sign_in"
         UNKNOWN = "unknown"
         ALLOWED = "allowed"
@@ -150,12 +172,22 @@ class Step(models.Model):
         DENIED = "denied"
         CANCELLED = "cancelled"
 
-    ASKING = (Status.WAITING, Status.SIGN_IN, Status.UNKNOWN)
+    ASKING = (Status.WAITING, Status.ASKED, Status.SIGN_IN, Status.UNKNOWN)
     OPEN = (*ASKING, Status.ALLOWED, Status.STARTED)
 
     id = id_field("step_")
     run = models.ForeignKey(Run, models.CASCADE, related_name="steps")
-    place = models.CharField(max_length=200)
+    place = models.TextField()
+    # For a step of another GPT that this one called: how deep it lies, and whose it is.
+    depth = models.PositiveSmallIntegerField(default=0)
+    version = models.ForeignKey(Version, models.SET_NULL, null=True, related_name="+")
+    # As in `Origin`.
+    label = models.CharField(max_length=64, blank=True)
+    by_model = models.BooleanField(default=False)
+    # Whether what the model writes is the answer.
+    speaks = models.BooleanField(default=False)
+    # The digests of the pieces that the model was sent.
+    sent = models.JSONField(default=list)
     position = models.PositiveIntegerField()
     kind = models.CharField(max_length=10, choices=Kind)
     status = models.CharField(max_length=10, choices=Status)
@@ -186,6 +218,14 @@ class Step(models.Model):
         return Result.model_validate(self.output or {"text": ""})
 
     @property
+    def plain(self) -> str:
+        """A tool's result, for a person or a rule. Of a search, it is the best few passages."""
+        if self.target or self.name not in (SEARCH_KNOWLEDGE, WEB_SEARCH, "browse"):
+            return self.result.text
+        best = [source for source in self.sources.all() if source.number][:3]
+        return "\n\n---\n\n".join(f"{source.text}\n\n[{source.number}]" for source in best)
+
+    @property
     def told(self) -> str:
         """What a tool's step tells the model."""
         sources = list(self.sources.all())
@@ -197,12 +237,32 @@ class Step(models.Model):
         return "\n\n".join(filter(None, [self.result.text, cite, *(s.quoted for s in sources)]))
 
 
+class Piece(models.Model):
+    """A message, or a list of tools, that some steps of a conversation sent to the model."""
+
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="+")
+    digest = models.CharField(max_length=32)
+    value = models.JSONField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["conversation", "digest"], name="piece_once")
+        ]
+
+
+def with_pieces(collector: Any, field: Any, sources: Any, using: str) -> None:
+    """When a file is deleted, so is every record of a prompt that may quote it."""
+    models.CASCADE(collector, field, sources, using)
+    quoting = list(sources.values_list("step__run__conversation", flat=True).distinct())
+    collector.collect(Piece.objects.filter(conversation__in=quoting))
+
+
 class Source(models.Model):
     """What a step found, with the fields of `Found`. Only one with a number can be cited."""
 
     step = models.ForeignKey(Step, models.CASCADE, related_name="sources")
     number = models.PositiveIntegerField(null=True)
-    document = models.ForeignKey(Document, models.CASCADE, null=True, related_name="+")
+    document = models.ForeignKey(Document, with_pieces, null=True, related_name="+")
     passage = models.BigIntegerField(null=True)
     name = models.TextField(blank=True)
     url = models.TextField(blank=True)

@@ -16,7 +16,7 @@ class Past:
         self._questions = [m for m in self.branch if m.role == Message.Role.USER]
 
     def steps(self) -> list[Step]:
-        answers = [message for message in self.branch if message.role != Message.Role.USER]
+        answers = [message for message in self.branch if message.has_run]
         return [*(s for m in answers for s in m.run.steps.all()), *self._journal.steps.values()]
 
     def gathered(self, field: str) -> list[str]:

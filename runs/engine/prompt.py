@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from django.utils.translation import gettext as _
 
 from builder import text
+from builder.gpts.spec import Spec
 from builder.providers.errors import ModelError
 from builder.providers.turns import ChatMessage, Offer, size
+from runs.architectures.flow import ASK_USER
 from runs.engine import attachments
 from runs.engine.models import Attachment, Message, Run, Step
 
@@ -40,9 +42,9 @@ class Exchange:
         ]
 
 
-def system(run: Run, notes: list[str], must_answer: bool) -> ChatMessage:
+def system(run: Run, spec: Spec, notes: list[str], must_answer: bool) -> ChatMessage:
     today = f"Today is {run.created_at:%A, %Y-%m-%d} (UTC)."
-    parts = [run.spec.instructions, today, *notes, MUST_ANSWER if must_answer else ""]
+    parts = [spec.instructions, today, *notes, MUST_ANSWER if must_answer else ""]
     return {"role": "system", "content": "\n\n".join(filter(None, parts))}
 
 
@@ -53,7 +55,7 @@ def exchanges(branch: list[Message], model: str) -> list[Exchange]:
         if message.role == Message.Role.USER:
             found.append(Exchange(message.pk, [_question(message, pictures[-MOST_PICTURES:])]))
         else:
-            found[-1].messages += _scratchpad(message.run, model)
+            found[-1].messages += _scratchpad(message.run, model) if message.has_run else []
             # Some models refuse an empty message, and others two of the user's in a row.
             found[-1].messages.append(
                 {"role": "assistant", "content": message.text or "(no answer)"}
@@ -72,9 +74,12 @@ def _question(message: Message, shown: list[Attachment]) -> ChatMessage:
 
 
 def _scratchpad(run: Run, model: str) -> list[ChatMessage]:
-    steps = {step.place: step for step in run.steps.all()}
-    messages = []
+    steps = {step.place: step for step in run.steps.all() if not step.depth}
+    messages: list[ChatMessage] = []
     for step in steps.values():
+        if step.label and step.name == ASK_USER and step.status == Step.Status.DONE:
+            messages.append({"role": "assistant", "content": (step.arguments or {})["question"]})
+            messages.append({"role": "user", "content": step.result.text})
         if step.kind == Step.Kind.MODEL and step.status == Step.Status.DONE and step.turn.calls:
             turn = step.turn
             if step.name != model:
@@ -90,6 +95,17 @@ def _scratchpad(run: Run, model: str) -> list[ChatMessage]:
 
 def room_in(context_size: int) -> int:
     return context_size - min(context_size // 4, MOST_REPLY_TOKENS)
+
+
+def fitted(pieces: list[str], room: int) -> str:
+    most = MOST_RESULT_TOKENS
+    while (
+        most > OLD_RESULT_TOKENS and sum(min(text.tokens(piece), most) for piece in pieces) > room
+    ):
+        most = most * 3 // 4
+    return "".join(
+        text.shorten(p, most) + CUT if text.tokens(p) > most else p for p in pieces
+    ).strip()
 
 
 def fit(

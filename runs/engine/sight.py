@@ -7,6 +7,7 @@ from django.db.models import prefetch_related_objects
 from django.utils.translation import gettext as _
 
 from builder.providers.turns import Usage
+from runs.architectures.flow import ASK_USER
 from runs.engine.models import Attachment, Run, Source, Step
 from runs.tools import interpreter, plan
 
@@ -25,6 +26,9 @@ class SeenStep:
     attempts: int
     asking: bool
     seconds: float | None
+    depth: int
+    label: str
+    by_model: bool
     usage: Usage | None = None
     # What the model wrote on its way to a call.
     remark: str = ""
@@ -35,6 +39,8 @@ class SeenStep:
     unknown: bool = False
     unfolded: bool = False
     code: str = ""
+    speaks: bool = False
+    was_sent: bool = False
     tasks: list[dict[str, str]] = field(default_factory=list)
     files: list[Attachment] = field(default_factory=list)
 
@@ -78,11 +84,17 @@ class SeenRun:
     blind: bool
 
 
-def see(run: Run, whole: bool) -> SeenRun:
+def is_whole(run: Run, step: Step | None = None) -> bool:
+    """Whether the person whose conversation it is built the GPT, or the one that took this step."""
+    return not run.conversation.link_id
+
+
+def see(run: Run) -> SeenRun:
+    whole = is_whole(run)
     prefetch_related_objects([run], "steps__sources", "steps__files", "cited")
-    steps = list(run.steps.all())
+    steps = _in_order(list(run.steps.all()))
     found = [source for step in steps for source in step.sources.all() if source.number]
-    seen = [_see_step(run, step, whole) for step in steps]
+    seen = [_see_step(run, step, is_whole(run, step)) for step in steps]
     if plans := [number for number, step in enumerate(seen) if step.tasks]:
         seen[plans[-1]] = replace(seen[plans[-1]], unfolded=True)
     error = run.error
@@ -118,6 +130,19 @@ def may_read(source: Source) -> bool:
     return bool(source.url) or source.citing.exists() or may_open(source)
 
 
+def _in_order(steps: list[Step]) -> list[Step]:
+    """Those of another GPT come under the step that called it."""
+    positions = {step.place: step.position for step in steps if step.target == "GPT"}
+
+    def key(step: Step) -> list[int]:
+        return [
+            *(n for place, n in positions.items() if step.place.startswith(f"{place}/")),
+            step.position,
+        ]
+
+    return sorted(steps, key=key) if positions else steps
+
+
 def _see_sources(run: Run, found: list[Source]) -> list[SeenSource]:
     """What the answer cites. If it cites nothing: each place that was found."""
     cited = list(run.cited.all())
@@ -147,16 +172,21 @@ def _see_step(run: Run, step: Step, whole: bool) -> SeenStep:
         target=step.target,
         arguments=[(name, _plain(value)) for name, value in (step.arguments or {}).items()],
         attempts=step.attempts,
+        depth=step.depth,
+        label=step.label,
+        by_model=step.by_model,
         asking=step.status in Step.ASKING and run.status == Run.Status.WAITING,
         seconds=took.total_seconds() if took else None,
     )
+    if step.kind == Step.Kind.RULE:
+        return seen
     if step.kind == Step.Kind.TOOL:
         is_code = kind == interpreter.NAME
         planned = kind == plan.NAME and step.status == Step.Status.DONE
         return replace(
             seen,
             # The interpreter has only what this person may read.
-            result=step.told[:RESULT_SHOWN] if whole or is_code else "",
+            result=step.told[:RESULT_SHOWN] if whole or is_code or kind == ASK_USER else "",
             code=str((step.arguments or {}).get("code", "")) if is_code else "",
             unfolded=is_code and step.status == Step.Status.STARTED,
             can_always=bool(step.permit),
@@ -170,10 +200,12 @@ def _see_step(run: Run, step: Step, whole: bool) -> SeenStep:
         seen,
         name=step.name if whole else "",
         usage=turn.usage if turn.usage.total else None,
-        remark=turn.text.strip() if called else "",
+        remark=turn.text.strip() if called and step.speaks else "",
         called=called,
         thinking=turn.thinking if whole else "",
-        result=turn.text if whole and step.kind == Step.Kind.SUMMARY else "",
+        result=turn.text if whole and not step.speaks else "",
+        speaks=step.speaks,
+        was_sent=whole and bool(step.sent),
     )
 
 

@@ -5,7 +5,7 @@ import json
 from builder import text
 from builder.providers.errors import ModelError
 from builder.providers.models import Model
-from builder.providers.turns import ChatMessage, size
+from builder.providers.turns import ChatMessage, Prompt, size
 from runs.engine import asking, prompt
 from runs.engine.journal import Journal
 from runs.engine.models import Step
@@ -71,7 +71,7 @@ def extend(
         {"role": "user", "content": "\n\n".join(parts)},
     ]
     try:
-        return bool(asking.ask(journal, step, model, messages, []).text.strip())
+        return bool(asking.ask(journal, step, model, Prompt(messages)).text.strip())
     except ModelError:
         return False
 

@@ -18,6 +18,14 @@ def function_tools(setting: Setting, taken: Collection[str]) -> Iterator[Tool]:
     names = set(taken)
     permits = set(Permit.objects.filter(**setting.personal).values_list("key", flat=True))
     for function in setting.spec.functions:
+        if function.kind == "gpt":
+            names.add(name := wire_name(function.name, names))
+            about = Offer(
+                name=name,
+                description=f"{function.name}: {function.description}",
+                parameters=function.parameters,
+            )
+            yield Tool(about, None, function.name, "GPT", function.id, gpt=function.gpt)
         caller = kinds.Caller.of(function, setting.owner_id, setting.person)
         for action in kinds.actions(function):
             names.add(name := wire_name(action.name, names))
@@ -48,6 +56,7 @@ def _tool(caller: kinds.Caller, action: Action, name: str, permits: set[str]) ->
         asks_first=action.asks_first and permit not in permits,
         permit=permit,
         repeatable=action.read_only,
+        acts=not action.read_only or bool(action.confirm),
     )
 
 

@@ -43,7 +43,7 @@ def tools(setting: Setting) -> list[Tool]:
         made = await asyncio.to_thread(files.store, name, ContentFile(data))
         return Result(text="The user now sees the picture. Do not link to it.", files=[made])
 
-    return [Tool(OFFER, run, tokens=TOKENS)]
+    return [Tool(OFFER, run, tokens=TOKENS, acts=True)]
 
 
 async def _bytes(drawn: dict[str, Any], allowed: list[str]) -> bytes:

@@ -23,6 +23,8 @@ FORGET = offer("forget", "Delete a saved fact that is wrong or unwanted.", numbe
 
 def tools(setting: Setting) -> list[Tool]:
     facts = Memory.objects.filter(**setting.personal).order_by("-pk")
+    # A check must not depend on who runs it.
+    facts = facts if setting.replies is None else facts.none()
 
     @transaction.atomic
     def remember(fact: str) -> Result:
@@ -41,10 +43,13 @@ def tools(setting: Setting) -> list[Tool]:
     known = _listed(facts, NOTE_TOKENS)
     return [
         Tool(
-            REMEMBER, blocking(remember), note=known and f"Saved facts about this person:\n{known}"
+            REMEMBER,
+            blocking(remember),
+            acts=True,
+            note=known and f"Saved facts about this person:\n{known}",
         ),
         Tool(RECALL, blocking(lambda: Result(text=_listed(facts, 10**6) or "Nothing is saved."))),
-        Tool(FORGET, blocking(forget)),
+        Tool(FORGET, blocking(forget), acts=True),
     ]
 
 

@@ -88,6 +88,8 @@ class Setting:
     gpt_id: str | None
     person: Person
     conversation: Conversation
+    # In a check: by name, what tools that act return in place of acting.
+    replies: dict[str, str] | None = None
 
     @property
     def personal(self) -> dict[str, Any]:
@@ -101,7 +103,8 @@ Run = Callable[[dict[str, Any]], Coroutine[Any, Any, Result]]
 @dataclass(frozen=True)
 class Tool:
     offer: Offer
-    run: Run
+    # With none, another `gpt` answers the call, or else a person does.
+    run: Run | None
     # What people see of a function: the builder's own name for it, and where it sends things.
     title: str = ""
     target: str = ""
@@ -111,6 +114,9 @@ class Tool:
     permit: str = ""
     # Whether calling it twice does no harm.
     repeatable: bool = True
+    # Whether it changes anything, so that a check must not call it.
+    acts: bool = False
+    gpt: str = ""
     # What a call takes from a link's budget.
     tokens: int = 0
     # Added to the instructions.

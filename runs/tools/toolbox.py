@@ -1,13 +1,15 @@
 """The tools of a spec, by the names that the model calls them."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 from builder import loop
 from builder.providers.turns import Offer, size
 from runs.tools import finder, image, interpreter, knowledge, memory, plan, web
 from runs.tools.function import function_tools
-from runs.tools.tool import Setting, Tool
+from runs.tools.tool import Result, Setting, Tool, offer
 
 # The most that a request to OpenAI may carry.
 MOST_OFFERED = 128
@@ -21,6 +23,8 @@ SWITCHES: dict[str, Callable[[Setting], list[Tool]]] = {
     "memory": memory.tools,
 }
 
+ASK_USER = Tool(offer("ask_user", "", question=(str, "")), None)
+
 
 class Toolbox:
     def __init__(self, setting: Setting) -> None:
@@ -28,10 +32,11 @@ class Toolbox:
             tool for name in dict.fromkeys(setting.spec.tools) for tool in SWITCHES[name](setting)
         )
         self._built_in = {tool.offer.name: tool for tool in [*knowledge.tools(setting), *switched]}
-        functions = function_tools(setting, {*self._built_in, finder.NAME})
+        functions = function_tools(setting, {*self._built_in, finder.NAME, ASK_USER.offer.name})
         self._functions = {tool.offer.name: tool for tool in functions}
         self._finder = finder.tool([tool.offer for tool in self._functions.values()])
         self.tools = self._built_in | self._functions
+        self._replies = setting.replies
 
     def close(self) -> None:
         for tool in self.tools.values():
@@ -42,8 +47,11 @@ class Toolbox:
     def notes(self) -> list[str]:
         return [tool.note for tool in self._built_in.values() if tool.note]
 
-    def callable(self, name: str) -> Tool | None:
-        return self._finder if name == finder.NAME and self._functions else self.tools.get(name)
+    def callable(self, name: str, in_flow: bool) -> Tool | None:
+        """A model can ask the user by answering, so only a builder's step has a tool for it."""
+        unlisted = [self._finder] * bool(self._functions) + [ASK_USER] * in_flow
+        tool = self.tools.get(name) or next((t for t in unlisted if t.offer.name == name), None)
+        return _rehearsed(tool, self._replies) if tool and self._replies is not None else tool
 
     def offers(self, found: list[str], context_size: int) -> list[Offer]:
         """All tools. If they are too many, a search for them and the newest that it has `found`."""
@@ -62,3 +70,17 @@ class Toolbox:
     @cached_property
     def _size(self) -> int:
         return size([], [tool.offer for tool in self.tools.values()])
+
+
+def _rehearsed(tool: Tool, replies: dict[str, str]) -> Tool:
+    """For a check: it changes nothing, and waits for nobody."""
+
+    async def run(arguments: dict[str, Any]) -> Result:
+        if tool.acts or not tool.run:
+            return Result(text=replies.get(tool.title or tool.offer.name) or "OK")
+        result = await tool.run(arguments)
+        return (
+            Result(text="The builder has not signed in.", failed=True) if result.sign_in else result
+        )
+
+    return tool if tool.gpt else replace(tool, run=run, asks_first=False, repeatable=True)

@@ -31,6 +31,13 @@ on("click", "[data-stop]", () => {
 });
 
 on("htmx:beforeRequest", "#composer", (form, event) => {
+  // While the GPT is asking something, what is typed here is the answer to it.
+  const reply = document.querySelector("[data-reply]");
+  if (reply && box().value.trim() && !hasFiles()) {
+    event.preventDefault();
+    [reply.value, box().value] = [box().value, ""];
+    return reply.form.requestSubmit();
+  }
   if (!(box().value.trim() || hasFiles()) || document.querySelector(".run.working")) event.preventDefault();
   else document.getElementById("refusal").textContent = "";
 });

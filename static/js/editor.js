@@ -1,5 +1,6 @@
 // Knows whether the draft is saved, so that nothing runs on an old one and nothing typed is lost.
 import { on } from "./site.js";
+import "./flow.js";
 import "./functions.js";
 import "./uploads.js";
 
@@ -20,8 +21,8 @@ addEventListener("load", () => {
   const fields = [...draft.querySelectorAll("input, textarea")];
   if (fields.some((field) => field.value !== field.defaultValue)) htmx.trigger(draft, "input");
 });
-on("htmx:beforeSend", "#draft, #publish", () => (sending = edits));
-on("htmx:afterRequest", "#draft, #publish", (element, { detail }) => {
+on("htmx:beforeSend", "#draft, #publish, #publish-now", () => (sending = edits));
+on("htmx:afterRequest", "#draft, #publish, #publish-now", (element, { detail }) => {
   const saved = detail.successful && !document.querySelector("#unsaved .notice");
   if (saved && sending === edits) editor.classList.remove("dirty");
   const unreachable = !detail.xhr.status || detail.xhr.status >= 500;
@@ -29,7 +30,7 @@ on("htmx:afterRequest", "#draft, #publish", (element, { detail }) => {
   if (!saved || sending === edits) waiting.splice(0).forEach((send) => send());
 });
 
-on("htmx:confirm", "#composer", (form, event) => {
+on("htmx:confirm", "#composer, #flow button", (element, event) => {
   if (!editor.classList.contains("dirty")) return;
   event.preventDefault();
   waiting.push(() => event.detail.issueRequest(true));

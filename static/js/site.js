@@ -49,6 +49,7 @@ new MutationObserver(() => {
   if (dialog.childElementCount && !dialog.open) dialog.showModal();
 }).observe(dialog, { childList: true });
 dialog.addEventListener("close", () => dialog.open || dialog.replaceChildren());
+document.addEventListener("notify", ({ detail }) => notify(detail.text, 3));
 document.addEventListener("close-dialog", () => dialog.close());
 on("click", "[data-close]", () => dialog.close());
 on("click", "dialog:has(> .side)", (panel, event) => event.target === panel && dialog.close());

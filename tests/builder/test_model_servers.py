@@ -8,6 +8,7 @@ from builder.providers import client
 from builder.providers.assembly import Assembly
 from builder.providers.errors import ModelError
 from builder.providers.probe import probe
+from builder.providers.turns import Prompt
 from tests.running import free_port
 from tests.servers import HANG_UP, Reply, call, delta, fragment, say, stream, usage
 
@@ -18,7 +19,7 @@ def complete(server, *replies, key=""):
     server.will(*replies)
     assembly = Assembly(10)
     endpoint = client.Endpoint(server.base_url, key)
-    loop.submit(client.complete(endpoint, "scripted", [], [], assembly)).result()
+    loop.submit(client.complete(endpoint, "scripted", Prompt([]), assembly)).result()
     return assembly.turn()
 
 

@@ -20,7 +20,7 @@ def test_the_sidebar_pages_through_every_conversation_but_previews(client, owner
     gpt = publish(owner)
     for number in range(60):
         Conversation.objects.create(user=owner, gpt=gpt, title=f"Talk {number}.")
-    Conversation.objects.create(user=owner, gpt=gpt, title="Talk 99.", preview=True)
+    Conversation.objects.create(user=owner, gpt=gpt, title="Talk 99.", kind="preview")
     first = client.get("/").text
     rest = client.get(re.search(r"/c/\w+/older", first)[0]).text
     shown = re.findall(r">Talk (\d+)\.<", first + rest)

@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from builder.accounts.requests import UserRequest, refusal
+from builder.flows import words
 from builder.gpts import cleanup, pictures, switches
 from builder.gpts.forms import DraftForm, Stale
 from builder.gpts.views import knowledge, links
@@ -21,6 +22,7 @@ def editor(request: UserRequest, pk: str) -> HttpResponse:
     context = {
         "form": DraftForm(gpt),
         "formats": formats,
+        "rungs": words.RUNGS,
         "switches": switches.of(gpt.spec),
         **knowledge.listing(gpt),
     }
@@ -40,6 +42,9 @@ def save(request: UserRequest, pk: str) -> HttpResponse:
     try:
         form.save()
         if "publish" in request.POST:
+            offers_checks = gpt.spec.checks and gpt.has_unpublished_changes and gpt.spec.name
+            if offers_checks and request.POST["publish"] != "now" and not gpt.spec.faults():
+                return render(request, "gpts/saved.html", context | {"gate": True})
             gpt.publish()
             return render(request, "gpts/saved.html", links.sharing(request, gpt) | {"share": True})
     except Stale:

@@ -21,6 +21,7 @@ from builder.functions.forms.listed import ListedForm, McpForm, OpenApiForm
 from builder.functions.forms.single import HttpForm, PythonForm
 from builder.functions.schema import Function
 from builder.gpts import cleanup
+from builder.gpts.forms import GptFunctionForm
 from builder.gpts.models import GPT
 from builder.gpts.spec import MOST_ACTIONS, MOST_FUNCTIONS
 from builder.gpts.views.access import editable
@@ -30,6 +31,7 @@ FORMS: dict[str, type[FunctionForm]] = {
     "openapi": OpenApiForm,
     "mcp": McpForm,
     "python": PythonForm,
+    "gpt": GptFunctionForm,
 }
 
 

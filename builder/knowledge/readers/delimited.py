@@ -16,16 +16,21 @@ SEPARATORS = "\t;,|，"
 
 
 def read(file: File) -> Iterator[Part]:
+    text = decode(file)
+    lines = text.count("\n") + 1
+    for part in tables.sheet(rows(text)):
+        part.done = min(int(part.rows.partition("–")[0] or 0) / lines, 1)
+        yield part
+
+
+def rows(text: str) -> Iterator[Row]:
     csv.field_size_limit(MAX_BYTES)
-    text = decode(file).replace("\0", "")
+    text = text.replace("\0", "")
     # Excel's way to name the separator.
     if named := re.match(r'(?i)"?sep=(.)"?.*\n', text):
         text = text[named.end() :]
     separator = named[1] if named else max(SEPARATORS, key=lambda s: _fit(text[:200_000], s))
-    stream = io.StringIO(text)
-    for part in tables.sheet(Row(n, cells) for n, cells in enumerate(_rows(stream, separator), 1)):
-        part.done = stream.tell() / len(text)
-        yield part
+    return (Row(n, cells) for n, cells in enumerate(_rows(io.StringIO(text), separator), 1))
 
 
 def _fit(sample: str, separator: str) -> tuple[int, int]:

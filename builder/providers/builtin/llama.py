@@ -20,7 +20,9 @@ def main() -> None:
     params.n_parallel = 1
     # Its threads wait for each other at every token, so one that loses its core stalls them all.
     threads = max(1, min((os.cpu_count() or 1) // 2, 8))
-    params.cpuparams.n_threads = params.cpuparams_batch.n_threads = threads
+    params.cpuparams.n_threads = threads
+    # Reading a prompt has far fewer such waits, so it can have every core.
+    params.cpuparams_batch.n_threads = min(os.cpu_count() or 1, 16)
     params.cache_ram_mib = 0
     params.hostnames = ["127.0.0.1"]
     params.port = 0

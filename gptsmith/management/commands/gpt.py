@@ -1,17 +1,24 @@
 import json
+import time
 from pathlib import Path
 from typing import Any
 
+from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.core.management.base import BaseCommand, CommandError, CommandParser
+from django.db.models import QuerySet
 from django.urls import reverse
 
 from builder.accounts import address
 from builder.accounts.models import User
 from builder.gpts import cleanup, importing
+from builder.gpts.models import GPT
 from builder.knowledge import ingest
 from builder.knowledge.embedding import vectors
 from builder.knowledge.models import Document
+from builder.providers.models import Connection
+from runs.checks import comparing
+from runs.checks.models import Comparison
 
 
 class Command(BaseCommand):
@@ -24,23 +31,61 @@ class Command(BaseCommand):
         action.add_argument("path", type=Path)
         action.add_argument("--owner", required=True, help="a user, who is created if needed")
         action.add_argument("--share", action="store_true", help="also make a link")
+        actions.add_parser(
+            "check", help="run the draft's checks; exit 1 if one fails"
+        ).add_argument("id")
 
-    def handle(self, *args: Any, path: Path, owner: str, share: bool, **options: Any) -> None:
+    def handle(self, *args: Any, action: str, **options: Any) -> None:
+        # With no model named here, the server's own environment may still name one.
+        if settings.ENVIRONMENT_MODEL:
+            Connection.objects.follow_environment()
         try:
-            gpt, notes = importing.import_gpt(path, User.objects.named(owner))
+            if action == "import":
+                self._import(options["path"], options["owner"], options["share"])
+            else:
+                self._check(_find(options["id"]))
         except ValidationError as error:
             raise CommandError("\n".join(error.messages)) from None
-        documents = Document.objects.filter(pk__in=gpt.spec.knowledge)
-        ingest.finish(documents)
+
+    def _import(self, path: Path, owner: str, share: bool) -> None:
+        gpt, notes = importing.import_gpt(path, User.objects.named(owner))
+        documents = self._indexed(gpt)
         # The interpreter can use a file that has no text.
-        needed = documents.exclude(pk__in=gpt.spec.interpreter_files)
+        needed = documents.exclude(pk__in=gpt.spec.interpreter_files).select_related("content")
         if failures := [f"{d.name}: {d.content.why}" for d in needed if d.content.failed]:
             cleanup.delete(gpt)
             raise CommandError("\n".join(failures))
-        if why := vectors.finish(documents):
-            self.stderr.write(f"For now, search is by keyword only. {why}")
         for note in notes:
             self.stdout.write(note)
         gpt.publish()
         page = gpt.links.create().path if share else reverse("chat", args=[gpt.pk])
         self.stdout.write(json.dumps({"id": gpt.pk, "url": address.absolute(page)}))
+
+    def _indexed(self, gpt: GPT) -> QuerySet[Document]:
+        documents = Document.objects.filter(pk__in=gpt.spec.knowledge)
+        ingest.finish(documents)
+        if why := vectors.finish(documents):
+            self.stderr.write(f"For now, search is by keyword only. {why}")
+        return documents
+
+    def _check(self, gpt: GPT) -> None:
+        self._indexed(gpt)
+        comparison = comparing.begin(gpt, [gpt.spec], 1, is_gate=True)
+        while waiting := Comparison.objects.filter(pk=comparison.pk).exclude(due_at=None).first():
+            comparing.work(waiting)
+            time.sleep(0.05)
+        trials = list(comparison.trials.all())
+        for trial in trials:
+            why = ["It was not run."] if trial.failures is None else trial.failures
+            asked = " ".join(comparison.checks[trial.number].ask.split())
+            self.stdout.write("\n      ".join([f"{'FAIL' if why else 'pass'}  {asked}", *why]))
+        passed = sum(trial.failures == [] for trial in trials)
+        self.stdout.write(f"{passed} of {len(trials)} checks passed")
+        if passed < len(trials):
+            raise SystemExit(1)
+
+
+def _find(pk: str) -> GPT:
+    if not (gpt := GPT.objects.filter(pk=pk).first()):
+        raise CommandError(f"There is no GPT {pk}")
+    return gpt

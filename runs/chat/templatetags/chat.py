@@ -37,7 +37,7 @@ def conversations(context: Context, after: Conversation | None = None) -> dict[s
     """The sidebar: through a link, this visitor's conversations there; else the user's own."""
     link = seat.link if (seat := context.get("seat")) else None
     visible = Conversation.objects.visible_to(visitors.actor(context["request"]))
-    listed = visible.filter(link=link, preview=False).order_by("-updated_at")
+    listed = visible.filter(link=link, kind=Conversation.Kind.CHAT).order_by("-updated_at")
     if after:
         listed = listed.filter(updated_at__lt=after.updated_at)
     entries = list(listed[: PAGE + 1])

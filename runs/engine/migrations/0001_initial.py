@@ -6,6 +6,7 @@ from django.conf import settings
 from django.db import migrations, models
 
 import builder.ids
+import runs.engine.models
 
 
 class Migration(migrations.Migration):
@@ -31,7 +32,14 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("visitor", models.CharField(blank=True, db_index=True, max_length=64)),
-                ("preview", models.BooleanField(default=False)),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[("chat", "Chat"), ("preview", "Preview"), ("check", "Check")],
+                        default="chat",
+                        max_length=10,
+                    ),
+                ),
                 ("title", models.CharField(max_length=200)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("updated_at", models.DateTimeField(default=django.utils.timezone.now)),
@@ -107,6 +115,27 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.CreateModel(
+            name="Piece",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("digest", models.CharField(max_length=32)),
+                ("value", models.JSONField()),
+                (
+                    "conversation",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="engine.conversation",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Source",
             fields=[
                 (
@@ -129,7 +158,7 @@ class Migration(migrations.Migration):
                     "document",
                     models.ForeignKey(
                         null=True,
-                        on_delete=django.db.models.deletion.CASCADE,
+                        on_delete=runs.engine.models.with_pieces,
                         related_name="+",
                         to="knowledge.document",
                     ),
@@ -152,6 +181,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("frozen", models.JSONField()),
+                ("replies", models.JSONField(null=True)),
                 ("language", models.CharField(max_length=20)),
                 (
                     "status",
@@ -234,12 +264,22 @@ class Migration(migrations.Migration):
                         serialize=False,
                     ),
                 ),
-                ("place", models.CharField(max_length=200)),
+                ("place", models.TextField()),
+                ("depth", models.PositiveSmallIntegerField(default=0)),
+                ("label", models.CharField(blank=True, max_length=64)),
+                ("by_model", models.BooleanField(default=False)),
+                ("speaks", models.BooleanField(default=False)),
+                ("sent", models.JSONField(default=list)),
                 ("position", models.PositiveIntegerField()),
                 (
                     "kind",
                     models.CharField(
-                        choices=[("model", "Model"), ("summary", "Summary"), ("tool", "Tool")],
+                        choices=[
+                            ("model", "Model"),
+                            ("summary", "Summary"),
+                            ("rule", "Rule"),
+                            ("tool", "Tool"),
+                        ],
                         max_length=10,
                     ),
                 ),
@@ -248,6 +288,7 @@ class Migration(migrations.Migration):
                     models.CharField(
                         choices=[
                             ("waiting", "Waiting"),
+                            ("asked", "Asked"),
                             ("sign_in", "Sign In"),
                             ("unknown", "Unknown"),
                             ("allowed", "Allowed"),
@@ -277,6 +318,15 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="steps",
                         to="engine.run",
+                    ),
+                ),
+                (
+                    "version",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="gpts.version",
                     ),
                 ),
             ],
@@ -354,6 +404,12 @@ class Migration(migrations.Migration):
             model_name="conversation",
             index=models.Index(
                 fields=["user", "-updated_at"], name="engine_conv_user_id_061fa6_idx"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="piece",
+            constraint=models.UniqueConstraint(
+                fields=("conversation", "digest"), name="piece_once"
             ),
         ),
         migrations.AddConstraint(

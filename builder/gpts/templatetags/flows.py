@@ -1,0 +1,21 @@
+from typing import Any
+
+from django.template import Library
+
+from builder.flows import diagram, words
+from builder.flows.steps import MOST_STEPS
+from builder.gpts.models import GPT
+
+register = Library()
+
+
+@register.inclusion_tag("flows/panel.html")
+def flow(gpt: GPT) -> dict[str, Any]:
+    steps = gpt.spec.flow() or diagram.AGENT
+    drawn = diagram.lay_out(steps) if len(steps) <= MOST_STEPS else None
+    return {"gpt": gpt, "diagram": drawn, "faults": gpt.spec.faults()}
+
+
+@register.filter
+def kind_of_step(kind: str) -> str:
+    return str(words.KINDS[kind])

@@ -1,0 +1,82 @@
+"""The editor's dialog for a flow's steps."""
+
+import hashlib
+from typing import Any
+
+import pydantic
+from django.http import Http404, HttpResponse
+from django.shortcuts import render
+from django.utils.translation import gettext as _
+from django_htmx.http import reswap, trigger_client_event
+
+from builder.accounts.requests import UserRequest, refusal
+from builder.flows import diagram, editing, rules, words
+from builder.flows.graph import Graph
+from builder.flows.steps import MOST_STEPS, QUESTION, Step
+from builder.gpts.models import GPT
+from builder.gpts.spec import Spec
+from builder.gpts.views.access import editable
+
+
+def edit(request: UserRequest, pk: str) -> HttpResponse:
+    gpt = editable(request, pk)
+    if gpt.spec.architecture.kind == "agent":
+        raise Http404
+    button = request.POST.get("button", "")
+    try:
+        steps = editing.read(request.POST) if request.method == "POST" else gpt.spec.flow()
+    except pydantic.ValidationError as error:
+        return refusal(f"{error.errors()[0]['loc'][-1]}: {error.errors()[0]['msg']}")
+    editing.change(steps, button)
+    if len(steps) > MOST_STEPS:
+        return refusal(_("A flow that is edited has at most 200 steps. Tick fewer operations."))
+    if button not in ("save", "reset"):
+        return _dialog(request, gpt, steps, [])
+    with gpt.editing() as spec:
+        steps = steps if button == "save" else []
+        faults = rules.faults(spec.architecture.kind, steps, spec.callables(has_files=True))
+        if request.POST.get("fingerprint") != _fingerprint(spec):
+            return refusal(_("The architecture was changed in another tab. Open it again."))
+        if faults:
+            return _dialog(request, gpt, steps, faults)
+        spec.architecture.steps = steps
+    saved = reswap(render(request, "gpts/changed.html", {"gpt": gpt}), "none")
+    return trigger_client_event(saved, "close-dialog")
+
+
+def _fingerprint(spec: Spec) -> str:
+    return hashlib.sha256(
+        spec.architecture.model_dump_json(include={"kind", "steps"}).encode()
+    ).hexdigest()
+
+
+def _dialog(request: UserRequest, gpt: GPT, steps: list[Step], faults: list[str]) -> HttpResponse:
+    tools = gpt.spec.callables()
+    graph = Graph(steps) if steps else None
+    after = {step.name: graph.after(step.name) if graph else set() for step in steps}
+    rows: list[dict[str, Any]] = []
+    for number, step in enumerate(steps):
+        earlier = [s for n, s in enumerate(steps) if step.name in after[s.name] or n < number]
+        results = [s for s in earlier if s.kind not in ("reply", "branch")]
+        names = [name for s in results for name in [s.name, *(f"{s.name}.{f}" for f in s.fields)]]
+        parameters = tools[step.tool].parameters if step.tool in tools else []
+        rows.append(
+            {
+                "step": step,
+                "label": words.TEXTS.get(step.kind),
+                "results": [f"{{{{{name}}}}}" for name in [QUESTION, *names]],
+                "arguments": [(name, step.arguments.get(name, "")) for name in parameters],
+                "fields": "\n".join(f"{name}: {about}" for name, about in step.fields.items()),
+            }
+        )
+    context = {
+        "rung": words.RUNGS[gpt.spec.architecture.kind][0],
+        "rows": rows,
+        "names": [step.name for step in steps],
+        "tools": list(tools),
+        "words": words,
+        "faults": faults,
+        "diagram": diagram.lay_out(steps) if steps else None,
+        "fingerprint": request.POST.get("fingerprint") or _fingerprint(gpt.spec),
+    }
+    return render(request, "flows/form.html", context)

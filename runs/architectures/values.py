@@ -1,0 +1,67 @@
+"""The results of a flow's steps. They are only ever data: what one holds is never filled in."""
+
+import json
+import re
+import unicodedata
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from builder.flows.steps import REFERENCE, Test
+
+
+@dataclass(frozen=True)
+class Value:
+    plain: str
+    # For the model, where that differs: passages come with their numbers and places.
+    told: str = ""
+
+
+class Values(dict[str, Value]):
+    def pieces(self, template: str, for_model: bool = False) -> list[str]:
+        """The template's own text, and the results that it names, by turns."""
+        first, *rest = REFERENCE.split(template)
+        pieces = [first]
+        for name, path, text in zip(rest[::3], rest[1::3], rest[2::3], strict=True):
+            value = self.get(name, Value(""))
+            whole = (for_model and value.told) or value.plain
+            pieces += [_field(value.plain, path) if path else whole, text]
+        return pieces
+
+    def fill(self, template: str) -> str:
+        return "".join(self.pieces(template)).strip()
+
+
+def holds(test: Test, value: str, against: str) -> bool:
+    value, against = (unicodedata.normalize("NFKC", text).casefold() for text in (value, against))
+    if test in ("above", "below"):
+        with suppress(ValueError):
+            first, second = (float(re.sub(r",(?=\d{3}\b)", "", text)) for text in (value, against))
+            return first > second if test == "above" else first < second
+        return False
+    return {"empty": not value, "contains": against in value, "equals": value == against}[test]
+
+
+def object_in(text: str) -> dict[str, Any] | None:
+    """The JSON object that a model wrote, whatever it put around it."""
+    with suppress(ValueError, RecursionError):
+        found = json.JSONDecoder().raw_decode(text, text.index("{"))[0]
+        json.dumps(found, allow_nan=False, ensure_ascii=False).encode()
+        return dict(found)
+    return None
+
+
+def _field(text: str, path: str) -> str:
+    try:
+        value = json.loads(text)
+        for key in path[1:].split("."):
+            value = value[int(key) if isinstance(value, list) else key]
+    except (ValueError, LookupError, TypeError, RecursionError):
+        return ""
+    return (
+        ""
+        if value is None
+        else value
+        if isinstance(value, str)
+        else json.dumps(value, ensure_ascii=False)
+    )

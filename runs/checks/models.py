@@ -1,0 +1,51 @@
+from functools import cached_property
+
+from django.db import models
+from django.utils import timezone
+from pydantic import TypeAdapter
+
+from builder.gpts.checks import Check
+from builder.gpts.models import GPT
+from builder.gpts.spec import Spec
+from builder.ids import id_field
+from builder.jobs import Job
+from runs.engine.models import Run
+
+
+class Comparison(Job):
+    """A GPT's checks, run on some variants of it."""
+
+    id = id_field("compare_")
+    gpt = models.ForeignKey(GPT, models.CASCADE, related_name="comparisons")
+    # Before publishing: its variants are the published version, if there is one, and the draft.
+    is_gate = models.BooleanField(default=False)
+    frozen_checks = models.JSONField()
+    frozen_variants = models.JSONField()
+    judge = models.CharField(max_length=220, blank=True)
+    repeats = models.PositiveSmallIntegerField()
+    language = models.CharField(max_length=20)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    @cached_property
+    def checks(self) -> list[Check]:
+        return TypeAdapter(list[Check]).validate_python(self.frozen_checks)
+
+    @cached_property
+    def variants(self) -> list[Spec]:
+        return TypeAdapter(list[Spec]).validate_python(self.frozen_variants)
+
+
+class Trial(models.Model):
+    """One check on one variant, once."""
+
+    comparison = models.ForeignKey(Comparison, models.CASCADE, related_name="trials")
+    variant = models.PositiveSmallIntegerField()
+    number = models.PositiveSmallIntegerField()
+    run = models.OneToOneField(Run, models.SET_NULL, null=True, related_name="+")
+    # What did not hold; null until it is graded.
+    failures = models.JSONField(null=True)
+    tokens = models.PositiveBigIntegerField(default=0)
+    seconds = models.FloatField(default=0)
+
+    class Meta:
+        ordering = ["pk"]
