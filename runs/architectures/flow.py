@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from django.core.exceptions import ValidationError
+from django.utils.translation import gettext as _
 
 from builder.flows.graph import Arrow, Graph
 from builder.flows.ladder import SEARCH_KNOWLEDGE, WEB_SEARCH
@@ -14,6 +15,7 @@ from builder.flows.steps import QUESTION, Step
 from builder.functions import arguments
 from builder.functions.forms.parameters import sample
 from builder.gpts.spec import Spec
+from builder.providers.errors import ModelError
 from builder.providers.turns import Call, Turn
 from runs.architectures.context import Context, Origin
 from runs.architectures.values import Value, Values, holds, object_in
@@ -67,6 +69,10 @@ class Visit:
 
     def search(self) -> Value:
         tool = WEB_SEARCH if self.step.source == "web" else SEARCH_KNOWLEDGE
+        if tool == WEB_SEARCH and not self.context.tool(tool):
+            raise ModelError(
+                _("This GPT needs web search. It must be set up in Settings, and on in the editor.")
+            )
         query = self.values.fill(self.step.text) or self.context.question
         return self._use(tool, {"query": query}) if self.context.tool(tool) else Value("")
 

@@ -6,6 +6,8 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from PIL import Image
 
 from builder.accounts.models import User
+from builder.flows.steps import RUNGS
+from builder.gpts import importing
 from builder.gpts.models import GPT
 from builder.knowledge.models import Document
 from builder.knowledge.search import search
@@ -106,7 +108,7 @@ def test_nobody_else_reaches_a_gpt(client, admin):
 
 
 def test_the_example_is_one_click_away_and_answers_in_both_languages(client, owner):
-    client.post(re.search(r"/examples/[\w-]+", client.get("/").text)[0])
+    client.post(re.search(r"/examples/tea[\w-]+", client.get("/").text)[0])
     read_files()
     spec = GPT.objects.get().published.spec
     assert (
@@ -114,3 +116,13 @@ def test_the_example_is_one_click_away_and_answers_in_both_languages(client, own
         in search(spec.knowledge, "How hot should the water be for green tea?")[0].passage.text
     )
     assert "盖碗" in search(spec.knowledge, "乌龙茶怎么泡？")[0].passage.text
+
+
+@pytest.mark.parametrize("name", importing.examples())
+def test_every_example_can_be_added_and_opens_in_the_editor(client, owner, name):
+    assert client.post(f"/examples/{name}", follow=True).status_code == 200
+    assert not GPT.objects.get().published.spec.faults()
+
+
+def test_there_is_an_example_for_each_rung():
+    assert {spec.architecture.kind for spec in importing.examples().values()} == set(RUNGS)

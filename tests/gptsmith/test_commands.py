@@ -1,3 +1,4 @@
+import json
 import re
 import socket
 import stat
@@ -88,3 +89,14 @@ def test_the_wheel_runs_by_itself_on_the_environments_model(app, model_server):
     assert "From the wheel" in visitor.follow()
     assert visitor.http.get("/static/js/chat.js").status_code == 200
     assert model_server.requests[0].headers["authorization"] == "Bearer sk-env"
+
+
+def test_gpt_check_prints_each_check_and_fails_if_one_does(app):
+    reply = {"name": "reply", "kind": "reply", "text": "You said {{question}}"}
+    checks = [{"ask": "Hi", "contains": "said hi"}, {"ask": "Yo", "contains": "Bye"}]
+    spec = {"format": 1, "name": "Echo", "architecture": {"kind": "code", "steps": [reply]}}
+    (app.folder / "gpt.yaml").write_text(json.dumps(spec | {"checks": checks}))
+    made = app.command("gpt", "import", app.folder, "--owner", "builder").stdout
+    done = app.command("gpt", "check", json.loads(made)["id"])
+    assert done.stdout == "pass  Hi\nFAIL  Yo\n      It lacks “Bye”.\n1 of 2 checks passed\n"
+    assert done.returncode == 1

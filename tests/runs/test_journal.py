@@ -10,7 +10,7 @@ from runs.engine import tasks
 from runs.engine.execution import execute
 from runs.engine.lease import Lease, Lost
 from runs.engine.models import Run
-from tests.building import Chat, function, publish
+from tests.building import Chat, document, function, publish
 from tests.servers import calls, say
 
 
@@ -141,3 +141,59 @@ def test_the_sweep_sends_only_what_is_overdue(client, gpt, model, monkeypatch):
     Run.objects.filter(pk=lost.run_id).update(due_at=timezone.now())
     tasks.sweep(), tasks.sweep()
     assert sent == [lost.run_id]
+
+
+def by_schema(request):
+    """A model whose reply depends only on what it is asked."""
+    wanted = request.json.get("response_format", {}).get("json_schema", {}).get("schema")
+    if not wanted:
+        return say("All ", "done")
+    options = wanted["properties"].get("choice", {}).get("enum")
+    return say(json.dumps({"choice": options[-1]} if options else {"id": "2"}))
+
+
+PAY = {"name": "paid", "kind": "call", "tool": "pay", "arguments": {"id": "2"}}
+FIND = {"name": "found", "kind": "search", "text": "{{question}} lamp"}
+WRITE = {"name": "reply", "kind": "reply", "write": True}
+AGAIN = [{"name": "stop", "to": "reply"}, {"name": "more", "to": "found", "times": 1}]
+FLOWS = {
+    "code": [FIND, PAY, {"name": "reply", "kind": "reply", "text": "All done"}],
+    "single": [PAY, WRITE],
+    "chain": [{"name": "query", "kind": "ask", "text": "Query"}, PAY, WRITE],
+    "router": [],
+    "machine": [
+        PAY,
+        FIND,
+        {"name": "judge", "kind": "choose", "options": AGAIN, "default": "stop"},
+        WRITE,
+    ],
+}
+
+
+@pytest.mark.parametrize("rung", [*FLOWS, "nested"])
+def test_a_crash_at_any_write_of_a_flow_ends_the_same(client, owner, model, api, crash_when, rung):
+    kind = rung if rung in FLOWS else "single"
+    gpt = publish(
+        owner,
+        functions=[function(api, "pay", "POST")],
+        knowledge=[document(owner, "a.txt", "A lamp.").pk],
+        architecture={"kind": kind, "steps": FLOWS[kind]},
+    )
+    if rung == "nested":
+        inner = PAY | {"tool": "inner", "arguments": {"message": "Pay"}}
+        gpt = publish(
+            owner,
+            functions=[{"kind": "gpt", "name": "inner", "gpt": gpt.pk}],
+            architecture={"kind": "single", "steps": [inner, WRITE]},
+        )
+    model.routes["/v1/chat/completions"] = by_schema
+    paths = set()
+    for point in range(100):
+        moments = iter(range(1000))
+        crash_when(lambda point=point, moments=moments: next(moments) == point)
+        run = drive(Chat.own(client, gpt))
+        paths.add(tuple(run.steps.values_list("place", "label")))
+        check(run, api)
+        if next(moments) <= point:
+            break
+    assert 10 < point < 99 and len(paths) == 1

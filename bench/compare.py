@@ -1,0 +1,42 @@
+"""Compare, on the lamp shop example, with the built-in SmolLM2. The first run downloads 3.4 GB."""
+
+import time
+
+import product
+
+from builder.accounts.models import User
+from builder.gpts import importing
+from builder.knowledge import ingest
+from builder.knowledge.embedding import vectors
+from builder.knowledge.models import Document
+from builder.providers.builtin import catalogue
+from builder.providers.models import Download
+from builder.providers.tasks import fetch_model
+from runs.checks import comparing, results
+
+RUNGS = ("single", "router", "agent")
+REPEATS = 2
+
+name = next(iter(catalogue.MODELS))
+fetch_model(Download.objects.create(name=name).name)
+gpt = importing.import_gpt(product.ROOT / "examples/lamp-shop", User.objects.named("bench"))[0]
+ingest.finish(Document.objects.all())
+assert not vectors.finish(Document.objects.all())
+
+spec, started = gpt.spec, time.monotonic()
+variants = [spec.model_copy(update={"architecture": spec.architecture.on(r)}) for r in RUNGS]
+comparison = comparing.begin(gpt, variants, REPEATS)
+print(f"{name}: {comparison.trials.count()} runs", flush=True)
+comparing.work(comparison)
+
+for trial in comparison.trials.all():
+    answer = " ".join(trial.run.answer.text.split())[:200]
+    print(RUNGS[trial.variant], spec.checks[trial.number].ask, trial.failures, answer, sep=" | ")
+scores = results.scores(comparison)
+print("\n| Architecture | Runs passed | Passed every time | Tokens a run | Seconds a run |")
+print("|---|---|---|---|---|")
+for s in scores:
+    print(f"| {s.rung} | {s.passed:.0f}% | {s.always:.0f}% | {s.tokens:.0f} | {s.seconds:.1f} |")
+if advice := results.advise(scores):
+    print(f"\nAdvice: {advice.best.rung}; within chance: {[s.rung for s in advice.close]}")
+print(f"{(time.monotonic() - started) / 60:.0f} minutes")

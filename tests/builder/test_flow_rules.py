@@ -1,0 +1,77 @@
+import random
+from contextlib import suppress
+
+import pytest
+
+from builder.flows import diagram, ladder, rules
+from builder.flows.graph import Graph
+from builder.flows.steps import RUNGS, Architecture, Step
+
+TOOLS = {"order": ladder.Callable("Where an order is", ["id"], ["id"])}
+END = {"name": "end", "kind": "reply", "text": "Bye"}
+LOOP = {"name": "a", "kind": "branch", "text": "{{question}}", "then": "a"}
+CHOOSE = {"name": "a", "kind": "choose", "options": [{"name": "x", "to": "end"}], "default": "x"}
+
+
+def search(name, text="x", **fields):
+    return {"name": name, "kind": "search", "text": text, **fields}
+
+
+@pytest.mark.parametrize(
+    ("rung", "steps", "why"),
+    [
+        ("chain", [search("a", "{{b}}"), search("b"), END], "{{b}} is not the result"),
+        ("chain", [search("a", "{{nothing}}"), END], "{{nothing}} is not the result"),
+        ("chain", [search("a", next="gone"), END], "no step “gone”"),
+        ("chain", [END, search("a", next="end")], "no arrow leads"),
+        ("chain", [search("a")], "leads nowhere"),
+        ("chain", [search("a"), search("a"), END], "name is taken"),
+        ("chain", [CHOOSE, END], "chooses nothing"),
+        ("router", [LOOP | {"times": 2}, END], "only a state machine"),
+        ("router", [CHOOSE | {"default": "y"}, END], "its default"),
+        ("machine", [LOOP, END], "no limit"),
+        ("code", [END | {"name": "a", "write": True}], "never asks"),
+        ("code", [{"name": "a", "kind": "call", "tool": "pay"}, END], "no function"),
+        ("code", [{"name": "a", "kind": "call", "tool": "order"}, END], "value for “id”"),
+    ],
+)
+def test_a_fault_is_named_with_its_step(rung, steps, why):
+    [fault] = rules.faults(rung, [Step(**step) for step in steps], TOOLS)
+    assert fault.startswith("Step “a”") and why in fault
+
+
+@pytest.mark.parametrize("rung", RUNGS[:-1])
+@pytest.mark.parametrize("names", ["", "search_knowledge web_search reply route 查询订单 查询库存"])
+def test_each_rung_as_it_comes_is_valid(rung, names):
+    tools = {name: ladder.Callable("", ["query"], ["query"]) for name in names.split()}
+    assert rules.faults(rung, ladder.default_steps(rung, tools), tools) == []
+
+
+def test_trying_another_rung_keeps_the_builders_steps():
+    own = Architecture(kind="code", steps=[END])
+    assert not own.on("router").steps and own.on("router").on("agent").on("code") == own
+
+
+def test_every_walk_through_a_flow_that_is_accepted_ends_in_a_reply():
+    chance, accepted = random.Random(6), 0
+    for _ in range(1500):
+        names = [*"abc", "end"]
+        steps = [
+            Step(**LOOP | {"name": n, "then": chance.choice(names), "times": chance.randrange(3)})
+            for n in names[:-1]
+        ]
+        for step in steps:
+            step.next = chance.choice(["", "", *names])
+        diagram.lay_out(steps := [*steps, Step(**END)])
+        if rules.faults("machine", steps, {}):
+            continue
+        accepted += 1
+        graph, at, taken = Graph(steps), "a", []
+        with suppress(IndexError):
+            while len(taken) < 999:
+                free = [a for a in graph.arrows[at] if not a.times or taken.count(a) < a.times]
+                taken.append(arrow := chance.choice(free))
+                at = arrow.end
+        low, high = graph.count(set("abc"))
+        assert at == "end" and low <= len(taken) <= high <= rules.LONGEST_RUN
+    assert accepted > 50
