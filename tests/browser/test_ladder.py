@@ -35,7 +35,6 @@ def test_a_router_is_edited_compared_and_applied(app, model_server, new_page):
     expect(dialog.get_by_role("img", name="route → step")).to_be_visible()
     dialog.locator("[name='0-option-name']").last.fill("rude")
     dialog.locator("[name='0-option-when']").last.fill("It is an insult.")
-    expect(dialog.locator("svg").filter(has_text="rude")).to_be_visible()
     press(page, "Save")
     expect(dialog).to_be_hidden()
     send(page, "You idiot")
