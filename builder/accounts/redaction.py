@@ -19,9 +19,15 @@ def _forms(secret: str) -> set[str]:
     if scheme.lower() == "basic":
         with suppress(binascii.Error, UnicodeDecodeError):
             pair = base64.b64decode(credential).decode()
-            forms |= {pair, pair.partition(":")[2]}
+            name, _, password = pair.partition(":")
+            forms |= {pair, password, name if _is_key(name, password) else ""}
     # Hiding a placeholder key such as "x" would shred the text and protect nothing.
     return {form for form in forms if len(form) >= 4}
+
+
+def _is_key(name: str, password: str) -> bool:
+    """Many APIs take the key as the name, with no password or one such as "X" or "api_token"."""
+    return len(password) < 4 or (len(password) < 16 <= len(name) and "@" not in name)
 
 
 def _spellings(character: str) -> str:

@@ -3,6 +3,7 @@
 import asyncio
 import codecs
 import ipaddress
+import re
 import socket
 import ssl
 from collections.abc import AsyncIterator, Collection
@@ -21,6 +22,9 @@ SECONDS = 30
 MOST_BYTES = 2**20
 MOST_REDIRECTS = 5
 HEADERS = {"User-Agent": "GPTsmith", "Accept-Encoding": "identity"}
+DECLARED = re.compile(
+    rb"""(?is)\s*(?:<\?xml[^>]*encoding|(?=<).*?<meta[^>]*charset)\s*=\s*["']?(?!utf)([\w-]+)"""
+)
 
 # A field of a multipart form: its name, then its file name, value and media type.
 FormPart = tuple[str, tuple[str | None, str, str | None]]
@@ -51,7 +55,7 @@ class Reply:
 
     @property
     def text(self) -> str:
-        return self.body.decode(self.charset or "utf-8", "replace")
+        return self.body.decode(self.charset or _own_charset(self.body) or "utf-8", "replace")
 
 
 class Failure(Exception):
@@ -224,12 +228,21 @@ async def _read(url: str, redirected: bool, response: httpx2.Response, most_byte
     cut = len(body) > most_bytes
     del body[most_bytes:]
     kind = response.headers.get("content-type", "").partition(";")[0].strip().lower()
-    return Reply(url, redirected, response.status_code, kind, _charset(response), bytes(body), cut)
+    charset = _charset(response.charset_encoding or "")
+    return Reply(url, redirected, response.status_code, kind, charset, bytes(body), cut)
 
 
-def _charset(response: httpx2.Response) -> str:
+def _own_charset(body: bytes) -> str:
+    """What XML or HTML says of itself. If that can be read as ASCII, it is not UTF-16."""
+    if body.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    declared = DECLARED.match(body[:1024])
+    return _charset(declared[1].decode()) if declared else ""
+
+
+def _charset(label: str) -> str:
     try:
-        name = codecs.lookup(response.charset_encoding or "").name
+        name = codecs.lookup(label).name
         b"a".decode(name, "replace")
     except (LookupError, ValueError):
         return ""

@@ -170,7 +170,29 @@ def test_redaction_sees_through_escapes(spell):
 
 def test_redaction_knows_the_password_inside_basic_credentials():
     secret = "Basic " + base64.b64encode(b"shop:hunter22").decode()
-    assert redact("bad password hunter22", secret) == "bad password [redacted]"
+    assert redact("shop: bad password hunter22", secret) == "shop: bad password [redacted]"
+
+
+@pytest.mark.parametrize("password", ["", "X", "x-oauth-basic"])
+def test_redaction_knows_a_key_that_is_given_as_the_name(password):
+    secret = "Basic " + base64.b64encode(f"sk_live_ABCDEF123:{password}".encode()).decode()
+    assert redact("bad key sk_live_ABCDEF123", secret) == "bad key [redacted]"
+
+
+@pytest.mark.parametrize(
+    ("start", "encoding"),
+    [
+        ('<?xml version="1.0" encoding="GBK"?>', "gbk"),
+        ("<html><meta charset=gb2312>", "gbk"),
+        ('<?xml version="1.0" encoding="utf-16"?>', "utf-8"),
+        ('<?xml version="1.0" encoding="utf-16"?>', "utf-16"),
+        ('<?xml version="1.0" encoding="unheard-of"?>', "utf-8"),
+        ('{"html": "<meta charset=gbk>"}', "utf-8"),
+    ],
+)
+def test_a_reply_may_name_its_own_encoding(api, start, encoding):
+    api.routes["/"] = Reply(f"{start}北京".encode(encoding), headers={"Content-Type": "text/xml"})
+    assert call(api.url).text == f"{start}北京"
 
 
 def test_a_pattern_is_checked_unless_it_would_take_for_ever():
