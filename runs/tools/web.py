@@ -27,6 +27,8 @@ ADDRESS = re.compile(
     r"(?:https?://|(?<![\w./@-])(?=[a-z0-9-]+\.[a-z]))[^\s<>\"`，。；：！？、（）“”]+",
     re.ASCII | re.IGNORECASE,
 )
+# As far as a bracket that closes one opened before the address.
+BALANCED = re.compile(r"(?:[^()\[\]]|\([^()]*\)|\[[^\[\]]*\])*")
 NOT_GIVEN = (
     "Not opened. You can open only an address that the user wrote, or that a search or a page "
     "gave, exactly as it was given."
@@ -85,11 +87,12 @@ def browse_tools(setting: Setting) -> list[Tool]:
 
 def addresses_in(text: str) -> Iterator[str]:
     """Where one ends is not always clear, so it gives each reading."""
-    for match in ADDRESS.finditer(text):
+    for match in ADDRESS.finditer(text.replace("](", "] (")):
         url = match[0] if re.match("(?i)https?://", match[0]) else f"https://{match[0]}"
         yield from {
             url,
             url.rstrip(".,;:!?'*"),
+            BALANCED.findall(url)[0],
             re.split(r"[)\]]|[^\0-\x7f]", url)[0].rstrip(".,;:!?'*"),
         }
 

@@ -114,6 +114,9 @@ def test_a_long_page_is_read_in_parts(client, owner, model, api):
     [
         ("See example.com/a.", "https://example.com/a"),
         ("[x](http://a.example/b), then", "http://a.example/b"),
+        ("[x](https://a.example/wiki/北京)", "https://a.example/wiki/北京"),
+        ("[a.example](https://a.example/b)", "https://a.example/b"),
+        ("(https://a.example/Lamp_(light))", "https://a.example/Lamp_(light)"),
         ("https://a.example/Lamp_(light)!", "https://a.example/Lamp_(light)"),
         ("看看https://a.example/b这个", "https://a.example/b"),
         ("https://a.example/台灯，好吗", "https://a.example/台灯"),
