@@ -19,7 +19,13 @@ WITH_VALUE = re.compile(
     "request|header|data.*|json|url|url-query|user|form.*|cookie.*|oauth2-bearer|upload-file|ignored"
     "|output|user-agent|referer|max-.*|connect-.*|retry|retry-delay|write-out|proxy|cacert|cert|key"
 )
-SECRET = re.compile(r"(?i)auth|token|secret|passw|cookie|signature|(^|[-_]|api)key$|^appid$")
+SECRET = re.compile(
+    r"(?i)auth(?!or(?!i[sz]ation))|token(?!s|iz)|secret(?!ar)|passw|cookie|signature|^appid$"
+    r"|(^|[-_]|api|access|private)key$"
+)
+NO_SECRET = re.compile(r"(?i)(page|next|continuation|max|sort|idempotency)[-_]?(token|key)$")
+# A function sends one of these by itself.
+BODY_TYPES = ("application/json", "application/x-www-form-urlencoded")
 BROWSER = re.compile(
     "(?i)sec-.*|accept-(encoding|language)|user-agent|referer|origin|priority|pragma|cache-control"
 )
@@ -32,7 +38,7 @@ class Command:
     function: dict[str, str] = field(default_factory=dict)
     rows: list[dict[str, Any]] = field(default_factory=list)
     auth: dict[str, str] = field(default_factory=dict)
-    # The names of further secrets. A function has one, and the rest of it is not encrypted.
+    # The names of secrets past the first, and of those in the body, which is not encrypted.
     left_out: list[str] = field(default_factory=list)
 
     def add_secret(self, kind: str, name: str, value: str) -> None:
@@ -69,7 +75,7 @@ def read(text: str) -> Command:
     method = (options["request"] or ["POST" if data and not options["get"] else "GET"])[-1].upper()
     query = []
     for name, value in parse_qsl("&".join([url.query, data if options["get"] else ""]), True):
-        if SECRET.search(name):
+        if _is_secret(name):
             command.add_secret("query", name, value)
         else:
             command.add_row(name, value)
@@ -142,9 +148,12 @@ def _headers(options: defaultdict[str, list[str]], command: Command) -> list[str
         scheme, _space, token = value.partition(" ")
         if name.lower() == "authorization" and scheme.lower() in ("bearer", "basic"):
             command.add_secret(scheme.lower(), "", token.strip())
-        elif SECRET.search(name):
+        elif _is_secret(name):
             command.add_secret("header", name, value)
-        elif not (BROWSER.fullmatch(name) or name.lower() in (*RESERVED_HEADERS, "content-type")):
+        elif name.lower() == "content-type":
+            if value.partition(";")[0].strip().lower() not in BODY_TYPES:
+                kept.append(f"Content-Type: {value}")
+        elif not (BROWSER.fullmatch(name) or name.lower() in RESERVED_HEADERS):
             kept.append(f"{name}: {value}")
     return kept
 
@@ -153,8 +162,23 @@ def _body(data: str, command: Command) -> str:
     is_form = bool(data) and not data.lstrip().startswith(("{", "["))
     try:
         fields = dict(parse_qsl(data, True, True)) if is_form else {**json.loads(data or "{}")}
+        fields = _without_secrets(fields, command)
     except (ValueError, TypeError, RecursionError):
         raise ValueError(_("The body must be a JSON object or a form.")) from None
     for name, value in fields.items():
         command.add_row(name, value)
     return "form" if is_form else "json"
+
+
+def _without_secrets(value: Any, command: Command) -> Any:
+    if isinstance(value, list):
+        return [_without_secrets(item, command) for item in value]
+    if not isinstance(value, dict):
+        return value
+    secrets = [name for name in value if _is_secret(name) and not isinstance(value[name], bool)]
+    command.left_out += secrets
+    return {name: _without_secrets(value[name], command) for name in value if name not in secrets}
+
+
+def _is_secret(name: str) -> bool:
+    return bool(SECRET.search(name)) and not NO_SECRET.search(name)

@@ -63,6 +63,26 @@ def test_the_ways_that_commands_are_written(text, method, auth, sample):
     )
 
 
+def test_a_name_that_only_looks_like_a_secrets_is_a_parameter():
+    command = curl.read("curl 'a.example?author=a&max_tokens=5&pageToken=b&authToken=k1'")
+    assert list(rows(command)) == ["author", "max_tokens", "pageToken"]
+    assert (command.auth["secret"], command.left_out) == ("k1", [])
+
+
+@pytest.mark.parametrize(
+    "data", ['{"api_key": "sk-1", "q": "x"}', "api_key=sk-1&q=x", '{"q": [{"api_key": "sk-1"}]}']
+)
+def test_a_secret_in_the_body_is_left_out_and_named(data):
+    command = curl.read(f"curl a.example -d '{data}'")
+    assert (list(rows(command)), command.left_out) == (["q"], ["api_key"])
+    assert "sk-1" not in str(command)
+
+
+def test_an_unusual_content_type_is_kept():
+    command = curl.read("curl a.example -H 'content-type: application/vnd.api+json' -d {}")
+    assert command.function["headers"] == "Content-Type: application/vnd.api+json"
+
+
 @pytest.mark.parametrize("seed", range(30))
 def test_any_quoted_body_comes_back(seed):
     value = "".join(random.Random(seed).choices("a '\"\\$-|&=灯{", k=12))
