@@ -1,6 +1,8 @@
 """Makes the schemas of a document into small JSON Schemas that refer to nothing else."""
 
+import json
 import math
+from contextlib import suppress
 from typing import Any
 from urllib.parse import unquote
 
@@ -58,12 +60,12 @@ class Schemas:
         for depth in DEPTHS:
             self._room = MOST_NODES
             try:
-                return self._plain(schema, place, depth, ())
+                return _writable(self._plain(schema, place, depth, ()))
             except TooLarge:
                 continue
         self._room = 20 * MOST_NODES
         try:
-            return self._plain(schema, place, 1, ())
+            return _writable(self._plain(schema, place, 1, ()))
         except TooLarge:
             return {}
 
@@ -115,7 +117,7 @@ class Schemas:
                 where = f"{place}.properties.{name}"
                 target = mapping(self.follow(child, where)[0])
                 if target.get("readOnly") is True:
-                    required = [other for other in required if other != name]
+                    schema["properties"][name] = {"readOnly": True}
                     continue
                 required += [name] if target.get("required") is True else []
                 schema["properties"][name] = self._plain(child, where, depth - 1, within)
@@ -169,8 +171,9 @@ def _leaf(node: Schema) -> Schema:
         if kinds == ["array"]:
             schema["items"] = {"enum": choices}
         else:
-            # In YAML, people forget the quotation marks around "1" and "true".
-            schema["enum"] = [_quoted(c) for c in choices] if kinds == ["string"] else choices
+            schema["enum"] = [_typed(choice, set(kinds) - {"null"}) for choice in choices]
+    if node.get("readOnly") is True:
+        schema["readOnly"] = True
     if node.get("default") is not None and _is_scalar(node["default"]):
         schema["default"] = node["default"]
     schema |= {
@@ -183,8 +186,33 @@ def _leaf(node: Schema) -> Schema:
     return schema
 
 
-def _quoted(choice: Any) -> Any:
-    return choice if choice is None or isinstance(choice, str) else str(choice).lower()
+def _typed(choice: Any, kinds: set[str]) -> Any:
+    """People forget the quotation marks around "1" and "true", or write them where none belong."""
+    if kinds == {"string"} and not isinstance(choice, str | None):
+        return str(choice).lower()
+    if kinds and "string" not in kinds and isinstance(choice, str):
+        with suppress(ValueError):
+            return value if _is_scalar(value := json.loads(choice.lower())) else choice
+    return choice
+
+
+def _writable(schema: Schema, read_only: frozenset[str] = frozenset()) -> Schema:
+    """Without read-only properties. It comes last, as any part or variant may require one."""
+    schema.pop("readOnly", None)
+    properties = schema.get("properties", {})
+    read_only |= {name for name, child in properties.items() if "readOnly" in child}
+    if properties:
+        schema["properties"] = {
+            name: _writable(child) for name, child in properties.items() if name not in read_only
+        }
+    if required := [name for name in schema.pop("required", []) if name not in read_only]:
+        schema["required"] = required
+    for key in ("items", "additionalProperties"):
+        if isinstance(schema.get(key), dict):
+            schema[key] = _writable(schema[key])
+    if "anyOf" in schema:
+        schema["anyOf"] = [_writable(variant, read_only) for variant in schema["anyOf"]]
+    return schema
 
 
 def _nullable(schema: Schema) -> Schema:

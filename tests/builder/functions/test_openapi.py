@@ -330,3 +330,21 @@ def test_the_dialog_keeps_what_is_ticked_and_the_key_stays_on_its_host(
     assert re.findall(r'value="(\w+)" checked', page) == ["get_a", "get_b"] and "put_a" in page
     client.post(f"/gpts/{gpt.pk}/delete")
     assert not list(settings.MEDIA_ROOT.glob("*/*"))
+
+
+@pytest.mark.parametrize("key", ["allOf", "oneOf"])
+def test_a_read_only_property_is_not_required_by_another_part(key):
+    own = {"properties": {"id": {"readOnly": True}, "name": {"type": "string"}}}
+    pet = {"allOf": [own, {key: [{"required": ["id", "name"]}]}]}
+    parameters = one(body({"properties": {"pet": pet}})).parameters
+    assert not arguments.mistakes({"pet": {"name": "a"}}, parameters)
+    assert arguments.mistakes({"pet": {}}, parameters) and '"id"' not in json.dumps(parameters)
+
+
+@pytest.mark.parametrize(
+    ("kind", "written", "meant"),
+    [("integer", "1", 1), ("boolean", "true", True), (["string", "null"], 1, "1")],
+)
+def test_choices_take_the_type_that_is_declared(kind, written, meant):
+    parameters = one(body({"properties": {"n": {"type": kind, "enum": [written]}}})).parameters
+    assert not arguments.mistakes({"n": meant}, parameters)
