@@ -17,6 +17,12 @@ MARKER = re.compile(
     rf"|【(?P<wide>{NUMBERS})(?:†[^】]{{0,80}})?】)",
     re.DOTALL,
 )
+# What stands before a value, as in "the shape is [3]" or a list of lists.
+BEFORE_VALUE = re.compile(r"(?:\b(?:is|are|was|were|equals)|[=∈是为為\[]|等于|, ?\d+\],) ?\Z")
+# A name that is indexed, and no word or acronym: x, df, row_ids, sys.argv, rowIds.
+VARIABLE = re.compile(
+    r"\b(?:[A-Za-z][a-z]{0,2}|\w*(?:_|[a-z]\.[a-z]|[a-z][A-Z])\w*)(?:\[\d+\])*\Z", re.ASCII
+)
 
 
 def record(step: Step, found: list[Found]) -> None:
@@ -57,7 +63,9 @@ def settle(run: Run, text: str) -> str:
         branch = [message.pk for message in run.conversation.branch(run.answer_id)]
         known = {s.number: s for s in sources.filter(step__run__answer__in=branch)} | known
     text = clean(text, known)
-    run.cited.set(known[number] for number in cited(text) if number in known)
+    # A list that is still there is data.
+    marks = {numbers[0] for numbers in map(_numbers, MARKER.finditer(text)) if len(numbers) == 1}
+    run.cited.set(known[number] for number in marks if number in known)
     return text
 
 
@@ -67,12 +75,11 @@ def cited(text: str) -> set[int]:
 
 def clean(text: str, known: Collection[int | None]) -> str:
     """Writes each citation as [n], and drops those whose number is not known."""
-    highest = max(filter(None, known), default=0)
 
     def rewrite(match: re.Match[str]) -> str:
         numbers = _numbers(match)
         kept = "".join(f"[{number}]" for number in numbers if number in known)
-        if not numbers or (not (kept and len(numbers) == 1) and _is_data(match, numbers, highest)):
+        if not numbers or (not (kept and len(numbers) == 1) and _is_data(match, numbers, known)):
             return match[0]
         return kept and match["space"] + kept
 
@@ -83,9 +90,13 @@ def _numbers(match: re.Match[str]) -> list[int]:
     return list(map(int, re.findall("[0-9]+", match["plain"] or match["wide"] or "")))
 
 
-def _is_data(match: re.Match[str], numbers: list[int], highest: int) -> bool:
-    """A year, an interval such as [0, 100], or an index such as x[7]."""
-    before = match.string[max(match.start() - 4, 0) : match.start()]
-    if 0 in numbers or max(numbers) > (999 if len(numbers) == 1 else highest + 3):
+def _is_data(match: re.Match[str], numbers: list[int], known: Collection[int | None]) -> bool:
+    """A year, a list, an interval or an index. To lose one is worse than to keep a false mark."""
+    if 0 in numbers or max(numbers) > 999:
         return True
-    return not match["space"] and bool(re.search(r"(?<![A-Za-z0-9])[A-Za-z_]{1,3}$", before))
+    if match["wide"] or "^" in match[0]:
+        return False
+    if len(numbers) > 1 and not set(numbers) <= set(known):
+        return True
+    before = match.string[max(match.start() - 40, 0) : match.start()]
+    return bool(BEFORE_VALUE.search(before) or (not match["space"] and VARIABLE.search(before)))

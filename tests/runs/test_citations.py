@@ -24,7 +24,10 @@ def handbook(owner):
         ("It is 45 days [1] [9].", "It is 45 days [1]."),
         ("Free[^2], always[9].", "Free[2], always."),
         ("可以退货【1】【7†source】，免费[1，2]。", "可以退货[1]，免费[1][2]。"),
-        ("Both [2, 4].", "Both [2]."),
+        ("Both [1, 2], by IBM[9].", "Both [1][2], by IBM."),
+        ("Scores run over [1, 4] and take [2, 3, 4].", None),
+        ("The shape is [3], y = [1, 2] and [[1, 2], [2, 1]].", None),
+        ("row_ids[3], sys.argv[4] and m[1][7]", None),
         ("x[7], [0, 1], [1, 100], [2024] and [9](https://example.com)", None),
         ("`a [9]` and\n```\nb [9]\n```\n$$ c [9] $$", None),
     ],
@@ -68,6 +71,12 @@ def test_a_citation_opens_the_passage_and_its_marked_page(client, owner, model, 
     marked = page.getchannel("B").point(lambda blue: 255 * (110 < blue < 150)).getbbox()
     assert marked[1] < 0.08 * page.height < marked[3] < 0.15 * page.height
     assert page.getpixel((marked[0] + 2, marked[1] + 8))[0] > 200
+
+
+def test_a_list_of_numbers_cites_nothing(client, owner, model, handbook):
+    model.will(call("search_knowledge", query="return"), say("Scores run over [1, 4]."))
+    run = Chat.own(client, publish(owner, knowledge=[handbook.pk])).ask()
+    assert run.answer.text == "Scores run over [1, 4]." and not run.cited.exists()
 
 
 def test_numbers_run_on_and_earlier_ones_can_be_cited(client, owner, model, handbook):
