@@ -4,6 +4,7 @@ Orders come as JSON lines. All that is printed goes back, and then the order's m
 """
 
 import ast
+import io
 import json
 import linecache
 import mimetypes
@@ -11,6 +12,7 @@ import os
 import sys
 import traceback
 import warnings
+from contextlib import suppress
 from types import ModuleType
 from typing import Any
 
@@ -48,7 +50,22 @@ def _plain(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else str(value)
 
 
-def _obey(order: dict[str, Any], name: str, variables: dict[str, Any]) -> bool:
+def _renew_streams(output: int) -> None:
+    """Code may wrap or replace them, and what it put there closes them when it is dropped."""
+    for descriptor, name, errors in (
+        (1, "stdout", "surrogateescape"),
+        (2, "stderr", "backslashreplace"),
+    ):
+        with suppress(Exception):
+            getattr(sys, name).flush()
+        setattr(sys, name, None)
+        os.dup2(output, descriptor)
+        raw = io.FileIO(descriptor, "w", closefd=False)
+        stream = io.TextIOWrapper(raw, "utf-8", errors, write_through=True)
+        vars(sys).update({name: stream, f"__{name}__": stream})
+
+
+def _obey(order: dict[str, Any], name: str, variables: dict[str, Any], output: int) -> bool:
     code = order["code"]
     linecache.cache[name] = (len(code), None, code.splitlines(True), name)
     try:
@@ -58,6 +75,7 @@ def _obey(order: dict[str, Any], name: str, variables: dict[str, Any]) -> bool:
             else:
                 call(code, name, order["arguments"])
         finally:
+            _renew_streams(output)
             figures.show()
     except SystemExit as error:
         return not error.code
@@ -76,7 +94,7 @@ def _obey(order: dict[str, Any], name: str, variables: dict[str, Any]) -> bool:
 
 
 def main() -> None:
-    orders, marks, output = os.fdopen(os.dup(0), "rb"), os.dup(1), sys.stdout
+    orders, output = os.fdopen(os.dup(0), "rb"), os.dup(1)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     setup = json.loads(orders.readline())
     figures.install()
@@ -88,7 +106,5 @@ def main() -> None:
     sys.modules["__main__"] = notebook = ModuleType("__main__")
     for number, line in enumerate(orders, 1):
         order = json.loads(line)
-        succeeded = _obey(order, f"<cell {number}>", vars(notebook))
-        sys.stdout = output
-        output.flush()
-        os.write(marks, f"{order['mark']}{succeeded:d}".encode())
+        succeeded = _obey(order, f"<cell {number}>", vars(notebook), output)
+        os.write(output, f"{order['mark']}{succeeded:d}".encode())

@@ -21,18 +21,23 @@ class Hook:
 
 
 def show(*args: Any, **kwargs: Any) -> None:
-    """Saves and closes the open figures, but for those that the code has saved as pictures."""
+    """Saves and closes the open figures, but for those saved as pictures that the user gets."""
     if not (pyplot := sys.modules.get("matplotlib.pyplot")):
         return
     try:
         for figure in map(pyplot.figure, pyplot.get_fignums()):
-            if figure.get_axes() and not getattr(figure, "is_saved", False):
+            if figure.get_axes() and not any(map(_is_kept, getattr(figure, "saved_as", []))):
                 paths = (Path.home() / f"figure-{number}.png" for number in count(1))
                 figure.savefig(
                     next(p for p in paths if not p.exists()), dpi=130, bbox_inches="tight"
                 )
     finally:
         pyplot.close("all")
+
+
+def _is_kept(path: Path) -> bool:
+    home = Path.home().resolve()
+    return path.is_relative_to(home) and "/." not in f"/{path.relative_to(home)}" and path.exists()
 
 
 def _with_chinese(fonts: Any) -> None:
@@ -54,7 +59,7 @@ def _noting_saves(module: Any) -> None:
     def savefig(figure: Any, fname: Any, **kwargs: Any) -> None:
         save(figure, fname, **kwargs)
         if str(fname).lower().endswith((".png", ".jpg", ".jpeg", ".webp")):
-            figure.is_saved = True
+            figure.saved_as = [*getattr(figure, "saved_as", []), Path(str(fname)).resolve()]
 
     module.Figure.savefig = savefig
 

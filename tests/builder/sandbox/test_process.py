@@ -30,6 +30,18 @@ def test_it_works_as_a_notebook_does(sandbox):
     assert sandbox.run("import os; os._exit(0)").ended and "NameError" in sandbox.run("a").output
 
 
+def test_code_may_replace_the_streams(sandbox):
+    sandbox.run("import io, sys")
+    for stream in (
+        "io.TextIOWrapper(sys.stdout.buffer, encoding='utf-8')",
+        "io.TextIOWrapper(sys.stdout.detach(), encoding='utf-8')",
+        "open(sys.stdout.fileno(), 'w')",
+    ):
+        assert sandbox.run(f"sys.stdout = {stream}; print('灯')").output == "灯\n"
+        assert sandbox.run("print(1); print(2, file=sys.stderr)").output == "1\n2\n"
+    assert "ZeroDivisionError" in sandbox.run("sys.stdout.close(); 1 / 0").output
+
+
 def test_the_usual_libraries_work(sandbox):
     code = """
 import asyncio, pickle, shutil, sqlite3, tempfile, zoneinfo, numpy, pandas, PIL.Image
@@ -46,15 +58,16 @@ pandas.read_excel(shutil.copy2("a.xlsx", "b.xlsx")).a.tolist()
 
 def test_figures_are_saved_once_and_draw_chinese_whatever_font_is_named(sandbox):
     code = """
-import warnings, matplotlib.pyplot as plt
+import tempfile, warnings, matplotlib.pyplot as plt
 warnings.simplefilter("error")
 plt.rcParams["font.sans-serif"] = ["SimHei"]
 plt.bar(["一月", "營收"], [1, -2]); plt.show()
 plt.plot([1]); plt.savefig("line.png"); plt.show()
+plt.plot([1]); plt.savefig(tempfile.gettempdir() + "/unseen.png"); plt.show()
 _ = plt.plot([2])
 """
     assert sandbox.run(code).output == ""
-    assert sorted(folder.files(sandbox.folder)) == ["figure-1.png", "figure-2.png", "line.png"]
+    assert sorted(folder.files(sandbox.folder)) == [*(f"figure-{n}.png" for n in "123"), "line.png"]
 
 
 def test_wall_time_is_limited():
