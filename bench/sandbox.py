@@ -30,7 +30,7 @@ class OneFile:
     def __init__(self, file: Stored) -> None:
         self._file = file
 
-    def files(self) -> list[Stored]:
+    def files(self, given: object = ()) -> list[Stored]:
         return [self._file]
 
     def addresses(self) -> list[str]:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from functools import partial
 
 from django.db import transaction
+from django.dispatch import Signal
 from django.utils.translation import gettext as _
 
 from builder.accounts.models import Secret
@@ -12,6 +13,9 @@ from builder.functions.openapi import stored
 from builder.gpts import pictures
 from builder.gpts.models import GPT, Version
 from builder.knowledge.models import Content, Document, Index
+
+# Sent with the ids of the `documents`, for runs, which this package does not know.
+deleting_for_good = Signal()
 
 
 @transaction.atomic
@@ -35,10 +39,16 @@ def holders(content: Content) -> list[str]:
 
 
 def delete_for_good(content: Content) -> None:
-    """The one thing that changes a version. What steps found in the file goes with it."""
+    """The one thing that changes a version. What steps found in the file goes with it.
+
+    An attachment with the same bytes belongs to its conversation, and stays.
+    """
     with transaction.atomic():
-        ids = set(content.document_set.values_list("pk", flat=True))
-        for gpt in GPT.objects.filter(owner=content.owner_id):
+        gpts = GPT.objects.filter(owner=content.owner_id).prefetch_related("versions")
+        same = set(content.document_set.values_list("pk", flat=True))
+        ids = {pk for gpt in gpts for pk in same & _held(gpt)}
+        deleting_for_good.send(Document, documents=ids)
+        for gpt in gpts:
             if ids & set(gpt.spec.knowledge):
                 with gpt.editing() as spec:
                     spec.knowledge = [pk for pk in spec.knowledge if pk not in ids]

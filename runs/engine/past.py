@@ -1,9 +1,16 @@
-from django.db.models import Q
+from collections.abc import Sequence
+from datetime import datetime
+from itertools import count
+from pathlib import PurePosixPath
 
+from django.db.models import Q
+from django.dispatch import receiver
+
+from builder.gpts.cleanup import deleting_for_good
 from runs.engine import attachments
 from runs.engine.journal import Journal
-from runs.engine.models import Attachment, Message, Step
-from runs.tools import web
+from runs.engine.models import Attachment, Message, Piece, Step
+from runs.tools import interpreter, web
 from runs.tools.tool import Stored
 
 
@@ -31,11 +38,24 @@ class Past:
     def documents(self) -> list[str]:
         return [f.document_id for m in self._questions for f in m.files.all() if f.document_id]
 
-    def files(self) -> list[Stored]:
+    def files(self, given: Sequence[Stored] = ()) -> list[Stored]:
         answers = [self._run.answer_id, *(message.pk for message in self.branch)]
         ours = Attachment.objects.filter(conversation=self._run.conversation_id)
         shown = ours.filter(Q(message__in=answers) | Q(step__run__answer__in=answers))
-        return [Stored(**row) for row in shown.values(*Stored.model_fields)]
+        removals = [s for s in self.steps() if s.ended_at and (s.output or {}).get("removed")]
+        events: list[Attachment | Step] = [*shown, *removals]
+        folder: dict[str, Stored] = {}
+        for file in given:
+            _add(folder, file)
+        for event in sorted(events, key=_time):
+            if isinstance(event, Step):
+                folder = {n: file for n, file in folder.items() if n not in event.result.removed}
+                continue
+            if event.step_id:
+                folder.pop(event.name, None)
+            path = event.file.name or ""
+            _add(folder, Stored(name=event.name, file=path, size=event.size, picture=event.picture))
+        return list(folder.values())
 
     def room(self) -> int:
         return attachments.room(self._run.conversation)
@@ -44,3 +64,34 @@ class Past:
         return any(
             s.name == tool and not s.target and s.attempts and s.ended_at for s in self.steps()
         )
+
+
+def _time(event: Attachment | Step) -> datetime:
+    time = event.ended_at if isinstance(event, Step) else event.created_at
+    assert time
+    return time
+
+
+def _add(folder: dict[str, Stored], file: Stored) -> None:
+    """The newest has the name. An older one becomes "report (1).csv"."""
+    if older := folder.pop(file.name, None):
+        path = PurePosixPath(file.name)
+        names = (f"{path.stem[:200]} ({number}){path.suffix[:20]}" for number in count(1))
+        name = next(name for name in names if name not in folder)
+        folder[name] = older.model_copy(update={"name": name})
+    folder[file.name] = file
+
+
+@receiver(deleting_for_good)
+def _forget_printed(documents: set[str], **kwargs: object) -> None:
+    """Any code that had the file in its folder may have printed it, and prompts repeat that."""
+    calls = Step.objects.filter(kind=Step.Kind.TOOL, name=interpreter.NAME, target="")
+    for pk in documents:
+        steps = calls.filter(
+            Q(version=None, run__frozen__interpreter_files__icontains=pk)
+            | Q(version__frozen__interpreter_files__icontains=pk)
+        )
+        Piece.objects.filter(conversation__in=steps.values("run__conversation")).delete()
+        for step in steps.exclude(output=None):
+            step.output = step.result.model_copy(update={"text": ""}).model_dump()
+            step.save(update_fields=["output"])

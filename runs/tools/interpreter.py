@@ -47,13 +47,12 @@ class Session:
         self._has_variables = self._has_run = False
 
     def inputs(self) -> dict[str, str]:
-        """Where each file is stored, by its name. A newer one replaces an older."""
+        """Where each file is stored, by its name, the oldest first."""
         spec = self._setting.spec
         marked = Document.objects.filter(pk__in=set(spec.interpreter_files) & set(spec.knowledge))
-        knowledge = marked.order_by("created_at").values_list("name", "content__file")
-        return dict(
-            [*knowledge, *((file.name, file.file) for file in self._setting.conversation.files())]
-        )
+        rows = marked.order_by("created_at").values_list("name", "content__file", "content__size")
+        given = [Stored(name=name, file=file, size=size, picture="") for name, file, size in rows]
+        return {file.name: file.file for file in self._setting.conversation.files(given)}
 
     async def run(self, arguments: dict[str, Any]) -> Result:
         async with self._turn:
@@ -91,7 +90,10 @@ class Session:
             self._fill()
             lines.append(f"{ran.ended} Its variables are gone, and the files are as they were.")
             return Result(text="\n".join(filter(None, lines)), failed=True)
+        before = self._known
         stored, left = self._collect(sandbox)
+        # A file that was renamed, and could not be kept under its new name, must not be lost.
+        removed = [] if left else [storable(name) for name in before if name not in self._known]
         lines.append(
             f"Files for the user: {', '.join(file.name for file in stored)}" if stored else ""
         )
@@ -99,7 +101,7 @@ class Session:
             f"Not kept, as they are too many or too large: {', '.join(left[:20])}" if left else ""
         )
         text = "\n".join(filter(None, lines)) or "It ran, and printed nothing."
-        return Result(text=text, failed=not ran.succeeded, files=stored)
+        return Result(text=text, failed=not ran.succeeded, files=stored, removed=removed)
 
     def _collect(self, sandbox: Sandbox) -> tuple[list[Stored], list[str]]:
         before, self._known = self._known, folder.files(sandbox.folder)

@@ -1,5 +1,5 @@
 import asyncio
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Sequence
 from contextlib import closing
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -57,6 +57,8 @@ class Result(BaseModel):
     # The addresses that it lets the model browse, and the tools that it lets it call.
     links: list[str] = []
     tools: list[str] = []
+    # The names of the conversation's files that it deleted.
+    removed: list[str] = []
     found: list[Found] = Field([], exclude=True)
     files: list[Stored] = Field([], exclude=True)
 
@@ -70,8 +72,8 @@ class Conversation(Protocol):
     def documents(self) -> list[str]:
         """The ids of those that the user has attached."""
 
-    def files(self) -> list[Stored]:
-        """Attached or made, the oldest first."""
+    def files(self, given: Sequence[Stored] = ()) -> list[Stored]:
+        """Those given, attached or made, and not deleted since. Each has a name of its own."""
 
     def room(self) -> int:
         """How many more bytes of files it may have."""

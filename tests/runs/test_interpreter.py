@@ -5,11 +5,12 @@ from collections import defaultdict
 from pathlib import Path
 
 import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
 
 from builder.gpts.models import GPT
 from builder.sandbox import pool
 from runs.engine import attachments, live
-from runs.engine.models import Attachment
+from runs.engine.models import Attachment, Piece, Step
 from tests.builder.functions.test_form import form
 from tests.building import Chat, document, offered, publish, statuses, told, work
 from tests.running import eventually
@@ -44,6 +45,45 @@ def test_variables_last_for_the_run_and_files_for_the_conversation(client, gpt, 
     model.will(python("import os; os.listdir()"), say("Empty"))
     Chat.own(client, gpt).ask()
     assert told(model) == ["[]"]
+
+
+READ_ALL = "import os; print({name: open(name).read() for name in sorted(os.listdir())})"
+
+
+def test_files_with_one_name_all_reach_the_folder(client, owner, model):
+    marked = [document(owner, "a.csv", "dec").pk]
+    gpt = publish(owner, tools=["code_interpreter"], knowledge=marked, interpreter_files=marked)
+    files = [SimpleUploadedFile("a.csv", data) for data in (b"jan", b"feb")]
+    client.post(f"/g/{gpt.pk}", {"text": "Compare", "files": files})
+    model.will(python(READ_ALL), say("Three"))
+    work()
+    assert told(model) == ["{'a (1).csv': 'dec', 'a (2).csv': 'jan', 'a.csv': 'feb'}"]
+
+
+def test_a_file_that_is_renamed_or_deleted_does_not_come_back(client, gpt, model):
+    chat = Chat.own(client, gpt)
+    code = "import os; os.rename('a', 'd'); os.remove('b'); open('c', 'w').write('4')"
+    model.will(python(code), say("Done"))
+    chat.ask(files={"a": b"1", "b": b"2", "c": b"3"})
+    model.will(python(READ_ALL), say("Three"))
+    chat.ask(files={"b": b"5"})
+    assert told(model)[-1].endswith("\n{'b': '5', 'c': '4', 'd': '1'}")
+
+
+def test_delete_for_good_takes_what_python_printed(client, owner, model):
+    marked = [document(owner, "pay.txt", "xylophone").pk]
+    gpt = publish(owner, tools=["code_interpreter"], knowledge=marked, interpreter_files=marked)
+    chat, other = Chat.own(client, gpt), Chat.own(client, publish(owner, tools=gpt.spec.tools))
+    model.will(python(READ_ALL), say("Read"), python("'untouched'"), say("Done"))
+    chat.ask()
+    other.ask()
+    assert "xylophone" in chat.page
+    client.post(f"/documents/{marked[0]}/delete")
+    stored = str([*Step.objects.values("output"), *Piece.objects.values("value")])
+    assert "xylophone" not in stored + chat.page and other.run.steps.get(kind="tool").result.text
+    model.will(say("Gone"))
+    chat.ask()
+    assert told(model) == ["What this found has since been deleted."]
 
 
 def test_after_a_crash_the_files_are_as_they_were(client, gpt, model):

@@ -104,3 +104,12 @@ def test_delete_for_good_leaves_no_trace(client, owner, model):
     model.will(say("Yes"))
     chat.ask()
     assert "Another code" in told(model)[0] and "xylophone" not in str(model.asked[-1]) + chat.page
+
+
+def test_delete_for_good_leaves_a_visitors_equal_attachment(client, owner, model):
+    file = document(owner, "a.txt", "The code is xylophone")
+    chat = Chat.visit(publish(owner, knowledge=[file.pk]).links.create(attach_megabytes=1))
+    model.will(say("Got it"))
+    chat.ask(files={"mine.txt": b"The code is xylophone"})
+    client.post(f"/documents/{file.pk}/delete")
+    assert Document.objects.get().name == "mine.txt"
