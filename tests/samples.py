@@ -15,10 +15,10 @@ POLICY = [
 
 def pdf(pages, change=lambda writer, font: None, **passwords):
     writer = PdfWriter()
-    font = _names(Type="/Font", Subtype="/Type1", BaseFont="/Helvetica")
+    font = names(Type="/Font", Subtype="/Type1", BaseFont="/Helvetica")
     for text in pages:
         page = writer.add_blank_page(595, 842)
-        page[NameObject("/Resources")] = _names(Font=_names(F1=font))
+        page[NameObject("/Resources")] = names(Font=names(F1=font))
         lines = "".join(f"({line}) Tj T* " for line in text.splitlines())
         content = DecodedStreamObject()
         content.set_data(f"BT /F1 12 Tf 16 TL 60 780 Td {lines}ET".encode("latin-1"))
@@ -57,10 +57,7 @@ def workbook(change=lambda book: None, **sheets):
     return saved(book.save)
 
 
-def _names(**entries):
+def names(**entries):
     return DictionaryObject(
-        {
-            NameObject(f"/{k}"): NameObject(v) if isinstance(v, str) else v
-            for k, v in entries.items()
-        }
+        {NameObject(f"/{k}"): NameObject(v) if type(v) is str else v for k, v in entries.items()}
     )

@@ -10,6 +10,9 @@ from typing import NamedTuple
 MERGED = "\0"
 LOOKAHEAD = 12
 NUMBER = re.compile(r"[-+(]?[$€£¥￥]? ?\d[\d.,:/ -]*[%)€元]?")
+NO_VALUE = re.compile(
+    r"(?i)[-–—/?.]*|#?n[/.]?a\.?|tb[acd]|none|null|nil|unknown|pending|暂?无|待定|未知"
+)
 
 Header = tuple[str, ...]
 
@@ -113,7 +116,12 @@ def _starts_another(row: Row, last: Row, header: Header, ahead: deque[Row]) -> b
         return False
     if _filled(row.cells) < 2 or any(NUMBER.fullmatch(cell) for cell in row.cells):
         return False
+    # A value that comes again in its column, as "IT" does, is not the column's name.
+    below = [other for step, other in enumerate(ahead, 1) if other.number == row.number + step]
+    pairs = (pair for other in [last, *below] for pair in zip(row.cells, other.cells, strict=False))
+    if MERGED not in row.cells and any(cell and cell == other for cell, other in pairs):
+        return False
     return any(
-        cell and (NUMBER.fullmatch(above) or not (above or name))
+        not NO_VALUE.fullmatch(cell) and (NUMBER.fullmatch(above) or not (above or name))
         for cell, above, name in zip_longest(row.cells, last.cells, header, fillvalue="")
     )

@@ -7,6 +7,7 @@ PROBLEMS = {
         "This kind of file cannot be read. Use PDF, Word, Excel, PowerPoint, CSV, HTML, EPUB, "
         "a picture or any kind of text."
     ),
+    "office_xml": _("The file is in Office's old XML format. Save it as .xlsx or .docx."),
     "empty": _("The file is empty."),
     "too_large": _("The file is over the limit of %(detail)s MB."),
     "too_many_pages": _("The file is over the limit of %(detail)s pages."),

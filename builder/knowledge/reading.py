@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import sys
 import zipfile
 from collections.abc import Callable, Iterator
@@ -60,9 +61,18 @@ def _kind(file: File) -> str:
         if "EncryptedPackage".encode("utf-16-le") in data:
             raise Unreadable("password")
     elif file.suffix in (".xls", ".doc"):
-        is_page = any(tag in start.replace(b"\0", b"").lower() for tag in (b"<html", b"<table"))
-        return "html" if is_page else "delimited" if file.suffix == ".xls" else "plain"
+        return _disguised(start.replace(b"\0", b"").lower(), file.suffix)
     return named
+
+
+def _disguised(start: bytes, suffix: str) -> str:
+    if re.search(rb"(?m)^content-type:\s*multipart/|^mime-version:", start):
+        return "mhtml"
+    if b"<html" not in start and re.search(rb"<\?mso-app|office:spreadsheet|/wordml", start):
+        raise Unreadable("office_xml")
+    if b"<html" in start or b"<table" in start:
+        return "html"
+    return "delimited" if suffix == ".xls" else "plain"
 
 
 def _boxes(pieces: list[str], seen: list[tuple[str, Box]]) -> Iterator[list[Box]]:

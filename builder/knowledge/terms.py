@@ -7,11 +7,16 @@ import Stemmer
 
 # Scripts written without spaces: Han, kana, Hangul, Thai.
 UNSPACED = "\u3040-\u30ff\u3400-\u9fff\U00020000-\U0003134f\uac00-\ud7af\u0e00-\u0e7f"
-LETTER = rf"[^\W_{UNSPACED}]"
-TOKEN = re.compile(rf"([{UNSPACED}]+)|({LETTER}+(?:[-_.]{LETTER}+)*)")
+# The vowel signs of Hindi, Tamil and their kin, which \w does not match.
+SIGNS = "".join(c for c in map(chr, range(0x900, 0xE00)) if unicodedata.category(c)[0] == "M")
+LETTERS = rf"(?:[^\W_{UNSPACED}]+[{SIGNS}]*)++"
+TOKEN = re.compile(rf"([{UNSPACED}]+)|({LETTERS}(?:[-_.]{LETTERS})*)")
 # PDFs wrap and space such text in the middle of words.
 GAP = re.compile(rf"(?<=[{UNSPACED}])\s+(?=[{UNSPACED}])")
-ACCENTS = re.compile("[\u0300-\u036f\u00ad\u200b-\u200d\ufeff]")
+# With the vowel points of Hebrew and Arabic, which are seldom typed.
+ACCENTS = re.compile(
+    "[\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u064b-\u065f\u0670\u00ad\u200b-\u200d\ufeff]"
+)
 LONGEST = 64
 # Indexed with each passage that is written in those scripts. No word gives this term.
 UNSPACED_MARK = "_unspaced"

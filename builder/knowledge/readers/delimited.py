@@ -13,6 +13,8 @@ from builder.knowledge.parts import File, Part
 from builder.knowledge.readers.plain import decode
 
 SEPARATORS = "\t;,|，"
+# One that is neither in a sentence nor in a number.
+BARE_COMMA = re.compile(r"(?<!\d),(?! )|,(?![ \d])")
 
 
 def read(file: File) -> Iterator[Part]:
@@ -33,11 +35,12 @@ def rows(text: str) -> Iterator[Row]:
     return (Row(n, cells) for n, cells in enumerate(_rows(io.StringIO(text), separator), 1))
 
 
-def _fit(sample: str, separator: str) -> tuple[int, int]:
-    """How many rows it cuts into one same number of cells, and into how many."""
+def _fit(sample: str, separator: str) -> tuple[int, bool, int]:
+    """How many rows it cuts alike, whether it has no other reading, and into how many cells."""
     rows = islice(_rows(io.StringIO(sample), separator), 200)
     widths = Counter(len(row) for row in rows if len(row) > 1)
-    return max(((count, width) for width, count in widths.items()), default=(0, 0))
+    sure = bool(BARE_COMMA.search(sample)) if separator == "," else separator != "，"
+    return max(((count, sure, width) for width, count in widths.items()), default=(0, False, 0))
 
 
 def _rows(stream: io.StringIO, separator: str) -> Iterator[list[str]]:

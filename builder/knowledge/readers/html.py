@@ -7,6 +7,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from builder.knowledge import grids, tables
 from builder.knowledge.parts import File, Part
+from builder.knowledge.readers import raised
 from builder.knowledge.readers.markdown import sections
 from builder.knowledge.readers.plain import decode
 
@@ -17,6 +18,9 @@ BLOCKS = (
 )
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 UNSEEN_TAGS, BLOCK_TAGS = set(UNSEEN.split()), set(BLOCKS.split())
+HIDING = re.compile(r"(?i)(?:^|;)\s*(?:display\s*:\s*none|visibility\s*:\s*hidden)")
+# A cell with a heading and more text than this is a part of the page's layout.
+LONGEST_TITLED_CELL = 200
 MOST_COLUMNS = 1000
 MOST_LINKS = 1000
 
@@ -34,9 +38,23 @@ def read(file: File) -> Iterator[Part]:
 def text_of(page: LexborHTMLParser) -> str:
     """What a reader sees, without the menus, and with Markdown for headings, lists and tables."""
     title = node.text(strip=True) if (node := page.css_first("head title")) else ""
-    body = _inside(page.body) if page.body else ""
+    _drop_hidden(page)
+    body = raised.marked(_inside(page.body)) if page.body else ""
     # A title alone is what is left of a page that scripts would have drawn.
     return f"{title}\n\n{body}".strip() if body and title not in body else body
+
+
+def _drop_hidden(page: LexborHTMLParser) -> None:
+    """A tab or a folded answer, which a click would show, stays."""
+    controls = (node.attributes["aria-controls"] or "" for node in page.css("[aria-controls]"))
+    opened = set(" ".join(controls).split())
+    # Backwards, so that a node goes before the one that holds it.
+    for node in reversed(page.css("body :is([hidden], [style])")):
+        about = node.attributes
+        hidden = about.get("hidden", "until-found") != "until-found"
+        opens = about.get("id") in opened or about.get("role") == "tabpanel"
+        if (hidden or HIDING.search(about.get("style") or "")) and not opens:
+            node.decompose()
 
 
 def _inside(node: LexborNode) -> str:
@@ -65,10 +83,14 @@ def _write(node: LexborNode, out: list[str]) -> None:
         for line_break in node.css("br"):
             line_break.insert_after("\n")
         out.append(f"\n\n````\n{node.text().strip()}\n````\n\n")
-    elif tag == "table" and len(node.css(", ".join(["table", *HEADINGS]))) == 1:
+    elif tag == "table" and _holds_data(node):
         out.append(f"\n\n{_table(node)}\n\n")
     elif tag == "img":
         out.append(f" {node.attributes.get('alt') or ''} ")
+    elif tag in ("sup", "sub"):
+        out.append(raised.UP if tag == "sup" else raised.DOWN)
+        _write_children(node, out)
+        out.append(raised.END)
     elif tag in ("del", "s", "strike"):
         out.append(f"~~{_inside(node)}~~")
     else:
@@ -76,6 +98,26 @@ def _write(node: LexborNode, out: list[str]) -> None:
         out += filter(None, [{"br": "\n", "li": "\n- "}.get(tag or "", around)])
         _write_children(node, out)
         out += filter(None, [around])
+
+
+def _holds_data(table: LexborNode) -> bool:
+    if len(table.css("table")) > 1:
+        return False
+    titled = [cell for cell in table.css("td, th") if cell.css_first(", ".join(HEADINGS))]
+    if not titled:
+        return True
+    wide_rows = sum(len(row.css("td, th")) > 1 for row in table.css("tr"))
+    return wide_rows > 1 and all(len(_cell(cell)) <= LONGEST_TITLED_CELL for cell in titled)
+
+
+def _cell(cell: LexborNode) -> str:
+    """Its text on one line, or else the name of the icon in it."""
+    text = _inside(cell)
+    if "# " in text and cell.css_first(", ".join(HEADINGS)):
+        text = re.sub(r"(?m)^#{1,6} ", "", text)
+    if not text and (icon := cell.css_first("[aria-label], [title], svg title")):
+        text = icon.attributes.get("aria-label") or icon.attributes.get("title") or icon.text()
+    return " ".join(raised.marked(text).split())
 
 
 def _table(table: LexborNode) -> str:
@@ -90,7 +132,7 @@ def _table(table: LexborNode) -> str:
             while covered.get(left, -1) >= top:
                 left += 1
             bottom, right = top + _span(cell, "rowspan") - 1, left + _span(cell, "colspan") - 1
-            grid[top] += [""] * (left - len(grid[top])) + [" ".join(_inside(cell).split())]
+            grid[top] += [""] * (left - len(grid[top])) + [_cell(cell)]
             if (bottom, right) != (top, left):
                 spans.append((top, left, bottom, right))
                 covered |= dict.fromkeys(range(left, right + 1), bottom)

@@ -10,14 +10,18 @@ from PIL import Image
 from builder.knowledge import grids, ocr, tables
 from builder.knowledge.parts import File, Part
 from builder.knowledge.problems import Unreadable
+from builder.knowledge.readers import package, raised
 from builder.knowledge.readers.markdown import sections
 
 SMALLEST_PICTURE = 100
 
 
 def read(file: File) -> Iterator[Part]:
-    document = parse(file.path.read_bytes(), anydoc.format_from_extension(file.suffix))
+    data = package.prepared(file.path.read_bytes())
+    document = parse(data, anydoc.format_from_extension(file.suffix))
     writer = Writer(document)
+    if margins := package.margins(data):
+        yield Part(margins, done=0)
     yield from sections(writer.write(document.blocks))
     yield from writer.scans()
 
@@ -42,7 +46,7 @@ class Writer:
         self._length = 0
 
     def write(self, blocks: list[anydoc.Block], between: str = "\n\n") -> str:
-        return between.join(filter(str.strip, map(self._block, blocks)))
+        return raised.marked(between.join(filter(str.strip, map(self._block, blocks))))
 
     def scans(self) -> Iterator[Part]:
         """What OCR reads in the pictures since the last call, if there was little else."""

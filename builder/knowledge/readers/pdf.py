@@ -19,6 +19,9 @@ from builder.knowledge.problems import Unreadable
 JOINED = re.compile(r"(?<!\S)([^\s\x02\ufffe]*+)[\x02\ufffe](\S*)")
 NO_CHARACTER = re.compile("[\x00-\x08\x0e-\x1f\ue000-\uf8ff\ufffd]")
 SAMPLED = 100
+# Text on less of a page than this is a stamp or a caption, and not what a scan under it says.
+STAMP_SHARE = 0.04
+HIDDEN_FLAG, PASSWORD_FLAG = 1 << 1, 1 << 13
 
 
 def read(file: File) -> Iterator[Part]:
@@ -35,12 +38,14 @@ def read(file: File) -> Iterator[Part]:
         if count > MAX_PAGES:
             raise Unreadable("too_many_pages", f"{MAX_PAGES:,}")
         labels, headings = _contents(file.path)
+        fields = _fields(file.path) if document.get_formtype() else {}
         heading = ""
         for index in range(count):
             part = Part("")
             # A page that cannot be opened is named as one with no text.
             with suppress(pypdfium2.PdfiumError), closing(document[index]) as page:
                 part = _read_page(page)
+            part.text = "\n".join([part.text, *fields.get(index, [])])
             part.done, part.page = (index + 1) / count, index + 1
             part.heading = heading = headings.get(index, heading)
             part.label = labels.get(index, "")
@@ -57,7 +62,7 @@ def _read_page(page: Any) -> Part:
     text = layer.get_text_range().replace("\r\n", "\n")
     text = JOINED.sub(lambda match: _joined(match, text), text).replace("\ufffe", "")
     garbled = _is_garbled(layer, text)
-    if garbled or (len(skeleton(text)) < ocr.LITTLE_TEXT and _is_drawn(page, text)):
+    if garbled or _is_drawn(page, layer, text):
         scan = ocr.read(draw(page, ocr.LONGEST_SIDE))
         if garbled or len(skeleton(scan.text)) > len(skeleton(text)) * 1.2:
             # OCR may have missed or misread the little that the page did say.
@@ -88,18 +93,56 @@ def _is_garbled(layer: Any, text: str) -> bool:
     )
 
 
-def _is_drawn(page: Any, text: str) -> bool:
+def _is_drawn(page: Any, layer: Any, text: str) -> bool:
     """Whether it may show words as pictures or outlines."""
     if not text.strip():
         return True
     width, height = page.get_size()
+    little = len(skeleton(text)) < ocr.LITTLE_TEXT
+    if not little and _text_area(layer) > STAMP_SHARE * width * height:
+        return False
     area = paths = 0
     for thing in page.get_objects():
         paths += thing.type == pypdfium2.raw.FPDF_PAGEOBJ_PATH
         if thing.type == pypdfium2.raw.FPDF_PAGEOBJ_IMAGE:
             left, bottom, right, top = thing.get_bounds()
             area += (right - left) * (top - bottom)
-    return bool(area > width * height / 4 or paths > 300)
+    if little:
+        return bool(area > width * height / 4 or paths > 300)
+    return bool(area > width * height / 2)
+
+
+def _text_area(layer: Any) -> float:
+    boxes = map(layer.get_rect, range(layer.count_rects()))
+    return float(sum((right - left) * (top - bottom) for left, bottom, right, top in boxes))
+
+
+def _fields(path: Path) -> dict[int, list[str]]:
+    """By page: what is filled in on a form, which is no part of the page's text."""
+    fields: dict[int, list[str]] = {}
+    with suppress(Exception), path.open("rb") as stream:
+        for index, page in enumerate(pypdf.PdfReader(stream).pages):
+            for annotation in page.annotations or []:
+                with suppress(Exception):
+                    line = _field(annotation.get_object())
+                    if line and line not in fields.setdefault(index, []):
+                        fields[index].append(line)
+    return fields
+
+
+def _field(widget: Any) -> str:
+    kind, value = widget.get_inherited("/FT"), widget.get_inherited("/V")
+    unseen = widget.get_inherited("/F", 0) & HIDDEN_FLAG or (
+        kind == "/Tx" and widget.get_inherited("/Ff", 0) & PASSWORD_FLAG
+    )
+    if unseen or kind not in ("/Tx", "/Ch", "/Btn"):
+        return ""
+    # A list may store a code for the words that it shows.
+    shown = dict(pair for pair in widget.get_inherited("/Opt", []) if isinstance(pair, list))
+    values = [v for v in (value if isinstance(value, list) else [value]) if isinstance(v, str)]
+    text = ", ".join(v.removeprefix("/") if kind == "/Btn" else shown.get(v, v) for v in values)
+    name = widget.get_inherited("/TU") or widget.get_inherited("/T", "")
+    return f"{name}: {' '.join(text.split())}" if text.strip() and value != "/Off" else ""
 
 
 def _contents(path: Path) -> tuple[dict[int, str], dict[int, str]]:

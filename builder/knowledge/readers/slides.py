@@ -8,14 +8,14 @@ from xml.sax.saxutils import quoteattr
 import anydoc
 
 from builder.knowledge.parts import File, Part
-from builder.knowledge.readers import office
+from builder.knowledge.readers import office, package
 
 SLIDE = "http://schemas.openxmlformats.org/officeDocument/2006/relationships/slide"
+HIDDEN = re.compile(rb'<p:sld\s[^>]*\bshow="(0|false)"')
 
 
 def read(file: File) -> Iterator[Part]:
-    data = _linked(file) if zipfile.is_zipfile(file.path) else file.path.read_bytes()
-    document = office.parse(data, "pptx")
+    document = office.parse(_prepared(file.path.read_bytes()), "pptx")
     slides: dict[int, list[anydoc.Block]] = {}
     number = 1
     for block in document.blocks:
@@ -37,15 +37,30 @@ def read(file: File) -> Iterator[Part]:
         )
 
 
-def _linked(file: File) -> bytes:
-    """anydoc marks where a slide starts only if something links to it, so each links to itself."""
-    output = BytesIO()
-    with zipfile.ZipFile(file.path) as source, zipfile.ZipFile(output, "w") as copy:
-        for name in dict.fromkeys(source.namelist()):
-            data = source.read(name)
-            if re.search(r"slides/_rels/[^/]+\.rels$", name):
-                target = quoteattr(PurePosixPath(name).stem)
-                link = f'<Relationship Id="itself" Type="{SLIDE}" Target={target}/>'
-                data = data.replace(b"</Relationships>", link.encode() + b"</Relationships>")
-            copy.writestr(name, data)
-    return output.getvalue()
+def _prepared(data: bytes) -> bytes:
+    """anydoc marks where a slide starts only if something links to it, so each links to itself.
+
+    A hidden slide is emptied, and so keeps its number.
+    """
+    hidden = _hidden(data)
+
+    def edit(name: str, part: bytes) -> bytes:
+        if name in hidden:
+            return re.sub(rb"(?s)<p:spTree>.*</p:spTree>", b"<p:spTree/>", part)
+        if not re.search(r"slides/_rels/[^/]+\.rels$", name):
+            return part
+        if name.replace("_rels/", "").removesuffix(".rels") in hidden:
+            part = re.sub(rb'<Relationship [^>]*/notesSlide"[^>]*/>', b"", part)
+        target = quoteattr(PurePosixPath(name).stem)
+        link = f'<Relationship Id="itself" Type="{SLIDE}" Target={target}/>'
+        return part.replace(b"</Relationships>", link.encode() + b"</Relationships>")
+
+    return package.prepared(data, edit)
+
+
+def _hidden(data: bytes) -> set[str]:
+    if not zipfile.is_zipfile(BytesIO(data)):
+        return set()
+    with zipfile.ZipFile(BytesIO(data)) as source:
+        slides = (name for name in source.namelist() if re.search(r"slides/[^/]+\.xml$", name))
+        return {name for name in slides if HIDDEN.search(source.read(name))}

@@ -6,13 +6,15 @@ from io import BytesIO
 import docx
 import pptx
 import pytest
-from pypdf.generic import DecodedStreamObject, NameObject
+from pypdf import PdfReader
+from pypdf.generic import ArrayObject, DecodedStreamObject, NameObject, TextStringObject
 
-from builder.knowledge import formats
+from builder.knowledge import formats, ocr
 from builder.knowledge.glyphs import mend
-from builder.knowledge.parts import File
+from builder.knowledge.parts import File, Part
 from builder.knowledge.problems import Unreadable
 from builder.knowledge.reading import parts
+from builder.knowledge.terms import terms
 from tests import samples
 from tests.samples import saved
 
@@ -60,6 +62,18 @@ def test_a_stray_quotation_mark_swallows_no_row(read):
         '| "big | 12 |',
         '| small | 3" wide |',
     ]
+
+
+def test_commas_in_words_and_numbers_do_not_part_cells(read):
+    assert text(read("a.csv", "Lamp, red;1,50\nDesk, oak;20,00")).endswith("| Desk, oak | 20,00 |")
+    assert text(read("a.csv", "1,Lamp,a;b\n2,Desk,c;d")).endswith("| 2 | Desk | c;d |")
+
+
+@pytest.mark.parametrize("row", [["Bob", "Law", "n/a"], ["Bob", "IT", "on leave"]])
+def test_a_row_after_a_gap_is_no_header_for_one_missing_number(read, row):
+    rows = [["Staff", "Dept", "Ext"], ["Ann", "Sales", 101], [], row, ["Cy", "IT", 103]]
+    [part] = read("a.xlsx", samples.workbook(One=rows))
+    assert part.text.startswith("| Staff |") and part.rows == "2–5"
 
 
 def test_every_row_of_a_long_sheet_has_its_header_and_its_number(read):
@@ -123,6 +137,33 @@ def test_a_word_file_has_headings_and_each_text_once(read):
     assert part.text.endswith("| Item | Days |\n| --- | --- |\n| Shade | new 45 |")
 
 
+def test_a_word_file_gives_its_margins_and_powers_and_no_hidden_text(read):
+    file = docx.Document()
+    paragraph = file.add_paragraph("Dose 10")
+    for piece in "-6":
+        paragraph.add_run(piece).font.superscript = True
+    paragraph.add_run(" of H").font.hidden = False
+    paragraph.add_run("2").font.subscript = True
+    paragraph.add_run("O")
+    paragraph.add_run(" or\tmore").font.hidden = True
+    file.sections[0].header.paragraphs[0].text = "R&D\tAB-1042"
+    file.sections[0].footer.paragraphs[0].text = "1"
+    assert text(read("a.docx", saved(file.save))) == "R&D AB-1042\nDose 10^-6 of H2O"
+
+
+def test_a_hidden_slide_is_left_out_and_a_power_is_marked(read):
+    deck = pptx.Presentation()
+    hidden, shown = (deck.slides.add_slide(deck.slide_layouts[5]) for _ in range(2))
+    hidden.shapes.title.text = hidden.notes_slide.notes_text_frame.text = "Old price"
+    hidden.element.set("show", "0")
+    shown.shapes.title.text = "10"
+    power = shown.shapes.title.text_frame.paragraphs[0].add_run()
+    power.text = "6"
+    power.font._element.set("baseline", "30000")
+    found = read("a.pptx", saved(deck.save))
+    assert [(part.page, part.text) for part in found] == [(1, ""), (2, "## 10^6")]
+
+
 def test_slides_keep_their_numbers_notes_and_pictured_words(read):
     deck = pptx.Presentation()
     first, _, third, _ = (deck.slides.add_slide(deck.slide_layouts[n]) for n in (1, 6, 6, 6))
@@ -150,6 +191,36 @@ def test_a_web_page_gives_what_a_reader_sees(read):
         "| Kind | Size | Price |\n| --- | --- | --- |\n| Desk | S | 5 |\n| Desk | ask |"
     )
     assert refusal(read, "a.html", "<title>App</title><div id=root></div>") == "no_text"
+
+
+@pytest.mark.parametrize(
+    ("page", "seen"),
+    [
+        ("10<sup>3</sup> 2<sup>n + 1</sup> 10<sub>2</sub>", "10^3 2^(n + 1) 10_2"),
+        ("1<sup>st</sup> H<sub>2</sub>O<sup>®</sup> 5<sup>[1]</sup>", "1st H2O® 5[1]"),
+        ("a<p hidden style=color:red><b hidden>b</b></p><i style='display: none'>c</i>", "a"),
+        ("<button aria-controls=x>Why?</button><p id=x hidden>So.", "Why?\n\nSo."),
+        (
+            "<table><tr><th>Plan<th>SSO<tr><td><h3>Pro</h3><td><svg aria-label=yes></svg>"
+            "<tr hidden><td>Old<td>no<tr><td>Free<td><svg><title>no</title></svg></table>",
+            "| Plan | SSO |\n| --- | --- |\n| Pro | yes |\n| Free | no |",
+        ),
+        ("<table><tr><td>Menu<td><h1>Lamps</h1>Brass</table>", "Menu\n# Lamps\n\nBrass"),
+    ],
+)
+def test_markup_that_changes_what_a_page_says(read, page, seen):
+    assert text(read("a.html", f"<meta charset=utf-8>{page}", "utf-8")) == seen
+
+
+def test_other_formats_under_office_names_are_read_or_refused(read):
+    message = (
+        'MIME-Version: 1.0\nContent-Type: multipart/related; boundary="b"\n\n--b\n'
+        "Content-Type: text/html; charset=UTF-8\nContent-Transfer-Encoding: quoted-printable\n\n"
+        "<html><p>Caf=C3=A9 ret=\nurns</p></html>\n--b--"
+    )
+    assert text(read("a.doc", message)) == "Café returns"
+    book = '<Workbook xmlns="urn:schemas-microsoft-com:office:spreadsheet"><Table>'
+    assert refusal(read, "a.xls", book) == "office_xml"
 
 
 def test_an_xls_file_that_is_really_a_page_or_a_csv_is_read(read):
@@ -191,6 +262,37 @@ def test_a_pdf_keeps_its_labels_and_its_outline(read):
     ]
 
 
+def test_a_filled_form_gives_its_values(read):
+    def change(writer, font):
+        fields = [
+            ("Name", "/Tx", TextStringObject("Maria Gonzalez")),
+            ("Phone", "/Tx", TextStringObject("")),
+            ("Member", "/Btn", NameObject("/Yes")),
+            ("Student", "/Btn", NameObject("/Off")),
+        ]
+        widgets = ArrayObject(
+            writer._add_object(samples.names(Subtype="/Widget", T=TextStringObject(n), FT=k, V=v))
+            for n, k, v in fields
+        )
+        writer.pages[0][NameObject("/Annots")] = widgets
+        writer.root_object[NameObject("/AcroForm")] = samples.names(Fields=widgets)
+
+    found = read("a.pdf", samples.pdf(["Application"], change))
+    assert text(found) == "Application\nName: Maria Gonzalez\nMember: Yes"
+
+
+@pytest.mark.parametrize(("lines", "scanned"), [(3, True), (30, False)])
+def test_a_scan_is_read_under_a_stamp_but_not_under_its_own_text(read, monkeypatch, lines, scanned):
+    def change(writer, font):
+        [scan] = PdfReader(BytesIO(samples.scan("Order"))).pages
+        writer.pages[0].merge_transformed_page(scan, (595 / 900, 0, 0, 842 / 300, 0, 0), over=False)
+
+    monkeypatch.setattr(ocr, "read", lambda image: Part("Order " * 999, scanned=True))
+    stamp = "This content was downloaded from the library on Monday\n" * lines
+    [part] = read("a.pdf", samples.pdf([stamp], change))
+    assert part.scanned == scanned and "downloaded" in part.text
+
+
 def test_a_hyphen_at_a_lines_end_stays_only_where_it_belongs(read):
     page = "A hand-\nbook at example.com/make-a-\nreturn, well-\nknown and well-known."
     wanted = "A handbook at example.com/make-a-return, well-known and well-known."
@@ -227,6 +329,10 @@ def test_a_scan_of_two_columns_is_read_down_each(read):
 
 def test_look_alikes_become_the_characters_that_a_reader_sees():
     assert mend("⻓⾦⻛ ﬁne\0 e\u0301 co\xadop") == "长金风 fine é coop"
+
+
+def test_vowel_signs_do_not_cut_a_word():
+    assert terms("किताब हिन्दी। كِتاب") == ["किताब", "हिन्दी", "كتاب"]
 
 
 def test_what_holds_nothing_or_too_much_is_refused_by_name(read, monkeypatch):
