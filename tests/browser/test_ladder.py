@@ -43,7 +43,7 @@ def test_a_router_is_edited_compared_and_applied(app, model_server, new_page):
 
     page.get_by_role("radio", name="Agent").check()
     expect(page.get_by_role("button", name="Edit steps")).to_be_hidden()
-    page.get_by_role("link", name="Checks").click()
+    page.get_by_role("link", name="Checks", exact=True).click()
     for question, wanted in [("Hi", "Hello"), ("You idiot", "kind")]:
         press(page, "Add a check")
         dialog.get_by_label("Question").fill(question)
