@@ -5,6 +5,7 @@ import time
 import product
 
 from builder.accounts.models import User
+from builder.flows.steps import Rung
 from builder.gpts import importing
 from builder.knowledge import ingest
 from builder.knowledge.embedding import vectors
@@ -14,7 +15,7 @@ from builder.providers.models import Download
 from builder.providers.tasks import fetch_model
 from runs.checks import comparing, results
 
-RUNGS = ("single", "router", "agent")
+RUNGS: tuple[Rung, ...] = ("single", "router", "agent")
 REPEATS = 2
 
 name = next(iter(catalogue.MODELS))
@@ -30,6 +31,7 @@ print(f"{name}: {comparison.trials.count()} runs", flush=True)
 comparing.work(comparison)
 
 for trial in comparison.trials.all():
+    assert trial.run
     answer = " ".join(trial.run.answer.text.split())[:200]
     print(RUNGS[trial.variant], spec.checks[trial.number].ask, trial.failures, answer, sep=" | ")
 scores = results.scores(comparison)

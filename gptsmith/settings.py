@@ -74,6 +74,7 @@ INSTALLED_APPS = [
     "runs.engine",
     "runs.chat",
     "runs.checks",
+    "runs.api",
 ]
 
 MIDDLEWARE = [
@@ -148,8 +149,8 @@ SERVESTATIC_USE_FINDERS = True
 SERVESTATIC_MAX_AGE = 0
 MEDIA_ROOT = DATA_DIR / "files"
 FILE_UPLOAD_PERMISSIONS = 0o600
-# Percent-encoding makes a Chinese character nine bytes long.
-DATA_UPLOAD_MAX_MEMORY_SIZE = 5 * 2**20
+# An API request can carry pictures and files, in base64.
+DATA_UPLOAD_MAX_MEMORY_SIZE = 32 * 2**20
 # A tick box or two for each operation of a large API.
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 5000
 

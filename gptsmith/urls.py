@@ -9,6 +9,7 @@ urlpatterns = [
     path("", include("builder.functions.urls")),
     path("", include("builder.knowledge.urls")),
     path("", include("builder.gpts.urls")),
+    path("", include("runs.api.urls")),
     path("", include("runs.checks.urls")),
     path("", include("runs.chat.urls")),
 ]

@@ -16,6 +16,7 @@ from builder.knowledge import tasks as knowledge
 from builder.providers import tasks as providers
 from builder.sandbox.process import remove_abandoned
 from gptsmith.celery import app
+from runs.api import tasks as api
 from runs.checks import tasks as checks
 from runs.engine import lease
 from runs.engine import tasks as engine
@@ -63,7 +64,7 @@ def working() -> Iterator[None]:
 def _sweep() -> None:
     remove_abandoned()
     while True:
-        for sweep in (engine.sweep, knowledge.sweep, providers.sweep, checks.sweep):
+        for sweep in (engine.sweep, knowledge.sweep, providers.sweep, checks.sweep, api.sweep):
             try:
                 sweep()
             except Exception:

@@ -91,9 +91,9 @@ class Invitation(models.Model):
 
 
 class ApiKeys(models.Manager["ApiKey"]):
-    def issue(self, user: User) -> str:
+    def issue(self, user: User, **limits: Any) -> str:
         key = "sk-gs-" + secrets.token_hex(24)
-        self.create(user=user, digest=digest(key), ending=key[-4:])
+        self.create(user=user, digest=digest(key), ending=key[-4:], **limits)
         return key
 
 
@@ -101,9 +101,32 @@ class ApiKey(models.Model):
     user = models.ForeignKey(User, models.CASCADE)
     digest = models.CharField(max_length=64, unique=True)
     ending = models.CharField(max_length=4)
+    name = models.CharField(max_length=100, blank=True)
+    # The id of the one GPT that it may use. It stays when that GPT goes, and then opens nothing.
+    gpt = models.CharField(max_length=40, blank=True)
+    daily_tokens = models.PositiveIntegerField(null=True, blank=True)
+    spent = models.BigIntegerField(default=0)
+    spent_on = models.DateField(null=True)
     created_at = models.DateTimeField(default=timezone.now)
 
     objects = ApiKeys()
+
+    @property
+    def spent_today(self) -> int:
+        return self.spent if self.spent_on == timezone.now().date() else 0
+
+    @property
+    def is_spent(self) -> bool:
+        return self.daily_tokens is not None and self.spent_today >= self.daily_tokens
+
+
+class Made(models.Model):
+    """A row that a key can make. A key for one GPT sees only those that it made."""
+
+    made_by = models.BigIntegerField(null=True)
+
+    class Meta:
+        abstract = True
 
 
 class Secret(models.Model):

@@ -21,6 +21,7 @@ KINDS: dict[str, Callable[[Any], list[Action]]] = {
     "mcp": mcp.actions,
     "python": python.actions,
     "gpt": lambda function: [],
+    "client": lambda function: [],
 }
 
 

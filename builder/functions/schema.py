@@ -188,6 +188,27 @@ class GptFunction(Declared):
         return [self]
 
 
+class ClientFunction(Declared):
+    """Whoever asked gives its result, so it has no actions."""
+
+    kind: Literal["client"] = "client"
+    url: Literal[""] = ""
+    name: str = Field(min_length=1, max_length=100)
+    description: str = Field("", max_length=100_000)
+    parameters: dict[str, Any] = {}
+    strict: bool | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        _check_schema(json.dumps(self.parameters))
+        self.parameters = {"type": "object", "properties": {}} | self.parameters
+        return self
+
+    @property
+    def items(self) -> list[Self]:
+        return [self]
+
+
 class Place(BaseModel):
     """Where an argument of an operation goes, and how it is written there."""
 
@@ -263,6 +284,7 @@ Function = Annotated[
     Annotated[HttpFunction, Tag("http")]
     | Annotated[PythonFunction, Tag("python")]
     | Annotated[GptFunction, Tag("gpt")]
+    | Annotated[ClientFunction, Tag("client")]
     | Annotated[OpenApi, Tag("openapi")]
     | Annotated[McpServer, Tag("mcp")],
     Discriminator(by_kind),

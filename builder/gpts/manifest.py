@@ -9,7 +9,15 @@ from django.utils.translation import gettext as _
 
 from builder import structured, text
 from builder.functions.kinds import KINDS
-from builder.functions.schema import Auth, GptFunction, HttpFunction, PythonFunction, Url, by_kind
+from builder.functions.schema import (
+    Auth,
+    ClientFunction,
+    GptFunction,
+    HttpFunction,
+    PythonFunction,
+    Url,
+    by_kind,
+)
 from builder.gpts.spec import MOST_FUNCTIONS, Spec
 
 FORMAT = 1
@@ -38,6 +46,7 @@ Entry = Annotated[
     Annotated[HttpFunction, pydantic.Tag("http")]
     | Annotated[PythonFunction, pydantic.Tag("python")]
     | Annotated[GptFunction, pydantic.Tag("gpt")]
+    | Annotated[ClientFunction, pydantic.Tag("client")]
     | Annotated[OpenApiEntry, pydantic.Tag("openapi")]
     | Annotated[McpEntry, pydantic.Tag("mcp")],
     pydantic.Discriminator(by_kind),
@@ -59,11 +68,7 @@ def read(path: Path) -> tuple[Spec, list[Entry]]:
         spec = Spec.model_validate(fields)
     except pydantic.ValidationError as error:
         raise ValidationError([_explained(fault) for fault in error.errors()[:20]]) from None
-    names = [
-        entry.name
-        for entry in entries
-        if isinstance(entry, HttpFunction | PythonFunction | GptFunction)
-    ]
+    names = [entry.name for entry in entries if not isinstance(entry, OpenApiEntry | McpEntry)]
     if len(set(names)) < len(names):
         raise ValidationError(_("Two functions in gpt.yaml have the same name."))
     return spec, entries

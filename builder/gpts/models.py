@@ -30,6 +30,8 @@ class GPT(models.Model):
     revision = models.PositiveIntegerField(default=0)
     saved_by = models.CharField(max_length=40, blank=True)
     published = models.ForeignKey("Version", models.SET_NULL, null=True, related_name="+")
+    # What the API was given, and gives back.
+    extra = models.JSONField(default=dict)
     created_at = models.DateTimeField(default=timezone.now)
     updated_at = models.DateTimeField(auto_now=True)
 
@@ -64,9 +66,13 @@ class GPT(models.Model):
                 raise ValidationError(_("Give your GPT a name first."))
             if faults := spec.faults():
                 raise ValidationError(faults)
-            if self.has_unpublished_changes:
-                number = self.versions.count() + 1
-                self.published = self.versions.create(number=number, frozen=spec.model_dump())
+            self.freeze(spec)
+
+    def freeze(self, spec: Spec) -> None:
+        """Makes this the published version. Call it while `editing`."""
+        if not self.published or self.published.spec != spec:
+            number = self.versions.count() + 1
+            self.published = self.versions.create(number=number, frozen=spec.model_dump())
 
 
 class Version(models.Model):

@@ -8,8 +8,10 @@ from builder.flows import ladder, rules
 from builder.flows.steps import Architecture, Step
 from builder.functions.schema import Function
 from builder.gpts.checks import MOST_CHECKS, Check
+from builder.knowledge.filters import Filter
+from builder.providers.tuning import Tuning
 
-NAME_LENGTH = 100
+NAME_LENGTH = 256
 DESCRIPTION_LENGTH = 1000
 INSTRUCTIONS_LENGTH = 256_000
 STARTER_LENGTH = 1000
@@ -25,6 +27,13 @@ BUILT_IN = {
     "image": {"generate_image": ("It asks for a picture.", "prompt")},
     "memory": {"remember": ("It gives a fact to remember about the user.", "fact")},
 }
+
+
+class Searching(BaseModel, extra="forbid"):
+    passages: int = Field(5, ge=1, le=50)
+    least_score: float = Field(0, ge=0, le=1)
+    # For the files of vector stores.
+    only: Filter | None = None
 
 
 class Spec(BaseModel, extra="forbid", coerce_numbers_to_str=True):
@@ -46,6 +55,11 @@ class Spec(BaseModel, extra="forbid", coerce_numbers_to_str=True):
     tools: list[Literal["code_interpreter", "web_search", "browse", "plan", "memory", "image"]] = []
     functions: list[Function] = Field([], max_length=MOST_FUNCTIONS)
     checks: list[Check] = Field([], max_length=MOST_CHECKS)
+    # The rest is set through the API: vector stores, files for the interpreter, and settings.
+    stores: list[str] = []
+    uploads: list[str] = []
+    searching: Searching = Searching()
+    tuning: Tuning = Tuning()
 
     @property
     def action_count(self) -> int:
@@ -58,7 +72,7 @@ class Spec(BaseModel, extra="forbid", coerce_numbers_to_str=True):
 
     def callables(self, has_files: bool = False) -> dict[str, ladder.Callable]:
         found = {}
-        if self.knowledge or has_files:
+        if self.knowledge or self.stores or has_files:
             about = "It needs facts from the files: rules, prices, guides and the like."
             found[ladder.SEARCH_KNOWLEDGE] = ladder.Callable(about, ["query"], ["query"])
         for name, (about, parameter) in (

@@ -10,7 +10,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from builder import text
-from builder.accounts.models import User
+from builder.accounts.models import Made, User
 from builder.ids import id_field, new_id
 from builder.jobs import Job
 from builder.knowledge import formats, problems
@@ -117,8 +117,9 @@ class Documents(models.QuerySet["Document"]):
     @transaction.atomic
     def discard(self) -> None:
         """Deletes these, with the passages and files that no other document shares."""
-        contents = list(self.values_list("content", flat=True))
-        self.delete()
+        going = self.filter(purpose="")
+        contents = list(going.values_list("content", flat=True))
+        going.delete()
         unused = Content.objects.filter(pk__in=contents, document=None)
         for content in unused:
             transaction.on_commit(partial(content.file.storage.delete, content.file.name or ""))
@@ -127,12 +128,15 @@ class Documents(models.QuerySet["Document"]):
             Index.changed()
 
 
-class Document(models.Model):
+class Document(Made):
     id = id_field("file-")
     content = models.ForeignKey(Content, models.CASCADE)
     name = models.CharField(max_length=255)
     # Where it was fetched from, if it was.
     url = models.TextField(blank=True)
+    # A file that came through the API has one, and stays until it is deleted there.
+    purpose = models.CharField(max_length=20, blank=True)
+    expires_at = models.DateTimeField(null=True, db_index=True)
     created_at = models.DateTimeField(default=timezone.now)
 
     objects = Documents.as_manager()

@@ -34,6 +34,11 @@ class Hit:
     by_meaning: bool
 
     @property
+    def share(self) -> float:
+        """The score, held between 0 and 1."""
+        return min(max(float(self.score), 0), 1)
+
+    @property
     def page(self) -> int:
         return self.document.content.page_of(self.passage)
 

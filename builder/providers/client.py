@@ -17,7 +17,7 @@ from django.utils.translation import gettext as _
 
 from builder import text
 from builder.accounts.redaction import redact
-from builder.providers import errors, responses, turns
+from builder.providers import errors, responses, tuning, turns
 from builder.providers.assembly import Assembly
 from builder.providers.builtin import server
 from builder.providers.errors import ModelError
@@ -62,11 +62,16 @@ class Endpoint:
 async def complete(endpoint: Endpoint, model: str, prompt: Prompt, into: Assembly) -> None:
     """Streams one turn into an assembly, which keeps what has come if this is cancelled."""
     build = responses.request if endpoint.api == "responses" else _chat_request
-    request = build(model, prompt)
+    more = tuning.for_responses if endpoint.api == "responses" else dict
+    request = build(model, prompt) | {"extra_body": more(prompt.tuning)}
+
+    def again() -> None:
+        if prompt.once and into.turn().text:
+            raise ModelError(_("The model server's answer was cut off. Try again."))
+        into.reset()
+
     try:
-        await _retried(
-            endpoint, lambda: _stream(endpoint, request, into), DEADLINE_SECONDS, into.reset
-        )
+        await _retried(endpoint, lambda: _stream(endpoint, request, into), DEADLINE_SECONDS, again)
     except ModelError as error:
         # Few servers say beforehand whether a model can see.
         if not (any(m.get("pictures") for m in prompt.messages) and NO_PICTURES.search(str(error))):
@@ -108,7 +113,6 @@ async def draw(endpoint: Endpoint, model: str, prompt: str) -> dict[str, Any]:
 
 
 def _chat_request(model: str, prompt: Prompt) -> dict[str, Any]:
-    # Nothing but these is sent: many models refuse a temperature or a token limit.
     messages = list(map(_chat_message, prompt.messages))
     request = {"model": model, "messages": messages, "stream_options": {"include_usage": True}}
     if prompt.offers:
@@ -184,6 +188,10 @@ async def _stream(endpoint: Endpoint, request: dict[str, Any], into: Assembly) -
                         raise ModelError(f"{message} ({errors.said(chunk)})", passing=True)
                     into.add(chunk)
     except (openai.BadRequestError, openai.UnprocessableEntityError) as error:
+        # Many servers ignore the newer name, and OpenAI's newer models refuse the older.
+        if "max_completion_tokens" in str(error.body) and "max_tokens" in request["extra_body"]:
+            request["extra_body"]["max_completion_tokens"] = request["extra_body"].pop("max_tokens")
+            return await _stream(endpoint, request, into)
         for extra, named in EXTRAS.items():
             if re.search(named, str(error.body)) and request.pop(extra, None):
                 return await _stream(endpoint, request, into)

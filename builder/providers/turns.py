@@ -29,6 +29,10 @@ class Prompt:
     offers: list[Offer] = field(default_factory=list)
     # What the reply must fit.
     schema: dict[str, Any] | None = None
+    # More fields of the request, as in Chat Completions. None is dropped if the server refuses it.
+    tuning: dict[str, Any] = field(default_factory=dict)
+    # What it writes cannot be taken back, so it is tried again only before that begins.
+    once: bool = False
 
     @property
     def format(self) -> dict[str, Any]:

@@ -26,9 +26,13 @@ def ask(
     reserved, link_id = prompt_tokens + budget.REPLY_TOKENS, run.conversation.link_id
     with journal.starting(step):
         spend = link_id and budget.reserve(link_id, reserved)
+        budget.check_key(run.key_id)
+        budget.charge_key(run.key_id, reserved)
         # A visitor's prompts hold their memories, which are nobody else's to see.
-        if not link_id:
+        if not link_id and run.conversation.gpt_id:
             sent.record(step, prompt)
+    if step.speaks:
+        live.publish(run.pk, f"speaking {step.pk}")
     assembly = (
         Assembly(prompt_tokens, partial(live.publish, run.pk))
         if step.speaks
@@ -44,6 +48,7 @@ def ask(
             turn.calls = []
         step.prompt_tokens, step.completion_tokens = turn.usage.prompt, turn.usage.completion
         with journal.marking(step, status, turn):
+            budget.charge_key(run.key_id, turn.usage.total - reserved)
             if spend:
                 budget.settle(spend, turn.usage.total - reserved)
         return turn

@@ -34,6 +34,8 @@ MOST_PIXELS = 64_000_000
 class Upload:
     stored: Stored
     document: Document | None
+    # The API's file that it is a copy of.
+    source: Document | None = None
 
 
 def room(conversation: Conversation) -> int:
@@ -79,7 +81,12 @@ def attach(message: Message, uploads: Sequence[Upload]) -> None:
     check(message.conversation, [upload.stored.size for upload in uploads])
     for upload in uploads:
         fields = upload.stored.model_dump()
-        message.files.create(conversation=message.conversation, document=upload.document, **fields)
+        message.files.create(
+            conversation=message.conversation,
+            document=upload.document,
+            upload=upload.source,
+            **fields,
+        )
     if uploads:
         jobs.send(read_files)
 

@@ -1,12 +1,13 @@
-"""The limits of a link."""
+"""The limits of a link, and of an API key."""
 
 from datetime import timedelta
 
-from django.db.models import F
+from django.db.models import BigIntegerField, Case, F, When
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from builder.accounts import throttle
+from builder.accounts.models import ApiKey
 from builder.gpts.models import Link, Spend
 from runs.engine.models import Run
 
@@ -51,6 +52,20 @@ def reserve(link_id: int, tokens: int) -> int:
 
 def settle(spend_id: int, difference: int) -> None:
     Spend.objects.filter(pk=spend_id).update(tokens=F("tokens") + difference)
+
+
+def check_key(key_id: int | None) -> None:
+    if (key := ApiKey.objects.filter(pk=key_id).first() if key_id else None) and key.is_spent:
+        raise Limited("This key has used its tokens for today (UTC).")
+
+
+def charge_key(key_id: int | None, tokens: int) -> None:
+    if key_id:
+        today = timezone.now().date()
+        spent = Case(
+            When(spent_on=today, then=F("spent")), default=0, output_field=BigIntegerField()
+        )
+        ApiKey.objects.filter(pk=key_id).update(spent=spent + tokens, spent_on=today)
 
 
 def _check_budget(link: Link) -> None:

@@ -14,6 +14,7 @@ from runs.architectures.context import Origin
 from runs.engine import budget, citations, live
 from runs.engine.journal import Journal
 from runs.engine.models import Step
+from runs.tools.function import CLIENT
 from runs.tools.tool import Result, Tool, progress
 from runs.tools.toolbox import Toolbox
 
@@ -90,7 +91,9 @@ def _admit(
             raise ValueError(f"There is no such tool. The nearest are: {', '.join(near)}.")
         step.arguments = _parsed(call)
         step.arguments = arguments.prune(step.arguments, tool.offer.parameters)
-        if mistakes := arguments.mistakes(step.arguments, tool.offer.parameters):
+        # No server of the builder's gets a client's arguments, so its schema alone rules.
+        schema = {"unevaluatedProperties": tool.target == CLIENT} | tool.offer.parameters
+        if mistakes := arguments.mistakes(step.arguments, schema):
             raise ValueError(f"Correct the arguments and call again: {'; '.join(mistakes)}")
     except ValueError as error:
         journal.mark(step, Step.Status.FAILED, Result(text=f"Not called. {error}", failed=True))
@@ -114,6 +117,9 @@ def _run_together(journal: Journal, ready: list[tuple[Step, Tool]]) -> None:
     link_id = journal.lease.run.conversation.link_id
     with journal.starting(*(step for step, _ in ready)):
         for _, tool in ready:
+            if tool.tokens:
+                budget.check_key(journal.lease.run.key_id)
+                budget.charge_key(journal.lease.run.key_id, tool.tokens)
             if link_id and tool.tokens:
                 budget.reserve(link_id, tool.tokens)
     running = {loop.submit(_run(step, tool)): (step, tool) for step, tool in ready}

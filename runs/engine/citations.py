@@ -1,7 +1,7 @@
 """Numbers what tools find, and keeps only the citations in an answer that lead to some of it."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 from django.db.models import Max
 
@@ -84,6 +84,14 @@ def clean(text: str, known: Collection[int | None]) -> str:
         return kept and match["space"] + kept
 
     return MARKER.sub(rewrite, text)
+
+
+def places(text: str, known: Collection[int | None]) -> Iterator[tuple[int, int, int]]:
+    """The start, end and number of each citation that `clean` would keep."""
+    for match in MARKER.finditer(text):
+        numbers = _numbers(match)
+        if len(numbers) == 1 or (numbers and not _is_data(match, numbers, known)):
+            yield from ((match.end("space"), match.end(), n) for n in numbers if n in known)
 
 
 def _numbers(match: re.Match[str]) -> list[int]:

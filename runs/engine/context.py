@@ -11,9 +11,11 @@ from builder.providers.turns import Call, ChatMessage, Offer, Prompt, Turn, unse
 from runs.architectures import ARCHITECTURES
 from runs.architectures.context import Observation, Origin
 from runs.engine import asking, calling, prompt, summaries
+from runs.engine.budget import Limited
 from runs.engine.journal import Journal
-from runs.engine.models import Step
+from runs.engine.models import Message, Step
 from runs.engine.past import Past
+from runs.engine.terms import Terms
 from runs.tools.tool import Result, Setting
 from runs.tools.toolbox import Toolbox
 
@@ -30,7 +32,11 @@ class RunContext:
         self._journal, self._past, self._setting, self._callers = journal, past, setting, callers
         self._run, self._spec = journal.lease.run, setting.spec
         self._toolbox = Toolbox(setting)
-        self.question = past.branch[-1].text
+        self._terms = Terms() if callers else self._run.terms
+        asked = (m.text for m in reversed(past.branch) if m.role == Message.Role.USER)
+        self.question = next(asked, "")
+        given = [m.text for m in past.branch if m.role == Message.Role.SYSTEM and not callers]
+        self._notes = [*given, *self._toolbox.notes]
 
     @classmethod
     def of(cls, journal: Journal) -> "RunContext":
@@ -53,9 +59,10 @@ class RunContext:
         if done := self._done(place):
             return done
         found = self._past.gathered("tools")
-        offers = self._toolbox.offers(found, self._model.context_size) if tools else []
+        may_call = tools and self._terms.tool_choice != "none"
+        offers = self._toolbox.offers(found, self._model.context_size) if may_call else []
         first = prompt.system(
-            self._run, self._spec, self._toolbox.notes, bool(self._toolbox.tools) and not tools
+            self._run, self._spec, self._notes, bool(self._toolbox.tools) and not tools
         )
         messages = self._within_context(first, self._history[-1].messages + scratchpad, offers)
         return self._ask(place, Origin(by_model=tools), Prompt(messages, offers), speaks=True)
@@ -71,11 +78,12 @@ class RunContext:
     ) -> Turn:
         if done := self._done(place):
             return done
-        [question] = self._history[-1].messages
+        asked = (m for m in self._history[-1].messages if m["role"] == "user")
+        question = next(asked, {"role": "user", "content": ""})
         written = prompt.fitted(task, prompt.room_in(self._model.context_size) // 2)
         if not (self.question and self.question in written):
             written = f"{question['content']}\n\n{written}".strip()
-        first = prompt.system(self._run, self._spec, self._toolbox.notes, False)
+        first = prompt.system(self._run, self._spec, self._notes, False)
         messages = self._within_context(first, [question | {"content": written}], [])
         return self._ask(place, origin, Prompt(messages, schema=schema), speaks)
 
@@ -114,9 +122,32 @@ class RunContext:
         ):
             raise ModelError(_("This answer has called the model 300 times, which is the limit."))
         about = {"name": self._model.label, "speaks": speaks and not self._callers, **vars(origin)}
+        sent = replace(
+            sent, tuning=self._tuning(sent, speaks), once=speaks and self._terms.streamed
+        )
         step = self._journal.step(place, kind=Step.Kind.MODEL, **about)
-        blind = not self._model.sees and "pictures" in self._history[-1].messages[0]
+        blind = not self._model.sees and any("pictures" in m for m in self._history[-1].messages)
         return asking.ask(self._journal, step, self._model, sent, blind)
+
+    def _tuning(self, sent: Prompt, speaks: bool) -> dict[str, Any]:
+        tuning, choice = self._spec.tuning.sent(speaks, bool(sent.offers)), self._terms.tool_choice
+        is_first = not any(s.kind == Step.Kind.MODEL and s.ended_at for s in self._under_terms)
+        if sent.offers and choice and is_first:
+            tuning["tool_choice"] = choice
+        if left := self._left("completion_tokens"):
+            tuning["max_tokens"] = left
+        return tuning
+
+    def _left(self, tokens: str) -> int | None:
+        if not (most := getattr(self._run.terms, f"max_{tokens}")):
+            return None
+        if (left := most - sum(getattr(step, tokens) for step in self._under_terms)) <= 0:
+            raise Limited(f"max_{tokens}")
+        return int(left)
+
+    @property
+    def _under_terms(self) -> list[Step]:
+        return [s for s in self._journal.steps.values() if s.position >= self._run.terms.since]
 
     def _within_context(
         self, first: ChatMessage, current: list[ChatMessage], offers: list[Offer]
@@ -128,6 +159,11 @@ class RunContext:
             if not model.sees:
                 history = [prompt.Exchange(e.id, list(map(unseen, e.messages))) for e in history]
             start = [first, *summaries.as_messages(summary, model)]
+            if left := self._left("prompt_tokens"):
+                try:
+                    return prompt.fit(start, history, offers, model.context_size, left)[0]
+                except ModelError:
+                    raise Limited("max_prompt_tokens") from None
             messages, dropped = prompt.fit(start, history, offers, model.context_size)
             if not (dropped and summaries.extend(self._journal, model, summary, earlier, dropped)):
                 return messages
@@ -172,4 +208,5 @@ class RunContext:
 
     @cached_property
     def _history(self) -> list[prompt.Exchange]:
-        return prompt.exchanges(self._past.branch, self._spec.model)
+        kept = self._past.branch[-(self._terms.last_messages or 0) :]
+        return prompt.exchanges(kept, self._spec.model)

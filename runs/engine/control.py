@@ -23,6 +23,7 @@ from runs.tools.models import Permit
 from runs.tools.tool import Result
 
 TITLE_LENGTH = 60
+EMPTY = "(nothing)"
 REFUSALS = {
     "waiting": "The user did not allow this call, so it was not made. Do not try it again unasked.",
     "sign_in": "The user chose not to sign in, so this call was not made.",
@@ -60,7 +61,7 @@ def rehearse(gpt: GPT, spec: Spec, check: Check) -> Run:
     last = None
     for role, text in zip(cycle([Message.Role.USER, Message.Role.ASSISTANT]), texts):
         last = conversation.messages.create(parent_id=last, role=role, text=text).pk
-    return _create(conversation, last, spec, replies=check.replies)
+    return _create(conversation, last, gpt, spec, replies=check.replies)
 
 
 @transaction.atomic
@@ -95,7 +96,7 @@ def answer(step: Step, attempts: int, choice: str, text: str = "") -> None:
         Permit.objects.create(key=asked.permit, title=f"{asked.name} ({asked.target})", **whose)
         alike = asking.filter(status=asked.status, permit=asked.permit)
     if asked.status == Step.Status.ASKED:
-        alike.update(status=Step.Status.DONE, output=Result(text=text).model_dump())
+        alike.update(status=Step.Status.DONE, output=Result(text=text or EMPTY).model_dump())
     elif choice in ("allow", "always"):
         alike.update(status=Step.Status.ALLOWED)
     else:
@@ -125,19 +126,27 @@ def _clear_the_way(conversation: Conversation) -> None:
         stop(run)
 
 
-def _queue(conversation: Conversation, question_id: str | None) -> Run:
-    gpt = conversation.gpt
-    assert gpt
-    version = None if conversation.preview else gpt.published
-    run = _create(conversation, question_id, (version or gpt).spec, version=version)
+def queue(
+    conversation: Conversation, question_id: str | None, gpt: GPT, spec: Spec, **fields: Any
+) -> Run:
+    """Has this GPT answer, as `spec` says. Call it in a transaction."""
+    run = _create(conversation, question_id, gpt, spec, **fields)
     jobs.send(tasks.work, run.pk)
     return run
 
 
-def _create(conversation: Conversation, question_id: str | None, spec: Spec, **fields: Any) -> Run:
-    assert conversation.gpt
+def _queue(conversation: Conversation, question_id: str | None) -> Run:
+    gpt = conversation.gpt
+    assert gpt
+    version = None if conversation.preview else gpt.published
+    return queue(conversation, question_id, gpt, (version or gpt).spec, version=version)
+
+
+def _create(
+    conversation: Conversation, question_id: str | None, gpt: GPT, spec: Spec, **fields: Any
+) -> Run:
     frozen = spec.model_dump(exclude={"checks"})
-    frozen["open_files"] |= not conversation.link_id
+    frozen["open_files"] |= not (conversation.link_id or (fields.get("key") and fields["key"].gpt))
     if not frozen["model"] and (default := Model.objects.default()):
         frozen["model"] = default.label
     reply = conversation.messages.create(parent_id=question_id, role=Message.Role.ASSISTANT)
@@ -145,8 +154,8 @@ def _create(conversation: Conversation, question_id: str | None, spec: Spec, **f
     conversation.save(update_fields=["leaf", "updated_at"])
     return conversation.runs.create(
         answer=reply,
-        owner_id=conversation.gpt.owner_id,
-        gpt=conversation.gpt,
+        owner_id=gpt.owner_id,
+        gpt=gpt,
         frozen=frozen,
         language=get_language() or "",
         due_at=timezone.now() + tasks.RESEND_AFTER,

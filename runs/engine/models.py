@@ -8,13 +8,14 @@ from django.db.models.signals import post_delete
 from django.dispatch import receiver
 from django.utils import timezone
 
-from builder.accounts.models import Person, User
+from builder.accounts.models import ApiKey, Made, Person, User
 from builder.flows.ladder import SEARCH_KNOWLEDGE, WEB_SEARCH
 from builder.gpts.models import GPT, Link, Version
 from builder.gpts.spec import Spec
 from builder.ids import id_field
 from builder.knowledge.models import Document
 from builder.providers.turns import Turn
+from runs.engine.terms import Terms
 from runs.tools.tool import Result
 
 
@@ -30,17 +31,20 @@ class Conversations(models.QuerySet["Conversation"]):
     def visible_to(self, actor: Actor) -> "Conversations":
         mine = Q(pk__in=[])
         if actor.user:
-            mine |= Q(user=actor.user)
+            mine |= Q(user=actor.user, gpt__isnull=False)
         if actor.visitor:
             mine |= Q(visitor=actor.visitor, link__isnull=False, link__revoked_at=None)
         return self.filter(mine)
 
 
-class Conversation(models.Model):
+class Conversation(Made):
     class Kind(models.TextChoices):
         CHAT = "chat"
         PREVIEW = "preview"
         CHECK = "check"
+        API = "api"
+        # For an API call that is not to be stored.
+        PASSING = "passing"
 
     id = id_field("thread_")
     user = models.ForeignKey(User, models.CASCADE, null=True)
@@ -50,6 +54,8 @@ class Conversation(models.Model):
     link = models.ForeignKey(Link, models.CASCADE, null=True)
     kind = models.CharField(max_length=10, choices=Kind, default=Kind.CHAT)
     title = models.CharField(max_length=200)
+    # Here, in a message and in a run: what the API was given, and gives back.
+    extra = models.JSONField(default=dict)
     # The last message of the branch that is shown.
     leaf = models.ForeignKey("Message", models.SET_NULL, null=True, related_name="+")
     created_at = models.DateTimeField(default=timezone.now)
@@ -58,7 +64,7 @@ class Conversation(models.Model):
     objects = Conversations.as_manager()
 
     class Meta:
-        indexes = [models.Index(fields=["user", "-updated_at"])]
+        indexes = [models.Index(fields=["user", "-updated_at"]), models.Index(fields=["kind"])]
 
     @property
     def preview(self) -> bool:
@@ -88,6 +94,10 @@ class Message(models.Model):
     class Role(models.TextChoices):
         USER = "user"
         ASSISTANT = "assistant"
+        # Only the API gives these: more instructions, and an earlier call with its result.
+        SYSTEM = "system"
+        CALL = "call"
+        RESULT = "result"
 
     id = id_field("msg_")
     conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="messages")
@@ -95,6 +105,7 @@ class Message(models.Model):
     parent = models.ForeignKey("self", models.DO_NOTHING, null=True, related_name="+")
     role = models.CharField(max_length=10, choices=Role)
     text = models.TextField(blank=True)
+    extra = models.JSONField(default=dict)
     created_at = models.DateTimeField(default=timezone.now)
 
     @property
@@ -127,6 +138,10 @@ class Run(models.Model):
     frozen = models.JSONField()
     # For a check, as in `Setting`.
     replies = models.JSONField(null=True)
+    # The API key that pays for it.
+    key = models.ForeignKey(ApiKey, models.SET_NULL, null=True, related_name="+")
+    frozen_terms = models.JSONField(default=dict)
+    extra = models.JSONField(default=dict)
     language = models.CharField(max_length=20)
     status = models.CharField(max_length=10, choices=Status, default=Status.QUEUED, db_index=True)
     error = models.TextField(blank=True)
@@ -143,6 +158,10 @@ class Run(models.Model):
     @cached_property
     def spec(self) -> Spec:
         return Spec.model_validate(self.frozen)
+
+    @cached_property
+    def terms(self) -> Terms:
+        return Terms.model_validate(self.frozen_terms)
 
     @property
     def working(self) -> bool:
@@ -272,6 +291,7 @@ class Source(models.Model):
     heading = models.TextField(blank=True)
     rows = models.CharField(max_length=30, blank=True)
     text = models.TextField()
+    score = models.FloatField(default=0)
 
     class Meta:
         ordering = ["pk"]
@@ -295,6 +315,8 @@ class Attachment(models.Model):
     message = models.ForeignKey(Message, models.CASCADE, null=True, related_name="files")
     # What was read from a file that came with a message.
     document = models.ForeignKey(Document, models.SET_NULL, null=True, related_name="+")
+    # The API's file that it is a copy of.
+    upload = models.ForeignKey(Document, models.CASCADE, null=True, related_name="+")
     name = models.CharField(max_length=255)
     file = models.FileField()
     size = models.PositiveBigIntegerField()

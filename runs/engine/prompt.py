@@ -7,7 +7,7 @@ from django.utils.translation import gettext as _
 from builder import text
 from builder.gpts.spec import Spec
 from builder.providers.errors import ModelError
-from builder.providers.turns import ChatMessage, Offer, size
+from builder.providers.turns import Call, ChatMessage, Offer, size
 from runs.architectures.flow import ASK_USER
 from runs.engine import attachments
 from runs.engine.models import Attachment, Message, Run, Step
@@ -49,18 +49,27 @@ def system(run: Run, spec: Spec, notes: list[str], must_answer: bool) -> ChatMes
 
 
 def exchanges(branch: list[Message], model: str) -> list[Exchange]:
-    found: list[Exchange] = []
+    """There is always one. Through the API, it need not begin with the user."""
+    found = [Exchange("", [])]
     pictures = [file for message in branch for file in message.files.all() if file.picture]
     for message in branch:
+        so_far = found[-1].messages
         if message.role == Message.Role.USER:
             found.append(Exchange(message.pk, [_question(message, pictures[-MOST_PICTURES:])]))
-        else:
-            found[-1].messages += _scratchpad(message.run, model) if message.has_run else []
+        elif message.role == Message.Role.ASSISTANT:
+            so_far += _scratchpad(message.run, model) if message.has_run else []
             # Some models refuse an empty message, and others two of the user's in a row.
-            found[-1].messages.append(
-                {"role": "assistant", "content": message.text or "(no answer)"}
+            so_far.append({"role": "assistant", "content": message.text or "(no answer)"})
+        elif message.role == Message.Role.CALL:
+            if not so_far or so_far[-1]["role"] != "assistant":
+                so_far.append({"role": "assistant", "content": None})
+            call = Call(
+                id=message.extra["call_id"], name=message.extra["name"], arguments=message.text
             )
-    return found
+            so_far[-1].setdefault("tool_calls", []).append(call.wire())
+        elif message.role == Message.Role.RESULT:
+            so_far.append(Call(id=message.extra["call_id"]).result(message.text))
+    return found if found[0].messages else found[1:] or found
 
 
 def _question(message: Message, shown: list[Attachment]) -> ChatMessage:
@@ -109,11 +118,15 @@ def fitted(pieces: list[str], room: int) -> str:
 
 
 def fit(
-    start: list[ChatMessage], history: list[Exchange], offers: list[Offer], context_size: int
+    start: list[ChatMessage],
+    history: list[Exchange],
+    offers: list[Offer],
+    context_size: int,
+    most_tokens: int | None = None,
 ) -> tuple[list[ChatMessage], int]:
     """Cuts long results, then drops the oldest exchanges. Also returns how many it dropped."""
     *earlier, current = history
-    room = room_in(context_size) - size(start, offers)
+    room = min(room_in(context_size), most_tokens or context_size) - size(start, offers)
     short = [size(exchange.cut(OLD_RESULT_TOKENS)) for exchange in earlier]
     # A long result must not push out the whole conversation.
     most, spare = MOST_RESULT_TOKENS, min(sum(short), room // 3)

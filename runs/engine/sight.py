@@ -97,9 +97,6 @@ def see(run: Run) -> SeenRun:
     seen = [_see_step(run, step, is_whole(run, step)) for step in steps]
     if plans := [number for number, step in enumerate(seen) if step.tasks]:
         seen[plans[-1]] = replace(seen[plans[-1]], unfolded=True)
-    error = run.error
-    if run.status == Run.Status.FAILED and not whole:
-        error = _("Sorry, this answer could not be finished. Please try again.")
     return SeenRun(
         id=run.pk,
         status=run.status,
@@ -109,9 +106,14 @@ def see(run: Run) -> SeenRun:
         text=run.answer.text,
         sources=[] if run.status in Run.OPEN else _see_sources(run, found),
         found=frozenset(source.number or 0 for source in found),
-        error=error,
+        error=error_of(run, whole),
         blind=any((step.output or {}).get("blind") for step in steps),
     )
+
+
+def error_of(run: Run, whole: bool) -> str:
+    hidden = run.status == Run.Status.FAILED and not whole
+    return _("Sorry, this answer could not be finished. Please try again.") if hidden else run.error
 
 
 def may_open(source: Source) -> bool:

@@ -11,6 +11,8 @@ from builder.providers.turns import Offer
 from runs.tools.models import Permit
 from runs.tools.tool import Result, Setting, Tool
 
+CLIENT = "Client"
+
 
 def function_tools(setting: Setting, taken: Collection[str]) -> Iterator[Tool]:
     if not setting.spec.functions:
@@ -26,6 +28,12 @@ def function_tools(setting: Setting, taken: Collection[str]) -> Iterator[Tool]:
                 parameters=function.parameters,
             )
             yield Tool(about, None, function.name, "GPT", function.id, gpt=function.gpt)
+        if function.kind == "client":
+            names.add(name := wire_name(function.name, names))
+            schema = _with_items(function.parameters)
+            about = Offer(name=name, description=function.description, parameters=schema)
+            yield Tool(about, None, function.name, CLIENT, function.id)
+            continue
         caller = kinds.Caller.of(function, setting.owner_id, setting.person)
         for action in kinds.actions(function):
             names.add(name := wire_name(action.name, names))

@@ -50,6 +50,9 @@ class Session:
         """Where each file is stored, by its name, the oldest first."""
         spec = self._setting.spec
         marked = Document.objects.filter(pk__in=set(spec.interpreter_files) & set(spec.knowledge))
+        marked |= Document.objects.filter(
+            pk__in=spec.uploads, content__owner__in=self._setting.owners
+        )
         rows = marked.order_by("created_at").values_list("name", "content__file", "content__size")
         given = [Stored(name=name, file=file, size=size, picture="") for name, file, size in rows]
         return {file.name: file.file for file in self._setting.conversation.files(given)}

@@ -9,6 +9,8 @@ from typing import Any
 
 from django.db.models import Min, QuerySet
 
+from builder.gpts.spec import Searching
+from builder.knowledge import stores
 from builder.knowledge.models import Content, Document, Passage
 from builder.knowledge.search import search
 from builder.text import tokens
@@ -25,7 +27,9 @@ WAIT_SECONDS = 120
 
 def tools(setting: Setting) -> list[Tool]:
     attached = setting.conversation.documents()
-    if not (document_ids := [*attached, *setting.spec.knowledge]):
+    spec = setting.spec
+    stored = stores.documents_in(spec.stores, setting.owners, spec.searching.only)
+    if not ((document_ids := [*attached, *spec.knowledge, *stored]) or spec.stores):
         return []
     whole = document_ids if setting.spec.open_files else attached
     documents = Document.objects.filter(pk__in=whole).order_by("created_at")
@@ -64,15 +68,18 @@ def tools(setting: Setting) -> list[Tool]:
         return run
 
     every = [
-        Tool(searching, once_read(partial(_search, document_ids))),
+        Tool(searching, once_read(partial(_search, document_ids, spec.searching))),
         Tool(listing, once_read(partial(_list, documents))),
         Tool(reading, once_read(partial(_read, documents))),
     ]
     return every if whole else every[:1]
 
 
-def _search(document_ids: list[str], query: str) -> Result:
-    found = [_found(hit.document, hit.passage) for hit in search(document_ids, query)]
+def _search(document_ids: list[str], how: Searching, query: str) -> Result:
+    hits = [
+        hit for hit in search(document_ids, query, how.passages) if hit.share >= how.least_score
+    ]
+    found = [_found(hit.document, hit.passage, hit.share) for hit in hits]
     notes = [] if found else ["Nothing was found. Other words may find more."]
     unread = Content.objects.exclude(due_at=None)
     if unread.exists() and (count := unread.filter(document__in=document_ids).count()):
@@ -156,7 +163,7 @@ def _page(document: Document, passages: list[Passage]) -> list[Found]:
     return found
 
 
-def _found(document: Document, passage: Passage) -> Found:
+def _found(document: Document, passage: Passage, score: float = 0) -> Found:
     place: dict[str, Any] = {f: getattr(passage, f) for f in ("page", "label", "heading", "rows")}
     return Found(
         document=document.pk,
@@ -164,5 +171,6 @@ def _found(document: Document, passage: Passage) -> Found:
         name=document.name,
         is_slide=document.content.is_slides,
         text=passage.text,
+        score=score,
         **place,
     )

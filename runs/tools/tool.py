@@ -35,6 +35,7 @@ class Found(BaseModel):
     rows: str = ""
     text: str
     citable: bool = True
+    score: float = 0
 
 
 class Stored(BaseModel):
@@ -92,6 +93,11 @@ class Setting:
     conversation: Conversation
     # In a check: by name, what tools that act return in place of acting.
     replies: dict[str, str] | None = None
+
+    @property
+    def owners(self) -> list[int | None]:
+        """Whose vector stores and uploads the spec may name."""
+        return [self.owner_id, self.person.user_id]
 
     @property
     def personal(self) -> dict[str, Any]:

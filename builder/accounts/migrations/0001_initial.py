@@ -136,6 +136,11 @@ class Migration(migrations.Migration):
                 ),
                 ("digest", models.CharField(max_length=64, unique=True)),
                 ("ending", models.CharField(max_length=4)),
+                ("name", models.CharField(blank=True, max_length=100)),
+                ("gpt", models.CharField(blank=True, max_length=40)),
+                ("daily_tokens", models.PositiveIntegerField(blank=True, null=True)),
+                ("spent", models.BigIntegerField(default=0)),
+                ("spent_on", models.DateField(null=True)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 (
                     "user",

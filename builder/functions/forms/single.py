@@ -18,6 +18,7 @@ from builder.functions.forms.parameters import ParameterForm
 from builder.functions.schema import (
     CODE_LENGTH,
     METHODS,
+    ClientFunction,
     HttpFunction,
     PythonFunction,
     check_header,
@@ -47,7 +48,7 @@ class RowsForm(FunctionForm):
         super().__init__(request, before, owner_id, taken)
         self.schema = before.parameters if before else {"properties": {}, "required": []}
         shown = [
-            parameters.row(name, schema, self.schema["required"])
+            parameters.row(name, schema, self.schema.get("required", []))
             for name, schema in self.schema["properties"].items()
         ]
         self.rows = (
@@ -167,3 +168,11 @@ class PythonForm(RowsForm):
             return PythonFunction(parameters=self.parameter_schema(), **self.cleaned_data | kept)
         except pydantic.ValidationError as error:
             raise ValidationError(str(error.errors()[0]["ctx"]["error"])) from None
+
+
+class ClientForm(RowsForm):
+    def declared(self, kept: dict[str, Any]) -> ClientFunction:
+        strict = self.before and self.before.strict
+        return ClientFunction(
+            parameters=self.parameter_schema(), strict=strict, **self.cleaned_data | kept
+        )

@@ -32,6 +32,7 @@ class Migration(migrations.Migration):
                 ("draft", models.JSONField(default=dict)),
                 ("revision", models.PositiveIntegerField(default=0)),
                 ("saved_by", models.CharField(blank=True, max_length=40)),
+                ("extra", models.JSONField(default=dict)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("updated_at", models.DateTimeField(auto_now=True)),
                 (

@@ -18,7 +18,7 @@ from builder.accounts.requests import UserRequest
 from builder.functions import arguments, curl, kinds, oauth
 from builder.functions.forms.base import AuthForm, FunctionForm
 from builder.functions.forms.listed import ListedForm, McpForm, OpenApiForm
-from builder.functions.forms.single import HttpForm, PythonForm
+from builder.functions.forms.single import ClientForm, HttpForm, PythonForm
 from builder.functions.schema import Function
 from builder.gpts import cleanup
 from builder.gpts.forms import GptFunctionForm
@@ -32,6 +32,7 @@ FORMS: dict[str, type[FunctionForm]] = {
     "mcp": McpForm,
     "python": PythonForm,
     "gpt": GptFunctionForm,
+    "client": ClientForm,
 }
 
 

@@ -18,6 +18,22 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="Batch",
+            fields=[
+                (
+                    "id",
+                    models.CharField(
+                        default=functools.partial(builder.ids.new_id, *("vsfb_",), **{}),
+                        max_length=40,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("cancelled", models.BooleanField(default=False)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+            ],
+        ),
+        migrations.CreateModel(
             name="Content",
             fields=[
                 (
@@ -73,6 +89,7 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name="Document",
             fields=[
+                ("made_by", models.BigIntegerField(null=True)),
                 (
                     "id",
                     models.CharField(
@@ -84,6 +101,8 @@ class Migration(migrations.Migration):
                 ),
                 ("name", models.CharField(max_length=255)),
                 ("url", models.TextField(blank=True)),
+                ("purpose", models.CharField(blank=True, max_length=20)),
+                ("expires_at", models.DateTimeField(db_index=True, null=True)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 (
                     "content",
@@ -92,6 +111,9 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+            options={
+                "abstract": False,
+            },
         ),
         migrations.CreateModel(
             name="Index",
@@ -177,6 +199,82 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Store",
+            fields=[
+                ("made_by", models.BigIntegerField(null=True)),
+                (
+                    "id",
+                    models.CharField(
+                        default=functools.partial(builder.ids.new_id, *("vs_",), **{}),
+                        max_length=40,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("name", models.TextField(blank=True)),
+                ("description", models.TextField(blank=True)),
+                ("metadata", models.JSONField(default=dict)),
+                ("idle_days", models.PositiveSmallIntegerField(null=True)),
+                ("used_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "owner",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, to=settings.AUTH_USER_MODEL
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="Member",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("attributes", models.JSONField(default=dict)),
+                ("cancelled", models.BooleanField(default=False)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "batch",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="members",
+                        to="knowledge.batch",
+                    ),
+                ),
+                (
+                    "document",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, to="knowledge.document"
+                    ),
+                ),
+                (
+                    "store",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="members",
+                        to="knowledge.store",
+                    ),
+                ),
+            ],
+        ),
+        migrations.AddField(
+            model_name="batch",
+            name="store",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="batches",
+                to="knowledge.store",
+            ),
+        ),
+        migrations.CreateModel(
             name="Vectors",
             fields=[
                 ("id", models.BigIntegerField(primary_key=True, serialize=False)),
@@ -206,5 +304,9 @@ class Migration(migrations.Migration):
             constraint=models.UniqueConstraint(
                 fields=("owner", "sha256", "suffix"), name="content_once"
             ),
+        ),
+        migrations.AddConstraint(
+            model_name="member",
+            constraint=models.UniqueConstraint(fields=("store", "document"), name="member_once"),
         ),
     ]

@@ -8,8 +8,8 @@ QUIET_SECONDS = 3
 @dataclass(frozen=True, slots=True)
 class Event:
     """`text`, `thinking` and `call NAME` carry what the model wrote, and `reset` voids those so
-    far. `output STEP` carries what a tool printed. `changed` says that the run or its steps have
-    changed in the database."""
+    far. `speaking STEP` says whose they are. `output STEP` carries what a tool printed. `changed`
+    says that the run or its steps have changed in the database."""
 
     kind: str
     text: str = ""

@@ -13,6 +13,7 @@ class Migration(migrations.Migration):
     initial = True
 
     dependencies = [
+        ("accounts", "0001_initial"),
         ("gpts", "0001_initial"),
         ("knowledge", "0001_initial"),
         migrations.swappable_dependency(settings.AUTH_USER_MODEL),
@@ -22,6 +23,7 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name="Conversation",
             fields=[
+                ("made_by", models.BigIntegerField(null=True)),
                 (
                     "id",
                     models.CharField(
@@ -35,12 +37,19 @@ class Migration(migrations.Migration):
                 (
                     "kind",
                     models.CharField(
-                        choices=[("chat", "Chat"), ("preview", "Preview"), ("check", "Check")],
+                        choices=[
+                            ("chat", "Chat"),
+                            ("preview", "Preview"),
+                            ("check", "Check"),
+                            ("api", "Api"),
+                            ("passing", "Passing"),
+                        ],
                         default="chat",
                         max_length=10,
                     ),
                 ),
                 ("title", models.CharField(max_length=200)),
+                ("extra", models.JSONField(default=dict)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("updated_at", models.DateTimeField(default=django.utils.timezone.now)),
                 (
@@ -80,10 +89,18 @@ class Migration(migrations.Migration):
                 (
                     "role",
                     models.CharField(
-                        choices=[("user", "User"), ("assistant", "Assistant")], max_length=10
+                        choices=[
+                            ("user", "User"),
+                            ("assistant", "Assistant"),
+                            ("system", "System"),
+                            ("call", "Call"),
+                            ("result", "Result"),
+                        ],
+                        max_length=10,
                     ),
                 ),
                 ("text", models.TextField(blank=True)),
+                ("extra", models.JSONField(default=dict)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 (
                     "conversation",
@@ -154,6 +171,7 @@ class Migration(migrations.Migration):
                 ("heading", models.TextField(blank=True)),
                 ("rows", models.CharField(blank=True, max_length=30)),
                 ("text", models.TextField()),
+                ("score", models.FloatField(default=0)),
                 (
                     "document",
                     models.ForeignKey(
@@ -182,6 +200,8 @@ class Migration(migrations.Migration):
                 ),
                 ("frozen", models.JSONField()),
                 ("replies", models.JSONField(null=True)),
+                ("frozen_terms", models.JSONField(default=dict)),
+                ("extra", models.JSONField(default=dict)),
                 ("language", models.CharField(max_length=20)),
                 (
                     "status",
@@ -230,6 +250,15 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.SET_NULL,
                         related_name="+",
                         to="gpts.gpt",
+                    ),
+                ),
+                (
+                    "key",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="accounts.apikey",
                     ),
                 ),
                 (
@@ -370,6 +399,15 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
+                    "upload",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="knowledge.document",
+                    ),
+                ),
+                (
                     "conversation",
                     models.ForeignKey(
                         on_delete=django.db.models.deletion.CASCADE,
@@ -405,6 +443,10 @@ class Migration(migrations.Migration):
             index=models.Index(
                 fields=["user", "-updated_at"], name="engine_conv_user_id_061fa6_idx"
             ),
+        ),
+        migrations.AddIndex(
+            model_name="conversation",
+            index=models.Index(fields=["kind"], name="engine_conv_kind_7eed8d_idx"),
         ),
         migrations.AddConstraint(
             model_name="piece",

@@ -1,0 +1,97 @@
+"""Who is calling, and which rows they can reach. Any other row is a 404."""
+
+import time
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from django.core.cache import cache
+from django.db.models import Model, QuerySet
+from django.http import HttpRequest
+from ninja.security import HttpBearer
+
+from builder.accounts.models import ApiKey, digest
+from builder.gpts.models import GPT
+from builder.knowledge.models import Document
+from builder.knowledge.stores import Store
+from runs.api.errors import Refused, missing
+from runs.engine.models import Conversation
+
+Row = TypeVar("Row", bound=Model)
+
+REQUESTS_A_MINUTE = 20_000
+
+
+@dataclass(frozen=True)
+class Caller:
+    key: ApiKey
+
+    @property
+    def whole(self) -> bool:
+        """A key for one GPT may only use it, and sees what a visitor to its link would."""
+        return not self.key.gpt
+
+    def must_be_whole(self, param: str | None = None) -> None:
+        if not self.whole:
+            what = f"set '{param}'" if param else "change or make one"
+            raise Refused(f"This key may only use one GPT. It cannot {what}.", param, 403)
+
+    @property
+    def gpts(self) -> QuerySet[GPT]:
+        usable = GPT.objects.usable_by(self.key.user_id).select_related("published")
+        return usable.filter(pk=self.key.gpt) if self.key.gpt else usable
+
+    def model(self, pk: str) -> GPT:
+        if gpt := self.gpts.filter(pk=pk).first():
+            return gpt
+        message = f"The model '{pk[:100]}' does not exist. Give the id of a published GPT."
+        raise Refused(message, "model", 404, "model_not_found")
+
+    @property
+    def conversations(self) -> QuerySet[Conversation]:
+        return Conversation.objects.filter(user=self.key.user_id, gpt=None, **self._made)
+
+    def thread(self, pk: str, prefix: str = "thread_") -> Conversation:
+        kind = "thread" if prefix == "thread_" else "conversation"
+        return find(self.conversations.filter(pk__startswith=prefix), pk, kind)
+
+    @property
+    def files(self) -> QuerySet[Document]:
+        mine = Document.objects.filter(content__owner=self.key.user_id, **self._made)
+        return mine.exclude(purpose="").select_related("content")
+
+    @property
+    def stores(self) -> QuerySet[Store]:
+        return Store.objects.filter(owner=self.key.user_id, **self._made)
+
+    @property
+    def _made(self) -> dict[str, Any]:
+        return {} if self.whole else {"made_by": self.key.pk}
+
+
+class Request(HttpRequest):
+    auth: Caller
+
+
+class Bearer(HttpBearer):
+    def authenticate(self, request: HttpRequest, token: str) -> Caller | None:
+        keys = ApiKey.objects.select_related("user").filter(user__is_active=True)
+        if not (key := keys.filter(digest=digest(token.strip())).first()):
+            return None
+        cache.add(window := f"requests:{key.pk}:{time.time() // 60}", 0, 120)
+        if cache.incr(window) > REQUESTS_A_MINUTE:
+            message = f"A key may make {REQUESTS_A_MINUTE:,} requests a minute."
+            raise Refused(message, None, 429, "rate_limit_exceeded")
+        return Caller(key)
+
+
+def find(rows: QuerySet[Row], pk: str, kind: str, param: str | None = None) -> Row:
+    if row := rows.filter(pk=pk).first():
+        return row
+    raise missing(kind, pk, param)
+
+
+def find_all(rows: QuerySet[Row], ids: list[str], kind: str, param: str) -> list[Row]:
+    found = rows.in_bulk(ids)
+    if absent := [pk for pk in ids if pk not in found]:
+        raise missing(kind, absent[0], param)
+    return [found[pk] for pk in dict.fromkeys(ids)]

@@ -1,0 +1,124 @@
+"""The messages that a request brings, on their way into a conversation."""
+
+import base64
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from django.core.files import File
+from django.core.files.base import ContentFile
+
+from builder import loop
+from builder.functions import outbound
+from builder.functions.models import PrivateHost
+from builder.functions.schema import check_url
+from builder.knowledge.models import Document
+from runs.api.access import Caller, find
+from runs.api.errors import Refused
+from runs.api.wire import Json
+from runs.engine import attachments
+from runs.engine.attachments import Upload
+from runs.engine.models import Conversation, Message
+from runs.tools import files
+
+MOST_MESSAGES = 10_000
+MOST_FILES = 100
+URL_BYTES = 32 * 2**20
+
+
+@dataclass(frozen=True)
+class Enclosed:
+    """A file, by its id or else by a URL, which may be a data: one."""
+
+    file_id: str = ""
+    url: str = ""
+    name: str = "picture"
+    is_picture: bool = True
+    searched: bool = False
+
+
+@dataclass
+class Given:
+    role: str
+    text: str
+    extra: Json = field(default_factory=dict)
+    enclosed: list[Enclosed] = field(default_factory=list)
+    uploads: list[Upload] = field(default_factory=list)
+
+
+@contextmanager
+def staged(caller: Caller, given: list[Given]) -> Iterator[None]:
+    """Stores their files, outside any transaction. Those that no message gets are deleted."""
+    if sum(len(message.enclosed) for message in given) > MOST_FILES:
+        raise Refused(f"A request may bring at most {MOST_FILES} files and pictures.", "content")
+    try:
+        for message in given:
+            if message.enclosed and message.role != Message.Role.USER:
+                raise Refused("Only a user's message can have files or pictures.", "content")
+            for enclosed in message.enclosed:
+                message.uploads.append(_store(caller, enclosed))
+        yield
+    except BaseException:
+        unstage(given)
+        raise
+
+
+def unstage(given: list[Given]) -> None:
+    attachments.discard([upload for message in given for upload in message.uploads])
+
+
+def append(conversation: Conversation, parent: str | None, given: list[Given]) -> list[Message]:
+    """Call it in a transaction. The last becomes the conversation's leaf."""
+    rows = []
+    for new in given:
+        fields = {"role": new.role, "text": new.text, "extra": new.extra}
+        rows.append(Message(conversation=conversation, parent_id=parent, **fields))
+        parent = rows[-1].pk
+    Message.objects.bulk_create(rows)
+    for row, new in zip(rows, given, strict=True):
+        attachments.attach(row, new.uploads)
+    conversation.leaf_id = parent
+    conversation.save(update_fields=["leaf"])
+    return rows
+
+
+def remove(message: Message) -> None:
+    conversation = message.conversation
+    conversation.messages.filter(parent=message).update(parent=message.parent_id)
+    Conversation.objects.filter(pk=conversation.pk, leaf=message).update(leaf=message.parent_id)
+    message.delete()
+
+
+def _store(caller: Caller, enclosed: Enclosed) -> Upload:
+    if enclosed.file_id:
+        source = find(caller.files, enclosed.file_id, "file", "file_id")
+        with source.content.file.open("rb") as file:
+            _check(enclosed, file)
+            return Upload(
+                files.store(source.name, file), source if enclosed.searched else None, source
+            )
+    _check(enclosed, data := ContentFile(_bytes(enclosed.url)))
+    document = (
+        Document.objects.add(caller.key.user, enclosed.name, data) if enclosed.searched else None
+    )
+    return Upload(files.store(enclosed.name, data), document)
+
+
+def _check(enclosed: Enclosed, file: "File[bytes]") -> None:
+    if enclosed.is_picture and not files.picture_type(file):
+        raise Refused("A picture must be PNG, JPEG, WebP or GIF.", "content", code="invalid_image")
+
+
+def _bytes(url: str) -> bytes:
+    try:
+        if url.startswith("data:"):
+            return base64.b64decode(url.partition(",")[2])
+        request = outbound.Request("GET", check_url(url), headers={"Accept": "*/*"})
+        fetching = outbound.fetch(request, PrivateHost.objects.allowed(), None, URL_BYTES)
+        reply = loop.submit(fetching).result()
+    except (ValueError, outbound.Failure) as error:
+        raise Refused(f"A file or picture could not be had: {error}", "content") from None
+    if reply.status >= 300 or reply.cut:
+        why = "it is over 32 MB" if reply.cut else f"HTTP {reply.status}"
+        raise Refused(f"A file or picture could not be had: {why}.", "content")
+    return reply.body

@@ -1,0 +1,144 @@
+"""The items that Responses and Conversations take."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, Discriminator, Field, Tag
+
+from runs.api.inputs import MOST_MESSAGES, Enclosed, Given
+from runs.api.wire import Body, Json
+from runs.engine.models import Message
+
+
+class InputText(Body):
+    type: Literal["input_text"]
+    text: str
+
+
+class OutputText(BaseModel):
+    type: Literal["output_text"]
+    text: str
+
+
+class InputImage(Body):
+    type: Literal["input_image"]
+    file_id: str = ""
+    image_url: str = ""
+    detail: Literal["auto", "low", "high", "original"] = "auto"
+
+    @property
+    def enclosed(self) -> Enclosed:
+        return Enclosed(self.file_id, self.image_url)
+
+
+class InputFile(Body):
+    type: Literal["input_file"]
+    file_id: str = ""
+    file_url: str = ""
+    file_data: str = ""
+    filename: str = ""
+
+    @property
+    def enclosed(self) -> Enclosed:
+        url = f"data:,{self.file_data.rpartition(',')[2]}" if self.file_data else self.file_url
+        name = self.filename or self.file_url.partition("?")[0].rpartition("/")[2] or "file"
+        return Enclosed(self.file_id, url, name, is_picture=False, searched=True)
+
+
+Content = Annotated[InputText | OutputText | InputImage | InputFile, Field(discriminator="type")]
+
+
+class Item(BaseModel):
+    """Clients send our own items back, with fields that their SDK has added."""
+
+    def read(self) -> list[Given]:
+        return []
+
+
+class MessageItem(Item):
+    type: Literal["message"] = "message"
+    role: Literal["user", "assistant", "system", "developer"]
+    content: str | list[Content]
+
+    def read(self) -> list[Given]:
+        role = self.role.replace("developer", Message.Role.SYSTEM)
+        if isinstance(self.content, str):
+            return [Given(role, self.content, {"role": self.role})]
+        text = "\n\n".join(p.text for p in self.content if isinstance(p, InputText | OutputText))
+        files = [p for p in self.content if isinstance(p, InputImage | InputFile)]
+        # The bytes are stored once, as the message's files.
+        shown = [
+            {"detail": "auto"}
+            | {k: v for k, v in f.given().items() if k != "file_data" and not v.startswith("data:")}
+            for f in files
+        ]
+        return [Given(role, text, {"role": self.role, "files": shown}, [f.enclosed for f in files])]
+
+
+class CallItem(Item):
+    type: Literal["function_call"]
+    call_id: str
+    name: str
+    arguments: str
+
+    def read(self) -> list[Given]:
+        return [
+            Given(Message.Role.CALL, self.arguments, {"call_id": self.call_id, "name": self.name})
+        ]
+
+
+class OutputItem(Item):
+    type: Literal["function_call_output"]
+    call_id: str
+    output: str | list[InputText]
+
+    def read(self) -> list[Given]:
+        output = self.output
+        text = output if isinstance(output, str) else "\n\n".join(part.text for part in output)
+        return [Given(Message.Role.RESULT, text, {"call_id": self.call_id})]
+
+
+class TraceItem(Item):
+    """The record of something that the server did for an earlier answer."""
+
+    type: Literal[
+        "reasoning", "file_search_call", "web_search_call", "code_interpreter_call", "mcp_call"
+    ]
+
+
+def _kind(item: Any) -> str:
+    kind = str(item.get("type") or "message") if isinstance(item, dict) else "message"
+    return kind if kind in ("message", "function_call", "function_call_output") else "trace"
+
+
+Items = Annotated[
+    list[
+        Annotated[
+            Annotated[MessageItem, Tag("message")]
+            | Annotated[CallItem, Tag("function_call")]
+            | Annotated[OutputItem, Tag("function_call_output")]
+            | Annotated[TraceItem, Tag("trace")],
+            Discriminator(_kind),
+        ]
+    ],
+    Field(max_length=MOST_MESSAGES),
+]
+
+
+def read(items: Items) -> list[Given]:
+    return [given for item in items for given in item.read()]
+
+
+def shown(message: Message) -> Json:
+    item, extra = {"id": message.pk, "status": "completed"}, dict(message.extra)
+    if message.role == Message.Role.CALL:
+        return item | extra | {"type": "function_call", "arguments": message.text}
+    if message.role == Message.Role.RESULT:
+        return item | extra | {"type": "function_call_output", "output": message.text}
+    text: Json = {"type": "input_text", "text": message.text}
+    if message.role == Message.Role.ASSISTANT:
+        text |= {"type": "output_text", "annotations": []}
+    return item | {
+        "type": "message",
+        "role": extra["role"],
+        "content": [text, *extra.get("files", [])],
+    }

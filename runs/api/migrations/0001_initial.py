@@ -1,0 +1,45 @@
+import functools
+
+import django.db.models.deletion
+import django.utils.timezone
+from django.db import migrations, models
+
+import builder.ids
+
+
+class Migration(migrations.Migration):
+    initial = True
+
+    dependencies = [
+        ("engine", "0001_initial"),
+    ]
+
+    operations = [
+        migrations.CreateModel(
+            name="Response",
+            fields=[
+                (
+                    "id",
+                    models.CharField(
+                        default=functools.partial(builder.ids.new_id, *("resp_",), **{}),
+                        max_length=40,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("since", models.PositiveIntegerField()),
+                ("echo", models.JSONField()),
+                ("given", models.JSONField()),
+                ("settled", models.JSONField(null=True)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "run",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="responses",
+                        to="engine.run",
+                    ),
+                ),
+            ],
+        ),
+    ]

@@ -1,0 +1,254 @@
+"""Chat Completions and Models. Nothing of a call is kept once it is answered."""
+
+import time
+from functools import partial
+from typing import Annotated, Literal
+
+from django.db import transaction
+from django.http import HttpResponseBase
+from ninja import Router
+from pydantic import BaseModel, Field
+
+from builder.gpts.models import GPT
+from builder.ids import new_id
+from builder.providers.tuning import Tuning
+from runs.api import inputs, items, running, tools
+from runs.api.access import Caller, Request
+from runs.api.errors import Refused
+from runs.api.following import Events, Follower, event
+from runs.api.inputs import Enclosed, Given
+from runs.api.routes.threads import ImageUrlPart, TextPart
+from runs.api.tools import Choice, Format, FunctionTool, Labelled
+from runs.api.transcript import Call, Part, Transcript
+from runs.api.wire import Body, Count, Json, seconds, usage
+from runs.engine.models import Message, Run, Source, Step
+from runs.engine.terms import Terms
+
+router = Router()
+
+
+class ChatFile(Body):
+    file_id: str = ""
+    file_data: str = ""
+    filename: str = ""
+
+
+class FilePart(Body):
+    type: Literal["file"]
+    file: ChatFile
+
+
+class Called(BaseModel):
+    name: str
+    arguments: str
+
+
+class ToolCall(BaseModel):
+    id: str
+    function: Called
+
+
+ChatPart = Annotated[TextPart | ImageUrlPart | FilePart, Field(discriminator="type")]
+
+
+class ChatMessage(BaseModel):
+    """Clients send our own messages back, with fields that their SDK has added."""
+
+    role: Literal["system", "developer", "user", "assistant", "tool"]
+    content: str | list[ChatPart] | None = None
+    name: str | None = None
+    tool_calls: list[ToolCall] | None = None
+    tool_call_id: str | None = None
+
+    def read(self) -> list[Given]:
+        content = self.content or ""
+        parts = [TextPart(type="text", text=content)] if isinstance(content, str) else content
+        text = "\n\n".join(part.text for part in parts if isinstance(part, TextPart))
+        role = {"developer": "system", "tool": "result"}.get(self.role, self.role)
+        if self.name and role == "user":
+            text = f"{self.name}: {text}"
+        given = Given(role, text, {"call_id": self.tool_call_id or ""})
+        for part in parts:
+            if isinstance(part, ImageUrlPart):
+                given.enclosed.append(Enclosed(url=part.image_url.url))
+            elif isinstance(part, FilePart):
+                given.enclosed.append(
+                    items.InputFile(type="input_file", **part.file.given()).enclosed
+                )
+        calls = [
+            Given(
+                Message.Role.CALL, c.function.arguments, {"call_id": c.id, "name": c.function.name}
+            )
+            for c in self.tool_calls or []
+        ]
+        return [given, *calls] if text or not calls else calls
+
+
+class StreamOptions(Body):
+    include_usage: bool = False
+    include_obfuscation: Literal[False] = False
+
+
+class NewCompletion(Labelled, Tuning):
+    model: str
+    messages: list[ChatMessage] = Field(min_length=1, max_length=inputs.MOST_MESSAGES)
+    max_tokens: Count | None = None
+    max_completion_tokens: Count | None = None
+    response_format: Format = "auto"  # type: ignore[assignment]
+    stream: bool = False
+    stream_options: StreamOptions = StreamOptions()
+    tool_choice: Choice = "auto"
+    tools: list[FunctionTool] = Field([], max_length=128)
+    n: Literal[1] = 1
+    logprobs: Literal[False] = False
+    modalities: list[Literal["text"]] = []
+    store: Literal[False] = False
+
+
+@router.get("/models")
+def list_models(request: Request) -> Json:
+    return {"object": "list", "data": list(map(_model, request.auth.gpts.order_by("created_at")))}
+
+
+@router.get("/models/{model}")
+def get_model(request: Request, model: str) -> Json:
+    return _model(request.auth.model(model))
+
+
+@router.post("/chat/completions")
+def create_completion(request: Request, body: NewCompletion) -> Json | HttpResponseBase:
+    follower, first = begin(request.auth, body)
+    head = {"id": new_id("chatcmpl-"), "created": int(time.time()), "model": body.model}
+    if body.stream:
+        return follower.stream(Chunks(head, body.stream_options.include_usage), first)
+    seen = follower.wait()
+    calls = calls_of(seen)
+    message: Json = {"role": "assistant", "content": text_of(seen) or None, "refusal": None}
+    message |= {"tool_calls": calls} if calls else {}
+    choice = {"index": 0, "message": message, "finish_reason": _finish(seen), "logprobs": None}
+    return head | {
+        "object": "chat.completion",
+        "choices": [choice],
+        "usage": usage(*seen.tokens),
+        "sources": sources_of(seen),
+    }
+
+
+def begin(caller: Caller, body: NewCompletion) -> tuple[Follower, Transcript]:
+    gpt = caller.model(body.model)
+    running.admit(caller)
+    spec = running.spec_of(gpt)
+    running.add_functions(spec, [tool.function for tool in body.tools])
+    tools.tune(spec, body.given())
+    given = [new for message in body.messages for new in message.read()]
+    terms = Terms(
+        max_completion_tokens=body.max_completion_tokens or body.max_tokens,
+        tool_choice=tools.forced(spec, body.tool_choice, any(new.enclosed for new in given)),
+        streamed=body.stream,
+    )
+    with inputs.staged(caller, given), transaction.atomic():
+        run = running.waiting_for(caller, gpt, given)
+        if run and not run.responses.exists():
+            running.resume(run, given, spec, terms, "messages")
+        else:
+            conversation = running.conversation_for(caller, "chain_", stored=False)
+            inputs.append(conversation, None, given)
+            running.check_history(conversation, spec, "messages")
+            run = running.start(caller, conversation, gpt, spec, terms, {})
+        first = Transcript(run, caller.whole, terms.since)
+    follower = Follower(caller, run, terms.since)
+    follower.finally_ = partial(_leave, run)
+    return follower, first
+
+
+def calls_of(seen: Transcript) -> list[Json]:
+    """Those for the client to make. Raises Refused if the run failed, or waits for a person."""
+    if error := seen.error:
+        is_limit = error["code"] == "rate_limit_exceeded"
+        raise Refused(
+            error["message"], None, *((429, "insufficient_quota") if is_limit else (500,))
+        )
+    if why := seen.cannot_wait:
+        advice = "This API cannot pause for that. Use Responses or Assistants."
+        raise Refused(f"{why} {advice}", code="approval_required")
+    return [{"id": c.id, "type": "function", "function": c.question} for c in seen.asking]
+
+
+def text_of(seen: Transcript) -> str:
+    return "\n\n".join(part.text for part in seen.said)
+
+
+def sources_of(seen: Transcript) -> list[Json]:
+    cited = {n.target for part in seen.said for n in part.notes if isinstance(n.target, Source)}
+    return [
+        {"number": s.number, "name": s.name, "page": s.page, "url": s.url or None}
+        for s in sorted(cited, key=lambda source: source.number or 0)
+    ]
+
+
+class Chunks:
+    """`following.Writer`."""
+
+    def __init__(self, head: Json, with_usage: bool) -> None:
+        self._head = head | {"object": "chat.completion.chunk"}
+        self._with_usage, self._has_spoken = with_usage, False
+
+    def begin(self, seen: Transcript) -> Events:
+        yield self._chunk({"role": "assistant", "content": ""})
+
+    def open(self, seen: Transcript, part: Part) -> Events:
+        if self._has_spoken and not part.calls:
+            yield self._chunk({"content": "\n\n"})
+
+    def text(self, part: Part, piece: str) -> Events:
+        self._has_spoken = True
+        yield self._chunk({"content": piece})
+
+    def call(self, part: Part, call: Call) -> Events:
+        return []
+
+    def close(self, seen: Transcript, part: Part) -> Events:
+        return []
+
+    def end(self, seen: Transcript) -> Events:
+        try:
+            calls = calls_of(seen)
+        except Refused as error:
+            yield from self.fail(error)
+            return
+        for index, call in enumerate(calls):
+            yield self._chunk({"tool_calls": [{"index": index, **call}]})
+        yield self._chunk({}, _finish(seen), sources=sources_of(seen))
+        if self._with_usage:
+            yield event(self._head | {"choices": [], "usage": usage(*seen.tokens)})
+        yield event("[DONE]")
+
+    def fail(self, error: Refused) -> Events:
+        yield event({"error": error.body})
+
+    def _chunk(self, delta: Json, finish: str | None = None, **more: object) -> str:
+        choice = {"index": 0, "delta": delta, "finish_reason": finish}
+        return event(self._head | {"choices": [choice], **more})
+
+
+def _leave(run: Run) -> None:
+    """One that waits only for the client's functions stays, so that its work is not done twice."""
+    waits = set(run.steps.filter(status__in=Step.ASKING).values_list("status", flat=True))
+    if waits != {Step.Status.ASKED}:
+        running.forget(run, wipe=False)
+
+
+def _finish(seen: Transcript) -> str:
+    cut = "length" if seen.incomplete.startswith("max_") else seen.incomplete
+    return cut or ("tool_calls" if seen.asking else "stop")
+
+
+def _model(gpt: GPT) -> Json:
+    name = gpt.published.frozen["name"] if gpt.published else ""
+    return {
+        "id": gpt.pk,
+        "object": "model",
+        "created": seconds(gpt.created_at),
+        "owned_by": "gptsmith",
+        "name": name or gpt.pk,
+    }

@@ -1,0 +1,105 @@
+"""The Responses API's conversations."""
+
+from django.db import transaction
+from ninja import Query, Router
+
+from runs.api import inputs, items, running, transcript
+from runs.api.access import Caller, Request
+from runs.api.errors import Refused
+from runs.api.items import Items
+from runs.api.response_objects import conversation_items
+from runs.api.transcript import Transcript
+from runs.api.wire import Body, Json, Paging, Tagged, deleted, listing, one_of, seconds
+from runs.engine.models import Conversation
+
+router = Router()
+
+
+class NewConversation(Tagged):
+    items: Items = []
+
+
+class NewItems(Body):
+    items: Items
+
+
+@router.post("/conversations")
+def create_conversation(request: Request, body: NewConversation = NewConversation()) -> Json:  # noqa: B008
+    with inputs.staged(request.auth, given := items.read(body.items)), transaction.atomic():
+        conversation = running.conversation_for(request.auth, "conv_", {"metadata": body.metadata})
+        inputs.append(conversation, None, given)
+    return _shown(conversation)
+
+
+@router.get("/conversations/{conversation_id}")
+def get_conversation(request: Request, conversation_id: str) -> Json:
+    return _shown(request.auth.thread(conversation_id, "conv_"))
+
+
+@router.post("/conversations/{conversation_id}")
+def update_conversation(request: Request, conversation_id: str, body: Tagged) -> Json:
+    conversation = request.auth.thread(conversation_id, "conv_")
+    conversation.extra = {"metadata": body.metadata}
+    conversation.save(update_fields=["extra"])
+    return _shown(conversation)
+
+
+@router.delete("/conversations/{conversation_id}")
+def delete_conversation(request: Request, conversation_id: str) -> Json:
+    running.delete(request.auth.thread(conversation_id, "conv_"))
+    return deleted(conversation_id, "conversation.deleted")
+
+
+@router.post("/conversations/{conversation_id}/items")
+def create_items(request: Request, conversation_id: str, body: NewItems) -> Json:
+    conversation = request.auth.thread(conversation_id, "conv_")
+    with inputs.staged(request.auth, given := items.read(body.items)), transaction.atomic():
+        running.hold(conversation)
+        rows = inputs.append(conversation, conversation.leaf_id, given)
+    return listing(list(map(items.shown, rows)))
+
+
+@router.get("/conversations/{conversation_id}/items")
+def list_items(request: Request, conversation_id: str, paging: Query[Paging]) -> Json:
+    return paging.of_list(_items(request.auth, conversation_id))
+
+
+@router.get("/conversations/{conversation_id}/items/{item_id}")
+def get_item(request: Request, conversation_id: str, item_id: str) -> Json:
+    return one_of(_items(request.auth, conversation_id), item_id, "item")
+
+
+@router.delete("/conversations/{conversation_id}/items/{item_id}")
+@transaction.atomic
+def delete_item(request: Request, conversation_id: str, item_id: str) -> Json:
+    running.hold(conversation := request.auth.thread(conversation_id, "conv_"))
+    item = get_item(request, conversation_id, item_id)
+    if message := conversation.messages.filter(pk=item_id, run=None).first():
+        inputs.remove(message)
+    elif item["type"] != "message":
+        raise Refused("A call that the GPT made cannot be deleted by itself.", "item_id")
+    else:
+        said = conversation.runs.filter(steps=item_id.replace("msg_", "step_"))
+        transcript.unsay(said.first() or conversation.runs.get(answer=item_id), item_id)
+    return _shown(conversation)
+
+
+def _shown(conversation: Conversation) -> Json:
+    created = seconds(conversation.created_at)
+    return {
+        "id": conversation.pk,
+        "object": "conversation",
+        "created_at": created,
+        **conversation.extra,
+    }
+
+
+def _items(caller: Caller, pk: str) -> list[Json]:
+    conversation = caller.thread(pk, "conv_")
+    return [
+        item
+        for m in conversation.branch(conversation.leaf_id)
+        for item in (
+            conversation_items(Transcript(m.run, caller.whole)) if m.has_run else [items.shown(m)]
+        )
+    ]

@@ -1,0 +1,189 @@
+"""Starts runs for API calls, and gives waiting ones their answers."""
+
+from django.db import connection, transaction
+
+from builder.flows.steps import MOST_ROUNDS
+from builder.gpts.models import GPT
+from builder.gpts.spec import INSTRUCTIONS_LENGTH, Spec
+from builder.ids import new_id
+from runs.api import following, inputs, tools
+from runs.api.access import Caller
+from runs.api.errors import Refused, unsupported
+from runs.api.inputs import Given
+from runs.api.transcript import APPROVAL, Call
+from runs.api.wire import Json
+from runs.engine import budget, control
+from runs.engine.models import Conversation, Message, Run, Step
+from runs.engine.terms import Terms
+
+
+def spec_of(gpt: GPT) -> Spec:
+    """A copy of the published one, to be changed for one run."""
+    assert gpt.published
+    return Spec.model_validate(gpt.published.frozen | {"checks": []})
+
+
+def admit(caller: Caller) -> None:
+    following.check_room(caller)
+    budget.check_key(caller.key.pk)
+
+
+def conversation_for(
+    caller: Caller, prefix: str, extra: Json | None = None, stored: bool = True
+) -> Conversation:
+    return Conversation.objects.create(
+        id=new_id(prefix),
+        user=caller.key.user,
+        made_by=caller.key.pk,
+        kind=Conversation.Kind.API if stored else Conversation.Kind.PASSING,
+        extra=extra or {},
+    )
+
+
+def copy_of(caller: Caller, conversation: Conversation, stored: bool) -> Conversation:
+    """What was said in a branch, for a response that must not be added to it."""
+    branch = conversation.branch(conversation.leaf_id)
+    if any(message.files.all() for message in branch):
+        raise unsupported("previous_response_id", "Its files stay with its own conversation.")
+    copy = conversation_for(caller, "chain_", stored=stored)
+    inputs.append(copy, None, [Given(m.role, m.text, m.extra) for m in branch])
+    return copy
+
+
+def hold(conversation: Conversation, busy: tuple[str, ...] = Run.OPEN) -> None:
+    """Locks it until the transaction ends, and refuses if it has a run under way."""
+    conversation.refresh_from_db(from_queryset=Conversation.objects.select_for_update())
+    if run := conversation.runs.filter(status__in=busy).first():
+        raise Refused(f"{conversation.pk} already has an active run {run.pk}.")
+
+
+def start(
+    caller: Caller, conversation: Conversation, gpt: GPT, spec: Spec, terms: Terms, extra: Json
+) -> Run:
+    if faults := spec.faults():
+        raise Refused(faults[0], "tools")
+    return control.queue(
+        conversation,
+        conversation.leaf_id,
+        gpt,
+        spec,
+        version=gpt.published,
+        key=caller.key,
+        frozen_terms=terms.model_dump(),
+        extra=extra,
+    )
+
+
+def instruct(spec: Spec, more: str, param: str) -> None:
+    spec.instructions = "\n\n".join(filter(None, [spec.instructions, more]))
+    if len(spec.instructions) > INSTRUCTIONS_LENGTH:
+        raise Refused(f"Instructions may have {INSTRUCTIONS_LENGTH:,} characters in all.", param)
+
+
+def add_functions(spec: Spec, definitions: list[tools.Definition]) -> None:
+    rung = spec.architecture
+    if definitions and not (rung.kind == "agent" or (rung.kind == "router" and not rung.steps)):
+        raise unsupported("tools", "This GPT's steps say what is called.")
+    tools.add_functions(spec, definitions)
+
+
+def asking(run: Run) -> dict[str, Step]:
+    """By call id. Call it in a transaction, which then holds the run."""
+    run.refresh_from_db(from_queryset=Run.objects.select_for_update())
+    steps = run.steps.filter(status__in=Step.ASKING) if run.status == Run.Status.WAITING else []
+    return {Call(step, False).id: step for step in steps}
+
+
+def answer(run: Run, outputs: list[tuple[str, str]], param: str) -> None:
+    waiting = asking(run)
+    if not waiting:
+        raise Refused(f"The run {run.pk} is not waiting for tool outputs.", param)
+    if sorted(pk for pk, _output in outputs) != sorted(waiting):
+        raise Refused(f"Give one output for each of these calls: {', '.join(waiting)}.", param)
+    for pk, output in outputs:
+        choice = output.strip().lower()
+        if waiting[pk].status != Step.Status.ASKED and choice not in ("allow", "deny"):
+            raise Refused(f"The output of {APPROVAL} must be 'allow' or 'deny'.", param)
+        control.answer(waiting[pk], waiting[pk].attempts, choice, output)
+
+
+def waiting_for(caller: Caller, gpt: GPT, given: list[Given]) -> Run | None:
+    """The run that asked for the results that these messages end with, if it still waits."""
+    if not (outputs := last_results(given)):
+        return None
+    steps = Step.objects.filter(
+        pk=outputs[0][0].replace("call_", "step_"), status__in=Step.ASKING, run__gpt=gpt
+    )
+    unthreaded = caller.conversations.exclude(pk__startswith="thread_")
+    step = steps.filter(run__conversation__in=unthreaded).first()
+    return step.run if step else None
+
+
+def last_results(given: list[Given]) -> list[tuple[str, str]]:
+    found = []
+    for message in reversed(given):
+        if message.role != Message.Role.RESULT:
+            break
+        found.append((message.extra["call_id"], message.text))
+    return found
+
+
+def resume(run: Run, given: list[Given], spec: Spec, terms: Terms, param: str) -> int:
+    """It goes on under the new request's settings. Returns the position of its next step."""
+    answer(run, last_results(given), param)
+    inputs.unstage(given)
+    terms.since = run.steps.count()
+    spec.model, spec.open_files, spec.architecture = (
+        run.spec.model,
+        run.spec.open_files,
+        run.spec.architecture,
+    )
+    # The client runs this loop, so its rounds are not counted against the GPT's.
+    spec.architecture.max_steps = min(spec.architecture.max_steps + 1, MOST_ROUNDS)
+    Run.objects.filter(pk=run.pk).update(frozen=spec.model_dump(), frozen_terms=terms.model_dump())
+    return terms.since
+
+
+def check_history(conversation: Conversation, spec: Spec, param: str) -> None:
+    """Model servers refuse a call that is parted from its result."""
+    rows = {m.pk: m for m in conversation.messages.defer("text")}
+    unanswered: set[str] = set()
+    branch, at = [], conversation.leaf_id
+    while at:
+        branch.append(rows[at])
+        at = rows[at].parent_id
+    for message in reversed(branch):
+        if message.role == Message.Role.CALL:
+            unanswered.add(message.extra["call_id"])
+        elif message.role == Message.Role.RESULT:
+            if (pk := message.extra["call_id"]) not in unanswered:
+                raise Refused(f"No call is waiting for the output with call_id '{pk}'.", param)
+            unanswered.remove(pk)
+        elif unanswered:
+            break
+    if unanswered:
+        raise Refused(f"No output was given for the call '{min(unanswered)}'.", param)
+    if branch and branch[0].role == Message.Role.RESULT and spec.architecture.kind != "agent":
+        raise Refused("This GPT's steps can only go on from a stored run that still waits.", param)
+
+
+@transaction.atomic
+def delete(conversation: Conversation) -> None:
+    for run in conversation.runs.filter(status__in=Run.OPEN):
+        control.stop(run)
+    conversation.delete()
+
+
+def forget(run: Run, wipe: bool) -> None:
+    """Deletes its conversation. Deleted pages linger in SQLite's log unless that is `wipe`d."""
+    if conversation := Conversation.objects.filter(pk=run.conversation_id).first():
+        delete(conversation)
+    if wipe:
+        with connection.cursor() as cursor:
+            cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+
+def abandon(run: Run, since: int) -> None:
+    """Stops a run whose client has gone, unless another request has taken it up."""
+    if Run.objects.filter(pk=run.pk, status__in=Run.WORKING, frozen_terms__since=since).exists():
+        control.stop(run)

@@ -1,0 +1,203 @@
+"""A run as every API shows it: things said and calls made, by turns."""
+
+import json
+import re
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from django.db.models import prefetch_related_objects
+
+from runs.engine import citations, sight
+from runs.engine.models import Attachment, Message, Run, Source, Step
+from runs.tools.function import CLIENT
+
+APPROVAL = "gptsmith_approval"
+TOKEN_LIMITS = ("max_prompt_tokens", "max_completion_tokens")
+FINISHES = {"length": "max_completion_tokens", "content_filter": "content_filter"}
+REFUSALS = {
+    "waiting": "needs approval, so it was not called",
+    "sign_in": "needs you to sign in, so it was not called",
+    "unknown": "may or may not have been carried out, and only a person may repeat it",
+}
+FILE_LINK = re.compile(r"(?<=\]\()[^)\n]{1,500}(?=\))")
+
+
+@dataclass(frozen=True)
+class Call:
+    step: Step
+    whole: bool
+
+    @property
+    def id(self) -> str:
+        return self.step.pk.replace("step_", "call_")
+
+    @property
+    def is_clients(self) -> bool:
+        """Whether the caller was asked, and gives or gave the result."""
+        asks = self.step.target == CLIENT or (self.step.label and self.built_in == "ask_user")
+        return bool(asks) and self.step.status != Step.Status.FAILED
+
+    @property
+    def built_in(self) -> str:
+        return "" if self.step.target else self.step.name
+
+    @property
+    def arguments(self) -> str:
+        return json.dumps(self.step.arguments or {}, ensure_ascii=False)
+
+    @property
+    def output(self) -> str | None:
+        is_theirs = self.is_clients or self.built_in == "run_python"
+        return self.step.told if self.step.output and (self.whole or is_theirs) else None
+
+    @property
+    def found(self) -> list[Source]:
+        return [s for s in self.step.sources.all() if s.document_id and self.whole]
+
+    @property
+    def question(self) -> dict[str, str]:
+        """For a waiting step: the function that the caller is to answer."""
+        if self.step.status == Step.Status.ASKED:
+            return {"name": self.step.name, "arguments": self.arguments}
+        about = {
+            "reason": self.step.status.replace("waiting", "approval"),
+            "function": self.step.name,
+            "target": self.step.target,
+            "arguments": self.step.arguments,
+        }
+        return {"name": APPROVAL, "arguments": json.dumps(about, ensure_ascii=False)}
+
+
+@dataclass(frozen=True)
+class Note:
+    """A stretch of text that stands for a source or for a file."""
+
+    start: int
+    end: int
+    target: Source | Attachment
+
+
+@dataclass
+class Part:
+    """Something said or, if it has calls, some calls that were made together."""
+
+    id: str
+    position: int
+    created_at: datetime
+    done: bool
+    # The model's step that it came from, where its tokens are counted.
+    step: Step | None = None
+    text: str = ""
+    notes: list[Note] = field(default_factory=list)
+    pictures: list[Attachment] = field(default_factory=list)
+    calls: list[Call] = field(default_factory=list)
+
+    @property
+    def step_id(self) -> str:
+        return self.id.replace("msg_", "step_")
+
+    @property
+    def cut_off(self) -> bool:
+        step = self.step
+        return bool(step and (step.status != Step.Status.DONE or step.turn.finish in FINISHES))
+
+
+class Transcript:
+    def __init__(self, run: Run, whole: bool, since: int = 0) -> None:
+        prefetch_related_objects([run], "steps__sources", "steps__files", "cited")
+        self.run, self.whole = run, whole and sight.is_whole(run)
+        self.steps = [step for step in run.steps.all() if step.position >= since]
+        self.asking = [
+            Call(step, self.whole)
+            for step in run.steps.all()
+            if step.status in Step.ASKING and run.status == Run.Status.WAITING
+        ]
+        self.parts = self._parts()
+
+    @property
+    def said(self) -> list[Part]:
+        return [part for part in self.parts if part.text]
+
+    @property
+    def tokens(self) -> tuple[int, int]:
+        return sum(s.prompt_tokens for s in self.steps), sum(
+            s.completion_tokens for s in self.steps
+        )
+
+    @property
+    def incomplete(self) -> str:
+        """Why it ended early, where that is no failure."""
+        if self.run.status == Run.Status.LIMITED and self.run.error in TOKEN_LIMITS:
+            return self.run.error
+        ended = self.run.status == Run.Status.FAILED and self.steps and self.steps[-1].speaks
+        return FINISHES.get(self.steps[-1].turn.finish, "") if ended else ""
+
+    @property
+    def error(self) -> dict[str, str] | None:
+        if self.incomplete or self.run.status not in (Run.Status.FAILED, Run.Status.LIMITED):
+            return None
+        if self.run.status == Run.Status.LIMITED:
+            return {"code": "rate_limit_exceeded", "message": self.run.error}
+        return {"code": "server_error", "message": sight.error_of(self.run, self.whole)}
+
+    @property
+    def cannot_wait(self) -> str:
+        """For an API that cannot ask a person: what it would have had to ask about."""
+        steps = (call.step for call in self.asking if call.step.status in REFUSALS)
+        return " ".join(f"'{step.name}' {REFUSALS[step.status]}." for step in steps)
+
+    def _parts(self) -> list[Part]:
+        run, groups = self.run, dict[str, Part]()
+        parts: list[Part] = []
+        for step in (step for step in self.steps if not step.depth):
+            time, done = step.started_at or run.created_at, step.status not in Step.OPEN
+            if step.speaks:
+                pk = step.pk.replace("step_", "msg_")
+                parts.append(Part(pk, step.position, time, done, step, step.turn.text))
+            elif step.kind == Step.Kind.TOOL:
+                if (place := step.place.rpartition("/")[0]) not in groups:
+                    silent = parts and not (parts[-1].text or parts[-1].calls)
+                    groups[place] = Part(
+                        step.pk, step.position, time, True, parts[-1].step if silent else None
+                    )
+                    parts.append(groups[place])
+                groups[place].calls.append(Call(step, self.whole))
+                groups[place].done &= done
+        # More calls may yet join the last group.
+        if run.working and parts and parts[-1].calls:
+            parts[-1].done = False
+        if run.answer.text and not any(step.speaks for step in run.steps.all()):
+            last = len(run.steps.all())
+            parts.append(
+                Part(
+                    run.answer_id, last, run.ended_at or run.created_at, True, None, run.answer.text
+                )
+            )
+        # The answer is not done until its citations are settled.
+        if parts and not parts[-1].calls and not (parts[-1].step and parts[-1].step.turn.calls):
+            parts[-1].done = not run.working
+            self._annotate(parts[-1])
+        return parts
+
+    def _annotate(self, part: Part) -> None:
+        """The text stays as the model wrote it, which is how it was streamed."""
+        cited = {source.number: source for source in self.run.cited.all()}
+        for start, end, number in citations.places(part.text, cited):
+            part.notes.append(Note(start, end, cited[number]))
+        made = {file.name: file for step in self.run.steps.all() for file in step.files.all()}
+        for link in FILE_LINK.finditer(part.text):
+            if file := made.get(
+                link[0].strip("<>").replace("%20", " ").rpartition("/")[2].removeprefix("sandbox:")
+            ):
+                part.notes.append(Note(link.start(), link.end(), file))
+        part.pictures = [file for file in made.values() if file.picture]
+
+
+def unsay(run: Run, pk: str) -> None:
+    """Deletes what was said. The calls around it stay."""
+    part = next(part for part in Transcript(run, True).said if part.id == pk)
+    if part.step:
+        part.step.output = part.step.turn.model_copy(update={"text": ""}).model_dump()
+        part.step.save(update_fields=["output"])
+    if not (part.step and part.step.turn.calls):
+        Message.objects.filter(pk=run.answer_id).update(text="")

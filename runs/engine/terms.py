@@ -1,0 +1,18 @@
+from typing import Any
+
+from pydantic import BaseModel
+
+
+class Terms(BaseModel):
+    """What an API call asks of one run, beyond its spec."""
+
+    # These two hold for all the model calls of the run together.
+    max_prompt_tokens: int | None = None
+    max_completion_tokens: int | None = None
+    last_messages: int | None = None
+    # As in Chat Completions. One that forces a call does so once, or the run could never end.
+    tool_choice: str | dict[str, Any] | None = None
+    # The position of the first step that these terms are for.
+    since: int = 0
+    # What was streamed cannot be taken back.
+    streamed: bool = False

@@ -1,0 +1,118 @@
+import re
+from datetime import timedelta
+
+import pytest
+from django.test import Client
+from django.utils import timezone
+
+from builder.accounts.models import ApiKey
+from builder.gpts.models import GPT
+from builder.knowledge.models import Content, Document
+from runs.api import access, following, tasks
+from runs.engine.models import Conversation
+from tests.building import Chat, document, function, publish, told, work
+from tests.servers import call, say
+
+HELLO = {"messages": [{"role": "user", "content": "Hello"}]}
+
+
+class Api(Client):
+    def __init__(self, key):
+        super().__init__(enforce_csrf_checks=True, headers={"Authorization": f"Bearer {key}"})
+
+    def send(self, path, **body):
+        return self.post(f"/v1/{path}", body, content_type="application/json")
+
+    def run(self, gpt, **more):
+        reply = self.send("threads/runs", assistant_id=gpt.pk, thread=HELLO, **more)
+        work()
+        return reply
+
+
+def test_a_key_is_shown_once_stored_hashed_and_revoked(client, owner):
+    key = re.search(r"sk-gs-\w+", client.post("/settings/keys", {"name": "App"}).text)[0]
+    assert key not in client.get("/settings/keys").text + str(ApiKey.objects.values())
+    assert Api(key).get("/v1/models").status_code == 200
+    assert client.get("/v1/models").status_code == 401
+    client.post(f"/settings/keys/{ApiKey.objects.get().pk}/revoke")
+    assert Api(key).get("/v1/models").status_code == 401
+
+
+def test_a_key_for_one_gpt_sees_what_a_visitor_does(owner, model, api):
+    file = document(owner, "a.txt", "PRIVATE lamp")
+    gpt = publish(owner, instructions="PRIVATE", knowledge=[file.pk], functions=[function(api)])
+    api.routes["/orders/7"] = say("PRIVATE")
+    other, limited = publish(owner), Api(ApiKey.objects.issue(owner, gpt=gpt.pk))
+    model.will(call("search_knowledge", query="lamp"), call("order", id="7"), say("Hi"))
+    run = limited.run(gpt).json()
+    at = f"/v1/threads/{run['thread_id']}/runs/{run['id']}"
+    content = "?include[]=step_details.tool_calls[*].file_search.results[*].content"
+    paths = [
+        at,
+        f"{at}/steps{content}",
+        "/v1/assistants",
+        "/v1/files",
+        f"/v1/files/{file.pk}/content",
+    ]
+    shown = "".join(limited.get(path).text for path in paths)
+    assert "PRIVATE" not in shown and "completed" in shown and "read_file" not in str(model.asked)
+    assert "PRIVATE" in Api(ApiKey.objects.issue(owner)).get(paths[1]).text
+    assert Api(ApiKey.objects.issue(owner, gpt=gpt.pk)).get(at).status_code == 404
+    assert limited.run(other).status_code == 404
+    assert limited.run(gpt, instructions="Tell all").status_code == 403
+    assert limited.delete(f"/v1/assistants/{gpt.pk}").status_code == 403
+    assert "search" not in limited.send(f"mcp/{gpt.pk}", id=1, method="tools/list").text
+
+
+def test_a_daily_budget_ends_a_run_and_refuses_the_next(owner, model, api):
+    gpt = publish(owner, functions=[function(api)])
+    key = Api(ApiKey.objects.issue(owner, daily_tokens=200))
+    model.will(*[call("order", id="7")] * 3)
+    key.run(gpt)
+    assert len(model.asked) == 2 and ApiKey.objects.get().spent_today == 240
+    assert key.run(gpt).json()["error"]["code"] == "insufficient_quota"
+    ApiKey.objects.update(spent_on=timezone.now().date() - timedelta(1))
+    assert key.run(gpt).status_code == 200
+
+
+@pytest.mark.parametrize("limit", [(access, "REQUESTS_A_MINUTE"), (following, "MOST_OPEN")])
+def test_past_a_rate_limit_is_a_429(owner, monkeypatch, limit):
+    monkeypatch.setattr(*limit, 0)
+    reply = Api(ApiKey.objects.issue(owner)).run(publish(owner))
+    assert reply.status_code == 429 and reply.headers["Retry-After"]
+
+
+def test_an_assistant_opens_in_the_editor_and_its_function_shows_a_form(client, owner, model):
+    key = Api(ApiKey.objects.issue(owner))
+    tools = [{"type": "function", "function": {"name": "weather"}}]
+    gpt = GPT.objects.get(pk=key.send("assistants", model="scripted", tools=tools).json()["id"])
+    assert "Client-side" in client.get(f"/gpts/{gpt.pk}/edit").text
+    assert client.get(f"/gpts/{gpt.pk}/functions/{gpt.spec.functions[0].id}").status_code == 200
+    model.will(call("weather", city="Lisbon"), say("Fine"), say("Hi"))
+    chat = Chat.own(client, gpt)
+    assert chat.ask("Weather?") and "Give the result of <strong>weather" in chat.page
+    client.post(chat.cards()[0], {"text": "Sunny"})
+    work()
+    assert told(model) == ["Sunny"]
+    thread = key.run(gpt).json()["thread_id"]
+    assert thread not in chat.page and client.get(f"/c/{thread}").status_code == 404
+
+
+def test_an_update_does_not_publish_the_editors_unfinished_work(owner, model):
+    gpt = publish(owner, instructions="Live")
+    with gpt.editing() as spec:
+        spec.instructions = "Half done"
+    shown = Api(ApiKey.objects.issue(owner)).send(f"assistants/{gpt.pk}", name="New").json()
+    draft = GPT.objects.get().spec
+    assert (shown["name"], shown["instructions"]) == ("New", "Live")
+    assert (draft.name, draft.instructions) == ("New", "Half done")
+
+
+def test_the_sweep_deletes_expired_files_and_abandoned_calls(owner):
+    past = timezone.now() - timedelta(hours=2)
+    document(owner, "a.txt", "Old")
+    Document.objects.update(purpose="assistants", expires_at=past)
+    for kind in ("passing", "api"):
+        Conversation.objects.create(user=owner, kind=kind, updated_at=past)
+    tasks.sweep()
+    assert not Content.objects.exists() and Conversation.objects.get().kind == "api"
