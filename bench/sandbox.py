@@ -27,6 +27,8 @@ totals.to_excel("months.xlsx")
 
 
 class OneFile:
+    is_building = False
+
     def __init__(self, file: Stored) -> None:
         self._file = file
 

@@ -9,6 +9,8 @@ urlpatterns = [
     path("", include("builder.functions.urls")),
     path("", include("builder.knowledge.urls")),
     path("", include("builder.gpts.urls")),
+    path("", include("builder.gpts.sharing_urls")),
+    path("", include("runs.insights.urls")),
     path("", include("runs.api.urls")),
     path("", include("runs.checks.urls")),
     path("", include("runs.chat.urls")),

@@ -3,6 +3,7 @@ from typing import Any
 
 from django.contrib.auth import forms
 from django.core.exceptions import ValidationError
+from django.forms import ModelForm
 from django.utils.translation import gettext_lazy as _
 
 from builder.accounts import throttle
@@ -54,3 +55,9 @@ class ResetPasswordForm(forms.SetPasswordForm):  # type: ignore[type-arg]
 
 class ChangePasswordForm(ResetPasswordForm, forms.PasswordChangeForm):
     pass
+
+
+class PersonForm(ModelForm):  # type: ignore[type-arg]
+    class Meta:
+        model = User
+        fields = ["daily_tokens", "is_staff", "is_active"]

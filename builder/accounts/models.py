@@ -37,11 +37,24 @@ class Users(UserManager["User"]):
 class User(AbstractUser):
     """A person with an account. `is_staff` marks an admin."""
 
+    daily_tokens = models.PositiveIntegerField(null=True, blank=True)
+
     objects: ClassVar[Users] = Users()
 
     def password_reset_path(self) -> str:
         uid = urlsafe_base64_encode(str(self.pk).encode())
         return reverse("reset_password", args=[uid, default_token_generator.make_token(self)])
+
+
+class Usage(models.Model):
+    """A user's tokens on one UTC day, with those of their links' visitors."""
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="usage")
+    day = models.DateField()
+    tokens = models.BigIntegerField(default=0)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["user", "day"], name="usage_once")]
 
 
 @dataclass(frozen=True)

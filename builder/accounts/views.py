@@ -1,3 +1,4 @@
+from datetime import timedelta
 from typing import Any
 
 from django.contrib import messages
@@ -5,16 +6,19 @@ from django.contrib.auth import login, update_session_auth_hash
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.views import LoginView
 from django.db import transaction
+from django.db.models import Q, Sum
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
+from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
+from django_htmx.http import trigger_client_event
 
 from builder.accounts import address
-from builder.accounts.forms import ChangePasswordForm, JoinForm, SignInForm
+from builder.accounts.forms import ChangePasswordForm, JoinForm, PersonForm, SignInForm
 from builder.accounts.models import Invitation, User, digest
-from builder.accounts.requests import UserRequest, admin_only
+from builder.accounts.requests import UserRequest, admin_only, refusal
 
 
 class SignIn(LoginView):
@@ -88,7 +92,23 @@ def reset_link(request: UserRequest, pk: int) -> HttpResponse:
     return _people(request, link=link, link_for=person)
 
 
+@admin_only
+@require_POST
+def set_person(request: UserRequest, pk: int) -> HttpResponse:
+    form = PersonForm(request.POST, instance=get_object_or_404(User, pk=pk))
+    if not form.is_valid():
+        return refusal(_("Give a whole number of tokens, or leave it empty for no limit."))
+    # So that there is always an admin.
+    fields = ["daily_tokens"] if pk == request.user.pk else form.Meta.fields
+    form.instance.save(update_fields=fields)
+    return trigger_client_event(HttpResponse(status=204), "notify", {"text": _("Saved")})
+
+
 def _people(request: UserRequest, **context: Any) -> HttpResponse:
-    context["people"] = User.objects.order_by("date_joined")
+    today = timezone.now().date()
+    context["people"] = User.objects.order_by("date_joined").annotate(
+        today=Sum("usage__tokens", filter=Q(usage__day=today), default=0),
+        month=Sum("usage__tokens", filter=Q(usage__day__gt=today - timedelta(30)), default=0),
+    )
     context["invitations"] = Invitation.objects.open().order_by("created_at")
     return render(request, "accounts/people.html", context)

@@ -1,7 +1,9 @@
+import re
 from typing import Any
 
 from django import forms
 from django.core.exceptions import ValidationError
+from django.db.models import Q
 from django.http import HttpRequest, QueryDict
 from django.utils.translation import gettext_lazy as _
 
@@ -16,6 +18,7 @@ from builder.ids import new_id
 from builder.providers.models import Model
 
 PLAIN_FIELDS = ("name", "description", "instructions", "model", "open_files", "tools")
+ORIGIN = re.compile(r"https?://(\*\.)?[a-z0-9][a-z0-9.-]*(:[0-9]{1,5})?(?=/|$)")
 
 
 class Stale(Exception):
@@ -122,7 +125,14 @@ class GptFunctionForm(FunctionForm):
     def __init__(self, request: HttpRequest, before: Any, owner_id: int, taken: set[str]) -> None:
         super().__init__(request, before, owner_id, taken)
         own = request.resolver_match.kwargs["pk"] if request.resolver_match else ""
-        others = GPT.objects.usable_by(owner_id).exclude(pk=own).select_related("published")
+        # An editor must not reach the owner's other GPTs through this one.
+        known = Q(pk__in=GPT.objects.usable_by(request.user.pk or 0)) | Q(pk=before and before.gpt)
+        others = (
+            GPT.objects.usable_by(owner_id)
+            .filter(known)
+            .exclude(pk=own)
+            .select_related("published")
+        )
         self._specs = {gpt.pk: gpt.published.spec for gpt in others if gpt.published}
         self.fields["gpt"].choices = {pk: spec.name for pk, spec in self._specs.items()}  # type: ignore[attr-defined]
 
@@ -137,13 +147,43 @@ class GptFunctionForm(FunctionForm):
 class LimitsForm(forms.ModelForm):  # type: ignore[type-arg]
     class Meta:
         model = Link
-        fields = ["daily_tokens", "messages_per_minute", "runs_at_once", "attach_megabytes"]
+        fields = [
+            "daily_tokens",
+            "messages_per_minute",
+            "runs_at_once",
+            "attach_megabytes",
+            "last_day",
+            "version",
+            "origins",
+        ]
+        widgets = {
+            "last_day": forms.DateInput({"type": "date"}, "%Y-%m-%d"),
+            "origins": forms.TextInput({"placeholder": "https://shop.example"}),
+        }
         labels = {
             "daily_tokens": _("Tokens a day"),
             "messages_per_minute": _("Messages a minute, per visitor"),
             "runs_at_once": _("Answers at once"),
             "attach_megabytes": _("MB of attachments, per visitor (0: none)"),
+            "last_day": _("Last day (UTC)"),
+            "version": _("Version"),
+            "origins": _("Sites that may embed it"),
         }
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        version: Any = self.fields["version"]
+        version.queryset = self.instance.gpt.versions.defer("frozen").order_by("-number")
+        version.empty_label = _("Always the published one")
+        version.label_from_instance = lambda chosen: chosen.number
+
+    def clean_origins(self) -> str:
+        origins = []
+        for site in re.findall(r"[^\s,，]+", self.cleaned_data["origins"].lower()):
+            if not (found := ORIGIN.match(site if "://" in site else f"https://{site}")):
+                raise ValidationError(_("Write each site like this: https://shop.example"))
+            origins.append(found[0])
+        return " ".join(dict.fromkeys(origins))
 
     def clean_attach_megabytes(self) -> int:
         return int(self.cleaned_data["attach_megabytes"] or 0)

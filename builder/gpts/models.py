@@ -5,6 +5,7 @@ from functools import cached_property
 
 from django.core.exceptions import ValidationError
 from django.db import models, transaction
+from django.db.models import Q
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -15,11 +16,14 @@ from builder.ids import id_field
 
 
 class GPTs(models.QuerySet["GPT"]):
-    def editable_by(self, user: User) -> "GPTs":
-        return self.filter(owner=user)
+    def editable_by(self, user: User | int) -> "GPTs":
+        return self.filter(
+            Q(owner=user) | Q(pk__in=Share.objects.filter(user=user, can_edit=True).values("gpt"))
+        )
 
     def usable_by(self, user_id: int) -> "GPTs":
-        return self.filter(owner=user_id, published__isnull=False)
+        named = Q(pk__in=Share.objects.filter(user=user_id).values("gpt"))
+        return self.filter(Q(owner=user_id) | Q(everyone=True) | named, published__isnull=False)
 
 
 class GPT(models.Model):
@@ -30,12 +34,18 @@ class GPT(models.Model):
     revision = models.PositiveIntegerField(default=0)
     saved_by = models.CharField(max_length=40, blank=True)
     published = models.ForeignKey("Version", models.SET_NULL, null=True, related_name="+")
+    # Whether everyone who is signed in may use it.
+    everyone = models.BooleanField(default=False)
     # What the API was given, and gives back.
     extra = models.JSONField(default=dict)
     created_at = models.DateTimeField(default=timezone.now)
     updated_at = models.DateTimeField(auto_now=True)
 
     objects = GPTs.as_manager()
+
+    def may_edit(self, user_id: int | None) -> bool:
+        editors = self.shares.filter(can_edit=True)
+        return user_id == self.owner_id or bool(user_id and editors.filter(user=user_id).exists())
 
     @cached_property
     def spec(self) -> Spec:
@@ -89,13 +99,22 @@ class Version(models.Model):
         return Spec.model_validate(self.frozen)
 
 
+class Share(models.Model):
+    gpt = models.ForeignKey(GPT, models.CASCADE, related_name="shares")
+    user = models.ForeignKey(User, models.CASCADE)
+    can_edit = models.BooleanField(default=False)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["gpt", "user"], name="share_once")]
+
+
 def link_token() -> str:
     return secrets.token_urlsafe(18)
 
 
 class Links(models.QuerySet["Link"]):
     def open(self) -> "Links":
-        return self.filter(revoked_at=None)
+        return self.filter(revoked_at=None).exclude(last_day__lt=timezone.now().date())
 
 
 class Link(models.Model):
@@ -105,6 +124,11 @@ class Link(models.Model):
     messages_per_minute = models.PositiveIntegerField(default=10)
     runs_at_once = models.PositiveIntegerField(default=10)
     attach_megabytes = models.PositiveIntegerField(default=0, blank=True)
+    last_day = models.DateField(null=True, blank=True)
+    # With none, it follows the published version.
+    version = models.ForeignKey(Version, models.SET_NULL, null=True, blank=True, related_name="+")
+    # The sites that may embed it, with spaces between.
+    origins = models.CharField(max_length=2000, blank=True)
     created_at = models.DateTimeField(default=timezone.now)
     revoked_at = models.DateTimeField(null=True)
 

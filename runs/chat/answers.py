@@ -64,6 +64,15 @@ def answer(request: HttpRequest, pk: str, step: str, attempts: int) -> HttpRespo
     return _draw(request, get_object_or_404(_visible(request), pk=pk))
 
 
+@login_not_required
+@require_POST
+def rate(request: HttpRequest, pk: str) -> HttpResponse:
+    run = get_object_or_404(_visible(request), pk=pk)
+    run.rating = {"1": 1, "-1": -1}.get(request.POST.get("rating", ""), 0)
+    run.save(update_fields=["rating"])
+    return render(request, "chat/thumbs.html", {"run": {"id": pk, "rating": run.rating}})
+
+
 def _visible(request: HttpRequest) -> QuerySet[Run]:
     conversations = Conversation.objects.visible_to(visitors.actor(request))
     runs = Run.objects.filter(conversation__in=conversations)

@@ -10,6 +10,7 @@ KINDS = {
     "list_files": ("file", _("List files")),
     "read_file": ("file", _("Read")),
     "run_python": ("code", _("Run Python")),
+    "edit_draft": ("pencil", _("Edit the draft")),
     "rule": ("branch", _("Rule")),
     "ask_user": ("person", _("Ask you")),
     "find_tools": ("search", _("Find tools")),

@@ -26,13 +26,13 @@ VISITOR_MESSAGE_LENGTH = 32_000
 
 
 def chat(request: HttpRequest, pk: str) -> HttpResponse:
-    seat = Seat.own(request, pk, preview=False)
+    seat = Seat.own(request, pk, Conversation.Kind.CHAT)
     return _page_or_message(request, seat, None) if seat.gpt.published else redirect("editor", pk)
 
 
-def preview(request: HttpRequest, pk: str) -> HttpResponse:
-    """The editor's preview. Its last conversation is kept until a new one is begun."""
-    seat = Seat.own(request, pk, preview=True)
+def in_editor(request: HttpRequest, pk: str, kind: str) -> HttpResponse:
+    """The preview or the Create tab. Its last conversation is kept until a new one is begun."""
+    seat = Seat.own(request, pk, kind)
     if request.method == "DELETE":
         seat.conversations().delete()
     return _page_or_message(request, seat, seat.conversations().order_by("updated_at").last())
@@ -106,24 +106,36 @@ def _page_or_message(request: HttpRequest, seat: Seat, found: Conversation | Non
         pk = request.POST.get("conversation")
         target = get_object_or_404(seat.conversations(), pk=pk) if pk else seat.new_conversation()
         return _send(request, seat, target)
+    return draw(request, seat, found, "panel" if seat.preview else "page")
+
+
+def draw(
+    request: HttpRequest, seat: Seat, found: Conversation | None, what: str = "panel"
+) -> HttpResponse:
     thread = [
         sight.see(message.run) if message.has_run else message
         for message in (found.branch(found.leaf_id) if found else [])
     ]
     context = {"seat": seat, "conversation": found, "thread": thread}
-    return render(request, "chat/panel.html" if seat.preview else "chat/page.html", context)
+    return render(request, f"chat/{what}.html", context)
 
 
-def _send(request: HttpRequest, seat: Seat, target: Conversation) -> HttpResponse:
+def typed(request: HttpRequest, seat: Seat, has_files: bool) -> str | HttpResponse:
     text = storable(request.POST.get("text", "")).replace("\r\n", "\n").strip()
     limit = VISITOR_MESSAGE_LENGTH if seat.link else MESSAGE_LENGTH
-    files = request.FILES.getlist("files")
-    if not (text or files):
+    if not (text or has_files):
         return refusal(_("Type a message first."))
     if len(text) > limit:
         return refusal(
             _("A message may have up to %(limit)s characters.") % {"limit": f"{limit:,}"}
         )
+    return text
+
+
+def _send(request: HttpRequest, seat: Seat, target: Conversation) -> HttpResponse:
+    files = request.FILES.getlist("files")
+    if not isinstance(text := typed(request, seat, bool(files)), str):
+        return text
     run = _with_files(request, seat, target, text, files)
     if not isinstance(run, Run):
         return run

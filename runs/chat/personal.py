@@ -8,11 +8,12 @@ from django.shortcuts import render
 
 from builder.functions.models import Grant
 from runs.chat.seats import Seat
+from runs.engine.models import Conversation
 from runs.tools.models import Memory, Permit
 
 
 def own(request: HttpRequest, pk: str) -> HttpResponse:
-    return _dialog(request, Seat.own(request, pk, preview=True))
+    return _dialog(request, Seat.own(request, pk, Conversation.Kind.CHAT))
 
 
 @login_not_required

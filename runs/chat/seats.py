@@ -1,4 +1,4 @@
-"""The three ways to chat with a GPT: as its builder, in the editor's preview, or by a link."""
+"""The ways to chat with a GPT: signed in, in the editor, or by a link."""
 
 from dataclasses import dataclass
 
@@ -20,14 +20,16 @@ class Seat:
     actor: Actor
     gpt: GPT
     link: Link | None = None
-    preview: bool = False
+    kind: str = Conversation.Kind.CHAT
 
     @classmethod
-    def own(cls, request: HttpRequest, pk: str, preview: bool) -> "Seat":
+    def own(cls, request: HttpRequest, pk: str, kind: str) -> "Seat":
         actor = visitors.actor(request)
         assert actor.user
-        gpt = get_object_or_404(GPT.objects.editable_by(actor.user), pk=pk)
-        return cls(actor, gpt, preview=preview)
+        gpts = GPT.objects.editable_by(actor.user)
+        if kind == Conversation.Kind.CHAT:
+            gpts |= GPT.objects.usable_by(actor.user.pk)
+        return cls(actor, get_object_or_404(gpts, pk=pk), kind=kind)
 
     @classmethod
     def linked(cls, request: HttpRequest, token: str) -> "Seat":
@@ -39,11 +41,20 @@ class Seat:
         if not conversation.gpt:
             raise Http404
         actor = visitors.actor(request)
-        return cls(actor, conversation.gpt, conversation.link, conversation.preview)
+        return cls(actor, conversation.gpt, conversation.link, conversation.kind)
+
+    @property
+    def preview(self) -> bool:
+        return self.kind in (Conversation.Kind.PREVIEW, Conversation.Kind.CREATE)
+
+    @property
+    def may_edit(self) -> bool:
+        return not self.link and self.gpt.may_edit(self.actor.user.pk if self.actor.user else None)
 
     @property
     def _spec(self) -> Spec:
-        return self.gpt.spec if self.preview or not self.gpt.published else self.gpt.published.spec
+        version = (self.link.version if self.link else None) or self.gpt.published
+        return self.gpt.spec if self.preview or not version else version.spec
 
     @property
     def model_sees(self) -> bool:
@@ -54,6 +65,8 @@ class Seat:
 
     @property
     def attach_bytes(self) -> int:
+        if self.kind == Conversation.Kind.CREATE:
+            return 0
         return min(self.link.attach_megabytes * 2**20, MAX_BYTES) if self.link else MAX_BYTES
 
     @property
@@ -66,7 +79,7 @@ class Seat:
         """Where a new conversation starts."""
         if self.link:
             return self.link.path
-        return reverse("preview" if self.preview else "chat", args=[self.gpt.pk])
+        return reverse(self.kind if self.preview else "chat", args=[self.gpt.pk])
 
     @property
     def personal_path(self) -> str:
@@ -74,15 +87,11 @@ class Seat:
             return reverse("shared_personal", args=[self.link.token])
         return reverse("personal", args=[self.gpt.pk])
 
-    @property
-    def _kind(self) -> str:
-        return Conversation.Kind.PREVIEW if self.preview else Conversation.Kind.CHAT
-
     def conversations(self) -> Conversations:
         visible = Conversation.objects.visible_to(self.actor)
-        return visible.filter(gpt=self.gpt, link=self.link, kind=self._kind)
+        return visible.filter(gpt=self.gpt, link=self.link, kind=self.kind)
 
     def new_conversation(self) -> Conversation:
         if self.link:
             return Conversation(gpt=self.gpt, link=self.link, visitor=self.actor.visitor)
-        return Conversation(gpt=self.gpt, user=self.actor.user, kind=self._kind)
+        return Conversation(gpt=self.gpt, user=self.actor.user, kind=self.kind)

@@ -69,7 +69,7 @@ def _errand(request: HttpRequest, step: str = "", pk: str = "", function: str = 
     if not step:
         if not actor.user:
             raise Http404
-        gpt = Seat.own(request, pk, preview=True).gpt
+        gpt = Seat.own(request, pk, Conversation.Kind.PREVIEW).gpt
         client = _client(gpt.spec, function, gpt.owner_id, Person(actor.user.pk))
         return Errand(client, reverse("editor", args=[pk]))
     visible = Step.objects.filter(run__conversation__in=Conversation.objects.visible_to(actor))

@@ -1,10 +1,31 @@
 from django.urls import path
 
-from runs.chat import answers, attachments, inspection, pages, personal, signin, sources
+from runs.chat import (
+    answers,
+    attachments,
+    branching,
+    creating,
+    inspection,
+    keeping,
+    pages,
+    personal,
+    signin,
+    sources,
+)
 
 urlpatterns = [
     path("g/<pk>", pages.chat, name="chat"),
-    path("g/<pk>/preview", pages.preview, name="preview"),
+    path("g/<pk>/preview", pages.in_editor, {"kind": "preview"}, name="preview"),
+    path("g/<pk>/create", pages.in_editor, {"kind": "create"}, name="create"),
+    path("describe", creating.describe, name="describe"),
+    path("steps/<pk>/undo", creating.undo, name="undo"),
+    path("messages/<pk>/reword", branching.reword, name="reword"),
+    path("messages/<pk>/show", branching.switch, name="branch"),
+    path("conversations", keeping.search, name="search_conversations"),
+    path("settings/account/export", keeping.export_all, name="export_conversations"),
+    path("settings/account/delete", keeping.delete_account, name="delete_account"),
+    path("c/<pk>/markdown", keeping.markdown, name="markdown"),
+    path("runs/<pk>/rate", answers.rate, name="rate"),
     path("s/<token>", pages.shared, name="shared"),
     path("g/<pk>/you", personal.own, name="personal"),
     path("s/<token>/you", personal.shared, name="shared_personal"),

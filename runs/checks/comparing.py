@@ -10,6 +10,7 @@ from django.db import connection, transaction
 from django.db.models import F
 from django.utils import translation
 
+from builder.accounts.models import User
 from builder.flows.graph import Graph
 from builder.gpts.models import GPT
 from builder.gpts.spec import Spec
@@ -44,7 +45,9 @@ def model_calls(gpt: GPT, variants: list[Spec], repeats: int) -> tuple[int, int]
 
 
 @transaction.atomic
-def begin(gpt: GPT, variants: list[Spec], repeats: int, is_gate: bool = False) -> Comparison:
+def begin(
+    gpt: GPT, variants: list[Spec], repeats: int, is_gate: bool = False, by: User | None = None
+) -> Comparison:
     for old in gpt.comparisons.filter(due_at=None).order_by("-created_at")[KEPT - 1 :]:
         Conversation.objects.filter(runs__in=old.trials.values("run")).delete()
         old.delete()
@@ -54,6 +57,7 @@ def begin(gpt: GPT, variants: list[Spec], repeats: int, is_gate: bool = False) -
         for spec in variants
     ]
     comparison = gpt.comparisons.create(
+        user=by or gpt.owner,
         is_gate=is_gate,
         frozen_checks=[check.model_dump() for check in gpt.spec.checks],
         frozen_variants=[
@@ -123,7 +127,9 @@ def _try(comparison: Comparison, trial: Trial, gives_way: bool) -> None:
             with transaction.atomic():
                 if not ours.select_for_update().exists():
                     return
-                trial.run = trial.run or control.rehearse(comparison.gpt, spec, check)
+                trial.run = trial.run or control.rehearse(
+                    comparison.gpt, spec, check, comparison.user_id
+                )
                 trial.save()
             run = _finished(trial.run)
             if not ours.exists():

@@ -1,6 +1,7 @@
 """The page of a GPT's checks, and the ways to add one."""
 
 from django.core.exceptions import ValidationError
+from django.db.models import Q
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.utils.translation import gettext as _
@@ -15,7 +16,7 @@ from builder.gpts.views.access import editable
 from runs.chat import visitors
 from runs.checks import sheets
 from runs.checks.forms import CheckForm, CompareForm
-from runs.engine import citations
+from runs.engine import citations, sight
 from runs.engine.models import Conversation, Run, Step
 
 
@@ -25,7 +26,9 @@ def page(request: UserRequest, pk: str) -> HttpResponse:
         "gpt": gpt,
         "checks": [(_key(check), check) for check in gpt.spec.checks],
         "form": CompareForm(gpt.spec, None),
-        "comparisons": gpt.comparisons.filter(is_gate=False).order_by("-created_at"),
+        "comparisons": gpt.comparisons.filter(is_gate=False, user=request.user).order_by(
+            "-created_at"
+        ),
     }
     return render(request, "checks/page.html", context)
 
@@ -56,7 +59,8 @@ def upload(request: UserRequest, pk: str) -> HttpResponse:
 
 def from_answer(request: UserRequest, pk: str) -> HttpResponse:
     visible = Conversation.objects.visible_to(visitors.actor(request))
-    run = get_object_or_404(Run, pk=pk, conversation__in=visible)
+    readable = Q(conversation__in=visible) | Q(conversation__link__gpt__owner=request.user)
+    run = get_object_or_404(Run, readable, pk=pk)
     if not run.gpt_id:
         raise Http404
     gpt = editable(request, run.gpt_id)
@@ -89,7 +93,7 @@ def _as_check(run: Run) -> Check:
         replies={
             s.name: s.result.text[:5000]
             for s in steps
-            if s.function and not s.target.startswith("GET ")
+            if s.function and not s.target.startswith("GET ") and sight.is_whole(run, s)
         },
     )
 

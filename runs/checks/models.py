@@ -4,6 +4,7 @@ from django.db import models
 from django.utils import timezone
 from pydantic import TypeAdapter
 
+from builder.accounts.models import User
 from builder.gpts.checks import Check
 from builder.gpts.models import GPT
 from builder.gpts.spec import Spec
@@ -17,6 +18,8 @@ class Comparison(Job):
 
     id = id_field("compare_")
     gpt = models.ForeignKey(GPT, models.CASCADE, related_name="comparisons")
+    # Its runs use this person's sign-ins and memories, so only they see it.
+    user = models.ForeignKey(User, models.CASCADE)
     # Before publishing: its variants are the published version, if there is one, and the draft.
     is_gate = models.BooleanField(default=False)
     frozen_checks = models.JSONField()

@@ -31,7 +31,7 @@ def start(request: UserRequest, pk: str) -> HttpResponse:
     if "go" not in request.POST:
         low, high = comparing.model_calls(gpt, variants, repeats)
         return render(request, "checks/estimate.html", {"form": form, "low": low, "high": high})
-    comparison = comparing.begin(gpt, variants, repeats)
+    comparison = comparing.begin(gpt, variants, repeats, by=request.user)
     jobs.send(tasks.compare, comparison.pk)
     return HttpResponseClientRedirect(reverse("comparison", args=[comparison.pk]))
 
@@ -42,7 +42,11 @@ def gate(request: UserRequest, pk: str) -> HttpResponse:
     if not gpt.spec.checks:
         return refusal(_("This GPT has no checks."))
     comparison = comparing.begin(
-        gpt, [*([gpt.published.spec] if gpt.published else []), gpt.spec], 1, is_gate=True
+        gpt,
+        [*([gpt.published.spec] if gpt.published else []), gpt.spec],
+        1,
+        is_gate=True,
+        by=request.user,
     )
     jobs.send(tasks.compare, comparison.pk)
     return show(request, comparison.pk)
@@ -149,4 +153,6 @@ def export(request: UserRequest, pk: str) -> HttpResponse:
 
 
 def _find(request: UserRequest, pk: str) -> Comparison:
-    return get_object_or_404(Comparison, pk=pk, gpt__in=GPT.objects.editable_by(request.user))
+    return get_object_or_404(
+        Comparison, pk=pk, user=request.user, gpt__in=GPT.objects.editable_by(request.user)
+    )

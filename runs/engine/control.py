@@ -19,6 +19,7 @@ from runs.engine import attachments, budget, execution, tasks
 from runs.engine.attachments import Upload
 from runs.engine.lease import Lease
 from runs.engine.models import Conversation, Message, Run, Step
+from runs.tools import drafting
 from runs.tools.models import Permit
 from runs.tools.tool import Result
 
@@ -52,16 +53,40 @@ def send(conversation: Conversation, text: str, uploads: Sequence[Upload] = ()) 
 
 
 @transaction.atomic
-def rehearse(gpt: GPT, spec: Spec, check: Check) -> Run:
+def rehearse(gpt: GPT, spec: Spec, check: Check, user_id: int) -> Run:
     """A run of a check, in a conversation of its own, for the caller to execute."""
     conversation = Conversation.objects.create(
-        gpt=gpt, user_id=gpt.owner_id, kind=Conversation.Kind.CHECK
+        gpt=gpt, user_id=user_id, kind=Conversation.Kind.CHECK
     )
     texts = [*(text for turn in check.before for text in (turn.user, turn.assistant)), check.ask]
     last = None
     for role, text in zip(cycle([Message.Role.USER, Message.Role.ASSISTANT]), texts):
         last = conversation.messages.create(parent_id=last, role=role, text=text).pk
     return _create(conversation, last, gpt, spec, replies=check.replies)
+
+
+@transaction.atomic
+def reword(message: Message, text: str) -> Run:
+    """Asks again in other words, with the same files, on a new branch."""
+    _clear_the_way(conversation := message.conversation)
+    question = conversation.messages.create(
+        parent_id=message.parent_id, role=message.role, text=text
+    )
+    for file in message.files.values("name", "file", "size", "picture", "document_id"):
+        question.files.create(conversation=conversation, **file)
+    return _queue(conversation, question.pk)
+
+
+@transaction.atomic
+def switch(message: Message) -> None:
+    """Shows the newest branch that passes through this message."""
+    _clear_the_way(conversation := message.conversation)
+    newest = dict(conversation.messages.order_by("created_at").values_list("parent", "pk"))
+    leaf = message.pk
+    while leaf in newest:
+        leaf = newest[leaf]
+    conversation.leaf_id = leaf
+    conversation.save(update_fields=["leaf"])
 
 
 @transaction.atomic
@@ -138,7 +163,10 @@ def queue(
 def _queue(conversation: Conversation, question_id: str | None) -> Run:
     gpt = conversation.gpt
     assert gpt
-    version = None if conversation.preview else gpt.published
+    if conversation.kind == Conversation.Kind.CREATE:
+        return queue(conversation, question_id, gpt, drafting.builder_for(gpt))
+    pinned = conversation.link.version if conversation.link else None
+    version = None if conversation.preview else pinned or gpt.published
     return queue(conversation, question_id, gpt, (version or gpt).spec, version=version)
 
 
@@ -146,7 +174,8 @@ def _create(
     conversation: Conversation, question_id: str | None, gpt: GPT, spec: Spec, **fields: Any
 ) -> Run:
     frozen = spec.model_dump(exclude={"checks"})
-    frozen["open_files"] |= not (conversation.link_id or (fields.get("key") and fields["key"].gpt))
+    key = fields.get("key")
+    frozen["open_files"] |= gpt.may_edit(conversation.user_id) and not (key and key.gpt)
     if not frozen["model"] and (default := Model.objects.default()):
         frozen["model"] = default.label
     reply = conversation.messages.create(parent_id=question_id, role=Message.Role.ASSISTANT)

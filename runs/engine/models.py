@@ -31,9 +31,11 @@ class Conversations(models.QuerySet["Conversation"]):
     def visible_to(self, actor: Actor) -> "Conversations":
         mine = Q(pk__in=[])
         if actor.user:
-            mine |= Q(user=actor.user, gpt__isnull=False)
+            gpts = GPT.objects.usable_by(actor.user.pk).values("pk")
+            drafts = Q(gpt__in=GPT.objects.editable_by(actor.user).values("pk"))
+            mine |= Q(user=actor.user) & (drafts | Q(gpt__in=gpts, kind=Conversation.Kind.CHAT))
         if actor.visitor:
-            mine |= Q(visitor=actor.visitor, link__isnull=False, link__revoked_at=None)
+            mine |= Q(visitor=actor.visitor, link__in=Link.objects.open())
         return self.filter(mine)
 
 
@@ -41,6 +43,7 @@ class Conversation(Made):
     class Kind(models.TextChoices):
         CHAT = "chat"
         PREVIEW = "preview"
+        CREATE = "create"
         CHECK = "check"
         API = "api"
         # For an API call that is not to be stored.
@@ -68,7 +71,8 @@ class Conversation(Made):
 
     @property
     def preview(self) -> bool:
-        return self.kind == self.Kind.PREVIEW
+        """Whether it is held in the editor."""
+        return self.kind in (self.Kind.PREVIEW, self.Kind.CREATE)
 
     @property
     def person(self) -> Person:
@@ -146,6 +150,8 @@ class Run(models.Model):
     status = models.CharField(max_length=10, choices=Status, default=Status.QUEUED, db_index=True)
     error = models.TextField(blank=True)
     cited = models.ManyToManyField("Source", related_name="citing")
+    # A thumb: 1 for up, -1 for down.
+    rating = models.SmallIntegerField(default=0)
     stop_requested = models.BooleanField(default=False)
     # Raised by each worker that claims the run; writes under an older one are refused.
     epoch = models.PositiveIntegerField(default=0)

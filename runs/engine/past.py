@@ -9,7 +9,7 @@ from django.dispatch import receiver
 from builder.gpts.cleanup import deleting_for_good
 from runs.engine import attachments
 from runs.engine.journal import Journal
-from runs.engine.models import Attachment, Message, Piece, Step
+from runs.engine.models import Attachment, Conversation, Message, Piece, Step
 from runs.tools import interpreter, web
 from runs.tools.tool import Stored
 
@@ -20,6 +20,7 @@ class Past:
     def __init__(self, journal: Journal) -> None:
         self._journal, self._run = journal, journal.lease.run
         self.branch = self._run.conversation.branch(self._run.answer.parent_id)
+        self.is_building = self._run.conversation.kind == Conversation.Kind.CREATE
         self._questions = [m for m in self.branch if m.role == Message.Role.USER]
 
     def steps(self) -> list[Step]:

@@ -6,9 +6,10 @@ from dataclasses import dataclass, field, replace
 from django.db.models import prefetch_related_objects
 from django.utils.translation import gettext as _
 
+from builder.gpts.models import Version
 from builder.providers.turns import Usage
 from runs.architectures.flow import ASK_USER
-from runs.engine.models import Attachment, Run, Source, Step
+from runs.engine.models import Attachment, Conversation, Run, Source, Step
 from runs.tools import interpreter, plan
 
 RESULT_SHOWN = 25_000
@@ -41,6 +42,7 @@ class SeenStep:
     code: str = ""
     speaks: bool = False
     was_sent: bool = False
+    can_undo: bool = False
     tasks: list[dict[str, str]] = field(default_factory=list)
     files: list[Attachment] = field(default_factory=list)
 
@@ -82,11 +84,18 @@ class SeenRun:
     found: frozenset[int]
     error: str
     blind: bool
+    answer_id: str
+    rating: int
+    version: int | None
+    is_building: bool
 
 
 def is_whole(run: Run, step: Step | None = None) -> bool:
     """Whether the person whose conversation it is built the GPT, or the one that took this step."""
-    return not run.conversation.link_id
+    user_id = run.conversation.user_id
+    if step and step.depth:
+        return bool(step.version and step.version.gpt.may_edit(user_id))
+    return user_id == run.owner_id or bool(user_id and run.gpt and run.gpt.may_edit(user_id))
 
 
 def see(run: Run) -> SeenRun:
@@ -94,7 +103,7 @@ def see(run: Run) -> SeenRun:
     prefetch_related_objects([run], "steps__sources", "steps__files", "cited")
     steps = _in_order(list(run.steps.all()))
     found = [source for step in steps for source in step.sources.all() if source.number]
-    seen = [_see_step(run, step, is_whole(run, step)) for step in steps]
+    seen = [_see_step(run, step, is_whole(run, step) if step.depth else whole) for step in steps]
     if plans := [number for number, step in enumerate(seen) if step.tasks]:
         seen[plans[-1]] = replace(seen[plans[-1]], unfolded=True)
     return SeenRun(
@@ -107,6 +116,12 @@ def see(run: Run) -> SeenRun:
         sources=[] if run.status in Run.OPEN else _see_sources(run, found),
         found=frozenset(source.number or 0 for source in found),
         error=error_of(run, whole),
+        answer_id=run.answer_id,
+        rating=run.rating,
+        version=Version.objects.filter(pk=run.version_id).values_list("number", flat=True).first()
+        if run.version_id
+        else None,
+        is_building=run.conversation.kind == Conversation.Kind.CREATE,
         blind=any((step.output or {}).get("blind") for step in steps),
     )
 
@@ -118,13 +133,14 @@ def error_of(run: Run, whole: bool) -> str:
 
 def may_open(source: Source) -> bool:
     """Whether the person whose conversation it is in gets its whole page and its file."""
-    conversation = source.step.run.conversation
+    step, run = source.step, source.step.run
     if (
-        not (link := conversation.link)
-        or conversation.files.filter(document=source.document_id or "").exists()
+        is_whole(run, step)
+        or run.conversation.files.filter(document=source.document_id or "").exists()
     ):
         return True
-    spec = link.gpt.published.spec if link.gpt.published else None
+    gpt = step.version.gpt if step.version else run.gpt
+    spec = gpt.published.spec if gpt and gpt.published else None
     return bool(spec and spec.open_files and source.document_id in spec.knowledge)
 
 
@@ -192,6 +208,7 @@ def _see_step(run: Run, step: Step, whole: bool) -> SeenStep:
             code=str((step.arguments or {}).get("code", "")) if is_code else "",
             unfolded=is_code and step.status == Step.Status.STARTED,
             can_always=bool(step.permit),
+            can_undo=bool(step.result.after),
             unknown=step.result.unknown and step.status != Step.Status.ALLOWED,
             tasks=(step.arguments or {})["tasks"] if planned else [],
             files=list(step.files.all()),

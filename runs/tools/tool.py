@@ -60,12 +60,18 @@ class Result(BaseModel):
     tools: list[str] = []
     # The names of the conversation's files that it deleted.
     removed: list[str] = []
+    # The fields of a draft that it changed.
+    before: dict[str, Any] = {}
+    after: dict[str, Any] = {}
     found: list[Found] = Field([], exclude=True)
     files: list[Stored] = Field([], exclude=True)
 
 
 class Conversation(Protocol):
     """The conversation so far."""
+
+    # Whether it is held in the Create tab.
+    is_building: bool
 
     def addresses(self) -> list[str]:
         """Those that the user has written, or that searches and pages have given."""

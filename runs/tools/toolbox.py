@@ -7,7 +7,7 @@ from typing import Any
 
 from builder import loop
 from builder.providers.turns import Offer, size
-from runs.tools import finder, image, interpreter, knowledge, memory, plan, web
+from runs.tools import drafting, finder, image, interpreter, knowledge, memory, plan, web
 from runs.tools.function import function_tools
 from runs.tools.tool import Result, Setting, Tool, offer
 
@@ -31,7 +31,10 @@ class Toolbox:
         switched = (
             tool for name in dict.fromkeys(setting.spec.tools) for tool in SWITCHES[name](setting)
         )
-        self._built_in = {tool.offer.name: tool for tool in [*knowledge.tools(setting), *switched]}
+        self._built_in = {
+            tool.offer.name: tool
+            for tool in [*knowledge.tools(setting), *switched, *drafting.tools(setting)]
+        }
         functions = function_tools(setting, {*self._built_in, finder.NAME, ASK_USER.offer.name})
         self._functions = {tool.offer.name: tool for tool in functions}
         self._finder = finder.tool([tool.offer for tool in self._functions.values()])

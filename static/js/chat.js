@@ -1,12 +1,11 @@
 // The message box, scrolling, and keeping step cards open while they are drawn again.
 import { clearFiles, hasFiles } from "./attach.js";
+import { box, furnish, remember } from "./comforts.js";
 import { on } from "./site.js";
 
 const opened = new Set();
 let following = true;
 let lastTop = 0;
-
-const box = () => document.querySelector("#composer textarea");
 
 function fit() {
   box().style.height = "auto";
@@ -38,7 +37,9 @@ on("htmx:beforeRequest", "#composer", (form, event) => {
     [reply.value, box().value] = [box().value, ""];
     return reply.form.requestSubmit();
   }
-  if (!(box().value.trim() || hasFiles()) || document.querySelector(".run.working")) event.preventDefault();
+  const [filled, busy] = [box().value.trim() || hasFiles(), document.querySelector(".run.working")];
+  form.classList.toggle("queued", Boolean(filled && busy));
+  if (!filled || busy) event.preventDefault();
   else document.getElementById("refusal").textContent = "";
 });
 on("htmx:afterRequest", "#composer", (form, { detail }) => {
@@ -47,6 +48,7 @@ on("htmx:afterRequest", "#composer", (form, { detail }) => {
   const sent = detail.requestConfig.formData.get("text").replaceAll("\r\n", "\n");
   if (box().value.startsWith(sent)) box().value = box().value.slice(sent.length);
   fit();
+  remember();
   clearFiles();
   // The server has cancelled whatever was still waiting for an answer.
   for (const card of document.querySelectorAll(".run:not(:last-child) .ask")) card.remove();
@@ -60,9 +62,22 @@ on("scroll", "#scroller", (scroller) => {
   const atEnd = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 8;
   if (atEnd || scroller.scrollTop < lastTop) following = atEnd;
   lastTop = scroller.scrollTop;
+  document.getElementById("chat").classList.toggle("away", !following);
+});
+on("click", "#jump", () => {
+  [following, lastTop] = [true, 0];
+  refresh();
+  box().focus();
 });
 
 function refresh() {
+  furnish();
+  // A run that waits for the person keeps the message back: sending it would cancel the run.
+  const queued = document.querySelector("#composer.queued");
+  if (queued && !document.querySelector(".run.working, .run.waiting .ask")) {
+    queued.classList.remove("queued");
+    setTimeout(() => queued.requestSubmit());
+  }
   for (const id of opened) document.getElementById(id)?.setAttribute("open", "");
   const scroller = document.getElementById("scroller");
   if (!scroller?.querySelector(".asked")) return;

@@ -40,3 +40,12 @@ on("htmx:confirm", "#composer, #flow button", (element, event) => {
 addEventListener("beforeunload", (event) => {
   if (editor.classList.contains("dirty")) event.preventDefault();
 });
+// The Create tab changes the draft on the server. What was typed meanwhile is not thrown away.
+const drafted = new Set();
+const refill = () => editor.classList.contains("dirty") || htmx.trigger("#redraft", "refill");
+document.addEventListener("redraft", refill);
+new MutationObserver(() => {
+  const known = drafted.size;
+  for (const change of document.querySelectorAll("[data-drafted]")) drafted.add(change.dataset.drafted);
+  if (drafted.size > known) refill();
+}).observe(document.querySelector(".preview"), { childList: true, subtree: true });

@@ -32,6 +32,7 @@ class Migration(migrations.Migration):
                 ("draft", models.JSONField(default=dict)),
                 ("revision", models.PositiveIntegerField(default=0)),
                 ("saved_by", models.CharField(blank=True, max_length=40)),
+                ("everyone", models.BooleanField(default=False)),
                 ("extra", models.JSONField(default=dict)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("updated_at", models.DateTimeField(auto_now=True)),
@@ -39,37 +40,6 @@ class Migration(migrations.Migration):
                     "owner",
                     models.ForeignKey(
                         on_delete=django.db.models.deletion.CASCADE, to=settings.AUTH_USER_MODEL
-                    ),
-                ),
-            ],
-        ),
-        migrations.CreateModel(
-            name="Link",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                (
-                    "token",
-                    models.CharField(
-                        default=builder.gpts.models.link_token, max_length=40, unique=True
-                    ),
-                ),
-                ("daily_tokens", models.PositiveIntegerField(default=500000)),
-                ("messages_per_minute", models.PositiveIntegerField(default=10)),
-                ("runs_at_once", models.PositiveIntegerField(default=10)),
-                ("attach_megabytes", models.PositiveIntegerField(blank=True, default=0)),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
-                ("revoked_at", models.DateTimeField(null=True)),
-                (
-                    "gpt",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="links",
-                        to="gpts.gpt",
                     ),
                 ),
             ],
@@ -96,6 +66,49 @@ class Migration(migrations.Migration):
                 ),
             ],
         ),
+        migrations.CreateModel(
+            name="Link",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "token",
+                    models.CharField(
+                        default=builder.gpts.models.link_token, max_length=40, unique=True
+                    ),
+                ),
+                ("daily_tokens", models.PositiveIntegerField(default=500000)),
+                ("messages_per_minute", models.PositiveIntegerField(default=10)),
+                ("runs_at_once", models.PositiveIntegerField(default=10)),
+                ("attach_megabytes", models.PositiveIntegerField(blank=True, default=0)),
+                ("last_day", models.DateField(blank=True, null=True)),
+                ("origins", models.CharField(blank=True, max_length=2000)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("revoked_at", models.DateTimeField(null=True)),
+                (
+                    "gpt",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="links",
+                        to="gpts.gpt",
+                    ),
+                ),
+                (
+                    "version",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="gpts.version",
+                    ),
+                ),
+            ],
+        ),
         migrations.AddField(
             model_name="gpt",
             name="published",
@@ -105,6 +118,35 @@ class Migration(migrations.Migration):
                 related_name="+",
                 to="gpts.version",
             ),
+        ),
+        migrations.CreateModel(
+            name="Share",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("can_edit", models.BooleanField(default=False)),
+                (
+                    "gpt",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="shares",
+                        to="gpts.gpt",
+                    ),
+                ),
+                (
+                    "user",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, to=settings.AUTH_USER_MODEL
+                    ),
+                ),
+            ],
+            options={
+                "constraints": [models.UniqueConstraint(fields=("gpt", "user"), name="share_once")],
+            },
         ),
         migrations.CreateModel(
             name="Spend",

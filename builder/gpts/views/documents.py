@@ -1,6 +1,6 @@
 """One of the owner's files: what was read from it, and what can be done with it."""
 
-from django.http import FileResponse, HttpResponse
+from django.http import FileResponse, Http404, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
@@ -8,6 +8,7 @@ from django.views.decorators.http import require_POST
 from builder import jobs
 from builder.accounts.requests import UserRequest, refusal
 from builder.gpts import cleanup
+from builder.gpts.models import GPT
 from builder.gpts.views.access import editable
 from builder.gpts.views.knowledge import CHANGED
 from builder.knowledge import formats, showing
@@ -17,7 +18,7 @@ from builder.knowledge.tasks import read_files
 
 def extracted(request: UserRequest, pk: str) -> HttpResponse:
     """Its text, a page at a time. POST reads it again in another encoding."""
-    document = _own(request, pk)
+    document = _find(request, pk)
     content = document.content
     if request.method == "POST":
         if (encoding := request.POST.get("encoding", "")) not in ("", *formats.ENCODINGS):
@@ -32,7 +33,7 @@ def extracted(request: UserRequest, pk: str) -> HttpResponse:
         "page": page,
         "passages": content.on_pages(page, page) if content.passage_count else [],
         "encodings": formats.ENCODINGS,
-        "holders": cleanup.holders(content),
+        "holders": cleanup.holders(content) if content.owner_id == request.user.pk else None,
     }
     response = render(request, "knowledge/extracted.html", context)
     if request.method == "POST":
@@ -41,12 +42,12 @@ def extracted(request: UserRequest, pk: str) -> HttpResponse:
 
 
 def download(request: UserRequest, pk: str) -> FileResponse:
-    return showing.download(_own(request, pk))
+    return showing.download(_find(request, pk))
 
 
 @require_POST
 def delete_for_good(request: UserRequest, pk: str) -> HttpResponse:
-    cleanup.delete_for_good(_own(request, pk).content)
+    cleanup.delete_for_good(get_object_or_404(Document, pk=pk, content__owner=request.user).content)
     return HttpResponse(status=204, headers=CHANGED)
 
 
@@ -59,5 +60,10 @@ def earlier(request: UserRequest, pk: str) -> HttpResponse:
     return render(request, "knowledge/earlier.html", context)
 
 
-def _own(request: UserRequest, pk: str) -> Document:
-    return get_object_or_404(Document, pk=pk, content__owner=request.user)
+def _find(request: UserRequest, pk: str) -> Document:
+    """One's own, or one in the draft of a GPT that one may edit."""
+    document = get_object_or_404(Document, pk=pk)
+    shared = GPT.objects.editable_by(request.user).filter(draft__knowledge__icontains=pk)
+    if document.content.owner_id != request.user.pk and not shared.exists():
+        raise Http404
+    return document

@@ -10,7 +10,7 @@ from builder import jobs
 from builder.accounts.requests import UserRequest
 from builder.gpts import cleanup, importing
 from builder.gpts.models import GPT
-from builder.gpts.views.access import editable
+from builder.gpts.views.access import owned
 from builder.knowledge.tasks import read_files
 from builder.providers.models import Model
 
@@ -41,5 +41,5 @@ def add_example(request: UserRequest, name: str) -> HttpResponse:
 
 @require_POST
 def delete(request: UserRequest, pk: str) -> HttpResponse:
-    cleanup.delete(editable(request, pk))
+    cleanup.delete(owned(request, pk))
     return HttpResponseClientRedirect(reverse("home"))

@@ -62,7 +62,7 @@ def upload(request: UserRequest, pk: str) -> HttpResponse:
     if not (file := request.FILES.get("file")):
         return refusal(_("Choose a file."))
     try:
-        return _attach(gpt, Document.objects.add(request.user, file.name or "", file))
+        return _attach(gpt, Document.objects.add(gpt.owner, file.name or "", file))
     except Unreadable as error:
         return refusal(explain(error.problem, error.detail))
 
@@ -72,7 +72,7 @@ def web_page(request: UserRequest, pk: str) -> HttpResponse:
     if not form.is_valid():
         return _dialog(request, form, _("Add a web page"))
     try:
-        return _attach(gpt, web.add(request.user, form.cleaned_data["url"]))
+        return _attach(gpt, web.add(gpt.owner, form.cleaned_data["url"]))
     except outbound.Failure as error:
         return refusal(str(error))
     except Unreadable as error:
@@ -85,7 +85,7 @@ def pasted_text(request: UserRequest, pk: str) -> HttpResponse:
         return _dialog(request, form, _("Paste text"))
     name = re.sub(r"[/\\]", "-", form.cleaned_data["title"]).removesuffix(".md") + ".md"
     file = ContentFile(form.cleaned_data["text"].encode())
-    return _attach(gpt, Document.objects.add(request.user, name, file, "utf-8"))
+    return _attach(gpt, Document.objects.add(gpt.owner, name, file, "utf-8"))
 
 
 @require_POST

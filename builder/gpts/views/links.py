@@ -10,18 +10,22 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from builder.accounts import address
+from builder.accounts.models import User
 from builder.accounts.requests import UserRequest, refusal
 from builder.gpts.forms import LimitsForm
 from builder.gpts.models import GPT
-from builder.gpts.views.access import editable
+from builder.gpts.views.access import owned
 
 
 def sharing(request: UserRequest, gpt: GPT) -> dict[str, Any]:
     site = address.absolute("/", request).rstrip("/")
-    links = gpt.links.open().order_by("pk")
+    is_owner = gpt.owner_id == request.user.pk
+    links = gpt.links.filter(revoked_at=None).order_by("pk") if is_owner else []
     return {
         "gpt": gpt,
         "site": site,
+        "is_owner": is_owner,
+        "shares": gpt.shares.select_related("user").order_by("pk"),
         "local": urlsplit(site).hostname in ("localhost", "127.0.0.1", "::1"),
         "links": [(link, LimitsForm(instance=link, auto_id=f"{link.pk}-%s")) for link in links],
     }
@@ -29,7 +33,7 @@ def sharing(request: UserRequest, gpt: GPT) -> dict[str, Any]:
 
 def share(request: UserRequest, pk: str) -> HttpResponse:
     """Shows the links; POST makes one."""
-    gpt = editable(request, pk)
+    gpt = owned(request, pk)
     if request.method == "POST":
         if not gpt.published:
             return refusal(_("Publish your GPT first."))
@@ -39,7 +43,7 @@ def share(request: UserRequest, pk: str) -> HttpResponse:
 
 @require_POST
 def set_limits(request: UserRequest, pk: str, link: int) -> HttpResponse:
-    links = editable(request, pk).links.open().filter(pk=link)
+    links = owned(request, pk).links.filter(pk=link, revoked_at=None)
     form = LimitsForm(request.POST, instance=get_object_or_404(links))
     for field in form:
         if field.errors:
@@ -51,6 +55,24 @@ def set_limits(request: UserRequest, pk: str, link: int) -> HttpResponse:
 
 @require_POST
 def revoke(request: UserRequest, pk: str, link: int) -> HttpResponse:
-    gpt = editable(request, pk)
-    gpt.links.open().filter(pk=link).update(revoked_at=timezone.now())
+    gpt = owned(request, pk)
+    gpt.links.filter(pk=link, revoked_at=None).update(revoked_at=timezone.now())
+    return render(request, "gpts/share.html", sharing(request, gpt))
+
+
+@require_POST
+def set_people(request: UserRequest, pk: str) -> HttpResponse:
+    """Gives one person a role, or takes it away. With no username, it is about everyone."""
+    gpt, role = owned(request, pk), request.POST.get("role")
+    if "username" not in request.POST:
+        gpt.everyone = "everyone" in request.POST
+        gpt.save(update_fields=["everyone"])
+    elif not (
+        user := User.objects.filter(username__iexact=request.POST["username"].strip()).first()
+    ):
+        return refusal(_("Nobody has that username. An admin can invite them."))
+    elif role and user != gpt.owner:
+        gpt.shares.update_or_create(user=user, defaults={"can_edit": role == "edit"})
+    else:
+        gpt.shares.filter(user=user).delete()
     return render(request, "gpts/share.html", sharing(request, gpt))

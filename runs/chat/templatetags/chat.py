@@ -1,10 +1,11 @@
 from typing import Any
 
+from django.db.models import Q
 from django.template import Context, Library
 from django.urls import reverse
 
 from runs.chat import cards, markup, visitors
-from runs.engine.models import Conversation
+from runs.engine.models import Conversation, Message
 from runs.engine.sight import SeenRun
 
 register = Library()
@@ -38,6 +39,10 @@ def conversations(context: Context, after: Conversation | None = None) -> dict[s
     link = seat.link if (seat := context.get("seat")) else None
     visible = Conversation.objects.visible_to(visitors.actor(context["request"]))
     listed = visible.filter(link=link, kind=Conversation.Kind.CHAT).order_by("-updated_at")
+    query = context["request"].GET.get("find", "").strip()[:200]
+    if query:
+        said = Message.objects.filter(conversation__in=listed, text__icontains=query)
+        listed = listed.filter(Q(title__icontains=query) | Q(pk__in=said.values("conversation")))
     if after:
         listed = listed.filter(updated_at__lt=after.updated_at)
     entries = list(listed[: PAGE + 1])
@@ -45,4 +50,16 @@ def conversations(context: Context, after: Conversation | None = None) -> dict[s
         "entries": entries[:PAGE],
         "more_after": entries[PAGE - 1] if len(entries) > PAGE else None,
         "conversation": context.get("conversation"),
+        "query": query,
     }
+
+
+@register.inclusion_tag("chat/branches.html")
+def branches(message_id: str) -> dict[str, Any]:
+    place = Message.objects.values("conversation", "parent").filter(pk=message_id).first()
+    beside = Message.objects.filter(**place or {"pk": ""}).order_by("created_at")
+    ids = ["", *beside.values_list("pk", flat=True), ""]
+    if len(ids) < 4:
+        return {"count": 0}
+    at = ids.index(message_id)
+    return {"count": len(ids) - 2, "number": at, "before": ids[at - 1], "after": ids[at + 1]}

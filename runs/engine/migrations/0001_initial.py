@@ -40,6 +40,7 @@ class Migration(migrations.Migration):
                         choices=[
                             ("chat", "Chat"),
                             ("preview", "Preview"),
+                            ("create", "Create"),
                             ("check", "Check"),
                             ("api", "Api"),
                             ("passing", "Passing"),
@@ -221,6 +222,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("error", models.TextField(blank=True)),
+                ("rating", models.SmallIntegerField(default=0)),
                 ("stop_requested", models.BooleanField(default=False)),
                 ("epoch", models.PositiveIntegerField(default=0)),
                 ("due_at", models.DateTimeField(db_index=True, null=True)),

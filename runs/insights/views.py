@@ -1,0 +1,77 @@
+"""What happens through a GPT's links, for its owner. Signed-in people's chats stay their own."""
+
+from datetime import date, timedelta
+from typing import Any
+
+from django.core.paginator import Paginator
+from django.db.models import Count, F, Q, QuerySet, Sum
+from django.db.models.functions import TruncDate
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from builder.accounts.requests import UserRequest
+from builder.flows.ladder import SEARCH_KNOWLEDGE
+from builder.gpts.views.access import owned
+from runs.engine.models import Conversation, Run, Step
+
+DAYS = 30
+SHOWN = 20
+
+
+def overview(request: UserRequest, pk: str) -> HttpResponse:
+    gpt, chosen = owned(request, pk), request.GET.get("link", "")
+    link = gpt.links.filter(pk=chosen[:9]).first() if chosen.isdecimal() else None
+    days = [timezone.now().date() - timedelta(n) for n in reversed(range(DAYS))]
+    talks = Conversation.objects.filter(gpt=gpt, kind=Conversation.Kind.CHAT)
+    talks = talks.filter(link=link) if link else talks
+    runs = Run.objects.filter(conversation__in=talks, created_at__date__gte=days[0])
+    tokens = Sum(F("steps__prompt_tokens") + F("steps__completion_tokens"))
+    failed = runs.filter(status__in=(Run.Status.FAILED, Run.Status.LIMITED))
+    readable = runs.exclude(conversation__link=None).select_related("answer__parent")
+    readable = readable.defer("frozen").order_by("-created_at")
+    searches = Step.objects.filter(name=SEARCH_KNOWLEDGE, target="", status=Step.Status.DONE)
+    searched = readable.filter(status=Run.Status.DONE, pk__in=searches.values("run"))
+    held = talks.exclude(link=None).order_by("-updated_at")
+    context = {
+        "gpt": gpt,
+        "link": link,
+        "links": gpt.links.order_by("pk"),
+        "days": days,
+        "plots": [
+            _plot(_("Conversations"), talks, Count("pk"), days),
+            _plot(_("Tokens"), runs, tokens, days),
+            _plot(_("Failures"), failed, Count("pk"), days),
+        ],
+        "thumbs": runs.aggregate(
+            up=Count("pk", filter=Q(rating=1)), down=Count("pk", filter=Q(rating=-1))
+        ),
+        "disliked": readable.filter(rating=-1)[:SHOWN],
+        # A search by meaning always has a nearest passage, so the answer is the better judge.
+        "unanswered": searched.filter(cited=None)[:SHOWN],
+        "page": Paginator(held, SHOWN).get_page(request.GET.get("page")),
+    }
+    return render(request, "insights/overview.html", context)
+
+
+def read(request: UserRequest, pk: str) -> HttpResponse:
+    found = get_object_or_404(Conversation, pk=pk, link__gpt__owner=request.user)
+    said = found.messages.select_related("run").defer("run__frozen").order_by("created_at")
+    return render(request, "insights/conversation.html", {"talk": found, "said": said})
+
+
+def _plot(title: str, rows: QuerySet[Any], figure: Any, days: list[date]) -> dict[str, Any]:
+    recent = rows.filter(created_at__date__gte=days[0]).values(day=TruncDate("created_at"))
+    found = dict(recent.annotate(figure=figure).values_list("day", "figure"))
+    values = [found.get(day) or 0 for day in days]
+    bars = [
+        {
+            "day": day,
+            "value": value,
+            "x": 8 * n,
+            "height": max(round(60 * value / (max(values) or 1)), 1),
+        }
+        for n, (day, value) in enumerate(zip(days, values, strict=True))
+    ]
+    return {"title": title, "total": sum(values), "bars": bars}

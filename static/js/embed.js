@@ -1,0 +1,30 @@
+// Runs on another site: a bubble that opens a link's chat in a frame.
+(() => {
+  const { link, label = "Chat" } = document.currentScript.dataset;
+  const { origin, pathname } = new URL(link);
+  const token = pathname.split("/").pop();
+
+  function visitor() {
+    const bytes = crypto.getRandomValues(new Uint8Array(16));
+    const fresh = [...bytes].map((byte) => byte.toString(16).padStart(2, "0")).join("");
+    try {
+      return (localStorage[`gptsmith-${token}`] ??= fresh);
+    } catch {
+      return fresh;
+    }
+  }
+
+  const button = Object.assign(document.createElement("button"), { textContent: label, ariaExpanded: "false" });
+  const frame = Object.assign(document.createElement("iframe"), { title: label, allow: "clipboard-write" });
+  const floating = "position: fixed; right: 16px; z-index: 2147483000; border: 0; box-shadow: 0 8px 32px #0004;";
+  button.style.cssText = `${floating} bottom: 16px; min-height: 48px; padding: 0 22px; border-radius: 24px; background: #0f766e; color: #fff; font: 500 15px system-ui; cursor: pointer`;
+  frame.style.cssText = `${floating} bottom: 76px; display: none; width: min(400px, 100vw - 32px); height: min(640px, 100dvh - 92px); border-radius: 16px`;
+  button.onclick = () => {
+    const opening = button.ariaExpanded === "false";
+    if (!frame.src) frame.src = `${origin}/e/${token}/${visitor()}${pathname}`;
+    button.ariaExpanded = String(opening);
+    frame.style.display = opening ? "block" : "none";
+  };
+  const show = () => document.body.append(button, frame);
+  document.body ? show() : addEventListener("DOMContentLoaded", show);
+})();
