@@ -1,11 +1,13 @@
 """The files of a GPT on disk: a folder that holds gpt.yaml, or a zip of one."""
 
+import lzma
+import stat
 import unicodedata
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from tempfile import TemporaryDirectory
 
 from django.core.exceptions import ValidationError
@@ -14,6 +16,8 @@ from django.utils.translation import gettext as _
 MANIFEST = "gpt.yaml"
 MOST_BYTES = 4 * 2**30
 MOST_ENTRIES = 25_000
+# What zipfile raises for an archive that it cannot read.
+DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, ValueError)
 
 
 @contextmanager
@@ -31,12 +35,29 @@ def opened(path: Path) -> Iterator[Path]:
 
 def member(root: Path, name: str) -> Path:
     """A file that the manifest names."""
-    path = (root / unicodedata.normalize("NFC", name.replace("\\", "/"))).resolve()
+    try:
+        path = (root / unicodedata.normalize("NFC", name.replace("\\", "/"))).resolve()
+        is_there = path.is_file()
+    except (OSError, ValueError):
+        path, is_there = root, False
     if not path.is_relative_to(root):
         raise ValidationError(_("%(name)s lies outside the GPT's folder.") % {"name": name})
-    if not path.is_file():
+    if not is_there:
         raise ValidationError(_("%(name)s is not in the GPT's folder.") % {"name": name})
     return path
+
+
+def check_size(entries: int, size: int) -> None:
+    if entries > MOST_ENTRIES or size > MOST_BYTES:
+        raise ValidationError(_("The archive unpacks to over 4 GB or 25,000 files."))
+
+
+def check_inside(entry: zipfile.ZipInfo) -> None:
+    """zipfile would give such an entry another name, and say nothing."""
+    # Windows' rules know both kinds of slash, and drives.
+    path = PureWindowsPath(entry.filename)
+    if path.anchor or ".." in path.parts or stat.S_ISLNK(entry.external_attr >> 16):
+        raise ValidationError(_("%(name)s leads out of the archive.") % {"name": entry.filename})
 
 
 def _root(folder: Path, patterns: list[str]) -> Path:
@@ -50,12 +71,15 @@ def _unpack(path: Path, folder: Path) -> None:
     try:
         with zipfile.ZipFile(path) as archive:
             entries = archive.infolist()
-            if len(entries) > MOST_ENTRIES or sum(e.file_size for e in entries) > MOST_BYTES:
-                raise ValidationError(_("The archive unpacks to over 4 GB or 25,000 files."))
+            check_size(len(entries), sum(entry.file_size for entry in entries))
             for entry in entries:
                 entry.filename = _name(entry)
-                archive.extract(entry, folder)
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, NotImplementedError):
+                check_inside(entry)
+            archive.extractall(folder, entries)
+    except OSError as error:
+        message = _("The archive cannot be unpacked: %(why)s")
+        raise ValidationError(message % {"why": error.strerror or error}) from None
+    except DAMAGE:
         raise ValidationError(_("This is not a .gpt file, or it is damaged or locked.")) from None
 
 

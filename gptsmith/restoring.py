@@ -1,0 +1,122 @@
+"""Puts a backup in the data folder. Nothing there changes until all of the backup is checked."""
+
+import json
+import shutil
+import sqlite3
+import tempfile
+import zipfile
+from contextlib import closing
+from pathlib import Path
+
+from django.core.exceptions import ValidationError
+from django.db.migrations.loader import MigrationLoader
+from django.utils.translation import gettext as _
+from filelock import FileLock
+
+from builder.gpts import bundle
+from gptsmith.backups import DATABASE, FILES, FORMAT, KEYS, LABEL, PARTS
+
+
+def restore(folder: Path, source: Path, overwrite: bool) -> None:
+    """This process must have closed its own connections to the database."""
+    # Every command takes this lock as it starts, so none can start meanwhile.
+    with FileLock(folder / "migrate.lock"):
+        _check_unused(folder)
+        if not overwrite and _has_data(folder):
+            message = _("%(path)s has data already. To replace it all, add --overwrite.")
+            raise ValidationError(message % {"path": folder})
+        try:
+            with tempfile.TemporaryDirectory(".partial", "restore-", folder) as stage:
+                _unpack(source, Path(stage))
+                _check_database(Path(stage, DATABASE))
+                _check_unused(folder)
+                _swap(folder, Path(stage))
+        except OSError as error:
+            message = _("Cannot restore %(path)s: %(why)s")
+            raise ValidationError(message % {"path": source, "why": error}) from None
+
+
+def _check_unused(folder: Path) -> None:
+    """A server or worker keeps a connection open for its sweep. In WAL mode even an idle one
+    holds a shared lock, which ends with its process however that ends."""
+    try:
+        with closing(sqlite3.connect(folder / DATABASE, 1, isolation_level=None)) as database:
+            database.execute("PRAGMA locking_mode=EXCLUSIVE")
+            database.execute("BEGIN EXCLUSIVE")
+    except sqlite3.DatabaseError as error:
+        # A database that is damaged is what restore is for.
+        if error.sqlite_errorname.startswith("SQLITE_BUSY"):
+            message = _("A server or another command is using %(path)s. Stop it first.")
+            raise ValidationError(message % {"path": folder}) from None
+
+
+def _has_data(folder: Path) -> bool:
+    """Any command makes keys and empty tables. Everything else takes an account."""
+    if any(path.is_file() for path in (folder / FILES).rglob("*")):
+        return True
+    try:
+        with closing(sqlite3.connect(folder / DATABASE)) as database:
+            has_tables = database.execute("SELECT 1 FROM sqlite_master").fetchone()
+            return bool(has_tables and database.execute("SELECT 1 FROM accounts_user").fetchone())
+    except sqlite3.DatabaseError:
+        return True
+
+
+def _unpack(source: Path, stage: Path) -> None:
+    try:
+        with zipfile.ZipFile(source) as archive:
+            label = json.loads(archive.read(LABEL))
+            if label["format"] != FORMAT:
+                raise _too_new()
+            entries = [entry for entry in archive.infolist() if entry.filename != LABEL]
+            for entry in entries:
+                bundle.check_inside(entry)
+            names = {entry.filename for entry in entries}
+            beside_files = {name for name in names if not name.startswith(f"{FILES}/")}
+            if len(names) != label["entries"] or beside_files != {DATABASE, *KEYS}:
+                raise _damaged()
+            if sum(entry.file_size for entry in entries) > shutil.disk_usage(stage).free:
+                raise ValidationError(_("The disk has no room to unpack the backup."))
+            archive.extractall(stage, entries)
+    except (*bundle.DAMAGE, KeyError, TypeError):
+        raise _damaged() from None
+    for path in stage.rglob("*"):
+        path.chmod(0o700 if path.is_dir() else 0o600)
+
+
+def _check_database(path: Path) -> None:
+    try:
+        with closing(sqlite3.connect(path)) as database:
+            if database.execute("PRAGMA quick_check").fetchall() != [("ok",)]:
+                raise _damaged()
+            applied = set(database.execute("SELECT app, name FROM django_migrations"))
+    except sqlite3.DatabaseError:
+        raise _damaged() from None
+    if applied - set(MigrationLoader(None).disk_migrations):
+        raise _too_new()
+
+
+def _swap(folder: Path, stage: Path) -> None:
+    # Outside the stage, so that the old data outlives a failure to put it back.
+    old = Path(tempfile.mkdtemp(prefix="before-restore-", dir=folder))
+    moves = [(folder / part, old / part) for part in PARTS if (folder / part).exists()]
+    moves += [(stage / part, folder / part) for part in PARTS if (stage / part).exists()]
+    done = []
+    try:
+        for here, there in moves:
+            here.replace(there)
+            done.append((here, there))
+    except BaseException:
+        for here, there in reversed(done):
+            there.replace(here)
+        old.rmdir()
+        raise
+    shutil.rmtree(old)
+
+
+def _damaged() -> ValidationError:
+    return ValidationError(_("This is not a backup, or it is damaged. Nothing was changed."))
+
+
+def _too_new() -> ValidationError:
+    return ValidationError(_("This backup is from a newer GPTsmith. Upgrade first."))
