@@ -1,3 +1,5 @@
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +15,13 @@ from builder.functions.action import Credential
 from builder.functions.models import PrivateHost
 from builder.functions.openapi import document, stored
 from builder.functions.schema import Function, McpServer, OpenApi
-from builder.gpts import bundle, cleanup, manifest, pictures
+from builder.gpts import bundle, cleanup, manifest, pictures, switches
 from builder.gpts.models import GPT
-from builder.gpts.spec import MOST_ACTIONS, Spec
+from builder.gpts.spec import MOST_ACTIONS, MOST_DOCUMENTS, Spec
 from builder.ids import new_id
 from builder.knowledge.models import Document
 from builder.knowledge.problems import Unreadable, explain
+from builder.providers.models import Model
 
 EXAMPLES = Path(settings.ASSETS_DIR) / "examples"
 
@@ -28,40 +31,82 @@ def examples() -> dict[str, Spec]:
     return {path.parent.name: manifest.read(path)[0] for path in paths}
 
 
-def import_gpt(path: Path, owner: User) -> tuple[GPT, list[str]]:
+def import_gpt(path: Path, owner: User, unfinished: bool = False) -> tuple[GPT, list[str]]:
     """A draft from a folder or a .gpt file, whose documents are still to be read, and what its
-    owner should know."""
+    owner should know. With `unfinished`, a fault in its steps is a note and not a refusal."""
     notes: list[str] = []
     with bundle.opened(path) as root:
         spec, entries = manifest.read(bundle.member(root, bundle.MANIFEST))
-        marked = [bundle.member(root, name) for name in spec.interpreter_files]
-        files = list(
-            dict.fromkeys([*(bundle.member(root, name) for name in spec.knowledge), *marked])
-        )
+        marked = dict.fromkeys(bundle.member(root, name) for name in spec.interpreter_files)
+        files = dict.fromkeys(bundle.member(root, name) for name in spec.knowledge) | marked
+        if len(files) > MOST_DOCUMENTS:
+            raise ValidationError(_("A GPT holds at most 10,000 files."))
+        details = {bundle.member(root, name): d for name, d in entries.file_details.items()}
         picture = bundle.member(root, spec.picture) if spec.picture else None
+        if spec.stores or spec.uploads:
+            notes.append(_("Its “stores” and “uploads” were left out. Add their files instead."))
         spec.picture, spec.knowledge, spec.interpreter_files = "", [], []
-        try:
-            for entry in entries:
+        spec.stores, spec.uploads = [], []
+        with all_or_nothing(spec):
+            for entry in entries.functions:
                 spec.functions.append(_function(entry, root, notes))
             if spec.action_count > MOST_ACTIONS:
                 raise ValidationError(_("A GPT holds at most 2,000 operations."))
-            if faults := spec.faults():
+            if (faults := spec.faults()) and not unfinished:
                 raise ValidationError([f"gpt.yaml: {fault}" for fault in faults])
             if picture:
                 with picture.open("rb") as opened:
                     spec.picture = pictures.store(opened)
             for file in files:
-                spec.knowledge.append(_add(file, owner).pk)
-                spec.interpreter_files += spec.knowledge[-1:] if file in marked else []
-        except ValidationError:
-            cleanup.discard(spec.held)
-            raise
+                about = details.get(file, manifest.Details())
+                with file.open("rb") as opened:
+                    name = about.name or file.name
+                    pk = add_file(owner, name, File(opened), about.encoding, about.url).pk
+                spec.knowledge.append(pk)
+                spec.interpreter_files += [pk] if file in marked else []
+            gpt = GPT.objects.create(owner=owner, draft=spec.model_dump())
+    return gpt, [*notes, *faults, *still_needed(gpt)]
+
+
+@contextmanager
+def all_or_nothing(spec: Spec) -> Iterator[None]:
+    """If the block fails, deletes what the spec holds. It must hold nothing of another GPT's."""
+    try:
+        yield
+    except BaseException:
+        cleanup.discard(spec.held)
+        raise
+
+
+def add_file(
+    owner: User, name: str, file: "File[bytes]", encoding: str = "", url: str = ""
+) -> Document:
+    try:
+        return Document.objects.add(owner, name, file, encoding, url)
+    except Unreadable as error:
+        raise ValidationError(f"{name}: {explain(error.problem, error.detail)}") from None
+
+
+def still_needed(gpt: GPT) -> list[str]:
+    """What a GPT that has just arrived depends on, and did not bring."""
+    spec, notes = gpt.spec, []
     for function in spec.functions:
+        names = {"name": function.name}
         if function.auth.kind != "none":
-            notes.append(
-                _("Enter the secret for %(name)s in the editor.") % {"name": function.name}
-            )
-    return GPT.objects.create(owner=owner, draft=spec.model_dump()), notes
+            notes.append(_("Enter the secret for %(name)s in the editor.") % names)
+        if function.kind != "gpt":
+            continue
+        if other := GPT.objects.usable_by(gpt.owner_id).filter(pk=function.gpt).first():
+            names["other"] = other.published.spec.name if other.published else ""
+            notes.append(_("%(name)s calls the GPT “%(other)s”, with its functions.") % names)
+        else:
+            notes.append(_("%(name)s calls a GPT that you lack. Choose one in the editor.") % names)
+    if spec.model and not Model.objects.filter(label=spec.model).exists():
+        message = _("The model “%(label)s” is not set up here. Choose another in the editor.")
+        notes.append(message % {"label": spec.model})
+    if spec.tools:
+        notes += [f"{s.label}: {s.missing}" for s in switches.of(spec) if s.on and s.missing]
+    return notes
 
 
 def _function(entry: manifest.Entry, root: Path, notes: list[str]) -> Function:
@@ -79,17 +124,25 @@ def _openapi(entry: manifest.OpenApiEntry, root: Path, notes: list[str]) -> Open
         data = file.read(document.MOST_BYTES + 1)
     try:
         source = document.text_of(data)
-        read = document.read(source, entry.base_url)
+        read = document.read(source, entry.base_url, entry.source_url)
     except ValueError as error:
         raise ValidationError(f"{entry.document}: {error}") from None
     notes += [f"{entry.document}: {warning}" for warning in read.warnings]
     aliases = {f"{o.method} {o.path}": o.name for o in read.operations}
     chosen = _chosen(read.operations, [aliases.get(name, name) for name in entry.operations])
-    fields = {"name": read.title, "url": read.url, "base_url": entry.base_url}
-    return OpenApi(document=stored.store(source), operations=chosen, **fields)
+    return OpenApi(
+        name=read.title,
+        url=read.url,
+        base_url=entry.base_url,
+        source_url=entry.source_url,
+        operations=chosen if entry.enabled else [],
+        document=stored.store(source),
+    )
 
 
 def _mcp(entry: manifest.McpEntry, notes: list[str]) -> McpServer:
+    if entry.listed is not None:
+        return McpServer(url=entry.url, tools=_chosen(entry.listed, entry.tools))
     if entry.auth.kind != "none":
         notes.append(_("List the tools of %(url)s in the editor.") % {"url": entry.url})
         return McpServer(url=entry.url)
@@ -109,11 +162,3 @@ def _chosen(items: list[Any], names: list[str]) -> list[Any]:
         message = _("gpt.yaml names operations or tools that are not there: %(names)s")
         raise ValidationError(message % {"names": ", ".join(sorted(missing))})
     return [item for item in items if not names or item.name in names]
-
-
-def _add(path: Path, owner: User) -> Document:
-    try:
-        with path.open("rb") as file:
-            return Document.objects.add(owner, path.name, File(file))
-    except Unreadable as error:
-        raise ValidationError(f"{path.name}: {explain(error.problem, error.detail)}") from None

@@ -1,9 +1,11 @@
-"""Reads gpt.yaml. Its knowledge, picture and OpenAPI documents are still paths."""
+"""Reads and writes gpt.yaml. Its knowledge, picture and OpenAPI documents are still paths."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import pydantic
+import yaml
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
@@ -14,11 +16,13 @@ from builder.functions.schema import (
     ClientFunction,
     GptFunction,
     HttpFunction,
+    McpTool,
     PythonFunction,
     Url,
     by_kind,
 )
 from builder.gpts.spec import MOST_FUNCTIONS, Spec
+from builder.knowledge.formats import ENCODINGS
 
 FORMAT = 1
 MOST_BYTES = 4 * 2**20
@@ -28,8 +32,12 @@ class OpenApiEntry(pydantic.BaseModel, extra="forbid"):
     kind: Literal["openapi"]
     document: str
     base_url: Url = ""
+    # Where the document came from. It is not fetched, but a relative server starts there.
+    source_url: str = pydantic.Field("", pattern=r"(?i)^(https?://|$)")
     # Each by its name, or as "GET /path". None means all.
     operations: list[str] = []
+    # False leaves every operation unticked.
+    enabled: bool = True
     auth: Auth = Auth()
 
 
@@ -39,6 +47,8 @@ class McpEntry(pydantic.BaseModel, extra="forbid"):
     tools: list[str] = []
     # False lets every tool run without asking.
     confirm: bool = True
+    # The tools in full. With these, the server is not asked.
+    listed: list[McpTool] | None = None
     auth: Auth = Auth()
 
 
@@ -53,22 +63,69 @@ Entry = Annotated[
 ]
 
 
+class Details(pydantic.BaseModel, extra="forbid"):
+    """What a file's path and bytes do not say."""
+
+    name: str = ""
+    encoding: str = ""
+    url: str = pydantic.Field("", pattern=r"(?i)^(https?://|$)")
+
+    @pydantic.field_validator("encoding")
+    @classmethod
+    def _known(cls, encoding: str) -> str:
+        if encoding and encoding not in ENCODINGS:
+            raise ValueError(_("This version does not know that encoding."))
+        return encoding
+
+
 class Entries(pydantic.BaseModel):
+    """The fields that a spec has in another form, or not at all."""
+
     functions: list[Entry] = pydantic.Field([], max_length=MOST_FUNCTIONS)
+    file_details: dict[str, Details] = {}
 
 
-def read(path: Path) -> tuple[Spec, list[Entry]]:
+class Dumper(yaml.SafeDumper):
+    """Quotes or tags each value that our loader and a standard one would read differently."""
+
+    _ours: Any = structured.Loader("")
+
+    def resolve(self, kind: Any, value: Any, implicit: Any) -> Any:
+        tag = super().resolve(kind, value, implicit)  # type: ignore[no-untyped-call]
+        return tag if tag == self._ours.resolve(kind, value, implicit) else None
+
+    def represent_scalar(self, tag: str, value: Any, style: str | None = None) -> yaml.ScalarNode:
+        # Only an escape keeps these from being read as plain line breaks.
+        odd = re.search("[\x85\u2028\u2029]", value)
+        return super().represent_scalar(tag, value, '"' if odd else "|" if "\n" in value else style)
+
+
+def write(spec: Spec, entries: Entries) -> bytes:
+    fields = {"format": FORMAT, **spec.model_dump(exclude_defaults=True, exclude={"functions"})}
+    private: Any = {"id": True, "auth": {"secret"}}
+    if entries.functions:
+        fields["functions"] = [
+            {"kind": entry.kind, **entry.model_dump(exclude_defaults=True, exclude=private)}
+            for entry in entries.functions
+        ]
+    fields |= entries.model_dump(exclude_defaults=True, include={"file_details"})
+    data = yaml.dump(fields, Dumper=Dumper, allow_unicode=True, sort_keys=False, width=100).encode()
+    _check_size(len(data))
+    return data
+
+
+def read(path: Path) -> tuple[Spec, Entries]:
     fields = {key: value for key, value in _load(path).items() if value is not None}
     if str(fields.pop("format", "")) != str(FORMAT):
         raise ValidationError(_("gpt.yaml must say “format: 1”, the format this version reads."))
     if not fields.get("name"):
         raise ValidationError(_("gpt.yaml must give a name."))
     try:
-        entries = Entries(functions=fields.pop("functions", [])).functions
+        entries = Entries(**{key: fields.pop(key) for key in Entries.model_fields if key in fields})
         spec = Spec.model_validate(fields)
     except pydantic.ValidationError as error:
         raise ValidationError([_explained(fault) for fault in error.errors()[:20]]) from None
-    names = [entry.name for entry in entries if not isinstance(entry, OpenApiEntry | McpEntry)]
+    names = [e.name for e in entries.functions if not isinstance(e, OpenApiEntry | McpEntry)]
     if len(set(names)) < len(names):
         raise ValidationError(_("Two functions in gpt.yaml have the same name."))
     return spec, entries
@@ -80,13 +137,25 @@ def _explained(fault: Any) -> str:
     return f"gpt.yaml, {place}: {fault['msg'].removeprefix('Value error, ')}{found}"
 
 
-def _load(path: Path) -> dict[str, Any]:
-    if path.stat().st_size > MOST_BYTES:
+def _check_size(size: int) -> None:
+    if size > MOST_BYTES:
         raise ValidationError(_("gpt.yaml is over the limit of 4 MB."))
+
+
+def _load(path: Path) -> dict[str, Any]:
+    _check_size(path.stat().st_size)
     try:
-        fields = structured.parse(text.decode(path.read_bytes())[0])
+        fields = structured.parse(_decoded(path.read_bytes()))
     except ValueError as error:
         raise ValidationError(f"gpt.yaml: {error}") from None
     if not isinstance(fields, dict):
         raise ValidationError(_("gpt.yaml must hold fields, such as “name: My GPT”."))
     return fields
+
+
+def _decoded(data: bytes) -> str:
+    """An export is UTF-8, and must not depend on a guess."""
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        return text.decode(data)[0]

@@ -76,3 +76,17 @@ def test_a_file_cannot_name_its_importers_secret(folder, owner):
     secret = Secret.objects.create(owner=owner, origin="http://a:80")
     text = f"functions: [{{name: f, url: 'http://a', auth: {{kind: bearer, secret: {secret.pk}}}}}]"
     assert load(folder, owner, HEAD + text).spec.functions[0].auth.secret == ""
+
+
+def test_a_file_cannot_name_its_importers_stores_or_uploads(folder, owner):
+    spec = load(folder, owner, HEAD + "stores: [vs_1]\nuploads: [file-1]").spec
+    assert spec.stores == spec.uploads == []
+
+
+@pytest.mark.parametrize("name", ["../a.txt", "files/../../a.txt", "/a.txt", "..\\a.txt", "C:/a"])
+def test_an_entry_that_leaves_the_archive_is_refused(tmp_path, owner, name):
+    with zipfile.ZipFile(tmp_path / "a.gpt", "w") as archive:
+        archive.writestr("gpt.yaml", HEAD)
+        archive.writestr(name, "lamp")
+    with pytest.raises(ValidationError, match="leads out of the archive"):
+        import_gpt(tmp_path / "a.gpt", owner)

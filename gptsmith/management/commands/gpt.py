@@ -11,12 +11,13 @@ from django.urls import reverse
 
 from builder.accounts import address
 from builder.accounts.models import User
-from builder.gpts import cleanup, importing
+from builder.gpts import cleanup, exporting, importing
 from builder.gpts.models import GPT
 from builder.knowledge import ingest
 from builder.knowledge.embedding import vectors
 from builder.knowledge.models import Document
 from builder.providers.models import Connection
+from gptsmith import backups
 from runs.checks import comparing
 from runs.checks.models import Comparison
 
@@ -31,6 +32,9 @@ class Command(BaseCommand):
         action.add_argument("path", type=Path)
         action.add_argument("--owner", required=True, help="a user, who is created if needed")
         action.add_argument("--share", action="store_true", help="also make a link")
+        action = actions.add_parser("export", help="write the published version, else the draft")
+        action.add_argument("id")
+        action.add_argument("file", type=Path)
         actions.add_parser(
             "check", help="run the draft's checks; exit 1 if one fails"
         ).add_argument("id")
@@ -42,6 +46,8 @@ class Command(BaseCommand):
         try:
             if action == "import":
                 self._import(options["path"], options["owner"], options["share"])
+            elif action == "export":
+                self._export(_find(options["id"]), options["file"])
             else:
                 self._check(_find(options["id"]))
         except ValidationError as error:
@@ -60,6 +66,11 @@ class Command(BaseCommand):
         gpt.publish()
         page = gpt.links.create().path if share else reverse("chat", args=[gpt.pk])
         self.stdout.write(json.dumps({"id": gpt.pk, "url": address.absolute(page)}))
+
+    def _export(self, gpt: GPT, path: Path) -> None:
+        with backups.writing(path) as file:
+            exporting.export((gpt.published or gpt).spec, gpt.owner_id, file)
+        self.stdout.write(f"Wrote {path}")
 
     def _indexed(self, gpt: GPT) -> QuerySet[Document]:
         documents = Document.objects.filter(pk__in=gpt.spec.knowledge)
