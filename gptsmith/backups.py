@@ -71,7 +71,7 @@ def _snapshot(folder: Path, stage: Path) -> None:
             # From its first read on, the reader sees this moment, whatever is written later.
             reader.execute("BEGIN")
             reader.execute("SELECT count(*) FROM sqlite_master").fetchall()
-            for parent, _folders, names in os.walk(folder / FILES, _fail, followlinks=True):
+            for parent, _folders, names in os.walk(folder / FILES, onerror=_fail, followlinks=True):
                 (place := stage / Path(parent).relative_to(folder)).mkdir()
                 for name in names:
                     _keep(Path(parent, name), place / name)

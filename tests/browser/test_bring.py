@@ -15,6 +15,7 @@ def test_bring_a_custom_gpt_then_export_and_import_it(app, model_server, new_pag
     page = new_page()
     steps.become_admin(page, app)
     page.goto(f"{app.url}/bring")
+    page.get_by_text("A custom GPT from ChatGPT").click()
     form = page.get_by_role("form", name="A custom GPT")
     form.get_by_label("Name").fill("Lamp shop")
     form.get_by_label("Instructions").fill("Be brief.")
