@@ -80,7 +80,7 @@ def test_a_sentence_and_a_file_become_a_link_in_six_clicks(page, model_server, n
 
 def test_the_other_pages_pass_axe(page, app):
     tabs = "account keys people models search tools network"
-    for path in ["", "explore", *(f"settings/{tab}" for tab in tabs.split()), "nothing"]:
+    for path in ["", "explore", "bring", *(f"settings/{tab}" for tab in tabs.split()), "nothing"]:
         page.goto(f"{app.url}/{path}")
         audit(page)
     page.context.clear_cookies()

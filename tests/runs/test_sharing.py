@@ -5,6 +5,7 @@ from datetime import timedelta
 
 import pytest
 from django.test import Client
+from django.urls import clear_script_prefix
 from django.utils import timezone
 
 from builder.accounts.models import User
@@ -84,7 +85,9 @@ def test_a_link_can_be_pinned_and_can_expire(client, owner, model):
     assert {chat.client.get(p).status_code for p in (link.path, f"/c/{chat.conversation}")} == {404}
 
 
-def test_only_a_listed_site_can_frame_only_the_chat(client, owner):
+def test_only_a_listed_site_can_frame_only_the_chat(client, owner, request):
+    # A real server resets the prefix for each request.
+    request.addfinalizer(clear_script_prefix)
     gpt = publish(owner)
     link, other = gpt.links.create(), gpt.links.create()
     prefix = f"/e/{link.token}/{'a' * 32}"
@@ -94,6 +97,7 @@ def test_only_a_listed_site_can_frame_only_the_chat(client, owner):
     assert client.post(address, limits | {"origins": "a.example; script-src *"}).status_code == 400
     client.post(address, limits | {"origins": "Shop.example/page, http://localhost:81"})
     framed = client.get(prefix + link.path)
+    clear_script_prefix()
     assert framed["Content-Security-Policy"].endswith(" https://shop.example http://localhost:81")
     assert "X-Frame-Options" not in framed and not framed.cookies
     for path in ("/", "/sign-in", f"/g/{gpt.pk}", "/v1/models", other.path):
