@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup run test test-model lint pins
+.PHONY: setup run test test-model lint messages pins
 
 setup: .venv/installed
 
@@ -20,6 +20,12 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/python manage.py makemigrations --check --dry-run --settings tests.settings
+
+# Needs gettext. Run it after changing a marked string, and again after translating it.
+PO := gptsmith/locale/zh_Hans/LC_MESSAGES/django.po
+messages: setup
+	$(BIN)/python gptsmith/locale/extract.py gptsmith/locale
+	msgfmt --check-format --statistics -o $(PO:.po=.mo) $(PO)
 
 # Needs uv. Run it after changing the dependencies in pyproject.toml.
 PIN := uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
