@@ -4,9 +4,12 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Discriminator, Field, Tag
 
+from runs.api.access import Caller
+from runs.api.errors import missing, unsupported
 from runs.api.inputs import MOST_MESSAGES, Enclosed, Given
+from runs.api.transcript import Call
 from runs.api.wire import Body, Json
-from runs.engine.models import Message
+from runs.engine.models import Conversation, Message, Step
 
 
 class InputText(Body):
@@ -105,9 +108,37 @@ class TraceItem(Item):
     ]
 
 
+class ItemReference(Item):
+    type: Literal["item_reference"]
+    id: str
+
+    def find(self, caller: Caller) -> list[Given]:
+        stored = caller.conversations.filter(kind=Conversation.Kind.API)
+        if message := Message.objects.filter(pk=self.id, conversation__in=stored).first():
+            if message.files.exists():
+                raise unsupported("item_reference", "Its files stay with its own conversation.")
+            is_call = message.role in (Message.Role.CALL, Message.Role.RESULT)
+            extra = message.extra if is_call else {"role": message.role}
+            return [Given(message.role, message.text, extra)]
+        kind, _, stem = self.id.partition("_")
+        steps = Step.objects.filter(pk=f"step_{stem}", run__conversation__in=stored)
+        if step := steps.first():
+            call = Call(step, False)
+            if kind == "msg" and step.speaks:
+                return MessageItem(role="assistant", content=step.turn.text).read()
+            if kind == "fc" and step.kind == Step.Kind.TOOL:
+                asked = {"name": step.name, "arguments": call.arguments}
+                asked = call.question if step.status in Step.ASKING else asked
+                return CallItem(type="function_call", call_id=call.id, **asked).read()
+            if kind == "step":
+                return []
+        raise missing("item", self.id, "input")
+
+
 def _kind(item: Any) -> str:
     kind = str(item.get("type") or "message") if isinstance(item, dict) else "message"
-    return kind if kind in ("message", "function_call", "function_call_output") else "trace"
+    own = ("message", "function_call", "function_call_output", "item_reference")
+    return kind if kind in own else "trace"
 
 
 Items = Annotated[
@@ -116,6 +147,7 @@ Items = Annotated[
             Annotated[MessageItem, Tag("message")]
             | Annotated[CallItem, Tag("function_call")]
             | Annotated[OutputItem, Tag("function_call_output")]
+            | Annotated[ItemReference, Tag("item_reference")]
             | Annotated[TraceItem, Tag("trace")],
             Discriminator(_kind),
         ]
@@ -124,8 +156,9 @@ Items = Annotated[
 ]
 
 
-def read(items: Items) -> list[Given]:
-    return [given for item in items for given in item.read()]
+def read(caller: Caller, items: Items) -> list[Given]:
+    each = (item.find(caller) if isinstance(item, ItemReference) else item.read() for item in items)
+    return [given for some in each for given in some]
 
 
 def shown(message: Message) -> Json:

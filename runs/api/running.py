@@ -2,15 +2,15 @@
 
 from django.db import connection, transaction
 
-from builder.flows.steps import MOST_ROUNDS
 from builder.gpts.models import GPT
 from builder.gpts.spec import INSTRUCTIONS_LENGTH, Spec
 from builder.ids import new_id
-from runs.api import following, inputs, tools
+from runs.api import following, history, inputs, tools
 from runs.api.access import Caller
 from runs.api.errors import Refused, unsupported
 from runs.api.inputs import Given
-from runs.api.transcript import APPROVAL, Call
+from runs.api.response_objects import response_object
+from runs.api.transcript import APPROVAL, Call, Transcript
 from runs.api.wire import Json
 from runs.engine import budget, control
 from runs.engine.models import Conversation, Message, Run, Step
@@ -38,16 +38,6 @@ def conversation_for(
         kind=Conversation.Kind.API if stored else Conversation.Kind.PASSING,
         extra=extra or {},
     )
-
-
-def copy_of(caller: Caller, conversation: Conversation, stored: bool) -> Conversation:
-    """What was said in a branch, for a response that must not be added to it."""
-    branch = conversation.branch(conversation.leaf_id)
-    if any(message.files.all() for message in branch):
-        raise unsupported("previous_response_id", "Its files stay with its own conversation.")
-    copy = conversation_for(caller, "chain_", stored=stored)
-    inputs.append(copy, None, [Given(m.role, m.text, m.extra) for m in branch])
-    return copy
 
 
 def hold(conversation: Conversation, busy: tuple[str, ...] = Run.OPEN) -> None:
@@ -107,6 +97,35 @@ def answer(run: Run, outputs: list[tuple[str, str]], param: str) -> None:
         control.answer(waiting[pk], waiting[pk].attempts, choice, output)
 
 
+def settle(caller: Caller, run: Run) -> None:
+    """Keeps its responses as they are now, before the run goes on without them."""
+    for response in run.responses.filter(settled__isnull=True):
+        seen = Transcript(Run.objects.get(pk=run.pk), caller.whole, response.since)
+        response.settled = response_object(response, seen)
+        response.save()
+
+
+def close(caller: Caller, run: Run, given: list[Given], param: str) -> list[Given]:
+    """Gives a waiting run its outputs and ends it there. Returns the rest of what was given."""
+    waiting = asking(run)
+    if any(step.status != Step.Status.ASKED for step in waiting.values()):
+        raise Refused(f"Answer {APPROVAL} by itself, in a response of the same GPT.", param)
+    outputs, rest = [], []
+    for new in given:
+        if new.role == Message.Role.RESULT and new.extra["call_id"] in waiting:
+            outputs.append((new.extra["call_id"], new.text))
+        else:
+            rest.append(new)
+    settle(caller, run)
+    answer(run, outputs, param)
+    control.stop(run)
+    return rest
+
+
+def waiting_in(conversation: Conversation) -> Run | None:
+    return conversation.runs.filter(answer=conversation.leaf_id, status=Run.Status.WAITING).first()
+
+
 def waiting_for(caller: Caller, gpt: GPT, given: list[Given]) -> Run | None:
     """The run that asked for the results that these messages end with, if it still waits."""
     if not (outputs := last_results(given)):
@@ -115,8 +134,12 @@ def waiting_for(caller: Caller, gpt: GPT, given: list[Given]) -> Run | None:
         pk=outputs[0][0].replace("call_", "step_"), status__in=Step.ASKING, run__gpt=gpt
     )
     unthreaded = caller.conversations.exclude(pk__startswith="thread_")
-    step = steps.filter(run__conversation__in=unthreaded).first()
-    return step.run if step else None
+    if not (step := steps.filter(run__conversation__in=unthreaded).first()):
+        return None
+    run = step.run
+    only_clients = all(s.status == Step.Status.ASKED for s in asking(run).values())
+    can_begin_anew = only_clients and run.spec.architecture.kind == "agent"
+    return None if can_begin_anew and history.is_rewritten(run, given) else run
 
 
 def last_results(given: list[Given]) -> list[tuple[str, str]]:
@@ -132,14 +155,15 @@ def resume(run: Run, given: list[Given], spec: Spec, terms: Terms, param: str) -
     """It goes on under the new request's settings. Returns the position of its next step."""
     answer(run, last_results(given), param)
     inputs.unstage(given)
-    terms.since = run.steps.count()
+    before = Terms.model_validate(run.frozen_terms)
+    terms.since, terms.rounds, terms.system = run.steps.count(), before.rounds + 1, before.system
+    if len(last_results(given)) < len(given):
+        terms.system = [new.text for new in given if new.role == Message.Role.SYSTEM]
     spec.model, spec.open_files, spec.architecture = (
         run.spec.model,
         run.spec.open_files,
         run.spec.architecture,
     )
-    # The client runs this loop, so its rounds are not counted against the GPT's.
-    spec.architecture.max_steps = min(spec.architecture.max_steps + 1, MOST_ROUNDS)
     Run.objects.filter(pk=run.pk).update(frozen=spec.model_dump(), frozen_terms=terms.model_dump())
     return terms.since
 

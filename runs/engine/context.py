@@ -36,6 +36,7 @@ class RunContext:
         asked = (m.text for m in reversed(past.branch) if m.role == Message.Role.USER)
         self.question = next(asked, "")
         given = [m.text for m in past.branch if m.role == Message.Role.SYSTEM and not callers]
+        given = given if self._terms.system is None else self._terms.system
         self._notes = [*given, *self._toolbox.notes]
 
     @classmethod
@@ -51,7 +52,10 @@ class RunContext:
         try:
             if faults := self._spec.faults():
                 raise ModelError(faults[0])
-            return ARCHITECTURES[self._spec.architecture.kind](self, self._spec)
+            rung = self._spec.architecture
+            rung = rung.model_copy(update={"max_steps": rung.max_steps + self._terms.rounds})
+            spec = self._spec.model_copy(update={"architecture": rung})
+            return ARCHITECTURES[rung.kind](self, spec)
         finally:
             self._toolbox.close()
 
@@ -116,10 +120,7 @@ class RunContext:
         return step.turn if step and step.status == Step.Status.DONE else None
 
     def _ask(self, place: str, origin: Origin, sent: Prompt, speaks: bool) -> Turn:
-        if (
-            sum(step.kind == Step.Kind.MODEL for step in self._journal.steps.values())
-            >= MOST_MODEL_CALLS
-        ):
+        if sum(step.kind == Step.Kind.MODEL for step in self._under_terms) >= MOST_MODEL_CALLS:
             raise ModelError(_("This answer has called the model 300 times, which is the limit."))
         about = {"name": self._model.label, "speaks": speaks and not self._callers, **vars(origin)}
         sent = replace(
@@ -133,6 +134,9 @@ class RunContext:
         tuning, choice = self._spec.tuning.sent(speaks, bool(sent.offers)), self._terms.tool_choice
         is_first = not any(s.kind == Step.Kind.MODEL and s.ended_at for s in self._under_terms)
         if sent.offers and choice and is_first:
+            # The model may know the function by another name.
+            if isinstance(choice, dict) and (offer := self.tool(choice["function"]["name"])):
+                choice = choice | {"function": {"name": offer.name}}
             tuning["tool_choice"] = choice
         if left := self._left("completion_tokens"):
             tuning["max_tokens"] = left

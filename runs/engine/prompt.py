@@ -1,6 +1,7 @@
 """What the model is sent: instructions, earlier turns and the scratchpad, within its context."""
 
 from dataclasses import dataclass
+from itertools import zip_longest
 
 from django.utils.translation import gettext as _
 
@@ -52,14 +53,15 @@ def exchanges(branch: list[Message], model: str) -> list[Exchange]:
     """There is always one. Through the API, it need not begin with the user."""
     found = [Exchange("", [])]
     pictures = [file for message in branch for file in message.files.all() if file.picture]
-    for message in branch:
+    for message, after in zip_longest(branch, branch[1:]):
         so_far = found[-1].messages
         if message.role == Message.Role.USER:
             found.append(Exchange(message.pk, [_question(message, pictures[-MOST_PICTURES:])]))
         elif message.role == Message.Role.ASSISTANT:
             so_far += _scratchpad(message.run, model) if message.has_run else []
             # Some models refuse an empty message, and others two of the user's in a row.
-            so_far.append({"role": "assistant", "content": message.text or "(no answer)"})
+            if message.text or (after and after.role in (Message.Role.USER, Message.Role.SYSTEM)):
+                so_far.append({"role": "assistant", "content": message.text or "(no answer)"})
         elif message.role == Message.Role.CALL:
             if not so_far or so_far[-1]["role"] != "assistant":
                 so_far.append({"role": "assistant", "content": None})

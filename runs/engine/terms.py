@@ -14,5 +14,9 @@ class Terms(BaseModel):
     tool_choice: str | dict[str, Any] | None = None
     # The position of the first step that these terms are for.
     since: int = 0
+    # How often the client has given outputs. It runs that loop, so the GPT's limit is raised.
+    rounds: int = 0
+    # In place of the conversation's system messages, which a client may change as it goes.
+    system: list[str] | None = None
     # What was streamed cannot be taken back.
     streamed: bool = False

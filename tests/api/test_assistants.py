@@ -120,6 +120,13 @@ def test_token_limits_and_failures(ai, gpt, model):
     assert run.status == "failed" and "script has ended" in run.last_error.message
 
 
+def test_a_run_after_a_failed_one_is_sent_the_question_last(ai, gpt, model):
+    thread = run_on(ai, gpt).thread_id
+    model.will(say("Hi"))
+    ai.beta.threads.runs.create_and_poll(thread_id=thread, assistant_id=gpt)
+    assert model.asked[-1]["messages"][1:] == HELLO["messages"]
+
+
 def test_a_server_that_wants_the_newer_name_for_the_limit_gets_it(ai, gpt, model):
     model.will(Reply({"error": {"message": "Use 'max_completion_tokens' instead."}}, 400), say("A"))
     assert run_on(ai, gpt, max_completion_tokens=300).status == "completed"

@@ -10,7 +10,8 @@ from runs.api.items import Items
 from runs.api.response_objects import conversation_items
 from runs.api.transcript import Transcript
 from runs.api.wire import Body, Json, Paging, Tagged, deleted, listing, one_of, seconds
-from runs.engine.models import Conversation
+from runs.engine import control
+from runs.engine.models import Conversation, Run
 
 router = Router()
 
@@ -25,7 +26,10 @@ class NewItems(Body):
 
 @router.post("/conversations")
 def create_conversation(request: Request, body: NewConversation = NewConversation()) -> Json:  # noqa: B008
-    with inputs.staged(request.auth, given := items.read(body.items)), transaction.atomic():
+    with (
+        inputs.staged(request.auth, given := items.read(request.auth, body.items)),
+        transaction.atomic(),
+    ):
         conversation = running.conversation_for(request.auth, "conv_", {"metadata": body.metadata})
         inputs.append(conversation, None, given)
     return _shown(conversation)
@@ -53,10 +57,18 @@ def delete_conversation(request: Request, conversation_id: str) -> Json:
 @router.post("/conversations/{conversation_id}/items")
 def create_items(request: Request, conversation_id: str, body: NewItems) -> Json:
     conversation = request.auth.thread(conversation_id, "conv_")
-    with inputs.staged(request.auth, given := items.read(body.items)), transaction.atomic():
-        running.hold(conversation)
-        rows = inputs.append(conversation, conversation.leaf_id, given)
-    return listing(list(map(items.shown, rows)))
+    with (
+        inputs.staged(request.auth, given := items.read(request.auth, body.items)),
+        transaction.atomic(),
+    ):
+        running.hold(conversation, Run.WORKING)
+        rest, outputs = given, []
+        if waiting := running.waiting_in(conversation):
+            answered = {pk.replace("call_", "fco_") for pk in running.asking(waiting)}
+            rest = running.close(request.auth, waiting, given, "items")
+            outputs = [i for i in _items(request.auth, conversation_id) if i["id"] in answered]
+        rows = inputs.append(conversation, conversation.leaf_id, rest)
+    return listing([*outputs, *map(items.shown, rows)])
 
 
 @router.get("/conversations/{conversation_id}/items")
@@ -72,8 +84,14 @@ def get_item(request: Request, conversation_id: str, item_id: str) -> Json:
 @router.delete("/conversations/{conversation_id}/items/{item_id}")
 @transaction.atomic
 def delete_item(request: Request, conversation_id: str, item_id: str) -> Json:
-    running.hold(conversation := request.auth.thread(conversation_id, "conv_"))
+    conversation = request.auth.thread(conversation_id, "conv_")
     item = get_item(request, conversation_id, item_id)
+    waiting = running.waiting_in(conversation)
+    if waiting and item.get("call_id") in running.asking(waiting):
+        running.settle(request.auth, waiting)
+        control.stop(waiting)
+        return _shown(conversation)
+    running.hold(conversation)
     if message := conversation.messages.filter(pk=item_id, run=None).first():
         inputs.remove(message)
     elif item["type"] != "message":

@@ -11,7 +11,7 @@ from pydantic import Field
 from builder.gpts.models import GPT
 from builder.gpts.spec import Spec
 from builder.knowledge.filters import Filter
-from runs.api import inputs, items, running, tools
+from runs.api import history, inputs, items, running, tools
 from runs.api.access import Caller, Request, find, find_all
 from runs.api.errors import Refused, unsupported
 from runs.api.following import Follower
@@ -20,7 +20,7 @@ from runs.api.items import Items
 from runs.api.models import Response
 from runs.api.response_objects import ResponseEvents, response_object
 from runs.api.tools import Definition, PlainFormat, Results, Sampling, Shape
-from runs.api.transcript import Transcript
+from runs.api.transcript import APPROVAL, Transcript
 from runs.api.wire import Body, Count, Json, Paging, Tagged, deleted
 from runs.engine import control
 from runs.engine.models import Conversation, Message, Run
@@ -118,7 +118,7 @@ def create_response(request: Request, body: NewResponse) -> Json | HttpResponseB
         raise unsupported("store", "A background response, or one in a conversation, is stored.")
     said = body.input
     given = items.read(
-        [items.MessageItem(role="user", content=said)] if isinstance(said, str) else said
+        caller, [items.MessageItem(role="user", content=said)] if isinstance(said, str) else said
     )
     with inputs.staged(caller, given), transaction.atomic():
         response = _begin(caller, gpt, body, given)
@@ -193,29 +193,24 @@ def _begin(caller: Caller, gpt: GPT, body: NewResponse, given: list[Given]) -> R
         streamed=body.stream,
     )
     conversation = _conversation(caller, body)
-    waiting = (
-        conversation
-        and conversation.runs.filter(answer=conversation.leaf_id, status=Run.Status.WAITING).first()
-    )
-    if body.store and not conversation:
-        waiting = running.waiting_for(caller, gpt, given)
-    if waiting:
-        if waiting.gpt_id != gpt.pk:
-            raise Refused("Tool outputs must go to the GPT that asked for them.", "model")
-        if conversation and len(running.last_results(given)) < len(given):
-            raise Refused("Give the outputs of the function calls first, by themselves.", "input")
-        for earlier in waiting.responses.filter(settled__isnull=True):
-            earlier.settled = response_object(earlier, _seen(caller, earlier))
-            earlier.save()
-        run, since = waiting, running.resume(waiting, given, spec, terms, "input")
-        rows = [Message(role=new.role, text=new.text, extra=new.extra) for new in given]
+    if conversation:
+        waiting = running.waiting_in(conversation)
     else:
+        waiting = running.waiting_for(caller, gpt, given) if body.store else None
+    only_outputs = len(running.last_results(given)) == len(given)
+    if waiting and waiting.gpt_id == gpt.pk and (only_outputs or not conversation):
+        running.settle(caller, waiting)
+        run, since, rows = waiting, running.resume(waiting, given, spec, terms, "input"), []
+    else:
+        rest = running.close(caller, waiting, given, "input") if waiting else given
         conversation = conversation or running.conversation_for(caller, "chain_", stored=body.store)
-        rows = inputs.append(conversation, conversation.leaf_id, given)
+        rows = inputs.append(conversation, conversation.leaf_id, rest)
         if not conversation.leaf_id:
             raise Refused("Give some 'input'.", "input")
         running.check_history(conversation, spec, "input")
         run, since = running.start(caller, conversation, gpt, spec, terms, {}), 0
+    if waiting:
+        rows = [Message(role=new.role, text=new.text, extra=new.extra) for new in given]
     echo = body.model_dump(by_alias=True, exclude={"input", "stream"}) | {
         "tools": [tool.given() for tool in body.tools],
         "conversation": {"id": body.conversation_id} if body.conversation else None,
@@ -231,19 +226,20 @@ def _conversation(caller: Caller, body: NewResponse) -> Conversation | None:
     if not body.previous_response_id:
         return None
     previous = _find(caller, body.previous_response_id, "previous_response_id")
-    if previous.run.working or previous.settled:
-        why = "has had its function calls answered" if previous.settled else "has not ended"
-        raise Refused(f"The response {previous.pk} {why}.", "previous_response_id")
+    if previous.run.working and not previous.settled:
+        raise Refused(f"The response {previous.pk} has not ended.", "previous_response_id")
     conversation = previous.run.conversation
     conversation.leaf_id = previous.run.answer_id
-    if body.store and not conversation.pk.startswith("conv_"):
+    if body.store and not (previous.settled or conversation.pk.startswith("conv_")):
         return conversation
-    if previous.run.status == Run.Status.WAITING:
-        raise unsupported(
-            "previous_response_id",
-            "Answer its calls as it was made: stored, and in its conversation.",
-        )
-    return running.copy_of(caller, conversation, body.store)
+    output = response_object(previous, _seen(caller, previous))["output"]
+    pending = {item["call_id"]: item["name"] for item in output if item["type"] == "function_call"}
+    if APPROVAL in pending.values():
+        message = f"{APPROVAL} is answered once, as it was asked: stored, and in its conversation."
+        raise Refused(message, "previous_response_id")
+    copy = running.conversation_for(caller, "chain_", stored=body.store)
+    inputs.append(copy, None, history.retold(conversation, pending))
+    return copy
 
 
 def _spec(caller: Caller, gpt: GPT, body: NewResponse) -> Spec:
