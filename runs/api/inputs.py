@@ -3,7 +3,7 @@
 import base64
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from django.core.files import File
 from django.core.files.base import ContentFile
@@ -18,7 +18,7 @@ from runs.api.errors import Refused
 from runs.api.wire import Json
 from runs.engine import attachments
 from runs.engine.attachments import Upload
-from runs.engine.models import Conversation, Message
+from runs.engine.models import Attachment, Conversation, Message
 from runs.tools import files
 
 MOST_MESSAGES = 10_000
@@ -90,6 +90,10 @@ def remove(message: Message) -> None:
 
 
 def _store(caller: Caller, enclosed: Enclosed) -> Upload:
+    theirs = Attachment.objects.filter(conversation__in=caller.conversations)
+    if enclosed.file_id and (earlier := theirs.filter(pk=enclosed.file_id).first()):
+        with earlier.file.open("rb") as file:
+            return _copy(caller, replace(enclosed, name=earlier.name), file.read())
     if enclosed.file_id:
         source = find(caller.files, enclosed.file_id, "file", "file_id")
         with source.content.file.open("rb") as file:
@@ -97,7 +101,11 @@ def _store(caller: Caller, enclosed: Enclosed) -> Upload:
             return Upload(
                 files.store(source.name, file), source if enclosed.searched else None, source
             )
-    _check(enclosed, data := ContentFile(_bytes(enclosed.url)))
+    return _copy(caller, enclosed, _bytes(enclosed.url))
+
+
+def _copy(caller: Caller, enclosed: Enclosed, content: bytes) -> Upload:
+    _check(enclosed, data := ContentFile(content))
     document = (
         Document.objects.add(caller.key.user, enclosed.name, data) if enclosed.searched else None
     )

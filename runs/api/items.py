@@ -39,6 +39,7 @@ class InputFile(Body):
     file_url: str = ""
     file_data: str = ""
     filename: str = ""
+    detail: Literal["auto"] = "auto"
 
     @property
     def enclosed(self) -> Enclosed:
@@ -173,5 +174,15 @@ def shown(message: Message) -> Json:
     return item | {
         "type": "message",
         "role": extra["role"],
-        "content": [text, *extra.get("files", [])],
+        "content": [text, *_files(message)],
     }
+
+
+def _files(message: Message) -> list[Json]:
+    """One that came as bytes has the id of our copy, so that the item can be sent again."""
+    copies, found = message.files.filter(upload=None).iterator(), []
+    for part in message.extra.get("files", []):
+        copy = None if part.get("file_id") else next(copies, None)
+        is_named = part.get("image_url") or part.get("file_url")
+        found.append(part | {"file_id": copy.pk} if copy and not is_named else part)
+    return found

@@ -106,6 +106,8 @@ class Labelled(Body):
     user: str | None = None
     safety_identifier: str | None = None
     prompt_cache_key: str | None = None
+    prompt_cache_retention: Literal["in_memory", "24h"] | None = None
+    top_logprobs: Literal[0] = 0
     service_tier: Literal["auto", "default"] = "default"
 
 

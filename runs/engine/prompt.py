@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from itertools import zip_longest
 
+from django.utils import translation
 from django.utils.translation import gettext as _
 
 from builder import text
@@ -53,6 +54,7 @@ def exchanges(branch: list[Message], model: str) -> list[Exchange]:
     """There is always one. Through the API, it need not begin with the user."""
     found = [Exchange("", [])]
     pictures = [file for message in branch for file in message.files.all() if file.picture]
+    branch = [message for message in branch if message.role != Message.Role.SYSTEM]
     for message, after in zip_longest(branch, branch[1:]):
         so_far = found[-1].messages
         if message.role == Message.Role.USER:
@@ -60,7 +62,7 @@ def exchanges(branch: list[Message], model: str) -> list[Exchange]:
         elif message.role == Message.Role.ASSISTANT:
             so_far += _scratchpad(message.run, model) if message.has_run else []
             # Some models refuse an empty message, and others two of the user's in a row.
-            if message.text or (after and after.role in (Message.Role.USER, Message.Role.SYSTEM)):
+            if message.text or (after and after.role == Message.Role.USER):
                 so_far.append({"role": "assistant", "content": message.text or "(no answer)"})
         elif message.role == Message.Role.CALL:
             if not so_far or so_far[-1]["role"] != "assistant":
@@ -104,6 +106,18 @@ def _scratchpad(run: Run, model: str) -> list[ChatMessage]:
     return messages
 
 
+def _too_long() -> str:
+    return _(
+        "This is too long for the model, which takes %(size)d tokens. Shorten the message "
+        "or the instructions, or choose a model with a larger context."
+    )
+
+
+def was_too_long(run: Run) -> bool:
+    with translation.override(run.language):
+        return run.error.startswith(_too_long().partition("%")[0])
+
+
 def room_in(context_size: int) -> int:
     return context_size - min(context_size // 4, MOST_REPLY_TOKENS)
 
@@ -134,11 +148,7 @@ def fit(
     most, spare = MOST_RESULT_TOKENS, min(sum(short), room // 3)
     while size(kept := current.cut(most)) > room - (spare if most > OLD_RESULT_TOKENS else 0):
         if not most:
-            message = _(
-                "This is too long for the model, which takes %(size)d tokens. Shorten the message "
-                "or the instructions, or choose a model with a larger context."
-            )
-            raise ModelError(message % {"size": context_size})
+            raise ModelError(_too_long() % {"size": context_size})
         most = most * 3 // 4
     room -= size(kept) + sum(short)
     dropped = 0

@@ -9,7 +9,7 @@ from PIL import Image
 
 from tests.building import function, offered, told
 from tests.running import eventually
-from tests.servers import Reply, call, calls, delta, say, stream, usage
+from tests.servers import Reply, call, calls, delta, fragment, say, stream, usage
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
 
@@ -77,6 +77,17 @@ def test_threads_and_messages(ai, gpt, model):
     messages.delete(answer.id, thread_id=thread)
     ai.beta.assistants.delete(gpt)
     assert texts(ai, thread) == ["Welcome", "Hello"] and threads.delete(thread).deleted
+
+
+def test_pages_of_messages_can_part_what_one_run_said(ai, gpt, model):
+    wrong = fragment("nothing", "{}", index=0, id="c")
+    model.will(stream(delta(content="One"), wrong), call("nothing"), say("Two"))
+    thread = run_on(ai, gpt, tools=[WEATHER]).thread_id
+    run = ai.beta.threads.runs.create_and_poll(thread_id=thread, assistant_id=gpt)
+    assert run.status == "failed"
+    for order, sign in (("asc", 1), ("desc", -1)):
+        paged = ai.beta.threads.messages.list(thread, limit=1, order=order)
+        assert [m.content[0].text.value for m in paged] == ["Hello", "One", "Two"][::sign]
 
 
 def test_a_runs_settings_reach_the_model_and_leave_the_assistant_alone(ai, gpt, model):

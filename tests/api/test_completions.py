@@ -73,3 +73,16 @@ def test_the_official_mcp_client_asks_and_searches(ai, knowing, model):
         ["ask", "search"],
         "45 days [1]\n\n[1] 退货.txt",
     ) and "45 days" in found
+
+
+def test_a_stop_sequence_can_leave_the_answer_empty(ai, gpt, model):
+    model.will(say(""))
+    usual = {"stop": ["\n"], "logprobs": False, "top_logprobs": 0, "prompt_cache_retention": "24h"}
+    [choice] = ai.chat.completions.create(model=gpt, messages=HELLO, **usual).choices
+    assert (choice.message.content, choice.finish_reason) == ("", "stop")
+
+
+def test_too_long_a_message_is_the_clients_fault(ai, gpt):
+    with pytest.raises(openai.BadRequestError) as caught:
+        ai.chat.completions.create(model=gpt, messages=[HELLO[1] | {"content": "word " * 200_000}])
+    assert caught.value.code == "context_length_exceeded"

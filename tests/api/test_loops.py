@@ -1,12 +1,14 @@
 """Tool loops that the client runs, in the ways that real programs run them."""
 
 import asyncio
+import base64
 
 import agents
 import openai
 import pydantic
 import pytest
 
+from tests.api.test_assistants import png
 from tests.api.test_responses import WEATHER, heard, output_for
 from tests.building import told
 from tests.servers import Reply, call, say
@@ -137,3 +139,15 @@ def test_a_forced_function_has_the_name_that_the_model_is_offered(ai, gpt, model
     ai.responses.create(model=gpt, input="A", tools=[WEATHER | choice], tool_choice=choice)
     [asked] = model.asked
     assert asked["tool_choice"]["function"]["name"] == asked["tools"][0]["function"]["name"]
+
+
+def test_a_conversations_pictures_can_be_sent_again(site, ai, gpt, model):
+    url = f"data:image/png;base64,{base64.b64encode(png()).decode()}"
+    picture = ASKED | {"content": [{"type": "input_image", "image_url": url}]}
+    talk = ai.conversations.create(items=[picture]).id
+    history = [item.model_dump(exclude_unset=True) for item in ai.conversations.items.list(talk)]
+    model.will(say("Black"))
+    ai.responses.create(model=gpt, input=history)
+    assert "data:image/jpeg" in str(heard(model))
+    with pytest.raises(openai.NotFoundError):
+        site.stranger.conversations.create(items=history)

@@ -21,6 +21,7 @@ from runs.api.routes.threads import ImageUrlPart, TextPart
 from runs.api.tools import Choice, Format, FunctionTool, Labelled
 from runs.api.transcript import Call, Part, Transcript
 from runs.api.wire import Body, Count, Json, seconds, usage
+from runs.engine import prompt
 from runs.engine.models import Message, Run, Source, Step
 from runs.engine.terms import Terms
 
@@ -123,7 +124,8 @@ def create_completion(request: Request, body: NewCompletion) -> Json | HttpRespo
         return follower.stream(Chunks(head, body.stream_options.include_usage), first)
     seen = follower.wait()
     calls = calls_of(seen)
-    message: Json = {"role": "assistant", "content": text_of(seen) or None, "refusal": None}
+    content = text_of(seen) or (None if calls else "")
+    message: Json = {"role": "assistant", "content": content, "refusal": None}
     message |= {"tool_calls": calls} if calls else {}
     choice = {"index": 0, "message": message, "finish_reason": _finish(seen), "logprobs": None}
     return head | {
@@ -163,7 +165,9 @@ def begin(caller: Caller, body: NewCompletion) -> tuple[Follower, Transcript]:
 
 def calls_of(seen: Transcript) -> list[Json]:
     """Those for the client to make. Raises Refused if the run failed, or waits for a person."""
-    if error := seen.error:
+    if (error := seen.error) and not _met_stop_at_once(seen):
+        if prompt.was_too_long(seen.run):
+            raise Refused(error["message"], "messages", code="context_length_exceeded")
         is_limit = error["code"] == "rate_limit_exceeded"
         raise Refused(
             error["message"], None, *((429, "insufficient_quota") if is_limit else (500,))
@@ -236,6 +240,14 @@ def _leave(run: Run) -> None:
     waits = set(run.steps.filter(status__in=Step.ASKING).values_list("status", flat=True))
     if waits != {Step.Status.ASKED}:
         running.forget(run, wipe=False)
+
+
+def _met_stop_at_once(seen: Transcript) -> bool:
+    """With a `stop` sequence, an empty answer is no failure."""
+    if not (seen.steps and seen.run.spec.tuning.stop and seen.run.status == Run.Status.FAILED):
+        return False
+    last = seen.steps[-1]
+    return last.speaks and last.status == Step.Status.DONE and not last.turn.calls
 
 
 def _finish(seen: Transcript) -> str:

@@ -1,5 +1,6 @@
 """A thread is a conversation."""
 
+from collections import defaultdict
 from typing import Annotated, Literal
 
 from django.db import transaction
@@ -13,7 +14,7 @@ from runs.api.inputs import Enclosed, Given
 from runs.api.resources import Resources
 from runs.api.transcript import Transcript
 from runs.api.wire import Body, Json, Paging, Tagged, deleted, one_of, seconds
-from runs.engine.models import Conversation, Message, Run
+from runs.engine.models import Conversation, Message, Run, Step
 
 router = Router()
 
@@ -140,13 +141,16 @@ def create_message(request: Request, thread_id: str, body: NewMessage) -> Json:
 def list_messages(
     request: Request, thread_id: str, paging: Query[Paging], run_id: str = ""
 ) -> Json:
-    every = _messages(request.auth, request.auth.thread(thread_id))
-    return paging.of_list([m for m in every if not run_id or m["run_id"] == run_id])
+    thread = request.auth.thread(thread_id)
+    page = paging.of_list([m for m in _index(thread) if not run_id or m["run_id"] == run_id])
+    return page | {"data": _messages(request.auth, thread, page["data"])}
 
 
 @router.get("/threads/{thread_id}/messages/{message_id}")
 def get_message(request: Request, thread_id: str, message_id: str) -> Json:
-    return one_of(_messages(request.auth, request.auth.thread(thread_id)), message_id, "message")
+    thread = request.auth.thread(thread_id)
+    entry = one_of(_index(thread), message_id, "message")
+    return one_of(_messages(request.auth, thread, [entry]), message_id, "message")
 
 
 @router.post("/threads/{thread_id}/messages/{message_id}")
@@ -180,12 +184,33 @@ def thread_object(thread: Conversation) -> Json:
     }
 
 
-def _messages(caller: Caller, thread: Conversation) -> list[Json]:
+def _index(thread: Conversation) -> list[Json]:
+    """Each message's id, row and run, oldest first. It is cheap, as it builds no transcript."""
+    said = defaultdict[str, list[str]](list)
+    steps = Step.objects.filter(run__conversation=thread, speaks=True)
+    for run, pk, output in steps.values_list("run", "pk", "output"):
+        said[run] += [pk.replace("step_", "msg_")] if output and output["text"] else []
+    rows = {pk: rest for pk, *rest in thread.messages.values_list("pk", "parent", "run")}
+    blank = set(thread.messages.filter(text="").values_list("pk", flat=True))
+    found: list[Json] = []
+    at = thread.leaf_id
+    while at in rows:
+        parent, run = rows[at]
+        ids = said.get(run, [] if run and at in blank else [at])
+        found += [{"id": pk, "row": at, "run_id": run} for pk in reversed(ids)]
+        at = parent
+    return found[::-1]
+
+
+def _messages(caller: Caller, thread: Conversation, entries: list[Json]) -> list[Json]:
+    rows = thread.messages.filter(pk__in=[entry["row"] for entry in entries]).select_related("run")
     found = []
-    for message in thread.branch(thread.leaf_id):
+    for message in rows.prefetch_related("run__steps__sources", "run__steps__files", "run__cited"):
         if message.has_run:
+            message.run.conversation = thread
             seen = Transcript(message.run, caller.whole)
             found += [said_message(seen, part) for part in seen.said]
         else:
             found.append(given_message(message))
-    return found
+    by_id = {message["id"]: message for message in found}
+    return [by_id[entry["id"]] for entry in entries if entry["id"] in by_id]
