@@ -127,12 +127,12 @@ class RunEvents:
     def open(self, seen: Transcript, part: Part) -> Events:
         self._opened.add(part.id)
         unfinished: Json = {"status": "in_progress", "completed_at": None}
-        step = step_object(seen, part) | unfinished | {"usage": None, "last_error": None}
+        step: Json = step_object(seen, part) | unfinished | {"usage": None, "last_error": None}
         if part.calls:
             step["step_details"]["tool_calls"] = []
         yield from (event(step, f"thread.run.step.{n}") for n in ("created", "in_progress"))
         if not part.calls:
-            message = said_message(seen, part) | unfinished | {"content": []}
+            message: Json = said_message(seen, part) | unfinished | {"content": []}
             yield from (event(message, f"thread.message.{n}") for n in ("created", "in_progress"))
 
     def text(self, part: Part, piece: str) -> Events:

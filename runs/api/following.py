@@ -119,6 +119,8 @@ class Follower:
                 for event in batch:
                     if event.kind.startswith("speaking "):
                         heard[speaker := event.kind.partition(" ")[2]] = ""
+                    elif event.kind == "reset":
+                        heard[speaker] = ""
                     elif event.kind == "text":
                         heard[speaker] += event.text
                 if not (seen and batch) or any(event.kind == "changed" for event in batch):

@@ -1,6 +1,7 @@
 import asyncio
 import json
 import threading
+from contextlib import suppress
 
 import agents
 import openai
@@ -158,3 +159,15 @@ def test_openai_agents_completes_a_streamed_tool_loop(ai, gpt, model):
     agents.set_tracing_disabled(True)
     model.will(call("weather", city="Lisbon"), say("It is ", "sunny."))
     assert asyncio.run(loop()) == "It is sunny." and told(model) == ["Sunny in Lisbon"]
+
+
+def test_a_stream_begun_later_does_not_join_two_tries(ai, gpt, model):
+    cut, rest = threading.Event(), threading.Event()
+    model.will(stream(delta(content="Half"), cut, done=False), say("Other", rest))
+    begun, pieces = ai.responses.create(model=gpt, input="A", background=True), []
+    with suppress(openai.APIError), ai.responses.retrieve(begun.id, stream=True) as events:
+        for event in (e for e in events if hasattr(e, "delta")):
+            pieces.append(event.delta)
+            (rest if cut.is_set() else cut).set()
+    rest.set()
+    assert pieces == ["Half"]
