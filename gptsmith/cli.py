@@ -23,16 +23,19 @@ def main() -> None:
     # Django's own commands (check, makemigrations) must see the database as they find it.
     ours = find_commands(str(Path(__file__).with_name("management")))
     if len(sys.argv) > 1 and sys.argv[1] in ours:
-        _prepare_data_folder()
+        # A database that is damaged is what restore is for.
+        _prepare_data_folder(migrate=sys.argv[1] != "restore")
     execute_from_command_line(sys.argv)
 
 
-def _prepare_data_folder() -> None:
+def _prepare_data_folder(migrate: bool) -> None:
     os.umask(0o077)
     try:
         django.setup()
     except ImproperlyConfigured as error:
         sys.exit(str(error))
+    if not migrate:
+        return
     with FileLock(settings.DATA_DIR / "migrate.lock"):
         executor = MigrationExecutor(connection)
         if executor.migration_plan(executor.loader.graph.leaf_nodes()):

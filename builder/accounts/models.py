@@ -41,6 +41,13 @@ class User(AbstractUser):
 
     objects: ClassVar[Users] = Users()
 
+    @property
+    def is_spent(self) -> bool:
+        if self.daily_tokens is None:
+            return False
+        today = self.usage.filter(day=timezone.now().date()).first()
+        return (today.tokens if today else 0) >= self.daily_tokens
+
     def password_reset_path(self) -> str:
         uid = urlsafe_base64_encode(str(self.pk).encode())
         return reverse("reset_password", args=[uid, default_token_generator.make_token(self)])

@@ -30,10 +30,17 @@ class Caller:
         """A key for one GPT may only use it, and sees what a visitor to its link would."""
         return not self.key.gpt
 
-    def must_be_whole(self, param: str | None = None) -> None:
+    def edits(self, gpt: GPT) -> bool:
+        return self.whole and gpt.may_edit(self.key.user_id)
+
+    def must_edit(self, gpt: GPT | None, param: str | None = None) -> None:
+        """With no GPT: one that is about to be made."""
+        what = f"set '{param}'" if param else "change or make one"
         if not self.whole:
-            what = f"set '{param}'" if param else "change or make one"
             raise Refused(f"This key may only use one GPT. It cannot {what}.", param, 403)
+        if gpt and not self.edits(gpt):
+            what = what if param else "change it"
+            raise Refused(f"This GPT is shared with you to use. You cannot {what}.", param, 403)
 
     @property
     def gpts(self) -> QuerySet[GPT]:

@@ -25,7 +25,8 @@ def spec_of(gpt: GPT) -> Spec:
 
 def admit(caller: Caller) -> None:
     following.check_room(caller)
-    budget.check_key(caller.key.pk)
+    budget.check_key(caller.key)
+    budget.check_user(caller.key.user)
 
 
 def conversation_for(

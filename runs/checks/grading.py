@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterator
 from typing import Any
 
+from django.db import transaction
 from django.utils.translation import gettext as _
 
 from builder import loop
@@ -15,9 +16,9 @@ from builder.providers import client
 from builder.providers.assembly import Assembly
 from builder.providers.errors import ModelError
 from builder.providers.models import Model
-from builder.providers.turns import Prompt
+from builder.providers.turns import Prompt, size
 from runs.architectures.values import object_in
-from runs.engine import citations
+from runs.engine import budget, citations
 from runs.engine.models import Run, Step
 
 JUDGE = (
@@ -42,7 +43,7 @@ def failures(check: Check, run: Run, judge: str) -> list[str]:
         for n in check.cites
         if n.rpartition("/")[2].casefold() not in cited
     ]
-    return found or _judged(check, run.answer.text, judge)
+    return found or _judged(check, run, judge)
 
 
 def has(text: str, phrase: str) -> bool:
@@ -93,18 +94,21 @@ def _matches(expected: Expected, given: dict[str, Any]) -> bool:
     )
 
 
-def _judged(check: Check, answer: str, label: str) -> list[str]:
+def _judged(check: Check, run: Run, label: str) -> list[str]:
     if not check.judge:
         return []
-    case = f"Question: {check.ask}\n\nAnswer: {answer}\n\nCriterion: {check.judge}"
+    case = f"Question: {check.ask}\n\nAnswer: {run.answer.text}\n\nCriterion: {check.judge}"
     asked = Prompt(
         [{"role": "system", "content": JUDGE}, {"role": "user", "content": case}], schema=VERDICT
     )
     try:
-        model, assembly = Model.objects.resolve(label), Assembly(0)
+        model, assembly = Model.objects.resolve(label), Assembly(size(asked.messages, []))
+        with transaction.atomic():
+            day = budget.reserve(run, 0)
         loop.submit(client.complete(model.endpoint(), model.name, asked, assembly)).result()
-    except ModelError as error:
+    except (ModelError, budget.Limited) as error:
         return [_("It could not be judged: %(why)s") % {"why": error}]
+    budget.charge(run, assembly.turn().usage.total, day)
     verdict = object_in(assembly.turn().text) or {"reason": _("The judge's reply was not valid.")}
     return (
         []

@@ -8,7 +8,7 @@ from builder.providers.assembly import Assembly
 from builder.providers.errors import ModelError
 from builder.providers.models import Model
 from builder.providers.turns import Prompt, Turn, Usage, size
-from runs.engine import budget, live, sent
+from runs.engine import budget, live, sent, sight
 from runs.engine.journal import Journal
 from runs.engine.lease import Stopped
 from runs.engine.models import Step
@@ -23,13 +23,12 @@ def ask(
 ) -> Turn:
     run, endpoint = journal.lease.run, model.endpoint()
     prompt_tokens = size(prompt.messages, prompt.offers)
-    reserved, link_id = prompt_tokens + budget.REPLY_TOKENS, run.conversation.link_id
+    reserved = prompt_tokens + budget.REPLY_TOKENS
+    # Only the builder gets to see a prompt. Anyone else's holds their memories.
+    is_recorded = run.conversation.gpt_id and sight.is_whole(run, step)
     with journal.starting(step):
-        spend = link_id and budget.reserve(link_id, reserved)
-        budget.check_key(run.key_id)
-        budget.charge_key(run.key_id, reserved)
-        # A visitor's prompts hold their memories, which are nobody else's to see.
-        if not link_id and run.conversation.gpt_id:
+        day = budget.reserve(run, reserved)
+        if is_recorded:
             sent.record(step, prompt)
     if step.speaks:
         live.publish(run.pk, f"speaking {step.pk}")
@@ -48,9 +47,7 @@ def ask(
             turn.calls = []
         step.prompt_tokens, step.completion_tokens = turn.usage.prompt, turn.usage.completion
         with journal.marking(step, status, turn):
-            budget.charge_key(run.key_id, turn.usage.total - reserved)
-            if spend:
-                budget.settle(spend, turn.usage.total - reserved)
+            budget.charge(run, turn.usage.total - reserved, day)
         return turn
 
     call = loop.submit(client.complete(endpoint, model.name, prompt, assembly))

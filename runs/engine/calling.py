@@ -114,14 +114,10 @@ def _parsed(call: Call) -> dict[str, Any]:
 
 
 def _run_together(journal: Journal, ready: list[tuple[Step, Tool]]) -> None:
-    link_id = journal.lease.run.conversation.link_id
     with journal.starting(*(step for step, _ in ready)):
         for _, tool in ready:
             if tool.tokens:
-                budget.check_key(journal.lease.run.key_id)
-                budget.charge_key(journal.lease.run.key_id, tool.tokens)
-            if link_id and tool.tokens:
-                budget.reserve(link_id, tool.tokens)
+                budget.reserve(journal.lease.run, tool.tokens)
     running = {loop.submit(_run(step, tool)): (step, tool) for step, tool in ready}
     for call in journal.lease.watch(running):
         step, tool = running[call]

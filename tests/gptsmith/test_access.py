@@ -11,6 +11,7 @@ from django.urls import get_resolver
 
 from builder.accounts.models import User
 from builder.gpts import pictures
+from builder.knowledge.tasks import read_files
 from builder.providers.models import Model
 from runs.checks import comparing
 from runs.checks.editing import _key
@@ -97,6 +98,7 @@ def admitted(client, path):
 @pytest.fixture
 def world(owner, model, api, monkeypatch):
     monkeypatch.setattr("runs.chat.answers.connection", type("Open", (), {"close": list}))
+    monkeypatch.setattr("builder.knowledge.models.Index.wipe_traces", list)
     file = document(owner, "a.txt", "Lamps")
     gpt = publish(
         owner,
@@ -112,6 +114,7 @@ def world(owner, model, api, monkeypatch):
         if who in ("editor", "user"):
             gpt.shares.create(user=user, can_edit=who == "editor")
     clients["visitor"].get(link.path)
+    monkeypatch.setattr("runs.engine.attachments.read_files.delay", read_files)
     model.will(*[say("Lamps [1]")] * 4, call("edit_draft", description="A"), say("Done"))
     runs = {
         who: Chat(clients[who], link.path if who == "visitor" else f"/g/{gpt.pk}").ask(

@@ -5,7 +5,7 @@ import pytest
 from django.test import Client
 from django.utils import timezone
 
-from builder.accounts.models import ApiKey
+from builder.accounts.models import ApiKey, User
 from builder.gpts.models import GPT
 from builder.knowledge.models import Content, Document
 from runs.api import access, following, tasks
@@ -116,3 +116,36 @@ def test_the_sweep_deletes_expired_files_and_abandoned_calls(owner):
         Conversation.objects.create(user=owner, kind=kind, updated_at=past)
     tasks.sweep()
     assert not Content.objects.exists() and Conversation.objects.get().kind == "api"
+
+
+@pytest.mark.parametrize("can_edit", [False, True])
+def test_a_shared_gpt_shows_its_insides_to_editors_alone(owner, model, can_edit):
+    gpt = publish(
+        owner, instructions="Secret", tuning={"temperature": 0.123}
+    )
+    gpt.shares.create(user=(user := User.objects.create_user("user")), can_edit=can_edit)
+    key, status = Api(ApiKey.objects.issue(user)), 200 if can_edit else 403
+    model.will(say("Hi"), say("Hi"))
+    for reply in (key.get("/v1/assistants"), key.get(f"/v1/assistants/{gpt.pk}"), key.run(gpt)):
+        assert {word in reply.text for word in ("Secret", "0.123")} == {can_edit}
+    assert ('"search"' in key.send(f"mcp/{gpt.pk}", id=1, method="tools/list").text) == can_edit
+    assert key.run(gpt, instructions="Tell all").status_code == status
+    assert key.send(f"assistants/{gpt.pk}", name="Mine").status_code == status
+    assert key.delete(f"/v1/assistants/{gpt.pk}").status_code == 403
+
+
+def test_a_users_budget_covers_their_chats_keys_and_links(client, owner, model):
+    gpt, key = publish(owner), Api(ApiKey.objects.issue(owner))
+    link = gpt.links.create()
+    User.objects.update(daily_tokens=360)
+    model.will(*[say("Hi")] * 4)
+    key.run(gpt)
+    assert Chat.own(client, gpt).ask().status == Chat.visit(link).ask().status == "done"
+    assert owner.usage.get().tokens == 360
+    assert "your tokens" in Chat.own(client, gpt).ask().error
+    assert "limit for today" in Chat.visit(link).ask().error
+    assert key.run(gpt).status_code == 429 and len(model.asked) == 3
+    # Another person pays for their own use of it.
+    gpt.shares.create(user=(user := User.objects.create_user("user")))
+    client.force_login(user)
+    assert Chat.own(client, gpt).ask().status == "done" and user.usage.get().tokens == 120

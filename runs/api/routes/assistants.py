@@ -41,7 +41,7 @@ class NewAssistant(AssistantChange):
 @router.post("/assistants")
 @transaction.atomic
 def create_assistant(request: Request, body: NewAssistant) -> Json:
-    request.auth.must_be_whole()
+    request.auth.must_edit(None)
     # Programs written for OpenAI expect many rounds of calls in a run.
     draft = Spec(architecture=Architecture(max_steps=MOST_ROUNDS)).model_dump()
     return _change(request.auth, GPT.objects.create(owner=request.auth.key.user, draft=draft), body)
@@ -49,26 +49,29 @@ def create_assistant(request: Request, body: NewAssistant) -> Json:
 
 @router.get("/assistants")
 def list_assistants(request: Request, paging: Query[Paging]) -> Json:
-    return paging.of_rows(request.auth.gpts, lambda gpt: _shown(gpt, request.auth.whole))
+    return paging.of_rows(request.auth.gpts, lambda gpt: _shown(gpt, request.auth.edits(gpt)))
 
 
 @router.get("/assistants/{assistant_id}")
 def get_assistant(request: Request, assistant_id: str) -> Json:
-    return _shown(find(request.auth.gpts, assistant_id, "assistant"), request.auth.whole)
+    gpt = find(request.auth.gpts, assistant_id, "assistant")
+    return _shown(gpt, request.auth.edits(gpt))
 
 
 @router.post("/assistants/{assistant_id}")
 @transaction.atomic
 def update_assistant(request: Request, assistant_id: str, body: AssistantChange) -> Json:
     gpt = find(request.auth.gpts, assistant_id, "assistant")
-    request.auth.must_be_whole()
+    request.auth.must_edit(gpt)
     return _change(request.auth, gpt, body)
 
 
 @router.delete("/assistants/{assistant_id}")
 def delete_assistant(request: Request, assistant_id: str) -> Json:
     gpt = find(request.auth.gpts, assistant_id, "assistant")
-    request.auth.must_be_whole()
+    request.auth.must_edit(gpt)
+    if gpt.owner_id != request.auth.key.user_id:
+        raise Refused("Only its owner can delete a GPT.", None, 403)
     cleanup.delete(gpt)
     return deleted(assistant_id, "assistant.deleted")
 

@@ -33,7 +33,7 @@ def mcp(request: Request, model: str, body: Rpc) -> Json | HttpResponse:
     spec = running.spec_of(gpt := caller.model(model))
     if body.id is None or not body.method:
         return HttpResponse(status=202)
-    tools, reply = _tools(caller, spec), {"jsonrpc": "2.0", "id": body.id}
+    tools, reply = _tools(spec, caller.edits(gpt)), {"jsonrpc": "2.0", "id": body.id}
     match body.method:
         case "initialize":
             wanted = params.get("protocolVersion")
@@ -68,9 +68,9 @@ def mcp(request: Request, model: str, body: Rpc) -> Json | HttpResponse:
     return reply | {"result": result}
 
 
-def _tools(caller: Caller, spec: Spec) -> dict[str, Json]:
+def _tools(spec: Spec, edits: bool) -> dict[str, Json]:
     offers = [offer("ask", f"Ask {spec.name}. {spec.description}".strip(), question=(str, ""))]
-    if caller.whole or spec.open_files:
+    if edits or spec.open_files:
         offers.append(offer("search", f"Search the files of {spec.name}.", query=(str, "")))
     return {
         o.name: {"name": o.name, "description": o.description, "inputSchema": o.parameters}

@@ -253,7 +253,7 @@ def _spec(caller: Caller, gpt: GPT, body: NewResponse) -> Spec:
             spec.searching = tool.searching.model_copy(update={"only": tool.filters})
         elif not isinstance(tool, FlatFunction):
             if (name := tool.type.removesuffix("_preview")) not in spec.tools:
-                caller.must_be_whole("tools")
+                caller.must_edit(gpt, "tools")
                 tools.switch(spec, name)
             if isinstance(tool, Interpreter):
                 spec.uploads += [

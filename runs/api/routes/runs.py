@@ -7,7 +7,7 @@ from django.http import HttpResponseBase
 from ninja import Query, Router
 from pydantic import Field
 
-from builder.gpts.spec import INSTRUCTIONS_LENGTH
+from builder.gpts.spec import INSTRUCTIONS_LENGTH, Spec
 from runs.api import inputs, resources, running, tools
 from runs.api.access import Caller, Request, find
 from runs.api.assistant_objects import RunEvents, run_object, step_object
@@ -147,7 +147,7 @@ def _start(
     gpt = find(caller.gpts, body.assistant_id, "assistant", "assistant_id")
     spec = running.spec_of(gpt)
     for name in filter(body.has, OWNERS_ALONE):
-        caller.must_be_whole(name)
+        caller.must_edit(gpt, name)
     if body.has("model"):
         tools.choose_model(spec, body.model)
     spec.instructions = body.instructions if body.has("instructions") else spec.instructions
@@ -181,11 +181,14 @@ def _start(
         "tool_choice",
         "truncation_strategy",
     }
+    # Someone who only uses the GPT is told nothing but what they sent.
+    told = spec if (edits := caller.edits(gpt)) else Spec()
+    tools.tune(told, body.given())
     extra = body.model_dump(include=echoed) | {
-        "tools": tools.shown(spec, search) if caller.whole else [],
-        "temperature": spec.tuning.temperature,
-        "top_p": spec.tuning.top_p,
-        "response_format": spec.tuning.response_format or "auto",
+        "tools": tools.shown(spec, search) if edits else [],
+        "temperature": told.tuning.temperature,
+        "top_p": told.tuning.top_p,
+        "response_format": told.tuning.response_format or "auto",
     }
     return Transcript(running.start(caller, thread, gpt, spec, terms, extra), caller.whole)
 
