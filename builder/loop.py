@@ -6,6 +6,8 @@ from collections.abc import Coroutine
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
+from django.utils import translation
+
 T = TypeVar("T")
 
 _lock = threading.Lock()
@@ -20,4 +22,10 @@ def submit(call: Coroutine[Any, Any, T]) -> Future[T]:
             # Tools wait on these threads, and so does every look-up of a host.
             _loop.set_default_executor(ThreadPoolExecutor(256, "tools"))
             threading.Thread(target=_loop.run_forever, name="calls", daemon=True).start()
-    return asyncio.run_coroutine_threadsafe(call, _loop)
+    return asyncio.run_coroutine_threadsafe(_in_language(translation.get_language(), call), _loop)
+
+
+async def _in_language(language: str | None, call: Coroutine[Any, Any, T]) -> T:
+    """Django's active language does not follow a call to another thread, and errors need it."""
+    with translation.override(language):
+        return await call
