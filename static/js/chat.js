@@ -13,7 +13,7 @@ function fit() {
 }
 
 on("input", "#composer textarea", fit);
-on("keydown", "#composer textarea", (field, event) => {
+on("keydown", "#composer textarea, .asked textarea", (field, event) => {
   // Safari ends a composition before the Enter that confirms it, and marks that key as 229.
   const composing = event.isComposing || event.keyCode === 229;
   if (event.key !== "Enter" || event.shiftKey || composing) return;

@@ -35,7 +35,7 @@ on("keydown", "#composer textarea", (field, event) => {
   edit([...document.querySelectorAll(".asked")].at(-1), true);
 });
 on("keydown", "body", (body, { key, target, isComposing }) => {
-  if (key !== "Escape" || isComposing || document.querySelector("dialog[open], .renaming")) return;
+  if (key !== "Escape" || isComposing || document.querySelector("dialog[open], [popover='']:popover-open, .renaming")) return;
   if (target.closest(".editing")) edit(target.closest(".asked"), false);
   else if (document.querySelector(".run.working")) document.querySelector("[data-stop]").click();
 });

@@ -1,6 +1,8 @@
 // Runs on another site: a bubble that opens a link's chat in a frame.
 (() => {
-  const { link, label = "Chat" } = document.currentScript.dataset;
+  // The page may not say what language it is in, and the chat itself follows the browser.
+  const chinese = /^zh\b/i.test(document.documentElement.lang || navigator.language);
+  const { link, label = chinese ? "对话" : "Chat" } = document.currentScript.dataset;
   const { origin, pathname } = new URL(link);
   const token = pathname.split("/").pop();
 

@@ -1,5 +1,6 @@
 """A GPT's published versions: what each changed, and going back to one."""
 
+import re
 from collections.abc import Iterator
 from difflib import unified_diff
 from typing import Any
@@ -12,7 +13,7 @@ from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRedirect
 
 from builder.accounts.requests import UserRequest
-from builder.gpts import cleanup
+from builder.gpts import cleanup, switches
 from builder.gpts.spec import Spec
 from builder.gpts.views.access import editable
 from builder.knowledge.models import Document
@@ -33,6 +34,7 @@ LABELS = {
     "checks": _("Checks"),
 }
 MOST_LINES = 2000
+DASH = re.compile(r"^( *)- ")
 
 
 def history(request: UserRequest, pk: str) -> HttpResponse:
@@ -81,14 +83,23 @@ def _lines(spec: Spec, field: str) -> list[str]:
             f"{name} ({made:%Y-%m-%d %H:%M})"
             for name, made in files.values_list("name", "created_at")
         ]
+    if field == "starters":
+        return list(spec.starters)
+    if field == "tools":
+        return [str(switches.ALL[name][0]) for name in spec.tools]
     if field == "functions":
         value = [
             f.model_dump(exclude={"id": True, "auth": {"secret"}}, exclude_defaults=True)
             for f in spec.functions
         ]
-    text = (
-        value
-        if isinstance(value, str)
-        else yaml.safe_dump(value, allow_unicode=True, sort_keys=False)
-    )
-    return text.removesuffix("...\n").splitlines() if value else []
+    return _written(value) if value else []
+
+
+def _written(value: object) -> list[str]:
+    """With no dashes before a list's items, as they would read as a diff's own."""
+    if isinstance(value, str):
+        return value.splitlines()
+    if isinstance(value, list):
+        return [line for item in value for line in ["", *_written(item)]][1:]
+    text = yaml.safe_dump(value, allow_unicode=True, sort_keys=False, width=10_000)
+    return [DASH.sub(r"\1  ", line) for line in text.removesuffix("...\n").splitlines()]
