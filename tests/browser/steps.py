@@ -10,8 +10,12 @@ def press(page, name):
 
 
 def become_admin(page, app):
-    page.goto(app.setup_link)
-    page.get_by_label("Username").fill("admin")
+    join(page, app.setup_link, "admin")
+
+
+def join(page, invitation, username):
+    page.goto(invitation)
+    page.get_by_label("Username").fill(username)
     page.get_by_label("Password", exact=True).fill(PASSWORD)
     page.get_by_label("Password confirmation").fill(PASSWORD)
     press(page, "Create account")

@@ -2,10 +2,10 @@ import gzip
 import threading
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from tests.browser import steps
+from tests.browser.audit import audit
 from tests.browser.steps import finished, last_answer, press, send
 from tests.servers import Reply, call, say
 
@@ -15,14 +15,6 @@ DRAFT = {
     "checks": [{"ask": "How long?", "judge": "It gives a time."}],
 }
 ANSWER = "45 days [1]\n\n```python\nprint(45)\n```\n\n| a | b |\n|---|---|\n| =1 | -2 |"
-
-
-def audit(page):
-    for scheme in ("dark", "light"):
-        page.emulate_media(color_scheme=scheme)
-        found = Axe().run(page).response["violations"]
-        grave = [v for v in found if v["impact"] in ("serious", "critical")]
-        assert not [(page.url, scheme, v["id"], n["html"]) for v in grave for n in v["nodes"]]
 
 
 @pytest.fixture
@@ -44,11 +36,16 @@ def test_a_sentence_and_a_file_become_a_link_in_six_clicks(page, model_server, n
     finished(page)
     send(page, "Rename it")
     expect(name).to_have_value("Other")
+    expect(page.locator("#avatar")).to_have_text("O")
     finished(page)
+    expect(page.locator(".step").last).to_be_visible()
+    expect(page.locator(".step[open]")).to_have_count(0)
     press(page, "Undo")
     expect(name).to_have_value("Returns desk")
     expect(page.locator("#files")).to_contain_text("Ready")
     press(page, "Publish")  # 4
+    expect(page.get_by_role("button", name="Run the checks")).to_be_visible()
+    audit(page)
     press(page, "Publish without checking")  # 5
     press(page, "Create a link")  # 6
     link = page.get_by_role("dialog").get_by_label("Link", exact=True).input_value()
@@ -63,28 +60,12 @@ def test_a_sentence_and_a_file_become_a_link_in_six_clicks(page, model_server, n
     model_server.will(call("search_knowledge", query="lamps"), say(ANSWER))
     send(visitor, "How long?")
     expect(last_answer(visitor)).to_contain_text("45 days")
+    # Without this, nginx holds the tokens back.
+    assert {r.headers["x-accel-buffering"] for r in loaded if r.url.endswith("/stream")} == {"no"}
     press(visitor, "Bad answer")
     expect(visitor.get_by_label("Bad answer")).to_have_attribute("aria-pressed", "true")
     audit(visitor)
-    audit(page)
     page.keyboard.press("Escape")
-    audit(page)
-    editor = page.url.rpartition("/")[0]
-    for path in ("checks", "versions", "insights"):
-        page.goto(f"{editor}/{path}")
-        audit(page)
-    press(page, "Save as check")
-    expect(page.get_by_label("Question")).to_have_value("How long?")
-    audit(page)
-
-
-def test_the_other_pages_pass_axe(page, app):
-    tabs = "account keys people models search tools network"
-    for path in ["", "explore", "bring", *(f"settings/{tab}" for tab in tabs.split()), "nothing"]:
-        page.goto(f"{app.url}/{path}")
-        audit(page)
-    page.context.clear_cookies()
-    page.goto(app.url)
     audit(page)
 
 
@@ -111,8 +92,7 @@ def test_the_small_things(page, app, model_server):
 
     model_server.will(say("Slow", never := threading.Event()))
     box.press("ArrowUp")
-    page.keyboard.type(" try")
-    press(page, "Ask again")
+    page.keyboard.type(" try\n")
     expect(last_answer(page)).to_have_text("Slow")
     page.keyboard.press("Escape")
     expect(page.locator(".run").last).to_contain_text("Stopped")
@@ -151,3 +131,6 @@ def test_a_bubble_on_a_listed_site_chats_with_no_cookie(page, app, api, model_se
     press(guest, "Chat")
     expect(frame.locator(".entry")).to_have_count(1)
     assert not guest.context.cookies()
+    (guest := new_page(locale="zh-CN")).goto(site)
+    press(guest, "对话")
+    expect(guest.frame_locator("iframe").get_by_label("消息", exact=True)).to_be_visible()

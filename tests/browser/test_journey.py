@@ -4,6 +4,7 @@ from playwright.sync_api import expect
 
 from tests import samples
 from tests.browser import steps
+from tests.browser.audit import audit
 from tests.browser.steps import finished, last_answer, press, send
 from tests.servers import Reply, call, say
 
@@ -36,6 +37,7 @@ def test_from_an_empty_data_folder_to_a_visitor(app, model_server, api, new_page
 
 def connect_a_model(page, model):
     expect(page.get_by_role("heading", name="Choose a model")).to_be_visible()
+    audit(page)
     page.get_by_role("link", name="Another server").click()
     page.get_by_label("Base URL").fill(model.base_url)
     page.get_by_label("API key").fill(MODEL_KEY)
@@ -90,6 +92,7 @@ def chat_in_the_preview(page, model, api):
     send(page, "Refund order 1042, it came broken.")
     expect(page.locator(".ask")).to_contain_text("broken")
     assert not api.requests
+    audit(page)
     press(page, "Allow")
     expect(last_answer(page)).to_have_text("Your order is refunded. The money will")
     page.reload()
