@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup run test test-model lint messages pins
+.PHONY: setup run test test-slow test-model bench chaos lint messages pins
 
 setup: .venv/installed
 
@@ -9,7 +9,16 @@ run: setup
 	@exec $(BIN)/python manage.py serve $(ARGS)
 
 test: .venv/installed-dev
-	$(BIN)/python -m pytest $(ARGS)
+	TEST_DATABASE=$(DATABASE) $(BIN)/python -m pytest -n auto --maxprocesses 4 --dist loadfile $(ARGS)
+
+test-slow: .venv/installed-dev
+	$(BIN)/python -m pytest -m slow $(ARGS)
+
+bench: setup
+	$(BIN)/python -u -m bench.speed $(ARGS)
+
+chaos: setup
+	$(BIN)/python -u -m bench.chaos $(ARGS)
 
 test-model: .venv/installed-dev
 	$(BIN)/python -m pytest -m model -s

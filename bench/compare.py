@@ -2,8 +2,7 @@
 
 import time
 
-import product
-
+from bench import product
 from builder.accounts.models import User
 from builder.flows.steps import Rung
 from builder.gpts import importing

@@ -19,11 +19,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import product
 import pypdfium2
 from django.core.files.base import ContentFile
 from django.db.models import F
 
+from bench import product
 from builder.accounts.models import User
 from builder.ids import new_id
 from builder.knowledge import ingest

@@ -11,9 +11,9 @@ import sys
 import time
 from pathlib import Path
 
-import product
 from jsonschema import Draft202012Validator
 
+from bench import product
 from builder.functions import kinds
 from builder.gpts.models import GPT
 

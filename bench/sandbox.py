@@ -7,9 +7,9 @@ import sys
 import time
 from pathlib import Path
 
-import product
 from django.core.files.base import ContentFile
 
+from bench import product
 from builder import loop
 from builder.accounts.models import Person
 from builder.gpts.spec import Spec

@@ -1,5 +1,20 @@
-from django.core.asgi import get_asgi_application
+from pathlib import Path
+from typing import Any
+
+import django
+import django_htmx
+from django.conf import settings
+from servestatic import ServeStaticASGI
 
 from gptsmith.bodylimit import limit_body
+from gptsmith.handler import Handler
 
-application = limit_body(get_asgi_application())
+
+def _no_sniffing(headers: Any, path: str, url: str) -> None:
+    headers["X-Content-Type-Options"] = "nosniff"
+
+
+django.setup(set_prefix=False)
+application = ServeStaticASGI(limit_body(Handler()), max_age=0, add_headers_function=_no_sniffing)
+for folder in (Path(django_htmx.__file__).with_name("static"), *settings.STATICFILES_DIRS):
+    application.add_files(str(folder), settings.STATIC_URL)

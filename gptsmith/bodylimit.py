@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
+from builder import disk
 from builder.knowledge.formats import MAX_BYTES
 
 Receive = Callable[[], Awaitable[Mapping[str, Any]]]
@@ -10,6 +11,7 @@ Send = Callable[[Mapping[str, Any]], Awaitable[None]]
 Application = Callable[..., Awaitable[None]]
 
 LIMIT = MAX_BYTES + 2**20
+TOO_LARGE = f"A request may carry at most {MAX_BYTES // 2**20} MB."
 
 
 def limit_body(application: Application) -> Application:
@@ -22,19 +24,23 @@ def limit_body(application: Application) -> Application:
             received += len(message.get("body", b""))
             if received <= LIMIT:
                 return message
-            await _refuse(send)
+            await _refuse(send, 413, TOO_LARGE)
             return {"type": "http.disconnect"}
 
         if int(dict(scope["headers"]).get(b"content-length", 0)) > LIMIT:
-            await _refuse(send)
-        else:
+            await _refuse(send, 413, TOO_LARGE)
+            return
+        try:
             await application(scope, counted, send)
+        except OSError as error:
+            if not disk.was_full(error):
+                raise
+            await _refuse(send, 507, str(disk.FULL))
 
     return limited
 
 
-async def _refuse(send: Send) -> None:
-    headers = [(b"content-type", b"text/plain"), (b"connection", b"close")]
-    body = f"A request may carry at most {MAX_BYTES // 2**20} MB.".encode()
-    await send({"type": "http.response.start", "status": 413, "headers": headers})
-    await send({"type": "http.response.body", "body": body})
+async def _refuse(send: Send, status: int, message: str) -> None:
+    headers = [(b"content-type", b"text/plain; charset=utf-8"), (b"connection", b"close")]
+    await send({"type": "http.response.start", "status": status, "headers": headers})
+    await send({"type": "http.response.body", "body": message.encode()})

@@ -9,9 +9,11 @@ import django
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import call_command, execute_from_command_line, find_commands
-from django.db import connection
+from django.db import DatabaseError, connection
 from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
+
+from builder import database
 
 
 def main() -> None:
@@ -23,20 +25,31 @@ def main() -> None:
     # Django's own commands (check, makemigrations) must see the database as they find it.
     ours = find_commands(str(Path(__file__).with_name("management")))
     if len(sys.argv) > 1 and sys.argv[1] in ours:
-        # A database that is damaged is what restore is for.
-        _prepare_data_folder(migrate=sys.argv[1] != "restore")
+        _prepare_data_folder(sys.argv[1])
     execute_from_command_line(sys.argv)
 
 
-def _prepare_data_folder(migrate: bool) -> None:
+def _prepare_data_folder(command: str) -> None:
     os.umask(0o077)
     try:
         django.setup()
     except ImproperlyConfigured as error:
         sys.exit(str(error))
-    if not migrate:
+    # A database file that is damaged is what restore is for.
+    if command == "restore" and not database.is_postgresql():
         return
-    with FileLock(settings.DATA_DIR / "migrate.lock"):
-        executor = MigrationExecutor(connection)
-        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
-            call_command("migrate", verbosity=0, skip_checks=True)
+    try:
+        _reach_database()
+        with FileLock(settings.DATA_DIR / "migrate.lock"), database.exclusive("migrate"):
+            executor = MigrationExecutor(connection)
+            if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+                call_command("migrate", verbosity=0, skip_checks=True)
+    except DatabaseError as error:
+        sys.exit(f"Cannot use the database: {error}")
+
+
+def _reach_database() -> None:
+    """A pool would keep trying for a while, and then not say why it failed."""
+    if database.is_postgresql():
+        with connection.wrap_database_errors:
+            connection.Database.connect(**connection.get_connection_params()).close()

@@ -2,9 +2,10 @@ import os
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from django.conf import global_settings
 from django.core.exceptions import ImproperlyConfigured
 
-from gptsmith import datafolder
+from gptsmith import datafolder, environment
 
 # A wheel carries templates, static files and examples inside this package; a checkout, beside it.
 _package = Path(__file__).resolve().parent
@@ -25,10 +26,9 @@ ENVIRONMENT_API = os.environ.get("GPTSMITH_MODEL_API", "").strip().lower() or "c
 if ENVIRONMENT_API not in ("chat", "responses"):
     raise ImproperlyConfigured("GPTSMITH_MODEL_API must be chat or responses.")
 PRIVATE_HOSTS = os.environ.get("GPTSMITH_PRIVATE_HOSTS", "").replace(",", " ").split()
-_sandboxes = os.environ.get("GPTSMITH_SANDBOXES", "").strip() or "4"
-if not (_sandboxes.isdecimal() and (SANDBOXES := int(_sandboxes))):
-    raise ImproperlyConfigured("GPTSMITH_SANDBOXES must be a number, 1 or more.")
-REDIS_URL = os.environ.get("REDIS_URL", "")
+SANDBOXES = environment.number("GPTSMITH_SANDBOXES", 4)
+VISITOR_DAYS = environment.number("GPTSMITH_VISITOR_DAYS", 90)
+REDIS_URL = os.environ.get("REDIS_URL", "").strip()
 
 PUBLIC_URL = os.environ.get("GPTSMITH_URL", "").strip().rstrip("/")
 _public = urlsplit(PUBLIC_URL)
@@ -63,7 +63,6 @@ INSTALLED_APPS = [
     "django.contrib.staticfiles",
     "django.forms",
     "django_htmx",
-    "servestatic",
     "gptsmith",
     "builder.accounts",
     "builder.providers",
@@ -81,7 +80,6 @@ MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "runs.chat.embedding.Embedded",
     "gptsmith.middleware.ContentSecurityPolicy",
-    "servestatic.middleware.ServeStaticMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.locale.LocaleMiddleware",
     "django.middleware.common.CommonMiddleware",
@@ -91,6 +89,7 @@ MIDDLEWARE = [
     "gptsmith.middleware.SignInRequired",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "gptsmith.middleware.Outages",
 ]
 
 ROOT_URLCONF = "gptsmith.urls"
@@ -116,19 +115,7 @@ TEMPLATES = [
 ]
 FORM_RENDERER = "gptsmith.forms.Renderer"
 
-if os.environ.get("DATABASE_URL"):
-    raise ImproperlyConfigured("DATABASE_URL is set, but this version runs on SQLite only.")
-DATABASES = {
-    "default": {
-        "ENGINE": "django.db.backends.sqlite3",
-        "NAME": DATA_DIR / "gptsmith.sqlite3",
-        "OPTIONS": {
-            "init_command": "PRAGMA journal_mode=WAL; PRAGMA secure_delete=ON",
-            "transaction_mode": "IMMEDIATE",
-            "timeout": 30,
-        },
-    }
-}
+DATABASES = {"default": environment.database(DATA_DIR)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 AUTH_USER_MODEL = "accounts.User"
@@ -146,8 +133,7 @@ TIME_ZONE = "UTC"
 
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [ASSETS_DIR / "static"]
-SERVESTATIC_USE_FINDERS = True
-SERVESTATIC_MAX_AGE = 0
+STORAGES = global_settings.STORAGES | {"default": environment.storage()}
 MEDIA_ROOT = DATA_DIR / "files"
 FILE_UPLOAD_PERMISSIONS = 0o600
 # An API request can carry pictures and files, in base64.
@@ -155,25 +141,41 @@ DATA_UPLOAD_MAX_MEMORY_SIZE = 32 * 2**20
 # A tick box or two for each operation of a large API.
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 5000
 
+# It holds only counts that last a minute or less.
+CACHES = {"default": environment.cache(REDIS_URL)}
+
 CELERY_BROKER_URL = REDIS_URL or "memory://localhost"
-CELERY_BROKER_TRANSPORT_OPTIONS = {} if REDIS_URL else {"polling_interval": 0.01}
+CELERY_BROKER_TRANSPORT = None if REDIS_URL else "gptsmith.broker:Transport"
+CELERY_BROKER_TRANSPORT_OPTIONS = {
+    "global_keyprefix": "gptsmith:",
+    "socket_timeout": 5,
+    "socket_connect_timeout": 2,
+    "max_retries": 0,
+}
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 # The sweep sends a lost message again, so a request need not wait for a broker that is down.
 CELERY_TASK_PUBLISH_RETRY = False
-CELERY_TASK_IGNORE_RESULT = True
-CELERY_TASK_DEFAULT_QUEUE = "gptsmith"
+CELERY_TASK_IGNORE_RESULT = CELERY_RESULT_BACKEND_THREAD_SAFE = True
+QUEUES = ("chats", "ingest", "checks")
+CELERY_TASK_DEFAULT_QUEUE = "chats"
+CELERY_TASK_ROUTES = {
+    "builder.*": {"queue": "ingest"},
+    "gptsmith.tidying.*": {"queue": "ingest"},
+    "runs.checks.*": {"queue": "checks"},
+}
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1
 
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "formatters": {"plain": {"class": "builder.logs.Formatter"}},
     "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["console"], "level": "WARNING"},
     # A 404's warning would write the secret of a mistyped link to the log.
     "loggers": {
         "django": {"handlers": [], "level": "ERROR"},
+        "runs": {"level": "INFO"},
         # The error page tells whoever asked what to set.
         "django.security.DisallowedHost": {"level": "CRITICAL"},
         # Its faults come back to us too, and its log would have them unredacted.

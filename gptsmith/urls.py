@@ -1,9 +1,11 @@
 from django.urls import include, path
 
-from gptsmith import views
+from gptsmith import health, views
 
 urlpatterns = [
-    path("healthz", views.health),
+    path("healthz", health.report),
+    path("", include("runs.api.urls")),
+    path("", include("runs.chat.urls")),
     path("", include("builder.accounts.urls")),
     path("", include("builder.providers.urls")),
     path("", include("builder.functions.urls")),
@@ -11,9 +13,7 @@ urlpatterns = [
     path("", include("builder.gpts.urls")),
     path("", include("builder.gpts.sharing_urls")),
     path("", include("runs.insights.urls")),
-    path("", include("runs.api.urls")),
     path("", include("runs.checks.urls")),
-    path("", include("runs.chat.urls")),
 ]
 
 handler400 = views.bad_request

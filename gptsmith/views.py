@@ -1,8 +1,6 @@
-"""The health check and the error pages."""
+"""The error pages."""
 
-from django.contrib.auth.decorators import login_not_required
 from django.core.exceptions import DisallowedHost
-from django.db import connection
 from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
 from django.utils.translation import gettext as _
@@ -10,40 +8,33 @@ from django.utils.translation import gettext as _
 from builder.accounts.requests import refusal
 
 
-@login_not_required
-def health(request: HttpRequest) -> HttpResponse:
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT 1")
-    return HttpResponse("ok\n", content_type="text/plain")
-
-
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
     if isinstance(exception, DisallowedHost):
         advice = _("To serve GPTsmith at this address, start it with GPTSMITH_URL set to it.")
-        return _error(request, 400, _("Unknown address"), advice)
-    return _error(request, 400, _("Bad request"), _("It was too large, or not complete."))
+        return error(request, 400, _("Unknown address"), advice)
+    return error(request, 400, _("Bad request"), _("It was too large, or not complete."))
 
 
 def forbidden(request: HttpRequest, exception: Exception) -> HttpResponse:
-    return _error(request, 403, _("Not allowed"), _("Only an admin can do this."))
+    return error(request, 403, _("Not allowed"), _("Only an admin can do this."))
 
 
 def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
     advice = _("Reload the page and try again. GPTsmith needs cookies.")
-    return _error(request, 403, _("This page has expired"), advice)
+    return error(request, 403, _("This page has expired"), advice)
 
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
     advice = _("The address is mistyped, or what it led to was deleted or is no longer shared.")
-    return _error(request, 404, _("Nothing here"), advice)
+    return error(request, 404, _("Nothing here"), advice)
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
     advice = _("Try again. The server's log has the details.")
-    return _error(request, 500, _("Something went wrong"), advice)
+    return error(request, 500, _("Something went wrong"), advice)
 
 
-def _error(request: HttpRequest, status: int, title: str, advice: str) -> HttpResponse:
+def error(request: HttpRequest, status: int, title: str, advice: str) -> HttpResponse:
     if "HX-Request" in request.headers:
         return refusal(f"{title}. {advice}", status)
     page = render_to_string("error.html", {"title": title, "advice": advice})

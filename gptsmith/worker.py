@@ -1,20 +1,18 @@
 """A Celery worker and the sweep, on threads of this process."""
 
 import logging
-import os
-import signal
-import sys
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing
 
 from celery.app.trace import setup_worker_optimizations
-from django.db import connection
+from django.db import OperationalError, connection
 
+from builder import disk
 from builder.knowledge import tasks as knowledge
 from builder.providers import tasks as providers
 from builder.sandbox.process import remove_abandoned
+from gptsmith import health, tidying
 from gptsmith.celery import app
 from runs.api import tasks as api
 from runs.checks import tasks as checks
@@ -26,48 +24,51 @@ logger = logging.getLogger(__name__)
 # A run's thread sleeps while its calls are in flight, and the pool starts threads only as needed.
 THREADS = 512
 SWEEP_SECONDS = 2
+# Only a worker that serves a queue sweeps for it, so none piles up while nobody does.
+SWEEPS = {
+    "chats": [engine.sweep, api.sweep],
+    "ingest": [knowledge.sweep, providers.sweep, tidying.sweep],
+    "checks": [checks.sweep],
+}
 
 
-@contextmanager
-def working() -> Iterator[None]:
-    """Works until the block ends, then hands back unfinished runs and exits the process."""
-    setup_worker_optimizations(app)
-    worker = app.WorkController(
-        pool_cls="threads",
-        concurrency=THREADS,
-        without_gossip=True,
-        without_mingle=True,
-        without_heartbeat=True,
-        # The event loop that Celery uses with Redis suits neither a thread nor the thread pool.
-        use_eventloop=False,
-    )
-    threading.Thread(target=worker.start, name="celery", daemon=True).start()
-    threading.Thread(target=_sweep, name="sweep", daemon=True).start()
-    for stop in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stop, signal.default_int_handler)
-    status = 0
-    try:
-        yield
-    except KeyboardInterrupt:
-        pass
-    except BaseException:
-        logger.exception("Stopping after an error")
-        status = 1
-    try:
-        lease.hand_back_all()
-        sys.stdout.flush()
-    finally:
-        # Python would wait for the pool's threads. What they were doing is safe in the database.
-        os._exit(status)
+class Worker:
+    def __init__(self, queues: list[str]) -> None:
+        self._queues, self._leaving = queues, threading.Event()
+        setup_worker_optimizations(app)
+        self._celery = app.WorkController(
+            pool_cls="threads",
+            concurrency=THREADS,
+            queues=queues,
+            without_gossip=True,
+            without_mingle=True,
+            without_heartbeat=True,
+            # The event loop that Celery uses with Redis suits neither a thread nor the thread pool.
+            use_eventloop=False,
+        )
+        self.thread = threading.Thread(target=self._celery.start, name="celery", daemon=True)
+        self.thread.start()
+        threading.Thread(target=self._sweep, name="sweep", daemon=True).start()
 
+    def finish_steps(self, seconds: float) -> None:
+        self._leaving.set()
+        consumer = self._celery.consumer
+        for queue in self._queues:
+            consumer.call_soon(consumer.cancel_task_queue, queue)
+        lease.finish_steps(seconds)
 
-def _sweep() -> None:
-    remove_abandoned()
-    while True:
-        for sweep in (engine.sweep, knowledge.sweep, providers.sweep, checks.sweep, api.sweep):
-            try:
-                sweep()
-            except Exception:
-                logger.exception("The sweep failed")
-                connection.close()
-        time.sleep(SWEEP_SECONDS)
+    def _sweep(self) -> None:
+        remove_abandoned()
+        while not self._leaving.is_set():
+            health.send_pulses(self._queues)
+            disk.keep_reserve()
+            for sweep in (sweep for queue in self._queues for sweep in SWEEPS[queue]):
+                try:
+                    with closing(connection):
+                        sweep()
+                except OperationalError as error:
+                    disk.was_full(error)
+                    logger.warning("The sweep failed: %s", error)
+                except Exception:
+                    logger.exception("The sweep failed")
+            time.sleep(SWEEP_SECONDS)

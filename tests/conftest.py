@@ -1,20 +1,19 @@
 import os
 import shutil
 import socket
-import subprocess
 import threading
 
 import pytest
-import redis
 import uvicorn
 from playwright.sync_api import expect, sync_playwright
 
+from bench import services
 from builder.accounts.models import User
 from builder.providers import client as model_client
 from builder.providers.models import Connection
 from builder.sandbox import selftest
 from tests.oauth_server import OAuthServer
-from tests.running import PASSWORD, App, eventually, free_port
+from tests.running import PASSWORD, App, eventually, needs
 from tests.servers import Api, ModelServer
 
 
@@ -79,24 +78,22 @@ def app(tmp_path):
 
 
 @pytest.fixture
-def redis_url(tmp_path):
-    if not shutil.which("redis-server"):
-        pytest.skip("redis-server is not installed")
-    port = free_port()
-    line = ["redis-server", "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
-    with subprocess.Popen(line, cwd=tmp_path, stdout=subprocess.DEVNULL) as process:
+def redis_server():
+    needs("redis-server")
+    with services.Redis() as server:
+        yield server
 
-        def answers():
-            try:
-                return redis.Redis(port=port, host="127.0.0.1", retry=None).ping()
-            except redis.ConnectionError:
-                return False
 
-        try:
-            eventually(answers)
-            yield f"redis://127.0.0.1:{port}"
-        finally:
-            process.kill()
+@pytest.fixture
+def redis_url(redis_server):
+    return redis_server.url
+
+
+@pytest.fixture
+def postgresql():
+    needs("initdb")
+    with services.PostgreSQL(durable=False) as server:
+        yield server
 
 
 # Playwright keeps an event loop running, beside which Django refuses the database. So the

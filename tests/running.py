@@ -3,23 +3,27 @@
 import json
 import os
 import re
+import shutil
 import signal
-import socket
 import subprocess
 import sys
 import time
-from pathlib import Path
+from contextlib import suppress
 
 import httpx2
+import pytest
 import yaml
+from django.conf import settings
 
-ROOT = Path(__file__).parent.parent
+from bench.services import ROOT, free_port
+
 PASSWORD = "a lamp in the window"
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+def needs(*programs):
+    for program in programs:
+        if not shutil.which(program):
+            pytest.skip(f"{program} is not on the PATH")
 
 
 def eventually(look, seconds=40):
@@ -39,6 +43,8 @@ class App:
         self.program = [sys.executable, str(ROOT / "manage.py")]
         self.env = os.environ | {"GPTSMITH_DATA": str(self.data), "BROWSER": "true"}
         self.processes = []
+        if settings.POSTGRESQL:
+            self.env["DATABASE_URL"] = settings.POSTGRESQL.database()
 
     def use(self, model):
         self.env |= {"OPENAI_BASE_URL": model.base_url, "GPTSMITH_MODEL": "scripted"}
@@ -63,8 +69,22 @@ class App:
 
     def serve(self):
         self.server = self.spawn("serve", "--port", str(self.port), until="is running at")
-        assert httpx2.get(f"{self.url}/healthz", timeout=30).status_code == 200
+        eventually(lambda: self.health()["ok"])
         return self
+
+    def health(self):
+        return httpx2.get(f"{self.url}/healthz", timeout=30).json()
+
+    @property
+    def stored(self):
+        """All the bytes of its data folder and its database."""
+        found = []
+        for path in self.data.rglob("*"):
+            with suppress(IsADirectoryError, FileNotFoundError):
+                found.append(path.read_bytes())
+        if url := self.env.get("DATABASE_URL"):
+            found.append(subprocess.check_output(["pg_dump", url]))
+        return b"".join(found)
 
     @property
     def log(self):
@@ -91,9 +111,9 @@ class App:
 class Visitor:
     """A person with a link, over plain HTTP."""
 
-    def __init__(self, link):
+    def __init__(self, link, **options):
         self.link = link
-        self.http = httpx2.Client(base_url=link.partition("/s/")[0], timeout=40)
+        self.http = httpx2.Client(base_url=link.partition("/s/")[0], timeout=40, **options)
         self.http.get(link).raise_for_status()
         self.http.headers["X-CSRFToken"] = self.http.cookies["gptsmith_csrf"]
 

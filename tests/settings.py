@@ -5,18 +5,31 @@ import os
 import shutil
 import tempfile
 
+from bench import services
+
 for name in list(os.environ):
-    if name.startswith(("GPTSMITH_", "OPENAI_")) or name in ("REDIS_URL", "DATABASE_URL"):
+    if name.startswith((*services.OURS, "AWS_")):
         del os.environ[name]
 scratch = tempfile.mkdtemp(prefix="gptsmith-tests-")
 atexit.register(shutil.rmtree, scratch, ignore_errors=True)
 os.environ |= {"GPTSMITH_DATA": scratch, "GPTSMITH_MODELS": f"{scratch}/models"}
 os.environ["HF_HUB_OFFLINE"] = "1"
+# The tests start the product some hundred times.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+
+# `make test DATABASE=postgresql` has every test, and every server that one starts, use this.
+POSTGRESQL = None
+if os.environ.get("TEST_DATABASE") == "postgresql":
+    POSTGRESQL = services.PostgreSQL(durable=False)
+    atexit.register(POSTGRESQL.__exit__)
+    os.environ["DATABASE_URL"] = POSTGRESQL.database()
 
 from gptsmith.settings import *  # noqa: E402, F403
 from gptsmith.settings import DATABASES  # noqa: E402
 
-# A file, as runs use the database from several threads.
-DATABASES["default"]["TEST"] = {"NAME": f"{scratch}/test.sqlite3"}
+if not os.environ.pop("DATABASE_URL", None):
+    # A file, as runs use the database from several threads.
+    DATABASES["default"]["TEST"] = {"NAME": f"{scratch}/test.sqlite3"}
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 PRIVATE_HOSTS = ["127.0.0.1"]

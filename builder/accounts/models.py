@@ -11,6 +11,7 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.http import urlsafe_base64_encode
 
+from builder import database
 from builder.accounts import vault
 from builder.ids import id_field
 
@@ -31,6 +32,7 @@ class Users(UserManager["User"]):
         username = User.normalize_username(username)
         User._meta.get_field("username").clean(username, None)
         with transaction.atomic():
+            database.hold("users")
             return self.filter(username__iexact=username).first() or self.create_user(username)
 
 

@@ -1,13 +1,14 @@
 """The kinds of function, and calling one with the right credential."""
 
-import asyncio
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from django.utils.translation import gettext as _
 
 from builder.accounts.models import Person
+from builder.database import in_thread
 from builder.functions import credentials, http, mcp, oauth, python
 from builder.functions.action import Action, Credential, Outcome
 from builder.functions.models import PrivateHost
@@ -61,7 +62,7 @@ class Caller:
     async def credential(self, refused: Credential | None = None) -> Credential:
         auth = self.function.auth
         if auth.kind == "oauth":
-            return await asyncio.to_thread(self.oauth.credential, refused)
+            return await in_thread(partial(self.oauth.credential, refused))
         if auth.kind != "none" and not self.secret:
             raise Failure(_("This function's secret has not been entered in the editor."))
         return credentials.present(auth, self.secret)

@@ -16,7 +16,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from builder import loop
+from builder import database, loop
 from builder.accounts import vault
 from builder.accounts.models import Person, digest
 from builder.accounts.redaction import redact
@@ -69,7 +69,9 @@ class Client:
         self._keep(self._tokens({"grant_type": "authorization_code", **proof}), "")
 
     def credential(self, refused: Credential | None = None) -> Credential:
-        with closing(connection), _locks[hash((self._audience, self.person)) % len(_locks)]:
+        # A refresh token may be good for one use only.
+        name = f"{self._audience} {self.person}"
+        with closing(connection), _locks[hash(name) % len(_locks)], database.exclusive(name):
             grant = self.grants.first()
             try:
                 access, refresh = json.loads(vault.unseal(grant.sealed)) if grant else ("", "")

@@ -10,6 +10,7 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from builder import sql
 from builder.accounts.models import User
 from builder.gpts.spec import Spec
 from builder.ids import id_field
@@ -20,6 +21,11 @@ class GPTs(models.QuerySet["GPT"]):
         return self.filter(
             Q(owner=user) | Q(pk__in=Share.objects.filter(user=user, can_edit=True).values("gpt"))
         )
+
+    def with_version(self, pk: str) -> "GPT | None":
+        if (gpt := sql.first(GPT, "id = %s", pk)) and gpt.published_id:
+            gpt.published = sql.get(Version, gpt.published_id)
+        return gpt
 
     def usable_by(self, user_id: int) -> "GPTs":
         named = Q(pk__in=Share.objects.filter(user=user_id).values("gpt"))
@@ -44,8 +50,9 @@ class GPT(models.Model):
     objects = GPTs.as_manager()
 
     def may_edit(self, user_id: int | None) -> bool:
-        editors = self.shares.filter(can_edit=True)
-        return user_id == self.owner_id or bool(user_id and editors.filter(user=user_id).exists())
+        if user_id in (self.owner_id, None):
+            return user_id is not None
+        return self.shares.filter(can_edit=True, user=user_id).exists()
 
     @cached_property
     def spec(self) -> Spec:
@@ -135,12 +142,17 @@ class Link(models.Model):
     objects = Links.as_manager()
 
     @property
+    def is_open(self) -> bool:
+        """As `Links.open` has it."""
+        return not (self.revoked_at or (self.last_day and self.last_day < timezone.now().date()))
+
+    @property
     def path(self) -> str:
         return reverse("shared", args=[self.token])
 
     @property
     def spent_today(self) -> int:
-        spend = self.spends.filter(day=timezone.now().date()).first()
+        spend = sql.first(Spend, "link_id = %s AND day = %s", self.pk, timezone.now().date())
         return spend.tokens if spend else 0
 
 

@@ -9,6 +9,7 @@ from django.core.files.storage import default_storage
 from django.utils.translation import gettext as _
 from PIL import Image, ImageOps
 
+from builder import storage
 from builder.ids import new_id
 
 PREFIX = "picture_"
@@ -30,7 +31,7 @@ def store(file: IO[bytes]) -> str:
     except (OSError, ValueError, SyntaxError):
         raise ValidationError(_("That is not a picture. Use PNG, JPEG, WebP or GIF.")) from None
     name = new_id(PREFIX)
-    default_storage.save(path(name), ContentFile(output.getvalue()))
+    storage.save(path(name), ContentFile(output.getvalue()))
     return name
 
 

@@ -5,11 +5,14 @@ import threading
 import time
 from collections.abc import Generator, Iterator
 from contextlib import suppress
+from datetime import timedelta
 from pathlib import Path
 
-from django.db import transaction
+from django.db import OperationalError, transaction
 from django.db.models import QuerySet
+from django.utils import timezone
 
+from builder import disk, storage
 from builder.child import Child
 from builder.jobs import Superseded
 from builder.knowledge import formats
@@ -21,6 +24,7 @@ logger = logging.getLogger(__name__)
 
 BATCH = 200
 IDLE_SECONDS = 5
+FETCHING = timedelta(minutes=5)
 
 # Starting a reader takes as long as reading a hundred small files, so it waits for the next.
 _idle: list[tuple[float, Child]] = []
@@ -72,15 +76,24 @@ def _reader(order: dict[str, str]) -> Child:
 def ingest(content: Content) -> None:
     if not content.claim():
         return
-    file = File(Path(content.file.path), content.suffix, content.encoding)
+    file = File(Path(), content.suffix, content.encoding)
     with suppress(Superseded):
         try:
-            _index(content, file)
+            if not storage.is_local():
+                content.report(due_at=timezone.now() + FETCHING)
+            with storage.on_disk(content.file.name or "") as file.path:
+                content.report()
+                _index(content, file)
         except Unreadable as error:
             _fail(content, file, error)
         except Superseded:
             raise
-        except Exception:
+        except Exception as error:
+            if disk.was_full(error):
+                return _fail(content, file, Unreadable("no_room"))
+            # The file is not at fault, and is read again when its lease ends.
+            if isinstance(error, OperationalError):
+                raise
             logger.exception("Indexing content %s failed", content.pk)
             _fail(content, file, Unreadable("crashed"))
 

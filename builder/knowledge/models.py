@@ -2,14 +2,13 @@ import hashlib
 from functools import partial
 from pathlib import PurePath
 
-from django import db
 from django.core.files import File
 from django.db import models, transaction
 from django.db.models import F, Q
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from builder import text
+from builder import database, sql, storage, text
 from builder.accounts.models import Made, User
 from builder.ids import id_field, new_id
 from builder.jobs import Job
@@ -101,9 +100,10 @@ class Documents(models.QuerySet["Document"]):
             digest.update(block)
         same = {"owner": owner, "sha256": digest.hexdigest(), "suffix": suffix}
         # Copied before the transaction, which on SQLite stops every other writer.
-        fresh = Content(size=file.size, encoding=encoding, **same)
-        fresh.file.save(new_id("") + suffix, file, save=False)
+        path = storage.save(f"knowledge/{new_id('')}{suffix}", file)
+        fresh = Content(file=path, size=file.size, encoding=encoding, **same)
         with transaction.atomic():
+            database.hold(f"files of {owner.pk}")
             if content := Content.objects.filter(**same).first():
                 fresh.file.delete(save=False)
                 if content.failed:
@@ -118,6 +118,8 @@ class Documents(models.QuerySet["Document"]):
     def discard(self) -> None:
         """Deletes these, with the passages and files that no other document shares."""
         going = self.filter(purpose="")
+        for owner in sorted(set(going.values_list("content__owner", flat=True))):
+            database.hold(f"files of {owner}")
         contents = list(going.values_list("content", flat=True))
         going.delete()
         unused = Content.objects.filter(pk__in=contents, document=None)
@@ -143,8 +145,8 @@ class Document(Made):
 
 
 class Passage(models.Model):
-    """Triggers copy `terms` to the full-text index. A migration that alters this table must
-    create them again, as SQLite rebuilds the table without them."""
+    """On SQLite, triggers copy `terms` to the full-text index. A migration that alters this table
+    must create them again, as SQLite rebuilds the table without them."""
 
     id = models.BigIntegerField(primary_key=True)
     content = models.ForeignKey(Content, models.CASCADE, related_name="passages")
@@ -197,9 +199,9 @@ class Index(Job):
     @staticmethod
     def wipe_traces() -> None:
         """Deleted words linger in the full-text index until it is merged, and in the log."""
-        with db.connection.cursor() as cursor:
-            cursor.execute("INSERT INTO knowledge_terms (knowledge_terms) VALUES ('optimize')")
-            cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        if not database.is_postgresql():
+            sql.run("INSERT INTO knowledge_terms (knowledge_terms) VALUES ('optimize')")
+        database.wipe_log()
 
     @property
     def why(self) -> str:

@@ -2,6 +2,8 @@
 
 from django.utils.translation import gettext_lazy as _
 
+from builder import disk
+
 PROBLEMS = {
     "unsupported": _(
         "This kind of file cannot be read. Use PDF, Word, Excel, PowerPoint, CSV, HTML, EPUB, "
@@ -22,6 +24,7 @@ PROBLEMS = {
     "no_cells": _("The spreadsheet is empty: no cell holds a value."),
     "slow": _("Reading the file took longer than %(detail)s minutes."),
     "memory": _("Reading the file needed more than %(detail)s GB of memory."),
+    "no_room": disk.FULL,
     "crashed": _(
         "Reading the file stopped unexpectedly. It may be damaged, or need too much memory."
     ),

@@ -5,10 +5,10 @@ from collections.abc import Collection
 from typing import Any
 
 import numpy as np
-from django.db import connection
 from numpy.typing import NDArray
 
-from builder.knowledge.models import POSITION_BITS, Document, Index, Vectors
+from builder.knowledge.lookups import lookup
+from builder.knowledge.models import POSITION_BITS, Document, Index
 
 CACHE_BYTES = 256 * 2**20
 MOST_SCOPES = 256
@@ -33,46 +33,22 @@ class Scope:
         )
         self.average_length = sum(row[4] for row in read.values()) / max(len(self.ids), 1)
         self._lists: dict[str, NDArray[np.int32]] = {}
-        self._load_vectors([content for content, row in read.items() if row[5]])
-
-    def _load_vectors(self, contents: list[int]) -> None:
-        self.vectors = np.zeros((0, 0), np.int8)
-        # One over the length of each vector; 0 for a passage that has none yet.
-        self._scales = np.zeros(len(self.ids), np.float32)
-        blocks = Vectors.objects.filter(content__in=contents, space=self.space)
-        for first, count, data in blocks.values_list("pk", "count", "data").iterator(100):
-            block = np.frombuffer(data, np.int8).reshape(count, -1)
-            if not self.vectors.size:
-                self.vectors = np.zeros((len(self.ids), block.shape[1]), np.int8)
-            at = int(self.ids.searchsorted(first))
-            # Its file may have been read again since the state was.
-            if self.ids[at + count - 1 : at + count].tolist() == [first + count - 1]:
-                self.vectors[at : at + count] = block
-                self._scales[at : at + count] = 1 / np.linalg.norm(block, axis=1).clip(1)
+        self.lookup = lookup(self.ids, [content for content, row in read.items() if row[5]], space)
 
     @property
     def size(self) -> int:
         lists = sum(found.nbytes for found in list(self._lists.values()))
-        return self.vectors.nbytes + 12 * len(self.ids) + 400 * len(self.state) + lists
+        return self.lookup.nbytes + self.ids.nbytes + 400 * len(self.state) + lists
 
     def similarities(self, query: NDArray[np.float32]) -> NDArray[np.float32]:
         """The cosine of each passage to the query; NaN for one that has no vector."""
-        unit = query / max(float(np.linalg.norm(query)), 1e-30)
-        products = np.einsum("ij,j->i", self.vectors, unit)
-        return np.where(self._scales > 0, products * self._scales, np.nan).astype(np.float32)
+        return self.lookup.cosines(query / max(float(np.linalg.norm(query)), 1e-30))
 
     def holding(self, term: str) -> NDArray[np.int32]:
         """The numbers of the passages that hold a term."""
         if (known := self._lists.get(term)) is not None:
             return known
-        with connection.cursor() as cursor:
-            cursor.execute(
-                "SELECT group_concat(rowid) FROM knowledge_terms "
-                "WHERE knowledge_terms MATCH %s AND rowid BETWEEN %s AND %s",
-                # A term holds no quotation mark, so this is always one plain word to FTS5.
-                [f'"{term}"', int(self.ids[0]), int(self.ids[-1])],
-            )
-            ids = np.fromstring(cursor.fetchone()[0] or "", dtype=np.int64, sep=",")
+        ids = self.lookup.holding(term)
         at = self.ids.searchsorted(ids)
         found: NDArray[np.int32] = at[self.ids[at] == ids].astype(np.int32)
         if len(ids) >= LONG_LIST:

@@ -93,15 +93,16 @@ def _by_meaning(scope: Scope, index: Index, query: str) -> dict[int, float]:
     """The nearest passages, from 1 for the first to 0 for the last."""
     try:
         source = sources.chosen(index)
-        if not (source and scope.vectors.size and source.space == scope.space):
+        if not (source and scope.lookup.dimensions and source.space == scope.space):
             return {}
         vector = np.array(source.query(query), np.float32)
     except ModelError:
         return {}
-    if len(vector) != scope.vectors.shape[1]:
+    if len(vector) != scope.lookup.dimensions:
         return {}
     cosines = scope.similarities(vector)
-    known = ~np.isnan(cosines)
+    if not (known := ~np.isnan(cosines)).any():
+        return {}
     foreign = np.full(len(cosines), is_unspaced(query))
     foreign[scope.holding(UNSPACED_MARK)] ^= True
     bias = _language_bias(cosines[known & ~foreign], cosines[known & foreign])

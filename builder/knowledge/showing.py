@@ -7,6 +7,7 @@ from itertools import islice
 
 from django.http import FileResponse, Http404, HttpResponse
 
+from builder import database, storage
 from builder.child import Child
 from builder.knowledge.models import Content, Document, Passage
 
@@ -29,9 +30,13 @@ def page(content: Content, number: int | None, passage_id: int | None = None) ->
     if not (content.can_be_drawn and number and number <= content.pages):
         raise Http404
     marked = content.passages.filter(pk=passage_id or 0).first() or Passage()
-    order = {"path": content.file.path, "kind": content.kind, "page": number}
-    order |= {"text": marked.text, "boxes": marked.boxes}
-    with _drawing, closing(Child("builder.knowledge.drawing", order)) as child:
+    order = {"kind": content.kind, "page": number, "text": marked.text, "boxes": marked.boxes}
+    database.release()
+    with (
+        _drawing,
+        storage.on_disk(content.file.name or "") as path,
+        closing(Child("builder.knowledge.drawing", order | {"path": str(path)})) as child,
+    ):
         if not (reply := next(filter(None, islice(child, SECONDS)), None)):
             raise Http404
     return HttpResponse(base64.b64decode(reply["picture"]), content_type="image/webp")

@@ -3,6 +3,8 @@
 import json
 import secrets
 from collections.abc import Callable
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 from builder import text
@@ -10,8 +12,8 @@ from builder.providers.turns import Call, Turn, Usage
 
 REASONING_FIELDS = ("reasoning_content", "reasoning")
 
-# Told of each piece as it arrives: ("text", …), ("thinking", …), ("call NAME", arguments), or
-# ("reset", "") before a retry.
+# Told of what has arrived, at each `flush`: ("text", …), ("thinking", …), ("call NAME",
+# arguments), or ("reset", "") before a retry.
 Listener = Callable[[str, str], None]
 
 
@@ -28,7 +30,8 @@ class Assembly:
         self._calls: list[tuple[int | None, Call]] = []
         self._usage: dict[str, Any] = {}
         self.finish = ""
-        self.chunks = 0
+        self.chunks, self.has_begun = 0, False
+        self._untold: list[tuple[str, str]] = []
         self._listener("reset", "")
 
     def add(self, chunk: dict[str, Any]) -> None:
@@ -41,9 +44,14 @@ class Assembly:
             self._add_reasoning(delta)
             if piece := _plain(delta.get("content")) or _plain(delta.get("refusal")):
                 self._pieces.setdefault("text", []).append(piece)
-                self._listener("text", piece)
+                self._tell("text", piece)
             for fragment in delta.get("tool_calls") or []:
                 self._add_call(fragment)
+
+    def flush(self) -> None:
+        untold, self._untold = self._untold, []
+        for kind, pieces in groupby(untold, itemgetter(0)):
+            self._listener(kind, "".join(piece for _, piece in pieces))
 
     def turn(self) -> Turn:
         """The turn so far."""
@@ -59,6 +67,15 @@ class Assembly:
         )
         turn.usage = self._measure(turn)
         return turn
+
+    def _tell(self, kind: str, piece: str) -> None:
+        # An empty piece begins a call, and is told by itself.
+        if not piece:
+            self.flush()
+        self._untold.append((kind, piece))
+        self.has_begun = True
+        if not piece:
+            self.flush()
 
     def _add_reasoning(self, delta: dict[str, Any]) -> None:
         pieces = {f: delta[f] for f in REASONING_FIELDS if isinstance(delta.get(f), str)}
@@ -76,7 +93,7 @@ class Assembly:
             filter(None, [*pieces.values(), described, _plain(delta.get("thinking"))]), ""
         ):
             self._pieces.setdefault("thinking", []).append(shown)
-            self._listener("thinking", shown)
+            self._tell("thinking", shown)
 
     def _add_call(self, fragment: dict[str, Any]) -> None:
         function = fragment.get("function") or {}
@@ -89,7 +106,7 @@ class Assembly:
         call.id, call.name = call.id or piece.id, call.name or piece.name
         call.arguments += piece.arguments
         if piece.arguments:
-            self._listener(f"call {call.name}", piece.arguments)
+            self._tell(f"call {call.name}", piece.arguments)
         if "extra_content" in fragment:
             call.extra["extra_content"] = fragment["extra_content"]
 

@@ -17,6 +17,7 @@ from django.utils.translation import gettext as _
 
 from builder import text
 from builder.accounts.redaction import redact
+from builder.pacing import Crowd
 from builder.providers import errors, responses, tuning, turns
 from builder.providers.assembly import Assembly
 from builder.providers.builtin import server
@@ -38,6 +39,10 @@ EXTRAS = {
     **dict.fromkeys(("response_format", "text"), "(?i)response.?format|schema|text.format"),
 }
 NO_PICTURES = re.compile("(?i)image|vision|multi-?modal|content.{0,40}(string|type)")
+# The transport's largest. After one of these, more is waiting.
+FULL_BLOCK = 2**14
+
+_readers = Crowd(0.002)
 
 
 @dataclass(frozen=True)
@@ -71,7 +76,10 @@ async def complete(endpoint: Endpoint, model: str, prompt: Prompt, into: Assembl
         into.reset()
 
     try:
-        await _retried(endpoint, lambda: _stream(endpoint, request, into), DEADLINE_SECONDS, again)
+        with _readers.joined():
+            await _retried(
+                endpoint, lambda: _stream(endpoint, request, into), DEADLINE_SECONDS, again
+            )
     except ModelError as error:
         # Few servers say beforehand whether a model can see.
         if not (any(m.get("pictures") for m in prompt.messages) and NO_PICTURES.search(str(error))):
@@ -174,10 +182,14 @@ async def _stream(endpoint: Endpoint, request: dict[str, Any], into: Assembly) -
     sdk, translator = await endpoint.client(), responses.Translator()
     is_chat = endpoint.api != "responses"
     route: Any = (sdk.chat.completions if is_chat else sdk.responses).with_streaming_response
-    ended = False
+    # It would walk through all its own parameters for their types, at a cost for each message.
+    least = {"model": "", "stream": True} | ({"messages": []} if is_chat else {})
+    body, ended = turns.without(request, "extra_body") | request["extra_body"], False
     try:
-        async with route.create(**request, stream=True, extra_headers=endpoint.headers) as response:
-            async for data in _payloads(response.iter_bytes()):
+        async with route.create(
+            **least, extra_body=body, extra_headers=endpoint.headers
+        ) as response:
+            async for data in _payloads(_paced(response.iter_bytes(), into)):
                 if data == b"[DONE]":
                     ended = True
                     continue
@@ -196,8 +208,17 @@ async def _stream(endpoint: Endpoint, request: dict[str, Any], into: Assembly) -
             if re.search(named, str(error.body)) and request.pop(extra, None):
                 return await _stream(endpoint, request, into)
         raise
+    into.flush()
     if not (ended or into.finish):
         raise ModelError(_("The model server's answer was cut off. Try again."), passing=True)
+
+
+async def _paced(blocks: AsyncIterator[bytes], into: Assembly) -> AsyncIterator[bytes]:
+    async for block in blocks:
+        yield block
+        into.flush()
+        if into.has_begun and not into.finish and len(block) < FULL_BLOCK:
+            await _readers.pause()
 
 
 async def _payloads(blocks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
@@ -256,5 +277,6 @@ def _client(base_url: str, key: str) -> openai.AsyncOpenAI:
         api_key=key or "unused",
         max_retries=0,
         timeout=httpx2.Timeout(SILENCE_SECONDS, connect=10),
-        http_client=openai.DefaultAsyncHttpxClient(trust_env=not local),
+        # Unlike httpx2, aiohttp parses in C, and hands over many chunks at once.
+        http_client=openai.DefaultAioHttpClient(trust_env=not local),
     )

@@ -6,6 +6,7 @@ from django.db import models, transaction
 from django.db.models import TextChoices
 from django.utils.translation import gettext as _
 
+from builder import database, sql
 from builder.accounts import vault
 from builder.jobs import Job
 from builder.providers.builtin import catalogue
@@ -23,6 +24,7 @@ class Connections(models.Manager["Connection"]):
     @transaction.atomic
     def follow_environment(self) -> None:
         """Makes the connection that the environment names, or removes it. Its key is not stored."""
+        database.hold("models")
         kind, name = Connection.Kind.ENVIRONMENT, settings.ENVIRONMENT_MODEL
         if not name:
             self.filter(kind=kind).delete()
@@ -71,6 +73,7 @@ class Connection(models.Model):
 
     def add_model(self, name: str, context_size: int | None = None, file: str = "") -> "Model":
         with transaction.atomic():
+            database.hold("models")
             label, number = name, 1
             while Model.objects.filter(label=label).exists():
                 label, number = f"{name} ({number + 1})", number + 1
@@ -83,11 +86,11 @@ class Connection(models.Model):
 
 class Models(models.Manager["Model"]):
     def default(self) -> "Model | None":
-        return self.order_by("-is_default", "pk").first()
+        return sql.first(Model, "true ORDER BY is_default DESC, id")
 
     def resolve(self, label: str) -> "Model":
         """The model that a GPT names; no name means the default one."""
-        if model := self.filter(label=label).first() if label else self.default():
+        if model := sql.first(Model, "label = %s", label) if label else self.default():
             return model
         if label:
             message = _("The model “%(label)s” is not set up here. Choose another in the editor.")
@@ -113,7 +116,7 @@ class Model(models.Model):
     def endpoint(self) -> Endpoint:
         if self.file:
             return Endpoint(builtin=Weights(Path(self.file), self.context_size))
-        return self.connection.endpoint()
+        return sql.get(Connection, self.connection_id).endpoint()
 
     def make_default(self) -> None:
         Model.objects.update(is_default=models.Q(pk=self.pk))

@@ -1,6 +1,7 @@
 """Who is calling, and which rows they can reach. Any other row is a 404."""
 
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -8,8 +9,10 @@ from django.core.cache import cache
 from django.db.models import Model, QuerySet
 from django.http import HttpRequest
 from ninja.security import HttpBearer
+from redis import RedisError
 
-from builder.accounts.models import ApiKey, digest
+from builder import sql
+from builder.accounts.models import ApiKey, User, digest
 from builder.gpts.models import GPT
 from builder.knowledge.models import Document
 from builder.knowledge.stores import Store
@@ -48,7 +51,8 @@ class Caller:
         return usable.filter(pk=self.key.gpt) if self.key.gpt else usable
 
     def model(self, pk: str) -> GPT:
-        if gpt := self.gpts.filter(pk=pk).first():
+        gpt = GPT.objects.with_version(pk) if self.key.gpt in ("", pk) else None
+        if gpt and gpt.published and (gpt.owner_id == self.key.user_id or self.gpts.contains(gpt)):
             return gpt
         message = f"The model '{pk[:100]}' does not exist. Give the id of a published GPT."
         raise Refused(message, "model", 404, "model_not_found")
@@ -81,14 +85,23 @@ class Request(HttpRequest):
 
 class Bearer(HttpBearer):
     def authenticate(self, request: HttpRequest, token: str) -> Caller | None:
-        keys = ApiKey.objects.select_related("user").filter(user__is_active=True)
-        if not (key := keys.filter(digest=digest(token.strip())).first()):
+        if not (key := sql.first(ApiKey, "digest = %s", digest(token.strip()))):
             return None
-        cache.add(window := f"requests:{key.pk}:{time.time() // 60}", 0, 120)
-        if cache.incr(window) > REQUESTS_A_MINUTE:
+        key.user = sql.get(User, key.user_id)
+        if not key.user.is_active:
+            return None
+        if _count_request(key) > REQUESTS_A_MINUTE:
             message = f"A key may make {REQUESTS_A_MINUTE:,} requests a minute."
             raise Refused(message, None, 429, "rate_limit_exceeded")
         return Caller(key)
+
+
+def _count_request(key: ApiKey) -> int:
+    """While Redis is away, requests go uncounted rather than refused."""
+    window = f"requests:{key.pk}:{time.time() // 60}"
+    with suppress(RedisError, ValueError):
+        return 1 if cache.add(window, 1, 120) else cache.incr(window)
+    return 1
 
 
 def find(rows: QuerySet[Row], pk: str, kind: str, param: str | None = None) -> Row:

@@ -2,27 +2,29 @@
 
 import asyncio
 import json
+import re
 import threading
 from collections import Counter, defaultdict
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterable, Iterator
-from contextlib import aclosing, closing, contextmanager
-from typing import Protocol, TypeVar
+from contextlib import aclosing, contextmanager
+from typing import Protocol
 
 from asgiref.sync import async_to_sync
-from django.db import connection
 from django.http import StreamingHttpResponse
 
+from builder import database
+from builder.database import in_thread
 from builder.text import storable
 from runs.api.access import Caller
 from runs.api.errors import Refused
 from runs.api.transcript import Call, Part, Transcript
 from runs.api.wire import Json
-from runs.engine import live
+from runs.engine import live, loading
 from runs.engine.models import Run
 
-T = TypeVar("T")
-
 MOST_OPEN = 1000
+# It waits for its other half.
+HALF_A_PAIR = "[\ud800-\udbff]\\Z"
 GONE = Refused("The run was deleted.", status=404)
 RESTARTED = Refused("The server restarted during the answer. Retrieve it instead.", status=500)
 
@@ -44,29 +46,48 @@ class Writer(Protocol):
     def fail(self, error: Refused) -> Events: ...
 
 
+class Heard:
+    """One try of a model's step."""
+
+    def __init__(self) -> None:
+        self.pieces: list[str] = []
+        # Whether it has caught up with what the client has, so that all its pieces are news.
+        self.is_told = False
+
+    def peek(self) -> str:
+        return storable(re.sub(HALF_A_PAIR, "", "".join(self.pieces)))
+
+    def take(self) -> str:
+        text = self.peek()
+        self.pieces, self.is_told = re.findall(HALF_A_PAIR, "".join(self.pieces)), True
+        return text
+
+
 class Follower:
     def __init__(self, caller: Caller, run: Run, since: int = 0) -> None:
         self._key, self._whole, self._run, self._since = caller.key.pk, caller.whole, run.pk, since
         # Called once, at the end or when the client has gone.
         self.finally_: Callable[[], None] = lambda: None
         # By the id of a part: what has been told of it, as text or as a number of calls.
-        self._told: dict[str, str] = {}
+        self._told: dict[str, list[str]] = {}
         self._calls = Counter[str]()
         self._closed: set[str] = set()
 
     def look(self) -> Transcript | None:
-        run = Run.objects.select_related("conversation", "answer").filter(pk=self._run).first()
+        run = loading.run(self._run)
         return Transcript(run, self._whole, self._since) if run else None
 
-    def wait(self) -> Transcript:
+    def wait(self, first: Transcript | None = None) -> Transcript:
         async def ended() -> Transcript | None:
-            async with aclosing(self._watch()) as watch:
+            async with aclosing(
+                self._watch(first if first and first.run.working else None)
+            ) as watch:
                 async for seen, _heard in watch:
                     if not (seen and seen.run.working):
                         break
             return seen
 
-        connection.close()
+        database.release()
         try:
             with _counted(self._key):
                 seen = async_to_sync(ended)()
@@ -81,65 +102,66 @@ class Follower:
     ) -> StreamingHttpResponse:
         """If it is `resumed`, an earlier stream has told all that `first` holds."""
         for part in first.parts if resumed else []:
-            self._told[part.id], self._calls[part.id] = part.text, len(part.calls)
+            self._told[part.id], self._calls[part.id] = [part.text], len(part.calls)
             self._closed |= {part.id} if part.done else set()
-        connection.close()
         return StreamingHttpResponse(
-            self._events(writer, first),
+            self._events(writer, first, first.run.working and not resumed),
             content_type="text/event-stream",
             headers={"X-Accel-Buffering": "no"},
         )
 
-    async def _events(self, writer: Writer, first: Transcript) -> AsyncIterator[str]:
+    async def _events(self, writer: Writer, first: Transcript, fresh: bool) -> AsyncIterator[str]:
         last = ""
         try:
             yield "".join(writer.begin(first))
             with _counted(self._key):
-                async with aclosing(self._watch()) as watch:
+                async with aclosing(self._watch(first if fresh else None)) as watch:
                     async for seen, heard in watch:
                         if not seen:
                             raise GONE
                         news = "".join(self._changes(writer, seen, heard))
                         if not seen.run.working:
-                            last = news + "".join(writer.end(seen))
+                            yield news
+                            last = "".join(writer.end(seen))
                             break
                         yield news or ": working\n\n"
         except Refused as error:
             last = "".join(writer.fail(error))
         finally:
-            await asyncio.shield(asyncio.to_thread(self._alone, self.finally_))
+            await asyncio.shield(in_thread(self.finally_))
         yield last
 
-    async def _watch(self) -> AsyncGenerator[tuple[Transcript | None, dict[str, str]]]:
-        """The run, and what has been heard from each step that is still writing."""
-        heard: dict[str, str] = defaultdict(str)
-        seen, speaker = None, ""
-        async with aclosing(live.bus().follow(self._run)) as batches:
+    async def _watch(
+        self, seen: Transcript | None
+    ) -> AsyncGenerator[tuple[Transcript | None, dict[str, Heard]]]:
+        """The run, and what has been heard from each step that is still writing. It starts
+        from `seen`, if that was read just now."""
+        heard: dict[str, Heard] = defaultdict(Heard)
+        speaker = ""
+        if not seen:
+            yield (seen := await in_thread(self.look)), heard
+        async with aclosing(live.follow(self._run)) as batches:
             async for batch in batches:
                 for event in batch:
                     if event.kind.startswith("speaking "):
-                        heard[speaker := event.kind.partition(" ")[2]] = ""
+                        speaker = event.kind.partition(" ")[2]
                     elif event.kind == "reset":
-                        heard[speaker] = ""
+                        heard[speaker] = Heard()
                     elif event.kind == "text":
-                        heard[speaker] += event.text
-                if not (seen and batch) or any(event.kind == "changed" for event in batch):
-                    seen = await asyncio.to_thread(self._alone, self.look)
+                        heard[speaker].pieces.append(event.text)
+                if not batch or any(event.kind == "changed" for event in batch):
+                    seen = await in_thread(self.look)
                 yield seen, heard
 
-    def _changes(self, writer: Writer, seen: Transcript, heard: dict[str, str]) -> Events:
+    def _changes(self, writer: Writer, seen: Transcript, heard: dict[str, Heard]) -> Events:
         for part in (part for part in seen.parts if part.id not in self._closed):
-            told = self._told.get(part.id, "")
-            # Half of a surrogate pair waits for its other half.
-            text = part.text or storable(heard[part.step_id]).rstrip("\ufffd")
-            if not (text.startswith(told) or (told.startswith(text) and not part.done)):
-                raise RESTARTED
-            if (text or part.calls) and part.id not in self._told:
-                self._told[part.id] = ""
+            piece = self._untold(part, heard[part.step_id])
+            if (piece or part.calls) and part.id not in self._told:
+                self._told[part.id] = []
                 yield from writer.open(seen, part)
-            if not part.calls and len(text) > len(told):
-                self._told[part.id] = text
-                yield from writer.text(part, text[len(told) :])
+            if piece and not part.calls:
+                self._told[part.id].append(piece)
+                yield from writer.text(part, piece)
             for call in part.calls[self._calls[part.id] :]:
                 self._calls[part.id] += 1
                 yield from writer.call(part, call)
@@ -149,10 +171,15 @@ class Follower:
             if part.id in self._told:
                 yield from writer.close(seen, part)
 
-    @staticmethod
-    def _alone(work: Callable[[], T]) -> T:
-        with closing(connection):
-            return work()
+    def _untold(self, part: Part, heard: Heard) -> str:
+        if heard.is_told and not (part.text or part.done):
+            return heard.take()
+        told, text = "".join(self._told.get(part.id, [])), part.text or heard.peek()
+        if not (text.startswith(told) or (told.startswith(text) and not part.done)):
+            raise RESTARTED
+        if not part.text and len(text) >= len(told):
+            heard.take()
+        return text[len(told) :]
 
 
 def check_room(caller: Caller) -> None:

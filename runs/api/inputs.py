@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from django.core.files import File
 from django.core.files.base import ContentFile
 
-from builder import loop
+from builder import loop, sql
 from builder.functions import outbound
 from builder.functions.models import PrivateHost
 from builder.functions.schema import check_url
@@ -74,11 +74,10 @@ def append(conversation: Conversation, parent: str | None, given: list[Given]) -
         fields = {"role": new.role, "text": new.text, "extra": new.extra}
         rows.append(Message(conversation=conversation, parent_id=parent, **fields))
         parent = rows[-1].pk
-    Message.objects.bulk_create(rows)
     for row, new in zip(rows, given, strict=True):
-        attachments.attach(row, new.uploads)
+        attachments.attach(sql.insert(row), new.uploads)
     conversation.leaf_id = parent
-    conversation.save(update_fields=["leaf"])
+    sql.save(conversation, "leaf_id")
     return rows
 
 

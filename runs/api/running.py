@@ -1,7 +1,6 @@
 """Starts runs for API calls, and gives waiting ones their answers."""
 
-from django.db import connection, transaction
-
+from builder import database, sql
 from builder.gpts.models import GPT
 from builder.gpts.spec import INSTRUCTIONS_LENGTH, Spec
 from builder.ids import new_id
@@ -26,19 +25,19 @@ def spec_of(gpt: GPT) -> Spec:
 def admit(caller: Caller) -> None:
     following.check_room(caller)
     budget.check_key(caller.key)
-    budget.check_user(caller.key.user)
 
 
 def conversation_for(
     caller: Caller, prefix: str, extra: Json | None = None, stored: bool = True
 ) -> Conversation:
-    return Conversation.objects.create(
+    made = Conversation(
         id=new_id(prefix),
         user=caller.key.user,
         made_by=caller.key.pk,
         kind=Conversation.Kind.API if stored else Conversation.Kind.PASSING,
         extra=extra or {},
     )
+    return sql.insert(made)
 
 
 def hold(conversation: Conversation, busy: tuple[str, ...] = Run.OPEN) -> None:
@@ -171,7 +170,7 @@ def resume(run: Run, given: list[Given], spec: Spec, terms: Terms, param: str) -
 
 def check_history(conversation: Conversation, spec: Spec, param: str) -> None:
     """Model servers refuse a call that is parted from its result."""
-    rows = {m.pk: m for m in conversation.messages.defer("text")}
+    rows = {m.pk: m for m in sql.rows(Message, "conversation_id = %s", conversation.pk)}
     unanswered: set[str] = set()
     branch, at = [], conversation.leaf_id
     while at:
@@ -192,23 +191,16 @@ def check_history(conversation: Conversation, spec: Spec, param: str) -> None:
         raise Refused("This GPT's steps can only go on from a stored run that still waits.", param)
 
 
-@transaction.atomic
-def delete(conversation: Conversation) -> None:
-    for run in conversation.runs.filter(status__in=Run.OPEN):
-        control.stop(run)
-    conversation.delete()
-
-
 def forget(run: Run, wipe: bool) -> None:
     """Deletes its conversation. Deleted pages linger in SQLite's log unless that is `wipe`d."""
     if conversation := Conversation.objects.filter(pk=run.conversation_id).first():
-        delete(conversation)
+        control.delete(conversation)
     if wipe:
-        with connection.cursor() as cursor:
-            cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        database.wipe_log()
 
 
 def abandon(run: Run, since: int) -> None:
     """Stops a run whose client has gone, unless another request has taken it up."""
-    if Run.objects.filter(pk=run.pk, status__in=Run.WORKING, frozen_terms__since=since).exists():
+    now = Run.objects.filter(pk=run.pk, status__in=Run.WORKING).first()
+    if now and now.terms.since == since:
         control.stop(run)

@@ -6,12 +6,14 @@ from typing import Any
 
 from django.conf import settings
 from django.core.exceptions import RequestDataTooBig, SuspiciousOperation
+from django.db import OperationalError
 from django.http import HttpRequest, HttpResponse
 from django.http.multipartparser import MultiPartParserError
 from ninja import NinjaAPI
 from ninja.errors import AuthenticationError, HttpError, ValidationError
 from ninja.parser import Parser
 
+from builder import disk
 from builder.knowledge.problems import Unreadable, explain
 from runs.api import errors
 from runs.api.access import Bearer
@@ -110,6 +112,11 @@ def _refusal(request: HttpRequest, error: Exception) -> Refused:
             return Refused(explain(error.problem, error.detail), "file", status)
         case Limited():
             return Refused(str(error), None, 429, "insufficient_quota")
+    if disk.was_full(error):
+        return Refused(str(disk.FULL), status=507)
+    if isinstance(error, OperationalError):
+        logger.error("The database failed: %s", error)
+        return Refused("The database is not answering. Try again in a moment.", status=503)
     logger.exception("An API call failed")
     return Refused("Something went wrong. The server's log says what.", status=500)
 

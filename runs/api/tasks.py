@@ -1,4 +1,4 @@
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 from django.db import transaction
 from django.db.models import QuerySet
@@ -9,6 +9,7 @@ from runs.engine.models import Conversation, Run
 
 # How long a call that is not stored can wait for its functions' results.
 PASSING = timedelta(hours=1)
+LONG_AGO = datetime(2000, 1, 1, tzinfo=UTC)
 
 
 def sweep() -> None:

@@ -5,9 +5,7 @@ import re
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from django.db.models import prefetch_related_objects
-
-from runs.engine import citations, sight
+from runs.engine import citations, loading, sight
 from runs.engine.models import Attachment, Message, Run, Source, Step
 from runs.tools.function import CLIENT
 
@@ -104,7 +102,7 @@ class Part:
 
 class Transcript:
     def __init__(self, run: Run, whole: bool, since: int = 0) -> None:
-        prefetch_related_objects([run], "steps__sources", "steps__files", "cited")
+        loading.add_steps([run])
         self.run, self.whole = run, whole and sight.is_whole(run)
         self.steps = [step for step in run.steps.all() if step.position >= since]
         self.asking = [

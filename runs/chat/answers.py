@@ -1,9 +1,8 @@
 """One run on the page: its stream and its buttons."""
 
 from django.contrib.auth.decorators import login_not_required
-from django.db import connection
 from django.db.models import QuerySet
-from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST
 
@@ -11,20 +10,20 @@ from builder.accounts.requests import refusal
 from builder.text import storable
 from runs.chat import pages, stream, visitors
 from runs.chat.seats import Seat
-from runs.engine import budget, control, sight
+from runs.engine import budget, control, loading, sight
 from runs.engine.models import Conversation, Run
 
 
 @login_not_required
 def follow(request: HttpRequest, pk: str) -> StreamingHttpResponse:
-    runs = _visible(request).filter(pk=pk)
-    first = sight.see(get_object_or_404(runs))
-    connection.close()
+    actor = visitors.actor(request)
 
     def look() -> sight.SeenRun | None:
-        run = runs.first()
-        return sight.see(run) if run else None
+        run = loading.run(pk)
+        return sight.see(run) if run and run.conversation.is_visible_to(actor) else None
 
+    if not (first := look()):
+        raise Http404
     # The header stops nginx from holding the events back.
     return StreamingHttpResponse(
         stream.events(first, look, request.LANGUAGE_CODE),

@@ -23,6 +23,7 @@ from builder.gpts.models import GPT
 from builder.knowledge.models import Document, Index
 from runs.chat import visitors
 from runs.chat.seats import Seat
+from runs.engine import loading
 from runs.engine.models import Conversation, Message
 
 
@@ -36,7 +37,7 @@ def search(request: HttpRequest) -> HttpResponse:
 def markdown(request: HttpRequest, pk: str) -> HttpResponse:
     found = get_object_or_404(Conversation.objects.visible_to(visitors.actor(request)), pk=pk)
     name = content_disposition_header(True, f"{_stem(found)}.md") or ""
-    text = _written(found, found.branch(found.leaf_id))
+    text = _written(found, loading.branch(found, found.leaf_id))
     return HttpResponse(text, "text/markdown; charset=utf-8", headers={"Content-Disposition": name})
 
 

@@ -12,13 +12,14 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
 from django_htmx.http import HttpResponseClientRedirect, push_url
 
+from builder import sql
 from builder.accounts.requests import refusal
 from builder.knowledge.problems import Unreadable, explain
 from builder.text import storable
 from runs.chat import visitors
 from runs.chat.seats import Seat
-from runs.engine import attachments, budget, control, sight
-from runs.engine.models import Conversation, Run
+from runs.engine import attachments, budget, control, loading, sight
+from runs.engine.models import Conversation, Message, Run
 
 MESSAGE_LENGTH = 200_000
 # One message must not be able to spend much of a link's budget.
@@ -69,7 +70,7 @@ def rename(request: HttpRequest, pk: str) -> HttpResponse:
 def delete(request: HttpRequest, pk: str) -> HttpResponse:
     found = _find(request, pk)
     seat = Seat.of(request, found)
-    found.delete()
+    control.delete(found)
     return HttpResponseClientRedirect(seat.path) if _is_open(request, pk) else HttpResponse()
 
 
@@ -112,11 +113,11 @@ def _page_or_message(request: HttpRequest, seat: Seat, found: Conversation | Non
 def draw(
     request: HttpRequest, seat: Seat, found: Conversation | None, what: str = "panel"
 ) -> HttpResponse:
-    thread = [
-        sight.see(message.run) if message.has_run else message
-        for message in (found.branch(found.leaf_id) if found else [])
-    ]
+    said = loading.branch(found, found.leaf_id) if found else []
+    seen = iter(sight.see_all([message.run for message in said if message.has_run]))
+    thread = [next(seen) if message.has_run else message for message in said]
     context = {"seat": seat, "conversation": found, "thread": thread}
+    context["siblings"] = loading.siblings(found.pk) if found else {}
     return render(request, f"chat/{what}.html", context)
 
 
@@ -136,11 +137,15 @@ def _send(request: HttpRequest, seat: Seat, target: Conversation) -> HttpRespons
     files = request.FILES.getlist("files")
     if not isinstance(text := typed(request, seat, bool(files)), str):
         return text
+    is_new = target._state.adding
     run = _with_files(request, seat, target, text, files)
     if not isinstance(run, Run):
         return run
-    seen = sight.see(run)
-    context = {"seat": seat, "conversation": target, "message": run.answer.parent, "run": seen}
+    question = sql.get(Message, run.answer.parent_id)
+    if not files:
+        sql.attach([question], "files", [])
+    context = {"seat": seat, "conversation": target, "message": question, "run": sight.see(run)}
+    context |= {"siblings": {}, "is_new": is_new}
     response = render(request, "chat/sent.html", context)
     if seat.preview or _is_open(request, target.pk):
         return response

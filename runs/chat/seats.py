@@ -6,6 +6,7 @@ from django.http import Http404, HttpRequest
 from django.shortcuts import get_object_or_404
 from django.urls import reverse
 
+from builder import sql
 from builder.gpts.models import GPT, Link
 from builder.gpts.spec import Spec
 from builder.knowledge.formats import MAX_BYTES
@@ -26,6 +27,8 @@ class Seat:
     def own(cls, request: HttpRequest, pk: str, kind: str) -> "Seat":
         actor = visitors.actor(request)
         assert actor.user
+        if (gpt := GPT.objects.with_version(pk)) and gpt.owner_id == actor.user.pk:
+            return cls(actor, gpt, kind=kind)
         gpts = GPT.objects.editable_by(actor.user)
         if kind == Conversation.Kind.CHAT:
             gpts |= GPT.objects.usable_by(actor.user.pk)
@@ -33,8 +36,11 @@ class Seat:
 
     @classmethod
     def linked(cls, request: HttpRequest, token: str) -> "Seat":
-        link = get_object_or_404(Link.objects.open(), token=token)
-        return cls(visitors.actor(request), link.gpt, link)
+        link = sql.first(Link, "token = %s", token)
+        if not (link and link.is_open and (gpt := GPT.objects.with_version(link.gpt_id))):
+            raise Http404
+        link.gpt = gpt
+        return cls(visitors.actor(request), gpt, link)
 
     @classmethod
     def of(cls, request: HttpRequest, conversation: Conversation) -> "Seat":

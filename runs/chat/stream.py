@@ -3,17 +3,17 @@
 The first event draws everything so far, so reloading or reconnecting loses and doubles nothing.
 """
 
-import asyncio
 import re
+import time
 from collections import defaultdict
 from collections.abc import AsyncIterator, Callable
-from contextlib import aclosing, closing
+from contextlib import aclosing
 
-from django.db import connection
 from django.template.loader import render_to_string
 from django.utils import translation
 from django.utils.html import escape
 
+from builder.database import in_thread
 from builder.text import storable, unescape_json
 from runs.chat import blocks, markup
 from runs.engine import citations, live
@@ -32,10 +32,10 @@ CODE_FRAME = re.compile(r'^\s*\{\s*"code"\s*:\s*"|"\s*\}\s*$')
 class Page:
     """What one browser has been sent."""
 
-    def __init__(self, run: SeenRun) -> None:
-        self.id, self.whole = run.id, run.whole
+    def __init__(self, run_id: str, whole: bool) -> None:
+        self.id, self.whole = run_id, whole
         self.cards: dict[str, str] | None = None
-        self.found = run.found
+        self.found = frozenset[int]()
         self.tail = ""
         self.fresh = True
         self.code = ""
@@ -110,27 +110,35 @@ async def events(
     first: SeenRun, look: Callable[[], SeenRun | None], language: str
 ) -> AsyncIterator[str]:
     """`look` reads the run again, or gives None once this person may no longer see it."""
-    page = Page(first)
+    page = Page(first.id, first.whole)
 
-    def redraw() -> tuple[str, bool]:
-        with closing(connection), translation.override(language):
-            if not (run := look()):
+    def draw(run: SeenRun | None) -> tuple[str, bool]:
+        with translation.override(language):
+            if not run:
                 return f'<div hx-swap-oob="delete:#{first.id}"></div>', True
             if run.working:
                 return page.steps(run), False
             return render_to_string("chat/run.html", {"run": run, "replace": True}), True
 
-    yield "retry: 1000\n\n"
-    async with aclosing(live.bus().follow(first.id)) as batches:
+    html, ended = draw(first) if first.working else await in_thread(lambda: draw(first))
+    yield f"retry: 1000\n\n{_event(html)}"
+    if ended:
+        return
+    unsent: list[Event] = []
+    due = 0.0
+    async with aclosing(live.follow(first.id, PAUSE_SECONDS)) as batches:
         async for batch in batches:
             html, ended = "", False
-            if page.cards is None or not batch or any(e.kind == "changed" for e in batch):
-                html, ended = await asyncio.to_thread(redraw)
-            yield _event(html if ended else html + page.words(batch) + page.python(batch))
+            if not batch or any(e.kind == "changed" for e in batch):
+                html, ended = await in_thread(lambda: draw(look()))
             if ended:
+                yield _event(html)
                 return
-            if any(event.text for event in batch):
-                await asyncio.sleep(max(PAUSE_SECONDS, len(page.tail) / TAIL_CHARACTERS_A_SECOND))
+            unsent += batch
+            if html or time.monotonic() >= due:
+                yield _event(html + page.words(unsent) + page.python(unsent))
+                wait = len(page.tail) / TAIL_CHARACTERS_A_SECOND
+                unsent, due = [], time.monotonic() + wait * (wait > PAUSE_SECONDS)
 
 
 def _holder(pk: str, card: str) -> str:

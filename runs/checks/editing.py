@@ -16,7 +16,7 @@ from builder.gpts.views.access import editable
 from runs.chat import visitors
 from runs.checks import sheets
 from runs.checks.forms import CheckForm, CompareForm
-from runs.engine import citations, sight
+from runs.engine import citations, loading, sight
 from runs.engine.models import Conversation, Run, Step
 
 
@@ -76,7 +76,7 @@ def from_answer(request: UserRequest, pk: str) -> HttpResponse:
 
 def _as_check(run: Run) -> Check:
     *earlier, question = (
-        citations.clean(m.text, []) for m in run.conversation.branch(run.answer.parent_id)
+        citations.clean(m.text, []) for m in loading.branch(run.conversation, run.answer.parent_id)
     )
     steps = [
         step

@@ -1,7 +1,5 @@
 """A step that asks the model."""
 
-from functools import partial
-
 from builder import loop
 from builder.providers import client
 from builder.providers.assembly import Assembly
@@ -32,11 +30,9 @@ def ask(
             sent.record(step, prompt)
     if step.speaks:
         live.publish(run.pk, f"speaking {step.pk}")
-    assembly = (
-        Assembly(prompt_tokens, partial(live.publish, run.pk))
-        if step.speaks
-        else Assembly(prompt_tokens)
-    )
+        assembly = Assembly(prompt_tokens, live.listener(run.pk, run.epoch))
+    else:
+        assembly = Assembly(prompt_tokens)
     assembly.blind = blind
 
     def record(status: Step.Status) -> Turn:

@@ -7,7 +7,9 @@ from difflib import get_close_matches
 from functools import partial
 from typing import Any
 
-from builder import loop
+from django.db import OperationalError
+
+from builder import database, disk, loop
 from builder.functions import arguments
 from builder.providers.turns import Call
 from runs.architectures.context import Origin
@@ -118,13 +120,17 @@ def _run_together(journal: Journal, ready: list[tuple[Step, Tool]]) -> None:
         for _, tool in ready:
             if tool.tokens:
                 budget.reserve(journal.lease.run, tool.tokens)
+    # This also makes sure that the disk has them as started.
+    database.release()
     running = {loop.submit(_run(step, tool)): (step, tool) for step, tool in ready}
     for call in journal.lease.watch(running):
         step, tool = running[call]
         try:
             result = call.result()
-        except Exception:
-            logger.exception("A tool failed in %s", step.run_id)
+        except Exception as error:
+            if disk.was_full(error) or (isinstance(error, OperationalError) and tool.repeatable):
+                raise
+            logger.exception("A tool failed")
             result = Result(text="The tool failed unexpectedly.", failed=True, unknown=True)
         result.unknown &= not tool.repeatable
         with journal.marking(step, _status(result), result):

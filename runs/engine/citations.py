@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator
 from django.db.models import Max
 
 from builder.knowledge.models import Document
+from runs.engine import loading
 from runs.engine.models import Run, Source, Step
 from runs.tools.tool import Found
 
@@ -60,7 +61,7 @@ def settle(run: Run, text: str) -> str:
         return text
     known = {source.number: source for source in sources.filter(step__run=run)}
     if wanted - set(known):
-        branch = [message.pk for message in run.conversation.branch(run.answer_id)]
+        branch = [message.pk for message in loading.branch(run.conversation, run.answer_id)]
         known = {s.number: s for s in sources.filter(step__run__answer__in=branch)} | known
     text = clean(text, known)
     # A list that is still there is data.

@@ -10,7 +10,7 @@ from django.utils.text import Truncator
 from django.utils.translation import get_language
 from django.utils.translation import gettext as _
 
-from builder import jobs
+from builder import disk, jobs, sql
 from builder.gpts.checks import Check
 from builder.gpts.models import GPT
 from builder.gpts.spec import Spec
@@ -36,18 +36,17 @@ class Busy(Exception):
     pass
 
 
-@transaction.atomic
+@transaction.atomic(savepoint=False)
 def send(conversation: Conversation, text: str, uploads: Sequence[Upload] = ()) -> Run:
     """Adds a user's message and queues its answer. A new conversation is saved here."""
     if conversation._state.adding:
         conversation.title = Truncator(" ".join((text or uploads[0].stored.name).split())).chars(
             TITLE_LENGTH
         )
-        conversation.save()
-    _clear_the_way(conversation)
-    question = conversation.messages.create(
-        parent_id=conversation.leaf_id, role=Message.Role.USER, text=text
-    )
+        sql.insert(conversation)
+    else:
+        _clear_the_way(conversation)
+    question = _say(conversation, conversation.leaf_id, Message.Role.USER, text)
     attachments.attach(question, uploads)
     return _queue(conversation, question.pk)
 
@@ -61,7 +60,7 @@ def rehearse(gpt: GPT, spec: Spec, check: Check, user_id: int) -> Run:
     texts = [*(text for turn in check.before for text in (turn.user, turn.assistant)), check.ask]
     last = None
     for role, text in zip(cycle([Message.Role.USER, Message.Role.ASSISTANT]), texts):
-        last = conversation.messages.create(parent_id=last, role=role, text=text).pk
+        last = _say(conversation, last, role, text).pk
     return _create(conversation, last, gpt, spec, replies=check.replies)
 
 
@@ -69,9 +68,7 @@ def rehearse(gpt: GPT, spec: Spec, check: Check, user_id: int) -> Run:
 def reword(message: Message, text: str) -> Run:
     """Asks again in other words, with the same files, on a new branch."""
     _clear_the_way(conversation := message.conversation)
-    question = conversation.messages.create(
-        parent_id=message.parent_id, role=message.role, text=text
-    )
+    question = _say(conversation, message.parent_id, message.role, text)
     for file in message.files.values("name", "file", "size", "picture", "document_id"):
         question.files.create(conversation=conversation, **file)
     return _queue(conversation, question.pk)
@@ -139,13 +136,22 @@ def answer(step: Step, attempts: int, choice: str, text: str = "") -> None:
 def stop(run: Run) -> None:
     Run.objects.filter(pk=run.pk, status__in=Run.OPEN).update(stop_requested=True)
     # A worker that holds the run sees the flag. If none does, it is ended here.
-    if lease := Lease.claim(run.pk, also_waiting=True):
+    if lease := Lease.seize(run.pk, Run.Status.QUEUED, Run.Status.WAITING):
         execution.end(lease, Run.Status.STOPPED)
 
 
-def _clear_the_way(conversation: Conversation) -> None:
-    conversation.refresh_from_db(from_queryset=Conversation.objects.select_for_update())
+@transaction.atomic
+def delete(conversation: Conversation) -> None:
+    # Stopping holds each run, so that no step is added while the others go.
     for run in conversation.runs.filter(status__in=Run.OPEN):
+        stop(run)
+    conversation.delete()
+
+
+def _clear_the_way(conversation: Conversation) -> None:
+    for now in sql.rows(Conversation, "id = %s", conversation.pk, lock=True):
+        conversation.leaf_id = now.leaf_id
+    for run in sql.rows(Run, "conversation_id = %s AND ended_at IS NULL", conversation.pk):
         if run.working:
             raise Busy(_("Wait for the answer, or stop it."))
         stop(run)
@@ -173,15 +179,17 @@ def _queue(conversation: Conversation, question_id: str | None) -> Run:
 def _create(
     conversation: Conversation, question_id: str | None, gpt: GPT, spec: Spec, **fields: Any
 ) -> Run:
+    disk.need()
     frozen = spec.model_dump(exclude={"checks"})
     key = fields.get("key")
     frozen["open_files"] |= gpt.may_edit(conversation.user_id) and not (key and key.gpt)
     if not frozen["model"] and (default := Model.objects.default()):
         frozen["model"] = default.label
-    reply = conversation.messages.create(parent_id=question_id, role=Message.Role.ASSISTANT)
+    reply = _say(conversation, question_id, Message.Role.ASSISTANT)
     conversation.leaf, conversation.updated_at = reply, timezone.now()
-    conversation.save(update_fields=["leaf", "updated_at"])
-    return conversation.runs.create(
+    sql.save(conversation, "leaf_id", "updated_at")
+    run = Run(
+        conversation=conversation,
         answer=reply,
         owner_id=gpt.owner_id,
         gpt=gpt,
@@ -190,3 +198,8 @@ def _create(
         due_at=timezone.now() + tasks.RESEND_AFTER,
         **fields,
     )
+    return sql.insert(run)
+
+
+def _say(conversation: Conversation, parent_id: str | None, role: str, text: str = "") -> Message:
+    return sql.insert(Message(conversation=conversation, parent_id=parent_id, role=role, text=text))

@@ -3,9 +3,11 @@
 import logging
 from contextlib import suppress
 
+from django.db import InterfaceError, OperationalError
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
+from builder import disk, logs, sql
 from builder.providers.errors import ModelError
 from builder.providers.turns import Turn
 from runs.engine import citations, live
@@ -25,9 +27,23 @@ INTERRUPTED = "Cancelled after it was sent: it may or may not have been carried 
 
 
 def execute(run_id: str) -> None:
-    if lease := Lease.claim(run_id):
-        with suppress(Lost), lease.held(), translation.override(lease.run.language):
-            _work(lease)
+    with logs.about(run_id):
+        try:
+            if lease := Lease.claim(run_id):
+                with suppress(Lost), lease.held(), translation.override(lease.run.language):
+                    _work_despite_a_full_disk(lease)
+        except (OperationalError, InterfaceError) as error:
+            disk.was_full(error)
+            logger.warning("The database failed, so the run will be taken up again: %s", error)
+
+
+def _work_despite_a_full_disk(lease: Lease) -> None:
+    try:
+        _work(lease)
+    except (OperationalError, OSError) as error:
+        if not disk.was_full(error):
+            raise
+        end(lease, Run.Status.LIMITED, str(disk.FULL))
 
 
 def _work(lease: Lease) -> None:
@@ -35,9 +51,10 @@ def _work(lease: Lease) -> None:
     if run.recoveries > MOST_RECOVERIES:
         return end(lease, Run.Status.FAILED, _("The server stopped here several times. Try again."))
     try:
-        lease.check()
+        if run.stop_requested:
+            raise Stopped
         answer = RunContext.of(Journal(lease)).answer()
-    except Lost:
+    except (Lost, OperationalError, InterfaceError):
         raise
     except Paused:
         return _pause(lease)
@@ -47,8 +64,10 @@ def _work(lease: Lease) -> None:
         return end(lease, Run.Status.LIMITED, str(error))
     except ModelError as error:
         return end(lease, Run.Status.FAILED, str(error))
-    except Exception:
-        logger.exception("%s failed", run.pk)
+    except Exception as error:
+        if disk.was_full(error):
+            raise
+        logger.exception("The run failed")
         return end(lease, Run.Status.FAILED, _("Something went wrong. The server's log says what."))
     problem = _shortfall(answer)
     return end(lease, Run.Status.FAILED if problem else Run.Status.DONE, problem, answer.text)
@@ -64,10 +83,9 @@ def _shortfall(answer: Turn) -> str:
 
 def _pause(lease: Lease) -> None:
     try:
-        with lease.writing():
-            # A Stop that came just now would otherwise wait, unseen, for the next answer.
-            lease.check()
-            Run.objects.filter(pk=lease.run.pk).update(status=Run.Status.WAITING, due_at=None)
+        # A Stop that came just now would otherwise wait, unseen, for the next answer.
+        with lease.writing(going_on=True, status=Run.Status.WAITING, due_at=None):
+            pass
     except Stopped:
         return end(lease, Run.Status.STOPPED)
     return live.bus().close(lease.run.pk)
@@ -77,7 +95,7 @@ def end(lease: Lease, status: Run.Status, error: str = "", text: str | None = No
     """Ends a run. With no `text`, its answer is what the model had written when it was cut off."""
     run = lease.run
     with lease.writing(status=status, error=error, due_at=None, ended_at=timezone.now()):
-        steps = list(run.steps.all())
+        steps = sql.rows(Step, "run_id = %s ORDER BY position", run.pk)
         for step in steps:
             if step.status in Step.OPEN:
                 if step.kind == Step.Kind.TOOL:
@@ -90,5 +108,7 @@ def end(lease: Lease, status: Run.Status, error: str = "", text: str | None = No
                 step.save()
         if text is None and steps and steps[-1].speaks:
             text = steps[-1].turn.text
-        Message.objects.filter(pk=run.answer_id).update(text=citations.settle(run, text or ""))
+        sql.update(Message, {"text": citations.settle(run, text or "")}, "id = %s", run.answer_id)
     live.bus().close(run.pk)
+    with logs.about(run.pk):
+        logger.info("%s after %.1f s", status, (timezone.now() - run.created_at).total_seconds())

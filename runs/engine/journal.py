@@ -8,6 +8,7 @@ from typing import Any
 from django.utils import timezone
 from pydantic import BaseModel
 
+from builder import sql
 from builder.gpts.models import Version
 from runs.engine import live
 from runs.engine.lease import Lease
@@ -17,7 +18,8 @@ from runs.engine.models import Step
 class Journal:
     def __init__(self, lease: Lease) -> None:
         self.lease = lease
-        self.steps = {step.place: step for step in lease.run.steps.all()}
+        earlier = lease.run.steps.all() if lease.run.epoch > 1 else []
+        self.steps = {step.place: step for step in earlier}
         self._prefix, self._nesting = "", dict[str, Any]()
 
     def within(self, step: Step, version: Version) -> "Journal":
@@ -40,8 +42,8 @@ class Journal:
 
     @contextmanager
     def starting(self, *steps: Step) -> Iterator[None]:
-        self.lease.check()
-        with self._saving(*steps):
+        self.lease.leave_if_closing()
+        with self._saving(*steps, going_on=True):
             yield
             for step in steps:
                 step.status, step.attempts = Step.Status.STARTED, step.attempts + 1
@@ -64,5 +66,5 @@ class Journal:
         with self.lease.writing(**changes):
             yield
             for step in steps:
-                step.save()
+                sql.save(step)
         live.publish(self.lease.run.pk, "changed")

@@ -8,6 +8,7 @@ from django.db.models.signals import post_delete
 from django.dispatch import receiver
 from django.utils import timezone
 
+from builder import sql
 from builder.accounts.models import ApiKey, Made, Person, User
 from builder.flows.ladder import SEARCH_KNOWLEDGE, WEB_SEARCH
 from builder.gpts.models import GPT, Link, Version
@@ -78,20 +79,18 @@ class Conversation(Made):
     def person(self) -> Person:
         return Person(self.user_id, self.visitor)
 
-    def branch(self, leaf_id: str | None) -> list["Message"]:
-        """The messages from the first to this one, with their runs and steps."""
-        messages = (
-            self.messages.select_related("run")
-            .prefetch_related("run__steps__sources", "run__steps__files", "run__cited", "files")
-            .in_bulk()
-        )
-        path = []
-        while leaf_id:
-            path.append(messages[leaf_id])
-            leaf_id = path[-1].parent_id
-            if path[-1].has_run:
-                path[-1].run.conversation = self
-        return path[::-1]
+    def is_visible_to(self, actor: Actor) -> bool:
+        """As `visible_to`, with a short cut for a visitor."""
+        if self.link_id and self.visitor and self.visitor == actor.visitor:
+            return any(link.is_open for link in sql.rows(Link, "id = %s", self.link_id))
+        return Conversation.objects.visible_to(actor).contains(self)
+
+    def may_edit(self, gpt_id: str | None) -> bool:
+        """Whether its person may. Each GPT is looked up once, however many runs it has here."""
+        known: dict[str | None, bool] = vars(self).setdefault("_may_edit", {})
+        if self.user_id and gpt_id not in known:
+            known[gpt_id] = GPT.objects.editable_by(self.user_id).filter(pk=gpt_id or "").exists()
+        return known.get(gpt_id, False)
 
 
 class Message(models.Model):
@@ -126,7 +125,7 @@ class Run(models.Model):
         DONE = "done"
         STOPPED = "stopped"
         FAILED = "failed"
-        # A link's limit ended it.
+        # A budget or a full disk ended it. Unlike a failure's, its message is for anyone.
         LIMITED = "limited"
 
     WORKING = (Status.QUEUED, Status.RUNNING)

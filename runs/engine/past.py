@@ -7,7 +7,7 @@ from django.db.models import Q
 from django.dispatch import receiver
 
 from builder.gpts.cleanup import deleting_for_good
-from runs.engine import attachments
+from runs.engine import attachments, loading
 from runs.engine.journal import Journal
 from runs.engine.models import Attachment, Conversation, Message, Piece, Step
 from runs.tools import interpreter, web
@@ -19,7 +19,7 @@ class Past:
 
     def __init__(self, journal: Journal) -> None:
         self._journal, self._run = journal, journal.lease.run
-        self.branch = self._run.conversation.branch(self._run.answer.parent_id)
+        self.branch = loading.branch(self._run.conversation, self._run.answer.parent_id)
         self.is_building = self._run.conversation.kind == Conversation.Kind.CREATE
         self._questions = [m for m in self.branch if m.role == Message.Role.USER]
 

@@ -3,12 +3,12 @@
 import json
 from dataclasses import dataclass, field, replace
 
-from django.db.models import prefetch_related_objects
 from django.utils.translation import gettext as _
 
-from builder.gpts.models import Version
+from builder import sql
 from builder.providers.turns import Usage
 from runs.architectures.flow import ASK_USER
+from runs.engine import loading
 from runs.engine.models import Attachment, Conversation, Run, Source, Step
 from runs.tools import interpreter, plan
 
@@ -92,15 +92,29 @@ class SeenRun:
 
 def is_whole(run: Run, step: Step | None = None) -> bool:
     """Whether the person whose conversation it is built the GPT, or the one that took this step."""
-    user_id = run.conversation.user_id
+    conversation = run.conversation
     if step and step.depth:
-        return bool(step.version and step.version.gpt.may_edit(user_id))
-    return user_id == run.owner_id or bool(user_id and run.gpt and run.gpt.may_edit(user_id))
+        return bool(step.version and conversation.may_edit(step.version.gpt_id))
+    return conversation.user_id == run.owner_id or conversation.may_edit(run.gpt_id)
 
 
 def see(run: Run) -> SeenRun:
+    return see_all([run])[0]
+
+
+def see_all(runs: list[Run]) -> list[SeenRun]:
+    loading.add_steps(runs)
+    numbers = {}
+    if versions := {run.version_id for run in runs if run.version_id and not run.working}:
+        slots = ", ".join(["%s"] * len(versions))
+        numbers = dict(
+            sql.run(f"SELECT id, number FROM gpts_version WHERE id IN ({slots})", *versions)
+        )
+    return [_see(run, numbers.get(run.version_id)) for run in runs]
+
+
+def _see(run: Run, version: int | None) -> SeenRun:
     whole = is_whole(run)
-    prefetch_related_objects([run], "steps__sources", "steps__files", "cited")
     steps = _in_order(list(run.steps.all()))
     found = [source for step in steps for source in step.sources.all() if source.number]
     seen = [_see_step(run, step, is_whole(run, step) if step.depth else whole) for step in steps]
@@ -118,9 +132,7 @@ def see(run: Run) -> SeenRun:
         error=error_of(run, whole),
         answer_id=run.answer_id,
         rating=run.rating,
-        version=Version.objects.filter(pk=run.version_id).values_list("number", flat=True).first()
-        if run.version_id
-        else None,
+        version=version,
         is_building=run.conversation.kind == Conversation.Kind.CREATE,
         blind=any((step.output or {}).get("blind") for step in steps),
     )

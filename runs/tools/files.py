@@ -1,9 +1,9 @@
 """The bytes of a conversation's files."""
 
 from django.core.files import File
-from django.core.files.storage import default_storage
 from PIL import Image
 
+from builder import storage
 from builder.ids import new_id
 from builder.text import storable
 from runs.tools.tool import Stored
@@ -11,7 +11,7 @@ from runs.tools.tool import Stored
 
 def store(name: str, file: "File[bytes]") -> Stored:
     picture = picture_type(file)
-    path = default_storage.save(f"conversations/{new_id('')}", file)
+    path = storage.save(f"conversations/{new_id('')}", file)
     return Stored(name=storable(name)[-255:], file=path, size=file.size, picture=picture)
 
 

@@ -5,12 +5,13 @@ from urllib.parse import urlsplit
 
 from django.core.files.base import ContentFile
 
+from builder.database import in_thread
 from builder.functions import outbound
 from builder.functions.models import PrivateHost, Services
 from builder.providers import client
 from builder.providers.errors import ModelError
 from runs.tools import files
-from runs.tools.tool import Result, Setting, Tool, in_thread, offer
+from runs.tools.tool import Result, Setting, Tool, offer
 
 MOST_BYTES = 50 * 2**20
 # What a picture takes from a link's budget. Servers count them in many ways, or not at all.

@@ -9,12 +9,13 @@ from typing import Any
 from django.core.files import File
 from django.core.files.storage import default_storage
 
+from builder.database import in_thread
 from builder.knowledge.models import Document
 from builder.sandbox import folder, pool
 from builder.sandbox.process import Sandbox
 from builder.text import storable
 from runs.tools import files
-from runs.tools.tool import Result, Setting, Stored, Tool, in_thread, offer, progress
+from runs.tools.tool import Result, Setting, Stored, Tool, offer, progress
 
 NAME = "run_python"
 MOST_NEW_FILES = 50

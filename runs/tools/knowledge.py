@@ -9,12 +9,13 @@ from typing import Any
 
 from django.db.models import Min, QuerySet
 
+from builder.database import in_thread
 from builder.gpts.spec import Searching
 from builder.knowledge import stores
 from builder.knowledge.models import Content, Document, Passage
 from builder.knowledge.search import search
 from builder.text import tokens
-from runs.tools.tool import Found, Result, Run, Setting, Tool, blocking, in_thread, offer
+from runs.tools.tool import Found, Result, Run, Setting, Tool, blocking, offer
 
 SEARCH, LIST, READ = "search_knowledge", "list_files", "read_file"
 NAMES_SHOWN = 20

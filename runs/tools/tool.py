@@ -1,19 +1,15 @@
-import asyncio
 from collections.abc import Callable, Coroutine, Sequence
-from contextlib import closing
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Protocol, TypeVar, get_args
+from typing import Any, Protocol, get_args
 
-from django.db import connection
 from pydantic import BaseModel, Field
 
 from builder.accounts.models import Person
+from builder.database import in_thread
 from builder.gpts.spec import Spec
 from builder.providers.turns import Offer
-
-T = TypeVar("T")
 
 JSON_TYPES = {str: "string", int: "integer"}
 
@@ -153,13 +149,3 @@ def offer(name: str, description: str, /, **parameters: tuple[Any, str]) -> Offe
 def blocking(work: Callable[..., Result]) -> Run:
     """For a function whose parameters are the call's arguments."""
     return lambda arguments: in_thread(partial(work, **arguments))
-
-
-async def in_thread(work: Callable[[], T]) -> T:
-    """For what would block the loop, as the database does."""
-
-    def closing_after() -> T:
-        with closing(connection):
-            return work()
-
-    return await asyncio.to_thread(closing_after)

@@ -1,23 +1,24 @@
 """Searching the web, and reading its pages."""
 
-import asyncio
 import re
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import closing, suppress
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 from urllib.parse import unquote, urljoin, urlsplit
 
+from builder.database import in_thread
 from builder.functions import outbound
 from builder.functions.models import PrivateHost, Services
 from builder.knowledge import formats, ingest, web
 from builder.knowledge.parts import File
 from builder.knowledge.problems import Unreadable, explain
 from builder.text import storable, tokens
-from runs.tools.tool import Found, Result, Setting, Tool, in_thread, offer
+from runs.tools.tool import Found, Result, Setting, Tool, offer
 
 MOST_BYTES = 20 * 2**20
 READING_SECONDS = 60
@@ -76,7 +77,7 @@ def browse_tools(setting: Setting) -> list[Tool]:
                 return Result(text=f"HTTP {reply.status}", failed=True)
             if reply.cut:
                 raise Unreadable("too_large", MOST_BYTES // 2**20)
-            return await asyncio.to_thread(_read, reply, int(arguments.get("part", 1)))
+            return await in_thread(partial(_read, reply, int(arguments.get("part", 1))))
         except outbound.Failure as error:
             return Result(text=str(error), failed=True)
         except Unreadable as error:

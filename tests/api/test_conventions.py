@@ -8,7 +8,7 @@ import httpx2
 import openai
 import pytest
 
-from tests.running import ROOT
+from bench.services import ROOT
 from tests.servers import call, say
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")

@@ -29,7 +29,7 @@ def output_for(response, output):
 
 
 def on_disk(site, text):
-    return any(text.encode() in f.read_bytes() for f in site.data.rglob("*") if f.is_file())
+    return text.encode() in site.stored
 
 
 def test_responses_follow_one_another_and_can_fork(ai, gpt, model):

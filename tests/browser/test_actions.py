@@ -57,7 +57,7 @@ def test_an_actions_schema_is_pasted_and_its_key_is_seen_nowhere(app, model_serv
     press(page, "Edit")
     expect(dialog.get_by_role("checkbox", name="deleteOrder")).not_to_be_checked()
     seen += [page.content(), visitor.content(), app.log, str(model_server.requests)]
-    seen += [str(path.read_bytes()) for path in app.data.rglob("*") if path.is_file()]
+    seen += [str(app.stored)]
     assert not any(KEY in text for text in seen)
 
 

@@ -31,7 +31,7 @@ def test_from_an_empty_data_folder_to_a_visitor(app, model_server, api, new_page
     expect(page.get_by_role("button", name="Create a link")).to_be_visible()
     assert visitor.reload().status == 404
     assert visitor.goto(link).status == 404
-    stored = b"".join(path.read_bytes() for path in app.data.glob("gptsmith.sqlite3*"))
+    stored = app.stored
     assert MODEL_KEY.encode() not in stored and SHOP_KEY.encode() not in stored
 
 

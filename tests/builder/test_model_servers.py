@@ -3,13 +3,13 @@ import random
 
 import pytest
 
+from bench.services import free_port
 from builder import loop
 from builder.providers import client
 from builder.providers.assembly import Assembly
 from builder.providers.errors import ModelError
 from builder.providers.probe import probe
 from builder.providers.turns import Prompt
-from tests.running import free_port
 from tests.servers import HANG_UP, Reply, call, delta, fragment, say, stream, usage
 
 A, B = '{"a": 1}', '{"a": 2}'

@@ -29,6 +29,7 @@ TABLE = {
     frozenset(SIGNED_IN): """
         / sign-out explore bring describe gpts/new examples/<name> settings/account settings/keys
         settings/account/export settings/account/delete settings/keys/<int:pk>/revoke
+        settings/search/retry
     """,
     frozenset({"admin"}): """
         settings/people settings/people/<int:pk> settings/people/<int:pk>/reset
@@ -36,7 +37,7 @@ TABLE = {
         settings/models/<int:pk>/test settings/models/<int:pk>/size
         settings/models/<int:pk>/default settings/models/<int:pk>/remove settings/connections/new
         settings/connections/<int:pk> settings/connections/<int:pk>/remove settings/tools
-        settings/network settings/network/<int:pk>/remove settings/search settings/search/retry
+        settings/network settings/network/<int:pk>/remove settings/search
     """,
     frozenset({"owner", "editor", "user"}): "g/<pk> g/<pk>/you",
     frozenset({"owner", "editor"}): """
@@ -97,7 +98,6 @@ def admitted(client, path):
 
 @pytest.fixture
 def world(owner, model, api, monkeypatch):
-    monkeypatch.setattr("runs.chat.answers.connection", type("Open", (), {"close": list}))
     monkeypatch.setattr("builder.knowledge.models.Index.wipe_traces", list)
     file = document(owner, "a.txt", "Lamps")
     gpt = publish(

@@ -1,29 +1,23 @@
 import json
-import sqlite3
 import stat
-import threading
 import zipfile
-from contextlib import closing
 from pathlib import Path
 
 import httpx2
 import pytest
 from django.core.exceptions import ValidationError
 
-from gptsmith.backups import DATABASE, KEYS, LABEL, back_up
-from gptsmith.restoring import restore
+from builder.knowledge.models import Document
+from gptsmith.backups import making, restoring
+from gptsmith.backups.making import DATABASE, KEYS, LABEL
+from gptsmith.databases.sqlite.base import DatabaseWrapper
+from tests.building import document
 
 
-def data_folder(folder):
-    (folder / "files").mkdir(parents=True)
-    for name in (*KEYS, "files/0"):
-        (folder / name).write_text(folder.name)
-    with closing(sqlite3.connect(folder / DATABASE)) as database:
-        database.executescript(
-            "PRAGMA journal_mode=WAL; CREATE TABLE django_migrations (app, name);"
-            "CREATE TABLE file (name); INSERT INTO file VALUES (0)"
-        )
-    return folder
+@pytest.fixture(autouse=True)
+def _any_database(monkeypatch):
+    """Django's tests refuse to open a database that the settings do not name."""
+    monkeypatch.setattr(DatabaseWrapper, "ensure_connection", lambda d: d.connection or d.connect())
 
 
 def contents(folder):
@@ -32,12 +26,23 @@ def contents(folder):
 
 
 @pytest.fixture
-def backup(tmp_path):
-    back_up(data_folder(tmp_path / "source"), tmp_path / "backup.zip")
+def backup(owner, settings, tmp_path):
+    document(owner, "a.txt", "source")
+    making.back_up(settings.DATA_DIR, tmp_path / "backup.zip")
     return tmp_path / "backup.zip"
 
 
-def test_from_a_running_server_to_a_new_folder(app):
+@pytest.fixture
+def folder(tmp_path, settings, monkeypatch):
+    """Another data folder, on SQLite, whose database is damaged."""
+    monkeypatch.setattr(restoring, "is_postgresql", lambda: False)
+    (files := tmp_path / "mine/files").mkdir(parents=True)
+    for name in (*KEYS, DATABASE, "files/later"):
+        (files.parent / name).write_text("mine" * 999)
+    return files.parent
+
+
+def test_from_a_running_server_to_a_new_folder(app, settings):
     (app.folder / "a.txt").write_text("lamp")
     app.serve()
     path = "/s/" + app.share(knowledge=["a.txt"]).partition("/s/")[2]
@@ -46,46 +51,41 @@ def test_from_a_running_server_to_a_new_folder(app):
     assert "Stop it first" in app.command("restore", "b.zip", "--overwrite").stderr
     app.close()
     app.env["GPTSMITH_DATA"] = str(new := app.folder / "new")
+    app.env.pop("DATABASE_URL", None)
     assert app.command("restore", "b.zip").returncode == 0
     assert "--overwrite" in app.command("restore", "b.zip").stderr
     assert all((new / key).read_text() == (app.data / key).read_text() for key in KEYS)
-    assert [file.read_text() for file in new.glob("files/*/*")] == ["lamp"]
+    assert [file.read_text() for file in new.glob("files/knowledge/*")] == ["lamp"]
+    (new / DATABASE).write_text("damaged" * 999)
+    assert app.command("restore", "b.zip", "--overwrite").returncode == 0
     assert "Shop" in httpx2.get(app.serve().url + path).text
 
 
-def test_each_file_that_the_database_names_is_there_despite_a_writer(tmp_path):
-    folder, stop = data_folder(tmp_path / "source"), threading.Event()
+def test_a_file_that_comes_and_goes_meanwhile_is_not_named(owner, settings, tmp_path, monkeypatch):
+    keep_files, passes = making._keep_files, []
 
-    def replace_files():
-        with closing(sqlite3.connect(folder / DATABASE, 30, isolation_level=None)) as database:
-            number = 0
-            while not stop.wait(0.001):
-                (folder / f"files/{number + 1}").write_text("new")
-                database.execute("UPDATE file SET name = name + 1")
-                (folder / f"files/{number}").unlink()
-                number += 1
+    def meddle(stage):
+        passes.append(stage)
+        if len(passes) == 2:
+            Document.objects.discard()
+            document(owner, "b.txt", "second")
+        kept = keep_files(stage)
+        if len(passes) == 1:
+            document(owner, "a.txt", "first")
+        return kept
 
-    (writer := threading.Thread(target=replace_files)).start()
-    try:
-        for number in range(10):
-            back_up(folder, tmp_path / "backup.zip")
-            (new := tmp_path / str(number)).mkdir()
-            restore(new, tmp_path / "backup.zip", overwrite=False)
-            with closing(sqlite3.connect(new / DATABASE)) as database:
-                [(name,)] = database.execute("SELECT name FROM file")
-            assert (new / f"files/{name}").read_text()
-    finally:
-        stop.set()
-        writer.join()
+    monkeypatch.setattr(making, "_keep_files", meddle)
+    making.back_up(settings.DATA_DIR, tmp_path / "backup.zip")
+    with zipfile.ZipFile(tmp_path / "backup.zip") as archive:
+        files = [archive.read(name) for name in archive.namelist() if name.startswith("files/")]
+        assert files == [b"second"] and b"b.txt" in archive.read(DATABASE)
+        assert b"a.txt" not in archive.read(DATABASE)
 
 
-def test_overwrite_replaces_everything_even_a_damaged_database(backup, tmp_path):
-    folder = data_folder(tmp_path / "mine")
-    (folder / "files/later").write_text("later")
-    (folder / DATABASE).write_text("damaged" * 999)
-    restore(folder, backup, overwrite=True)
-    assert {path.name for path in contents(folder)} == {DATABASE, *KEYS, "0"}
-    assert (folder / "files/0").read_text() == "source"
+def test_overwrite_replaces_everything(backup, folder):
+    restoring.restore(folder, backup, overwrite=True)
+    assert b"source" in contents(folder).values()
+    assert not any(data.startswith(b"mine") for data in contents(folder).values())
 
 
 @pytest.mark.parametrize(
@@ -94,11 +94,11 @@ def test_overwrite_replaces_everything_even_a_damaged_database(backup, tmp_path)
         ({"files/../../out": "x"}, "leads out"),
         ({LABEL: json.dumps({"format": 2})}, "newer"),
         ({DATABASE: "no database" * 99}, "damaged"),
-        ({"files/0": None}, "damaged"),
+        ({KEYS[0]: None}, "damaged"),
         ({}, "damaged"),
     ],
 )
-def test_a_bad_backup_changes_nothing(backup, tmp_path, change, complaint):
+def test_a_bad_backup_changes_nothing(backup, folder, change, complaint):
     with zipfile.ZipFile(backup) as archive:
         entries = {name: archive.read(name) for name in archive.namelist()} | change
     with zipfile.ZipFile(backup, "w") as archive:
@@ -106,14 +106,14 @@ def test_a_bad_backup_changes_nothing(backup, tmp_path, change, complaint):
             archive.writestr(name, entries[name])
     if not change:
         backup.write_bytes(backup.read_bytes().replace(b"source", b"rotten"))
-    before = contents(folder := data_folder(tmp_path / "mine"))
+    before = contents(folder)
     with pytest.raises(ValidationError, match=complaint):
-        restore(folder, backup, overwrite=True)
+        restoring.restore(folder, backup, overwrite=True)
     assert contents(folder) == before
 
 
-def test_a_failure_halfway_puts_the_old_data_back(backup, tmp_path, monkeypatch):
-    before, replace = contents(folder := data_folder(tmp_path / "mine")), Path.replace
+def test_a_failure_halfway_puts_the_old_data_back(backup, folder, monkeypatch):
+    before, replace = contents(folder), Path.replace
 
     def failing(here, there):
         if here.match("*.partial/signing.key"):
@@ -122,5 +122,5 @@ def test_a_failure_halfway_puts_the_old_data_back(backup, tmp_path, monkeypatch)
 
     monkeypatch.setattr(Path, "replace", failing)
     with pytest.raises(ValidationError, match="disk failed"):
-        restore(folder, backup, overwrite=True)
+        restoring.restore(folder, backup, overwrite=True)
     assert contents(folder) == before

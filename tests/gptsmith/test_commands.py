@@ -7,9 +7,11 @@ import sys
 import zipfile
 
 import httpx2
+import pytest
 
+from bench.services import ROOT, free_port
 from tests import samples
-from tests.running import ROOT, Visitor, eventually, free_port
+from tests.running import Visitor, eventually
 from tests.servers import say
 
 
@@ -18,6 +20,7 @@ def test_a_first_start_is_safe_as_it_comes(app):
     browser.write_text('#!/bin/sh\necho "$1" > opened\n')
     browser.chmod(0o700)
     app.env["BROWSER"] = str(browser)
+    app.env.pop("DATABASE_URL", None)
     app.serve()
     opened = app.folder / "opened"
     assert eventually(lambda: opened.exists() and opened.read_text()).strip() == app.setup_link
@@ -46,6 +49,16 @@ def test_a_redis_that_is_not_there_gets_one_line(app):
     assert "REDIS_URL" in line
 
 
+@pytest.mark.parametrize(
+    ("url", "cause"),
+    [("mysql://x/y", "must look like"), ("postgres://me:secret@127.0.0.1:{}/db", "refused")],
+)
+def test_a_database_that_cannot_be_used_says_why_and_not_its_password(app, url, cause):
+    app.env["DATABASE_URL"] = url.format(free_port())
+    said = app.command("serve", "--port", app.port).stderr
+    assert cause in said and "secret" not in said and "Traceback" not in said
+
+
 def test_the_deployment_check_is_clean_behind_https(app):
     app.env["GPTSMITH_URL"] = "https://gpt.example.com"
     assert "no issues (0 silenced)" in app.command("check", "--deploy").stdout
@@ -54,7 +67,7 @@ def test_the_deployment_check_is_clean_behind_https(app):
 def test_apikey_creates_the_user_and_stores_no_key(app):
     key = app.command("apikey", "someone").stdout.splitlines()[-1]
     assert re.fullmatch(r"sk-gs-\w{48}", key)
-    assert not any(key.encode() in path.read_bytes() for path in app.data.glob("*.sqlite3*"))
+    assert key.encode() not in app.stored
     assert "/reset/" in app.command("resetpassword", "Someone").stdout
 
 

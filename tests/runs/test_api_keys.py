@@ -120,9 +120,7 @@ def test_the_sweep_deletes_expired_files_and_abandoned_calls(owner):
 
 @pytest.mark.parametrize("can_edit", [False, True])
 def test_a_shared_gpt_shows_its_insides_to_editors_alone(owner, model, can_edit):
-    gpt = publish(
-        owner, instructions="Secret", tuning={"temperature": 0.123}
-    )
+    gpt = publish(owner, instructions="Secret", tuning={"temperature": 0.123})
     gpt.shares.create(user=(user := User.objects.create_user("user")), can_edit=can_edit)
     key, status = Api(ApiKey.objects.issue(user)), 200 if can_edit else 403
     model.will(say("Hi"), say("Hi"))

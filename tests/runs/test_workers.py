@@ -1,10 +1,10 @@
 """Runs in real processes, once on the default set-up and once through Redis."""
 
 import signal
+import subprocess
 import threading
 
 import pytest
-import redis
 
 from tests.running import Visitor, eventually
 from tests.servers import Reply, call, delta, say, stream
@@ -64,20 +64,23 @@ def test_ctrl_c_stops_everything_and_a_restart_repeats_nothing(visitor, site, mo
     never.set()
 
 
-def test_a_worker_takes_over_from_a_killed_server_though_redis_is_emptied(
-    app, model_server, redis_url
+def test_sigterm_lets_the_step_in_flight_finish_and_a_restart_goes_on(
+    visitor, site, model_server, api
 ):
-    app.env["REDIS_URL"] = redis_url
-    never = threading.Event()
-    model_server.will(say("Lost ", never), say("Whole"))
-    visitor = Visitor(app.use(model_server).serve().share())
-    visitor.send("Hello")
-    visitor.follow(until="Lost")
-    app.server.kill()
-    redis.from_url(redis_url).flushall()
-    app.spawn("worker", until="worker is running")
-    eventually(lambda: len(model_server.asked) == 2)
-    app.serve()
-    ended = visitor.follow().rpartition("<article")[2]
-    assert "<p>Whole</p>" in ended and "Lost" not in ended
-    never.set()
+    paid = threading.Event()
+    api.routes["/"] = Reply((paid, b"Paid"))
+    model_server.will(call("pay"), say("Thank you"))
+    visitor.send("Pay for the xylophone")
+    visitor.follow()
+    visitor.answer("allow")
+    eventually(lambda: api.requests)
+    site.server.terminate()
+    with pytest.raises(subprocess.TimeoutExpired):
+        site.server.wait(1)
+    paid.set()
+    assert site.server.wait(20) == 0 and len(model_server.asked) == 1
+    site.serve()
+    assert "Thank you" in visitor.follow() and len(api.requests) == 1
+    assert model_server.asked[-1]["messages"][-1]["content"].endswith("Paid")
+    eventually(lambda: f"{visitor.run}: done" in site.log)
+    assert "xylophone" not in site.log and visitor.link.rpartition("/")[2] not in site.log

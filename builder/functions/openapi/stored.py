@@ -3,6 +3,7 @@
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 
+from builder import storage
 from builder.ids import new_id
 
 PREFIX = "openapi_"
@@ -10,18 +11,18 @@ PREFIX = "openapi_"
 
 def store(text: str) -> str:
     name = new_id(PREFIX)
-    default_storage.save(_path(name), ContentFile(text.encode()))
+    storage.save(path(name), ContentFile(text.encode()))
     return name
 
 
 def load(name: str) -> str:
-    with default_storage.open(_path(name)) as file:
+    with default_storage.open(path(name)) as file:
         return bytes(file.read()).decode()
 
 
 def delete(name: str) -> None:
-    default_storage.delete(_path(name))
+    default_storage.delete(path(name))
 
 
-def _path(name: str) -> str:
+def path(name: str) -> str:
     return f"openapi/{name}.txt"

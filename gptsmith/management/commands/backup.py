@@ -5,7 +5,7 @@ from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
-from gptsmith import backups
+from gptsmith.backups import making
 
 
 class Command(BaseCommand):
@@ -17,7 +17,7 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, file: Path, **options: Any) -> None:
         try:
-            backups.back_up(settings.DATA_DIR, file)
+            making.back_up(settings.DATA_DIR, file)
         except ValidationError as error:
             raise CommandError(error.messages[0]) from None
         self.stdout.write(f"Wrote {file}. It holds the keys to every secret, so keep it safe.")

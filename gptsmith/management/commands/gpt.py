@@ -17,7 +17,7 @@ from builder.knowledge import ingest
 from builder.knowledge.embedding import vectors
 from builder.knowledge.models import Document
 from builder.providers.models import Connection
-from gptsmith import backups
+from gptsmith.backups import making
 from runs.checks import comparing
 from runs.checks.models import Comparison
 
@@ -68,7 +68,7 @@ class Command(BaseCommand):
         self.stdout.write(json.dumps({"id": gpt.pk, "url": address.absolute(page)}))
 
     def _export(self, gpt: GPT, path: Path) -> None:
-        with backups.writing(path) as file:
+        with making.writing(path) as file:
             exporting.export((gpt.published or gpt).spec, gpt.owner_id, file)
         self.stdout.write(f"Wrote {path}")
 

@@ -4,9 +4,8 @@ from typing import Any
 from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.core.management.base import BaseCommand, CommandError, CommandParser
-from django.db import connections
 
-from gptsmith import restoring
+from gptsmith.backups import restoring
 
 
 class Command(BaseCommand):
@@ -18,9 +17,8 @@ class Command(BaseCommand):
         parser.add_argument("--overwrite", action="store_true", help="replace the data it has")
 
     def handle(self, *args: Any, file: Path, overwrite: bool, **options: Any) -> None:
-        connections.close_all()
         try:
             restoring.restore(settings.DATA_DIR, file, overwrite)
         except ValidationError as error:
             raise CommandError(error.messages[0]) from None
-        self.stdout.write(f"Restored {file} to {settings.DATA_DIR}")
+        self.stdout.write(f"Restored {file}")

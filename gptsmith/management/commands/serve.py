@@ -3,6 +3,7 @@ import os
 import socket
 import sys
 import threading
+import time
 import webbrowser
 from typing import Any
 
@@ -14,7 +15,8 @@ from django.urls import reverse
 from builder.accounts import address
 from builder.accounts.models import Invitation, User
 from builder.providers.models import Connection
-from gptsmith import worker
+from gptsmith import lifetime
+from gptsmith.worker import Worker
 from runs.engine import live
 
 
@@ -24,8 +26,13 @@ class Command(BaseCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--host", default="127.0.0.1")
         parser.add_argument("--port", default=8000, type=int)
+        parser.add_argument(
+            "--no-worker", action="store_true", help="only the site; needs REDIS_URL"
+        )
 
-    def handle(self, *args: Any, host: str, port: int, **options: Any) -> None:
+    def handle(self, *args: Any, host: str, port: int, no_worker: bool, **options: Any) -> None:
+        if no_worker and not settings.REDIS_URL:
+            raise CommandError("--no-worker needs REDIS_URL, or no worker could be reached.")
         listener = _listen(host, port)
         if problem := live.bus().problem():
             raise CommandError(problem)
@@ -41,14 +48,20 @@ class Command(BaseCommand):
         )
         config.load()
         server = uvicorn.Server(config)
-        with worker.working():
-            self._welcome()
-            # Off the main thread, uvicorn leaves Ctrl-C to us and does not wait for open streams.
-            thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
-            thread.start()
-            while thread.is_alive():
-                thread.join(1)
-            raise RuntimeError("The web server stopped")
+        # Off the main thread, uvicorn leaves signals to us.
+        site = threading.Thread(target=server.run, args=([listener],), daemon=True)
+        worker = None if no_worker else Worker(list(settings.QUEUES))
+        site.start()
+
+        def wind_down() -> None:
+            server.should_exit, deadline = True, time.monotonic() + lifetime.GRACE_SECONDS
+            if worker:
+                worker.finish_steps(lifetime.GRACE_SECONDS)
+            # With no other worker, an answer that is still open now has nobody to finish it.
+            site.join(max(deadline - time.monotonic(), 0) if settings.REDIS_URL else 2)
+
+        threads = [site, worker.thread] if worker else [site]
+        lifetime.live(lambda: all(t.is_alive() for t in threads), wind_down, self._welcome)
 
     def _remember_address(self, host: str, port: int) -> None:
         if host in ("0.0.0.0", "::"):
@@ -67,7 +80,6 @@ class Command(BaseCommand):
             self.stdout.write(f"Create the admin account with this one-time link:\n{link}")
             if _has_screen():
                 threading.Thread(target=webbrowser.open, args=(link,), daemon=True).start()
-        self.stdout.flush()
 
 
 def _listen(host: str, port: int) -> socket.socket:

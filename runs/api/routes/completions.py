@@ -1,4 +1,4 @@
-"""Chat Completions and Models. Nothing of a call is kept once it is answered."""
+"""Chat Completions and Models. A call is deleted within seconds of its answer."""
 
 import time
 from functools import partial
@@ -9,10 +9,11 @@ from django.http import HttpResponseBase
 from ninja import Router
 from pydantic import BaseModel, Field
 
+from builder import sql
 from builder.gpts.models import GPT
 from builder.ids import new_id
 from builder.providers.tuning import Tuning
-from runs.api import inputs, items, running, tools
+from runs.api import inputs, items, running, tasks, tools
 from runs.api.access import Caller, Request
 from runs.api.errors import Refused
 from runs.api.following import Events, Follower, event
@@ -21,8 +22,8 @@ from runs.api.routes.threads import ImageUrlPart, TextPart
 from runs.api.tools import Choice, Format, FunctionTool, Labelled
 from runs.api.transcript import Call, Part, Transcript
 from runs.api.wire import Body, Count, Json, seconds, usage
-from runs.engine import prompt
-from runs.engine.models import Message, Run, Source, Step
+from runs.engine import loading, prompt
+from runs.engine.models import Conversation, Message, Run, Source, Step
 from runs.engine.terms import Terms
 
 router = Router()
@@ -122,7 +123,7 @@ def create_completion(request: Request, body: NewCompletion) -> Json | HttpRespo
     head = {"id": new_id("chatcmpl-"), "created": int(time.time()), "model": body.model}
     if body.stream:
         return follower.stream(Chunks(head, body.stream_options.include_usage), first)
-    seen = follower.wait()
+    seen = follower.wait(first)
     calls = calls_of(seen)
     content = text_of(seen) or (None if calls else "")
     message: Json = {"role": "assistant", "content": content, "refusal": None}
@@ -237,6 +238,12 @@ class Chunks:
 
 def _leave(run: Run) -> None:
     """One that waits only for the client's functions stays, so that its work is not done twice."""
+    if not (now := loading.run(run.pk)):
+        return
+    if now.status not in Run.OPEN:
+        # The sweep deletes many at once for the price of one.
+        sql.update(Conversation, {"updated_at": tasks.LONG_AGO}, "id = %s", run.conversation_id)
+        return
     waits = set(run.steps.filter(status__in=Step.ASKING).values_list("status", flat=True))
     if waits != {Step.Status.ASKED}:
         running.forget(run, wipe=False)

@@ -10,7 +10,7 @@ from runs.api.items import Items
 from runs.api.response_objects import conversation_items
 from runs.api.transcript import Transcript
 from runs.api.wire import Body, Json, Paging, Tagged, deleted, listing, one_of, seconds
-from runs.engine import control
+from runs.engine import control, loading
 from runs.engine.models import Conversation, Run
 
 router = Router()
@@ -50,7 +50,7 @@ def update_conversation(request: Request, conversation_id: str, body: Tagged) ->
 
 @router.delete("/conversations/{conversation_id}")
 def delete_conversation(request: Request, conversation_id: str) -> Json:
-    running.delete(request.auth.thread(conversation_id, "conv_"))
+    control.delete(request.auth.thread(conversation_id, "conv_"))
     return deleted(conversation_id, "conversation.deleted")
 
 
@@ -116,7 +116,7 @@ def _items(caller: Caller, pk: str) -> list[Json]:
     conversation = caller.thread(pk, "conv_")
     return [
         item
-        for m in conversation.branch(conversation.leaf_id)
+        for m in loading.branch(conversation, conversation.leaf_id)
         for item in (
             conversation_items(Transcript(m.run, caller.whole)) if m.has_run else [items.shown(m)]
         )

@@ -170,7 +170,7 @@ def delete_response(request: Request, response_id: str) -> Json:
     if not (
         conversation.pk.startswith("conv_") or conversation.runs.exclude(responses=None).exists()
     ):
-        running.delete(conversation)
+        control.delete(conversation)
     return deleted(response_id, "response")
 
 

@@ -14,6 +14,7 @@ from runs.api.inputs import Enclosed, Given
 from runs.api.resources import Resources
 from runs.api.transcript import Transcript
 from runs.api.wire import Body, Json, Paging, Tagged, deleted, one_of, seconds
+from runs.engine import control
 from runs.engine.models import Conversation, Message, Run, Step
 
 router = Router()
@@ -125,7 +126,7 @@ def update_thread(request: Request, thread_id: str, body: ThreadChange) -> Json:
 
 @router.delete("/threads/{thread_id}")
 def delete_thread(request: Request, thread_id: str) -> Json:
-    running.delete(request.auth.thread(thread_id))
+    control.delete(request.auth.thread(thread_id))
     return deleted(thread_id, "thread.deleted")
 
 

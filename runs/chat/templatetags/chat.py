@@ -4,6 +4,7 @@ from django.db.models import Q
 from django.template import Context, Library
 from django.urls import reverse
 
+from builder import sql
 from runs.chat import cards, markup, visitors
 from runs.engine.models import Conversation, Message
 from runs.engine.sight import SeenRun
@@ -15,6 +16,9 @@ register.filter(cards.picture_of)
 register.filter(cards.title_of)
 
 PAGE = 50
+SIBLINGS = """
+SELECT id FROM engine_message WHERE parent_id = (SELECT parent_id FROM engine_message WHERE id = %s)
+ORDER BY created_at"""
 
 
 @register.simple_tag
@@ -54,11 +58,14 @@ def conversations(context: Context, after: Conversation | None = None) -> dict[s
     }
 
 
-@register.inclusion_tag("chat/branches.html")
-def branches(message_id: str) -> dict[str, Any]:
-    place = Message.objects.values("conversation", "parent").filter(pk=message_id).first()
-    beside = Message.objects.filter(**place or {"pk": ""}).order_by("created_at")
-    ids = ["", *beside.values_list("pk", flat=True), ""]
+@register.inclusion_tag("chat/branches.html", takes_context=True)
+def branches(context: Context, message_id: str) -> dict[str, Any]:
+    """A page of many messages has looked up all their `siblings` at once."""
+    if (siblings := context.get("siblings")) is not None:
+        beside = siblings.get(message_id, [])
+    else:
+        beside = [pk for (pk,) in sql.run(SIBLINGS, message_id)]
+    ids = ["", *beside, ""]
     if len(ids) < 4:
         return {"count": 0}
     at = ids.index(message_id)

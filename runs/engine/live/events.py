@@ -13,6 +13,8 @@ class Event:
 
     kind: str
     text: str = ""
+    # For what the model wrote: the run's epoch, and how many events have come since the reset.
+    place: tuple[int, int] | None = None
 
 
 class Bus(Protocol):

@@ -2,9 +2,8 @@
 
 import asyncio
 import threading
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import AsyncGenerator
-from contextlib import suppress
 
 from runs.engine.live.events import QUIET_SECONDS, Event
 
@@ -20,6 +19,8 @@ class MemoryBus:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._logs: dict[str, list[Event]] = defaultdict(list)
+        # Those closed lately, so that a follower who comes just too late need not wait to know.
+        self._closed: deque[str] = deque(maxlen=500)
         self._followers: dict[str, list[Follower]] = {}
 
     def publish(self, run_id: str, event: Event) -> None:
@@ -34,20 +35,23 @@ class MemoryBus:
         self.publish(run_id, Event("changed"))
         with self._lock:
             self._logs.pop(run_id, None)
+            self._closed.append(run_id)
 
     async def follow(self, run_id: str) -> AsyncGenerator[list[Event]]:
         with self._lock:
-            follower = Follower(list(self._logs.get(run_id, [])))
+            late = [Event("changed")] * (run_id in self._closed)
+            follower = Follower([*late, *self._logs.get(run_id, [])])
             self._followers.setdefault(run_id, []).append(follower)
         try:
             while True:
+                if not follower.unread:
+                    alarm = follower.loop.call_later(QUIET_SECONDS, follower.arrived.set)
+                    await follower.arrived.wait()
+                    alarm.cancel()
                 with self._lock:
                     batch, follower.unread = follower.unread, []
                     follower.arrived.clear()
                 yield batch
-                with suppress(TimeoutError):
-                    async with asyncio.timeout(QUIET_SECONDS):
-                        await follower.arrived.wait()
         finally:
             with self._lock:
                 self._followers[run_id].remove(follower)

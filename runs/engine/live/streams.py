@@ -1,6 +1,7 @@
 """The bus between processes: a Redis stream for each run."""
 
 import asyncio
+import json
 import logging
 import threading
 from collections.abc import AsyncGenerator
@@ -18,6 +19,23 @@ OPEN_SECONDS = 3600
 CLOSED_SECONDS = 10
 
 
+class Order:
+    """Words with a hole before them, where Redis lost some, are not shown. Nor are those of a
+    worker that was replaced. The whole answer still comes from the database, at its end."""
+
+    def __init__(self) -> None:
+        self._epoch, self._next = 0, 0
+
+    def admits(self, event: Event) -> bool:
+        if not event.place:
+            return True
+        epoch, number = event.place
+        if event.place != (self._epoch, self._next) and (number or epoch < self._epoch):
+            return False
+        self._epoch, self._next = epoch, number + 1
+        return True
+
+
 class RedisBus:
     def __init__(self, url: str) -> None:
         self._url = url
@@ -31,7 +49,7 @@ class RedisBus:
         self._outbox.put((_key(run_id), Event("changed"), CLOSED_SECONDS))
 
     async def follow(self, run_id: str) -> AsyncGenerator[list[Event]]:
-        last, block = b"0", None
+        last, block, order = b"0", QUIET_SECONDS * 1000, Order()
         async with redis.asyncio.from_url(self._url, socket_timeout=2 * QUIET_SECONDS) as client:
             while True:
                 try:
@@ -40,8 +58,8 @@ class RedisBus:
                     reply = None
                     await asyncio.sleep(1)
                 entries = reply[0][1] if reply else []
-                last, block = entries[-1][0] if entries else last, QUIET_SECONDS * 1000
-                yield [_event(fields) for _, fields in entries]
+                last = entries[-1][0] if entries else last
+                yield list(filter(order.admits, (_event(fields) for _, fields in entries)))
 
     def problem(self) -> str:
         try:
@@ -61,8 +79,7 @@ class RedisBus:
             client = client or self._connect()
             pipeline = client.pipeline(transaction=False)
             for key, event, _ in batch:
-                text = event.text.encode("utf-8", "surrogatepass")
-                pipeline.xadd(key, {"kind": event.kind, "text": text})
+                pipeline.xadd(key, {"event": json.dumps([event.kind, event.text, event.place])})
             for key, seconds in {key: seconds for key, _, seconds in batch}.items():
                 pipeline.expire(key, seconds)
             try:
@@ -76,4 +93,5 @@ def _key(run_id: str) -> str:
 
 
 def _event(fields: dict[bytes, bytes]) -> Event:
-    return Event(fields[b"kind"].decode(), fields[b"text"].decode("utf-8", "surrogatepass"))
+    kind, text, place = json.loads(fields[b"event"])
+    return Event(kind, text, place and tuple(place))

@@ -7,6 +7,7 @@ import sys
 import numpy as np
 import pytest
 
+from bench.services import ROOT
 from builder.knowledge.embedding import sources, vectors
 from builder.knowledge.embedding.encoder import WORDS, Encoder
 from builder.knowledge.models import Content, Document, Index, Vectors
@@ -14,7 +15,6 @@ from builder.knowledge.search import search
 from builder.knowledge.tasks import read_files
 from builder.providers.models import Connection
 from tests.building import document, publish
-from tests.running import ROOT
 from tests.servers import Reply
 
 TOPICS = [("refund", "money back", "退款"), ("shade", "灯罩"), ("AB",)]

@@ -8,9 +8,10 @@ from pathlib import Path
 import numpy
 import pytest
 
+from bench.services import ROOT
 from builder.sandbox import folder, process, selftest
 from builder.sandbox.process import Limits, Output, Sandbox
-from tests.running import ROOT, eventually
+from tests.running import eventually
 
 pytestmark = pytest.mark.usefixtures("sandboxed")
 

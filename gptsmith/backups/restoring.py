@@ -1,4 +1,4 @@
-"""Puts a backup in the data folder. Nothing there changes until all of the backup is checked."""
+"""Puts a backup in place. Nothing changes until all of the backup is checked."""
 
 import json
 import shutil
@@ -9,12 +9,25 @@ from contextlib import closing
 from pathlib import Path
 
 from django.core.exceptions import ValidationError
+from django.core.files import File
+from django.core.files.storage import default_storage
+from django.db import DEFAULT_DB_ALIAS, DatabaseError, connection, transaction
 from django.db.migrations.loader import MigrationLoader
 from django.utils.translation import gettext as _
 from filelock import FileLock
 
+from builder import sql, storage
+from builder.accounts.models import User
+from builder.database import is_postgresql
 from builder.gpts import bundle
-from gptsmith.backups import DATABASE, FILES, FORMAT, KEYS, LABEL, PARTS
+from gptsmith import tidying
+from gptsmith.backups import tables
+from gptsmith.backups.making import DATABASE, FILES, FORMAT, KEYS, LABEL, PARTS
+
+OTHERS = """
+SELECT 1 FROM pg_stat_activity WHERE datname = current_database()
+AND application_name LIKE 'gptsmith %%' AND application_name <> current_setting('application_name')
+"""
 
 
 def restore(folder: Path, source: Path, overwrite: bool) -> None:
@@ -30,30 +43,37 @@ def restore(folder: Path, source: Path, overwrite: bool) -> None:
                 _unpack(source, Path(stage))
                 _check_database(Path(stage, DATABASE))
                 _check_unused(folder)
-                _swap(folder, Path(stage))
-        except OSError as error:
+                _put_in_place(folder, Path(stage))
+        except (OSError, DatabaseError) as error:
             message = _("Cannot restore %(path)s: %(why)s")
             raise ValidationError(message % {"path": source, "why": error}) from None
 
 
 def _check_unused(folder: Path) -> None:
-    """A server or worker keeps a connection open for its sweep. In WAL mode even an idle one
-    holds a shared lock, which ends with its process however that ends."""
+    """A server or worker keeps connections in its pool, which end with its process."""
+    if bool(sql.run(OTHERS)) if is_postgresql() else _is_locked(folder / DATABASE):
+        message = _("A server or another command is using %(path)s. Stop it first.")
+        raise ValidationError(message % {"path": "DATABASE_URL" if is_postgresql() else folder})
+
+
+def _is_locked(path: Path) -> bool:
+    """In WAL mode even an idle connection holds a shared lock."""
     try:
-        with closing(sqlite3.connect(folder / DATABASE, 1, isolation_level=None)) as database:
+        with closing(sqlite3.connect(path, 1, isolation_level=None)) as database:
             database.execute("PRAGMA locking_mode=EXCLUSIVE")
             database.execute("BEGIN EXCLUSIVE")
     except sqlite3.DatabaseError as error:
         # A database that is damaged is what restore is for.
-        if error.sqlite_errorname.startswith("SQLITE_BUSY"):
-            message = _("A server or another command is using %(path)s. Stop it first.")
-            raise ValidationError(message % {"path": folder}) from None
+        return error.sqlite_errorname.startswith("SQLITE_BUSY")
+    return False
 
 
 def _has_data(folder: Path) -> bool:
     """Any command makes keys and empty tables. Everything else takes an account."""
-    if any(path.is_file() for path in (folder / FILES).rglob("*")):
+    if any(not name.startswith(f"{tidying.USERS}/") for name in storage.names()):
         return True
+    if is_postgresql():
+        return User.objects.exists()
     try:
         with closing(sqlite3.connect(folder / DATABASE)) as database:
             has_tables = database.execute("SELECT 1 FROM sqlite_master").fetchone()
@@ -96,11 +116,28 @@ def _check_database(path: Path) -> None:
         raise _too_new()
 
 
-def _swap(folder: Path, stage: Path) -> None:
+def _put_in_place(folder: Path, stage: Path) -> None:
+    """Names of files are random, so in S3 the new can go beside the old, which tidying deletes."""
+    parts = set(KEYS) | ({FILES} if storage.is_local() else set())
+    if not storage.is_local():
+        for path in (path for path in (stage / FILES).rglob("*") if path.is_file()):
+            with path.open("rb") as file:
+                default_storage.save(path.relative_to(stage / FILES).as_posix(), File(file))
+        for name in storage.names(tidying.USERS):
+            default_storage.delete(name)
+    if not is_postgresql():
+        return _swap(folder, stage, parts | {part for part in PARTS if part.startswith(DATABASE)})
+    with tables.staged(stage / DATABASE) as alias, transaction.atomic():
+        tables.copy(alias, DEFAULT_DB_ALIAS)
+        connection.check_constraints()
+        _swap(folder, stage, parts)
+
+
+def _swap(folder: Path, stage: Path, parts: set[str]) -> None:
     # Outside the stage, so that the old data outlives a failure to put it back.
     old = Path(tempfile.mkdtemp(prefix="before-restore-", dir=folder))
-    moves = [(folder / part, old / part) for part in PARTS if (folder / part).exists()]
-    moves += [(stage / part, folder / part) for part in PARTS if (stage / part).exists()]
+    moves = [(folder / part, old / part) for part in parts if (folder / part).exists()]
+    moves += [(stage / part, folder / part) for part in parts if (stage / part).exists()]
     done = []
     try:
         for here, there in moves:

@@ -1,4 +1,4 @@
-"""A backup of the data folder: a zip of its database, files and keys."""
+"""Makes a backup, while the server runs."""
 
 import json
 import os
@@ -12,9 +12,15 @@ from pathlib import Path
 from typing import IO
 
 from django.core.exceptions import ValidationError
+from django.core.files.storage import default_storage
+from django.db import DEFAULT_DB_ALIAS, DatabaseError, connection
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from filelock import FileLock
+
+from builder import database, storage
+from gptsmith import tidying
+from gptsmith.backups import tables
 
 FORMAT = 1
 LABEL = "backup.json"
@@ -35,7 +41,7 @@ def back_up(folder: Path, target: Path) -> None:
         try:
             _snapshot(folder, stage)
             _pack(stage, file)
-        except sqlite3.Error as error:
+        except (sqlite3.Error, DatabaseError) as error:
             message = _("The database cannot be copied: %(why)s")
             raise ValidationError(message % {"why": error}) from None
         finally:
@@ -64,35 +70,54 @@ def writing(target: Path) -> Iterator[IO[bytes]]:
 
 def _snapshot(folder: Path, stage: Path) -> None:
     """A file is written before the row that names it is committed, never changes, and is deleted
-    after that row. So while nobody can commit, every file that the database names is there."""
-    with closing(sqlite3.connect(folder / DATABASE, 60, isolation_level=None)) as reader:
-        with closing(sqlite3.connect(folder / DATABASE, 60, isolation_level=None)) as writer:
-            writer.execute("BEGIN IMMEDIATE")
-            # From its first read on, the reader sees this moment, whatever is written later.
-            reader.execute("BEGIN")
-            reader.execute("SELECT count(*) FROM sqlite_master").fetchall()
-            for parent, _folders, names in os.walk(folder / FILES, onerror=_fail, followlinks=True):
-                (place := stage / Path(parent).relative_to(folder)).mkdir()
-                for name in names:
-                    _keep(Path(parent, name), place / name)
-        with closing(sqlite3.connect(stage / DATABASE)) as copy:
-            reader.backup(copy)
+    after that row. So if one that the copy names is gone, a later copy does not name it."""
+    missing: set[str] | None = None
+    before = _keep_files(stage)
+    while True:
+        with _copy_database(stage / DATABASE) as alias:
+            named = tidying.named_files(alias)
+        now = _keep_files(stage)
+        earlier, missing = missing, {name for name in named if not (stage / FILES / name).exists()}
+        # What is missing twice was lost before, and is no reason to save nothing.
+        if missing <= (earlier or set()):
+            break
+        before |= now
+    for name in before - now - named:
+        (stage / FILES / name).unlink(missing_ok=True)
     for name in KEYS:
         shutil.copyfile(folder / name, stage / name)
 
 
-def _fail(error: OSError) -> None:
-    if not isinstance(error, FileNotFoundError):
-        raise error
+@contextmanager
+def _copy_database(target: Path) -> Iterator[str]:
+    if not database.is_postgresql():
+        connection.ensure_connection()
+        with closing(sqlite3.connect(target)) as copy:
+            connection.connection.backup(copy)
+    with tables.staged(target) as alias:
+        if database.is_postgresql():
+            tables.copy(DEFAULT_DB_ALIAS, alias)
+        yield alias
 
 
-def _keep(file: Path, copy: Path) -> None:
-    """A hard link takes no time or room, and outlives the file's deletion."""
-    with suppress(FileNotFoundError):
-        try:
-            copy.hardlink_to(file)
-        except OSError:
-            shutil.copyfile(file, copy)
+def _keep_files(stage: Path) -> set[str]:
+    """Adds those that the stage lacks, and returns the names of all that are stored now."""
+    names = {name for name in storage.names() if not name.startswith(f"{tidying.USERS}/")}
+    for name in names:
+        if (
+            not (copy := stage / FILES / name).resolve().is_relative_to(stage.resolve())
+            or copy.exists()
+        ):
+            continue
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        if storage.is_local():
+            # A hard link takes no time or room, and outlives the file's deletion.
+            with suppress(OSError):
+                copy.hardlink_to(default_storage.path(name))
+        if not copy.exists():
+            with suppress(FileNotFoundError):
+                storage.fetch(name, copy)
+    return names
 
 
 def _pack(stage: Path, file: IO[bytes]) -> None:

@@ -1,0 +1,94 @@
+"""SQLite with a pool of connections, and a queue of writers.
+
+Opening a connection takes as long as several queries. And SQLite has a writer that must wait
+sleep and try again, which under load leaves some waiting for seconds.
+
+A commit outlives a kill at once, and a power cut once its connection is given back: before a
+response is sent, and before a function is called. SQLite would wait for the disk at every
+commit, with all other writers waiting too.
+"""
+
+import os
+import sqlite3
+import threading
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from django.db import OperationalError
+from django.db.backends.sqlite3 import base
+
+from gptsmith.databases import turnstile
+
+MOST_IDLE = 32
+WAIT_SECONDS = 30
+
+# By the path of the database.
+_idle: dict[str, list[sqlite3.Connection]] = defaultdict(list)
+_writers: dict[str, threading.Lock] = defaultdict(threading.Lock)
+
+
+class DatabaseWrapper(base.DatabaseWrapper):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self._turn: threading.Lock | None = None
+        self._has_written = False
+        self.execute_wrappers.append(self._in_turn)
+
+    def get_new_connection(self, conn_params: Any) -> Any:
+        self._passage = turnstile.enter()
+        try:
+            return _idle[self._path].pop()
+        except IndexError:
+            return super().get_new_connection(conn_params)
+
+    def close_pool(self) -> None:
+        for connection in _idle.pop(self._path, []):
+            connection.close()
+
+    def _in_turn(self, execute: Callable[..., Any], sql: str, *args: Any) -> Any:
+        if not (self._turn or sql.startswith("SELECT")):
+            if not (lock := _writers[self._path]).acquire(timeout=WAIT_SECONDS):
+                raise OperationalError("database is locked")
+            self._turn, self._has_written = lock, True
+        try:
+            return execute(sql, *args)
+        finally:
+            self._leave()
+
+    def commit(self) -> None:
+        try:
+            super().commit()
+        finally:
+            self._leave()
+
+    def rollback(self) -> None:
+        try:
+            super().rollback()
+        finally:
+            self._leave()
+
+    def _close(self) -> None:
+        idle = _idle[self._path]
+        if self.in_atomic_block or self.connection.in_transaction or len(idle) >= MOST_IDLE:
+            self.connection.close()
+        else:
+            idle.append(self.connection)
+        self._leave(closed=True)
+        self._passage.set()
+        if self._has_written:
+            self._has_written = False
+            # SQLite keeps its locks in other files, so closing this one drops none.
+            with suppress(FileNotFoundError), Path(f"{self._path}-wal").open("r+b", 0) as log:
+                os.fsync(log)
+
+    def _leave(self, closed: bool = False) -> None:
+        if self._turn and (closed or not self.connection.in_transaction):
+            self._turn.release()
+            self._turn = None
+
+    @property
+    def _path(self) -> str:
+        return str(self.settings_dict["NAME"])

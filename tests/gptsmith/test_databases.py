@@ -1,0 +1,65 @@
+"""Both databases must behave alike, so these run on whichever the suite does."""
+
+import logging
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from datetime import timedelta
+
+from django.core.files.base import ContentFile
+from django.db import connection
+from django.forms import model_to_dict
+
+from builder import logs, sql
+from builder.accounts import throttle
+from builder.gpts.models import GPT
+from builder.knowledge.models import Content, Document
+from runs.engine.models import Conversation
+
+
+def at_once(work, count=12):
+    def alone(_):
+        with closing(connection):
+            return work()
+
+    with ThreadPoolExecutor(count) as pool:
+        return list(pool.map(alone, range(count)))
+
+
+def test_plain_sql_and_the_orm_read_each_others_rows(owner):
+    fields = {
+        "user": owner,
+        "title": "100% 茶 %s" * 99,
+        "extra": {"z": [1.5, None], "a": "\\u0000"},
+    }
+    for made in (Conversation.objects.create(**fields), sql.insert(Conversation(**fields))):
+        for read in (sql.get(Conversation, made.pk), Conversation.objects.get(pk=made.pk)):
+            assert model_to_dict(read) == model_to_dict(made) and list(read.extra) == ["z", "a"]
+
+
+def test_a_nul_is_no_error(owner, client):
+    gpt = GPT.objects.create(owner=owner, draft={"name": "a\0b"})
+    gpt.publish()
+    assert gpt.pk in client.get("/explore?q=a").text
+    assert client.get("/c/%00").status_code == client.get("/s/%00").status_code == 404
+
+
+def test_a_rate_limit_holds_for_requests_at_once(transactional_db):
+    assert at_once(lambda: throttle.allow("key", 5, timedelta(minutes=1))).count(True) == 5
+    assert all(throttle.allow("other", 1, timedelta(0)) for _ in range(3))
+
+
+def test_equal_uploads_at_once_share_their_content(owner):
+    at_once(lambda: Document.objects.add(owner, "a.txt", ContentFile(b"Lamp")))
+    assert (Document.objects.count(), Content.objects.count()) == (12, 1)
+
+
+def test_a_logged_error_has_its_run_and_its_place_but_no_values():
+    words = "private words"
+    try:
+        int(words)
+    except ValueError as error:
+        record = logging.makeLogRecord({"msg": "Failed", "exc_info": (None, error, None)})
+    with logs.about("run_1"):
+        line = logs.Formatter().format(record)
+    assert "run_1: Failed" in line and "int(words)" in line and "ValueError" in line
+    assert words not in line
