@@ -2,7 +2,8 @@
 
 import time
 
-from bench import product
+from bench import product  # noqa: F401
+from bench.services import ROOT
 from builder.accounts.models import User
 from builder.flows.steps import Rung
 from builder.gpts import importing
@@ -19,7 +20,7 @@ REPEATS = 2
 
 name = next(iter(catalogue.MODELS))
 fetch_model(Download.objects.create(name=name).name)
-gpt = importing.import_gpt(product.ROOT / "examples/lamp-shop", User.objects.named("bench"))[0]
+gpt = importing.import_gpt(ROOT / "examples/lamp-shop", User.objects.named("bench"))[0]
 ingest.finish(Document.objects.all())
 assert not vectors.finish(Document.objects.all())
 

@@ -1,6 +1,6 @@
 """Reading, recall and speed, through the product's own ingest and search.
 
-Usage: knowledge.py DATA [files] [recall] [ingest] [scale] [pages]
+Usage: python -m bench.knowledge DATA [--postgresql] [files] [recall] [ingest] [scale] [pages]
 
 DATA holds files/expect.json with its files, and retrieval/SET/{corpus,questions}.jsonl.
 """
@@ -23,7 +23,8 @@ import pypdfium2
 from django.core.files.base import ContentFile
 from django.db.models import F
 
-from bench import product
+from bench import product  # noqa: F401
+from bench.services import ROOT
 from builder.accounts.models import User
 from builder.ids import new_id
 from builder.knowledge import ingest
@@ -57,7 +58,7 @@ def files(data: Path) -> None:
     expected = json.loads((data / "files/expect.json").read_bytes())["documents"]
     right = 0
     for name, wanted in expected.items():
-        command = [sys.executable, f"{product.ROOT}/manage.py", "extract", f"{data}/files/{name}"]
+        command = [sys.executable, f"{ROOT}/manage.py", "extract", f"{data}/files/{name}"]
         done = subprocess.run(command, capture_output=True, encoding="utf-8", check=False)
         pages = [done.stdout, *done.stdout.split("\f")]
         if "refuse" in wanted:

@@ -1,6 +1,6 @@
 """Imports OpenAPI documents with `gpt import`, and checks the functions that they give.
 
-Usage: openapi.py DATA, which holds files/expect.json with its documents. No API is called.
+Usage: python -m bench.openapi DATA, which holds files/expect.json. No API is called.
 """
 
 import json
@@ -14,6 +14,7 @@ from pathlib import Path
 from jsonschema import Draft202012Validator
 
 from bench import product
+from bench.services import ROOT
 from builder.functions import kinds
 from builder.gpts.models import GPT
 
@@ -26,7 +27,7 @@ functions: [{kind: openapi, document: document, base_url: "https://api.example"}
 def imported(document: Path) -> tuple[GPT, float]:
     shutil.copy(document, product.scratch / "document")
     (product.scratch / "gpt.yaml").write_text(MANIFEST)
-    command = [sys.executable, f"{product.ROOT}/manage.py", "gpt", "import", str(product.scratch)]
+    command = [sys.executable, f"{ROOT}/manage.py", "gpt", "import", str(product.scratch)]
     began = time.monotonic()
     output = subprocess.check_output([*command, "--owner", "bench"])
     seconds = time.monotonic() - began

@@ -10,9 +10,16 @@ from pathlib import Path
 import django
 from django.core.management import call_command
 
-ROOT = Path(__file__).parent.parent
+from bench.services import PostgreSQL
 
-sys.path.insert(0, str(ROOT))
+# The developer's own database and bucket must not get a benchmark's rows.
+for name in ("DATABASE_URL", "REDIS_URL", "GPTSMITH_S3_BUCKET"):
+    os.environ.pop(name, None)
+if "--postgresql" in sys.argv:
+    sys.argv.remove("--postgresql")
+    atexit.register((server := PostgreSQL()).__exit__)
+    os.environ["DATABASE_URL"] = server.database()
+
 scratch = Path(tempfile.mkdtemp(prefix="gptsmith-bench-"))
 atexit.register(shutil.rmtree, scratch, ignore_errors=True)
 os.environ |= {"GPTSMITH_DATA": str(scratch), "DJANGO_SETTINGS_MODULE": "gptsmith.settings"}

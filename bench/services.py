@@ -145,6 +145,7 @@ class Product(Scratch):
     def __init__(self, model_url: str, **variables: str) -> None:
         super().__init__()
         self.env = {k: v for k, v in os.environ.items() if not k.startswith(OURS)} | variables
+        self.env.pop("PYTHONDONTWRITEBYTECODE", None)
         self.env |= {
             "GPTSMITH_DATA": str(self.folder / "data"),
             "GPTSMITH_MODELS": str(self.folder / "models"),

@@ -2,14 +2,21 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from contextvars import ContextVar
 from typing import TypeVar
 
 from asgiref.sync import sync_to_async
-from django.db import connection
+from django.db import InterfaceError, InternalError, OperationalError, connection
 
 from builder import sql
 
 T = TypeVar("T")
+
+# The database is at fault, and not what was asked of it. The last is how PostgreSQL ends a
+# transaction that a frozen process left open.
+OUTAGES = (OperationalError, InterfaceError, InternalError)
+
+_exclusive = ContextVar("exclusive", default=False)
 
 
 def is_postgresql() -> bool:
@@ -18,7 +25,7 @@ def is_postgresql() -> bool:
 
 def release() -> None:
     """Gives this thread's connection back to the pool, before a wait."""
-    if not connection.in_atomic_block:
+    if connection.connection and not (connection.in_atomic_block or _exclusive.get()):
         connection.close()
 
 
@@ -46,9 +53,12 @@ def exclusive(name: str) -> Iterator[None]:
         yield
         return
     sql.run("SELECT pg_advisory_lock(hashtextextended(%s, 0))", name)
+    # The lock is the connection's, which must then be kept.
+    before = _exclusive.set(True)
     try:
         yield
     finally:
+        _exclusive.reset(before)
         sql.run("SELECT pg_advisory_unlock(hashtextextended(%s, 0))", name)
 
 

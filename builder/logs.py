@@ -31,6 +31,11 @@ class Formatter(logging.Formatter):
             message = f"{getattr(record, 'status_code', '')} at /{match.route}"
         elif hasattr(record, "request"):
             message = f"{getattr(record, 'status_code', '')} before any view"
+        # These two quote the exception.
+        elif record.name == "celery.app.trace":
+            message = f"{getattr(record, 'data', {}).get('name', 'A task')} failed"
+        elif record.name == "asyncio":
+            message = message.partition("\n")[0]
         head = [self.formatTime(record), record.levelname, record.name, _run.get()]
         error = record.exc_info[1] if record.exc_info else None
         return "\n".join([f"{' '.join(filter(None, head))}: {message}", *_trace(error)])

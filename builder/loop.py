@@ -9,6 +9,8 @@ from typing import Any, TypeVar
 from django.utils import translation
 from uvicorn.loops.auto import auto_loop_factory
 
+from builder import database
+
 T = TypeVar("T")
 
 _lock = threading.Lock()
@@ -24,7 +26,10 @@ def submit(call: Coroutine[Any, Any, T]) -> Future[T]:
             # Tools wait on these threads, and so does every look-up of a host.
             _loop.set_default_executor(ThreadPoolExecutor(256, "tools"))
             threading.Thread(target=_loop.run_forever, name="calls", daemon=True).start()
-    return asyncio.run_coroutine_threadsafe(_in_language(translation.get_language(), call), _loop)
+    future = asyncio.run_coroutine_threadsafe(_in_language(translation.get_language(), call), _loop)
+    # Whoever makes a call is about to wait for it.
+    database.release()
+    return future
 
 
 async def _in_language(language: str | None, call: Coroutine[Any, Any, T]) -> T:

@@ -18,7 +18,9 @@ class Channel(memory.Channel):
 class Transport(memory.Transport):
     Channel = Channel
 
-    def drain_events(self, connection: Any, timeout: float | None = None) -> None:
+    def drain_events(self, connection: Any, **options: Any) -> None:
+        timeout = options.get("timeout")
+        assert self.cycle
         _arrived.clear()
         try:
             self.cycle.get(self._deliver, timeout=timeout)

@@ -4,6 +4,7 @@ import io
 import os
 import sys
 from pathlib import Path
+from typing import Any
 
 import django
 from django.conf import settings
@@ -51,5 +52,6 @@ def _prepare_data_folder(command: str) -> None:
 def _reach_database() -> None:
     """A pool would keep trying for a while, and then not say why it failed."""
     if database.is_postgresql():
-        with connection.wrap_database_errors:
-            connection.Database.connect(**connection.get_connection_params()).close()
+        backend: Any = connection
+        with backend.wrap_database_errors:
+            backend.Database.connect(**backend.get_connection_params()).close()

@@ -7,7 +7,7 @@ response streams, and reads a whole file into memory before it sends any.
 from collections.abc import AsyncIterator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from typing import Any, cast
+from typing import Any
 
 from asgiref.sync import sync_to_async
 from django.core.handlers.asgi import ASGIHandler
@@ -31,7 +31,7 @@ class Handler(ASGIHandler):
         if isinstance(response, FileResponse):
             response.block_size = 2**18
         if isinstance(response, StreamingHttpResponse) and not response.is_async:
-            response.streaming_content = _one_by_one(cast(Iterator[bytes], iter(response)))
+            response.streaming_content = _one_by_one(iter(response))
         return response
 
     def _respond(self, request: HttpRequest) -> HttpResponseBase:

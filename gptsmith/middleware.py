@@ -2,12 +2,11 @@ import logging
 from typing import Any
 
 from django.contrib.auth.middleware import LoginRequiredMiddleware
-from django.db import OperationalError
 from django.http import HttpRequest, HttpResponse
 from django.utils.deprecation import MiddlewareMixin
 from django.utils.translation import gettext as _
 
-from builder import disk
+from builder import database, disk
 from builder.accounts.requests import refusal
 from gptsmith import views
 
@@ -38,7 +37,7 @@ class Outages(MiddlewareMixin):
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
         if disk.was_full(error):
             return views.error(request, 507, _("Nothing was saved"), str(disk.FULL))
-        if isinstance(error, OperationalError):
+        if isinstance(error, database.OUTAGES):
             logger.error("The database failed: %s", error)
             advice = _("The database is not answering. Try again in a moment.")
             return views.error(request, 503, _("Something went wrong"), advice)

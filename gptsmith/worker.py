@@ -4,11 +4,12 @@ import logging
 import threading
 import time
 from contextlib import closing
+from typing import Any
 
 from celery.app.trace import setup_worker_optimizations
-from django.db import OperationalError, connection
+from django.db import connection
 
-from builder import disk
+from builder import database, disk
 from builder.knowledge import tasks as knowledge
 from builder.providers import tasks as providers
 from builder.sandbox.process import remove_abandoned
@@ -36,7 +37,7 @@ class Worker:
     def __init__(self, queues: list[str]) -> None:
         self._queues, self._leaving = queues, threading.Event()
         setup_worker_optimizations(app)
-        self._celery = app.WorkController(
+        self._celery: Any = app.WorkController(
             pool_cls="threads",
             concurrency=THREADS,
             queues=queues,
@@ -66,7 +67,7 @@ class Worker:
                 try:
                     with closing(connection):
                         sweep()
-                except OperationalError as error:
+                except database.OUTAGES as error:
                     disk.was_full(error)
                     logger.warning("The sweep failed: %s", error)
                 except Exception:

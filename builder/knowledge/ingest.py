@@ -8,11 +8,11 @@ from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
 
-from django.db import OperationalError, transaction
+from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from builder import disk, storage
+from builder import database, disk, storage
 from builder.child import Child
 from builder.jobs import Superseded
 from builder.knowledge import formats
@@ -91,9 +91,12 @@ def ingest(content: Content) -> None:
         except Exception as error:
             if disk.was_full(error):
                 return _fail(content, file, Unreadable("no_room"))
-            # The file is not at fault, and is read again when its lease ends.
-            if isinstance(error, OperationalError):
+            # In these two the file is not at fault, and is read again when its lease ends.
+            if isinstance(error, database.OUTAGES):
                 raise
+            if file.path == Path() and not isinstance(error, FileNotFoundError):
+                logger.warning("Content %s could not be fetched: %s", content.pk, type(error))
+                return content.report()
             logger.exception("Indexing content %s failed", content.pk)
             _fail(content, file, Unreadable("crashed"))
 

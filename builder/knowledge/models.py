@@ -123,7 +123,8 @@ class Documents(models.QuerySet["Document"]):
         contents = list(going.values_list("content", flat=True))
         going.delete()
         unused = Content.objects.filter(pk__in=contents, document=None)
-        for content in unused:
+        # The lock keeps a worker from adding passages while the others go.
+        for content in Content.objects.filter(pk__in=unused).order_by("pk").select_for_update():
             transaction.on_commit(partial(content.file.storage.delete, content.file.name or ""))
         unused.delete()
         if contents:

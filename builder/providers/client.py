@@ -11,6 +11,7 @@ from functools import lru_cache
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
+import aiohttp
 import httpx2
 import openai
 from django.utils.translation import gettext as _
@@ -214,7 +215,11 @@ async def _stream(endpoint: Endpoint, request: dict[str, Any], into: Assembly) -
 
 
 async def _paced(blocks: AsyncIterator[bytes], into: Assembly) -> AsyncIterator[bytes]:
-    async for block in blocks:
+    while True:
+        # aiohttp's own timer stops for good at a malformed chunk.
+        async with asyncio.timeout(SILENCE_SECONDS):
+            if (block := await anext(blocks, None)) is None:
+                return
         yield block
         into.flush()
         if into.has_begun and not into.finish and len(block) < FULL_BLOCK:
@@ -258,6 +263,10 @@ def _explained(endpoint: Endpoint) -> Iterator[None]:
         advice = _("Cannot reach the model server. Check its base URL, and that it is running.")
         silent = isinstance(cause, httpx2.ReadTimeout)
         error = ModelError(f"{advice} ({str(cause) or type(cause).__name__})", passing=not silent)
+    except aiohttp.ClientError as caught:
+        # The SDK's transport translates only some of these.
+        advice = _("Cannot reach the model server. Check its base URL, and that it is running.")
+        error = ModelError(f"{advice} ({type(caught).__name__})", passing=True)
     except httpx2.TransportError:
         error = ModelError(_("The model server's answer was cut off. Try again."), passing=True)
     except (ValueError, TypeError, AttributeError, LookupError):

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from django.core.exceptions import ValidationError
 from django.core.files import File
+from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 from django.db import DEFAULT_DB_ALIAS, DatabaseError, connection, transaction
 from django.db.migrations.loader import MigrationLoader
@@ -117,14 +118,15 @@ def _check_database(path: Path) -> None:
 
 
 def _put_in_place(folder: Path, stage: Path) -> None:
-    """Names of files are random, so in S3 the new can go beside the old, which tidying deletes."""
+    """Names of files are random, so in S3 the new can go beside the old."""
     parts = set(KEYS) | ({FILES} if storage.is_local() else set())
     if not storage.is_local():
         for path in (path for path in (stage / FILES).rglob("*") if path.is_file()):
             with path.open("rb") as file:
                 default_storage.save(path.relative_to(stage / FILES).as_posix(), File(file))
-        for name in storage.names(tidying.USERS):
-            default_storage.delete(name)
+        # The database that used the bucket may be in use still, so this copy must not tidy it.
+        if any(storage.names(tidying.USERS)):
+            default_storage.save(f"{tidying.USERS}/restored", ContentFile(b""))
     if not is_postgresql():
         return _swap(folder, stage, parts | {part for part in PARTS if part.startswith(DATABASE)})
     with tables.staged(stage / DATABASE) as alias, transaction.atomic():

@@ -6,14 +6,13 @@ from typing import Any
 
 from django.conf import settings
 from django.core.exceptions import RequestDataTooBig, SuspiciousOperation
-from django.db import OperationalError
 from django.http import HttpRequest, HttpResponse
 from django.http.multipartparser import MultiPartParserError
 from ninja import NinjaAPI
 from ninja.errors import AuthenticationError, HttpError, ValidationError
 from ninja.parser import Parser
 
-from builder import disk
+from builder import database, disk
 from builder.knowledge.problems import Unreadable, explain
 from runs.api import errors
 from runs.api.access import Bearer
@@ -114,7 +113,7 @@ def _refusal(request: HttpRequest, error: Exception) -> Refused:
             return Refused(str(error), None, 429, "insufficient_quota")
     if disk.was_full(error):
         return Refused(str(disk.FULL), status=507)
-    if isinstance(error, OperationalError):
+    if isinstance(error, database.OUTAGES):
         logger.error("The database failed: %s", error)
         return Refused("The database is not answering. Try again in a moment.", status=503)
     logger.exception("An API call failed")

@@ -116,8 +116,8 @@ def draw(
     said = loading.branch(found, found.leaf_id) if found else []
     seen = iter(sight.see_all([message.run for message in said if message.has_run]))
     thread = [next(seen) if message.has_run else message for message in said]
-    context = {"seat": seat, "conversation": found, "thread": thread}
-    context["siblings"] = loading.siblings(found.pk) if found else {}
+    siblings = loading.siblings(found.pk) if found else {}
+    context = {"seat": seat, "conversation": found, "thread": thread, "siblings": siblings}
     return render(request, f"chat/{what}.html", context)
 
 

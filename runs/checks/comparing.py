@@ -10,6 +10,7 @@ from django.db import connection, transaction
 from django.db.models import F
 from django.utils import translation
 
+from builder import database
 from builder.accounts.models import User
 from builder.flows.graph import Graph
 from builder.gpts.models import GPT
@@ -90,11 +91,16 @@ def work(comparison: Comparison) -> None:
         pool.submit(_try, comparison, t, is_local)
         for t in comparison.trials.filter(failures__isnull=True)
     ]
+    database.release()
     try:
         with suppress(Superseded):
             while waiting := wait(trials, timeout=0.5).not_done:
                 comparison.keep_alive(100 - 100 * len(waiting) // len(trials))
+                database.release()
             if errors := list(filter(None, (trial.exception() for trial in trials))):
+                # Its lease ends, and the trials that are left are then run again.
+                if isinstance(errors[0], database.OUTAGES):
+                    return None
                 logger.error("A trial of %s failed", comparison.pk, exc_info=errors[0])
                 return comparison.fail("crashed")
             comparison.succeed()
@@ -122,7 +128,9 @@ def _try(comparison: Comparison, trial: Trial, gives_way: bool) -> None:
     )
     with closing(connection), translation.override(comparison.language):
         while gives_way and chats.exists() and ours.exists():
+            database.release()
             time.sleep(0.5)
+        database.release()
         with _slots:
             with transaction.atomic():
                 if not ours.select_for_update().exists():
@@ -147,4 +155,5 @@ def _finished(run: Run) -> Run:
         execute(run.pk)
         if (run := Run.objects.get(pk=run.pk)).status not in Run.OPEN:
             return run
+        database.release()
         time.sleep(0.2)

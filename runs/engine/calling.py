@@ -7,8 +7,6 @@ from difflib import get_close_matches
 from functools import partial
 from typing import Any
 
-from django.db import OperationalError
-
 from builder import database, disk, loop
 from builder.functions import arguments
 from builder.providers.turns import Call
@@ -128,7 +126,7 @@ def _run_together(journal: Journal, ready: list[tuple[Step, Tool]]) -> None:
         try:
             result = call.result()
         except Exception as error:
-            if disk.was_full(error) or (isinstance(error, OperationalError) and tool.repeatable):
+            if disk.was_full(error) or (isinstance(error, database.OUTAGES) and tool.repeatable):
                 raise
             logger.exception("A tool failed")
             result = Result(text="The tool failed unexpectedly.", failed=True, unknown=True)

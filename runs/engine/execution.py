@@ -3,11 +3,11 @@
 import logging
 from contextlib import suppress
 
-from django.db import InterfaceError, OperationalError
+from django.db import OperationalError
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
-from builder import disk, logs, sql
+from builder import database, disk, logs, sql
 from builder.providers.errors import ModelError
 from builder.providers.turns import Turn
 from runs.engine import citations, live
@@ -32,7 +32,7 @@ def execute(run_id: str) -> None:
             if lease := Lease.claim(run_id):
                 with suppress(Lost), lease.held(), translation.override(lease.run.language):
                     _work_despite_a_full_disk(lease)
-        except (OperationalError, InterfaceError) as error:
+        except database.OUTAGES as error:
             disk.was_full(error)
             logger.warning("The database failed, so the run will be taken up again: %s", error)
 
@@ -54,7 +54,7 @@ def _work(lease: Lease) -> None:
         if run.stop_requested:
             raise Stopped
         answer = RunContext.of(Journal(lease)).answer()
-    except (Lost, OperationalError, InterfaceError):
+    except (Lost, *database.OUTAGES):
         raise
     except Paused:
         return _pause(lease)

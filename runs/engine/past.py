@@ -93,6 +93,6 @@ def _forget_printed(documents: set[str], **kwargs: object) -> None:
             | Q(version__frozen__interpreter_files__icontains=pk)
         )
         Piece.objects.filter(conversation__in=steps.values("run__conversation")).delete()
-        for step in steps.exclude(output=None):
+        for step in steps.filter(output__isnull=False):
             step.output = step.result.model_copy(update={"text": ""}).model_dump()
             step.save(update_fields=["output"])

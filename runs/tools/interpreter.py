@@ -9,7 +9,7 @@ from typing import Any
 from django.core.files import File
 from django.core.files.storage import default_storage
 
-from builder.database import in_thread
+from builder.database import in_thread, release
 from builder.knowledge.models import Document
 from builder.sandbox import folder, pool
 from builder.sandbox.process import Sandbox
@@ -87,6 +87,7 @@ class Session:
         lost = not self._has_variables and (
             self._has_run or self._setting.conversation.has_used(NAME)
         )
+        release()
         ran = sandbox.run(code, say=progress.get())
         self._has_run, self._has_variables = True, not ran.ended
         lines = [FRESH if lost else "", ran.output.rstrip()]

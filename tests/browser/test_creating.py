@@ -127,6 +127,10 @@ def test_a_bubble_on_a_listed_site_chats_with_no_cookie(page, app, api, model_se
     frame.get_by_label("Message", exact=True).fill("Hi")
     frame.get_by_label("Send", exact=True).click()
     expect(frame.locator(".run.done .answer")).to_have_text("Hello there")
+    # This button came by the stream, which must give it the frame's prefix too.
+    model_server.will(say("Again"))
+    frame.get_by_role("button", name="Retry").click()
+    expect(frame.locator(".run.done .answer")).to_have_text("Again")
     guest.reload()
     press(guest, "Chat")
     expect(frame.locator(".entry")).to_have_count(1)

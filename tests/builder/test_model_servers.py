@@ -1,5 +1,6 @@
 import json
 import random
+import time
 
 import pytest
 
@@ -146,3 +147,26 @@ def test_the_test_button_needs_a_tool_call(model_server, reply, level):
 def test_a_server_that_is_not_running():
     endpoint = client.Endpoint(f"http://127.0.0.1:{free_port()}/v1")
     assert "that it is running" in loop.submit(probe(endpoint, "m")).result().message
+
+
+@pytest.mark.parametrize(
+    ("sent", "complaint"),
+    [
+        (b"SSH-2.0-Server\r\n", "Cannot reach"),
+        (
+            b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n2\r\n:\n\r\n|zz\r\nx",
+            "too long|cut off",
+        ),
+    ],
+)
+def test_a_server_that_breaks_http_gets_a_plain_error(model_server, monkeypatch, sent, complaint):
+    def serve(handler):
+        handler.rfile.read(int(handler.headers["Content-Length"]))
+        for part in sent.split(b"|"):
+            handler.wfile.write(part)
+            time.sleep(0.05)
+
+    monkeypatch.setattr("tests.servers.Handler.do_POST", serve)
+    monkeypatch.setattr(client, "SILENCE_SECONDS", 0.5)
+    with pytest.raises(ModelError, match=complaint):
+        complete(model_server)

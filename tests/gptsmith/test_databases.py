@@ -1,19 +1,24 @@
 """Both databases must behave alike, so these run on whichever the suite does."""
 
+import asyncio
 import logging
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import timedelta
+from functools import partial
+from unittest.mock import Mock
 
 from django.core.files.base import ContentFile
 from django.db import connection
 from django.forms import model_to_dict
 
-from builder import logs, sql
+from builder import logs, loop, sql, storage
 from builder.accounts import throttle
 from builder.gpts.models import GPT
-from builder.knowledge.models import Content, Document
+from builder.knowledge import ingest
+from builder.knowledge.models import Content, Document, Passage
 from runs.engine.models import Conversation
+from tests.running import eventually
 
 
 def at_once(work, count=12):
@@ -63,3 +68,28 @@ def test_a_logged_error_has_its_run_and_its_place_but_no_values():
         line = logs.Formatter().format(record)
     assert "run_1: Failed" in line and "int(words)" in line and "ValueError" in line
     assert words not in line
+
+
+def test_a_thread_that_waits_for_a_call_holds_no_connection(owner):
+    connection.ensure_connection()
+    loop.submit(asyncio.sleep(0)).result()
+    assert connection.connection is None
+
+
+def test_a_file_can_be_deleted_while_it_is_read(owner):
+    for number in range(5):
+        text = "".join(f"# {number}.{n}\n\nLamp\n\n" for n in range(1500))
+        added = Document.objects.add(owner, "a.md", ContentFile(text.encode()))
+        with ThreadPoolExecutor(1) as pool:
+            reading = pool.submit(at_once, partial(ingest.ingest, added.content), 1)
+            eventually(Passage.objects.exists)
+            Document.objects.discard()
+            reading.result()
+        assert not Passage.objects.exists()
+
+
+def test_a_file_that_the_storage_cannot_give_just_now_is_read_later(owner, monkeypatch):
+    added = Document.objects.add(owner, "a.txt", ContentFile(b"Lamp"))
+    monkeypatch.setattr(storage, "on_disk", Mock(side_effect=ConnectionError))
+    ingest.ingest(added.content)
+    assert Content.objects.get().pending

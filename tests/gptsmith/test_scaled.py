@@ -116,18 +116,18 @@ def test_a_links_limits_hold_across_processes(postgresql, redis_url):
     urls = {"DATABASE_URL": postgresql.database(), "REDIS_URL": redis_url}
     with services.StandIn() as model, services.Product(model.url, **urls) as product:
         sites = [product.serve()[1] for _ in range(2)]
+        for site in sites:
+            product.await_health(site)
         [(_, busy, _), (_, poor, _)] = product.publish({}, {})
         limit = "Link.objects.filter(token={!r}).update({})".format
         lines = [limit(busy[3:], "runs_at_once=3"), limit(poor[3:], "daily_tokens=1000")]
         product.command("shell", "-c", "\n".join(lines))
-        for site in sites:
-            product.await_health(site)
 
         def is_answered(link):
             visitor = Visitor(link)
             with suppress(httpx2.HTTPStatusError):
-                visitor.send("tokens=160")
-                return "w159" in visitor.follow()
+                visitor.send("tokens=300")
+                return "w299" in visitor.follow()
 
         with ThreadPoolExecutor(12) as pool:
             assert list(pool.map(is_answered, [s + busy for s in sites] * 6)).count(True) == 3

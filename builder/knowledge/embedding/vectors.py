@@ -14,6 +14,7 @@ from django.db.models import Q, QuerySet, Sum
 from django.utils import timezone
 from numpy.typing import NDArray
 
+from builder import database
 from builder.child import Child
 from builder.jobs import Superseded
 from builder.knowledge.embedding import sources
@@ -71,7 +72,7 @@ def make(contents: QuerySet[Content] | None = None) -> None:
             _postpone(index, *error.args)
         except ModelError as error:
             _postpone(index, "model", str(error))
-        except Superseded:
+        except (Superseded, *database.OUTAGES):
             raise
         except Exception:
             logger.exception("Making vectors failed")
@@ -161,9 +162,10 @@ def _collect(index: Index, calls: list[Future[list[sources.Vector]]]) -> NDArray
 
 @transaction.atomic
 def _store(index: Index, batch: list[tuple[Content, range]], vectors: dict[int, Any]) -> None:
+    # Meanwhile a file may have been deleted, or read again. Files are locked before the index.
+    ours = Content.objects.filter(pk__in=[c.pk for c, _ in batch]).order_by("pk")
+    same = set(ours.select_for_update().values_list("pk", "epoch"))
     index.report(problem="", detail="", downloading=False)
-    # Meanwhile a file may have been deleted, or read again.
-    same = set(Content.objects.filter(pk__in=[c.pk for c, _ in batch]).values_list("pk", "epoch"))
     blocks, counts = [], dict[int, list[int]]()
     for content, ids in batch:
         if (content.pk, content.epoch) in same:
