@@ -1,0 +1,144 @@
+"""What changed between two specs, in the editor's words."""
+
+import re
+from collections.abc import Iterator
+from difflib import unified_diff
+from typing import Any
+
+import yaml
+from django.utils.translation import gettext_lazy as _
+from pydantic import BaseModel
+
+from builder.flows import words
+from builder.flows.steps import Architecture, Step
+from builder.gpts import switches
+from builder.gpts.spec import Spec
+from builder.knowledge.models import Document
+
+# What only the API sets keeps the API's name.
+LABELS = {
+    "name": _("Name"),
+    "description": _("Description"),
+    "picture": _("Picture"),
+    "instructions": _("Instructions"),
+    "starters": _("Conversation starters"),
+    "model": _("Model"),
+    "architecture": _("Architecture"),
+    "knowledge": _("Knowledge"),
+    "open_files": _("Let everyone who uses it open the files"),
+    "interpreter_files": _("Code interpreter"),
+    "tools": _("Tools"),
+    "functions": _("Functions"),
+    "checks": _("Checks"),
+    "kind": _("Type"),
+    "max_steps": _("Step limit"),
+    "steps": _("Steps"),
+    "shelved": _("Steps of other architectures"),
+    "text": _("Text"),
+    "next": _("Then go to"),
+    "fields": _("Fields"),
+    "source": _("In"),
+    "tool": _("Function or tool"),
+    "arguments": _("Arguments"),
+    "fill": _("The model gives the rest"),
+    "test": _("Rule"),
+    "against": _("Value"),
+    "then": _("Go to"),
+    "times": _("At most, in a loop"),
+    "options": _("Options"),
+    "when": _("When to choose it"),
+    "to": _("Go to"),
+    "default": _("Otherwise go to"),
+    "write": _("The model writes it"),
+    "url": _("URL"),
+    "method": _("Method"),
+    "path": _("Path"),
+    "parameters": _("Parameters"),
+    "body": _("Send the body as"),
+    "headers": _("Other headers"),
+    "confirm": _("Ask first"),
+    "asks": _("Ask first"),
+    "read_only": _("Only reads"),
+    "auth": _("Authentication"),
+    "client_id": _("Client ID"),
+    "authorization_url": _("Authorization URL"),
+    "token_url": _("Token URL"),
+    "scope": _("Scope"),
+    "code": _("Code"),
+    "gpt": _("GPT"),
+    "strict": _("Strict"),
+    "document": _("Schema"),
+    "base_url": _("Base URL"),
+    "source_url": _("Address"),
+    "operations": _("Operations"),
+    "places": _("Where the arguments go"),
+    "media_type": _("Send the body as"),
+    "ask": _("Question"),
+    "before": _("Earlier turns"),
+    "user": _("Question"),
+    "assistant": _("Answer"),
+    "contains": _("The answer contains"),
+    "lacks": _("The answer lacks"),
+    "calls": _("It calls"),
+    "cites": _("It cites"),
+    "judge": _("A model judges that"),
+    "replies": _("Replies of functions that would change something"),
+}
+VALUES: dict[tuple[type[BaseModel], str], dict[str, Any]] = {
+    (Architecture, "kind"): {rung: name for rung, (name, _about) in words.RUNGS.items()},
+    (Step, "kind"): words.KINDS,
+    (Step, "test"): words.TESTS,
+}
+HIDDEN = ("id", "secret")
+MOST_LINES = 2000
+DASH = re.compile(r"^( *)- ")
+
+
+def changes(old: Spec, new: Spec) -> Iterator[tuple[Any, list[tuple[str, str]]]]:
+    for field in Spec.model_fields:
+        if getattr(old, field) != getattr(new, field):
+            lines = list(unified_diff(_lines(old, field), _lines(new, field), n=2))[3:MOST_LINES]
+            yield LABELS.get(field, field), [(s[0], "…" if s[0] == "@" else s[1:]) for s in lines]
+
+
+def _lines(spec: Spec, field: str) -> list[str]:
+    value = getattr(spec, field)
+    if field in ("knowledge", "interpreter_files"):
+        files = Document.objects.filter(pk__in=value).order_by("name")
+        return [
+            f"{name} ({made:%Y-%m-%d %H:%M})"
+            for name, made in files.values_list("name", "created_at")
+        ]
+    if field == "starters":
+        return list(spec.starters)
+    if field == "tools":
+        return [str(switches.ALL[name][0]) for name in spec.tools]
+    value = _labelled(value)
+    return _written(value) if value else []
+
+
+def _labelled(value: Any) -> Any:
+    """The keys of a plain dict, such as headers or a schema, are the builder's own."""
+    if isinstance(value, list):
+        return [_labelled(item) for item in value]
+    if isinstance(value, dict):
+        return {key: _labelled(item) for key, item in value.items()}
+    if not isinstance(value, BaseModel):
+        return value
+    shown = {}
+    for name, field in type(value).model_fields.items():
+        held = getattr(value, name)
+        if name not in HIDDEN and held != field.default:
+            names = VALUES.get((type(value), name))
+            shown[str(LABELS.get(name, name))] = str(names[held]) if names else _labelled(held)
+    return shown
+
+
+def _written(value: object) -> list[str]:
+    """With no dashes before a list's items, as they would read as a diff's own."""
+    if isinstance(value, str):
+        return value.splitlines()
+    if isinstance(value, list):
+        return [line for item in value for line in ["", *_written(item)]][1:]
+    text = yaml.safe_dump(value, allow_unicode=True, sort_keys=False, width=10_000)
+    return [DASH.sub(r"\1  ", line) for line in text.removesuffix("...\n").splitlines()]
