@@ -66,12 +66,25 @@ def from_answer(request: UserRequest, pk: str) -> HttpResponse:
     gpt = editable(request, run.gpt_id)
     if request.method != "POST":
         return _dialog(request, CheckForm.showing(_as_check(run)))
-    if not (form := CheckForm(request.POST)).is_valid():
+    at_once = "ask" not in request.POST
+    form = CheckForm(CheckForm.showing(_unedited(run)).initial if at_once else request.POST)
+    if not form.is_valid():
         return _dialog(request, form)
-    saved = trigger_client_event(reswap(HttpResponse(), "none"), "close-dialog")
+    saved = reswap(HttpResponse(), "none")
+    if not at_once:
+        trigger_client_event(saved, "close-dialog")
     return _store(gpt, [form.check]) or trigger_client_event(
         saved, "notify", {"text": _("The check is saved.")}
     )
+
+
+def _unedited(run: Run) -> Check:
+    """What a bad answer did is no standard, and a check must expect something."""
+    check = _as_check(run)
+    if run.rating != -1 and (check.calls or check.cites):
+        return check
+    judge = _("It answers the question, rather than saying that it cannot.")
+    return check.model_copy(update={"calls": None, "cites": [], "judge": judge})
 
 
 def _as_check(run: Run) -> Check:

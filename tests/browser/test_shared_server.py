@@ -173,13 +173,9 @@ def test_a_visitor_with_only_a_keyboard_gives_the_owner_a_check(site, page, new_
     expect(page.get_by_text("Bad answer 1")).to_be_visible()
     tab_to(page, page.get_by_role("button", name="Save as check").first)
     page.keyboard.press("Enter")
-    tab_to(page, page.get_by_label("The answer contains"))
-    page.keyboard.type("95")
-    tab_to(page, page.get_by_role("button", name="Save", exact=True))
-    page.keyboard.press("Enter")
-    expect(page.get_by_role("dialog")).to_be_hidden()
+    expect(page.get_by_text("The check is saved.")).to_be_visible()
     page.goto(f"/gpts/{site.gpt}/checks")
-    expect(page.locator(".checks li").filter(has_text="Oolong?")).to_contain_text("95")
+    expect(page.locator(".checks li").filter(has_text="Oolong?")).to_contain_text("model-judged")
 
 
 def test_the_language_follows_the_browser_until_it_is_switched(site, new_page):

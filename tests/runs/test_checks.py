@@ -136,6 +136,9 @@ def test_an_answer_is_saved_as_a_check_with_its_turns_and_calls(client, owner, m
         contains="Lisbon",
     )
     assert Run.objects.count() == 2
+    client.post(address)
+    gpt.refresh_from_db()
+    assert gpt.draft["checks"][1] == gpt.draft["checks"][0] | {"contains": []}
 
 
 @pytest.mark.parametrize(

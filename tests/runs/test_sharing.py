@@ -118,7 +118,9 @@ def test_insights_count_and_lead_to_checks(client, owner, model):
     assert list(shown["unanswered"]) == list(shown["disliked"]) == [run]
     assert not client.get(f"/gpts/{gpt.pk}/insights?link={unused.pk}").context["plots"][1]["total"]
     assert "I do not know" in client.get(f"/c/{chat.conversation}/read").text
-    assert "Do you sell sofas?" in client.get(f"/runs/{run.pk}/check").text
+    client.post(f"/runs/{run.pk}/check"), client.post(f"/runs/{run.pk}/check")
+    (check,) = GPT.objects.get().spec.checks
+    assert check.ask == "Do you sell sofas?" and "answers the question" in check.judge
 
 
 def test_versions_show_what_changed_and_can_be_restored(client, owner):
@@ -134,6 +136,14 @@ def test_versions_show_what_changed_and_can_be_restored(client, owner):
     gpt = GPT.objects.get()
     assert gpt.spec == gpt.versions.get(number=1).spec and gpt.published.number == 2
     assert Content.objects.exists()
+
+
+def test_a_diff_names_inner_fields_in_the_readers_language(client, owner):
+    order = {"name": "order", "url": "https://shop.example", "headers": {"name": "x"}}
+    gpt = publish(owner, functions=[order], architecture={"kind": "router", "max_steps": 3})
+    page = client.get(f"/gpts/{gpt.pk}/versions", headers={"Accept-Language": "zh-CN"}).text
+    assert "名称: order" in page and "name: x" in page
+    assert "max_steps" not in page and ": router" not in page
 
 
 def test_editing_makes_a_branch_that_can_be_left_searched_and_exported(client, owner, model):
