@@ -67,6 +67,7 @@ class Dot:
     """A score in the plot."""
 
     score: Score
+    # A percentage of the width, so that text keeps its size on any screen. The rest are pixels.
     x: int
     y: int
     top: int
@@ -77,8 +78,8 @@ def dots(every: list[Score]) -> list[Dot]:
     most = max(score.tokens for score in every) or 1
     placed: list[Dot] = []
     for score in sorted(every, key=lambda score: -score.always):
-        x, y = round(50 + 510 * score.tokens / most), round(210 - 1.9 * score.always)
-        label_y = max([y + 4, *(other.label_y + 13 for other in placed if abs(other.x - x) < 80)])
+        x, y = round(12 + 63 * score.tokens / most), round(210 - 1.9 * score.always)
+        label_y = max([y + 4, *(other.label_y + 13 for other in placed if abs(other.x - x) < 25)])
         placed.append(Dot(score, x, y, round(210 - 1.9 * score.passed), label_y))
     return placed
 
