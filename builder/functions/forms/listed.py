@@ -15,7 +15,7 @@ from builder.functions.forms import parameters
 from builder.functions.forms.base import FunctionForm, url_field
 from builder.functions.models import PrivateHost
 from builder.functions.openapi import document, stored
-from builder.functions.schema import McpServer, McpTool, OpenApi, Operation
+from builder.functions.schema import McpServer, McpTool, OpenApi, Operation, origin
 
 # A longer document would make the text box slow, so it is kept unless another is given.
 LONGEST_SHOWN = 300_000
@@ -109,6 +109,12 @@ class OpenApiForm(ListedForm):
 
     def items(self) -> list[Operation]:
         return self.document.operations
+
+    @cached_property
+    def keyless(self) -> set[str]:
+        """The names of the operations on another origin than the one that a secret is for."""
+        home = origin(self.document.url)
+        return {operation.name for operation in self.items() if origin(operation.url) != home}
 
     def declared(self, kept: dict[str, Any]) -> OpenApi:
         return OpenApi(

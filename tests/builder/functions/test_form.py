@@ -1,3 +1,4 @@
+import json
 import re
 
 import pytest
@@ -134,6 +135,14 @@ def test_a_key_does_not_follow_a_redirect_that_repeats_it(client, gpt, api):
     auth = {"auth-kind": "query", "auth-name": "key", "auth-secret": "s3cret", "action": "test"}
     page = add(client, gpt, form(url=api.url) | auth)
     assert "no secret follows" in page and "s3cret" not in page and len(api.requests) == 1
+
+
+def test_the_list_names_an_operation_that_gets_no_key(client, gpt):
+    paths = {"/a": {"get": {}}, "/b": {"get": {"servers": [{"url": "https://files.example"}]}}}
+    schema = {"openapi": "3.1.0", "servers": [{"url": "https://shop.example"}], "paths": paths}
+    data = {"function-text": json.dumps(schema), "action": "list"}
+    page = client.post(f"/gpts/{gpt.pk}/functions/new?kind=openapi", data).text
+    assert re.findall(r"without the key or sign-in: ([^<]+)", page) == ["https://files.example/b"]
 
 
 def test_a_form_body_and_other_headers(client, gpt, api):
