@@ -18,8 +18,7 @@ class Channel(memory.Channel):
 class Transport(memory.Transport):
     Channel = Channel
 
-    def drain_events(self, connection: Any, **options: Any) -> None:
-        timeout = options.get("timeout")
+    def drain_events(self, connection: Any, timeout: float | None = None) -> None:
         assert self.cycle
         _arrived.clear()
         try:
