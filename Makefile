@@ -12,7 +12,7 @@ test: .venv/installed-dev
 	TEST_DATABASE=$(DATABASE) $(BIN)/python -m pytest -n auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 test-slow: .venv/installed-dev
-	$(BIN)/python -m pytest -m slow $(ARGS)
+	TEST_DATABASE=$(DATABASE) $(BIN)/python -m pytest -m slow $(ARGS)
 
 bench: setup
 	$(BIN)/python -u -m bench.speed $(ARGS)

@@ -12,6 +12,8 @@ from tests.browser.steps import finished, last_answer, press, send
 from tests.running import PASSWORD, App
 from tests.servers import ModelServer, call, say
 
+pytestmark = pytest.mark.slow
+
 
 @dataclass
 class Site:
