@@ -14,6 +14,7 @@ from builder.functions.openapi import document, stored
 from builder.functions.schema import OpenApi
 from builder.gpts import assistant, importing
 from builder.gpts import spec as limits
+from builder.gpts.forms import StartersField
 from builder.gpts.models import GPT
 from builder.gpts.spec import Spec
 
@@ -57,11 +58,7 @@ class CustomGptForm(BringForm):
         max_length=limits.INSTRUCTIONS_LENGTH,
         widget=forms.Textarea({"rows": 6}),
     )
-    starters = forms.CharField(
-        label=_("Conversation starters"),
-        required=False,
-        widget=forms.Textarea({"rows": 3, "placeholder": _("One on each line")}),
-    )
+    starters = StartersField()
     knowledge = FilesField(
         label=_("Knowledge files"),
         required=False,
@@ -80,13 +77,6 @@ class CustomGptForm(BringForm):
         required=False,
         help_text=_("Only to replace the server that the schema names."),
     )
-
-    def clean_starters(self) -> list[str]:
-        starters = list(filter(None, map(str.strip, self.cleaned_data["starters"].splitlines())))
-        longest = max(map(len, starters), default=0)
-        if len(starters) > limits.MOST_STARTERS or longest > limits.STARTER_LENGTH:
-            raise ValidationError(_("Give at most 20, of up to 1,000 characters each."))
-        return starters
 
     def bring(self, owner: User) -> tuple[GPT, list[str]]:
         cleaned = self.cleaned_data

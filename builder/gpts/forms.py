@@ -25,6 +25,19 @@ class Stale(Exception):
     """Another tab has saved the draft since this form was filled."""
 
 
+class StartersField(forms.CharField):
+    def __init__(self) -> None:
+        widget = forms.Textarea({"rows": 3, "placeholder": _("One on each line")})
+        super().__init__(label=_("Conversation starters"), required=False, widget=widget)
+
+    def clean(self, value: Any) -> list[str]:
+        starters = list(filter(None, map(str.strip, super().clean(value).splitlines())))
+        longest = max(map(len, starters), default=0)
+        if len(starters) > limits.MOST_STARTERS or longest > limits.STARTER_LENGTH:
+            raise ValidationError(_("Give at most 20, of up to 1,000 characters each."))
+        return starters
+
+
 class DraftForm(forms.Form):
     revision = forms.IntegerField(widget=forms.HiddenInput)
     tab = forms.CharField(widget=forms.HiddenInput, max_length=40)
@@ -48,11 +61,7 @@ class DraftForm(forms.Form):
             {"rows": 7, "placeholder": _("What does it do? How should it behave?")}
         ),
     )
-    starters = forms.CharField(
-        label=_("Conversation starters"),
-        required=False,
-        widget=forms.Textarea({"rows": 3, "placeholder": _("One on each line")}),
-    )
+    starters = StartersField()
     model = forms.CharField(label=_("Model"), required=False, max_length=220, widget=forms.Select)
     max_steps = forms.IntegerField(label=_("Step limit"), min_value=1, max_value=MOST_ROUNDS)
     rung = forms.ChoiceField(choices={rung: rung for rung in RUNGS}, required=False)
@@ -81,13 +90,6 @@ class DraftForm(forms.Form):
 
     def clean_instructions(self) -> str:
         return str(self.cleaned_data["instructions"]).replace("\r\n", "\n")
-
-    def clean_starters(self) -> list[str]:
-        starters = list(filter(None, map(str.strip, self.cleaned_data["starters"].splitlines())))
-        longest = max(map(len, starters), default=0)
-        if len(starters) > limits.MOST_STARTERS or longest > limits.STARTER_LENGTH:
-            raise ValidationError(_("Give at most 20, of up to 1,000 characters each."))
-        return starters
 
     def save(self) -> None:
         cleaned, gpt = self.cleaned_data, self.gpt
