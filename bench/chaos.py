@@ -29,7 +29,7 @@ RESUME_SECONDS = 20
 STUCK_SECONDS = 120
 AWAY = (aiohttp.ClientError, TimeoutError)
 ANSWERS = """
-SELECT run.id, run.status, question.text, answer.text, run.recoveries FROM engine_run run
+SELECT run.id, run.status, question.text, answer.text, run.error FROM engine_run run
 JOIN engine_message answer ON answer.id = run.answer_id
 JOIN engine_message question ON question.id = answer.parent_id"""
 
@@ -156,7 +156,7 @@ def report(people: People, stage: Stage, counts: dict[str, dict[str, int]]) -> b
     }
     model = {f"model {name}": n for name, n in counts["faults"].items() if name}
     print(f"{len(accepted)} runs: {listed(Counter(m.kind for m in accepted))}")
-    print(f"ended as: {listed(Counter(stored[m.run][0] for m in kept))}")
+    print(f"ended as: {listed(Counter(stored[m.run][3] or stored[m.run][0] for m in kept))}")
     print(f"faults: {listed(stage.caused | model)}")
     print(f"streams that reconnected: {sum(m.connections > 1 for m in accepted)}")
     print(f"charges: {charges.total()}, {sum(len(m.repeats) for m in accepted)} allowed again")

@@ -91,6 +91,8 @@ class Stage:
     async def _freeze(self, chance: random.Random) -> None:
         victim, began = self._victim(self.workers, chance), time.monotonic()
         victim.process.send_signal(signal.SIGSTOP)
+        # The only process can resume nothing until it thaws.
+        began += FREEZE_SECONDS * self._is_default
         timing = asyncio.create_task(self._time_resumption(began))
         await asyncio.sleep(FREEZE_SECONDS)
         victim.process.send_signal(signal.SIGCONT)

@@ -110,6 +110,10 @@ def test_healthz_follows_the_database_the_broker_and_each_queue(app, postgresql,
     eventually(lambda: app.health()["ok"])
     ingest.kill()
     eventually(lambda: not app.health()["workers"]["ingest"])
+    # A task that was running as its database went has rightly logged a traceback.
+    app.close()
+    for log in app.folder.glob("*.log"):
+        log.unlink()
 
 
 def test_a_links_limits_hold_across_processes(postgresql, redis_url):
