@@ -3,7 +3,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.core.files import File
 from django.utils.translation import gettext as _
@@ -23,20 +22,15 @@ from builder.knowledge.models import Document
 from builder.knowledge.problems import Unreadable, explain
 from builder.providers.models import Model
 
-EXAMPLES = Path(settings.ASSETS_DIR) / "examples"
 
-
-def examples() -> dict[str, Spec]:
-    paths = sorted(EXAMPLES.glob(f"*/{bundle.MANIFEST}"))
-    return {path.parent.name: manifest.read(path)[0] for path in paths}
-
-
-def import_gpt(path: Path, owner: User, unfinished: bool = False) -> tuple[GPT, list[str]]:
+def import_gpt(
+    path: Path, owner: User, unfinished: bool = False, changes: Path | None = None
+) -> tuple[GPT, list[str]]:
     """A draft from a folder or a .gpt file, whose documents are still to be read, and what its
     owner should know. With `unfinished`, a fault in its steps is a note and not a refusal."""
     notes: list[str] = []
     with bundle.opened(path) as root:
-        spec, entries = manifest.read(bundle.member(root, bundle.MANIFEST))
+        spec, entries = manifest.read(bundle.member(root, bundle.MANIFEST), changes)
         marked = dict.fromkeys(bundle.member(root, name) for name in spec.interpreter_files)
         files = dict.fromkeys(bundle.member(root, name) for name in spec.knowledge) | marked
         if len(files) > MOST_DOCUMENTS:

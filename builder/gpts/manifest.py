@@ -114,8 +114,9 @@ def write(spec: Spec, entries: Entries) -> bytes:
     return data
 
 
-def read(path: Path) -> tuple[Spec, Entries]:
-    fields = {key: value for key, value in _load(path).items() if value is not None}
+def read(path: Path, changes: Path | None = None) -> tuple[Spec, Entries]:
+    given = _load(path) | (_load(changes) if changes else {})
+    fields = {key: value for key, value in given.items() if value is not None}
     if str(fields.pop("format", "")) != str(FORMAT):
         raise ValidationError(_("gpt.yaml must say “format: 1”, the format this version reads."))
     if not fields.get("name"):

@@ -7,7 +7,7 @@ from PIL import Image
 
 from builder.accounts.models import User
 from builder.flows.steps import RUNGS
-from builder.gpts import importing
+from builder.gpts import examples
 from builder.gpts.models import GPT
 from builder.knowledge.models import Document
 from builder.knowledge.search import search
@@ -118,11 +118,16 @@ def test_the_example_is_one_click_away_and_answers_in_both_languages(client, own
     assert "盖碗" in search(spec.knowledge, "乌龙茶怎么泡？")[0].passage.text
 
 
-@pytest.mark.parametrize("name", importing.examples())
-def test_every_example_can_be_added_and_opens_in_the_editor(client, owner, name):
+@pytest.mark.parametrize("name", examples.gallery())
+@pytest.mark.parametrize("language", ["en", "zh-CN"])
+def test_every_example_can_be_added_in_the_readers_language(client, owner, name, language):
+    client.defaults["HTTP_ACCEPT_LANGUAGE"] = language
+    gallery = client.get("/?skip").text
     assert client.post(f"/examples/{name}", follow=True).status_code == 200
-    assert not GPT.objects.get().published.spec.faults()
+    spec = GPT.objects.get().published.spec
+    assert not spec.faults() and spec.name in gallery
+    assert spec.name.isascii() == spec.description.isascii() == (language == "en")
 
 
 def test_there_is_an_example_for_each_rung():
-    assert {spec.architecture.kind for spec in importing.examples().values()} == set(RUNGS)
+    assert {spec.architecture.kind for spec in examples.gallery().values()} == set(RUNGS)

@@ -8,7 +8,7 @@ from django_htmx.http import HttpResponseClientRedirect
 
 from builder import jobs
 from builder.accounts.requests import UserRequest
-from builder.gpts import cleanup, importing
+from builder.gpts import cleanup, examples
 from builder.gpts.models import GPT
 from builder.gpts.views.access import owned
 from builder.knowledge.tasks import read_files
@@ -20,7 +20,7 @@ def home(request: UserRequest) -> HttpResponse:
     has_model = Model.objects.exists()
     if request.user.is_staff and not has_model and not gpts and "skip" not in request.GET:
         return redirect("models")
-    context = {"gpts": gpts, "has_model": has_model, "examples": importing.examples()}
+    context = {"gpts": gpts, "has_model": has_model, "examples": examples.gallery()}
     return render(request, "gpts/home.html", context)
 
 
@@ -31,9 +31,9 @@ def create(request: UserRequest) -> HttpResponse:
 
 @require_POST
 def add_example(request: UserRequest, name: str) -> HttpResponse:
-    if name not in importing.examples():
+    if name not in examples.gallery():
         raise Http404
-    gpt = importing.import_gpt(importing.EXAMPLES / name, request.user)[0]
+    gpt = examples.add(name, request.user)
     gpt.publish()
     jobs.send(read_files)
     return redirect("editor", gpt.pk)
