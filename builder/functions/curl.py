@@ -11,6 +11,7 @@ from urllib.parse import parse_qsl, quote, unquote, urlsplit
 from django.utils.translation import gettext as _
 
 from builder.functions.http import plain
+from builder.functions.keys import is_secret
 from builder.functions.schema import PLACEHOLDER, RESERVED_HEADERS
 
 SHORT = {"X": "request", "H": "header", "d": "data", "u": "user", "F": "form", "b": "cookie"}
@@ -19,11 +20,6 @@ WITH_VALUE = re.compile(
     "request|header|data.*|json|url|url-query|user|form.*|cookie.*|oauth2-bearer|upload-file|ignored"
     "|output|user-agent|referer|max-.*|connect-.*|retry|retry-delay|write-out|proxy|cacert|cert|key"
 )
-SECRET = re.compile(
-    r"(?i)auth(?!or(?!i[sz]ation))|token(?!s|iz)|secret(?!ar)|passw|cookie|signature|^appid$"
-    r"|(^|[-_]|api|access|private)key$"
-)
-NO_SECRET = re.compile(r"(?i)(page|next|continuation|max|sort|idempotency)[-_]?(token|key)$")
 # A function sends one of these by itself.
 BODY_TYPES = ("application/json", "application/x-www-form-urlencoded")
 BROWSER = re.compile(
@@ -75,7 +71,7 @@ def read(text: str) -> Command:
     method = (options["request"] or ["POST" if data and not options["get"] else "GET"])[-1].upper()
     query = []
     for name, value in parse_qsl("&".join([url.query, data if options["get"] else ""]), True):
-        if _is_secret(name):
+        if is_secret(name):
             command.add_secret("query", name, value)
         else:
             command.add_row(name, value)
@@ -148,7 +144,7 @@ def _headers(options: defaultdict[str, list[str]], command: Command) -> list[str
         scheme, _space, token = value.partition(" ")
         if name.lower() == "authorization" and scheme.lower() in ("bearer", "basic"):
             command.add_secret(scheme.lower(), "", token.strip())
-        elif _is_secret(name):
+        elif is_secret(name):
             command.add_secret("header", name, value)
         elif name.lower() == "content-type":
             if value.partition(";")[0].strip().lower() not in BODY_TYPES:
@@ -175,10 +171,6 @@ def _without_secrets(value: Any, command: Command) -> Any:
         return [_without_secrets(item, command) for item in value]
     if not isinstance(value, dict):
         return value
-    secrets = [name for name in value if _is_secret(name) and not isinstance(value[name], bool)]
+    secrets = [name for name in value if is_secret(name) and not isinstance(value[name], bool)]
     command.left_out += secrets
     return {name: _without_secrets(value[name], command) for name in value if name not in secrets}
-
-
-def _is_secret(name: str) -> bool:
-    return bool(SECRET.search(name)) and not NO_SECRET.search(name)

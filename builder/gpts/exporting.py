@@ -11,6 +11,7 @@ from django.core.exceptions import ValidationError
 from django.core.files.storage import default_storage
 from django.utils.translation import gettext as _
 
+from builder.functions import keys
 from builder.functions.openapi import stored
 from builder.functions.schema import Function
 from builder.gpts import bundle, manifest, pictures
@@ -48,7 +49,7 @@ def export(spec: Spec, owner_id: int, file: IO[bytes]) -> None:
 
 
 def self_contained(spec: Spec, owner_id: int) -> tuple[Spec, list[Document]]:
-    """A copy that has the files of its vector stores and uploads as knowledge, and its files."""
+    """A copy with no typed keys, and its stores and uploads as knowledge; and its files."""
     uploads = Document.objects.filter(pk__in=spec.uploads, content__owner=owner_id)
     uploaded = list(uploads.order_by("created_at").values_list("pk", flat=True))
     in_stores = documents_in(spec.stores, [owner_id], spec.searching.only)
@@ -61,6 +62,8 @@ def self_contained(spec: Spec, owner_id: int) -> tuple[Spec, list[Document]]:
     copy.knowledge = [pk for pk in ids if pk in found]
     copy.interpreter_files = [pk for pk in copy.knowledge if pk in marked]
     copy.stores, copy.uploads, copy.searching.only = [], [], None
+    for function in copy.functions:
+        keys.leave_out(function)
     return copy, [found[pk] for pk in copy.knowledge]
 
 
@@ -86,7 +89,7 @@ def _details(document: Document, path: str) -> manifest.Details:
     return manifest.Details(
         name="" if document.name == PurePath(path).name else document.name,
         encoding=encoding if encoding in ENCODINGS and encoding != "utf-8" else "",
-        url=document.url,
+        url=keys.url_without(document.url),
     )
 
 

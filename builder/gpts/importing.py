@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 
 from builder import loop
 from builder.accounts.models import User
-from builder.functions import mcp, outbound
+from builder.functions import keys, mcp, outbound
 from builder.functions.action import Credential
 from builder.functions.models import PrivateHost
 from builder.functions.openapi import document, stored
@@ -86,7 +86,7 @@ def still_needed(gpt: GPT) -> list[str]:
     spec, notes = gpt.spec, []
     for function in spec.functions:
         names = {"name": function.name}
-        if function.auth.kind != "none":
+        if function.auth.kind != "none" or keys.LEFT_OUT in function.model_dump_json():
             notes.append(_("Enter the secret for %(name)s in the editor.") % names)
         if function.kind != "gpt":
             continue

@@ -207,3 +207,25 @@ def test_a_draft_with_unfinished_steps_can_be_brought_back(client, owner, tmp_pa
         import_gpt(path, owner)
     response, notes = bring(client, "file", file=SimpleUploadedFile("a.gpt", path.read_bytes()))
     assert response.status_code == 302 and gpt.spec.faults()[0] in notes
+
+
+def test_keys_typed_into_headers_and_addresses_are_not_passed_on(client, owner, other, tmp_path):
+    url = SHOP + "/a?v=2&API%5Fkey=hunter2&token={token}&page_token=7"
+    headers = {"Authorization": "Bearer hunter2", "apikey": "hunter2", "X-Version": "2"}
+    functions = [
+        {"name": "order", "url": url, "headers": headers},
+        {"kind": "mcp", "url": f"{SHOP}/mcp?access_token=hunter2", "tools": [TOOL]},
+        openapi(slice(1)) | {"source_url": f"{SHOP}/api.yaml?key=hunter2"},
+    ]
+    page = add(owner, "page.html", "hi", url=f"{SHOP}/page?signature=hunter2")
+    draft = Spec(name="Shop", functions=functions, knowledge=[page]).model_dump()
+    gpt = GPT.objects.create(owner=owner, draft=draft)
+    call_command("gpt", "export", gpt.pk, path := tmp_path / "shop.gpt")
+    assert b"hunter2" not in zipfile.ZipFile(path).read("gpt.yaml")
+    imported, notes = import_gpt(path, other)
+    assert "Enter the secret for order in the editor." in notes
+    for copy in (imported, duplicating.duplicate(gpt, other)):
+        assert "hunter2" not in json.dumps(copy.draft)
+        assert copy.spec.functions[0].url == url.replace("hunter2", "KEY-LEFT-OUT")
+        assert copy.spec.functions[0].headers["X-Version"] == "2"
+    assert gpt.spec.functions[0].headers == headers
