@@ -1,6 +1,7 @@
 """Hybrid search. Every statistic comes from the documents in scope, so that nobody else's files
 can move a ranking; the database only says which passages hold a term."""
 
+import logging
 import math
 from collections import Counter
 from collections.abc import Collection
@@ -14,6 +15,8 @@ from builder.knowledge.models import Document, Index, Passage
 from builder.knowledge.scope import Scope, scope_of
 from builder.knowledge.terms import UNSPACED_MARK, is_unspaced, terms
 from builder.providers.errors import ModelError
+
+logger = logging.getLogger(__name__)
 
 LONGEST_QUERY = 2000
 MOST_TERMS = 200
@@ -97,6 +100,7 @@ def _by_meaning(scope: Scope, index: Index, query: str) -> dict[int, float]:
             return {}
         vector = np.array(source.query(query), np.float32)
     except ModelError:
+        logger.warning("A query could not be embedded, so its search was by keyword only")
         return {}
     if len(vector) != scope.lookup.dimensions:
         return {}

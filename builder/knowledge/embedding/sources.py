@@ -1,11 +1,15 @@
 """Where vectors come from: the built-in model, or a connection's embeddings endpoint."""
 
+import logging
 import os
 import sys
 import threading
-from collections.abc import Sequence
+import time
+from collections.abc import Generator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass
+from datetime import timedelta
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,6 +19,7 @@ from django.utils.translation import gettext as _
 
 from builder import loop
 from builder.accounts.models import digest
+from builder.child import Child, Message
 from builder.knowledge.models import Index
 from builder.providers import client
 from builder.providers.errors import ModelError
@@ -22,15 +27,19 @@ from builder.providers.errors import ModelError
 if TYPE_CHECKING:
     from builder.knowledge.embedding.encoder import Encoder
 
+logger = logging.getLogger(__name__)
+
 REPO = "ibm-granite/granite-embedding-107m-multilingual"
 FILES = ("config.json", "tokenizer.json", "model.safetensors")
 # The most that Qwen's endpoint takes; other servers take more.
 TEXTS_A_REQUEST = 10
 QUERY_SECONDS = 10
+RETRY_AFTER = timedelta(minutes=10)
 
 Vector = Sequence[float]
 
 _loading = threading.Lock()
+_next_try: dict[Path, float] = {}
 
 
 def _give_way() -> None:
@@ -60,7 +69,28 @@ class BuiltIn:
     def start(self, texts: list[str]) -> list[Future[list[Vector]]]:
         return [_pool.submit(lambda text: [self.query(text)], text) for text in texts]
 
+    def fetch(self) -> Generator[Message]:
+        """Downloads it, and tells how that is going."""
+        order = {"repo": REPO, "files": FILES, "target": str(self.folder)}
+        with closing(Child("builder.providers.builtin.fetch", order)) as child:
+            yield from child
+
+    def _fetch_meanwhile(self) -> None:
+        """For a machine that searches vectors which another has made."""
+
+        def fetch() -> None:
+            for message in self.fetch():
+                if "problem" in message:
+                    logger.error("The search model could not be downloaded: %s", message["detail"])
+
+        if time.monotonic() >= _next_try.get(self.folder, 0):
+            _next_try[self.folder] = time.monotonic() + RETRY_AFTER.total_seconds()
+            threading.Thread(target=fetch, name="fetch", daemon=True).start()
+
     def query(self, text: str) -> Any:
+        if not self.folder.exists():
+            self._fetch_meanwhile()
+            raise ModelError(_("The search model has not been downloaded yet."))
         try:
             with _loading:
                 encoder = _load(self.folder)

@@ -5,8 +5,7 @@ import time
 from concurrent.futures import Future, wait
 from contextlib import closing, suppress
 from dataclasses import dataclass
-from datetime import timedelta
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 from django.db import transaction
@@ -15,15 +14,12 @@ from django.utils import timezone
 from numpy.typing import NDArray
 
 from builder import database
-from builder.child import Child
 from builder.jobs import Superseded
 from builder.knowledge.embedding import sources
 from builder.knowledge.models import WITHOUT_VECTORS, Content, Document, Index, Passage, Vectors
 from builder.providers.errors import ModelError
 
 logger = logging.getLogger(__name__)
-
-RETRY_AFTER = timedelta(minutes=10)
 
 
 class Unavailable(Exception):
@@ -45,7 +41,7 @@ def progress(contents: QuerySet[Content]) -> Progress:
     sums = contents.aggregate(
         all=Sum("passage_count", default=0), done=Sum("vector_count", default=0)
     )
-    stale = index.status == Index.Status.QUEUED and sums["all"]
+    stale = (index.status == Index.Status.QUEUED or index.downloading) and sums["all"]
     if index.source == Index.Source.NONE or not (stale or sums["done"] < sums["all"]):
         return Progress()
     percent = index.percent if index.downloading else 100 * sums["done"] // sums["all"]
@@ -106,7 +102,18 @@ def _has_work(index: Index) -> bool:
         return True
     if not source:
         return bool(index.space)
+    if _lacks_model(source):
+        return True
     return index.space not in ("", source.space) or Content.objects.filter(WITHOUT_VECTORS).exists()
+
+
+def _lacks_model(source: object) -> TypeGuard[sources.BuiltIn]:
+    """Searches need it too, and a backup brings the vectors without it."""
+    return (
+        isinstance(source, sources.BuiltIn)
+        and not source.folder.exists()
+        and Passage.objects.exists()
+    )
 
 
 def _work(index: Index, contents: QuerySet[Content]) -> None:
@@ -118,11 +125,11 @@ def _work(index: Index, contents: QuerySet[Content]) -> None:
             Vectors.objects.all().delete()
             Content.objects.update(vector_count=0)
             Index.changed()
+    if _lacks_model(source):
+        _download(index, source)
     # Small files go first, so that none waits for a book.
     waiting = contents.filter(WITHOUT_VECTORS).order_by("passage_count")
     while source and (batch := _next_batch(waiting, source.batch)):
-        if isinstance(source, sources.BuiltIn) and not source.folder.exists():
-            _download(index, source)
         passages = Passage.objects.filter(Q(*map(_stretch, batch), _connector="OR")).defer("terms")
         texts = {passage.pk: text_of(passage) for passage in passages}
         vectors = _collect(index, source.start(list(texts.values())))
@@ -185,10 +192,9 @@ def _store(index: Index, batch: list[tuple[Content, range]], vectors: dict[int, 
 
 def _download(index: Index, source: sources.BuiltIn) -> None:
     index.report(downloading=True, percent=0)
-    order = {"repo": sources.REPO, "files": sources.FILES, "target": str(source.folder)}
     percent = 0
-    with closing(Child("builder.providers.builtin.fetch", order)) as child:
-        for message in child:
+    with closing(source.fetch()) as messages:
+        for message in messages:
             if "problem" in message:
                 raise Unavailable(message["problem"], f"({message['detail']})")
             percent = message.get("percent", percent)
@@ -199,7 +205,7 @@ def _download(index: Index, source: sources.BuiltIn) -> None:
 
 
 def _postpone(index: Index, problem: str, detail: str) -> None:
-    later = timezone.now() + RETRY_AFTER
+    later = timezone.now() + sources.RETRY_AFTER
     index.report(
         status=Index.Status.FAILED, problem=problem, detail=detail, downloading=False, due_at=later
     )

@@ -15,6 +15,7 @@ from builder.knowledge.search import search
 from builder.knowledge.tasks import read_files
 from builder.providers.models import Connection
 from tests.building import document, publish
+from tests.running import eventually
 from tests.servers import Reply
 
 TOPICS = [("refund", "money back", "退款"), ("shade", "灯罩"), ("AB",)]
@@ -209,7 +210,7 @@ def test_the_encoder_agrees_with_the_arithmetic_and_cuts_long_texts(tmp_path):
         assert np.corrcoef(encoder.encode(text), exactly(weights, ids))[0, 1] > 0.999
 
 
-def test_the_model_is_downloaded_on_first_use(owner, api, settings, tmp_path, monkeypatch):
+def test_the_model_is_downloaded_wherever_it_is_needed(owner, api, settings, tmp_path, monkeypatch):
     settings.MODELS_DIR = tmp_path / "models"
     monkeypatch.delenv("HF_HUB_OFFLINE")
     monkeypatch.setenv("HF_ENDPOINT", api.url)
@@ -228,6 +229,13 @@ def test_the_model_is_downloaded_on_first_use(owner, api, settings, tmp_path, mo
     assert search([file.pk], "shade")[0].by_meaning
     read_files()
     assert not vectors.is_due()
+
+    settings.MODELS_DIR = tmp_path / "after a restore"
+    work()
+    assert search([file.pk], "shade")[0].by_meaning
+    settings.MODELS_DIR = tmp_path / "a machine that only chats"
+    assert best([file], "lamp") == ["brass lamp"]
+    assert eventually(lambda: search([file.pk], "shade"))[0].by_meaning
 
 
 def test_telemetry_is_off_before_any_library_loads():
