@@ -26,6 +26,9 @@ def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
     advice = _("The address is mistyped, or what it led to was deleted or is no longer shared.")
+    user = getattr(request, "user", None)
+    if request.path.startswith("/c/") and not (user and user.is_authenticated):
+        advice += " " + _("If this conversation is yours, sign in and open it again.")
     return error(request, 404, _("Nothing here"), advice)
 
 

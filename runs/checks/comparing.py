@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import closing, suppress
 
 from django.db import connection, transaction
@@ -16,6 +16,7 @@ from builder.flows.graph import Graph
 from builder.gpts.models import GPT
 from builder.gpts.spec import Spec
 from builder.jobs import Superseded
+from builder.knowledge.search import search
 from builder.providers.models import Model
 from runs.checks import grading
 from runs.checks.models import Comparison, Trial
@@ -87,8 +88,10 @@ def work(comparison: Comparison) -> None:
         .exists()
     )
     pool = ThreadPoolExecutor(1 if is_local else AT_ONCE, "checks")
+    # Loading the search model must not count towards the first variant's time.
+    warm = pool.submit(_warm_up, comparison.variants[0])
     trials = [
-        pool.submit(_try, comparison, t, is_local)
+        pool.submit(_try, comparison, t, is_local, warm)
         for t in comparison.trials.filter(failures__isnull=True)
     ]
     database.release()
@@ -120,7 +123,14 @@ def cancel(comparison: Comparison) -> None:
             control.stop(run)
 
 
-def _try(comparison: Comparison, trial: Trial, gives_way: bool) -> None:
+def _warm_up(spec: Spec) -> None:
+    with closing(connection):
+        if spec.knowledge:
+            search(spec.knowledge, spec.name)
+
+
+def _try(comparison: Comparison, trial: Trial, gives_way: bool, warm: Future[None]) -> None:
+    wait([warm])
     check, spec = comparison.checks[trial.number], comparison.variants[trial.variant]
     ours = Comparison.objects.filter(pk=comparison.pk, epoch=comparison.epoch)
     chats = Run.objects.filter(status__in=Run.WORKING).exclude(

@@ -121,3 +121,9 @@ def test_the_owner_edits_the_limits(link, client):
     assert "Tokens a day" in client.post(url, limits | {"daily_tokens": -1}).text
     client.post(url, limits)
     assert Link.objects.values(*limits).get() == limits
+
+
+def test_someone_signed_out_is_told_to_sign_in_for_their_conversation(client, owner):
+    assert "sign in and open it again" not in client.get("/c/thread_1").text
+    client.logout()
+    assert "sign in and open it again" in client.get("/c/thread_1").text
