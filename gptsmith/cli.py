@@ -15,6 +15,7 @@ from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
 
 from builder import database
+from gptsmith import __version__, datafolder
 
 
 def main() -> None:
@@ -25,9 +26,14 @@ def main() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "gptsmith.settings"
     # Django's own commands (check, makemigrations) must see the database as they find it.
     ours = find_commands(str(Path(__file__).with_name("management")))
-    if len(sys.argv) > 1 and sys.argv[1] in ours:
-        _prepare_data_folder(sys.argv[1])
-    execute_from_command_line(sys.argv)
+    command = sys.argv[1] if sys.argv[1:] else "--help"
+    if command in ("--version", "version"):
+        return print(__version__)
+    if command in ("--help", "-h", "help") and not sys.argv[2:]:
+        return print(f"Commands: {', '.join(sorted(ours))}. Add --help to one for more.")
+    if command in ours and not {"--help", "-h"} & set(sys.argv):
+        _prepare_data_folder(command)
+    return execute_from_command_line(sys.argv)
 
 
 def _prepare_data_folder(command: str) -> None:
@@ -36,8 +42,10 @@ def _prepare_data_folder(command: str) -> None:
         django.setup()
     except ImproperlyConfigured as error:
         sys.exit(str(error))
+    if command != "restore":
+        datafolder.in_use(settings.DATA_DIR).acquire_read()
     # A database file that is damaged is what restore is for.
-    if command == "restore" and not database.is_postgresql():
+    elif not database.is_postgresql():
         return
     try:
         _reach_database()

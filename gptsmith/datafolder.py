@@ -2,10 +2,11 @@
 
 import os
 import secrets
+from functools import cache
 from pathlib import Path
 
 from django.core.exceptions import ImproperlyConfigured
-from filelock import FileLock
+from filelock import FileLock, ReadWriteLock
 from platformdirs import user_cache_path, user_data_path
 
 
@@ -27,6 +28,12 @@ def model_cache() -> Path:
     """Models are large and can be fetched again, so all data folders of a user share them."""
     named = os.environ.get("GPTSMITH_MODELS")
     return Path(named).expanduser().resolve() if named else user_cache_path("gptsmith", False)
+
+
+@cache
+def in_use(folder: Path) -> ReadWriteLock:
+    """Every command holds it as a reader, whatever its database, and `restore` as the writer."""
+    return ReadWriteLock(folder / "in-use.lock")
 
 
 def key(path: Path) -> str:

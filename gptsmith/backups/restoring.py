@@ -15,13 +15,13 @@ from django.core.files.storage import default_storage
 from django.db import DEFAULT_DB_ALIAS, DatabaseError, connection, transaction
 from django.db.migrations.loader import MigrationLoader
 from django.utils.translation import gettext as _
-from filelock import FileLock
+from filelock import Timeout
 
 from builder import sql, storage
 from builder.accounts.models import User
 from builder.database import is_postgresql
 from builder.gpts import bundle
-from gptsmith import tidying
+from gptsmith import datafolder, tidying
 from gptsmith.backups import tables
 from gptsmith.backups.making import DATABASE, FILES, FORMAT, KEYS, LABEL, PARTS
 
@@ -33,9 +33,12 @@ AND application_name LIKE 'gptsmith %%' AND application_name <> current_setting(
 
 def restore(folder: Path, source: Path, overwrite: bool) -> None:
     """This process must have closed its own connections to the database."""
-    # Every command takes this lock as it starts, so none can start meanwhile.
-    with FileLock(folder / "migrate.lock"):
-        _check_unused(folder)
+    try:
+        alone = datafolder.in_use(folder).acquire_write(timeout=1)
+    except Timeout:
+        raise _in_use(folder) from None
+    with alone:
+        _check_database_unused(folder)
         if not overwrite and _has_data(folder):
             message = _("%(path)s has data already. To replace it all, add --overwrite.")
             raise ValidationError(message % {"path": folder})
@@ -43,18 +46,17 @@ def restore(folder: Path, source: Path, overwrite: bool) -> None:
             with tempfile.TemporaryDirectory(".partial", "restore-", folder) as stage:
                 _unpack(source, Path(stage))
                 _check_database(Path(stage, DATABASE))
-                _check_unused(folder)
+                _check_database_unused(folder)
                 _put_in_place(folder, Path(stage))
         except (OSError, DatabaseError) as error:
             message = _("Cannot restore %(path)s: %(why)s")
             raise ValidationError(message % {"path": source, "why": error}) from None
 
 
-def _check_unused(folder: Path) -> None:
+def _check_database_unused(folder: Path) -> None:
     """A server or worker keeps connections in its pool, which end with its process."""
     if bool(sql.run(OTHERS)) if is_postgresql() else _is_locked(folder / DATABASE):
-        message = _("A server or another command is using %(path)s. Stop it first.")
-        raise ValidationError(message % {"path": "DATABASE_URL" if is_postgresql() else folder})
+        raise _in_use("DATABASE_URL" if is_postgresql() else folder)
 
 
 def _is_locked(path: Path) -> bool:
@@ -151,6 +153,11 @@ def _swap(folder: Path, stage: Path, parts: set[str]) -> None:
         old.rmdir()
         raise
     shutil.rmtree(old)
+
+
+def _in_use(what: Path | str) -> ValidationError:
+    message = _("A server or another command is using %(path)s. Stop it first.")
+    return ValidationError(message % {"path": what})
 
 
 def _damaged() -> ValidationError:

@@ -124,3 +124,13 @@ def test_a_failure_halfway_puts_the_old_data_back(backup, folder, monkeypatch):
     with pytest.raises(ValidationError, match="disk failed"):
         restoring.restore(folder, backup, overwrite=True)
     assert contents(folder) == before
+
+
+@pytest.mark.parametrize("running_on", ["sqlite", "postgresql"])
+def test_a_server_on_the_other_database_keeps_its_files(app, postgresql, running_on):
+    urls = {"sqlite": "", "postgresql": postgresql.database()}
+    app.env["DATABASE_URL"] = urls.pop(running_on)
+    app.serve()
+    [app.env["DATABASE_URL"]] = urls.values()
+    release = Path(__file__).with_name("releases") / "0.1.0.zip"
+    assert "Stop it first" in app.command("restore", release, "--overwrite").stderr

@@ -10,6 +10,7 @@ import httpx2
 import pytest
 
 from bench.services import ROOT, free_port
+from gptsmith import __version__
 from tests import samples
 from tests.running import Visitor, eventually
 from tests.servers import say
@@ -113,3 +114,9 @@ def test_gpt_check_prints_each_check_and_fails_if_one_does(app):
     done = app.command("gpt", "check", json.loads(made)["id"])
     assert done.stdout == "pass  Hi\nFAIL  Yo\n      It lacks “Bye”.\n1 of 2 checks passed\n"
     assert done.returncode == 1
+
+
+def test_help_and_the_version_are_ours_and_make_no_data_folder(app):
+    assert app.command("--version").stdout == f"{__version__}\n"
+    listed = app.command("--help").stdout
+    assert "serve" in listed and "runserver" not in listed and not app.data.exists()

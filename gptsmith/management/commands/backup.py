@@ -20,4 +20,5 @@ class Command(BaseCommand):
             making.back_up(settings.DATA_DIR, file)
         except ValidationError as error:
             raise CommandError(error.messages[0]) from None
-        self.stdout.write(f"Wrote {file}. It holds the keys to every secret, so keep it safe.")
+        self.stdout.write(f"Wrote {file}, from {settings.DATA_DIR}.")
+        self.stdout.write("It holds the keys to every secret, so keep it safe.")
