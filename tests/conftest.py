@@ -5,6 +5,7 @@ import threading
 
 import pytest
 import uvicorn
+from django.utils import translation
 from playwright.sync_api import expect, sync_playwright
 
 from bench import services
@@ -28,6 +29,12 @@ def pytest_runtest_makereport():
 @pytest.fixture(autouse=True)
 def _quick_retries(monkeypatch):
     monkeypatch.setattr(model_client, "PAUSES", (0, 0))
+
+
+@pytest.fixture(autouse=True)
+def _in_english():
+    """A request through the test client leaves its language active."""
+    translation.deactivate()
 
 
 @pytest.fixture(autouse=True)

@@ -22,7 +22,7 @@ class Site(App):
         return self.ai.models.list().data[-1].id
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def site(tmp_path_factory):
     with ModelServer() as server:
         app = Site(tmp_path_factory.mktemp("api")).use(server).serve()

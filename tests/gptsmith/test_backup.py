@@ -42,6 +42,7 @@ def folder(tmp_path, settings, monkeypatch):
     return files.parent
 
 
+@pytest.mark.slow
 def test_from_a_running_server_to_a_new_folder(app, settings):
     (app.folder / "a.txt").write_text("lamp")
     app.serve()
@@ -126,6 +127,7 @@ def test_a_failure_halfway_puts_the_old_data_back(backup, folder, monkeypatch):
     assert contents(folder) == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("running_on", ["sqlite", "postgresql"])
 def test_a_server_on_the_other_database_keeps_its_files(app, postgresql, running_on):
     urls = {"sqlite": "", "postgresql": postgresql.database()}

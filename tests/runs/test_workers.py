@@ -47,6 +47,7 @@ def test_streaming_reconnecting_approving_and_stopping(visitor, model_server, ap
     never.set()
 
 
+@pytest.mark.slow
 def test_ctrl_c_stops_everything_and_a_restart_repeats_nothing(visitor, site, model_server, api):
     never = threading.Event()
     api.routes["/"] = Reply((never,))
@@ -64,6 +65,7 @@ def test_ctrl_c_stops_everything_and_a_restart_repeats_nothing(visitor, site, mo
     never.set()
 
 
+@pytest.mark.slow
 def test_sigterm_lets_the_step_in_flight_finish_and_a_restart_goes_on(
     visitor, site, model_server, api
 ):
