@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections.abc import Iterator
 from datetime import timedelta
 
 from celery import shared_task
@@ -58,6 +59,11 @@ def tidy() -> None:
         for name in found - named_files() if found else []:
             if default_storage.get_modified_time(name) < now - UNCLAIMED:
                 default_storage.delete(name)
+
+
+def stored_files() -> Iterator[str]:
+    """All but the marks of databases."""
+    return (name for name in storage.names() if not name.startswith(f"{USERS}/"))
 
 
 def named_files(alias: str = DEFAULT_DB_ALIAS) -> set[str]:

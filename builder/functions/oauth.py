@@ -5,13 +5,12 @@ import hashlib
 import json
 import threading
 from collections.abc import Collection
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Any
 from urllib.parse import quote, quote_plus, urlencode, urlsplit
 
-from django.db import connection
 from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -71,7 +70,7 @@ class Client:
     def credential(self, refused: Credential | None = None) -> Credential:
         # A refresh token may be good for one use only.
         name = f"{self._audience} {self.person}"
-        with closing(connection), _locks[hash(name) % len(_locks)], database.exclusive(name):
+        with _locks[hash(name) % len(_locks)], database.exclusive(name):
             grant = self.grants.first()
             try:
                 access, refresh = json.loads(vault.unseal(grant.sealed)) if grant else ("", "")

@@ -11,7 +11,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from builder import sql
-from builder.accounts.models import User
+from builder.accounts.models import ApiKey, User
 from builder.gpts.spec import Spec
 from builder.ids import id_field
 
@@ -53,6 +53,10 @@ class GPT(models.Model):
         if user_id in (self.owner_id, None):
             return user_id is not None
         return self.shares.filter(can_edit=True, user=user_id).exists()
+
+    def opens_files_to(self, user_id: int | None, key: ApiKey | None) -> bool:
+        """Whatever its spec says. A key for one GPT has only a user's rights."""
+        return self.may_edit(user_id) and not (key and key.gpt)
 
     @cached_property
     def spec(self) -> Spec:

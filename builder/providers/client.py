@@ -260,13 +260,11 @@ def _explained(endpoint: Endpoint) -> Iterator[None]:
         error = ModelError(_("The model server took too long to answer."))
     except openai.APIConnectionError as caught:
         cause = caught.__cause__ or caught
-        advice = _("Cannot reach the model server. Check its base URL, and that it is running.")
         silent = isinstance(cause, httpx2.ReadTimeout)
-        error = ModelError(f"{advice} ({str(cause) or type(cause).__name__})", passing=not silent)
+        error = _unreachable(str(cause) or type(cause).__name__, passing=not silent)
     except aiohttp.ClientError as caught:
         # The SDK's transport translates only some of these.
-        advice = _("Cannot reach the model server. Check its base URL, and that it is running.")
-        error = ModelError(f"{advice} ({type(caught).__name__})", passing=True)
+        error = _unreachable(type(caught).__name__, passing=True)
     except httpx2.TransportError:
         error = ModelError(_("The model server's answer was cut off. Try again."), passing=True)
     except (ValueError, TypeError, AttributeError, LookupError):
@@ -275,6 +273,11 @@ def _explained(endpoint: Endpoint) -> Iterator[None]:
         )
     message = text.storable(redact(str(error)[:100_000], endpoint.key)[:700])
     raise ModelError(message, error.passing, error.wait) from None
+
+
+def _unreachable(cause: str, passing: bool) -> ModelError:
+    advice = _("Cannot reach the model server. Check its base URL, and that it is running.")
+    return ModelError(f"{advice} ({cause})", passing)
 
 
 @lru_cache(maxsize=64)

@@ -102,7 +102,7 @@ def _copy_database(target: Path) -> Iterator[str]:
 
 def _keep_files(stage: Path) -> set[str]:
     """Adds those that the stage lacks, and returns the names of all that are stored now."""
-    names = {name for name in storage.names() if not name.startswith(f"{tidying.USERS}/")}
+    names = set(tidying.stored_files())
     for name in names:
         if (
             not (copy := stage / FILES / name).resolve().is_relative_to(stage.resolve())

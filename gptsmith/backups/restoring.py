@@ -73,7 +73,7 @@ def _is_locked(path: Path) -> bool:
 
 def _has_data(folder: Path) -> bool:
     """Any command makes keys and empty tables. Everything else takes an account."""
-    if any(not name.startswith(f"{tidying.USERS}/") for name in storage.names()):
+    if any(tidying.stored_files()):
         return True
     if is_postgresql():
         return User.objects.exists()

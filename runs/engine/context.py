@@ -184,10 +184,7 @@ class RunContext:
         if not (version := self._version(step, gpt_id)):
             return Result(text="That GPT is no longer published, or no longer shared.", failed=True)
         spec = version.spec
-        key = self._run.key
-        spec.open_files |= version.gpt.may_edit(self._run.conversation.user_id) and not (
-            key and key.gpt
-        )
+        spec.open_files |= version.gpt.opens_files_to(self._run.conversation.user_id, self._run.key)
         setting = replace(self._setting, spec=spec, owner_id=version.gpt.owner_id, gpt_id=gpt_id)
         inner = RunContext(self._journal.within(step, version), self._past, setting, callers)
         inner.question = (step.arguments or {})["message"]

@@ -181,8 +181,7 @@ def _create(
 ) -> Run:
     disk.need()
     frozen = spec.model_dump(exclude={"checks"})
-    key = fields.get("key")
-    frozen["open_files"] |= gpt.may_edit(conversation.user_id) and not (key and key.gpt)
+    frozen["open_files"] |= gpt.opens_files_to(conversation.user_id, fields.get("key"))
     if not frozen["model"] and (default := Model.objects.default()):
         frozen["model"] = default.label
     reply = _say(conversation, question_id, Message.Role.ASSISTANT)

@@ -14,7 +14,7 @@ from runs.api.inputs import Enclosed, Given
 from runs.api.resources import Resources
 from runs.api.transcript import Transcript
 from runs.api.wire import Body, Json, Paging, Tagged, deleted, one_of, seconds
-from runs.engine import control
+from runs.engine import control, loading
 from runs.engine.models import Conversation, Message, Run, Step
 
 router = Router()
@@ -206,7 +206,8 @@ def _index(thread: Conversation) -> list[Json]:
 def _messages(caller: Caller, thread: Conversation, entries: list[Json]) -> list[Json]:
     rows = thread.messages.filter(pk__in=[entry["row"] for entry in entries]).select_related("run")
     found = []
-    for message in rows.prefetch_related("run__steps__sources", "run__steps__files", "run__cited"):
+    loading.add_steps([message.run for message in rows if message.has_run])
+    for message in rows:
         if message.has_run:
             message.run.conversation = thread
             seen = Transcript(message.run, caller.whole)
