@@ -19,6 +19,10 @@ class Observation:
     text: str
     plain: str
     failed: bool
+    # The person did not allow it, or did not sign in.
+    denied: bool = False
+    # It was sent and no reply came, so it may have been carried out.
+    unknown: bool = False
 
 
 class Context(Protocol):

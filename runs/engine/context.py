@@ -99,7 +99,12 @@ class RunContext:
         )
         return [
             Observation(
-                call, step.told or prompt.GONE, step.plain, step.status == Step.Status.FAILED
+                call,
+                step.told or prompt.GONE,
+                step.plain,
+                failed=step.status == Step.Status.FAILED,
+                denied=step.status == Step.Status.DENIED,
+                unknown=step.result.unknown,
             )
             for call, step in zip(calls, steps, strict=True)
         ]
