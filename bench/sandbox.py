@@ -11,7 +11,7 @@ from django.core.files.base import ContentFile
 
 from bench import product
 from builder import loop
-from builder.accounts.models import Person
+from builder.accounts.models import Asker
 from builder.gpts.spec import Spec
 from runs.tools import files, interpreter
 from runs.tools.tool import Result, Setting, Stored, progress
@@ -49,7 +49,7 @@ class OneFile:
 
 async def in_sandbox(file: Stored) -> tuple[float, float]:
     """Through the tool: starting the process, copying the file in and storing what it makes."""
-    session = interpreter.Session(Setting(Spec(), 0, None, Person(), OneFile(file)))
+    session = interpreter.Session(Setting(Spec(), 0, None, Asker(), OneFile(file)))
     progress.set(lambda text: None)
     seconds, results = [], list[Result]()
     for code in (JOB, "len(sales)"):

@@ -15,9 +15,14 @@ JSON_ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})|\\(.)")
 def tokens(text: str) -> int:
     """An estimate on the high side: a token for 3.5 ASCII characters, for 2 letters of another
     alphabet, and for each Chinese character. These take 1, 2 and 3 bytes."""
+    return math.ceil(token_fraction(text))
+
+
+def token_fraction(text: str) -> float:
+    """The estimate of `tokens` before rounding, to be summed over the pieces of a text."""
     narrow = len(text.encode("ascii", "ignore"))
     wide = min(len(text.encode("utf-8", "surrogatepass")) - len(text), 2 * (len(text) - narrow))
-    return math.ceil(narrow / 3.5 + wide / 2)
+    return narrow / 3.5 + wide / 2
 
 
 def shorten(text: str, most_tokens: int) -> str:

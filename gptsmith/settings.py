@@ -64,6 +64,7 @@ INSTALLED_APPS = [
     "django.forms",
     "django_htmx",
     "gptsmith",
+    "builder.ledger",
     "builder.accounts",
     "builder.providers",
     "builder.functions",

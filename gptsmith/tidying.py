@@ -21,6 +21,7 @@ from builder.functions.openapi import stored
 from builder.gpts import pictures
 from builder.gpts.models import GPT, Version
 from builder.knowledge.models import Content, Document
+from runs.engine import specs
 from runs.engine.models import Attachment, Conversation
 from runs.tools.models import Memory, Permit
 
@@ -49,6 +50,7 @@ def tidy() -> None:
     Session.objects.filter(expire_date__lt=now).delete()
     Tally.objects.filter(ends_at__lt=now).delete()
     _forget_visitors()
+    specs.forget_unused()
     loose = Document.objects.filter(purpose="", created_at__lt=now - UNCLAIMED)
     loose = loose.exclude(pk__in=Attachment.objects.exclude(document=None).values("document"))
     if candidates := set(loose.values_list("pk", flat=True)):

@@ -5,8 +5,9 @@ from datetime import timedelta
 from typing import Any, ClassVar
 
 from django.contrib.auth.models import AbstractUser, UserManager
-from django.contrib.auth.tokens import default_token_generator
+from django.contrib.auth.tokens import PasswordResetTokenGenerator
 from django.db import models, transaction
+from django.db.models import Exists, Q
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.http import urlsafe_base64_encode
@@ -14,6 +15,7 @@ from django.utils.http import urlsafe_base64_encode
 from builder import database
 from builder.accounts import vault
 from builder.ids import id_field
+from builder.ledger.models import spent_today
 
 INVITATION_LIFE = timedelta(days=7)
 
@@ -26,6 +28,9 @@ def digest(token: str) -> str:
 class Users(UserManager["User"]):
     def get_by_natural_key(self, username: str | None) -> "User":
         return self.get(username__iexact=username)
+
+    def active_admins(self) -> models.QuerySet["User"]:
+        return self.filter(is_staff=True, is_active=True)
 
     def named(self, username: str) -> "User":
         """The user with this name; a new one has no password until it is reset."""
@@ -45,44 +50,62 @@ class User(AbstractUser):
 
     @property
     def is_spent(self) -> bool:
-        if self.daily_tokens is None:
-            return False
-        today = self.usage.filter(day=timezone.now().date()).first()
-        return (today.tokens if today else 0) >= self.daily_tokens
+        limit = self.daily_tokens
+        return limit is not None and spent_today("user_id", self.pk) >= limit
 
     def password_reset_path(self) -> str:
         uid = urlsafe_base64_encode(str(self.pk).encode())
-        return reverse("reset_password", args=[uid, default_token_generator.make_token(self)])
+        return reverse("reset_password", args=[uid, ResetTokens().make_token(self)])
 
 
-class Usage(models.Model):
-    """A user's tokens on one UTC day, with those of their links' visitors."""
+class ResetTokens(PasswordResetTokenGenerator):
+    """Admins make reset links for others, so all of them end when the admins change."""
 
-    user = models.ForeignKey(User, models.CASCADE, related_name="usage")
-    day = models.DateField()
-    tokens = models.BigIntegerField(default=0)
-
-    class Meta:
-        constraints = [models.UniqueConstraint(fields=["user", "day"], name="usage_once")]
+    def _make_hash_value(self, user: Any, timestamp: int) -> str:
+        admins = sorted(User.objects.active_admins().values_list("pk", flat=True))
+        return f"{super()._make_hash_value(user, timestamp)} {admins}"
 
 
 @dataclass(frozen=True)
-class Person:
-    """An account, or the digest of a visitor's cookie."""
+class Asker:
+    """Who is asking. Memories, sign-ins and "Always allow" each belong to exactly one.
 
+    It is a person with an account, a visitor, a key, or an end user whom a key has named.
+    """
+
+    # The person's account, or that of the key's owner.
     user_id: int | None = None
+    # The digest of a visitor's cookie.
     visitor: str = ""
+    api_key_id: int | None = None
+    # The digest of the name that the key gave.
+    end_user: str = ""
+
+    @classmethod
+    def using(cls, key: "ApiKey", end_user: str | None = None) -> "Asker":
+        """A key for everything that names nobody is its owner. Any other is not."""
+        if end_user:
+            return cls(key.user_id, api_key_id=key.pk, end_user=digest(end_user))
+        return cls(key.user_id, api_key_id=key.pk if key.gpt else None)
+
+    @property
+    def person_id(self) -> int | None:
+        """The account whose rights the asker has, if any."""
+        return None if self.api_key_id else self.user_id
 
     @property
     def fields(self) -> dict[str, Any]:
-        return {"user_id": self.user_id, "visitor": self.visitor}
+        """The fields of a `Personal` row that is this asker's."""
+        return dict(vars(self))
 
 
 class Personal(models.Model):
-    """A row that is one `Person`'s alone."""
+    """A row that is one `Asker`'s alone."""
 
     user = models.ForeignKey(User, models.CASCADE, null=True, related_name="+")
     visitor = models.CharField(max_length=64, blank=True, db_index=True)
+    api_key = models.ForeignKey("accounts.ApiKey", models.CASCADE, null=True, related_name="+")
+    end_user = models.CharField(max_length=64, blank=True, db_index=True)
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
@@ -100,7 +123,10 @@ class Invitations(models.Manager["Invitation"]):
         return self.issue(None, admin=True)
 
     def open(self) -> models.QuerySet["Invitation"]:
-        return self.filter(created_at__gt=timezone.now() - INVITATION_LIFE)
+        """Those that are recent, and whose maker could still make them."""
+        admins = User.objects.active_admins()
+        allowed = Q(by__in=admins) | (Q(by=None) & ~Exists(admins))
+        return self.filter(allowed, created_at__gt=timezone.now() - INVITATION_LIFE)
 
 
 class Invitation(models.Model):
@@ -127,15 +153,13 @@ class ApiKey(models.Model):
     # The id of the one GPT that it may use. It stays when that GPT goes, and then opens nothing.
     gpt = models.CharField(max_length=40, blank=True)
     daily_tokens = models.PositiveIntegerField(null=True, blank=True)
-    spent = models.BigIntegerField(default=0)
-    spent_on = models.DateField(null=True)
     created_at = models.DateTimeField(default=timezone.now)
 
     objects = ApiKeys()
 
     @property
     def spent_today(self) -> int:
-        return self.spent if self.spent_on == timezone.now().date() else 0
+        return spent_today("key_id", self.pk)
 
     @property
     def is_spent(self) -> bool:

@@ -5,9 +5,11 @@ from django.views.i18n import set_language
 
 from builder.accounts import views
 from builder.accounts.forms import ResetPasswordForm
+from builder.accounts.models import ResetTokens
 
 reset_password = PasswordResetConfirmView.as_view(
     form_class=ResetPasswordForm,
+    token_generator=ResetTokens(),
     template_name="accounts/reset_password.html",
     post_reset_login=True,
     success_url=reverse_lazy("home"),

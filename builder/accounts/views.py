@@ -5,20 +5,22 @@ from django.contrib import messages
 from django.contrib.auth import login, update_session_auth_hash
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.views import LoginView
+from django.core.exceptions import PermissionDenied
 from django.db import transaction
-from django.db.models import Q, Sum
+from django.db.models import OuterRef, Subquery
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
-from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 from django_htmx.http import trigger_client_event
 
+from builder import database
 from builder.accounts import address
 from builder.accounts.forms import ChangePasswordForm, JoinForm, PersonForm, SignInForm
 from builder.accounts.models import Invitation, User, digest
 from builder.accounts.requests import UserRequest, admin_only, refusal
+from builder.ledger.models import TOKENS, Entry, today
 
 
 class SignIn(LoginView):
@@ -27,7 +29,7 @@ class SignIn(LoginView):
     redirect_authenticated_user = True
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
-        has_admin = User.objects.filter(is_staff=True).exists()
+        has_admin = User.objects.active_admins().exists()
         return super().get_context_data(has_admin=has_admin, **kwargs)
 
     def form_invalid(self, form: Any) -> HttpResponse:
@@ -94,21 +96,32 @@ def reset_link(request: UserRequest, pk: int) -> HttpResponse:
 
 @admin_only
 @require_POST
+@transaction.atomic
 def set_person(request: UserRequest, pk: int) -> HttpResponse:
+    """Saves what was changed on the page. The rest may be out of date there, and is left alone."""
+    database.hold("users")
+    # Two admins who switch each other off at once must not both succeed.
+    if not User.objects.active_admins().contains(request.user):
+        raise PermissionDenied
     form = PersonForm(request.POST, instance=get_object_or_404(User, pk=pk))
     if not form.is_valid():
         return refusal(_("Give a whole number of tokens, or leave it empty for no limit."))
     # So that there is always an admin.
     fields = ["daily_tokens"] if pk == request.user.pk else form.Meta.fields
-    form.instance.save(update_fields=fields)
-    return trigger_client_event(HttpResponse(status=204), "notify", {"text": _("Saved")})
+    changed = [f for f in fields if request.POST.get(f, "") != request.POST.get(f"shown_{f}")]
+    form.instance.save(update_fields=changed)
+    response = render(request, "accounts/person.html", {"person": User.objects.get(pk=pk)})
+    return trigger_client_event(response, "notify", {"text": _("Saved")})
+
+
+def _tokens_in(days: int) -> Subquery:
+    entries = Entry.objects.filter(user_id=OuterRef("pk"), day__gt=today() - timedelta(days))
+    return Subquery(entries.values("user_id").annotate(tokens=TOKENS).values("tokens"))
 
 
 def _people(request: UserRequest, **context: Any) -> HttpResponse:
-    today = timezone.now().date()
     context["people"] = User.objects.order_by("date_joined").annotate(
-        today=Sum("usage__tokens", filter=Q(usage__day=today), default=0),
-        month=Sum("usage__tokens", filter=Q(usage__day__gt=today - timedelta(30)), default=0),
+        today=_tokens_in(1), month=_tokens_in(30)
     )
     context["invitations"] = Invitation.objects.open().order_by("created_at")
     return render(request, "accounts/people.html", context)

@@ -7,7 +7,7 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from builder.accounts.models import Person
+from builder.accounts.models import Asker
 from builder.database import in_thread
 from builder.functions import credentials, http, mcp, oauth, python
 from builder.functions.action import Action, Credential, Outcome
@@ -35,14 +35,14 @@ class Caller:
     """Calls one function's actions for one person. Its methods run on `builder.loop`."""
 
     function: Function
-    person: Person
+    asker: Asker
     secret: str
     allowed: Collection[str]
 
     @classmethod
-    def of(cls, function: Function, owner_id: int, person: Person, typed: str = "") -> "Caller":
+    def of(cls, function: Function, owner_id: int, asker: Asker, typed: str = "") -> "Caller":
         secret = typed or credentials.reveal(function, owner_id)
-        return cls(function, person, secret, PrivateHost.objects.allowed())
+        return cls(function, asker, secret, PrivateHost.objects.allowed())
 
     async def call(self, action: Action, arguments: dict[str, Any]) -> Outcome:
         """Raises oauth.SignInNeeded."""
@@ -69,4 +69,4 @@ class Caller:
 
     @property
     def oauth(self) -> oauth.Client:
-        return oauth.Client(self.function, self.person, self.secret, self.allowed)
+        return oauth.Client(self.function, self.asker, self.secret, self.allowed)

@@ -17,7 +17,7 @@ from django.utils.translation import gettext as _
 
 from builder import database, loop
 from builder.accounts import vault
-from builder.accounts.models import Person, digest
+from builder.accounts.models import Asker, digest
 from builder.accounts.redaction import redact
 from builder.functions import credentials, outbound
 from builder.functions.action import Credential
@@ -42,7 +42,7 @@ class Refused(outbound.Failure):
 @dataclass(frozen=True)
 class Client:
     function: Function
-    person: Person
+    asker: Asker
     secret: str = field(repr=False)
     allowed: Collection[str]
 
@@ -69,7 +69,7 @@ class Client:
 
     def credential(self, refused: Credential | None = None) -> Credential:
         # A refresh token may be good for one use only.
-        name = f"{self._audience} {self.person}"
+        name = f"{self._audience} {self.asker}"
         with _locks[hash(name) % len(_locks)], database.exclusive(name):
             grant = self.grants.first()
             try:
@@ -88,7 +88,7 @@ class Client:
 
     @property
     def grants(self) -> QuerySet[Grant]:
-        return Grant.objects.filter(audience=self._audience, **self.person.fields)
+        return Grant.objects.filter(audience=self._audience, **self.asker.fields)
 
     @property
     def _audience(self) -> str:
@@ -139,7 +139,7 @@ class Client:
             "sealed": vault.seal(json.dumps(pair)),
             "expires_at": timezone.now() + life if life else None,
         }
-        Grant.objects.update_or_create(fields, audience=self._audience, **self.person.fields)
+        Grant.objects.update_or_create(fields, audience=self._audience, **self.asker.fields)
         return str(pair[0])
 
 

@@ -5,6 +5,7 @@ from functools import partial
 
 from django.db import transaction
 from django.dispatch import Signal
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from builder.accounts.models import Secret
@@ -14,8 +15,10 @@ from builder.gpts import pictures
 from builder.gpts.models import GPT, Version
 from builder.knowledge.models import Content, Document, Index
 
-# Sent with the ids of the `documents`, for runs, which this package does not know.
+# These are for runs, which this package does not know. The first has the ids of `documents`. The
+# second has a `gpt`, and is sent outside any transaction.
 deleting_for_good = Signal()
+deleting_gpt = Signal()
 
 
 @transaction.atomic
@@ -24,11 +27,14 @@ def release(gpt: GPT, names: Iterable[str]) -> None:
     discard(set(names) - _held(gpt))
 
 
-@transaction.atomic
 def delete(gpt: GPT) -> None:
-    held = _held(gpt)
-    gpt.delete()
-    discard(held)
+    """Call it in no transaction: the conversations go first, a few at a time."""
+    gpt.links.filter(revoked_at=None).update(revoked_at=timezone.now())
+    deleting_gpt.send(GPT, gpt=gpt)
+    with transaction.atomic():
+        held = _held(gpt)
+        gpt.delete()
+        discard(held)
 
 
 def holders(content: Content) -> list[str]:

@@ -11,9 +11,15 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from builder import sql
-from builder.accounts.models import ApiKey, User
+from builder.accounts.models import Asker, User
 from builder.gpts.spec import Spec
 from builder.ids import id_field
+from builder.ledger.models import spent_today, today
+
+# As `Links.open`, for the path that every message takes.
+OPEN_LINK = """revoked_at IS NULL AND (last_day IS NULL OR last_day >= %s)
+AND (SELECT is_active FROM accounts_user
+     WHERE id = (SELECT owner_id FROM gpts_gpt WHERE id = gpts_link.gpt_id))"""
 
 
 class GPTs(models.QuerySet["GPT"]):
@@ -54,9 +60,9 @@ class GPT(models.Model):
             return user_id is not None
         return self.shares.filter(can_edit=True, user=user_id).exists()
 
-    def opens_files_to(self, user_id: int | None, key: ApiKey | None) -> bool:
-        """Whatever its spec says. A key for one GPT has only a user's rights."""
-        return self.may_edit(user_id) and not (key and key.gpt)
+    def opens_files_to(self, asker: Asker) -> bool:
+        """Whether the asker gets whole files, whatever the spec says."""
+        return self.may_edit(asker.person_id)
 
     @cached_property
     def spec(self) -> Spec:
@@ -74,7 +80,7 @@ class GPT(models.Model):
             self.refresh_from_db(from_queryset=GPT.objects.select_for_update())
             spec = self.__dict__["spec"] = Spec.model_validate(self.draft)
             yield spec
-            self.draft = spec.model_dump()
+            self.draft = spec.stored()
             self.save()
 
     def outdate_forms(self) -> None:
@@ -93,7 +99,7 @@ class GPT(models.Model):
         """Makes this the published version. Call it while `editing`."""
         if not self.published or self.published.spec != spec:
             number = self.versions.count() + 1
-            self.published = self.versions.create(number=number, frozen=spec.model_dump())
+            self.published = self.versions.create(number=number, frozen=spec.stored())
 
 
 class Version(models.Model):
@@ -125,7 +131,16 @@ def link_token() -> str:
 
 class Links(models.QuerySet["Link"]):
     def open(self) -> "Links":
-        return self.filter(revoked_at=None).exclude(last_day__lt=timezone.now().date())
+        """Those that answer: not revoked, not past their last day, and with an active owner."""
+        return self.filter(revoked_at=None, gpt__owner__is_active=True).exclude(
+            last_day__lt=today()
+        )
+
+    def if_open(self, pk: int) -> "Link | None":
+        return sql.first(Link, f"id = %s AND {OPEN_LINK}", pk, today())
+
+    def open_at(self, token: str) -> "Link | None":
+        return sql.first(Link, f"token = %s AND {OPEN_LINK}", token, today())
 
 
 class Link(models.Model):
@@ -146,26 +161,9 @@ class Link(models.Model):
     objects = Links.as_manager()
 
     @property
-    def is_open(self) -> bool:
-        """As `Links.open` has it."""
-        return not (self.revoked_at or (self.last_day and self.last_day < timezone.now().date()))
-
-    @property
     def path(self) -> str:
         return reverse("shared", args=[self.token])
 
     @property
     def spent_today(self) -> int:
-        spend = sql.first(Spend, "link_id = %s AND day = %s", self.pk, timezone.now().date())
-        return spend.tokens if spend else 0
-
-
-class Spend(models.Model):
-    """A link's tokens on one UTC day. Deleting a conversation gives none back."""
-
-    link = models.ForeignKey(Link, models.CASCADE, related_name="spends")
-    day = models.DateField()
-    tokens = models.BigIntegerField(default=0)
-
-    class Meta:
-        constraints = [models.UniqueConstraint(fields=["link", "day"], name="spend_once")]
+        return spent_today("link_id", self.pk)

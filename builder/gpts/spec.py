@@ -1,8 +1,8 @@
 """Everything that defines a GPT, as one validated value."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 
 from builder.flows import ladder, rules
 from builder.flows.steps import Architecture, Step
@@ -11,6 +11,8 @@ from builder.gpts.checks import MOST_CHECKS, Check
 from builder.knowledge.filters import Filter
 from builder.providers.tuning import Tuning
 
+# Of stored specs. Raise it, and add a step to `upgraded`, when a field changes its meaning.
+FORMAT = 1
 NAME_LENGTH = 256
 DESCRIPTION_LENGTH = 1000
 INSTRUCTIONS_LENGTH = 256_000
@@ -27,6 +29,14 @@ BUILT_IN = {
     "image": {"generate_image": ("It asks for a picture.", "prompt")},
     "memory": {"remember": ("It gives a fact to remember about the user.", "fact")},
 }
+
+
+def upgraded(stored: dict[str, Any]) -> dict[str, Any]:
+    """A stored spec's fields in today's format. One with no number is of format 1."""
+    fields = dict(stored)
+    if (number := fields.pop("format", 1)) != FORMAT:
+        raise ValueError(f"This spec has format {number}, from a newer GPTsmith. Upgrade first.")
+    return fields
 
 
 class Searching(BaseModel, extra="forbid"):
@@ -60,6 +70,15 @@ class Spec(BaseModel, extra="forbid", coerce_numbers_to_str=True):
     uploads: list[str] = []
     searching: Searching = Searching()
     tuning: Tuning = Tuning()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _upgrade(cls, value: Any) -> Any:
+        return upgraded(value) if isinstance(value, dict) else value
+
+    def stored(self) -> dict[str, Any]:
+        """As the database holds it."""
+        return self.model_dump() | {"format": FORMAT}
 
     @property
     def action_count(self) -> int:

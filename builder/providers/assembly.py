@@ -1,38 +1,85 @@
 """Builds a turn from streamed chunks. Servers disagree on much of their form."""
 
 import json
+import math
 import secrets
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Iterable
 from itertools import groupby
 from operator import itemgetter
 from typing import Any
 
 from builder import text
+from builder.providers.thinking import OPEN, Kind, Splitter
 from builder.providers.turns import Call, Turn, Usage
 
 REASONING_FIELDS = ("reasoning_content", "reasoning")
 
 # Told of what has arrived, at each `flush`: ("text", …), ("thinking", …), ("call NAME",
-# arguments), or ("reset", "") before a retry.
+# arguments), or ("reset", ""), which voids all that it was told before.
 Listener = Callable[[str, str], None]
 
 
+async def _no_limit() -> None:
+    pass
+
+
 class Assembly:
-    def __init__(self, prompt_tokens: int, listener: Listener = lambda kind, piece: None) -> None:
-        self._prompt_tokens = prompt_tokens
-        self._listener = listener
+    def __init__(
+        self,
+        prompt_tokens: int,
+        listener: Listener = lambda kind, piece: None,
+        starts_thinking: bool = False,
+    ) -> None:
+        self._prompt_tokens, self._listener = prompt_tokens, listener
+        self._starts_thinking = starts_thinking
         self.blind = False
-        self.reset()
+        # Once more than `limit` tokens are counted, `past_limit` raises the limit or an exception.
+        self.limit: float = math.inf
+        self.past_limit: Callable[[], Awaitable[None]] = _no_limit
+        # Of the tries that failed.
+        self._earlier = Usage()
+        self._clear()
 
     def reset(self) -> None:
+        """Forgets a try that failed, apart from its tokens."""
+        self.is_pending = False
+        self._earlier = self.usage()
+        self._clear()
+
+    def _clear(self) -> None:
         self._pieces: dict[str, list[str]] = {}
         self._extra: dict[str, Any] = {}
         self._calls: list[tuple[int | None, Call]] = []
         self._usage: dict[str, Any] = {}
+        self._written = 0.0
+        self.splitter = Splitter(self._starts_thinking)
         self.finish = ""
         self.chunks, self.has_begun = 0, False
+        # Whether the server has the request and has not refused it, so is reading the prompt.
+        self.is_pending = False
         self._untold: list[tuple[str, str]] = []
         self._listener("reset", "")
+
+    @property
+    def counted(self) -> int:
+        """An estimate of the tokens of every try, with the prompt of this one."""
+        return self._earlier.total + self._prompt_tokens + self._completion_tokens
+
+    @property
+    def _completion_tokens(self) -> int:
+        # A sum of fractions can end a hair above a whole number.
+        return math.ceil(self._written - 1e-6)
+
+    def usage(self) -> Usage:
+        """The tokens of every try: the server's figures, or else an estimate."""
+        prompt, completion = (self._usage.get(k) for k in ("prompt_tokens", "completion_tokens"))
+        if isinstance(prompt, int) and isinstance(completion, int) and prompt > 0 <= completion:
+            return self._earlier + Usage(prompt=prompt, completion=completion)
+        if not (self.chunks or self.is_pending):
+            return self._earlier
+        return self._earlier + Usage(
+            prompt=self._prompt_tokens, completion=self._completion_tokens, estimated=True
+        )
 
     def add(self, chunk: dict[str, Any]) -> None:
         self.chunks += 1
@@ -43,10 +90,15 @@ class Assembly:
             delta = choice.get("delta") or choice.get("message") or {}
             self._add_reasoning(delta)
             if piece := _plain(delta.get("content")) or _plain(delta.get("refusal")):
-                self._pieces.setdefault("text", []).append(piece)
-                self._tell("text", piece)
+                self._written += text.token_fraction(piece)
+                self._add_sorted(self.splitter.feed(piece))
             for fragment in delta.get("tool_calls") or []:
                 self._add_call(fragment)
+
+    def end(self) -> None:
+        """Takes in what was held back, once the stream has ended."""
+        self._add_sorted(self.splitter.end(self.finish not in ("length", "content_filter")))
+        self.flush()
 
     def flush(self) -> None:
         untold, self._untold = self._untold, []
@@ -57,16 +109,28 @@ class Assembly:
         """The turn so far."""
         joined = {field: text.storable("".join(p)) for field, p in list(self._pieces.items())}
         extra: dict[str, Any] = {f: joined[f] for f in REASONING_FIELDS if f in joined}
-        turn = Turn(
+        return Turn(
             text=joined.get("text", ""),
             thinking=joined.get("thinking", ""),
             calls=self._finished_calls(),
             extra=extra | self._extra,
             finish=self.finish,
             blind=self.blind,
+            usage=self.usage(),
         )
-        turn.usage = self._measure(turn)
-        return turn
+
+    def _add_sorted(self, pieces: Iterable[tuple[Kind, str]]) -> None:
+        for kind, piece in pieces:
+            if kind == "retract":
+                piece = "".join(self._pieces.pop("text", []))
+                kind, self._untold = "thinking", []
+                self._listener("reset", "")
+            elif kind == "release":
+                thought = "".join(self._pieces.get("thinking", []))
+                self._pieces["thinking"] = [thought.removesuffix(piece.removeprefix(OPEN))]
+                kind = "text"
+            self._pieces.setdefault(kind, []).append(piece)
+            self._tell(kind, piece)
 
     def _tell(self, kind: str, piece: str) -> None:
         # An empty piece begins a call, and is told by itself.
@@ -92,6 +156,8 @@ class Assembly:
         if shown := next(
             filter(None, [*pieces.values(), described, _plain(delta.get("thinking"))]), ""
         ):
+            self._written += text.token_fraction(shown)
+            self.splitter.thinks_apart()
             self._pieces.setdefault("thinking", []).append(shown)
             self._tell("thinking", shown)
 
@@ -105,6 +171,7 @@ class Assembly:
         call = self._continued(fragment.get("index"), piece)
         call.id, call.name = call.id or piece.id, call.name or piece.name
         call.arguments += piece.arguments
+        self._written += text.token_fraction(piece.name + piece.arguments)
         if piece.arguments:
             self._tell(f"call {call.name}", piece.arguments)
         if "extra_content" in fragment:
@@ -130,13 +197,6 @@ class Assembly:
             call.name = text.storable(call.name) or "unnamed"
             call.arguments = text.storable(call.arguments)
         return [call for _, call in self._calls]
-
-    def _measure(self, turn: Turn) -> Usage:
-        prompt, completion = (self._usage.get(k) for k in ("prompt_tokens", "completion_tokens"))
-        if isinstance(prompt, int) and isinstance(completion, int) and prompt > 0 <= completion:
-            return Usage(prompt=prompt, completion=completion)
-        written = turn.text + turn.thinking + "".join(c.name + c.arguments for c in turn.calls)
-        return Usage(prompt=self._prompt_tokens, completion=text.tokens(written), estimated=True)
 
 
 def _begins_another(last: Call, piece: Call) -> bool:

@@ -40,6 +40,7 @@ EXTRAS = {
     **dict.fromkeys(("response_format", "text"), "(?i)response.?format|schema|text.format"),
 }
 NO_PICTURES = re.compile("(?i)image|vision|multi-?modal|content.{0,40}(string|type)")
+TOO_MANY_TOKENS = re.compile("(?i)max.{0,12}tokens|context.(length|size|window)")
 # The transport's largest. After one of these, more is waiting.
 FULL_BLOCK = 2**14
 
@@ -69,7 +70,10 @@ async def complete(endpoint: Endpoint, model: str, prompt: Prompt, into: Assembl
     """Streams one turn into an assembly, which keeps what has come if this is cancelled."""
     build = responses.request if endpoint.api == "responses" else _chat_request
     more = tuning.for_responses if endpoint.api == "responses" else dict
-    request = build(model, prompt) | {"extra_body": more(prompt.tuning)}
+    settings = dict(prompt.tuning)
+    if prompt.affordable:
+        settings["max_tokens"] = prompt.affordable
+    request = build(model, prompt) | {"extra_body": more(settings)}
 
     def again() -> None:
         if prompt.once and into.turn().text:
@@ -82,17 +86,17 @@ async def complete(endpoint: Endpoint, model: str, prompt: Prompt, into: Assembl
                 endpoint, lambda: _stream(endpoint, request, into), DEADLINE_SECONDS, again
             )
     except ModelError as error:
-        # Few servers say beforehand whether a model can see.
-        if not (any(m.get("pictures") for m in prompt.messages) and NO_PICTURES.search(str(error))):
+        into.is_pending = False
+        # Few servers say beforehand how much a model can write, or whether it can see.
+        if prompt.affordable and not into.chunks and TOO_MANY_TOKENS.search(str(error)):
+            prompt = replace(prompt, affordable=None)
+        elif any(m.get("pictures") for m in prompt.messages) and NO_PICTURES.search(str(error)):
+            prompt = replace(prompt, messages=list(map(turns.unseen, prompt.messages)))
+            into.blind = True
+        else:
             raise
         into.reset()
-        into.blind = True
-        await complete(
-            endpoint,
-            model,
-            replace(prompt, messages=list(map(turns.unseen, prompt.messages))),
-            into,
-        )
+        await complete(endpoint, model, prompt, into)
 
 
 async def embed(endpoint: Endpoint, model: str, texts: list[str]) -> list[Sequence[float]]:
@@ -186,6 +190,9 @@ async def _stream(endpoint: Endpoint, request: dict[str, Any], into: Assembly) -
     # It would walk through all its own parameters for their types, at a cost for each message.
     least = {"model": "", "stream": True} | ({"messages": []} if is_chat else {})
     body, ended = turns.without(request, "extra_body") | request["extra_body"], False
+    if into.counted > into.limit:
+        await into.past_limit()
+    into.is_pending = True
     try:
         async with route.create(
             **least, extra_body=body, extra_headers=endpoint.headers
@@ -200,6 +207,8 @@ async def _stream(endpoint: Endpoint, request: dict[str, Any], into: Assembly) -
                         message = _("The model server failed while it was answering.")
                         raise ModelError(f"{message} ({errors.said(chunk)})", passing=True)
                     into.add(chunk)
+                if into.counted > into.limit and not into.finish:
+                    await into.past_limit()
     except (openai.BadRequestError, openai.UnprocessableEntityError) as error:
         # Many servers ignore the newer name, and OpenAI's newer models refuse the older.
         if "max_completion_tokens" in str(error.body) and "max_tokens" in request["extra_body"]:
@@ -212,6 +221,7 @@ async def _stream(endpoint: Endpoint, request: dict[str, Any], into: Assembly) -
     into.flush()
     if not (ended or into.finish):
         raise ModelError(_("The model server's answer was cut off. Try again."), passing=True)
+    into.end()
 
 
 async def _paced(blocks: AsyncIterator[bytes], into: Assembly) -> AsyncIterator[bytes]:

@@ -9,6 +9,8 @@ from django.utils.translation import gettext as _
 from builder import database, sql
 from builder.accounts import vault
 from builder.jobs import Job
+from builder.providers import thinking
+from builder.providers.assembly import Assembly
 from builder.providers.builtin import catalogue
 from builder.providers.builtin.server import Weights
 from builder.providers.client import Endpoint
@@ -107,6 +109,8 @@ class Model(models.Model):
     file = models.TextField(blank=True)
     sees = models.BooleanField(default=True)
     is_default = models.BooleanField(default=False)
+    # Whether its last reply began inside a <think> tag that the server did not send.
+    began_thinking = models.BooleanField(null=True)
 
     objects = Models()
 
@@ -117,6 +121,19 @@ class Model(models.Model):
         if self.file:
             return Endpoint(builtin=Weights(Path(self.file), self.context_size))
         return sql.get(Connection, self.connection_id).endpoint()
+
+    @property
+    def starts_thinking(self) -> bool:
+        """Whether what it writes should be taken for thinking until </think> comes."""
+        if self.began_thinking is None:
+            return bool(thinking.NAMES.search(self.name))
+        return self.began_thinking
+
+    def learn_from(self, reply: Assembly) -> None:
+        began = reply.splitter.began_inside
+        if began is not None and began != self.starts_thinking:
+            self.began_thinking = began
+            Model.objects.filter(pk=self.pk).update(began_thinking=began)
 
     def make_default(self) -> None:
         Model.objects.update(is_default=models.Q(pk=self.pk))

@@ -26,8 +26,8 @@ class Verdict:
     message: str
 
 
-async def probe(endpoint: client.Endpoint, model: str) -> Verdict:
-    assembly = Assembly(0)
+async def probe(endpoint: client.Endpoint, model: str, into: Assembly | None = None) -> Verdict:
+    assembly = into or Assembly(0)
     started = time.monotonic()
     try:
         async with asyncio.timeout(SECONDS):

@@ -33,6 +33,8 @@ class Prompt:
     tuning: dict[str, Any] = field(default_factory=dict)
     # What it writes cannot be taken back, so it is tried again only before that begins.
     once: bool = False
+    # The most tokens of reply that a budget can pay for. It is sent unless the server refuses it.
+    affordable: int | None = None
 
     @property
     def format(self) -> dict[str, Any]:
@@ -95,6 +97,13 @@ class Usage(BaseModel):
     @property
     def total(self) -> int:
         return self.prompt + self.completion
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            prompt=self.prompt + other.prompt,
+            completion=self.completion + other.completion,
+            estimated=self.estimated or other.estimated,
+        )
 
 
 class Turn(BaseModel):

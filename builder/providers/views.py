@@ -12,6 +12,7 @@ from django_htmx.http import HttpResponseClientRedirect, HttpResponseClientRefre
 from builder import jobs, loop
 from builder.accounts.requests import admin_only, refusal
 from builder.providers import client, tasks
+from builder.providers.assembly import Assembly
 from builder.providers.builtin import catalogue, server
 from builder.providers.errors import ModelError
 from builder.providers.forms import AbilitiesForm, GgufForm, ModelForm, ServerForm
@@ -102,9 +103,10 @@ def remove_connection(request: HttpRequest, pk: int) -> HttpResponse:
 @admin_only
 @require_POST
 def test_model(request: HttpRequest, pk: int) -> HttpResponse:
-    model = get_object_or_404(Model, pk=pk)
+    model, reply = get_object_or_404(Model, pk=pk), Assembly(0)
     try:
-        verdict = loop.submit(probe(model.endpoint(), model.name)).result()
+        verdict = loop.submit(probe(model.endpoint(), model.name, reply)).result()
+        model.learn_from(reply)
     except ModelError as error:
         verdict = Verdict("error", str(error))
     return _verdict(request, verdict)

@@ -2,7 +2,7 @@
 
 import time
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from django.core.cache import cache
@@ -12,7 +12,7 @@ from ninja.security import HttpBearer
 from redis import RedisError
 
 from builder import sql
-from builder.accounts.models import ApiKey, User, digest
+from builder.accounts.models import ApiKey, Asker, User, digest
 from builder.gpts.models import GPT
 from builder.knowledge.models import Document
 from builder.knowledge.stores import Store
@@ -27,6 +27,15 @@ REQUESTS_A_MINUTE = 20_000
 @dataclass(frozen=True)
 class Caller:
     key: ApiKey
+    # Whom the request says that it is for.
+    end_user: str | None = None
+
+    def naming(self, end_user: str | None) -> "Caller":
+        return replace(self, end_user=end_user)
+
+    @property
+    def asker(self) -> Asker:
+        return Asker.using(self.key, self.end_user)
 
     @property
     def whole(self) -> bool:
@@ -59,7 +68,8 @@ class Caller:
 
     @property
     def conversations(self) -> QuerySet[Conversation]:
-        return Conversation.objects.filter(user=self.key.user_id, gpt=None, **self._made)
+        kinds = (Conversation.Kind.API, Conversation.Kind.PASSING)
+        return Conversation.objects.filter(user=self.key.user_id, kind__in=kinds, **self._made)
 
     def thread(self, pk: str, prefix: str = "thread_") -> Conversation:
         kind = "thread" if prefix == "thread_" else "conversation"

@@ -75,8 +75,8 @@ def run_object(seen: Transcript) -> Json:
             for end in ("completed", "cancelled", "failed")
         },
         "usage": None if run.status in Run.OPEN else usage(*seen.tokens),
-        "model": run.frozen["model"] if seen.whole else "",
-        "instructions": run.frozen["instructions"] if seen.whole else "",
+        "model": seen.spec.model if seen.spec and seen.whole else "",
+        "instructions": seen.spec.instructions if seen.spec and seen.whole else "",
         "max_prompt_tokens": run.terms.max_prompt_tokens,
         "max_completion_tokens": run.terms.max_completion_tokens,
         **run.extra,

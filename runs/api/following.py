@@ -51,6 +51,7 @@ class Heard:
 
     def __init__(self) -> None:
         self.pieces: list[str] = []
+        self.thinking: list[str] = []
         # Whether it has caught up with what the client has, so that all its pieces are news.
         self.is_told = False
 
@@ -149,6 +150,8 @@ class Follower:
                         heard[speaker] = Heard()
                     elif event.kind == "text":
                         heard[speaker].pieces.append(event.text)
+                    elif event.kind == "thinking":
+                        heard[speaker].thinking.append(event.text)
                 if not batch or any(event.kind == "changed" for event in batch):
                     seen = await in_thread(self.look)
                 yield seen, heard
@@ -175,6 +178,8 @@ class Follower:
         if heard.is_told and not (part.text or part.done):
             return heard.take()
         told, text = "".join(self._told.get(part.id, [])), part.text or heard.peek()
+        if told and not text.startswith(told) and _was_thinking(told, part, heard):
+            self._told[part.id], told = [], ""
         if not (text.startswith(told) or (told.startswith(text) and not part.done)):
             raise RESTARTED
         if not part.text and len(text) >= len(told):
@@ -186,6 +191,12 @@ def check_room(caller: Caller) -> None:
     if _open[caller.key.pk] >= MOST_OPEN:
         message = f"A key may wait for {MOST_OPEN:,} answers at once."
         raise Refused(message, None, 429, "rate_limit_exceeded")
+
+
+def _was_thinking(told: str, part: Part, heard: Heard) -> bool:
+    """Whether a lone </think> has shown that what the client was told is not the answer."""
+    stored = part.step.turn.thinking if part.step else ""
+    return (stored or "".join(heard.thinking)).startswith(told)
 
 
 def event(data: Json | str, name: str = "") -> str:

@@ -11,7 +11,7 @@ from runs.api.inputs import Given
 from runs.api.response_objects import response_object
 from runs.api.transcript import APPROVAL, Call, Transcript
 from runs.api.wire import Json
-from runs.engine import budget, control
+from runs.engine import budget, control, specs
 from runs.engine.models import Conversation, Message, Run, Step
 from runs.engine.terms import Terms
 
@@ -58,6 +58,7 @@ def start(
         gpt,
         spec,
         version=gpt.published,
+        asker=caller.asker,
         key=caller.key,
         frozen_terms=terms.model_dump(),
         extra=extra,
@@ -151,20 +152,21 @@ def last_results(given: list[Given]) -> list[tuple[str, str]]:
     return found
 
 
-def resume(run: Run, given: list[Given], spec: Spec, terms: Terms, param: str) -> int:
+def resume(
+    caller: Caller, run: Run, gpt: GPT, given: list[Given], spec: Spec, terms: Terms, param: str
+) -> int:
     """It goes on under the new request's settings. Returns the position of its next step."""
+    if caller.end_user and caller.asker != run.asker:
+        raise Refused("These calls were made for another end user, or by another key.", param)
     answer(run, last_results(given), param)
     inputs.unstage(given)
     before = Terms.model_validate(run.frozen_terms)
     terms.since, terms.rounds, terms.system = run.steps.count(), before.rounds + 1, before.system
     if len(last_results(given)) < len(given):
         terms.system = [new.text for new in given if new.role == Message.Role.SYSTEM]
-    spec.model, spec.open_files, spec.architecture = (
-        run.spec.model,
-        run.spec.open_files,
-        run.spec.architecture,
-    )
-    Run.objects.filter(pk=run.pk).update(frozen=spec.model_dump(), frozen_terms=terms.model_dump())
+    kept = run.spec.model_dump(include={"model", "open_files", "architecture"})
+    pointer = specs.pointer(gpt, gpt.published, spec, **kept)
+    Run.objects.filter(pk=run.pk).update(snapshot=None, frozen_terms=terms.model_dump(), **pointer)
     return terms.since
 
 

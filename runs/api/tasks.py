@@ -2,9 +2,13 @@ from datetime import UTC, datetime, timedelta
 
 from django.db import transaction
 from django.db.models import QuerySet
+from django.dispatch import receiver
 from django.utils import timezone
 
+from builder.gpts.cleanup import deleting_for_good
 from builder.knowledge.models import Document
+from runs.api.models import Response
+from runs.engine import deletion
 from runs.engine.models import Conversation, Run
 
 # How long a call that is not stored can wait for its functions' results.
@@ -24,5 +28,17 @@ def sweep() -> None:
 @transaction.atomic
 def delete_files(files: QuerySet[Document]) -> None:
     going = Document.objects.filter(pk__in=list(files.values_list("pk", flat=True)))
+    deleting_for_good.send(Document, documents=set(going.values_list("pk", flat=True)))
     going.update(purpose="")
     going.discard()
+
+
+@receiver(deleting_for_good)
+def _forget_quoted(documents: set[str], **kwargs: object) -> None:
+    """A response that its run has gone on from keeps a copy of what it showed."""
+    for conversation, passages in deletion.passages_found(documents).items():
+        for response in Response.objects.filter(
+            run__conversation=conversation, settled__isnull=False
+        ):
+            response.settled = deletion.without(response.settled, passages)
+            response.save(update_fields=["settled"])

@@ -100,11 +100,18 @@ class Sampling(Body):
     top_p: float | None = Field(None, ge=0, le=1)
 
 
-class Labelled(Body):
-    """These change no answer, at OpenAI or here."""
-
+class ForEndUser(Body):
     user: str | None = None
     safety_identifier: str | None = None
+
+    @property
+    def end_user(self) -> str | None:
+        return self.safety_identifier or self.user
+
+
+class Labelled(ForEndUser):
+    """These change no answer, at OpenAI or here."""
+
     prompt_cache_key: str | None = None
     prompt_cache_retention: Literal["in_memory", "24h"] | None = None
     top_logprobs: Literal[0] = 0

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from runs.engine import citations, loading, sight
+from runs.engine import citations, loading, sight, signin
 from runs.engine.models import Attachment, Message, Run, Source, Step
 from runs.tools.function import CLIENT
 
@@ -63,6 +63,8 @@ class Call:
             "target": self.step.target,
             "arguments": self.step.arguments,
         }
+        if self.step.status == Step.Status.SIGN_IN:
+            about["url"] = signin.url_for(self.step)
         return {"name": APPROVAL, "arguments": json.dumps(about, ensure_ascii=False)}
 
 
@@ -111,6 +113,9 @@ class Transcript:
             if step.status in Step.ASKING and run.status == Run.Status.WAITING
         ]
         self.parts = self._parts()
+        # Read now, as streams are written on the event loop, which cannot use the database.
+        shows_spec = self.whole and run.conversation_id.startswith("thread_")
+        self.spec = run.spec if shows_spec or run.status == Run.Status.FAILED else None
 
     @property
     def said(self) -> list[Part]:
@@ -142,7 +147,12 @@ class Transcript:
     def cannot_wait(self) -> str:
         """For an API that cannot ask a person: what it would have had to ask about."""
         steps = (call.step for call in self.asking if call.step.status in REFUSALS)
-        return " ".join(f"'{step.name}' {REFUSALS[step.status]}." for step in steps)
+        reasons = []
+        for step in steps:
+            reasons.append(f"'{step.name}' {REFUSALS[step.status]}.")
+            if step.status == Step.Status.SIGN_IN:
+                reasons.append(f"Sign in at {signin.url_for(step)} and ask again.")
+        return " ".join(reasons)
 
     def _parts(self) -> list[Part]:
         run, groups = self.run, dict[str, Part]()

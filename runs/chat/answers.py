@@ -75,7 +75,7 @@ def rate(request: HttpRequest, pk: str) -> HttpResponse:
 def _visible(request: HttpRequest) -> QuerySet[Run]:
     conversations = Conversation.objects.visible_to(visitors.actor(request))
     runs = Run.objects.filter(conversation__in=conversations)
-    return runs.select_related("conversation", "answer").defer("frozen")
+    return runs.select_related("conversation", "answer")
 
 
 def _draw(request: HttpRequest, run: Run) -> HttpResponse:

@@ -10,7 +10,7 @@ from runs.engine.models import Attachment, Conversation
 
 @login_not_required
 def download(request: HttpRequest, pk: str) -> FileResponse:
-    visible = Conversation.objects.visible_to(visitors.actor(request))
+    visible = Conversation.objects.readable_by(visitors.actor(request))
     attachment = get_object_or_404(Attachment, pk=pk, conversation__in=visible)
     # Anything but a picture is a download, so that HTML or SVG cannot run on our origin.
     return FileResponse(

@@ -16,6 +16,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRedirect
 
+from builder import database
 from builder.accounts.models import User
 from builder.accounts.requests import UserRequest, refusal
 from builder.gpts import cleanup
@@ -23,7 +24,7 @@ from builder.gpts.models import GPT
 from builder.knowledge.models import Document, Index
 from runs.chat import visitors
 from runs.chat.seats import Seat
-from runs.engine import loading
+from runs.engine import deletion, loading, specs
 from runs.engine.models import Conversation, Message
 
 
@@ -35,7 +36,7 @@ def search(request: HttpRequest) -> HttpResponse:
 
 @login_not_required
 def markdown(request: HttpRequest, pk: str) -> HttpResponse:
-    found = get_object_or_404(Conversation.objects.visible_to(visitors.actor(request)), pk=pk)
+    found = get_object_or_404(Conversation.objects.readable_by(visitors.actor(request)), pk=pk)
     name = content_disposition_header(True, f"{_stem(found)}.md") or ""
     text = _written(found, loading.branch(found, found.leaf_id))
     return HttpResponse(text, "text/markdown; charset=utf-8", headers={"Content-Disposition": name})
@@ -64,15 +65,21 @@ def delete_account(request: UserRequest) -> HttpResponse:
     if not user.check_password(request.POST.get("password", "")):
         return refusal(_("That is not your password."))
     with transaction.atomic():
-        others = User.objects.exclude(pk=user.pk)
-        if user.is_staff and others.exists() and not others.filter(is_staff=True).exists():
+        database.hold("users")
+        other_admins = User.objects.active_admins().exclude(pk=user.pk)
+        if user.is_staff and User.objects.count() > 1 and not other_admins.exists():
             return refusal(_("You are the only admin. Make someone else an admin first."))
-        for gpt in GPT.objects.filter(owner=user):
-            cleanup.delete(gpt)
+        # From here on, nothing new is made in its name, and it counts as no admin.
+        User.objects.filter(pk=user.pk).update(is_active=False)
+    deletion.delete_conversations(Conversation.objects.filter(user=user))
+    for gpt in GPT.objects.filter(owner=user):
+        cleanup.delete(gpt)
+    with transaction.atomic():
         documents = Document.objects.filter(content__owner=user)
         documents.update(purpose="")
         documents.discard()
         user.delete()
+        specs.forget_unused()
     Index.wipe_traces()
     logout(request)
     return HttpResponseClientRedirect(reverse("sign_in"))

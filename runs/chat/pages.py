@@ -51,7 +51,10 @@ def shared(request: HttpRequest, token: str) -> HttpResponse:
 @require_safe
 def conversation(request: HttpRequest, pk: str) -> HttpResponse:
     found = _find(request, pk)
-    return _page_or_message(request, Seat.of(request, found), found)
+    if found.is_visible_to(visitors.actor(request)):
+        return _page_or_message(request, Seat.of(request, found), found)
+    context = {"conversation": found, "thread": _thread(found), "closed": True}
+    return render(request, "chat/closed.html", context)
 
 
 @login_not_required
@@ -69,16 +72,18 @@ def rename(request: HttpRequest, pk: str) -> HttpResponse:
 @require_POST
 def delete(request: HttpRequest, pk: str) -> HttpResponse:
     found = _find(request, pk)
-    seat = Seat.of(request, found)
+    is_closed = not found.is_visible_to(visitors.actor(request))
+    path = reverse("home") if is_closed else Seat.of(request, found).path
     control.delete(found)
-    return HttpResponseClientRedirect(seat.path) if _is_open(request, pk) else HttpResponse()
+    return HttpResponseClientRedirect(path) if _is_open(request, pk) else HttpResponse()
 
 
 @login_not_required
 def older(request: HttpRequest, pk: str) -> HttpResponse:
     """The sidebar's entries after this one."""
     last = _find(request, pk)
-    return render(request, "chat/older.html", {"seat": Seat.of(request, last), "last": last})
+    seat = Seat.of(request, last) if last.link_id else None
+    return render(request, "chat/older.html", {"seat": seat, "last": last})
 
 
 def start(request: HttpRequest, seat: Seat, queue: Callable[[], Run]) -> Run | HttpResponse:
@@ -95,7 +100,7 @@ def start(request: HttpRequest, seat: Seat, queue: Callable[[], Run]) -> Run | H
 
 
 def _find(request: HttpRequest, pk: str) -> Conversation:
-    return get_object_or_404(Conversation.objects.visible_to(visitors.actor(request)), pk=pk)
+    return get_object_or_404(Conversation.objects.readable_by(visitors.actor(request)), pk=pk)
 
 
 def _is_open(request: HttpRequest, pk: str) -> bool:
@@ -113,12 +118,16 @@ def _page_or_message(request: HttpRequest, seat: Seat, found: Conversation | Non
 def draw(
     request: HttpRequest, seat: Seat, found: Conversation | None, what: str = "panel"
 ) -> HttpResponse:
-    said = loading.branch(found, found.leaf_id) if found else []
-    seen = iter(sight.see_all([message.run for message in said if message.has_run]))
-    thread = [next(seen) if message.has_run else message for message in said]
+    thread = _thread(found) if found else []
     siblings = loading.siblings(found.pk) if found else {}
     context = {"seat": seat, "conversation": found, "thread": thread, "siblings": siblings}
     return render(request, f"chat/{what}.html", context)
+
+
+def _thread(conversation: Conversation) -> list[Message | sight.SeenRun]:
+    said = loading.branch(conversation, conversation.leaf_id)
+    seen = iter(sight.see_all([message.run for message in said if message.has_run]))
+    return [next(seen) if message.has_run else message for message in said]
 
 
 def typed(request: HttpRequest, seat: Seat, has_files: bool) -> str | HttpResponse:

@@ -6,7 +6,6 @@ from django.http import Http404, HttpRequest
 from django.shortcuts import get_object_or_404
 from django.urls import reverse
 
-from builder import sql
 from builder.gpts.models import GPT, Link
 from builder.gpts.spec import Spec
 from builder.knowledge.formats import MAX_BYTES
@@ -36,8 +35,8 @@ class Seat:
 
     @classmethod
     def linked(cls, request: HttpRequest, token: str) -> "Seat":
-        link = sql.first(Link, "token = %s", token)
-        if not (link and link.is_open and (gpt := GPT.objects.with_version(link.gpt_id))):
+        link = Link.objects.open_at(token)
+        if not (link and (gpt := GPT.objects.with_version(link.gpt_id))):
             raise Http404
         link.gpt = gpt
         return cls(visitors.actor(request), gpt, link)

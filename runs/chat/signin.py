@@ -1,4 +1,4 @@
-"""Signing in to a function's OAuth server, from a waiting step or from the editor."""
+"""Signing in to a function's OAuth server, from a waiting step, the editor or the API's address."""
 
 import json
 import secrets
@@ -12,14 +12,16 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 
 from builder.accounts import address, vault
-from builder.accounts.models import Person
+from builder.accounts.models import ApiKey, Asker
 from builder.functions import oauth, outbound
 from builder.functions.kinds import Caller
+from builder.gpts.models import Version
 from builder.gpts.spec import Spec
 from runs.chat import visitors
 from runs.chat.seats import Seat
 from runs.engine import budget, control
 from runs.engine.models import Conversation, Step
+from runs.engine.signin import Ticket
 
 SECONDS = 1800
 
@@ -27,6 +29,7 @@ SECONDS = 1800
 @dataclass(frozen=True)
 class Errand:
     client: oauth.Client
+    # Empty for someone who came from a program, and has no page here.
     back: str
     step: Step | None = None
 
@@ -34,6 +37,8 @@ class Errand:
 @login_not_required
 def begin(request: HttpRequest, **target: str) -> HttpResponse:
     """The state is sealed, so nothing is stored, and only we can read the verifier in it."""
+    if "ticket" in target and not _of_ticket(target["ticket"]):
+        return _failed(request, _("This address has expired or was used. Ask again."), "")
     verifier = secrets.token_urlsafe(48)
     state = vault.seal(json.dumps([target, verifier])).rstrip("=")
     return HttpResponseRedirect(
@@ -60,36 +65,60 @@ def callback(request: HttpRequest) -> HttpResponse:
         # If the link is busy, the card stays, to be answered again.
         with suppress(budget.Limited):
             control.answer(step, step.attempts, "allow")
+    if not errand.back:
+        return render(request, "chat/signed_in.html", {"host": errand.client.function.host})
     return redirect(errand.back)
 
 
-def _errand(request: HttpRequest, step: str = "", pk: str = "", function: str = "") -> Errand:
-    """Only for the person whose conversation or GPT it is, which ties the state to them."""
+def _errand(
+    request: HttpRequest, step: str = "", pk: str = "", function: str = "", ticket: str = ""
+) -> Errand:
+    """Only for the person whose conversation, GPT or ticket it is, which ties the state to them."""
+    if ticket:
+        if not (client := _of_ticket(ticket)):
+            raise Http404
+        return Errand(client, "")
     actor = visitors.actor(request)
     if not step:
         if not actor.user:
             raise Http404
         gpt = Seat.own(request, pk, Conversation.Kind.PREVIEW).gpt
-        client = _client(gpt.spec, function, gpt.owner_id, Person(actor.user.pk))
+        client = _client(gpt.spec, function, gpt.owner_id, Asker(actor.user.pk))
         return Errand(client, reverse("editor", args=[pk]))
     visible = Step.objects.filter(run__conversation__in=Conversation.objects.visible_to(actor))
     asked = get_object_or_404(visible, pk=step, status=Step.Status.SIGN_IN)
     run, conversation = asked.run, asked.run.conversation
     version = asked.version
     spec, owner_id = (version.spec, version.gpt.owner_id) if version else (run.spec, run.owner_id)
+    if not owner_id:
+        raise Http404
     page = (
         ("editor", conversation.gpt_id)
         if conversation.preview
         else ("conversation", conversation.pk)
     )
-    client = _client(spec, asked.function, owner_id, conversation.person)
+    client = _client(spec, asked.function, owner_id, conversation.asker)
     return Errand(client, reverse(page[0], args=[page[1]]), asked)
 
 
-def _client(spec: Spec, function_id: str, owner_id: int, person: Person) -> oauth.Client:
+def _of_ticket(token: str) -> oauth.Client | None:
+    """A ticket is used up by a sign-in, so a second holder cannot put theirs in its place."""
+    if not (ticket := Ticket.read(token)):
+        return None
+    version = Version.objects.filter(pk=ticket.version_id).first()
+    keys = ApiKey.objects.filter(user=ticket.asker.user_id or 0, user__is_active=True)
+    if ticket.asker.api_key_id:
+        keys = keys.filter(pk=ticket.asker.api_key_id)
+    if not (version and keys.exists()):
+        return None
+    client = _client(version.spec, ticket.function, version.gpt.owner_id, ticket.asker)
+    return None if client.grants.exists() else client
+
+
+def _client(spec: Spec, function_id: str, owner_id: int, asker: Asker) -> oauth.Client:
     for function in spec.functions:
         if function.id == function_id and function.auth.kind == "oauth":
-            return Caller.of(function, owner_id, person).oauth
+            return Caller.of(function, owner_id, asker).oauth
     raise Http404
 
 

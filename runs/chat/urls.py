@@ -24,6 +24,7 @@ urlpatterns = [
     path("conversations", keeping.search, name="search_conversations"),
     path("settings/account/export", keeping.export_all, name="export_conversations"),
     path("settings/account/delete", keeping.delete_account, name="delete_account"),
+    path("settings/account/you", personal.everywhere, name="personal_everywhere"),
     path("c/<pk>/markdown", keeping.markdown, name="markdown"),
     path("runs/<pk>/rate", answers.rate, name="rate"),
     path("s/<token>", pages.shared, name="shared"),
@@ -44,5 +45,6 @@ urlpatterns = [
     path("files/<pk>", attachments.download, name="attachment"),
     path("oauth/steps/<step>", signin.begin, name="step_sign_in"),
     path("oauth/gpts/<pk>/<function>", signin.begin, name="builder_sign_in"),
+    path("oauth/tickets/<ticket>", signin.begin, name="ticket_sign_in"),
     path("oauth/callback", signin.callback, name="oauth_callback"),
 ]

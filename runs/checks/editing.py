@@ -89,7 +89,7 @@ def _unedited(run: Run) -> Check:
 
 def _as_check(run: Run) -> Check:
     *earlier, question = (
-        citations.clean(m.text, []) for m in loading.branch(run.conversation, run.answer.parent_id)
+        citations.plain(m) for m in loading.branch(run.conversation, run.answer.parent_id)
     )
     steps = [
         step

@@ -1,24 +1,25 @@
 """Says what of a check an answer does not meet."""
 
 import re
+import time
 import unicodedata
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from builder import loop
+from builder import database, loop
 from builder.functions.http import plain
 from builder.gpts.checks import Check, Expected
 from builder.knowledge.terms import UNSPACED
-from builder.providers import client
 from builder.providers.assembly import Assembly
 from builder.providers.errors import ModelError
 from builder.providers.models import Model
 from builder.providers.turns import Prompt, size
 from runs.architectures.values import object_in
-from runs.engine import budget, citations
+from runs.engine import budget, citations, metering
 from runs.engine.models import Run, Step
 
 JUDGE = (
@@ -36,7 +37,7 @@ VERDICT = {
 def failures(check: Check, run: Run, judge: str) -> list[str]:
     if run.status != Run.Status.DONE:
         return [run.error or _("It gave no answer.")]
-    found = [*_texts(check, citations.clean(run.answer.text, [])), *_calls(check, run)]
+    found = [*_texts(check, citations.plain(run.answer)), *_calls(check, run)]
     cited = {source.name.casefold() for source in run.cited.all()}
     found += [
         _("It does not cite %(name)s.") % {"name": n}
@@ -102,16 +103,30 @@ def _judged(check: Check, run: Run, label: str) -> list[str]:
         [{"role": "system", "content": JUDGE}, {"role": "user", "content": case}], schema=VERDICT
     )
     try:
-        model, assembly = Model.objects.resolve(label), Assembly(size(asked.messages, []))
-        with transaction.atomic():
-            day = budget.reserve(run, 0)
-        loop.submit(client.complete(model.endpoint(), model.name, asked, assembly)).result()
+        said = _ask(run, Model.objects.resolve(label), asked)
     except (ModelError, budget.Limited) as error:
         return [_("It could not be judged: %(why)s") % {"why": error}]
-    budget.charge(run, assembly.turn().usage.total, day)
-    verdict = object_in(assembly.turn().text) or {"reason": _("The judge's reply was not valid.")}
+    verdict = object_in(said) or {"reason": _("The judge's reply was not valid.")}
     return (
         []
         if verdict.get("meets") is True
         else [_("Model-judged: %(why)s") % {"why": verdict.get("reason", "")}]
     )
+
+
+def _ask(run: Run, model: Model, prompt: Prompt) -> str:
+    """The judge's reply, charged as the run's own calls are."""
+    prompt_tokens, endpoint = size(prompt.messages), model.endpoint()
+    for pause in metering.pauses():
+        with suppress(metering.Crowded), transaction.atomic():
+            meter = metering.Meter(run, model.label, prompt_tokens, model.context_size)
+            break
+        database.release()
+        time.sleep(pause)
+    assembly = Assembly(prompt_tokens, starts_thinking=model.starts_thinking)
+    try:
+        loop.submit(meter.complete(endpoint, model.name, prompt, assembly)).result()
+    finally:
+        with transaction.atomic():
+            meter.settle(assembly.usage())
+    return assembly.turn().text

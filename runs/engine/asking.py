@@ -1,14 +1,17 @@
 """A step that asks the model."""
 
+from django.db import transaction
+
 from builder import loop
-from builder.providers import client
 from builder.providers.assembly import Assembly
 from builder.providers.errors import ModelError
 from builder.providers.models import Model
-from builder.providers.turns import Prompt, Turn, Usage, size
-from runs.engine import budget, live, sent, sight
+from builder.providers.turns import Prompt, Turn, size
+from runs.engine import live, sent, sight
+from runs.engine.budget import Limited
 from runs.engine.journal import Journal
-from runs.engine.lease import Stopped
+from runs.engine.lease import Lost, Stopped
+from runs.engine.metering import Meter
 from runs.engine.models import Step
 
 
@@ -21,42 +24,54 @@ def ask(
 ) -> Turn:
     run, endpoint = journal.lease.run, model.endpoint()
     prompt_tokens = size(prompt.messages, prompt.offers)
-    reserved = prompt_tokens + budget.REPLY_TOKENS
+    reply_tokens = prompt.tuning.get("max_tokens") or max(model.context_size - prompt_tokens, 1)
     # Only the builder gets to see a prompt. Anyone else's holds their memories.
     is_recorded = run.conversation.gpt_id and sight.is_whole(run, step)
-    with journal.starting(step):
-        day = budget.reserve(run, reserved)
+
+    def reserve() -> Meter:
+        reserved = Meter(run, model.label, prompt_tokens, reply_tokens)
         if is_recorded:
             sent.record(step, prompt)
+        return reserved
+
+    meter = journal.start_within_budget([step], reserve)
     if step.speaks:
         live.publish(run.pk, f"speaking {step.pk}")
-        assembly = Assembly(prompt_tokens, live.listener(run.pk, run.epoch))
+        assembly = Assembly(prompt_tokens, live.listener(run.pk, run.epoch), model.starts_thinking)
     else:
-        assembly = Assembly(prompt_tokens)
+        assembly = Assembly(prompt_tokens, starts_thinking=model.starts_thinking)
     assembly.blind = blind
 
     def record(status: Step.Status) -> Turn:
         turn = assembly.turn()
-        if status == Step.Status.FAILED and not assembly.chunks:
-            turn.usage = Usage()
         if not prompt.offers:
             turn.calls = []
         step.prompt_tokens, step.completion_tokens = turn.usage.prompt, turn.usage.completion
         with journal.marking(step, status, turn):
-            budget.charge(run, turn.usage.total - reserved, day)
+            meter.settle(turn.usage)
+            model.learn_from(assembly)
         return turn
 
-    call = loop.submit(client.complete(endpoint, model.name, prompt, assembly))
+    def outcome() -> Turn:
+        call = loop.submit(meter.complete(endpoint, model.name, prompt, assembly))
+        try:
+            for ended in journal.lease.watch([call]):
+                ended.result()
+        except (Stopped, Limited):
+            record(Step.Status.CANCELLED)
+            raise
+        except ModelError:
+            record(Step.Status.FAILED)
+            raise
+        return record(Step.Status.DONE)
+
     try:
-        for ended in journal.lease.watch([call]):
-            ended.result()
-    except Stopped:
-        record(Step.Status.CANCELLED)
+        turn = outcome()
+    except Lost:
+        # The run was deleted or taken over, and the model has been used all the same.
+        with transaction.atomic():
+            meter.settle(assembly.usage())
         raise
-    except ModelError:
-        record(Step.Status.FAILED)
-        raise
-    turn = record(Step.Status.DONE)
     if turn.calls:
         # What it wrote on the way to a call now belongs to the step, not to the answer.
         live.publish(run.pk, "reset")

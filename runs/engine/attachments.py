@@ -73,7 +73,9 @@ def store(conversation: Conversation, upload: "UploadedFile[bytes]", model_sees:
     name = upload.name or "file"
     formats.check(name, upload.size or 0)
     is_shown = model_sees and files.picture_type(upload)
-    document = None if is_shown else Document.objects.add(conversation.gpt.owner, name, upload)
+    # The GPT's owner may read what visitors send, but not what signed-in people do.
+    owner = conversation.user or conversation.gpt.owner
+    document = None if is_shown else Document.objects.add(owner, name, upload)
     return Upload(files.store(name, upload), document)
 
 

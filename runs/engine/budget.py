@@ -1,9 +1,10 @@
 """The limits of a link, of an API key and of a user. They are counted in the database, so they
 hold across processes."""
 
+from dataclasses import dataclass
 from datetime import date, timedelta
+from typing import Any
 
-from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
@@ -11,10 +12,9 @@ from builder import database, sql
 from builder.accounts import throttle
 from builder.accounts.models import ApiKey
 from builder.gpts.models import Link
-from runs.engine.models import Run
+from builder.ledger.models import Entry, Payer, spent_and_held
+from runs.engine.models import Conversation, Run
 
-# Held for a reply until its real size is known.
-REPLY_TOKENS = 500
 # Anyone can drop a cookie, so an address has a limit too: that of this many visitors.
 VISITORS_PER_ADDRESS = 10
 
@@ -25,17 +25,28 @@ KEY_SPENT = "This key has used its tokens for today (UTC)."
 WORKING = """
 SELECT count(*) FROM engine_run run WHERE status IN ('queued', 'running')
 AND (SELECT link_id FROM engine_conversation WHERE id = run.conversation_id) = %s"""
-# Each adds tokens, holds its row until the transaction ends, and gives the day's total.
-SPEND = """
-INSERT INTO {table} AS sum (tokens, day, {whose}) VALUES (%s, %s, %s)
-ON CONFLICT ({whose}, day) DO UPDATE SET tokens = sum.tokens + excluded.tokens RETURNING tokens"""
-SPEND_KEY = """
-UPDATE accounts_apikey SET spent = %s + CASE WHEN spent_on = %s THEN spent ELSE 0 END, spent_on = %s
-WHERE id = %s AND (spent_on IS NULL OR spent_on <= %s) RETURNING spent, daily_tokens"""
+USER_AND_KEY = """
+SELECT is_active, daily_tokens, (SELECT daily_tokens FROM accounts_apikey WHERE id = %s)
+FROM accounts_user WHERE id = %s"""
 
 
 class Limited(Exception):
-    """Its message is written for the visitor."""
+    """A limit was reached. The message is written for the visitor."""
+
+
+@dataclass(frozen=True)
+class Budget:
+    """One daily budget, as it stands now."""
+
+    limit: int
+    spent: int
+    # Set aside for calls in flight.
+    held: int
+    refusal: str
+
+    @property
+    def free(self) -> int:
+        return self.limit - self.spent - self.held
 
 
 def admit(link: Link, visitor: str, address: str) -> None:
@@ -65,37 +76,41 @@ def check_key(key: ApiKey) -> None:
         raise Limited(USER_SPENT)
 
 
-def reserve(run: Run, tokens: int) -> date:
-    """Charges an estimate before a call, in a transaction that a refusal rolls back. Returns the
-    day, for `charge`."""
-    link_id, today = run.conversation.link_id, timezone.now().date()
-    link = sql.first(Link, "id = %s", link_id) if link_id else None
-    if link_id and not (link and link.is_open):
-        raise Limited(_("This link has been turned off."))
-    by_link, by_key, by_user = charge(run, tokens, today)
-    if link and by_link - tokens >= link.daily_tokens:
-        raise Limited(SORRY)
-    if by_key and by_key[1] is not None and by_key[0] - tokens >= by_key[1]:
-        raise Limited(KEY_SPENT)
-    [(most,)] = sql.run("SELECT daily_tokens FROM accounts_user WHERE id = %s", _payer(run))
-    if most is not None and by_user - tokens >= most:
-        raise Limited(SORRY if link else USER_SPENT)
-    return today
+def charged_to(run: Run) -> dict[str, Any]:
+    """The fields of a ledger row that say whose run this is."""
+    conversation = run.conversation
+    return {
+        "user_id": conversation.user_id or run.owner_id,
+        "link_id": conversation.link_id,
+        "key_id": run.key_id,
+        "gpt_id": run.gpt_id or "",
+        "channel": conversation.kind,
+    }
 
 
-def charge(run: Run, tokens: int, day: date) -> tuple[int, tuple[int, ...], int]:
-    """Returns the totals of the link, the key (with its limit) and the user."""
-    link_id, key_id = run.conversation.link_id, run.key_id
-    by_link = _add("gpts_spend", "link_id", tokens, day, link_id) if link_id else 0
-    by_key = sql.run(SPEND_KEY, tokens, day, day, key_id, day) if key_id else []
-    by_user = _add("accounts_usage", "user_id", tokens, day, _payer(run))
-    return by_link, next(iter(by_key), ()), by_user
+def count(run: Run, event: Entry.Event) -> None:
+    """Enters something that Insights shows of chats."""
+    if run.conversation.kind == Conversation.Kind.CHAT:
+        sql.insert(Entry(event=event, **charged_to(run)))
 
 
-def _payer(run: Run) -> int:
-    """The owner of a link pays for its visitors."""
-    return run.conversation.user_id or run.owner_id
-
-
-def _add(table: str, whose: str, *values: object) -> int:
-    return int(sql.run(SPEND.format(table=table, whose=whose), *values)[0][0])
+def budgets(run: Run, day: date) -> list[Budget]:
+    """The budgets that a run draws on. Call it in a transaction, which then holds them."""
+    whose = charged_to(run)
+    limits: dict[Payer, tuple[int | None, object]] = {}
+    if link_id := whose["link_id"]:
+        if not (link := Link.objects.if_open(link_id)):
+            raise Limited(_("This link has been turned off."))
+        limits["link_id"] = link.daily_tokens, SORRY
+    account = sql.run(USER_AND_KEY, whose["key_id"], whose["user_id"])
+    is_active, of_user, of_key = account[0] if account else (False, None, None)
+    if not is_active:
+        raise Limited(_("This account is switched off."))
+    limits["key_id"] = of_key, KEY_SPENT
+    limits["user_id"] = of_user, SORRY if link_id else USER_SPENT
+    found: list[Budget] = []
+    for payer, (limit, refusal) in limits.items():
+        if limit is not None:
+            database.hold(f"budget {payer} {whose[payer]}")
+            found.append(Budget(limit, *spent_and_held(payer, whose[payer], day), str(refusal)))
+    return found

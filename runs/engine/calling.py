@@ -2,17 +2,21 @@
 
 import logging
 from collections.abc import Callable, Iterable
+from concurrent.futures import Future
 from contextlib import suppress
 from difflib import get_close_matches
 from functools import partial
 from typing import Any
 
+from django.db import transaction
+
 from builder import database, disk, loop
 from builder.functions import arguments
-from builder.providers.turns import Call
+from builder.providers.turns import Call, Usage
 from runs.architectures.context import Origin
-from runs.engine import budget, citations, live
+from runs.engine import citations, live
 from runs.engine.journal import Journal
+from runs.engine.metering import Meter
 from runs.engine.models import Step
 from runs.tools.function import CLIENT
 from runs.tools.tool import Result, Tool, progress
@@ -114,27 +118,41 @@ def _parsed(call: Call) -> dict[str, Any]:
 
 
 def _run_together(journal: Journal, ready: list[tuple[Step, Tool]]) -> None:
-    with journal.starting(*(step for step, _ in ready)):
-        for _, tool in ready:
-            if tool.tokens:
-                budget.reserve(journal.lease.run, tool.tokens)
+    run, price = journal.lease.run, sum(tool.tokens for _, tool in ready)
+    meter = journal.start_within_budget(
+        [step for step, _ in ready], lambda: Meter(run, "", price) if price else None
+    )
     # This also makes sure that the disk has them as started.
     database.release()
+    renewing = loop.submit(meter.keep_alive()) if meter else None
     running = {loop.submit(_run(step, tool)): (step, tool) for step, tool in ready}
-    for call in journal.lease.watch(running):
-        step, tool = running[call]
-        try:
-            result = call.result()
-        except Exception as error:
-            if disk.was_full(error) or (isinstance(error, database.OUTAGES) and tool.repeatable):
-                raise
-            logger.exception("A tool failed")
-            result = Result(text="The tool failed unexpectedly.", failed=True, unknown=True)
-        result.unknown &= not tool.repeatable
-        with journal.marking(step, _status(result), result):
-            citations.record(step, result.found)
-            for file in result.files:
-                step.files.create(conversation=journal.lease.run.conversation, **file.model_dump())
+    try:
+        for call in journal.lease.watch(running):
+            step, tool = running[call]
+            result = _result_of(call, tool)
+            if result.failed:
+                price -= tool.tokens
+            with journal.marking(step, _status(result), result):
+                citations.record(step, result.found)
+                for file in result.files:
+                    step.files.create(conversation=run.conversation, **file.model_dump())
+    finally:
+        if meter and renewing:
+            renewing.cancel()
+            with transaction.atomic():
+                meter.settle(Usage(prompt=price))
+
+
+def _result_of(call: Future[Result], tool: Tool) -> Result:
+    try:
+        result = call.result()
+    except Exception as error:
+        if disk.was_full(error) or (isinstance(error, database.OUTAGES) and tool.repeatable):
+            raise
+        logger.exception("A tool failed")
+        result = Result(text="The tool failed unexpectedly.", failed=True, unknown=True)
+    result.unknown &= not tool.repeatable
+    return result
 
 
 async def _run(step: Step, tool: Tool) -> Result:

@@ -1,4 +1,4 @@
-"""Numbers what tools find, and keeps only the citations in an answer that lead to some of it."""
+"""Numbers what tools find, and notes which of it an answer rests on."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterator
 from django.db.models import Max
 
 from builder.knowledge.models import Document
-from runs.engine import loading
-from runs.engine.models import Run, Source, Step
+from runs.engine import attribution, loading
+from runs.engine.models import Message, Run, Source, Step
 from runs.tools.tool import Found
 
 NUMBERS = r"[0-9]{1,4}(?: ?[,，、] ?[0-9]{1,4}){0,9}"
@@ -20,6 +20,8 @@ MARKER = re.compile(
 )
 # What stands before a value, as in "the shape is [3]" or a list of lists.
 BEFORE_VALUE = re.compile(r"(?:\b(?:is|are|was|were|equals)|[=∈是为為\[]|等于|, ?\d+\],) ?\Z")
+# What stands before a key or a choice, as in "Press [2] for billing".
+BEFORE_KEY = re.compile(r"(?i)(?:\b(?:press|dial|tap|select|choose)|按下?|请选择|拨打?) ?\Z")
 # A name that is indexed, and no word or acronym: x, df, row_ids, sys.argv, rowIds.
 VARIABLE = re.compile(
     r"\b(?:[A-Za-z][a-z]{0,2}|\w*(?:_|[a-z]\.[a-z]|[a-z][A-Z])\w*)(?:\[\d+\])*\Z", re.ASCII
@@ -50,23 +52,29 @@ def record(step: Step, found: list[Found]) -> None:
     Source.objects.bulk_create(rows)
 
 
-def settle(run: Run, text: str) -> str:
-    """Notes what the answer cites, and returns it without the citations that lead nowhere."""
-    if not (wanted := cited(text)):
+def settle(run: Run, text: str, steps: list[Step]) -> str:
+    """Notes what the answer rests on, and returns it with its citations written alike."""
+    wanted, has_tools = cited(text), any(step.kind == Step.Kind.TOOL for step in steps)
+    if not (text and (wanted or has_tools)):
         return text
     sources = Source.objects.filter(step__run__conversation=run.conversation_id).exclude(
         number=None
     )
-    if not (run.spec.knowledge or sources.exists()):
-        return text
-    known = {source.number: source for source in sources.filter(step__run=run)}
-    if wanted - set(known):
+    found = {source.number: source for source in sources.filter(step__run=run)}
+    known = found
+    if wanted - set(found) and sources.exists():
         branch = [message.pk for message in loading.branch(run.conversation, run.answer_id)]
-        known = {s.number: s for s in sources.filter(step__run__answer__in=branch)} | known
-    text = clean(text, known)
-    # A list that is still there is data.
-    marks = {numbers[0] for numbers in map(_numbers, MARKER.finditer(text)) if len(numbers) == 1}
-    run.cited.set(known[number] for number in marks if number in known)
+        known = {s.number: s for s in sources.filter(step__run__answer__in=branch)} | found
+    # Where no model wrote the answer, its quotations must stay as the files have them.
+    if any(step.speaks for step in steps):
+        text = clean(text, known)
+    used = [known[number] for _start, _end, number in places(text, known)]
+    if found and not used:
+        offered = list(found.values())
+        question = run.answer.parent.text if run.answer.parent else ""
+        used = [offered[at] for at in attribution.used(text, question, [s.text for s in offered])]
+    if used:
+        run.cited.set(used)
     return text
 
 
@@ -75,37 +83,41 @@ def cited(text: str) -> set[int]:
 
 
 def clean(text: str, known: Collection[int | None]) -> str:
-    """Writes each citation as [n], and drops those whose number is not known."""
+    """Writes each citation as [n]. A number that is no source stays as it was written."""
 
     def rewrite(match: re.Match[str]) -> str:
-        numbers = _numbers(match)
-        kept = "".join(f"[{number}]" for number in numbers if number in known)
-        if not numbers or (not (kept and len(numbers) == 1) and _is_data(match, numbers, known)):
-            return match[0]
-        return kept and match["space"] + kept
+        if numbers := _citing(match, known):
+            return match["space"] + "".join(f"[{number}]" for number in numbers)
+        return match[0]
 
     return MARKER.sub(rewrite, text)
 
 
+def plain(message: Message) -> str:
+    """A message's text without its citations."""
+    known = {source.number for source in message.run.cited.all()} if message.has_run else set()
+    return MARKER.sub(lambda match: "" if _citing(match, known) else match[0], message.text)
+
+
 def places(text: str, known: Collection[int | None]) -> Iterator[tuple[int, int, int]]:
-    """The start, end and number of each citation that `clean` would keep."""
+    """The start, end and number of each citation."""
     for match in MARKER.finditer(text):
-        numbers = _numbers(match)
-        if len(numbers) == 1 or (numbers and not _is_data(match, numbers, known)):
-            yield from ((match.end("space"), match.end(), n) for n in numbers if n in known)
+        yield from ((match.end("space"), match.end(), n) for n in _citing(match, known))
+
+
+def _citing(match: re.Match[str], known: Collection[int | None]) -> list[int]:
+    """The sources that a mark cites. It cites none if it is a key, a list or an interval."""
+    numbers = _numbers(match)
+    if not (numbers and all(number in known for number in numbers)):
+        return []
+    if match["wide"] or "^" in match[0]:
+        return numbers
+    before = match.string[max(match.start() - 40, 0) : match.start()]
+    if BEFORE_KEY.search(before):
+        return []
+    is_value = BEFORE_VALUE.search(before) or (not match["space"] and VARIABLE.search(before))
+    return [] if len(numbers) > 1 and is_value else numbers
 
 
 def _numbers(match: re.Match[str]) -> list[int]:
     return list(map(int, re.findall("[0-9]+", match["plain"] or match["wide"] or "")))
-
-
-def _is_data(match: re.Match[str], numbers: list[int], known: Collection[int | None]) -> bool:
-    """A year, a list, an interval or an index. To lose one is worse than to keep a false mark."""
-    if 0 in numbers or max(numbers) > 999:
-        return True
-    if match["wide"] or "^" in match[0]:
-        return False
-    if len(numbers) > 1 and not set(numbers) <= set(known):
-        return True
-    before = match.string[max(match.start() - 40, 0) : match.start()]
-    return bool(BEFORE_VALUE.search(before) or (not match["space"] and VARIABLE.search(before)))

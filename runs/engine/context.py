@@ -21,6 +21,11 @@ from runs.tools.toolbox import Toolbox
 
 DEEPEST = 3
 MOST_MODEL_CALLS = 300
+# By the way that a called GPT's answer ended, what its caller is told in place of it.
+UNFINISHED = {
+    "length": "Its answer was cut off at the length limit, so it cannot be used. Ask for less.",
+    "content_filter": "Its answer was stopped by a content filter, so it cannot be used.",
+}
 
 
 class RunContext:
@@ -42,11 +47,12 @@ class RunContext:
     @classmethod
     def of(cls, journal: Journal) -> "RunContext":
         run, past = journal.lease.run, Past(journal)
-        return cls(
-            journal,
-            past,
-            Setting(run.spec, run.owner_id, run.gpt_id, run.conversation.person, past, run.replies),
-        )
+        if not run.asker:
+            raise Limited(_("The key that asked has been revoked."))
+        if not (run.owner_id and (run.version_id or run.snapshot_id)):
+            raise Limited(_("This GPT has been deleted."))
+        setting = Setting(run.spec, run.owner_id, run.gpt_id, run.asker, past, run.replies)
+        return cls(journal, past, setting)
 
     def answer(self) -> Turn:
         try:
@@ -189,13 +195,13 @@ class RunContext:
         if not (version := self._version(step, gpt_id)):
             return Result(text="That GPT is no longer published, or no longer shared.", failed=True)
         spec = version.spec
-        spec.open_files |= version.gpt.opens_files_to(self._run.conversation.user_id, self._run.key)
+        spec.open_files |= version.gpt.opens_files_to(self._setting.asker)
         setting = replace(self._setting, spec=spec, owner_id=version.gpt.owner_id, gpt_id=gpt_id)
         inner = RunContext(self._journal.within(step, version), self._past, setting, callers)
         inner.question = (step.arguments or {})["message"]
         inner._history = [prompt.Exchange("", [{"role": "user", "content": inner.question}])]
         try:
-            return Result(text=inner.answer().text or "It gave no answer.")
+            return _as_result(inner.answer())
         except ModelError as error:
             return Result(text=str(error), failed=True)
 
@@ -215,3 +221,12 @@ class RunContext:
     def _history(self) -> list[prompt.Exchange]:
         kept = self._past.branch[-(self._terms.last_messages or 0) :]
         return prompt.exchanges(kept, self._spec.model)
+
+
+def _as_result(answer: Turn) -> Result:
+    """Part of an answer can be false: "Take 25" may have been going to be "Take 250 mg"."""
+    if answer.finish in UNFINISHED:
+        return Result(text=UNFINISHED[answer.finish], failed=True)
+    if not answer.text.strip():
+        return Result(text="It gave no answer.", failed=True)
+    return Result(text=answer.text, failed=answer.finish == "halted")

@@ -11,11 +11,13 @@ from django.utils.translation import get_language
 from django.utils.translation import gettext as _
 
 from builder import disk, jobs, sql
+from builder.accounts.models import Asker
 from builder.gpts.checks import Check
-from builder.gpts.models import GPT
+from builder.gpts.models import GPT, Version
 from builder.gpts.spec import Spec
+from builder.ledger.models import Entry
 from builder.providers.models import Model
-from runs.engine import attachments, budget, execution, tasks
+from runs.engine import attachments, budget, execution, specs, tasks
 from runs.engine.attachments import Upload
 from runs.engine.lease import Lease
 from runs.engine.models import Conversation, Message, Run, Step
@@ -39,7 +41,8 @@ class Busy(Exception):
 @transaction.atomic(savepoint=False)
 def send(conversation: Conversation, text: str, uploads: Sequence[Upload] = ()) -> Run:
     """Adds a user's message and queues its answer. A new conversation is saved here."""
-    if conversation._state.adding:
+    is_new = conversation._state.adding
+    if is_new:
         conversation.title = Truncator(" ".join((text or uploads[0].stored.name).split())).chars(
             TITLE_LENGTH
         )
@@ -48,7 +51,10 @@ def send(conversation: Conversation, text: str, uploads: Sequence[Upload] = ()) 
         _clear_the_way(conversation)
     question = _say(conversation, conversation.leaf_id, Message.Role.USER, text)
     attachments.attach(question, uploads)
-    return _queue(conversation, question.pk)
+    run = _queue(conversation, question.pk)
+    if is_new:
+        budget.count(run, Entry.Event.CONVERSATION)
+    return run
 
 
 @transaction.atomic
@@ -110,11 +116,8 @@ def answer(step: Step, attempts: int, choice: str, text: str = "") -> None:
     alike = asking.filter(pk=asked.pk)
     if asked.status == Step.Status.SIGN_IN:
         alike = asking.filter(status=asked.status, function=asked.function)
-    elif choice == "always" and asked.status == Step.Status.WAITING and asked.permit:
-        whose = {
-            "gpt": asked.version.gpt if asked.version else run.gpt,
-            **run.conversation.person.fields,
-        }
+    elif choice == "always" and asked.status == Step.Status.WAITING and asked.permit and run.asker:
+        whose = {"gpt": asked.version.gpt if asked.version else run.gpt, **run.asker.fields}
         Permit.objects.create(key=asked.permit, title=f"{asked.name} ({asked.target})", **whose)
         alike = asking.filter(status=asked.status, permit=asked.permit)
     if asked.status == Step.Status.ASKED:
@@ -177,13 +180,19 @@ def _queue(conversation: Conversation, question_id: str | None) -> Run:
 
 
 def _create(
-    conversation: Conversation, question_id: str | None, gpt: GPT, spec: Spec, **fields: Any
+    conversation: Conversation,
+    question_id: str | None,
+    gpt: GPT,
+    spec: Spec,
+    version: Version | None = None,
+    asker: Asker | None = None,
+    **fields: Any,
 ) -> Run:
     disk.need()
-    frozen = spec.model_dump(exclude={"checks"})
-    frozen["open_files"] |= gpt.opens_files_to(conversation.user_id, fields.get("key"))
-    if not frozen["model"] and (default := Model.objects.default()):
-        frozen["model"] = default.label
+    asker = asker or conversation.asker
+    open_files, model = spec.open_files or gpt.opens_files_to(asker), spec.model
+    if not model and (default := Model.objects.default()):
+        model = default.label
     reply = _say(conversation, question_id, Message.Role.ASSISTANT)
     conversation.leaf, conversation.updated_at = reply, timezone.now()
     sql.save(conversation, "leaf_id", "updated_at")
@@ -192,9 +201,11 @@ def _create(
         answer=reply,
         owner_id=gpt.owner_id,
         gpt=gpt,
-        frozen=frozen,
+        key_asks=bool(asker.api_key_id),
+        end_user=asker.end_user,
         language=get_language() or "",
         due_at=timezone.now() + tasks.RESEND_AFTER,
+        **specs.pointer(gpt, version, spec, open_files=open_files, model=model),
         **fields,
     )
     return sql.insert(run)

@@ -8,9 +8,10 @@ from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
 from builder import database, disk, logs, sql
+from builder.ledger.models import Entry
 from builder.providers.errors import ModelError
 from builder.providers.turns import Turn
-from runs.engine import citations, live
+from runs.engine import budget, citations, live
 from runs.engine.budget import Limited
 from runs.engine.calling import Paused
 from runs.engine.context import RunContext
@@ -108,7 +109,10 @@ def end(lease: Lease, status: Run.Status, error: str = "", text: str | None = No
                 step.save()
         if text is None and steps and steps[-1].speaks:
             text = steps[-1].turn.text
-        sql.update(Message, {"text": citations.settle(run, text or "")}, "id = %s", run.answer_id)
+        text = citations.settle(run, text or "", steps)
+        sql.update(Message, {"text": text}, "id = %s", run.answer_id)
+        if status in (Run.Status.FAILED, Run.Status.LIMITED):
+            budget.count(run, Entry.Event.FAILURE)
     live.bus().close(run.pk)
     with logs.about(run.pk):
         logger.info("%s after %.1f s", status, (timezone.now() - run.created_at).total_seconds())

@@ -1,18 +1,21 @@
 """The steps of a run. Each is committed as started before it acts, and again with its result."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import asyncio
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from copy import copy
-from typing import Any
+from typing import Any, TypeVar
 
 from django.utils import timezone
 from pydantic import BaseModel
 
-from builder import sql
+from builder import loop, sql
 from builder.gpts.models import Version
-from runs.engine import live
+from runs.engine import live, metering
 from runs.engine.lease import Lease
 from runs.engine.models import Step
+
+T = TypeVar("T")
 
 
 class Journal:
@@ -48,6 +51,15 @@ class Journal:
             for step in steps:
                 step.status, step.attempts = Step.Status.STARTED, step.attempts + 1
                 step.started_at, step.ended_at, step.output = timezone.now(), None, None
+
+    def start_within_budget(self, steps: list[Step], reserve: Callable[[], T]) -> T:
+        """Starts steps in the transaction that reserves their tokens, once there is room."""
+        pauses = metering.pauses()
+        while True:
+            with suppress(metering.Crowded), self.starting(*steps):
+                return reserve()
+            for _ in self.lease.watch([loop.submit(asyncio.sleep(next(pauses)))]):
+                pass
 
     def mark(self, step: Step, status: Step.Status, output: BaseModel | None = None) -> None:
         with self.marking(step, status, output):

@@ -47,8 +47,10 @@ def add_steps(runs: list[Run]) -> None:
     sql.attach(runs, "steps", steps, "run")
     sql.attach(steps, "sources", sql.among(Source, "step_id", tools, "id"), "step")
     sql.attach(steps, "files", sql.among(Attachment, "step_id", tools, "created_at"), "step")
-    sql.attach([r for r in runs if "[" not in r.answer.text], "cited", [])
-    prefetch_related_objects([r for r in runs if "[" in r.answer.text], "cited")
+    searched = {step.run_id for step in steps if step.sources.all()}
+    citing = {r.pk: r for r in runs if r.answer.text and (r.pk in searched or "[" in r.answer.text)}
+    sql.attach([r for r in runs if r.pk not in citing], "cited", [])
+    prefetch_related_objects(list(citing.values()), "cited")
     prefetch_related_objects([step for step in steps if step.version_id], "version")
 
 

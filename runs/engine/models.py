@@ -9,10 +9,11 @@ from django.dispatch import receiver
 from django.utils import timezone
 
 from builder import sql
-from builder.accounts.models import ApiKey, Made, Person, User
+from builder.accounts.models import ApiKey, Asker, Made, User
 from builder.flows.ladder import SEARCH_KNOWLEDGE, WEB_SEARCH
+from builder.gpts import changes
 from builder.gpts.models import GPT, Link, Version
-from builder.gpts.spec import Spec
+from builder.gpts.spec import FORMAT, Spec
 from builder.ids import id_field
 from builder.knowledge.models import Document
 from builder.providers.turns import Turn
@@ -22,14 +23,22 @@ from runs.tools.tool import Result
 
 @dataclass(frozen=True)
 class Actor:
-    """Who is asking: an account, the digest of a visitor's cookie, or both."""
+    """The askers that a browser can be: an account, a visitor (by digest), or both."""
 
     user: User | None = None
     visitor: str = ""
 
 
 class Conversations(models.QuerySet["Conversation"]):
+    def readable_by(self, actor: Actor) -> "Conversations":
+        """Those that are visible, and a person's chats with GPTs that are closed to them now."""
+        visible = self.visible_to(actor)
+        if not actor.user:
+            return visible
+        return visible | self.filter(user=actor.user, kind=Conversation.Kind.CHAT)
+
     def visible_to(self, actor: Actor) -> "Conversations":
+        """Those that can be carried on."""
         mine = Q(pk__in=[])
         if actor.user:
             gpts = GPT.objects.usable_by(actor.user.pk).values("pk")
@@ -38,6 +47,13 @@ class Conversations(models.QuerySet["Conversation"]):
         if actor.visitor:
             mine |= Q(visitor=actor.visitor, link__in=Link.objects.open())
         return self.filter(mine)
+
+
+def unless_chat(collector: Any, field: Any, conversations: Any, using: str) -> None:
+    """When a GPT is deleted, its conversations go too, apart from signed-in people's chats."""
+    chats = Q(kind=Conversation.Kind.CHAT, link=None)
+    models.SET_NULL(collector, field, conversations.filter(chats), using)
+    models.CASCADE(collector, field, conversations.exclude(chats), using)
 
 
 class Conversation(Made):
@@ -54,7 +70,7 @@ class Conversation(Made):
     user = models.ForeignKey(User, models.CASCADE, null=True)
     visitor = models.CharField(max_length=64, blank=True, db_index=True)
     # Whom the chat page addresses. Each run records which GPT it was that answered.
-    gpt = models.ForeignKey(GPT, models.CASCADE, null=True)
+    gpt = models.ForeignKey(GPT, unless_chat, null=True)
     link = models.ForeignKey(Link, models.CASCADE, null=True)
     kind = models.CharField(max_length=10, choices=Kind, default=Kind.CHAT)
     title = models.CharField(max_length=200)
@@ -76,13 +92,14 @@ class Conversation(Made):
         return self.kind in (self.Kind.PREVIEW, self.Kind.CREATE)
 
     @property
-    def person(self) -> Person:
-        return Person(self.user_id, self.visitor)
+    def asker(self) -> Asker:
+        """Who asks on its page. Through the API, each run says who asks."""
+        return Asker(self.user_id, self.visitor)
 
     def is_visible_to(self, actor: Actor) -> bool:
         """As `visible_to`, with a short cut for a visitor."""
         if self.link_id and self.visitor and self.visitor == actor.visitor:
-            return any(link.is_open for link in sql.rows(Link, "id = %s", self.link_id))
+            return bool(Link.objects.if_open(self.link_id))
         return Conversation.objects.visible_to(actor).contains(self)
 
     def may_edit(self, gpt_id: str | None) -> bool:
@@ -117,6 +134,23 @@ class Message(models.Model):
         return hasattr(self, "run")
 
 
+class Snapshot(models.Model):
+    """A spec that is no version, such as a draft as it was when a preview used it."""
+
+    # The digest of its other fields.
+    id = models.CharField(primary_key=True, max_length=64)
+    gpt = models.ForeignKey(GPT, models.CASCADE, null=True, related_name="+")
+    # What it differs from. With none, the changes are the whole spec.
+    base = models.ForeignKey(Version, models.CASCADE, null=True, related_name="+")
+    changes = models.JSONField()
+    format = models.PositiveSmallIntegerField(default=FORMAT)
+
+    @property
+    def frozen(self) -> dict[str, Any]:
+        base = self.base.frozen if self.base else {"format": self.format}
+        return changes.applied(base, self.changes)
+
+
 class Run(models.Model):
     class Status(models.TextChoices):
         QUEUED = "queued"
@@ -135,14 +169,19 @@ class Run(models.Model):
     conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="runs")
     answer = models.OneToOneField(Message, models.CASCADE, related_name="run")
     # Whose secrets it uses.
-    owner = models.ForeignKey(User, models.CASCADE, related_name="+")
+    owner = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
     gpt = models.ForeignKey(GPT, models.SET_NULL, null=True, related_name="+")
+    # Its spec is the snapshot or else the version, with the changes that its request made.
     version = models.ForeignKey(Version, models.SET_NULL, null=True, related_name="+")
-    frozen = models.JSONField()
+    snapshot = models.ForeignKey(Snapshot, models.SET_NULL, null=True, related_name="+")
+    changes = models.JSONField(default=dict)
     # For a check, as in `Setting`.
     replies = models.JSONField(null=True)
     # The API key that pays for it.
     key = models.ForeignKey(ApiKey, models.SET_NULL, null=True, related_name="+")
+    # Whether that key asks for itself or for an end user, and so not as its owner.
+    key_asks = models.BooleanField(default=False)
+    end_user = models.CharField(max_length=64, blank=True)
     frozen_terms = models.JSONField(default=dict)
     extra = models.JSONField(default=dict)
     language = models.CharField(max_length=20)
@@ -162,7 +201,21 @@ class Run(models.Model):
 
     @cached_property
     def spec(self) -> Spec:
-        return Spec.model_validate(self.frozen)
+        """It is empty once the GPT is deleted, unless the run is of the owner's own thread."""
+        if self.version_id and not Run.version.is_cached(self):
+            self.version = sql.first(Version, "id = %s", self.version_id)
+        if not (stored := self.snapshot or self.version):
+            return Spec()
+        return Spec.model_validate(changes.applied(stored.frozen, self.changes) | {"checks": []})
+
+    @property
+    def asker(self) -> Asker | None:
+        """None once the key that asked is revoked."""
+        if not self.key_asks:
+            return self.conversation.asker
+        if not self.key_id:
+            return None
+        return Asker(self.conversation.user_id, api_key_id=self.key_id, end_user=self.end_user)
 
     @cached_property
     def terms(self) -> Terms:

@@ -4,13 +4,11 @@ from itertools import count
 from pathlib import PurePosixPath
 
 from django.db.models import Q
-from django.dispatch import receiver
 
-from builder.gpts.cleanup import deleting_for_good
 from runs.engine import attachments, loading
 from runs.engine.journal import Journal
-from runs.engine.models import Attachment, Conversation, Message, Piece, Step
-from runs.tools import interpreter, web
+from runs.engine.models import Attachment, Conversation, Message, Step
+from runs.tools import web
 from runs.tools.tool import Stored
 
 
@@ -81,18 +79,3 @@ def _add(folder: dict[str, Stored], file: Stored) -> None:
         name = next(name for name in names if name not in folder)
         folder[name] = older.model_copy(update={"name": name})
     folder[file.name] = file
-
-
-@receiver(deleting_for_good)
-def _forget_printed(documents: set[str], **kwargs: object) -> None:
-    """Any code that had the file in its folder may have printed it, and prompts repeat that."""
-    calls = Step.objects.filter(kind=Step.Kind.TOOL, name=interpreter.NAME, target="")
-    for pk in documents:
-        steps = calls.filter(
-            Q(version=None, run__frozen__interpreter_files__icontains=pk)
-            | Q(version__frozen__interpreter_files__icontains=pk)
-        )
-        Piece.objects.filter(conversation__in=steps.values("run__conversation")).delete()
-        for step in steps.filter(output__isnull=False):
-            step.output = step.result.model_copy(update={"text": ""}).model_dump()
-            step.save(update_fields=["output"])

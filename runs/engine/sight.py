@@ -60,7 +60,6 @@ class SeenSource:
     id: int
     number: int
     cited: bool
-    opens: bool
     name: str
     url: str
     page: int | None
@@ -95,7 +94,8 @@ def is_whole(run: Run, step: Step | None = None) -> bool:
     conversation = run.conversation
     if step and step.depth:
         return bool(step.version and conversation.may_edit(step.version.gpt_id))
-    return conversation.user_id == run.owner_id or conversation.may_edit(run.gpt_id)
+    is_owner = conversation.user_id is not None and conversation.user_id == run.owner_id
+    return is_owner or conversation.may_edit(run.gpt_id)
 
 
 def see(run: Run) -> SeenRun:
@@ -174,19 +174,14 @@ def _in_order(steps: list[Step]) -> list[Step]:
 
 
 def _see_sources(run: Run, found: list[Source]) -> list[SeenSource]:
-    """What the answer cites. If it cites nothing: each place that was found."""
+    """What the answer cites. If it cites nothing, editors see each place that was found."""
     cited = list(run.cited.all())
-    opens = bool(cited or (found and run.frozen["open_files"]))
+    found = [source for source in found if is_whole(run, source.step)]
     places = {(s.document_id, s.url, s.page, s.heading, s.rows): s for s in reversed(found)}
     shown = sorted(cited or places.values(), key=lambda source: source.number or 0)
     fields = ("number", "name", "url", "page", "is_slide", "label", "heading", "rows")
     return [
-        SeenSource(
-            s.pk,
-            cited=bool(cited),
-            opens=opens or bool(s.url),
-            **{f: getattr(s, f) for f in fields},
-        )
+        SeenSource(s.pk, cited=bool(cited), **{f: getattr(s, f) for f in fields})
         for s in shown[: None if cited else UNCITED_SHOWN]
     ]
 

@@ -6,6 +6,7 @@ from celery import shared_task
 from django.utils import timezone
 
 from builder import jobs
+from builder.ledger.models import settle_abandoned
 from runs.engine.execution import execute
 from runs.engine.models import Run
 
@@ -19,6 +20,7 @@ def work(run_id: str) -> None:
 
 def sweep() -> None:
     """Sends again the runs that no worker took, and those whose worker has died."""
+    settle_abandoned()
     now = timezone.now()
     for run_id in Run.objects.filter(due_at__lte=now).values_list("pk", flat=True):
         Run.objects.filter(pk=run_id, status=Run.Status.QUEUED).update(due_at=now + RESEND_AFTER)

@@ -4,8 +4,7 @@ from datetime import date, timedelta
 from typing import Any
 
 from django.core.paginator import Paginator
-from django.db.models import Count, F, Q, QuerySet, Sum
-from django.db.models.functions import TruncDate
+from django.db.models import Count, Q, QuerySet
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.utils import timezone
@@ -14,6 +13,7 @@ from django.utils.translation import gettext as _
 from builder.accounts.requests import UserRequest
 from builder.flows.ladder import SEARCH_KNOWLEDGE
 from builder.gpts.views.access import owned
+from builder.ledger.models import TOKENS, Entry
 from runs.engine.models import Conversation, Run, Step
 
 DAYS = 30
@@ -27,10 +27,11 @@ def overview(request: UserRequest, pk: str) -> HttpResponse:
     talks = Conversation.objects.filter(gpt=gpt, kind=Conversation.Kind.CHAT)
     talks = talks.filter(link=link) if link else talks
     runs = Run.objects.filter(conversation__in=talks, created_at__date__gte=days[0])
-    tokens = Sum(F("steps__prompt_tokens") + F("steps__completion_tokens"))
-    failed = runs.filter(status__in=(Run.Status.FAILED, Run.Status.LIMITED))
+    entries = Entry.objects.filter(gpt_id=gpt.pk, channel=Conversation.Kind.CHAT, day__gte=days[0])
+    if link:
+        entries = entries.filter(link_id=link.pk)
     readable = runs.exclude(conversation__link=None).select_related("answer__parent")
-    readable = readable.defer("frozen").order_by("-created_at")
+    readable = readable.order_by("-created_at")
     searches = Step.objects.filter(name=SEARCH_KNOWLEDGE, target="", status=Step.Status.DONE)
     searched = readable.filter(status=Run.Status.DONE, pk__in=searches.values("run"))
     held = talks.exclude(link=None).order_by("-updated_at")
@@ -40,9 +41,14 @@ def overview(request: UserRequest, pk: str) -> HttpResponse:
         "links": gpt.links.order_by("pk"),
         "days": days,
         "plots": [
-            _plot(_("Conversations"), talks, Count("pk"), days),
-            _plot(_("Tokens"), runs, tokens, days),
-            _plot(_("Failures"), failed, Count("pk"), days),
+            _plot(
+                _("Conversations"),
+                entries.filter(event=Entry.Event.CONVERSATION),
+                Count("pk"),
+                days,
+            ),
+            _plot(_("Tokens"), entries, TOKENS, days),
+            _plot(_("Failures"), entries.filter(event=Entry.Event.FAILURE), Count("pk"), days),
         ],
         "thumbs": runs.aggregate(
             up=Count("pk", filter=Q(rating=1)), down=Count("pk", filter=Q(rating=-1))
@@ -57,13 +63,12 @@ def overview(request: UserRequest, pk: str) -> HttpResponse:
 
 def read(request: UserRequest, pk: str) -> HttpResponse:
     found = get_object_or_404(Conversation, pk=pk, link__gpt__owner=request.user)
-    said = found.messages.select_related("run").defer("run__frozen").order_by("created_at")
+    said = found.messages.select_related("run").order_by("created_at")
     return render(request, "insights/conversation.html", {"talk": found, "said": said})
 
 
-def _plot(title: str, rows: QuerySet[Any], figure: Any, days: list[date]) -> dict[str, Any]:
-    recent = rows.filter(created_at__date__gte=days[0]).values(day=TruncDate("created_at"))
-    found = dict(recent.annotate(figure=figure).values_list("day", "figure"))
+def _plot(title: str, rows: QuerySet[Entry], figure: Any, days: list[date]) -> dict[str, Any]:
+    found = dict(rows.values("day").annotate(figure=figure).values_list("day", "figure"))
     values = [found.get(day) or 0 for day in days]
     bars = [
         {

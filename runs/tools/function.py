@@ -34,7 +34,7 @@ def function_tools(setting: Setting, taken: Collection[str]) -> Iterator[Tool]:
             about = Offer(name=name, description=function.description, parameters=schema)
             yield Tool(about, None, function.name, CLIENT, function.id)
             continue
-        caller = kinds.Caller.of(function, setting.owner_id, setting.person)
+        caller = kinds.Caller.of(function, setting.owner_id, setting.asker)
         for action in kinds.actions(function):
             names.add(name := wire_name(action.name, names))
             yield _tool(caller, action, name, permits)

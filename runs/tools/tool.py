@@ -6,7 +6,7 @@ from typing import Any, Protocol, get_args
 
 from pydantic import BaseModel, Field
 
-from builder.accounts.models import Person
+from builder.accounts.models import Asker
 from builder.database import in_thread
 from builder.gpts.spec import Spec
 from builder.providers.turns import Offer
@@ -91,7 +91,7 @@ class Setting:
     spec: Spec
     owner_id: int
     gpt_id: str | None
-    person: Person
+    asker: Asker
     conversation: Conversation
     # In a check: by name, what tools that act return in place of acting.
     replies: dict[str, str] | None = None
@@ -99,12 +99,12 @@ class Setting:
     @property
     def owners(self) -> list[int | None]:
         """Whose vector stores and uploads the spec may name."""
-        return [self.owner_id, self.person.user_id]
+        return [self.owner_id, self.asker.user_id]
 
     @property
     def personal(self) -> dict[str, Any]:
-        """The fields of a row that is this person's, for this GPT."""
-        return {"gpt_id": self.gpt_id, **self.person.fields}
+        """The fields of a row that is this asker's, for this GPT."""
+        return {"gpt_id": self.gpt_id, **self.asker.fields}
 
 
 Run = Callable[[dict[str, Any]], Coroutine[Any, Any, Result]]

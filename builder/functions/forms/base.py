@@ -8,7 +8,7 @@ from django.core.exceptions import ValidationError
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
-from builder.accounts.models import Person
+from builder.accounts.models import Asker
 from builder.functions import credentials
 from builder.functions.action import Action
 from builder.functions.kinds import Caller
@@ -95,7 +95,7 @@ class FunctionForm(forms.Form):
 
     def __init__(self, request: HttpRequest, before: Any, owner_id: int, taken: set[str]) -> None:
         self.before, self.owner_id, self.taken = before, owner_id, taken
-        self.person = Person(request.user.pk)
+        self.asker = Asker(request.user.pk)
         data = request.POST if request.method == "POST" else None
         super().__init__(data, request.FILES or None, initial=self.shown() if before else None)
         shown = before.auth if before else Auth()
@@ -153,4 +153,4 @@ class FunctionForm(forms.Form):
                 raise ValidationError(_("The host has changed, so enter the secret again."))
             if function.auth.lacks_secret:
                 raise ValidationError(_("Enter the secret, or choose no authentication."))
-        return Caller.of(function, self.owner_id, self.person, self.typed_secret)
+        return Caller.of(function, self.owner_id, self.asker, self.typed_secret)

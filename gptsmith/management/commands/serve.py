@@ -75,7 +75,7 @@ class Command(BaseCommand):
     def _welcome(self) -> None:
         self.stdout.write(f"GPTsmith is running at {address.absolute('/')} (Ctrl-C stops it)")
         self.stdout.write(f"Its data is in {settings.DATA_DIR}")
-        if not User.objects.filter(is_staff=True).exists():
+        if not User.objects.active_admins().exists():
             link = address.absolute(reverse("join", args=[Invitation.objects.for_first_admin()]))
             self.stdout.write(f"Create the admin account with this one-time link:\n{link}")
             if _has_screen():

@@ -43,7 +43,7 @@ class NewAssistant(AssistantChange):
 def create_assistant(request: Request, body: NewAssistant) -> Json:
     request.auth.must_edit(None)
     # Programs written for OpenAI expect many rounds of calls in a run.
-    draft = Spec(architecture=Architecture(max_steps=MOST_ROUNDS)).model_dump()
+    draft = Spec(architecture=Architecture(max_steps=MOST_ROUNDS)).stored()
     return _change(request.auth, GPT.objects.create(owner=request.auth.key.user, draft=draft), body)
 
 

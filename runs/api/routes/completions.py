@@ -23,7 +23,7 @@ from runs.api.tools import Choice, Format, FunctionTool, Labelled
 from runs.api.transcript import Call, Part, Transcript
 from runs.api.wire import Body, Count, Json, seconds, usage
 from runs.engine import loading, prompt
-from runs.engine.models import Conversation, Message, Run, Source, Step
+from runs.engine.models import Conversation, Message, Run, Step
 from runs.engine.terms import Terms
 
 router = Router()
@@ -138,7 +138,7 @@ def create_completion(request: Request, body: NewCompletion) -> Json | HttpRespo
 
 
 def begin(caller: Caller, body: NewCompletion) -> tuple[Follower, Transcript]:
-    gpt = caller.model(body.model)
+    caller, gpt = caller.naming(body.end_user), caller.model(body.model)
     running.admit(caller)
     spec = running.spec_of(gpt)
     running.add_functions(spec, [tool.function for tool in body.tools])
@@ -152,7 +152,7 @@ def begin(caller: Caller, body: NewCompletion) -> tuple[Follower, Transcript]:
     with inputs.staged(caller, given), transaction.atomic():
         run = running.waiting_for(caller, gpt, given)
         if run and not run.responses.exists():
-            running.resume(run, given, spec, terms, "messages")
+            running.resume(caller, run, gpt, given, spec, terms, "messages")
         else:
             conversation = running.conversation_for(caller, "chain_", stored=False)
             inputs.append(conversation, None, given)
@@ -184,10 +184,9 @@ def text_of(seen: Transcript) -> str:
 
 
 def sources_of(seen: Transcript) -> list[Json]:
-    cited = {n.target for part in seen.said for n in part.notes if isinstance(n.target, Source)}
     return [
         {"number": s.number, "name": s.name, "page": s.page, "url": s.url or None}
-        for s in sorted(cited, key=lambda source: source.number or 0)
+        for s in sorted(seen.run.cited.all(), key=lambda source: source.number or 0)
     ]
 
 
@@ -251,7 +250,7 @@ def _leave(run: Run) -> None:
 
 def _met_stop_at_once(seen: Transcript) -> bool:
     """With a `stop` sequence, an empty answer is no failure."""
-    if not (seen.steps and seen.run.spec.tuning.stop and seen.run.status == Run.Status.FAILED):
+    if not (seen.steps and seen.spec and seen.spec.tuning.stop):
         return False
     last = seen.steps[-1]
     return last.speaks and last.status == Step.Status.DONE and not last.turn.calls

@@ -110,7 +110,7 @@ class NewResponse(Sampling, Tagged, tools.Labelled):
 
 @router.post("/responses")
 def create_response(request: Request, body: NewResponse) -> Json | HttpResponseBase:
-    caller, gpt = request.auth, request.auth.model(body.model)
+    caller, gpt = request.auth.naming(body.end_user), request.auth.model(body.model)
     running.admit(caller)
     if body.conversation and body.previous_response_id:
         raise Refused("Give 'conversation' or 'previous_response_id', not both.", "conversation")
@@ -200,7 +200,8 @@ def _begin(caller: Caller, gpt: GPT, body: NewResponse, given: list[Given]) -> R
     only_outputs = len(running.last_results(given)) == len(given)
     if waiting and waiting.gpt_id == gpt.pk and (only_outputs or not conversation):
         running.settle(caller, waiting)
-        run, since, rows = waiting, running.resume(waiting, given, spec, terms, "input"), []
+        since = running.resume(caller, waiting, gpt, given, spec, terms, "input")
+        run, rows = waiting, []
     else:
         rest = running.close(caller, waiting, given, "input") if waiting else given
         conversation = conversation or running.conversation_for(caller, "chain_", stored=body.store)

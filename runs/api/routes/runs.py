@@ -33,7 +33,7 @@ class Truncation(Body):
     last_messages: Count | None = None
 
 
-class NewRun(Sampling, Tagged):
+class NewRun(Sampling, Tagged, tools.ForEndUser):
     assistant_id: str
     model: str = ""
     instructions: str = Field("", max_length=INSTRUCTIONS_LENGTH)
@@ -91,6 +91,7 @@ def create_run(request: Request, thread_id: str, body: NewRun) -> Json | HttpRes
 @router.get("/threads/{thread_id}/runs")
 def list_runs(request: Request, thread_id: str, paging: Query[Paging]) -> Json:
     runs = request.auth.thread(thread_id).runs.select_related("answer")
+    runs = runs.prefetch_related("version", "snapshot")
     return paging.of_rows(runs, lambda run: run_object(Transcript(run, request.auth.whole)))
 
 
@@ -190,7 +191,8 @@ def _start(
         "top_p": told.tuning.top_p,
         "response_format": told.tuning.response_format or "auto",
     }
-    return Transcript(running.start(caller, thread, gpt, spec, terms, extra), caller.whole)
+    run = running.start(caller.naming(body.end_user), thread, gpt, spec, terms, extra)
+    return Transcript(run, caller.whole)
 
 
 def _reply(

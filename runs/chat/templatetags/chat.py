@@ -22,8 +22,10 @@ ORDER BY created_at"""
 
 
 @register.simple_tag
-def answer(run: SeenRun) -> str:
-    urls = {s.number: reverse("source", args=[s.id]) for s in run.sources if s.cited}
+def answer(run: SeenRun, closed: bool = False) -> str:
+    """In a `closed` conversation, citations open nothing."""
+    cited = [source for source in run.sources if source.cited]
+    urls = {s.number: "" if closed else reverse("source", args=[s.id]) for s in cited}
     return markup.with_citations(markup.render(run.text), urls)
 
 
@@ -41,7 +43,7 @@ def last_heading(trail: str) -> str:
 def conversations(context: Context, after: Conversation | None = None) -> dict[str, Any]:
     """The sidebar: through a link, this visitor's conversations there; else the user's own."""
     link = seat.link if (seat := context.get("seat")) else None
-    visible = Conversation.objects.visible_to(visitors.actor(context["request"]))
+    visible = Conversation.objects.readable_by(visitors.actor(context["request"]))
     listed = visible.filter(link=link, kind=Conversation.Kind.CHAT).order_by("-updated_at")
     query = context["request"].GET.get("find", "").strip()[:200]
     if query:

@@ -1,0 +1,15 @@
+from django.db import migrations, models
+
+
+class Migration(migrations.Migration):
+    dependencies = [
+        ("providers", "0001_initial"),
+    ]
+
+    operations = [
+        migrations.AddField(
+            model_name="model",
+            name="began_thinking",
+            field=models.BooleanField(null=True),
+        ),
+    ]

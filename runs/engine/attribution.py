@@ -1,0 +1,59 @@
+"""Finds the passages that an answer used without citing them, by the wording that they share.
+
+Whoever asked may then open those passages, so it is better to miss one than to name a wrong one.
+"""
+
+import re
+from collections.abc import Sequence
+
+from builder.knowledge.terms import UNSPACED, terms
+
+SENTENCE_END = re.compile(r"(?<=[.!?])\s+|[。！？；\n]+")
+IS_UNSPACED = re.compile(f"[{UNSPACED}]")
+# Words that any two texts share, and those in which a model says that it does not know.
+COMMON = frozenset(
+    terms(
+        """a about according after all also an and answer any are as ask assist at available based
+        be been but by can cannot could d details do document does don file find following for
+        found from had has have he help here how i if in information is it its know let ll m may me
+        mention more my need no not of on or other our please provide provided question re s say she
+        should so some sorry state t than that the their them then there these they this to
+        unfortunately up us ve was we were what when where which who why will with would you your"""
+    )
+)
+COMMON_CHINESE = re.compile(
+    "根据|文档|文件|资料|提供|相关|信息|抱歉|没有|无法|找到|可以|问题|[的了是在和与或吗呢您你我们这那请]"
+)
+LEAST_SHARED = 3
+# Of a sentence's own terms, apart from those of the question.
+LEAST_SHARE = 0.6
+MOST_SENTENCES = 200
+
+
+def used(answer: str, question: str, passages: Sequence[str]) -> list[int]:
+    """The positions of the passages that some sentence of the answer rests on."""
+    asked, offered = _terms(question), [_terms(passage) for passage in passages]
+    chosen: list[int] = []
+    for sentence in SENTENCE_END.split(answer)[:MOST_SENTENCES]:
+        said = _terms(sentence)
+        scores = [_support(said, asked, passage) for passage in offered]
+        best = max(scores, default=0)
+        if best and not any(scores[at] == best for at in chosen):
+            chosen.append(scores.index(best))
+    return sorted(chosen)
+
+
+def _support(said: set[str], asked: set[str], passage: set[str]) -> int:
+    """How many terms a sentence shares with a passage, or 0 if that is no proof of use."""
+    shared, new = said & passage, said - asked
+    # Repeating the question proves nothing, as the passage was found by its words.
+    if not new or len(new & passage) < LEAST_SHARE * len(new):
+        return 0
+    has_figure = any(term[0].isdigit() for term in new & passage)
+    return len(shared) if len(shared) + has_figure >= LEAST_SHARED else 0
+
+
+def _terms(text: str) -> set[str]:
+    """Words, and pairs of Chinese characters: a single one is too common to count."""
+    found = set(terms(COMMON_CHINESE.sub(",", text))) - COMMON
+    return {term for term in found if len(term) > 1 or not IS_UNSPACED.match(term)}
