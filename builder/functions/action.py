@@ -1,10 +1,11 @@
 """What every kind of function comes down to."""
 
-from collections.abc import Callable, Collection, Coroutine
+from collections.abc import Callable, Coroutine
 from dataclasses import dataclass, field
 from typing import Any
 
 from builder.accounts.redaction import redact
+from builder.functions.addresses import Allowed
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class Action:
     # True always asks and False never does. None asks unless it only reads, or has been allowed.
     confirm: bool | None
     # Takes the arguments, a credential, and the private hosts that are allowed.
-    call: Callable[[dict[str, Any], Credential, Collection[str]], Coroutine[Any, Any, Outcome]]
+    call: Callable[[dict[str, Any], Credential, Allowed], Coroutine[Any, Any, Outcome]]
 
     @property
     def asks_first(self) -> bool:

@@ -1,9 +1,12 @@
 """Which addresses a function may connect to."""
 
 import ipaddress
-from collections.abc import Collection
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from urllib.parse import urlsplit
+
+from django.utils.translation import gettext as _
 
 Address = ipaddress.IPv4Address | ipaddress.IPv6Address
 
@@ -24,9 +27,42 @@ def is_public(address: Address) -> bool:
     return address.is_global and not special
 
 
-def permitted(host: str, port: int, address: Address, allowed: Collection[str]) -> bool:
-    """May a request for this host go to this address? `allowed` is the admin's list."""
-    return is_public(address) or any(_covers(entry, host, port, address) for entry in allowed)
+@dataclass(frozen=True)
+class Allowed:
+    """The private hosts that one request may reach, and why it may reach no others."""
+
+    hosts: Sequence[str] = ()
+    # Those that it could reach if it were an admin's.
+    withheld: Sequence[str] = ()
+    # Whether its address is the choice of whoever uses a GPT, and not a builder's.
+    is_browsing: bool = False
+
+    def permits(self, host: str, port: int, address: Address) -> bool:
+        """Whether a request for this host may go to this address."""
+        return is_public(address) or any(_covers(e, host, port, address) for e in self.hosts)
+
+    def withholds(self, host: str, port: int, address: Address) -> bool:
+        """Whether only an admin's request for this host could go to this address."""
+        listed = any(_covers(entry, host, port, address) for entry in self.withheld)
+        return listed and not self.permits(host, port, address)
+
+    def refusal(self, host: str, port: int, found: Sequence[Address]) -> str:
+        if self.is_browsing:
+            message = _(
+                "%(host)s is a private address that is closed to Browse, so it was not opened. An "
+                "admin can allow it under Settings → Network, and tick Browse for it."
+            )
+        elif any(self.withholds(host, port, address) for address in found):
+            message = _(
+                "%(host)s is a private address that only admins' functions and knowledge may use. "
+                "An admin can open it to everyone under Settings → Network."
+            )
+        else:
+            message = _(
+                "%(host)s is a private address, so it was not called. An admin can allow it under "
+                "Settings → Network, or by adding it to GPTSMITH_PRIVATE_HOSTS."
+            )
+        return message % {"host": host}
 
 
 def _covers(entry: str, host: str, port: int, address: Address) -> bool:

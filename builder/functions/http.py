@@ -1,7 +1,7 @@
 """Calls an HTTP function."""
 
 import json
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 from urllib.parse import quote, urlencode, urlsplit
@@ -11,6 +11,7 @@ from django.utils.translation import gettext as _
 from builder import text
 from builder.functions import outbound
 from builder.functions.action import Action, Credential, Outcome
+from builder.functions.addresses import Allowed
 from builder.functions.schema import PLACEHOLDER, HttpFunction
 
 
@@ -30,7 +31,7 @@ async def send(
     build: Callable[[dict[str, Any]], outbound.Request],
     arguments: dict[str, Any],
     credential: Credential,
-    allowed: Collection[str],
+    allowed: Allowed,
 ) -> Outcome:
     try:
         reply = await outbound.fetch(build(arguments), allowed, credential)

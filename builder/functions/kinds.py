@@ -1,6 +1,6 @@
 """The kinds of function, and calling one with the right credential."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -11,6 +11,7 @@ from builder.accounts.models import Person
 from builder.database import in_thread
 from builder.functions import credentials, http, mcp, oauth, python
 from builder.functions.action import Action, Credential, Outcome
+from builder.functions.addresses import Allowed
 from builder.functions.models import PrivateHost
 from builder.functions.openapi import requests
 from builder.functions.outbound import Failure
@@ -37,12 +38,12 @@ class Caller:
     function: Function
     person: Person
     secret: str
-    allowed: Collection[str]
+    allowed: Allowed
 
     @classmethod
     def of(cls, function: Function, owner_id: int, person: Person, typed: str = "") -> "Caller":
         secret = typed or credentials.reveal(function, owner_id)
-        return cls(function, person, secret, PrivateHost.objects.allowed())
+        return cls(function, person, secret, PrivateHost.objects.open_to(owner_id))
 
     async def call(self, action: Action, arguments: dict[str, Any]) -> Outcome:
         """Raises oauth.SignInNeeded."""

@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import Awaitable, Callable, Collection
+from collections.abc import Awaitable, Callable
 from functools import partial
 from importlib import import_module
 from typing import Any, TypeVar
@@ -11,6 +11,7 @@ from django.utils.translation import gettext as _
 
 from builder.functions import outbound
 from builder.functions.action import Action, Credential, Outcome
+from builder.functions.addresses import Allowed
 from builder.functions.openapi.schemas import Schemas
 from builder.functions.schema import McpServer, McpTool
 from builder.text import storable
@@ -38,7 +39,7 @@ def actions(server: McpServer) -> list[Action]:
     ]
 
 
-async def list_tools(url: str, credential: Credential, allowed: Collection[str]) -> list[McpTool]:
+async def list_tools(url: str, credential: Credential, allowed: Allowed) -> list[McpTool]:
     async def every_page(client: Any) -> list[Any]:
         page = await client.list_tools()
         tools = list(page.tools)
@@ -58,7 +59,7 @@ async def list_tools(url: str, credential: Credential, allowed: Collection[str])
 
 
 async def call(
-    url: str, name: str, arguments: dict[str, Any], credential: Credential, allowed: Collection[str]
+    url: str, name: str, arguments: dict[str, Any], credential: Credential, allowed: Allowed
 ) -> Outcome:
     session, sent = outbound.Session(url, allowed, credential), False
 

@@ -3,20 +3,35 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from builder.accounts import vault
-from builder.accounts.models import Personal
+from builder.accounts.models import Personal, User
 from builder.functions import websearch
+from builder.functions.addresses import Allowed
 from builder.providers.models import Connection
 
 
 class PrivateHosts(models.Manager["PrivateHost"]):
-    def allowed(self) -> list[str]:
-        return [*settings.PRIVATE_HOSTS, *self.values_list("entry", flat=True)]
+    def open_to(self, user_id: int) -> Allowed:
+        """The hosts that this person's functions and knowledge may reach."""
+        rows = list(self.all())
+        shared = [*settings.PRIVATE_HOSTS, *(row.entry for row in rows if row.everyone)]
+        kept = [row.entry for row in rows if not row.everyone]
+        if kept and User.objects.filter(pk=user_id, is_staff=True, is_active=True).exists():
+            return Allowed([*shared, *kept])
+        return Allowed(shared, withheld=kept)
+
+    def open_to_browse(self) -> Allowed:
+        """The hosts that anyone who uses a GPT may have it read."""
+        ticked = self.filter(browse=True).values_list("entry", flat=True)
+        return Allowed(list(ticked), is_browsing=True)
 
 
 class PrivateHost(models.Model):
-    """A private host, with or without a port, or a network, that an admin lets functions reach."""
+    """A private host, with or without a port, or a network, that an admin has allowed."""
 
     entry = models.CharField(max_length=300, unique=True)
+    # Whether everyone's functions and knowledge may use it, or only admins'.
+    everyone = models.BooleanField(default=False)
+    browse = models.BooleanField(default=False)
 
     objects = PrivateHosts()
 

@@ -4,7 +4,6 @@ import base64
 import hashlib
 import json
 import threading
-from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
@@ -21,6 +20,7 @@ from builder.accounts.models import Person, digest
 from builder.accounts.redaction import redact
 from builder.functions import credentials, outbound
 from builder.functions.action import Credential
+from builder.functions.addresses import Allowed
 from builder.functions.models import Grant
 from builder.functions.schema import Function, origin
 
@@ -44,7 +44,7 @@ class Client:
     function: Function
     person: Person
     secret: str = field(repr=False)
-    allowed: Collection[str]
+    allowed: Allowed
 
     def sign_in_url(self, redirect_uri: str, state: str, verifier: str) -> str:
         auth = self.function.auth

@@ -6,7 +6,7 @@ import ipaddress
 import re
 import socket
 import ssl
-from collections.abc import AsyncIterator, Collection
+from collections.abc import AsyncIterator
 from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
@@ -15,8 +15,8 @@ from urllib.parse import urlencode
 import httpx2
 from django.utils.translation import gettext as _
 
-from builder.functions import addresses
 from builder.functions.action import Credential
+from builder.functions.addresses import Address, Allowed
 
 SECONDS = 30
 MOST_BYTES = 2**20
@@ -69,7 +69,7 @@ class Failure(Exception):
 class Guard(httpx2.AsyncHTTPTransport):
     """Connects only to addresses that are permitted. It has no cookies and no proxy."""
 
-    def __init__(self, allowed: Collection[str], credential: Credential | None) -> None:
+    def __init__(self, allowed: Allowed, credential: Credential | None) -> None:
         super().__init__(verify=_tls())
         self.allowed, self.credential = allowed, credential or Credential()
         self.delivered = False
@@ -84,8 +84,7 @@ class Guard(httpx2.AsyncHTTPTransport):
             query = filter(None, [url.query, urlencode(self.credential.query).encode()])
             url = url.copy_with(query=b"&".join(query))
         extensions = {"sni_hostname": host, "trace": self._trace, "timeout": {"connect": 10}}
-        port = url.port or (80 if url.scheme == "http" else 443)
-        candidates = await _resolve(host, port, self.allowed)
+        candidates = await _resolve(host, _port(url), self.allowed)
         while True:
             # Connecting to the checked address leaves DNS no second chance to answer differently.
             address = url.copy_with(host=candidates.pop(0))
@@ -109,7 +108,7 @@ class Guard(httpx2.AsyncHTTPTransport):
 class Session(Guard):
     """For a library that makes its own requests to one address."""
 
-    def __init__(self, url: str, allowed: Collection[str], credential: Credential) -> None:
+    def __init__(self, url: str, allowed: Allowed, credential: Credential) -> None:
         super().__init__(allowed, credential)
         self._url = httpx2.URL(url)
         self.statuses: list[int] = []
@@ -147,7 +146,7 @@ class Capped(httpx2.AsyncByteStream):
 
 async def fetch(
     request: Request,
-    allowed: Collection[str],
+    allowed: Allowed,
     credential: Credential | None = None,
     most_bytes: int = MOST_BYTES,
     seconds: int = 0,
@@ -193,19 +192,35 @@ def _built(request: Request) -> httpx2.Request:
     return httpx2.Request(request.method, request.url, headers=headers, **body)
 
 
-async def _resolve(host: str, port: int, allowed: Collection[str]) -> list[str]:
+async def check_not_withheld(url: str, allowed: Allowed) -> None:
+    """Raises a Failure if the address is on a host that is kept for admins. Nothing is sent."""
+    try:
+        target = httpx2.URL(url)
+        host, port = target.raw_host.decode(), _port(target)
+        found = await _look_up(host, port)
+    except (Failure, httpx2.InvalidURL, ValueError):
+        return
+    if any(allowed.withholds(host, port, address) for address in found):
+        raise Failure(allowed.refusal(host, port, found))
+
+
+def _port(url: httpx2.URL) -> int:
+    return url.port or (80 if url.scheme == "http" else 443)
+
+
+async def _resolve(host: str, port: int, allowed: Allowed) -> list[str]:
+    found = await _look_up(host, port)
+    if usable := [str(address) for address in found if allowed.permits(host, port, address)]:
+        return usable
+    raise Failure(allowed.refusal(host, port, found))
+
+
+async def _look_up(host: str, port: int) -> list[Address]:
     try:
         found = await asyncio.get_running_loop().getaddrinfo(host, port, type=socket.SOCK_STREAM)
     except socket.gaierror:
         raise Failure(_("The host %(host)s was not found.") % {"host": host}) from None
-    candidates = dict.fromkeys(ipaddress.ip_address(row[4][0]) for row in found)
-    if usable := [str(a) for a in candidates if addresses.permitted(host, port, a, allowed)]:
-        return usable
-    refusal = _(
-        "%(host)s is a private address, so it was not called. An admin can allow it under "
-        "Settings → Network, or by adding it to GPTSMITH_PRIVATE_HOSTS."
-    )
-    raise Failure(refusal % {"host": host})
+    return list(dict.fromkeys(ipaddress.ip_address(row[4][0]) for row in found))
 
 
 def _redirected(request: Request, response: httpx2.Response) -> Request:

@@ -1,18 +1,16 @@
 """Calls a function whose body the builder wrote, in a sandbox of its own."""
 
 import asyncio
-from collections.abc import Collection
 from typing import Any
 
 from builder.functions.action import Action, Credential, Outcome
+from builder.functions.addresses import Allowed
 from builder.functions.schema import PythonFunction
 from builder.sandbox import pool
 
 
 def actions(function: PythonFunction) -> list[Action]:
-    async def call(
-        arguments: dict[str, Any], credential: Credential, allowed: Collection[str]
-    ) -> Outcome:
+    async def call(arguments: dict[str, Any], credential: Credential, allowed: Allowed) -> Outcome:
         values = {name: arguments.get(name) for name in function.parameters["properties"]}
         try:
             async with pool.sandbox("function") as sandbox:

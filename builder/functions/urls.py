@@ -5,5 +5,6 @@ from builder.functions import views
 urlpatterns = [
     path("settings/tools", views.services, name="services"),
     path("settings/network", views.network, name="network"),
+    path("settings/network/<int:pk>", views.set_host, name="set_host"),
     path("settings/network/<int:pk>/remove", views.remove_host, name="remove_host"),
 ]

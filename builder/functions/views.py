@@ -5,7 +5,7 @@ from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from builder.accounts.requests import admin_only
+from builder.accounts.requests import admin_only, refusal
 from builder.functions.forms.settings import PrivateHostForm, ServicesForm
 from builder.functions.models import PrivateHost, Services
 
@@ -19,6 +19,17 @@ def network(request: HttpRequest) -> HttpResponse:
     hosts = PrivateHost.objects.order_by("entry")
     context = {"form": form, "hosts": hosts, "fixed": settings.PRIVATE_HOSTS}
     return render(request, "functions/network.html", context)
+
+
+@admin_only
+@require_POST
+def set_host(request: HttpRequest, pk: int) -> HttpResponse:
+    """Each control posts only itself, so that a page opened earlier cannot undo the other."""
+    posted = [name for name in ("everyone", "browse") if name in request.POST]
+    changes = {name: request.POST[name] == "on" for name in posted}
+    if changes and not PrivateHost.objects.filter(pk=pk).update(**changes):
+        return refusal(_("Reload the page, and try again."))
+    return HttpResponse(status=204)
 
 
 @admin_only

@@ -11,6 +11,7 @@ from django.utils.translation import gettext as _
 
 from builder.functions import outbound
 from builder.functions.action import Credential
+from builder.functions.addresses import Allowed
 from builder.text import storable
 
 BRAVE_URL = "https://api.search.brave.com"
@@ -41,7 +42,7 @@ class Engine:
         url = f"{self.url}{path}?{urlencode(fields)}"
         request = outbound.Request("GET", url, headers={"Accept": "application/json"})
         # The admin chose this host, so it may be a private one.
-        reply = await outbound.fetch(request, [urlsplit(self.url).netloc], credential)
+        reply = await outbound.fetch(request, Allowed([urlsplit(self.url).netloc]), credential)
         if reply.status == 403 and self.kind == "searxng":
             raise outbound.Failure(
                 _("SearXNG refused. Add json to search.formats in its settings.yml.")

@@ -43,7 +43,7 @@ def import_gpt(
         spec.stores, spec.uploads = [], []
         with all_or_nothing(spec):
             for entry in entries.functions:
-                spec.functions.append(_function(entry, root, notes))
+                spec.functions.append(_function(entry, root, owner, notes))
             if spec.action_count > MOST_ACTIONS:
                 raise ValidationError(_("A GPT holds at most 2,000 operations."))
             if (faults := spec.faults()) and not unfinished:
@@ -103,14 +103,14 @@ def still_needed(gpt: GPT) -> list[str]:
     return notes
 
 
-def _function(entry: manifest.Entry, root: Path, notes: list[str]) -> Function:
+def _function(entry: manifest.Entry, root: Path, owner: User, notes: list[str]) -> Function:
     # A file must not be able to name a secret, or a sign-in, that its importer has stored.
     auth = entry.auth.model_copy(update={"secret": ""})
     if not isinstance(entry, manifest.OpenApiEntry | manifest.McpEntry):
         return entry.model_copy(update={"id": new_id("fn_"), "auth": auth})
-    function = _openapi(entry, root, notes) if entry.kind == "openapi" else _mcp(entry, notes)
-    function.auth = auth
-    return function
+    if entry.kind == "openapi":
+        return _openapi(entry, root, notes).model_copy(update={"auth": auth})
+    return _mcp(entry, owner, notes).model_copy(update={"auth": auth})
 
 
 def _openapi(entry: manifest.OpenApiEntry, root: Path, notes: list[str]) -> OpenApi:
@@ -134,16 +134,15 @@ def _openapi(entry: manifest.OpenApiEntry, root: Path, notes: list[str]) -> Open
     )
 
 
-def _mcp(entry: manifest.McpEntry, notes: list[str]) -> McpServer:
+def _mcp(entry: manifest.McpEntry, owner: User, notes: list[str]) -> McpServer:
     if entry.listed is not None:
         return McpServer(url=entry.url, tools=_chosen(entry.listed, entry.tools))
     if entry.auth.kind != "none":
         notes.append(_("List the tools of %(url)s in the editor.") % {"url": entry.url})
         return McpServer(url=entry.url)
+    allowed = PrivateHost.objects.open_to(owner.pk)
     try:
-        tools = loop.submit(
-            mcp.list_tools(entry.url, Credential(), PrivateHost.objects.allowed())
-        ).result()
+        tools = loop.submit(mcp.list_tools(entry.url, Credential(), allowed)).result()
     except outbound.Failure as error:
         raise ValidationError(f"{entry.url}: {error}") from None
     for tool in tools:

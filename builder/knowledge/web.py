@@ -21,13 +21,13 @@ SECONDS = 120
 TITLE = re.compile(r"<title[^<>]*>([^<\ufffd]+)</title>", re.IGNORECASE)
 
 
-def add(owner: User, url: str) -> Document:
-    """Raises outbound.Failure or Unreadable."""
+def add(owner: User, url: str, editor: User) -> Document:
+    """A document of the owner's, from a host that the editor who adds it may reach.
+
+    Raises outbound.Failure or Unreadable."""
     request = outbound.Request("GET", url, headers={"Accept": "text/html, */*;q=0.8"})
-    fetching = outbound.fetch(
-        request, PrivateHost.objects.allowed(), None, formats.MAX_BYTES, SECONDS
-    )
-    reply = loop.submit(fetching).result()
+    allowed = PrivateHost.objects.open_to(editor.pk)
+    reply = loop.submit(outbound.fetch(request, allowed, None, formats.MAX_BYTES, SECONDS)).result()
     if reply.status >= 300:
         raise outbound.Failure(_("The server answered HTTP %(status)d.") % {"status": reply.status})
     if reply.cut:

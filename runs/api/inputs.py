@@ -10,6 +10,7 @@ from django.core.files.base import ContentFile
 
 from builder import loop, sql
 from builder.functions import outbound
+from builder.functions.addresses import Allowed
 from builder.functions.models import PrivateHost
 from builder.functions.schema import check_url
 from builder.knowledge.models import Document
@@ -100,7 +101,7 @@ def _store(caller: Caller, enclosed: Enclosed) -> Upload:
             return Upload(
                 files.store(source.name, file), source if enclosed.searched else None, source
             )
-    return _copy(caller, enclosed, _bytes(enclosed.url))
+    return _copy(caller, enclosed, _bytes(caller, enclosed.url))
 
 
 def _copy(caller: Caller, enclosed: Enclosed, content: bytes) -> Upload:
@@ -116,12 +117,19 @@ def _check(enclosed: Enclosed, file: "File[bytes]") -> None:
         raise Refused("A picture must be PNG, JPEG, WebP or GIF.", "content", code="invalid_image")
 
 
-def _bytes(url: str) -> bytes:
+def _allowed(caller: Caller) -> Allowed:
+    """The private hosts that a URL may name. A key for one GPT reaches what its visitors do."""
+    if caller.whole:
+        return PrivateHost.objects.open_to(caller.key.user_id)
+    return PrivateHost.objects.open_to_browse()
+
+
+def _bytes(caller: Caller, url: str) -> bytes:
     try:
         if url.startswith("data:"):
             return base64.b64decode(url.partition(",")[2])
         request = outbound.Request("GET", check_url(url), headers={"Accept": "*/*"})
-        fetching = outbound.fetch(request, PrivateHost.objects.allowed(), None, URL_BYTES)
+        fetching = outbound.fetch(request, _allowed(caller), None, URL_BYTES)
         reply = loop.submit(fetching).result()
     except (ValueError, outbound.Failure) as error:
         raise Refused(f"A file or picture could not be had: {error}", "content") from None

@@ -1,5 +1,6 @@
 import asyncio
 import base64
+from dataclasses import replace
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -7,6 +8,7 @@ from django.core.files.base import ContentFile
 
 from builder.database import in_thread
 from builder.functions import outbound
+from builder.functions.addresses import Allowed
 from builder.functions.models import PrivateHost, Services
 from builder.providers import client
 from builder.providers.errors import ModelError
@@ -27,7 +29,7 @@ def tools(setting: Setting) -> list[Tool]:
     services = Services.get()
     if not (connection := services.image_connection):
         return []
-    allowed = PrivateHost.objects.allowed()
+    allowed = PrivateHost.objects.open_to(setting.owner_id)
 
     async def run(arguments: dict[str, Any]) -> Result:
         if await in_thread(setting.conversation.room) <= 0:
@@ -35,7 +37,8 @@ def tools(setting: Setting) -> list[Tool]:
         try:
             endpoint = connection.endpoint()
             drawn = await client.draw(endpoint, services.image_model, arguments["prompt"])
-            data = await _bytes(drawn, [*allowed, urlsplit(endpoint.base_url).netloc])
+            hosts = [*allowed.hosts, urlsplit(endpoint.base_url).netloc]
+            data = await _bytes(drawn, replace(allowed, hosts=hosts))
         except (ModelError, outbound.Failure, ValueError) as error:
             return Result(text=str(error), failed=True)
         if not (kind := files.picture_type(ContentFile(data))):
@@ -47,7 +50,7 @@ def tools(setting: Setting) -> list[Tool]:
     return [Tool(OFFER, run, tokens=TOKENS, acts=True)]
 
 
-async def _bytes(drawn: dict[str, Any], allowed: list[str]) -> bytes:
+async def _bytes(drawn: dict[str, Any], allowed: Allowed) -> bytes:
     url = str(drawn.get("url") or "data:,")
     if drawn.get("b64_json") or url.startswith("data:"):
         return base64.b64decode(str(drawn.get("b64_json") or url).rpartition(",")[2])

@@ -63,7 +63,7 @@ def search_tools(setting: Setting) -> list[Tool]:
 
 
 def browse_tools(setting: Setting) -> list[Tool]:
-    allowed = PrivateHost.objects.allowed()
+    allowed = PrivateHost.objects.open_to_browse()
 
     async def run(arguments: dict[str, Any]) -> Result:
         # Text on a page could tell the model to put what it knows into an address of its own.

@@ -37,7 +37,7 @@ TABLE = {
         settings/models/<int:pk>/test settings/models/<int:pk>/size
         settings/models/<int:pk>/default settings/models/<int:pk>/remove settings/connections/new
         settings/connections/<int:pk> settings/connections/<int:pk>/remove settings/tools
-        settings/network settings/network/<int:pk>/remove settings/search
+        settings/network settings/network/<int:pk> settings/network/<int:pk>/remove settings/search
     """,
     frozenset({"owner", "editor", "user"}): "g/<pk> g/<pk>/you",
     frozenset({"owner", "editor"}): """

@@ -1,6 +1,8 @@
 """What the forms of all kinds of function share: authentication, and Test."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 from django import forms
@@ -8,11 +10,14 @@ from django.core.exceptions import ValidationError
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
+from builder import loop
 from builder.accounts.models import Person
-from builder.functions import credentials
+from builder.functions import credentials, kinds, outbound
 from builder.functions.action import Action
+from builder.functions.addresses import Allowed
 from builder.functions.kinds import Caller
-from builder.functions.schema import Auth, Function, check_header, check_url
+from builder.functions.models import PrivateHost
+from builder.functions.schema import Auth, Function, check_header, check_url, origin
 
 AUTH_KINDS = {
     "none": _("None"),
@@ -96,6 +101,7 @@ class FunctionForm(forms.Form):
     def __init__(self, request: HttpRequest, before: Any, owner_id: int, taken: set[str]) -> None:
         self.before, self.owner_id, self.taken = before, owner_id, taken
         self.person = Person(request.user.pk)
+        self.editor_id = request.user.pk or 0
         data = request.POST if request.method == "POST" else None
         super().__init__(data, request.FILES or None, initial=self.shown() if before else None)
         shown = before.auth if before else Auth()
@@ -153,4 +159,28 @@ class FunctionForm(forms.Form):
                 raise ValidationError(_("The host has changed, so enter the secret again."))
             if function.auth.lacks_secret:
                 raise ValidationError(_("Enter the secret, or choose no authentication."))
-        return Caller.of(function, self.owner_id, self.person, self.typed_secret)
+        caller = Caller.of(function, self.owner_id, self.person, self.typed_secret)
+        return replace(caller, allowed=self.allowed)
+
+    @cached_property
+    def allowed(self) -> Allowed:
+        """The private hosts of the person in the editor, who need not be the owner."""
+        return PrivateHost.objects.open_to(self.editor_id)
+
+    def check_hosts(self, function: Function) -> None:
+        """Refuses an editor's new request to a host for admins: it would run as the owner's."""
+        if self.editor_id == self.owner_id or not self.allowed.withheld:
+            return
+        added = _requests(function) - (_requests(self.before) if self.before else set())
+        try:
+            for url in {origin(url): url for _method, url in added}.values():
+                loop.submit(outbound.check_not_withheld(url, self.allowed)).result()
+        except outbound.Failure as error:
+            raise ValidationError(str(error)) from None
+
+
+def _requests(function: Function) -> set[tuple[str, str]]:
+    """What a function asks for, and where. The tools of an MCP server share one address."""
+    found = {(a.name if a.method == "MCP" else a.method, a.url) for a in kinds.actions(function)}
+    found.add(("POST", function.auth.token_url))
+    return {(what, url) for what, url in found if url}

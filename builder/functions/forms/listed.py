@@ -11,9 +11,9 @@ from django.utils.translation import gettext_lazy as _
 from builder import loop
 from builder.functions import mcp, oauth, outbound
 from builder.functions.action import Action
+from builder.functions.addresses import Allowed
 from builder.functions.forms import parameters
 from builder.functions.forms.base import FunctionForm, url_field
-from builder.functions.models import PrivateHost
 from builder.functions.openapi import document, stored
 from builder.functions.schema import McpServer, McpTool, OpenApi, Operation, origin
 
@@ -91,7 +91,7 @@ class OpenApiForm(ListedForm):
         if file := given.get("file"):
             return document.text_of(file.read(document.MOST_BYTES + 1)), ""
         if given.get("address"):
-            return _fetched(given["address"])
+            return _fetched(given["address"], self.allowed)
         text, earlier = given.get("text", "").replace("\r\n", "\n"), self.before
         if not (text.strip() or earlier):
             raise ValidationError(_("Paste a schema, choose a file or give an address."))
@@ -172,8 +172,7 @@ class McpForm(ListedForm):
         return self._server.model_copy(update={"tools": self.chosen()})
 
 
-def _fetched(url: str) -> tuple[str, str]:
-    allowed = PrivateHost.objects.allowed()
+def _fetched(url: str, allowed: Allowed) -> tuple[str, str]:
     try:
         reply = loop.submit(
             outbound.fetch(outbound.Request("GET", url), allowed, None, document.MOST_BYTES + 1)

@@ -68,6 +68,7 @@ def remove(request: UserRequest, pk: str, function: str) -> HttpResponse:
 
 def _save(request: UserRequest, gpt: GPT, form: FunctionForm) -> HttpResponse:
     function = form.function()
+    form.check_hosts(function)
     with gpt.editing() as spec:
         before = _find(gpt, form.before.id if form.before else "")
         if _fingerprint(before) != request.POST.get("fingerprint", ""):

@@ -72,7 +72,7 @@ def web_page(request: UserRequest, pk: str) -> HttpResponse:
     if not form.is_valid():
         return _dialog(request, form, _("Add a web page"))
     try:
-        return _attach(gpt, web.add(gpt.owner, form.cleaned_data["url"]))
+        return _attach(gpt, web.add(gpt.owner, form.cleaned_data["url"], request.user))
     except outbound.Failure as error:
         return refusal(str(error))
     except Unreadable as error:

@@ -22,7 +22,7 @@ KEY = "sk/live+Key=0123"
 def call(url, values=None, allowed=("127.0.0.1",), secret_header="", **fields):
     [action] = http.actions(HttpFunction(name="f", url=url, **fields))
     credential = Credential({secret_header: f"Bearer {KEY}"} if secret_header else {})
-    return loop.submit(action.call(values or {}, credential, allowed)).result()
+    return loop.submit(action.call(values or {}, credential, addresses.Allowed(allowed))).result()
 
 
 def test_a_get_puts_the_rest_in_the_query(api):
@@ -91,7 +91,9 @@ def test_addresses_that_are_public():
     ],
 )
 def test_what_an_admins_entry_covers(entry, expected):
-    assert addresses.permitted("crm.internal", 80, ip_address("10.1.2.3"), [entry]) is expected
+    assert (
+        addresses.Allowed([entry]).permits("crm.internal", 80, ip_address("10.1.2.3")) is expected
+    )
 
 
 @pytest.mark.parametrize("host", ["127.0.0.1", "localhost", "2130706433", "[::ffff:127.0.0.1]"])
