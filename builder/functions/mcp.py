@@ -32,11 +32,18 @@ def actions(server: McpServer) -> list[Action]:
             "MCP",
             server.url,
             tool.read_only,
-            None if tool.asks else False,
+            _confirm(tool),
             partial(call, server.url, tool.name),
         )
         for tool in server.tools
     ]
+
+
+def _confirm(tool: McpTool) -> bool | None:
+    """A tool that only reads asks only if the builder has said so, and then always does."""
+    if tool.asks and not tool.read_only:
+        return None
+    return tool.asks
 
 
 async def list_tools(url: str, credential: Credential, allowed: Allowed) -> list[McpTool]:

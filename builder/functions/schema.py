@@ -264,6 +264,8 @@ class McpTool(BaseModel):
 class McpServer(Declared):
     kind: Literal["mcp"] = "mcp"
     tools: list[McpTool] = []
+    # The names of the server's other tools when it was last listed. None if they are not known.
+    unticked: list[str] | None = None
 
     @property
     def name(self) -> str:

@@ -59,6 +59,7 @@ LABELS = {
     "confirm": _("Ask first"),
     "asks": _("Ask first"),
     "read_only": _("Only reads"),
+    "unticked": _("Not ticked"),
     "auth": _("Authentication"),
     "client_id": _("Client ID"),
     "authorization_url": _("Authorization URL"),

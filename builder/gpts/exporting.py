@@ -96,7 +96,11 @@ def _details(document: Document, path: str) -> manifest.Details:
 def _entry(function: Function, number: int, archive: zipfile.ZipFile) -> manifest.Entry:
     if function.kind == "mcp":
         return manifest.McpEntry(
-            kind="mcp", url=function.url, listed=function.tools, auth=function.auth
+            kind="mcp",
+            url=function.url,
+            listed=function.tools,
+            unticked=function.unticked,
+            auth=function.auth,
         )
     if function.kind != "openapi":
         return function

@@ -136,7 +136,9 @@ def _openapi(entry: manifest.OpenApiEntry, root: Path, notes: list[str]) -> Open
 
 def _mcp(entry: manifest.McpEntry, owner: User, notes: list[str]) -> McpServer:
     if entry.listed is not None:
-        return McpServer(url=entry.url, tools=_chosen(entry.listed, entry.tools))
+        return McpServer(
+            url=entry.url, tools=_chosen(entry.listed, entry.tools), unticked=entry.unticked
+        )
     if entry.auth.kind != "none":
         notes.append(_("List the tools of %(url)s in the editor.") % {"url": entry.url})
         return McpServer(url=entry.url)
@@ -147,7 +149,9 @@ def _mcp(entry: manifest.McpEntry, owner: User, notes: list[str]) -> McpServer:
         raise ValidationError(f"{entry.url}: {error}") from None
     for tool in tools:
         tool.asks &= entry.confirm
-    return McpServer(url=entry.url, tools=_chosen(tools, entry.tools))
+    chosen = _chosen(tools, entry.tools)
+    unticked = [tool.name for tool in tools if entry.tools and tool.name not in entry.tools]
+    return McpServer(url=entry.url, tools=chosen, unticked=unticked)
 
 
 def _chosen(items: list[Any], names: list[str]) -> list[Any]:

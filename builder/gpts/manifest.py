@@ -49,6 +49,8 @@ class McpEntry(pydantic.BaseModel, extra="forbid"):
     confirm: bool = True
     # The tools in full. With these, the server is not asked.
     listed: list[McpTool] | None = None
+    # The names of the server's tools that are not listed.
+    unticked: list[str] | None = None
     auth: Auth = Auth()
 
 

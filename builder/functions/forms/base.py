@@ -122,6 +122,10 @@ class FunctionForm(forms.Form):
         if self.typed_secret:
             credentials.store(function, self.typed_secret, self.owner_id)
 
+    def changes(self) -> list[str]:
+        """What has changed in the function that the builder did not type."""
+        return []
+
     def problems(self) -> list[str]:
         """What is wrong, each with the field that it is in."""
         return [

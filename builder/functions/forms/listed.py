@@ -1,11 +1,12 @@
 """The forms of an OpenAPI document and an MCP server, whose actions are ticked in a list."""
 
-from dataclasses import dataclass
+import json
 from functools import cached_property
 from typing import Any
 
 from django import forms
 from django.core.exceptions import ValidationError
+from django.http import QueryDict
 from django.utils.translation import gettext_lazy as _
 
 from builder import loop
@@ -14,37 +15,80 @@ from builder.functions.action import Action
 from builder.functions.addresses import Allowed
 from builder.functions.forms import parameters
 from builder.functions.forms.base import FunctionForm, url_field
+from builder.functions.forms.choices import Choice, Decision, changes, choose, effect
 from builder.functions.openapi import document, stored
+from builder.functions.openapi.schemas import mapping
 from builder.functions.schema import McpServer, McpTool, OpenApi, Operation, origin
 
 # A longer document would make the text box slow, so it is kept unless another is given.
 LONGEST_SHOWN = 300_000
 
 
-@dataclass(frozen=True)
-class Choice:
-    item: Operation | McpTool
-    ticked: bool
-
-
 class ListedForm(FunctionForm):
-    # The names that the list had when it was posted. Any other is new, and starts ticked.
+    # The list that was on the screen: its names, and the effect of each.
     known = forms.CharField(required=False, widget=forms.HiddenInput)
+    effects = forms.JSONField(required=False, widget=forms.HiddenInput)
 
     def items(self) -> list[Any]:
         raise NotImplementedError
 
+    def saved_decisions(self) -> dict[str, Decision] | None:
+        """The saved function's, by name. None if no list of it has been saved."""
+        raise NotImplementedError
+
+    @property
+    def knows_all_saved(self) -> bool:
+        """Whether what is not among the saved decisions is certainly new."""
+        return True
+
+    @cached_property
     def choices(self) -> list[Choice]:
-        if not self.is_bound:
-            chosen = {item.name for item in self.before.items}
-            return [Choice(item, item.name in chosen) for item in self.items()]
-        unticked = set(self["known"].data.splitlines() if self["known"].data else [])
-        unticked -= set(self.data.getlist("ticked"))  # type: ignore[attr-defined]
-        return [Choice(item, item.name not in unticked) for item in self.items()]
+        """A first list starts ticked. After that, what the builder has not seen does not."""
+        latest = self._original | self._posted
+        return [
+            choose(item, latest.get(item.name), self._original.get(item.name))
+            for item in self.items()
+        ]
+
+    def changes(self) -> list[str]:
+        return list(changes(self.choices, self._original, self.knows_all_saved))
 
     def chosen(self) -> list[Any]:
         tested = self.data.get("target")
-        return [c.item for c in self.choices() if (c.item.name == tested if tested else c.ticked)]
+        return [c.item for c in self.choices if (c.item.name == tested if tested else c.ticked)]
+
+    def names(self) -> list[str]:
+        """The next `known`. What was unticked stays in it, as a half-typed schema may lack it."""
+        unticked = [name for name, decision in self._posted.items() if not decision.ticked]
+        return list(dict.fromkeys([*(choice.item.name for choice in self.choices), *unticked]))
+
+    def effects_json(self) -> str:
+        return json.dumps({choice.item.name: choice.effect for choice in self.choices})
+
+    @cached_property
+    def _saved(self) -> dict[str, Decision] | None:
+        return self.saved_decisions() if self.before else None
+
+    @cached_property
+    def _original(self) -> dict[str, Decision]:
+        """What the list is compared with: the saved one, else the one on screen, else itself."""
+        if self._saved is not None:
+            return self._saved
+        if any(item.name in self._posted for item in self.items()):
+            return self._posted
+        return {item.name: Decision.to_use(item) for item in self.items()}
+
+    @cached_property
+    def _posted(self) -> dict[str, Decision]:
+        if not isinstance(self.data, QueryDict):
+            return {}
+        ticked, asking = set(self.data.getlist("ticked")), set(self.data.getlist("asks"))
+        effects = {name: decision.effect for name, decision in (self._saved or {}).items()}
+        effects |= mapping(self.cleaned_data.get("effects"))
+        return {
+            name: Decision(name in ticked, str(effects.get(name, "")), name in asking)
+            for name in self.cleaned_data.get("known", "").splitlines()
+        }
 
     def samples(self, action: Action) -> dict[str, Any]:
         typed = {
@@ -110,6 +154,14 @@ class OpenApiForm(ListedForm):
     def items(self) -> list[Operation]:
         return self.document.operations
 
+    def saved_decisions(self) -> dict[str, Decision]:
+        before, text = self.before, stored.load(self.before.document)
+        listed = self.items()
+        if text != self.source[0]:
+            listed = document.read(text, before.base_url, before.source_url).operations
+        unticked = {operation.name: Decision(False, effect(operation)) for operation in listed}
+        return unticked | {o.name: Decision.to_use(o) for o in before.operations}
+
     @cached_property
     def keyless(self) -> set[str]:
         """The names of the operations on another origin than the one that a secret is for."""
@@ -138,20 +190,33 @@ class McpForm(ListedForm):
     fresh = forms.BooleanField(required=False, widget=forms.HiddenInput)
 
     def items(self) -> list[McpTool]:
+        return list(self.before.tools) if self._is_frozen else self._listed
+
+    def saved_decisions(self) -> dict[str, Decision] | None:
+        server = self.before
+        # One that needs a key or a sign-in may have been saved before it could be asked.
+        if not server.tools and server.unticked is None and server.auth.kind != "none":
+            return None
+        unticked = dict.fromkeys(server.unticked or [], Decision(ticked=False))
+        return unticked | {tool.name: Decision.to_use(tool) for tool in server.tools}
+
+    @property
+    def knows_all_saved(self) -> bool:
+        return self._saved is None or self.before.unticked is not None
+
+    def changes(self) -> list[str]:
+        return [] if self._is_frozen else super().changes()
+
+    @property
+    def _is_frozen(self) -> bool:
         if not self.is_bound:
-            return list(self.before.tools)
-        known, asking = (self["known"].data or "").splitlines(), self.data.getlist("asks")  # type: ignore[attr-defined]
-        return [
-            t.model_copy(update={"asks": t.name in asking}) if t.name in known else t
-            for t in self._tools
-        ]
+            return True
+        if self._saved is None or self.before.url != self.cleaned_data["url"]:
+            return False
+        return self.data.get("action") != "list" and not self.cleaned_data["fresh"]
 
     @cached_property
-    def _tools(self) -> list[McpTool]:
-        listing = self.data.get("action") == "list"
-        frozen = self.before and self.before.tools and self.before.url == self.cleaned_data["url"]
-        if frozen and not (listing or self.cleaned_data["fresh"]):
-            return list(self.before.tools)
+    def _listed(self) -> list[McpTool]:
         caller = self.caller(self._server)
 
         async def ask() -> list[McpTool]:
@@ -163,13 +228,22 @@ class McpForm(ListedForm):
             raise ValidationError(str(error)) from None
         except oauth.SignInNeeded:
             # It has to be saved before anyone can sign in to it.
-            if listing:
+            if self.data.get("action") == "list":
                 raise
             return []
 
     def declared(self, kept: dict[str, Any]) -> McpServer:
         self._server = McpServer(url=self.cleaned_data["url"], **kept)
-        return self._server.model_copy(update={"tools": self.chosen()})
+        listed = {"tools": self.chosen(), "unticked": self._unticked()}
+        return self._server.model_copy(update=listed)
+
+    def _unticked(self) -> list[str] | None:
+        names = [choice.item.name for choice in self.choices if not choice.ticked]
+        if self._is_frozen:
+            return [*(self.before.unticked or []), *names] or self.before.unticked
+        if not self.choices and self._saved is None:
+            return None
+        return names
 
 
 def _fetched(url: str, allowed: Allowed) -> tuple[str, str]:

@@ -2,6 +2,7 @@
 
 import hashlib
 import time
+from collections.abc import Sequence
 from typing import Any
 
 from django.core.exceptions import ValidationError
@@ -69,6 +70,7 @@ def remove(request: UserRequest, pk: str, function: str) -> HttpResponse:
 def _save(request: UserRequest, gpt: GPT, form: FunctionForm) -> HttpResponse:
     function = form.function()
     form.check_hosts(function)
+    changes = form.changes()
     with gpt.editing() as spec:
         before = _find(gpt, form.before.id if form.before else "")
         if _fingerprint(before) != request.POST.get("fingerprint", ""):
@@ -83,7 +85,7 @@ def _save(request: UserRequest, gpt: GPT, form: FunctionForm) -> HttpResponse:
             )
         form.keep(function)
     cleanup.release(gpt, before.held if before else [])
-    saved = reswap(retarget(_functions(request, gpt), "#functions"), "innerHTML")
+    saved = reswap(retarget(_functions(request, gpt, changes), "#functions"), "innerHTML")
     return trigger_client_event(saved, "close-dialog")
 
 
@@ -105,7 +107,7 @@ def _list(request: UserRequest, gpt: GPT, form: Any) -> HttpResponse:
             context |= {"suggested": AuthForm.showing(form.document.auth), **_callback(request)}
     else:
         form.function()
-    return render(request, "functions/choices.html", context | {"choices": form.choices()})
+    return render(request, "functions/choices.html", context | {"choices": form.choices})
 
 
 def _ask(request: UserRequest, gpt: GPT, form: FunctionForm) -> HttpResponse:
@@ -155,7 +157,7 @@ def _callback(request: UserRequest) -> dict[str, str]:
 def _dialog(request: UserRequest, kind: str, form: Any, **context: Any) -> HttpResponse:
     context |= {"form": form, "before": form.before, **_callback(request)}
     if form.before and isinstance(form, ListedForm):
-        context["choices"] = form.choices()
+        context["choices"] = form.choices
     return render(request, f"functions/{kind}.html", context)
 
 
@@ -167,5 +169,6 @@ def _result(request: UserRequest, **context: Any) -> HttpResponse:
     return response
 
 
-def _functions(request: UserRequest, gpt: GPT) -> HttpResponse:
-    return render(request, "gpts/functions.html", {"gpt": gpt, "changed": True})
+def _functions(request: UserRequest, gpt: GPT, changes: Sequence[str] = ()) -> HttpResponse:
+    context = {"gpt": gpt, "changed": True, "function_changes": changes}
+    return render(request, "gpts/functions.html", context)

@@ -12,6 +12,7 @@ from pydantic import BaseModel
 from builder import loop
 from builder.functions import arguments
 from builder.functions.action import Credential
+from builder.functions.addresses import Allowed
 from builder.functions.openapi import document, requests
 from builder.functions.schema import Auth, OpenApi
 from builder.gpts.models import GPT
@@ -80,7 +81,7 @@ def test_a_frameworks_own_document_calls_its_api(asgi):
     def answer(action, **values):
         assert not arguments.mistakes(values, action.parameters)
         return json.loads(
-            loop.submit(action.call(values, Credential(), ["127.0.0.1"])).result().text
+            loop.submit(action.call(values, Credential(), Allowed(["127.0.0.1"]))).result().text
         )
 
     inner = [{"id": 3, "name": "灯", "parts": [{"id": 4}]}]
@@ -319,7 +320,9 @@ def test_the_dialog_keeps_what_is_ticked_and_the_key_stays_on_its_host(
     form = {"function-text": text, "auth-kind": "bearer", "auth-secret": "s3cret"}
     url = f"/gpts/{gpt.pk}/functions/new?kind=openapi"
     assert "3 operations" in client.post(url, {"function-text": text, "action": "list"}).text
-    client.post(url, form | {"function-known": "get_a\nput_a\n", "ticked": ["get_a"]})
+    client.post(
+        url, form | {"function-known": "get_a\nput_a\nget_b\n", "ticked": ["get_a", "get_b"]}
+    )
     GPT.objects.get().publish()
     model.will(calls(("get_a", {}), ("get_b", {})))
     Chat.own(client, gpt).ask()
