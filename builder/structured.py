@@ -1,4 +1,4 @@
-"""Reads JSON or YAML from outside into plain JSON values."""
+"""Reads JSON or YAML from outside into plain JSON values, and writes them as YAML."""
 
 import json
 import re
@@ -33,6 +33,25 @@ for _kind, _pattern in SCALARS.items():
     Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_kind}", re.compile(f"({_pattern})$"), None)
 for _kind in ("timestamp", "binary"):
     Loader.add_constructor(f"tag:yaml.org,2002:{_kind}", lambda loader, node: str(node.value))
+
+
+class Dumper(yaml.SafeDumper):
+    """Quotes or tags each value that our loader and a standard one would read differently."""
+
+    _ours: Any = Loader("")
+
+    def resolve(self, kind: Any, value: Any, implicit: Any) -> Any:
+        tag = super().resolve(kind, value, implicit)  # type: ignore[no-untyped-call]
+        return tag if tag == self._ours.resolve(kind, value, implicit) else None
+
+    def represent_scalar(self, tag: str, value: Any, style: str | None = None) -> yaml.ScalarNode:
+        # Only an escape keeps these from being read as plain line breaks.
+        odd = re.search("[\x85\u2028\u2029]", value)
+        return super().represent_scalar(tag, value, '"' if odd else "|" if "\n" in value else style)
+
+
+def as_yaml(value: Any) -> str:
+    return yaml.dump(value, Dumper=Dumper, allow_unicode=True, sort_keys=False, width=100)
 
 
 def parse(text: str) -> Any:

@@ -17,6 +17,7 @@ from django.utils.translation import gettext as _
 
 from builder.functions.action import Credential
 from builder.functions.addresses import Address, Allowed
+from builder.functions.keys import LEFT_OUT
 
 SECONDS = 30
 MOST_BYTES = 2**20
@@ -81,8 +82,7 @@ class Guard(httpx2.AsyncHTTPTransport):
         # Another host at the same address must have its own certificate checked.
         headers["Connection"] = "close"
         if self.credential.query:
-            query = filter(None, [url.query, urlencode(self.credential.query).encode()])
-            url = url.copy_with(query=b"&".join(query))
+            url = url.copy_with(query=_with_keys(url.query, self.credential.query))
         extensions = {"sni_hostname": host, "trace": self._trace, "timeout": {"connect": 10}}
         candidates = await _resolve(host, _port(url), self.allowed)
         while True:
@@ -179,6 +179,13 @@ def explain(error: BaseException, seconds: int) -> str:
 
 def moved_message(url: str) -> str:
     return _("The server redirected to %(url)s, and no secret follows a redirect.") % {"url": url}
+
+
+def _with_keys(query: bytes, keys: dict[str, str]) -> bytes:
+    """A query with these keys added, each in the place of the mark that an export left for it."""
+    marks = [urlencode({name: LEFT_OUT}).encode() for name in keys]
+    kept = [pair for pair in query.split(b"&") if pair and pair not in marks]
+    return b"&".join([*kept, urlencode(keys).encode()])
 
 
 def _built(request: Request) -> httpx2.Request:

@@ -17,7 +17,8 @@ from builder.knowledge.models import Content, Document
 
 def duplicate(gpt: GPT, owner: User) -> GPT:
     """Another owner's documents are still to be read."""
-    source, documents = exporting.self_contained(gpt.spec, gpt.owner_id)
+    keyless = exporting.self_contained(gpt.spec, gpt.owner_id)
+    source = keyless.spec
     name = _("Copy of %(name)s") % {"name": source.name or _("Untitled GPT")}
     spec = source.model_copy(update={"name": name[:NAME_LENGTH], "picture": ""})
     spec.knowledge, spec.interpreter_files, spec.functions = [], [], []
@@ -27,8 +28,8 @@ def duplicate(gpt: GPT, owner: User) -> GPT:
                 with default_storage.open(pictures.path(source.picture)) as picture:
                     spec.picture = pictures.store(picture)
             for function in source.functions:
-                spec.functions.append(_function(function))
-            for document in documents:
+                spec.functions.append(_function(function, keyless.schemas))
+            for document in keyless.documents:
                 spec.knowledge.append(pk := _document(document, owner).pk)
                 spec.interpreter_files += [pk] if document.pk in source.interpreter_files else []
         except FileNotFoundError:
@@ -36,12 +37,12 @@ def duplicate(gpt: GPT, owner: User) -> GPT:
         return GPT.objects.create(owner=owner, draft=spec.model_dump())
 
 
-def _function(function: Function) -> Function:
+def _function(function: Function, schemas: dict[str, str]) -> Function:
     # People's sign-ins are kept by the function's id.
     auth = function.auth.model_copy(update={"secret": ""})
     copy = function.model_copy(update={"id": new_id("fn_"), "auth": auth})
     if copy.kind == "openapi":
-        copy.document = stored.store(stored.load(copy.document))
+        copy.document = stored.store(schemas[function.id])
     return copy
 
 

@@ -11,10 +11,8 @@ from django.core.exceptions import ValidationError
 from django.core.files.storage import default_storage
 from django.utils.translation import gettext as _
 
-from builder.functions import keys
-from builder.functions.openapi import stored
 from builder.functions.schema import Function
-from builder.gpts import bundle, manifest, pictures
+from builder.gpts import bundle, manifest, pictures, scrubbing
 from builder.gpts.spec import MOST_DOCUMENTS, Spec
 from builder.knowledge.formats import ENCODINGS
 from builder.knowledge.models import Document
@@ -24,7 +22,8 @@ NAME_BYTES = 200
 
 
 def export(spec: Spec, owner_id: int, file: IO[bytes]) -> None:
-    spec, documents = self_contained(spec, owner_id)
+    keyless = self_contained(spec, owner_id)
+    spec, documents = keyless.spec, keyless.documents
     paths = _paths(documents)
     spec.name = spec.name or _("Untitled GPT")
     spec.knowledge = list(paths.values())
@@ -39,7 +38,10 @@ def export(spec: Spec, owner_id: int, file: IO[bytes]) -> None:
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         bundle.check_size(len(sources), sum(document.content.size for document in documents))
         try:
-            entries.functions = [_entry(f, n, archive) for n, f in enumerate(spec.functions, 1)]
+            entries.functions = [
+                _entry(function, number, keyless.schemas, archive)
+                for number, function in enumerate(spec.functions, 1)
+            ]
             archive.writestr(bundle.MANIFEST, manifest.write(spec, entries))
             for path, name in sources.items():
                 with default_storage.open(name) as source, archive.open(path, "w") as copy:
@@ -48,8 +50,8 @@ def export(spec: Spec, owner_id: int, file: IO[bytes]) -> None:
             raise ValidationError(_("One of its files has been deleted. Try again.")) from None
 
 
-def self_contained(spec: Spec, owner_id: int) -> tuple[Spec, list[Document]]:
-    """A copy with no typed keys, and its stores and uploads as knowledge; and its files."""
+def self_contained(spec: Spec, owner_id: int) -> scrubbing.Keyless:
+    """A copy with no typed keys, and its stores and uploads as knowledge."""
     uploads = Document.objects.filter(pk__in=spec.uploads, content__owner=owner_id)
     uploaded = list(uploads.order_by("created_at").values_list("pk", flat=True))
     in_stores = documents_in(spec.stores, [owner_id], spec.searching.only)
@@ -62,9 +64,7 @@ def self_contained(spec: Spec, owner_id: int) -> tuple[Spec, list[Document]]:
     copy.knowledge = [pk for pk in ids if pk in found]
     copy.interpreter_files = [pk for pk in copy.knowledge if pk in marked]
     copy.stores, copy.uploads, copy.searching.only = [], [], None
-    for function in copy.functions:
-        keys.leave_out(function)
-    return copy, [found[pk] for pk in copy.knowledge]
+    return scrubbing.without_keys(copy, [found[pk] for pk in copy.knowledge])
 
 
 def file_name(name: str) -> str:
@@ -89,11 +89,13 @@ def _details(document: Document, path: str) -> manifest.Details:
     return manifest.Details(
         name="" if document.name == PurePath(path).name else document.name,
         encoding=encoding if encoding in ENCODINGS and encoding != "utf-8" else "",
-        url=keys.url_without(document.url),
+        url=document.url,
     )
 
 
-def _entry(function: Function, number: int, archive: zipfile.ZipFile) -> manifest.Entry:
+def _entry(
+    function: Function, number: int, schemas: dict[str, str], archive: zipfile.ZipFile
+) -> manifest.Entry:
     if function.kind == "mcp":
         return manifest.McpEntry(
             kind="mcp",
@@ -104,7 +106,7 @@ def _entry(function: Function, number: int, archive: zipfile.ZipFile) -> manifes
         )
     if function.kind != "openapi":
         return function
-    text = stored.load(function.document)
+    text = schemas[function.id]
     path = f"openapi/{number}.{'json' if text.lstrip().startswith('{') else 'yaml'}"
     archive.writestr(path, text)
     return manifest.OpenApiEntry(

@@ -9,12 +9,12 @@ from django.utils.translation import gettext as _
 
 from builder import loop
 from builder.accounts.models import User
-from builder.functions import keys, mcp, outbound
+from builder.functions import mcp, outbound
 from builder.functions.action import Credential
 from builder.functions.models import PrivateHost
 from builder.functions.openapi import document, stored
 from builder.functions.schema import Function, McpServer, OpenApi
-from builder.gpts import bundle, cleanup, manifest, pictures, switches
+from builder.gpts import bundle, cleanup, manifest, pictures, scrubbing, switches
 from builder.gpts.models import GPT
 from builder.gpts.spec import MOST_ACTIONS, MOST_DOCUMENTS, Spec
 from builder.ids import new_id
@@ -83,10 +83,11 @@ def add_file(
 
 def still_needed(gpt: GPT) -> list[str]:
     """What a GPT that has just arrived depends on, and did not bring."""
-    spec, notes = gpt.spec, []
+    spec = gpt.spec
+    notes = scrubbing.missing(spec)
     for function in spec.functions:
         names = {"name": function.name}
-        if function.auth.kind != "none" or keys.LEFT_OUT in function.model_dump_json():
+        if function.auth.kind != "none":
             notes.append(_("Enter the secret for %(name)s in the editor.") % names)
         if function.kind != "gpt":
             continue

@@ -1,11 +1,9 @@
 """Reads and writes gpt.yaml. Its knowledge, picture and OpenAPI documents are still paths."""
 
-import re
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import pydantic
-import yaml
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
@@ -87,21 +85,6 @@ class Entries(pydantic.BaseModel):
     file_details: dict[str, Details] = {}
 
 
-class Dumper(yaml.SafeDumper):
-    """Quotes or tags each value that our loader and a standard one would read differently."""
-
-    _ours: Any = structured.Loader("")
-
-    def resolve(self, kind: Any, value: Any, implicit: Any) -> Any:
-        tag = super().resolve(kind, value, implicit)  # type: ignore[no-untyped-call]
-        return tag if tag == self._ours.resolve(kind, value, implicit) else None
-
-    def represent_scalar(self, tag: str, value: Any, style: str | None = None) -> yaml.ScalarNode:
-        # Only an escape keeps these from being read as plain line breaks.
-        odd = re.search("[\x85\u2028\u2029]", value)
-        return super().represent_scalar(tag, value, '"' if odd else "|" if "\n" in value else style)
-
-
 def write(spec: Spec, entries: Entries) -> bytes:
     fields = {"format": FORMAT, **spec.model_dump(exclude_defaults=True, exclude={"functions"})}
     private: Any = {"id": True, "auth": {"secret"}}
@@ -111,7 +94,7 @@ def write(spec: Spec, entries: Entries) -> bytes:
             for entry in entries.functions
         ]
     fields |= entries.model_dump(exclude_defaults=True, include={"file_details"})
-    data = yaml.dump(fields, Dumper=Dumper, allow_unicode=True, sort_keys=False, width=100).encode()
+    data = structured.as_yaml(fields).encode()
     _check_size(len(data))
     return data
 

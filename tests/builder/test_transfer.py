@@ -223,7 +223,7 @@ def test_keys_typed_into_headers_and_addresses_are_not_passed_on(client, owner, 
     call_command("gpt", "export", gpt.pk, path := tmp_path / "shop.gpt")
     assert b"hunter2" not in zipfile.ZipFile(path).read("gpt.yaml")
     imported, notes = import_gpt(path, other)
-    assert "Enter the secret for order in the editor." in notes
+    assert notes[0].startswith("Enter the secret for order in the editor.")
     for copy in (imported, duplicating.duplicate(gpt, other)):
         assert "hunter2" not in json.dumps(copy.draft)
         assert copy.spec.functions[0].url == url.replace("hunter2", "KEY-LEFT-OUT")

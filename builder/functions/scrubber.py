@@ -1,0 +1,187 @@
+"""Puts a mark in the place of each key in addresses, text, schemas and OpenAPI documents."""
+
+import json
+import re
+from typing import Any
+from urllib.parse import unquote
+
+from builder import structured
+from builder.functions import keys
+from builder.functions.keys import LEFT_OUT
+from builder.functions.schema import PLACEHOLDER
+
+ADDRESS = re.compile(r"(?<![a-z])[a-z]{2,12}://[^\s<>\"'`\\()\[\]，。；！？、（）“”]*[\w=/}-]")
+# Its start, name and password, host, path, and the rest. Any may be missing.
+PARTS = re.compile(r"(?s)(?:(\w*:?//)(?:([^/?#]+)@)?([^/?#]*))?([^?#;]*)(.*)")
+# A key ends where ASCII does, as Chinese text goes on after an address with no space.
+PAIR = re.compile(r"(?<=[?&#;])(?:([^=&#?;]+)=)?([^&#;\x80-\U0010ffff]+|[^&#;]+)")
+PATH_PART = re.compile(r"\{+[^{}]*\}+|[^/{}\x80-\U0010ffff]+")
+# As text writes them: api_key = "…", "token": "…" or Authorization: Bearer ….
+ASSIGNMENT = re.compile(
+    r"""(?<![\w-])([\w-]{2,60})(["']? ?[:=：] ?["'`]?(?:Bearer |Basic )?)([\w+/=.~-]*[\w=])""",
+    re.ASCII,
+)
+MOST_REMEMBERED = 1000
+
+# In a schema or a document: the fields that map names to what they name,
+NAMING = {"properties", "variables", "headers", "responses", "schemas", "definitions"}
+# those that say more about the same thing,
+CONTINUING = {"schema", "items", "allOf", "anyOf", "oneOf", "content"}
+# and those that hold addresses.
+ADDRESSES = {"url", "basePath", "authorizationUrl", "tokenUrl", "refreshUrl"}
+SAMPLES = {"example", "value", "x-example", "x-default"}
+
+
+class Scrubber:
+    """It remembers the keys that it finds, so a second pass takes them out wherever they recur."""
+
+    def __init__(self) -> None:
+        self.found: set[str] = set()
+        self._recurring: re.Pattern[str] | None = None
+
+    def url(self, url: str, by_looks: bool = True) -> str:
+        """An address, or just a path, without its keys. Placeholders stay."""
+        parts = PARTS.fullmatch(url)
+        assert parts
+        start, login, host, path, rest = parts.groups("")
+        fragment = rest.find("#")
+
+        def part(match: re.Match[str]) -> str:
+            before = host + path[max(0, match.start() - 300) : match.start()]
+            if keys.is_key_in_path(before, match[0], by_looks):
+                return self._leave_out(match[0], is_certain=True)
+            return match[0]
+
+        def pair(match: re.Match[str]) -> str:
+            name, value = unquote(match[1] or ""), unquote(match[2])
+            if PLACEHOLDER.search(match[2]):
+                return match[0]
+            # The value may be another address, such as that of a webhook.
+            inner = ADDRESS.match(value) and match[2] != value and self.text(value) != value
+            is_anchor = 0 <= fragment < match.start()
+            if inner or keys.is_key(name, value, by_looks and not is_anchor):
+                return match[0].removesuffix(match[2]) + self._leave_out(value)
+            return match[0]
+
+        whole = [start, self._login(login), host, PATH_PART.sub(part, path), PAIR.sub(pair, rest)]
+        return self._known("".join(whole))
+
+    def text(self, text: str) -> str:
+        """Prose or code without what is surely a key. A value that only looks like one stays."""
+
+        def assignment(match: re.Match[str]) -> str:
+            name, between, value = match.groups()
+            if keys.is_secret(name) and keys.is_no_word(value) and keys.is_key(name, value):
+                return name + between + self._leave_out(value)
+            return match[0]
+
+        if len(text) < len(LEFT_OUT):
+            return self._known(text)
+        if "://" in text:
+            text = ADDRESS.sub(lambda match: self.url(match[0], by_looks=False), text)
+        return self._known(ASSIGNMENT.sub(assignment, text))
+
+    def value(self, name: str, value: Any, by_looks: bool = True) -> Any:
+        """The JSON value of a header, an argument or a field, without its keys."""
+        if isinstance(value, dict):
+            return {key: self.value(key, item, by_looks) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self.value(name, item, by_looks) for item in value]
+        if type(value) is int and value > 99_999 and keys.is_secret(name):
+            return LEFT_OUT
+        if not isinstance(value, str):
+            return value
+        if keys.is_key(name, value, by_looks):
+            return self._leave_out(value)
+        return self.url(value, by_looks) if ADDRESS.fullmatch(value) else self.text(value)
+
+    def schema(self, node: Any, name: str = "") -> Any:
+        """A JSON Schema, or any part of an OpenAPI document. `name` is of what it describes."""
+        if isinstance(node, list):
+            return [self.schema(item, name) for item in node]
+        if not isinstance(node, dict):
+            return self.text(node) if isinstance(node, str) else node
+        if "in" in node and isinstance(node.get("name"), str):
+            name = node["name"]
+        return {key: self._field(node, key, name) for key in node}
+
+    def document(self, source: str) -> str:
+        """An OpenAPI document. One with no key keeps its text; another is written anew."""
+        root = structured.parse(source)
+        scrubbed = self.schema(root)
+        is_json = source.lstrip().startswith("{")
+        comments = "" if is_json else "\n".join(re.findall(r"(?m)(?:^|\s)#(.*)", source))
+        if scrubbed == root and self.text(comments) == comments:
+            return source
+        if is_json:
+            return json.dumps(scrubbed, ensure_ascii=False, indent=1)
+        return structured.as_yaml(scrubbed)
+
+    def _field(self, node: dict[str, Any], key: str, name: str) -> Any:
+        child = node[key]
+        if key == "$ref" and str(child).startswith("#/") and "paths" not in child:
+            return child
+        if key in NAMING and isinstance(child, dict):
+            return {own: self._named(own, item) for own, item in child.items()}
+        if key == "paths" and isinstance(child, dict):
+            return self._paths(child)
+        if key in ADDRESSES and isinstance(child, str):
+            return self.url(child)
+        if key in ("default", "const", "enum"):
+            # One of several choices is a word, such as the field to sort by, whatever its name.
+            is_choice = isinstance(node.get("enum"), list) and len(node["enum"]) > 1
+            return self.value("" if is_choice else name, child, by_looks=not is_choice)
+        if key in ("examples", "x-examples") and isinstance(child, dict):
+            return {title: self._example(name, item) for title, item in child.items()}
+        if key in SAMPLES or key == "examples":
+            return self.value(name, child, by_looks=False)
+        if key.startswith("x-"):
+            return self.value(key, child, by_looks=False)
+        return self.schema(child, name if key in CONTINUING or "/" in key else key)
+
+    def _named(self, name: str, item: Any) -> Any:
+        return self.value(name, item) if isinstance(item, str) else self.schema(item, name)
+
+    def _example(self, name: str, example: Any) -> Any:
+        if isinstance(example, dict) and "value" in example:
+            return self.schema(example, name)
+        return self.value(name, example, by_looks=False)
+
+    def _paths(self, paths: dict[str, Any]) -> dict[str, Any]:
+        scrubbed: dict[str, Any] = {}
+        for path, item in paths.items():
+            route = self.url(path)
+            # Two webhooks may differ in their keys alone. What follows # is not sent.
+            while route in scrubbed:
+                route += f"#{len(scrubbed) + 1}"
+            scrubbed[route] = self.schema(item)
+        return scrubbed
+
+    def _login(self, login: str) -> str:
+        name, _colon, password = login.partition(":")
+        if not login:
+            return ""
+        if keys.is_no_word(name):
+            name = self._leave_out(name)
+        if password and keys.is_key("password", password):
+            password = self._leave_out(password)
+        return f"{name}:{password}@" if ":" in login else f"{name}@"
+
+    def _leave_out(self, value: str, is_certain: bool = False) -> str:
+        """Remembers a key, unless it is a word or a number that may recur as something else."""
+        key = value.rpartition(" ")[2]
+        is_distinct = keys.is_no_word(key) or (is_certain and len(key) >= 6)
+        if is_distinct and key not in self.found and len(self.found) < MOST_REMEMBERED:
+            self.found.add(key)
+            self._recurring = None
+        return LEFT_OUT
+
+    def _known(self, text: str) -> str:
+        """Text without the keys that were found elsewhere, or that their service has marked."""
+        text = keys.MARKED.sub(LEFT_OUT, text)
+        if not self.found:
+            return text
+        if not self._recurring:
+            longest_first = sorted(self.found, key=len, reverse=True)
+            self._recurring = re.compile("|".join(map(re.escape, longest_first)))
+        return self._recurring.sub(LEFT_OUT, text)
