@@ -103,7 +103,10 @@ class Scrubber:
             return self.text(node) if isinstance(node, str) else node
         if "in" in node and isinstance(node.get("name"), str):
             name = node["name"]
-        return {key: self._field(node, key, name) for key in node}
+        # A callback is listed under its address.
+        return {
+            self.text(key) if "://" in key else key: self._field(node, key, name) for key in node
+        }
 
     def document(self, source: str) -> str:
         """An OpenAPI document. One with no key keeps its text; another is written anew."""
@@ -114,7 +117,9 @@ class Scrubber:
         if scrubbed == root and self.text(comments) == comments:
             return source
         if is_json:
-            return json.dumps(scrubbed, ensure_ascii=False, indent=1)
+            text = json.dumps(scrubbed, ensure_ascii=False, indent=1 if "\n " in source else None)
+            # Half of a surrogate pair can be stored only as the escape that it came as.
+            return text.encode(errors="backslashreplace").decode()
         return structured.as_yaml(scrubbed)
 
     def _field(self, node: dict[str, Any], key: str, name: str) -> Any:

@@ -90,3 +90,40 @@ def test_a_curl_command_becomes_a_function_that_people_sign_in_to(
     expect(last_answer(page)).to_have_text("It is you.")
     press(page, "About you")
     expect(dialog.get_by_role("button", name="Sign out")).to_be_visible()
+
+
+def test_an_admin_opens_a_host_and_a_builder_sees_what_a_new_schema_changed(
+    app, model_server, api, new_page
+):
+    app.use(model_server).serve()
+    page = new_page()
+    steps.become_admin(page, app)
+    steps.create_gpt(page, "Lamp shop")
+    press(page, "OpenAPI")
+    dialog, schema = page.get_by_role("dialog"), SCHEMA % api.url
+    dialog.get_by_label("Schema").fill(schema)
+    dialog.get_by_role("checkbox", name="deleteOrder").uncheck()
+    dialog.get_by_label("Secret").fill(KEY)
+    press(page, "Save")
+    expect(dialog).to_be_hidden()
+    press(page, "Edit")
+    newer = schema.replace("getOrder}", "getOrder, summary: One order}").replace(
+        ": refund", ": pay"
+    )
+    dialog.get_by_label("Schema").fill(newer)
+    expect(dialog.get_by_role("status")).to_contain_text("New, and not ticked: pay")
+    press(page, "Save")
+    expect(page.locator("#functions")).to_contain_text("1 operation")
+
+    page.goto(f"{app.url}/settings/network")
+    page.get_by_label("Host").fill("crm.internal")
+    press(page, "Allow")
+    who, browse = page.get_by_label("Who may use crm.internal"), page.get_by_label("Browse")
+    expect(who).to_have_value("off")
+    with page.expect_response("**/settings/network/*"):
+        who.select_option(label="Everyone's functions and knowledge")
+    with page.expect_response("**/settings/network/*"):
+        browse.check()
+    page.goto(page.url)
+    expect(who).to_have_value("on")
+    expect(browse).to_be_checked()
