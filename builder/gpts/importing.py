@@ -9,12 +9,12 @@ from django.utils.translation import gettext as _
 
 from builder import loop
 from builder.accounts.models import User
-from builder.functions import keys, mcp, outbound
+from builder.functions import mcp, outbound
 from builder.functions.action import Credential
 from builder.functions.models import PrivateHost
 from builder.functions.openapi import document, stored
 from builder.functions.schema import Function, McpServer, OpenApi
-from builder.gpts import bundle, cleanup, manifest, pictures, switches
+from builder.gpts import bundle, cleanup, manifest, pictures, scrubbing, switches
 from builder.gpts.models import GPT
 from builder.gpts.spec import MOST_ACTIONS, MOST_DOCUMENTS, Spec
 from builder.ids import new_id
@@ -43,7 +43,7 @@ def import_gpt(
         spec.stores, spec.uploads = [], []
         with all_or_nothing(spec):
             for entry in entries.functions:
-                spec.functions.append(_function(entry, root, notes))
+                spec.functions.append(_function(entry, root, owner, notes))
             if spec.action_count > MOST_ACTIONS:
                 raise ValidationError(_("A GPT holds at most 2,000 operations."))
             if (faults := spec.faults()) and not unfinished:
@@ -83,10 +83,11 @@ def add_file(
 
 def still_needed(gpt: GPT) -> list[str]:
     """What a GPT that has just arrived depends on, and did not bring."""
-    spec, notes = gpt.spec, []
+    spec = gpt.spec
+    notes = scrubbing.missing(spec)
     for function in spec.functions:
         names = {"name": function.name}
-        if function.auth.kind != "none" or keys.LEFT_OUT in function.model_dump_json():
+        if function.auth.kind != "none":
             notes.append(_("Enter the secret for %(name)s in the editor.") % names)
         if function.kind != "gpt":
             continue
@@ -103,14 +104,14 @@ def still_needed(gpt: GPT) -> list[str]:
     return notes
 
 
-def _function(entry: manifest.Entry, root: Path, notes: list[str]) -> Function:
+def _function(entry: manifest.Entry, root: Path, owner: User, notes: list[str]) -> Function:
     # A file must not be able to name a secret, or a sign-in, that its importer has stored.
     auth = entry.auth.model_copy(update={"secret": ""})
     if not isinstance(entry, manifest.OpenApiEntry | manifest.McpEntry):
         return entry.model_copy(update={"id": new_id("fn_"), "auth": auth})
-    function = _openapi(entry, root, notes) if entry.kind == "openapi" else _mcp(entry, notes)
-    function.auth = auth
-    return function
+    if entry.kind == "openapi":
+        return _openapi(entry, root, notes).model_copy(update={"auth": auth})
+    return _mcp(entry, owner, notes).model_copy(update={"auth": auth})
 
 
 def _openapi(entry: manifest.OpenApiEntry, root: Path, notes: list[str]) -> OpenApi:
@@ -134,21 +135,24 @@ def _openapi(entry: manifest.OpenApiEntry, root: Path, notes: list[str]) -> Open
     )
 
 
-def _mcp(entry: manifest.McpEntry, notes: list[str]) -> McpServer:
+def _mcp(entry: manifest.McpEntry, owner: User, notes: list[str]) -> McpServer:
     if entry.listed is not None:
-        return McpServer(url=entry.url, tools=_chosen(entry.listed, entry.tools))
+        return McpServer(
+            url=entry.url, tools=_chosen(entry.listed, entry.tools), unticked=entry.unticked
+        )
     if entry.auth.kind != "none":
         notes.append(_("List the tools of %(url)s in the editor.") % {"url": entry.url})
         return McpServer(url=entry.url)
+    allowed = PrivateHost.objects.open_to(owner.pk)
     try:
-        tools = loop.submit(
-            mcp.list_tools(entry.url, Credential(), PrivateHost.objects.allowed())
-        ).result()
+        tools = loop.submit(mcp.list_tools(entry.url, Credential(), allowed)).result()
     except outbound.Failure as error:
         raise ValidationError(f"{entry.url}: {error}") from None
     for tool in tools:
         tool.asks &= entry.confirm
-    return McpServer(url=entry.url, tools=_chosen(tools, entry.tools))
+    chosen = _chosen(tools, entry.tools)
+    unticked = [tool.name for tool in tools if entry.tools and tool.name not in entry.tools]
+    return McpServer(url=entry.url, tools=chosen, unticked=unticked)
 
 
 def _chosen(items: list[Any], names: list[str]) -> list[Any]:

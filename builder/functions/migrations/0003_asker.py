@@ -5,7 +5,7 @@ from django.db import migrations, models
 class Migration(migrations.Migration):
     dependencies = [
         ("accounts", "0002_ledger"),
-        ("functions", "0001_initial"),
+        ("functions", "0002_private_host_uses"),
     ]
 
     operations = [
