@@ -8,6 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
+from builder import inheritance
+
 MOST_ENTRIES = 2000
 DEEPEST = 20
 
@@ -76,4 +78,6 @@ def opened(top: Path, name: str) -> BinaryIO:
 def remove(top: Path) -> None:
     # These cope with any depth, which shutil does not.
     for command in (["chmod", "-R", "u+rwx"], ["rm", "-rf"]):
-        subprocess.run([*command, "--", top], check=False, capture_output=True)
+        subprocess.run(
+            [*command, "--", top], check=False, capture_output=True, env=inheritance.environment()
+        )

@@ -4,7 +4,6 @@ import socket
 import sys
 import threading
 import time
-import webbrowser
 from typing import Any
 
 import uvicorn
@@ -12,6 +11,7 @@ from django.conf import settings
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.urls import reverse
 
+from builder import child
 from builder.accounts import address
 from builder.accounts.models import Invitation, User
 from builder.providers.models import Connection
@@ -79,7 +79,7 @@ class Command(BaseCommand):
             link = address.absolute(reverse("join", args=[Invitation.objects.for_first_admin()]))
             self.stdout.write(f"Create the admin account with this one-time link:\n{link}")
             if _has_screen():
-                threading.Thread(target=webbrowser.open, args=(link,), daemon=True).start()
+                threading.Thread(target=child.open_browser, args=(link,), daemon=True).start()
 
 
 def _listen(host: str, port: int) -> socket.socket:
