@@ -9,6 +9,8 @@ from jsonschema import Draft202012Validator, ValidationError, validators
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 
+from builder.functions.checker import bounded
+
 
 def _pattern(validator: Any, pattern: str, value: Any, schema: Any) -> Iterator[ValidationError]:
     # A pattern can take for ever, or be one that only JavaScript reads. The server checks those.
@@ -20,6 +22,7 @@ def _pattern(validator: Any, pattern: str, value: Any, schema: Any) -> Iterator[
 Validator = validators.extend(Draft202012Validator, {"pattern": _pattern})  # type: ignore[no-untyped-call]
 
 
+@bounded
 def prune(arguments: dict[str, Any], schema: dict[str, Any]) -> dict[str, Any]:
     """Without the nulls that models write for parameters that they mean to leave out."""
     refused = {e.path[0] for e in _errors(arguments, schema) if e.path}
@@ -27,6 +30,7 @@ def prune(arguments: dict[str, Any], schema: dict[str, Any]) -> dict[str, Any]:
     return {k: v for k, v in arguments.items() if not (v is None and k in optional)}
 
 
+@bounded
 def mistakes(arguments: dict[str, Any], schema: dict[str, Any]) -> list[str]:
     # A parameter that the builder did not declare must not reach the server.
     closed = {"unevaluatedProperties": False} | schema

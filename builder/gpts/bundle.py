@@ -2,7 +2,6 @@
 
 import lzma
 import stat
-import unicodedata
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -12,6 +11,8 @@ from tempfile import TemporaryDirectory
 
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
+
+from builder.normalizing import normalize
 
 MANIFEST = "gpt.yaml"
 MOST_BYTES = 4 * 2**30
@@ -36,7 +37,7 @@ def opened(path: Path) -> Iterator[Path]:
 def member(root: Path, name: str) -> Path:
     """A file that the manifest names."""
     try:
-        path = (root / unicodedata.normalize("NFC", name.replace("\\", "/"))).resolve()
+        path = (root / normalize("NFC", name.replace("\\", "/"))).resolve()
         is_there = path.is_file()
     except (OSError, ValueError):
         path, is_there = root, False
@@ -92,4 +93,4 @@ def _name(entry: zipfile.ZipInfo) -> str:
             name = raw.decode()
         except UnicodeDecodeError:
             name = raw.decode("gb18030", "replace")
-    return unicodedata.normalize("NFC", name.replace("\\", "/"))
+    return normalize("NFC", name.replace("\\", "/"))

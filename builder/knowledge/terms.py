@@ -5,6 +5,8 @@ import unicodedata
 
 import Stemmer
 
+from builder.normalizing import normalize
+
 # Scripts written without spaces: Han, kana, Hangul, Thai.
 UNSPACED = "\u3040-\u30ff\u3400-\u9fff\U00020000-\U0003134f\uac00-\ud7af\u0e00-\u0e7f"
 # The vowel signs of Hindi, Tamil and their kin, which \w does not match.
@@ -24,10 +26,10 @@ UNSPACED_MARK = "_unspaced"
 
 def terms(text: str) -> list[str]:
     """Stems of words; each character and each pair in Chinese; an id whole and in its parts."""
-    plain = ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold())
+    plain = ACCENTS.sub("", normalize("NFKD", text).casefold())
     found: list[str] = []
     stem = Stemmer.Stemmer("english").stemWords
-    for run, word in TOKEN.findall(GAP.sub("", unicodedata.normalize("NFC", plain))):
+    for run, word in TOKEN.findall(GAP.sub("", normalize("NFC", plain))):
         if run:
             found += run
             found += map(str.__add__, run, run[1:])

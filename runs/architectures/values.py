@@ -2,12 +2,12 @@
 
 import json
 import re
-import unicodedata
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from builder.flows.steps import REFERENCE, Test
+from builder.normalizing import normalize
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Values(dict[str, Value]):
 
 
 def holds(test: Test, value: str, against: str) -> bool:
-    value, against = (unicodedata.normalize("NFKC", text).casefold() for text in (value, against))
+    value, against = (normalize("NFKC", text).casefold() for text in (value, against))
     if test in ("above", "below"):
         with suppress(ValueError):
             first, second = (float(re.sub(r",(?=\d{3}\b)", "", text)) for text in (value, against))

@@ -3,24 +3,19 @@
 import html
 import re
 from collections.abc import Mapping
-from functools import lru_cache
+from typing import Literal, NamedTuple
 
 import comrak
-import latex2mathml.converter
 import nh3
-import pygments
 from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 from django.utils.translation import gettext as _
-from pygments.formatters import HtmlFormatter
-from pygments.lexer import Lexer
-from pygments.lexers import get_lexer_by_name
-from pygments.util import ClassNotFound
 
+from builder import child
 from builder.text import storable
+from runs.chat import bounds
 
-LONGEST_CODE = 50_000
-LONGEST_FORMULA = 5000
+LONGEST = {"code": 50_000, "formula": 5000}
 
 # A formula on lines of its own, unless it is in a code block.
 DISPLAYED = re.compile(
@@ -29,8 +24,10 @@ DISPLAYED = re.compile(
     re.MULTILINE | re.DOTALL,
 )
 # comrak escapes all HTML in its input, so these match only what it wrote itself.
-CODE = re.compile(r'<pre><code class="language-([^"]*)"[^>]*>([^<]*)</code></pre>')
-MATH = re.compile(r'<span data-math-style="(inline|display)">([^<]*)</span>')
+TYPESET = re.compile(
+    r'<pre><code class="language-(?P<language>[^"]*)"[^>]*>(?P<code>[^<]*)</code></pre>'
+    r'|<span data-math-style="(?P<display>inline|display)">(?P<formula>[^<]*)</span>'
+)
 IMAGE = re.compile(r'<img src="([^"]*)" alt="([^"]*)"[^>]*>')
 CELL = re.compile(r"<td[^>]*>.*?</td>")
 CELL_BREAK = re.compile(r"(<code>.*?</code>)|&lt;br ?/?&gt;")
@@ -64,20 +61,26 @@ _cleaner = nh3.Cleaner(
     link_rel="noopener noreferrer nofollow",
     set_tag_attribute_values={"a": {"target": "_blank"}},
 )
+_typesetters = child.Pool("runs.chat.typesetter")
+
+
+class Piece(NamedTuple):
+    kind: Literal["code", "formula"]
+    # The language of code; "inline" or "block" for a formula.
+    style: str
+    source: str
 
 
 def render(text: str) -> SafeString:
-    extensions, options = comrak.ExtensionOptions(), comrak.RenderOptions()
-    extensions.table = extensions.strikethrough = extensions.autolink = True
-    extensions.math_dollars = extensions.math_latex = extensions.cjk_friendly_emphasis = True
-    options.escape = options.hardbreaks = True
-    page = comrak.render_markdown(
-        DISPLAYED.sub(_one_line, storable(text)), extensions, render_options=options
-    )
+    text = storable(text).replace("\r\n", "\n").replace("\r", "\n")
+    before, plain, after = bounds.split(DISPLAYED.sub(_one_line, text))
+    page = _markdown(before)
+    if plain:
+        page += f"<pre>{html.escape(plain.rstrip())}</pre>{_markdown(after)}"
     page = IMAGE.sub(lambda m: f'<a href="{m[1]}">{m[2] or m[1]}</a>', page)
     # A line break in a table has no Markdown, so models write the tag.
     page = CELL.sub(lambda cell: CELL_BREAK.sub(lambda m: m[1] or "<br>", cell[0]), page)
-    return mark_safe(_cleaner.clean(CODE.sub(_highlighted, MATH.sub(_formula, page))))
+    return mark_safe(_cleaner.clean(_typeset(page)))
 
 
 def python(code: str) -> SafeString:
@@ -100,35 +103,35 @@ def with_citations(page: SafeString, urls: Mapping[int, str]) -> SafeString:
     return mark_safe(CITATION.sub(mark, page)) if urls else page
 
 
+def _markdown(text: str) -> str:
+    extensions, options = comrak.ExtensionOptions(), comrak.RenderOptions()
+    extensions.table = extensions.strikethrough = extensions.autolink = True
+    extensions.math_dollars = extensions.math_latex = extensions.cjk_friendly_emphasis = True
+    options.escape = options.hardbreaks = True
+    return comrak.render_markdown(text, extensions, render_options=options)
+
+
 def _one_line(match: re.Match[str]) -> str:
     # Markdown would take a line such as "=" or "- b" for a heading or a list.
     return match[0] if match[1] else match[2] + " ".join(match[3].split()) + match[4]
 
 
-def _highlighted(match: re.Match[str]) -> str:
-    lexer = _lexer(match[1].lower()[:40])
-    if not lexer or len(match[2]) > LONGEST_CODE:
-        return match[0]
-    formatter = HtmlFormatter(nowrap=True, classprefix="t-")
-    return (
-        f"<pre><code>{pygments.highlight(html.unescape(match[2]), lexer, formatter)}</code></pre>"
-    )
+def _typeset(page: str) -> str:
+    """Highlights the code and draws the formulas. What cannot be typeset is left as code."""
+    pieces = {match[0]: _piece(match) for match in TYPESET.finditer(page)}
+    wanted = [piece for piece in pieces.values() if len(piece.source) <= LONGEST[piece.kind]]
+    reply = _typesetters.ask({"pieces": wanted}) if wanted else None
+    done: dict[Piece, str] = dict(zip(wanted, reply["done"], strict=False)) if reply else {}
+
+    def replace(match: re.Match[str]) -> str:
+        as_code = f"<code>{match['formula']}</code>" if match["display"] else match[0]
+        return done.get(pieces[match[0]]) or as_code
+
+    return TYPESET.sub(replace, page) if pieces else page
 
 
-@lru_cache(maxsize=256)
-def _lexer(language: str) -> Lexer | None:
-    try:
-        return get_lexer_by_name(language)
-    except ClassNotFound:
-        return None
-
-
-def _formula(match: re.Match[str]) -> str:
-    as_code = f"<code>{match[2]}</code>"
-    if len(match[2]) > LONGEST_FORMULA:
-        return as_code
-    try:
-        display = "block" if match[1] == "display" else "inline"
-        return latex2mathml.converter.convert(html.unescape(match[2]), display=display)
-    except Exception:  # Its errors have no common base, and half a formula raises many of them.
-        return as_code
+def _piece(match: re.Match[str]) -> Piece:
+    if not match["display"]:
+        return Piece("code", match["language"].lower()[:40], html.unescape(match["code"]))
+    display = "block" if match["display"] == "display" else "inline"
+    return Piece("formula", display, html.unescape(match["formula"]))

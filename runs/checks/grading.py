@@ -1,7 +1,6 @@
 """Says what of a check an answer does not meet."""
 
 import re
-import unicodedata
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,6 +11,7 @@ from builder import loop
 from builder.functions.http import plain
 from builder.gpts.checks import Check, Expected
 from builder.knowledge.terms import UNSPACED
+from builder.normalizing import normalize
 from builder.providers import client
 from builder.providers.assembly import Assembly
 from builder.providers.errors import ModelError
@@ -55,7 +55,7 @@ def has(text: str, phrase: str) -> bool:
 
 
 def _normal(text: str) -> str:
-    text = " ".join(re.sub("[*`]", "", unicodedata.normalize("NFKC", text).casefold()).split())
+    text = " ".join(re.sub("[*`]", "", normalize("NFKC", text).casefold()).split())
     return re.sub(f"(?<=[{UNSPACED}]) | (?=[{UNSPACED}])", "", text.replace("’", "'"))
 
 

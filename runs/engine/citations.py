@@ -13,7 +13,7 @@ from runs.tools.tool import Found
 NUMBERS = r"[0-9]{1,4}(?: ?[,，、] ?[0-9]{1,4}){0,9}"
 MARKER = re.compile(
     # Code and formulas are matched first, to be left as they are.
-    r"(?P<fence>`+|~~~+|\$\$).*?(?:(?P=fence)|\Z)|\\\[.{0,2000}?\\\]"
+    r"(?P<fence>`{1,20}|~{3,20}|\$\$).*?(?:(?P=fence)|\Z)|\\\[(?:(?!\\\[).){0,2000}?\\\]"
     rf"|(?P<space> ?)(?:\[\^?(?P<plain>{NUMBERS})\](?!\()"
     rf"|【(?P<wide>{NUMBERS})(?:†[^】]{{0,80}})?】)",
     re.DOTALL,

@@ -1,0 +1,110 @@
+"""What child processes inherit, and how a pool of them copes with one that fails."""
+
+import json
+import os
+import subprocess
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from bench.services import ROOT
+from builder import child, inheritance
+from builder.sandbox import folder
+from tests.running import eventually
+from tests.servers import Reply
+
+PARSERS = [
+    "builder.knowledge.reading",
+    "builder.knowledge.drawing",
+    "builder.functions.checker",
+    "runs.chat.typesetter",
+]
+FETCH = "builder.providers.builtin.fetch"
+MODULES = [*PARSERS, FETCH, "builder.providers.builtin.llama"]
+SECRETS = """
+DATABASE_URL REDIS_URL PGPASSWORD POSTGRES_PASSWORD AWS_SECRET_ACCESS_KEY AWS_SESSION_TOKEN
+OPENAI_API_KEY HF_TOKEN GPTSMITH_DATA ANYTHING_ELSE
+"""
+
+
+@pytest.fixture
+def secrets(monkeypatch):
+    for name in SECRETS.split():
+        monkeypatch.setenv(name, "hunter2")
+
+
+def inherited(module):
+    with closing(child.Child(module)) as running:
+        return eventually(Path(f"/proc/{running.process.pid}/environ").read_text)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
+@pytest.mark.parametrize("module", MODULES)
+def test_a_child_gets_the_locale_and_the_temporary_folder_and_no_secret(
+    secrets, module, monkeypatch, tmp_path
+):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    monkeypatch.setenv("LC_ALL", "C.UTF-8")
+    monkeypatch.setenv("https_proxy", "http://me:proxy-password@127.0.0.1:1")
+    found = inherited(module)
+    assert f"TMPDIR={tmp_path}" in found and "LC_ALL=C.UTF-8" in found
+    assert "hunter2" not in found and "DJANGO_SETTINGS_MODULE" not in found
+    assert ("proxy-password" in found) == (module == FETCH)
+
+
+def test_no_child_reads_the_settings_or_a_dotenv_file(tmp_path):
+    (tmp_path / ".env").write_text("DATABASE_URL=hunter2")
+    readers = (ROOT / "builder/knowledge/readers").glob("[a-z]*.py")
+    modules = [*MODULES, *(f"builder.knowledge.readers.{path.stem}" for path in readers)]
+    code = (
+        f"import json, os, sys, {', '.join(modules)}\n"
+        "print(json.dumps([*sys.modules, *os.environ.values()]))"
+    )
+    environment = inheritance.environment() | {"PYTHONPATH": str(ROOT)}
+    seen = json.loads(
+        subprocess.check_output([sys.executable, "-c", code], env=environment, cwd=tmp_path)
+    )
+    assert set(modules) <= set(seen) and not {"gptsmith.settings", "hunter2"} & set(seen)
+
+
+def test_a_download_goes_through_the_proxy(api, monkeypatch, tmp_path):
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+    monkeypatch.delenv("HF_HUB_OFFLINE")
+    for name, value in {"HF_ENDPOINT": api.url, "http_proxy": api.url, "HF_HOME": tmp_path}.items():
+        monkeypatch.setenv(name, str(value))
+    # Only a proxy is asked for a whole address.
+    headers = {"ETag": "e", "X-Repo-Commit": "0" * 40, "Content-Length": "4"}
+    api.routes[f"{api.url}/a/b/resolve/main/m.gguf"] = Reply(b"GGUF", 200, headers)
+    order = {"repo": "a/b", "files": ["m.gguf"], "target": str(tmp_path / "m.gguf")}
+    with closing(child.Child(FETCH, order)) as fetching:
+        assert not [message for message in fetching if "problem" in message]
+    assert (tmp_path / "m.gguf").read_bytes() == b"GGUF"
+
+
+def test_the_browser_and_other_programs_get_no_secret(secrets, monkeypatch, tmp_path):
+    for name in ("browser", "rm"):
+        (tmp_path / name).write_text(f"#!/bin/sh\nenv > {tmp_path / name}.seen\n")
+        (tmp_path / name).chmod(0o700)
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+    monkeypatch.setenv("BROWSER", "browser")
+    child.open_browser("http://127.0.0.1/")
+    folder.remove(tmp_path / "sandbox")
+    browser, rm = ((tmp_path / f"{name}.seen").read_text() for name in ("browser", "rm"))
+    assert "BROWSER=browser" in browser and "PATH=" in rm and "hunter2" not in browser + rm
+
+
+def test_a_pool_keeps_its_child_and_replaces_one_that_died(monkeypatch):
+    started, start = [], child.Child
+    monkeypatch.setattr(child, "Child", lambda name: started.append(start(name)) or started[-1])
+    pool, order = child.Pool("runs.chat.typesetter"), {"pieces": []}
+    assert pool.ask(order) == pool.ask(order) == {"done": []} and len(started) == 1
+    for _ in range(child.POOL_SIZE + 1):
+        assert pool.ask({"crashes": True}) is None
+    assert pool.ask(order) == {"done": []}
+    started[-1].process.kill()
+    started[-1].process.wait()
+    assert pool.ask(order) == {"done": []}
+    started[-1].close()
