@@ -1,7 +1,7 @@
 """Hands out sandboxes, a few at a time. Its coroutines run on `builder.loop`."""
 
 import asyncio
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
@@ -17,6 +17,8 @@ LIMITS = Limits()
 _queues: defaultdict[str, asyncio.Semaphore] = defaultdict(
     lambda: asyncio.Semaphore(settings.SANDBOXES)
 )
+# How many sandboxes each holder of a place has open, by its queue and its id.
+_open: Counter[tuple[str, int]] = Counter()
 
 
 class Unavailable(Exception):
@@ -34,12 +36,35 @@ def why_not() -> str:
 
 
 @asynccontextmanager
-async def sandbox(queue: str) -> AsyncIterator[Sandbox]:
+async def sandbox(queue: str, holder: object = None) -> AsyncIterator[Sandbox]:
+    """A sandbox, once the queue has a place. Those of one `holder` share a place.
+
+    A holder uses its sandboxes one at a time. If it queued for a second while it kept the
+    first, holders that had taken every place would wait for each other for ever.
+    """
     if problem := await asyncio.to_thread(why_not):
         raise Unavailable(problem)
-    async with _queues[queue]:
+    async with _place(queue, object() if holder is None else holder):
         taken = Sandbox([settings.DATA_DIR, settings.MODELS_DIR], LIMITS)
         try:
             yield taken
         finally:
             await asyncio.shield(asyncio.to_thread(taken.close))
+
+
+@asynccontextmanager
+async def _place(queue: str, holder: object) -> AsyncIterator[None]:
+    key, places = (queue, id(holder)), _queues[queue]
+    if not _open[key]:
+        await places.acquire()
+        # Another of its sandboxes may have got a place meanwhile.
+        if _open[key]:
+            places.release()
+    _open[key] += 1
+    try:
+        yield
+    finally:
+        _open[key] -= 1
+        if not _open[key]:
+            del _open[key]
+            places.release()

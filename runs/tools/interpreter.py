@@ -61,7 +61,9 @@ class Session:
     async def run(self, arguments: dict[str, Any]) -> Result:
         async with self._turn:
             if not self._sandbox:
-                self._sandbox = await self._stack.enter_async_context(pool.sandbox("interpreter"))
+                # A run and the GPTs that it calls have one conversation object between them.
+                taking = pool.sandbox("interpreter", holder=self._setting.conversation)
+                self._sandbox = await self._stack.enter_async_context(taking)
                 await in_thread(self._fill)
             sandbox = self._sandbox
             return await in_thread(lambda: self._run(sandbox, arguments["code"]))

@@ -140,6 +140,39 @@ def test_stop_kills_it_and_the_next_in_the_queue_runs(client, gpt, model, settin
     assert not process.exists() and (first.run.status, told(model)) == ("stopped", ["42"])
 
 
+@pytest.mark.parametrize("places", [1, 2])
+def test_gpts_that_call_each_other_finish_though_every_sandbox_is_taken(
+    client, owner, model, settings, monkeypatch, places
+):
+    monkeypatch.setattr(pool, "_queues", defaultdict(pool._queues.default_factory))
+    settings.SANDBOXES = places
+    inner = publish(owner, tools=["code_interpreter"])
+    expert = {"kind": "gpt", "name": "expert", "gpt": inner.pk}
+    outer = publish(owner, tools=["code_interpreter"], functions=[expert])
+    all_taken = threading.Barrier(places)
+
+    def reply(request):
+        results = [m["content"] for m in request.json["messages"] if m["role"] == "tool"]
+        if "expert" not in str(request.json["tools"]):
+            return say(results[0][-2:]) if results else python("a = 42; a")
+        if len(results) == 1:
+            all_taken.wait(30)
+        script = [python("a = 7"), call("expert", message="Go"), python("a")]
+        return script[len(results)] if len(results) < 3 else say(" ".join(results[1:]))
+
+    model.routes["/v1/chat/completions"] = reply
+    chats = [Chat.own(client, outer) for _ in range(places)]
+    for chat in chats:
+        chat.post()
+    workers = [threading.Thread(target=work, daemon=True) for _ in chats]
+    for worker in workers:
+        worker.start()
+    eventually(lambda: not any(worker.is_alive() for worker in workers))
+    assert [chat.run.answer.text for chat in chats] == ["42 7"] * places
+    eventually(lambda: not pool._open)
+    assert pool._queues["interpreter"]._value == places
+
+
 def test_a_python_function_is_tested_saved_and_called(client, gpt, model):
     code = (
         "import numpy\r\nreturn {'area': numpy.int64(width) * (height or 1), 'note': '''a\r\nb'''}"
