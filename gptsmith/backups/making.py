@@ -4,7 +4,6 @@ import json
 import os
 import shutil
 import sqlite3
-import tempfile
 import zipfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -16,11 +15,11 @@ from django.core.files.storage import default_storage
 from django.db import DEFAULT_DB_ALIAS, DatabaseError, connection
 from django.utils import timezone
 from django.utils.translation import gettext as _
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from builder import database, storage
 from gptsmith import tidying
-from gptsmith.backups import tables
+from gptsmith.backups import partials, tables
 
 FORMAT = 1
 LABEL = "backup.json"
@@ -28,15 +27,18 @@ DATABASE = "gptsmith.sqlite3"
 FILES = "files"
 KEYS = ("signing.key", "encryption.key")
 PARTS = (DATABASE, f"{DATABASE}-wal", f"{DATABASE}-shm", FILES, *KEYS)
+# In the data folder while a backup is made: the lock, the copy that is packed, and a note of the
+# folder that it is written to.
+LOCK = "backup.lock"
+STAGE = "backup.partial"
+DESTINATION = "backup.destination"
 
 
 def back_up(folder: Path, target: Path) -> None:
     if any(target.resolve().is_relative_to((folder / part).resolve()) for part in PARTS):
         raise ValidationError(_("%(path)s is part of what is backed up.") % {"path": target})
-    stage = folder / "backup.partial"
-    with FileLock(folder / "backup.lock"), writing(target) as file:
-        # One that was killed has left its own.
-        shutil.rmtree(stage, ignore_errors=True)
+    stage = folder / STAGE
+    with FileLock(folder / LOCK), _tidied(folder, target), writing(target) as file:
         stage.mkdir(0o700)
         try:
             _snapshot(folder, stage)
@@ -44,8 +46,35 @@ def back_up(folder: Path, target: Path) -> None:
         except (sqlite3.Error, DatabaseError) as error:
             message = _("The database cannot be copied: %(why)s")
             raise ValidationError(message % {"why": error}) from None
+
+
+def remove_abandoned(folder: Path) -> None:
+    """Removes what a killed backup of this data folder has left, unless one is being made."""
+    if (folder / STAGE).exists() or (folder / DESTINATION).exists():
+        with suppress(Timeout, PermissionError), FileLock(folder / LOCK, timeout=0):
+            _remove_leftovers(folder)
+
+
+@contextmanager
+def _tidied(folder: Path, target: Path) -> Iterator[None]:
+    """Clears up before and after a backup, and says where to look if it is killed."""
+    with partials.unwinding_on_signals():
+        _remove_leftovers(folder)
+        try:
+            # If the disk is full, the backup itself will say so.
+            with suppress(OSError):
+                (folder / DESTINATION).write_bytes(bytes(target.parent.resolve()))
+            yield
         finally:
-            shutil.rmtree(stage)
+            _remove_leftovers(folder)
+
+
+def _remove_leftovers(folder: Path) -> None:
+    shutil.rmtree(folder / STAGE, ignore_errors=True)
+    with suppress(OSError):
+        if destination := (folder / DESTINATION).read_bytes():
+            partials.remove_abandoned(Path(os.fsdecode(destination)))
+    (folder / DESTINATION).unlink(missing_ok=True)
 
 
 @contextmanager
@@ -54,15 +83,8 @@ def writing(target: Path) -> Iterator[IO[bytes]]:
     try:
         if target.exists() and not target.is_file():
             raise ValidationError(_("%(path)s is not a file.") % {"path": target})
-        handle, partial = tempfile.mkstemp(".partial", dir=target.parent)
-        try:
-            with os.fdopen(handle, "wb") as file:
-                yield file
-                file.flush()
-                os.fsync(handle)
-            Path(partial).replace(target)
-        finally:
-            Path(partial).unlink(missing_ok=True)
+        with partials.replacing(target) as file:
+            yield file
     except OSError as error:
         message = _("Cannot write %(path)s: %(why)s")
         raise ValidationError(message % {"path": target, "why": error.strerror}) from None

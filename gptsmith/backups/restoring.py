@@ -22,7 +22,7 @@ from builder.accounts.models import User
 from builder.database import is_postgresql
 from builder.gpts import bundle
 from gptsmith import datafolder, tidying
-from gptsmith.backups import tables
+from gptsmith.backups import partials, tables
 from gptsmith.backups.making import DATABASE, FILES, FORMAT, KEYS, LABEL, PARTS
 
 OTHERS = """
@@ -37,11 +37,14 @@ def restore(folder: Path, source: Path, overwrite: bool) -> None:
         alone = datafolder.in_use(folder).acquire_write(timeout=1)
     except Timeout:
         raise _in_use(folder) from None
-    with alone:
+    with alone, partials.unwinding_on_signals():
         _check_database_unused(folder)
         if not overwrite and _has_data(folder):
             message = _("%(path)s has data already. To replace it all, add --overwrite.")
             raise ValidationError(message % {"path": folder})
+        # No other restore can be running, so one that was killed has left these.
+        for abandoned in folder.glob("restore-*.partial"):
+            shutil.rmtree(abandoned, ignore_errors=True)
         try:
             with tempfile.TemporaryDirectory(".partial", "restore-", folder) as stage:
                 _unpack(source, Path(stage))

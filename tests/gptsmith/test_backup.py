@@ -84,6 +84,8 @@ def test_a_file_that_comes_and_goes_meanwhile_is_not_named(owner, settings, tmp_
 
 
 def test_overwrite_replaces_everything(backup, folder):
+    (killed := folder / "restore-abc.partial").mkdir()
+    (killed / KEYS[0]).write_text("mine")
     restoring.restore(folder, backup, overwrite=True)
     assert b"source" in contents(folder).values()
     assert not any(data.startswith(b"mine") for data in contents(folder).values())
