@@ -3,10 +3,12 @@
 import logging
 import threading
 import time
-from contextlib import closing
+from collections.abc import Callable
+from contextlib import closing, suppress
 from typing import Any
 
 from celery.app.trace import setup_worker_optimizations
+from django.conf import settings
 from django.db import connection
 
 from builder import database, disk
@@ -14,6 +16,7 @@ from builder.knowledge import tasks as knowledge
 from builder.providers import tasks as providers
 from builder.sandbox.process import remove_abandoned
 from gptsmith import health, tidying
+from gptsmith.backups import making
 from gptsmith.celery import app
 from runs.api import tasks as api
 from runs.checks import tasks as checks
@@ -59,17 +62,24 @@ class Worker:
         lease.finish_steps(seconds)
 
     def _sweep(self) -> None:
-        remove_abandoned()
+        _attempt(remove_abandoned)
         while not self._leaving.is_set():
             health.send_pulses(self._queues)
-            disk.keep_reserve()
+            _attempt(disk.keep_reserve)
+            _attempt(lambda: making.remove_abandoned(settings.DATA_DIR))
             for sweep in (sweep for queue in self._queues for sweep in SWEEPS[queue]):
-                try:
-                    with closing(connection):
-                        sweep()
-                except database.OUTAGES as error:
-                    disk.was_full(error)
-                    logger.warning("The sweep failed: %s", error)
-                except Exception:
-                    logger.exception("The sweep failed")
+                _attempt(sweep)
             time.sleep(SWEEP_SECONDS)
+
+
+def _attempt(chore: Callable[[], None]) -> None:
+    """Does one chore of the sweep, whose thread must outlive any failure."""
+    try:
+        with closing(connection):
+            chore()
+    except database.OUTAGES as error:
+        with suppress(OSError):
+            disk.was_full(error)
+        logger.warning("The sweep failed: %s", error)
+    except Exception:
+        logger.exception("The sweep failed")

@@ -13,7 +13,7 @@ from django.db import Error, connection, transaction
 from django.utils import timezone
 
 from builder import database, sql
-from runs.engine import loading
+from runs.engine import live, loading
 from runs.engine.models import Run
 
 T = TypeVar("T")
@@ -65,11 +65,15 @@ class Lease:
 
     @contextmanager
     def held(self) -> Iterator[None]:
+        _start_keeper()
         _held.add(self)
-        if _no_keeper.acquire(blocking=False):
-            threading.Thread(target=_keep, name="leases", daemon=True).start()
         try:
             yield
+        except Exception:
+            # The run was neither ended nor paused, so nothing has closed its events.
+            if not any(other.run.pk == self.run.pk for other in _held - {self}):
+                live.bus().forget(self.run.pk)
+            raise
         finally:
             _held.discard(self)
 
@@ -128,6 +132,16 @@ def hand_back_all() -> None:
         lease._hand_back()
 
 
+def _start_keeper() -> None:
+    if _no_keeper.acquire(blocking=False):
+        try:
+            threading.Thread(target=_keep, name="leases", daemon=True).start()
+        except RuntimeError:
+            # The system had no thread to give, so the next run must try again.
+            _no_keeper.release()
+            raise
+
+
 def _keep() -> None:
     """One thread looks after all the leases of a process, with one query."""
     while True:
@@ -138,6 +152,8 @@ def _keep() -> None:
                     _look_after(leases)
         except Error as error:
             logger.warning("Leases could not be renewed: %s", error)
+        except Exception:
+            logger.exception("Leases could not be renewed")
 
 
 def _look_after(leases: list[Lease]) -> None:

@@ -1,10 +1,17 @@
 import random
+import threading
 
 import pytest
 
 from runs.api.following import Heard
+from runs.engine import live
+from runs.engine.live import memory
 from runs.engine.live.events import Event
 from runs.engine.live.streams import Order
+from runs.engine.models import Conversation
+from tests.building import Chat, publish, work
+from tests.running import eventually
+from tests.servers import say
 
 
 def written(epoch):
@@ -30,3 +37,27 @@ def test_half_an_emoji_waits_for_its_other_half():
     assert heard.take() == "Hi "
     heard.pieces += ["\ude00"]
     assert heard.take() == "😀"
+
+
+def test_the_events_of_a_run_that_is_deleted_midway_are_forgotten(client, owner, model):
+    model.will(say("Half", rest := threading.Event()))
+    chat = Chat.own(client, publish(owner))
+    chat.post()
+    (working := threading.Thread(target=work)).start()
+    logs = live.bus()._logs
+    eventually(lambda: any(event.text == "Half" for event in logs.get(chat.run_id, [])))
+    Conversation.objects.all().delete()
+    working.join(30)
+    rest.set()
+    assert not working.is_alive() and chat.run_id not in logs
+
+
+def test_events_that_nobody_closes_expire():
+    bus = memory.MemoryBus()
+    bus.close("ended")
+    bus.publish("ended", Event("output step", "late"))
+    bus.publish("going", Event("changed"))
+    assert set(bus._logs) == {"ended", "going"}
+    bus._last_heard["ended"] -= memory.OPEN_SECONDS + 1
+    bus.publish("new", Event("changed"))
+    assert set(bus._logs) == set(bus._last_heard) == {"going", "new"}

@@ -3,6 +3,8 @@ from dataclasses import dataclass
 from typing import Protocol
 
 QUIET_SECONDS = 3
+# The events of a run that nobody closes are kept for this long after the last of them.
+OPEN_SECONDS = 3600
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +25,9 @@ class Bus(Protocol):
 
     def close(self, run_id: str) -> None:
         """The run has ended or waits: wakes its followers, and forgets its events."""
+
+    def forget(self, run_id: str) -> None:
+        """This process has given the run up without ending it, and need not keep its events."""
 
     def follow(self, run_id: str) -> AsyncGenerator[list[Event]]:
         """All events so far, then new ones. An empty batch means: look at the database."""

@@ -2,10 +2,11 @@
 
 import asyncio
 import threading
-from collections import defaultdict, deque
+import time
+from collections import deque
 from collections.abc import AsyncGenerator
 
-from runs.engine.live.events import QUIET_SECONDS, Event
+from runs.engine.live.events import OPEN_SECONDS, QUIET_SECONDS, Event
 
 
 class Follower:
@@ -18,14 +19,19 @@ class Follower:
 class MemoryBus:
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._logs: dict[str, list[Event]] = defaultdict(list)
+        self._logs: dict[str, list[Event]] = {}
+        self._last_heard: dict[str, float] = {}
         # Those closed lately, so that a follower who comes just too late need not wait to know.
         self._closed: deque[str] = deque(maxlen=500)
         self._followers: dict[str, list[Follower]] = {}
 
     def publish(self, run_id: str, event: Event) -> None:
         with self._lock:
+            if run_id not in self._logs:
+                self._expire()
+                self._logs[run_id] = []
             self._logs[run_id].append(event)
+            self._last_heard[run_id] = time.monotonic()
             for follower in self._followers.get(run_id, []):
                 follower.unread.append(event)
                 if len(follower.unread) == 1:
@@ -34,8 +40,12 @@ class MemoryBus:
     def close(self, run_id: str) -> None:
         self.publish(run_id, Event("changed"))
         with self._lock:
-            self._logs.pop(run_id, None)
+            self._drop(run_id)
             self._closed.append(run_id)
+
+    def forget(self, run_id: str) -> None:
+        with self._lock:
+            self._drop(run_id)
 
     async def follow(self, run_id: str) -> AsyncGenerator[list[Event]]:
         with self._lock:
@@ -60,3 +70,13 @@ class MemoryBus:
 
     def problem(self) -> str:
         return ""
+
+    def _expire(self) -> None:
+        """Drops the logs that nobody will close, as when a tool prints after its run has ended."""
+        since = time.monotonic() - OPEN_SECONDS
+        for run_id in [run_id for run_id, at in self._last_heard.items() if at < since]:
+            self._drop(run_id)
+
+    def _drop(self, run_id: str) -> None:
+        self._logs.pop(run_id, None)
+        self._last_heard.pop(run_id, None)

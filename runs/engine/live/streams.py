@@ -11,12 +11,15 @@ from typing import Any
 import redis
 import redis.asyncio
 
-from runs.engine.live.events import QUIET_SECONDS, Event
+from runs.engine.live.events import OPEN_SECONDS, QUIET_SECONDS, Event
 
 logger = logging.getLogger(__name__)
 
-OPEN_SECONDS = 3600
 CLOSED_SECONDS = 10
+UNTRUSTED = (
+    "Its certificate must be valid for the host in REDIS_URL. If a private authority signed it, "
+    "add ?ssl_ca_certs=/path/to/ca.pem to the URL."
+)
 
 
 class Order:
@@ -48,6 +51,9 @@ class RedisBus:
     def close(self, run_id: str) -> None:
         self._outbox.put((_key(run_id), Event("changed"), CLOSED_SECONDS))
 
+    def forget(self, run_id: str) -> None:
+        """A worker elsewhere may be adding to the stream, so it is left to expire."""
+
     async def follow(self, run_id: str) -> AsyncGenerator[list[Event]]:
         last, block, order = b"0", QUIET_SECONDS * 1000, Order()
         async with redis.asyncio.from_url(self._url, socket_timeout=2 * QUIET_SECONDS) as client:
@@ -64,8 +70,9 @@ class RedisBus:
     def problem(self) -> str:
         try:
             self._connect().ping()
-        except (redis.RedisError, ValueError) as error:
-            return f"Cannot use the Redis server that REDIS_URL names: {error}"
+        except (redis.RedisError, ValueError, TypeError) as error:
+            problem = f"Cannot use the Redis server that REDIS_URL names: {error}"
+            return f"{problem} {UNTRUSTED}" if "CERTIFICATE_VERIFY_FAILED" in problem else problem
         return ""
 
     def _connect(self) -> redis.Redis:
@@ -76,16 +83,22 @@ class RedisBus:
         while True:
             batch = [self._outbox.get()]
             batch += [self._outbox.get() for _ in range(self._outbox.qsize())]
-            client = client or self._connect()
-            pipeline = client.pipeline(transaction=False)
-            for key, event, _ in batch:
-                pipeline.xadd(key, {"event": json.dumps([event.kind, event.text, event.place])})
-            for key, seconds in {key: seconds for key, _, seconds in batch}.items():
-                pipeline.expire(key, seconds)
             try:
-                pipeline.execute()
+                client = client or self._connect()
+                _write(client, batch)
             except redis.RedisError as error:
                 logger.warning("Live events were dropped: %s", error)
+            except Exception:
+                logger.exception("Live events were dropped")
+
+
+def _write(client: redis.Redis, batch: list[tuple[str, Event, int]]) -> None:
+    pipeline = client.pipeline(transaction=False)
+    for key, event, _ in batch:
+        pipeline.xadd(key, {"event": json.dumps([event.kind, event.text, event.place])})
+    for key, seconds in {key: seconds for key, _, seconds in batch}.items():
+        pipeline.expire(key, seconds)
+    pipeline.execute()
 
 
 def _key(run_id: str) -> str:
