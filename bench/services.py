@@ -107,6 +107,26 @@ class Redis(Scratch):
         until(redis.from_url(self.url).ping)
 
 
+class TlsRedis(Scratch):
+    """Speaks only TLS, with a certificate for 127.0.0.1 that it has signed itself."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.port, self.certificate = free_port(), self.folder / "redis.crt"
+        self.url = f"rediss://127.0.0.1:{self.port}?ssl_ca_certs={self.certificate}"
+        signing = (
+            "openssl req -x509 -newkey rsa:2048 -nodes -keyout redis.key -out redis.crt "
+            "-subj /CN=redis -addext subjectAltName=IP:127.0.0.1"
+        )
+        subprocess.run(signing.split(), cwd=self.folder, check=True, capture_output=True)
+        serving = (
+            f"redis-server --bind 127.0.0.1 --port 0 --tls-port {self.port} "
+            "--tls-cert-file redis.crt --tls-key-file redis.key --tls-auth-clients no"
+        )
+        self.spawn(*serving.split(), "--save", "")
+        until(redis.from_url(self.url).ping)
+
+
 class PostgreSQL(Scratch):
     """Needs `initdb` on the PATH, of a PostgreSQL that has pgvector."""
 

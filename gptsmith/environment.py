@@ -4,6 +4,7 @@ import os
 import secrets
 from pathlib import Path
 from typing import Any
+from urllib.parse import parse_qsl, urlencode
 
 import dj_database_url
 from django.core.exceptions import ImproperlyConfigured
@@ -56,6 +57,35 @@ def storage() -> dict[str, Any]:
     # With no size, a file that is opened would be held whole in memory.
     options = {"bucket_name": bucket, "location": folder, "max_memory_size": 2**21}
     return {"BACKEND": "storages.backends.s3.S3Storage", "OPTIONS": options}
+
+
+def redis_url() -> str:
+    """REDIS_URL, with its TLS options spelt out so that every Redis client reads them alike.
+
+    Given none, Celery's client checks no certificate.
+    """
+    url = os.environ.get("REDIS_URL", "").strip()
+    address, _, query = url.partition("#")[0].partition("?")
+    scheme, _, place = address.partition("://")
+    options = dict(parse_qsl(query))
+    if scheme.lower() != "rediss":
+        if any(name.startswith("ssl_") for name in options):
+            raise ImproperlyConfigured("REDIS_URL has ssl_ options, so it must begin rediss://.")
+        return url
+    return f"rediss://{place}?{urlencode(options | _tls_checks(options))}"
+
+
+def _tls_checks(options: dict[str, str]) -> dict[str, str]:
+    for name in ("ssl_ca_certs", "ssl_certfile", "ssl_keyfile"):
+        if name in options and not os.access(options[name], os.R_OK):
+            raise ImproperlyConfigured(f"Cannot read {options[name]}, the {name} in REDIS_URL.")
+    certificate = options.get("ssl_cert_reqs", "required").lower().removeprefix("cert_")
+    if certificate not in ("required", "optional", "none"):
+        raise ImproperlyConfigured("In REDIS_URL, ssl_cert_reqs must be required or none.")
+    host_name = options.get("ssl_check_hostname", "true").lower()
+    if certificate == "none" or host_name in ("false", "f", "no", "n", "0"):
+        return {"ssl_cert_reqs": certificate, "ssl_check_hostname": "false"}
+    return {"ssl_cert_reqs": certificate, "ssl_check_hostname": "true"}
 
 
 def cache(redis_url: str) -> dict[str, Any]:

@@ -28,7 +28,7 @@ if ENVIRONMENT_API not in ("chat", "responses"):
 PRIVATE_HOSTS = os.environ.get("GPTSMITH_PRIVATE_HOSTS", "").replace(",", " ").split()
 SANDBOXES = environment.number("GPTSMITH_SANDBOXES", 4)
 VISITOR_DAYS = environment.number("GPTSMITH_VISITOR_DAYS", 90)
-REDIS_URL = os.environ.get("REDIS_URL", "").strip()
+REDIS_URL = environment.redis_url()
 
 PUBLIC_URL = os.environ.get("GPTSMITH_URL", "").strip().rstrip("/")
 _public = urlsplit(PUBLIC_URL)
