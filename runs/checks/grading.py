@@ -2,7 +2,6 @@
 
 import re
 import time
-import unicodedata
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
@@ -14,6 +13,7 @@ from builder import database, loop
 from builder.functions.http import plain
 from builder.gpts.checks import Check, Expected
 from builder.knowledge.terms import UNSPACED
+from builder.normalizing import normalize
 from builder.providers.assembly import Assembly
 from builder.providers.errors import ModelError
 from builder.providers.models import Model
@@ -56,7 +56,7 @@ def has(text: str, phrase: str) -> bool:
 
 
 def _normal(text: str) -> str:
-    text = " ".join(re.sub("[*`]", "", unicodedata.normalize("NFKC", text).casefold()).split())
+    text = " ".join(re.sub("[*`]", "", normalize("NFKC", text).casefold()).split())
     return re.sub(f"(?<=[{UNSPACED}]) | (?=[{UNSPACED}])", "", text.replace("’", "'"))
 
 
