@@ -45,16 +45,17 @@ class Diagram:
 
 
 def lay_out(steps: list[Step]) -> Diagram:
-    """Choices jump down the right side. The builder's jumps, and all loops, go by the left."""
+    """Choices and failures jump down the right side. Other jumps, and all loops, go by the left."""
     rows = {step.name: number for number, step in enumerate(steps)}
     arrows = [a for arrows in Graph(steps).arrows.values() for a in arrows if a.end in rows]
     jumps = sorted(
-        (a for a in arrows if rows[a.end] != rows[a.start] + 1),
+        (a for a in arrows if rows[a.end] != rows[a.start] + 1 or a.on_failure),
         key=lambda a: abs(rows[a.end] - rows[a.start]),
     )
-    on_right = [a for a in jumps if rows[a.end] > rows[a.start] and (a.label or a.by_model)]
+    downward = [a for a in jumps if rows[a.end] > rows[a.start]]
+    on_right = [a for a in downward if a.label or a.by_model or a.on_failure]
     # Arrows that share a start, or an end, share a lane.
-    right_lanes = list(dict.fromkeys(a.start for a in on_right))
+    right_lanes = list(dict.fromkeys(map(_right_lane, on_right)))
     left_lanes = list(dict.fromkeys(a.end for a in jumps if a not in on_right))
     left = LANE * (len(left_lanes) + 1) + 2
     right, middle = left + WIDTH, left + WIDTH // 2
@@ -62,14 +63,16 @@ def lay_out(steps: list[Step]) -> Diagram:
     for arrow in arrows:
         start, end = (rows[name] * PITCH + HEIGHT // 2 + 1 for name in (arrow.start, arrow.end))
         if arrow in on_right:
-            lane = right + LABEL_ROOM + LANE * right_lanes.index(arrow.start)
+            lane = right + LABEL_ROOM + LANE * right_lanes.index(_right_lane(arrow))
+            # A failure is labelled where it starts, as a choice may end at the same step.
+            label_y = start + 21 if arrow.on_failure else end - 10
             lines.append(
                 Line(
                     arrow,
                     f"M{right} {start + 8}H{lane}V{end - 4}H{right + 2}",
                     f"M{right + 7} {end - 8}l-5 4 5 4",
                     right + 14,
-                    end - 10,
+                    label_y,
                 )
             )
         elif arrow in jumps:
@@ -97,3 +100,7 @@ def lay_out(steps: list[Step]) -> Diagram:
     width = right + (LABEL_ROOM + LANE * len(right_lanes) if on_right else 20)
     boxes = [Box(step, left, rows[step.name] * PITCH + 1) for step in steps]
     return Diagram(boxes, lines, width, (len(steps) - 1) * PITCH + HEIGHT + 18)
+
+
+def _right_lane(arrow: Arrow) -> str:
+    return arrow.end + " on failure" if arrow.on_failure else arrow.start

@@ -13,6 +13,7 @@ PLAIN = (
     "kind",
     "text",
     "next",
+    "on_failure",
     "source",
     "tool",
     "test",
@@ -73,9 +74,13 @@ def _step(data: QueryDict, prefix: str) -> Step:
     fields["arguments"] = {
         name: value(f"argument-{name}") for name in given if value(f"argument-{name}")
     }
-    return Step.model_validate(
+    step = Step.model_validate(
         {"name": "", "fill": bool(value("fill")), "write": bool(value("write"))} | fields
     )
+    # The form still has the fields of the kind that the step was before.
+    if not step.can_fail:
+        step.on_failure = ""
+    return step
 
 
 def _rename(step: Step, renamed: dict[str, str]) -> None:
@@ -86,6 +91,8 @@ def _rename(step: Step, renamed: dict[str, str]) -> None:
 
     step.text, step.against = rewritten(step.text), rewritten(step.against)
     step.arguments = {name: rewritten(text) for name, text in step.arguments.items()}
-    step.next, step.then = (name and renamed.get(name, name) for name in (step.next, step.then))
+    step.next, step.then, step.on_failure = (
+        name and renamed.get(name, name) for name in (step.next, step.then, step.on_failure)
+    )
     for option in step.options:
         option.to = option.to and renamed.get(option.to, option.to)

@@ -14,6 +14,7 @@ class Arrow:
     label: str = ""
     by_model: bool = False
     times: int = 0
+    on_failure: bool = False
 
 
 class Graph:
@@ -64,4 +65,7 @@ def _arrows(step: Step, following: str) -> list[Arrow]:
                 Arrow(step.name, step.then, "yes", times=step.times),
                 Arrow(step.name, following, "no"),
             ]
-    return [Arrow(step.name, following)]
+    arrows = [Arrow(step.name, following)]
+    if step.can_fail and step.on_failure:
+        arrows.append(Arrow(step.name, step.on_failure, on_failure=True))
+    return arrows

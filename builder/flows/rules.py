@@ -43,6 +43,8 @@ def _parts(graph: Graph, tools: Mapping[str, Callable]) -> Iterator[tuple[str, s
                 yield name, _("it leads nowhere. Every path must end in a reply.")
             elif arrow.end not in graph.steps:
                 yield name, _("there is no step “%(name)s” to go to.") % {"name": arrow.end}
+        if step.on_failure and not step.can_fail:
+            yield name, _("only an ask, search or call step has a path for failure.")
         if step.kind == "call":
             yield from ((name, why) for why in _call(step, tools))
         elif not (step.text.strip() or step.kind == "choose" or step.write):

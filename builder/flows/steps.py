@@ -34,6 +34,8 @@ class Step(BaseModel, extra="forbid", coerce_numbers_to_str=True):
     text: str = Field("", max_length=TEXT_LENGTH)
     # Empty for the step below.
     next: str = ""
+    # ask, search, call: where it goes if it fails. With none, the flow stops and says why.
+    on_failure: str = ""
     # ask: the names and descriptions of the fields that are wanted. With none, it gives text.
     fields: dict[str, str] = {}
     # search
@@ -57,6 +59,11 @@ class Step(BaseModel, extra="forbid", coerce_numbers_to_str=True):
     def asks_model(self) -> bool:
         asking = {"ask": True, "choose": True, "call": self.fill, "reply": self.write}
         return asking.get(self.kind, False)
+
+    @property
+    def can_fail(self) -> bool:
+        """Whether it may have a path for failure. A choice has its default instead."""
+        return self.kind in ("ask", "search", "call")
 
     @property
     def templates(self) -> list[str]:

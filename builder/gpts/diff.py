@@ -36,6 +36,7 @@ LABELS = {
     "shelved": _("Steps of other architectures"),
     "text": _("Text"),
     "next": _("Then go to"),
+    "on_failure": _("If it fails"),
     "fields": _("Fields"),
     "source": _("In"),
     "tool": _("Function or tool"),

@@ -14,7 +14,7 @@ architecture:
         main: the most direct query
         other: a query for doubts or another point of view
     - {name: pages, kind: search, source: web, text: "{{queries.main}}"}
-    - {name: more, kind: search, source: web, text: "{{queries.other}}"}
+    - {name: more, kind: search, source: web, text: "{{queries.other}}", on_failure: brief}
     - name: brief
       kind: reply
       write: true

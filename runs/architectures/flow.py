@@ -17,10 +17,13 @@ from builder.functions.forms.parameters import sample
 from builder.gpts.spec import Spec
 from builder.providers.errors import ModelError
 from builder.providers.turns import Call, Turn
-from runs.architectures.context import Context, Origin
+from runs.architectures import failures
+from runs.architectures.context import Context, Observation, Origin
+from runs.architectures.failures import StepFailed
 from runs.architectures.values import Value, Values, holds, object_in
 
 ASK_USER = "ask_user"
+CUT_OFF = ("length", "content_filter")
 
 
 def flow(context: Context, spec: Spec) -> Turn:
@@ -35,10 +38,12 @@ def flow(context: Context, spec: Spec) -> Turn:
         if step.kind == "reply":
             return visit.reply()
         arrows = [a for a in graph.arrows[step.name] if not a.times or taken[a] < a.times]
-        if step.kind in ("branch", "choose"):
-            arrow = visit.branch(arrows) if step.kind == "branch" else visit.choose(arrows)
-        else:
-            values[step.name], arrow = getattr(visit, step.kind)(), arrows[0]
+        try:
+            arrow = visit.take(arrows)
+        except StepFailed as failure:
+            if not step.on_failure:
+                return failure.halt()
+            arrow = visit.recover(failure, arrows)
         taken[arrow] += 1
 
 
@@ -51,6 +56,21 @@ class Visit:
         self.context, self.values, self.step, self.place = context, values, step, place
         self.origin = Origin(step.name, by_model)
 
+    def take(self, arrows: list[Arrow]) -> Arrow:
+        """Does what the step says, and returns the arrow to follow. Raises StepFailed."""
+        if self.step.kind == "branch":
+            return self.branch(arrows)
+        if self.step.kind == "choose":
+            return self.choose(arrows)
+        self.values[self.step.name] = getattr(self, self.step.kind)()
+        return arrows[0]
+
+    def recover(self, failure: StepFailed, arrows: list[Arrow]) -> Arrow:
+        [arrow] = [arrow for arrow in arrows if arrow.on_failure]
+        self.values[self.step.name] = failure.value
+        self.context.note(f"{self.place}/failure", Origin(self.step.name, False), arrow.end)
+        return arrow
+
     def reply(self) -> Turn:
         if not self.step.write:
             return Turn(text=self.values.fill(self.step.text))
@@ -58,23 +78,34 @@ class Visit:
 
     def ask(self) -> Value:
         if not self.step.fields:
-            return Value(self.context.ask(self.place, self.origin, self._task()).text.strip())
+            turn = self.context.ask(self.place, self.origin, self._task())
+            if turn.finish in CUT_OFF:
+                raise failures.cut_off(self.step.name)
+            return Value(turn.text.strip())
         fields = {
             name: {"type": "string", "description": about}
             for name, about in self.step.fields.items()
         }
-        return Value(
-            json.dumps(self._structured(self._task(), _closed(fields)) or {}, ensure_ascii=False)
-        )
+        found = self._structured(self._task(), _closed(fields))
+        if found is None:
+            raise failures.no_fields(self.step.name)
+        return Value(json.dumps(found, ensure_ascii=False))
 
     def search(self) -> Value:
         tool = WEB_SEARCH if self.step.source == "web" else SEARCH_KNOWLEDGE
-        if tool == WEB_SEARCH and not self.context.tool(tool):
+        if not self.context.tool(tool):
+            if tool == SEARCH_KNOWLEDGE:
+                return Value("")
+            if self.step.on_failure:
+                raise failures.of_search(self.step.source)
             raise ModelError(
                 _("This GPT needs web search. It must be set up in Settings, and on in the editor.")
             )
         query = self.values.fill(self.step.text) or self.context.question
-        return self._use(tool, {"query": query}) if self.context.tool(tool) else Value("")
+        seen = self._use(tool, {"query": query})
+        if seen.failed:
+            raise failures.of_search(self.step.source)
+        return Value(seen.plain, seen.text)
 
     def call(self) -> Value:
         offer = self.context.tool(self.step.tool)
@@ -93,13 +124,21 @@ class Visit:
                 f"Give the arguments of {self.step.tool} ({offer.description}) for this: ",
                 self.context.question,
             ]
-            given = (
-                self._structured(task, schema | {"properties": rest, "required": required}) or {}
-            ) | given
-        return self._use(offer.name if offer else self.step.tool, given)
+            filled = self._structured(task, schema | {"properties": rest, "required": required})
+            # Even if all are optional: a refund with no amount may be a refund of everything.
+            if filled is None:
+                raise failures.no_arguments(self.step.tool)
+            given = filled | given
+        seen = self._use(offer.name if offer else self.step.tool, given)
+        if seen.failed or seen.denied or seen.unknown:
+            raise failures.of_call(self.step.tool, seen)
+        return Value(seen.plain, seen.text)
 
     def ask_user(self) -> Value:
-        return self._use(ASK_USER, {"question": self.values.fill(self.step.text)})
+        seen = self._use(ASK_USER, {"question": self.values.fill(self.step.text)})
+        if seen.failed or seen.denied:
+            raise failures.of_call(self.step.name, seen)
+        return Value(seen.plain, seen.text)
 
     def branch(self, arrows: list[Arrow]) -> Arrow:
         step = self.step
@@ -131,21 +170,25 @@ class Visit:
     def _task(self) -> list[str]:
         return self.values.pieces(self.step.text, for_model=True)
 
-    def _use(self, tool: str, given: dict[str, Any]) -> Value:
+    def _use(self, tool: str, given: dict[str, Any]) -> Observation:
         call = Call(id=self.place, name=tool, arguments=json.dumps(given))
         [seen] = self.context.tools(f"{self.place}/use", [call], self.origin)
-        return Value(seen.plain, seen.text)
+        return seen
 
     def _structured(self, task: list[str], schema: dict[str, Any]) -> dict[str, Any] | None:
         """What the model gives for a schema, at the first or the second asking."""
         # The schema is in the prompt too, for servers that cannot enforce one.
         task = [*task, "\n\nReply in JSON: ", json.dumps(schema["properties"], ensure_ascii=False)]
         for place in (self.place, f"{self.place}/again"):
-            found = object_in(self.context.ask(place, self.origin, task, schema).text)
-            found = found and arguments.prune(found, schema)
-            mistakes = (
-                ["it is no JSON object"] if found is None else arguments.mistakes(found, schema)
-            )
+            turn = self.context.ask(place, self.origin, task, schema)
+            found = object_in(turn.text)
+            if turn.finish in CUT_OFF:
+                mistakes = ["it was cut off"]
+            elif found is None:
+                mistakes = ["it is no JSON object"]
+            else:
+                found = arguments.prune(found, schema)
+                mistakes = arguments.mistakes(found, schema)
             if not mistakes:
                 return found
             task = [*task, f"\n\nYour last reply was not valid: {'; '.join(mistakes)}"]

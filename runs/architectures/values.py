@@ -4,7 +4,7 @@ import json
 import re
 import unicodedata
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from builder.flows.steps import REFERENCE, Test
@@ -15,6 +15,12 @@ class Value:
     plain: str
     # For the model, where that differs: passages come with their numbers and places.
     told: str = ""
+    # Fields that are not read from `plain` as JSON: those of a call that failed.
+    fields: dict[str, str] = field(default_factory=dict)
+
+    def at(self, path: str) -> str:
+        """The field that a path such as `.status` names."""
+        return self.fields.get(path[1:]) or _field(self.plain, path)
 
 
 class Values(dict[str, Value]):
@@ -25,7 +31,7 @@ class Values(dict[str, Value]):
         for name, path, text in zip(rest[::3], rest[1::3], rest[2::3], strict=True):
             value = self.get(name, Value(""))
             whole = (for_model and value.told) or value.plain
-            pieces += [_field(value.plain, path) if path else whole, text]
+            pieces += [value.at(path) if path else whole, text]
         return pieces
 
     def fill(self, template: str) -> str:

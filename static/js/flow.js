@@ -35,7 +35,7 @@ function redraw() {
 // Meanwhile, the lists of steps and options follow a name as it is typed.
 on("input", "#flow-form [name$=-name]", (input) => {
   const isOption = input.name.endsWith("option-name");
-  const lists = isOption ? input.closest(".flow-step").querySelectorAll("[name$=-default]") : form().querySelectorAll("[name$=-to], [name$=-then], [name$=-next]");
+  const lists = isOption ? input.closest(".flow-step").querySelectorAll("[name$=-default]") : form().querySelectorAll("[name$=-to], [name$=-then], [name$=-next], [name$=-on_failure]");
   const peers = [...(isOption ? input.closest(".flow-step").querySelectorAll("[name$=option-name]") : form().querySelectorAll(".flow-step > .row [name$=-name]"))];
   for (const list of lists) list.options[peers.indexOf(input) + (isOption ? 0 : 1)].text = input.value;
 });

@@ -23,6 +23,11 @@ def search(name, text="x", **fields):
         ("chain", [search("a", "{{b}}"), search("b"), END], "{{b}} is not the result"),
         ("chain", [search("a", "{{nothing}}"), END], "{{nothing}} is not the result"),
         ("chain", [search("a", next="gone"), END], "no step “gone”"),
+        ("chain", [search("a", on_failure="gone"), END], "no step “gone”"),
+        ("chain", [search("b", next="a"), END, search("a", on_failure="end")], "leads nowhere"),
+        ("chain", [search("a", on_failure="a"), END], "only a state machine"),
+        ("machine", [search("a", on_failure="a"), END], "no limit"),
+        ("router", [CHOOSE | {"on_failure": "end"}, END], "has a path for failure"),
         ("chain", [END, search("a", next="end")], "no arrow leads"),
         ("chain", [search("a")], "leads nowhere"),
         ("chain", [search("a"), search("a"), END], "name is taken"),
@@ -52,6 +57,12 @@ def test_trying_another_rung_keeps_the_builders_steps():
     assert not own.on("router").steps and own.on("router").on("agent").on("code") == own
 
 
+def test_a_path_for_failure_is_drawn_apart_from_the_path_for_success():
+    steps = [Step(**search("a", on_failure="end")), Step(**END)]
+    success, failure = diagram.lay_out(steps).lines
+    assert failure.arrow.on_failure and failure.path != success.path
+
+
 def test_every_walk_through_a_flow_that_is_accepted_ends_in_a_reply():
     chance, accepted = random.Random(6), 0
     for _ in range(1500):
@@ -60,6 +71,7 @@ def test_every_walk_through_a_flow_that_is_accepted_ends_in_a_reply():
             Step(**LOOP | {"name": n, "then": chance.choice(names), "times": chance.randrange(3)})
             for n in names[:-1]
         ]
+        steps[1] = chance.choice([steps[1], Step(**search("b", on_failure=chance.choice(names)))])
         for step in steps:
             step.next = chance.choice(["", "", *names])
         diagram.lay_out(steps := [*steps, Step(**END)])

@@ -50,6 +50,10 @@ def _fingerprint(spec: Spec) -> str:
     ).hexdigest()
 
 
+def _fails_to(call: Step, step: Step) -> bool:
+    return call.kind == "call" and call.on_failure == step.name
+
+
 def _dialog(request: UserRequest, gpt: GPT, steps: list[Step], faults: list[str]) -> HttpResponse:
     tools = gpt.spec.callables()
     graph = Graph(steps) if steps else None
@@ -59,6 +63,7 @@ def _dialog(request: UserRequest, gpt: GPT, steps: list[Step], faults: list[str]
         earlier = [s for n, s in enumerate(steps) if step.name in after[s.name] or n < number]
         results = [s for s in earlier if s.kind not in ("reply", "branch")]
         names = [name for s in results for name in [s.name, *(f"{s.name}.{f}" for f in s.fields)]]
+        names += [f"{s.name}.reason" for s in results if _fails_to(s, step)]
         parameters = tools[step.tool].parameters if step.tool in tools else []
         rows.append(
             {

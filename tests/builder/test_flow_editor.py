@@ -1,0 +1,65 @@
+import re
+
+import pytest
+
+from builder.gpts import diff
+from builder.gpts.models import GPT
+from tests.building import function, publish
+
+STEPS = [
+    {"name": "pay", "kind": "call", "tool": "refund", "fill": True},
+    {"name": "done", "kind": "reply", "text": "Your money is back."},
+]
+
+
+@pytest.fixture
+def gpt(owner, api):
+    architecture = {"kind": "chain", "steps": STEPS}
+    return publish(owner, functions=[function(api, "refund", "POST")], architecture=architecture)
+
+
+@pytest.fixture
+def post(client, gpt):
+    """Sends the form, with a third step that the first goes to if it fails."""
+
+    def send(button, changes=None):
+        address = f"/gpts/{gpt.pk}/flow"
+        steps = [STEPS[0] | {"on_failure": "sorry"}, STEPS[1], STEPS[1] | {"name": "sorry"}]
+        form = {f"{n}-{key}": value for n, step in enumerate(steps) for key, value in step.items()}
+        form["was"] = [step["name"] for step in steps]
+        form["fingerprint"] = re.search(r'fingerprint" value="(\w+)', client.get(address).text)[1]
+        return client.post(address, form | {"button": button} | (changes or {})).text
+
+    return send
+
+
+def test_the_editor_offers_a_path_for_failure_and_saves_it(client, gpt, post):
+    assert "Stop and say so" in client.get(f"/gpts/{gpt.pk}/flow").text
+    assert "pay → sorry (if it fails)" in post("save")
+    saved = GPT.objects.get().spec
+    assert saved.architecture.steps[0].on_failure == "sorry"
+    assert "If it fails: sorry" in str(list(diff.changes(gpt.spec, saved)))
+
+
+def test_a_path_for_failure_follows_a_step_that_is_renamed(post):
+    post("save", {"2-name": "regret"})
+    assert GPT.objects.get().spec.architecture.steps[0].on_failure == "regret"
+
+
+def test_a_path_for_failure_to_a_removed_step_is_not_saved(post):
+    assert "<option selected>sorry</option>" in post("remove 2")
+    assert "there is no step “sorry”" in post("save", {"was": ["pay", "done"]})
+
+
+def test_a_step_loses_its_path_for_failure_with_a_kind_that_has_none(post):
+    post("save", {"was": ["pay", "done"], "0-kind": "ask_user", "0-text": "Which order?"})
+    first = GPT.objects.get().spec.architecture.steps[0]
+    assert (first.kind, first.on_failure) == ("ask_user", "")
+
+
+def test_steps_that_were_stored_without_the_field_are_unchanged(client, gpt):
+    for step in gpt.draft["architecture"]["steps"]:
+        del step["on_failure"]
+    gpt.save()
+    assert not GPT.objects.get().has_unpublished_changes
+    assert "If it fails or is denied" in client.get(f"/gpts/{gpt.pk}/flow").text
