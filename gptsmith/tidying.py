@@ -49,7 +49,7 @@ def tidy() -> None:
     Session.objects.filter(expire_date__lt=now).delete()
     Tally.objects.filter(ends_at__lt=now).delete()
     _forget_visitors()
-    loose = Document.objects.filter(purpose="", created_at__lt=now - UNCLAIMED)
+    loose = Document.objects.filter(purpose="", successors=None, created_at__lt=now - UNCLAIMED)
     loose = loose.exclude(pk__in=Attachment.objects.exclude(document=None).values("document"))
     if candidates := set(loose.values_list("pk", flat=True)):
         for pk in candidates - _held(DEFAULT_DB_ALIAS):

@@ -53,7 +53,9 @@ def _chain(tools: Mapping[str, Callable]) -> list[Step]:
         web = Step(name="pages", kind="search", source="web", text="{{query}}")
         searches = [*searches, web] if SEARCH_KNOWLEDGE in tools else [web]
     reply = _reply(tools, *(step.name for step in searches))
-    return [Step(name="query", kind="ask", text=REWRITE), *searches, reply]
+    # A search that is given no query takes the question.
+    query = Step(name="query", kind="ask", text=REWRITE, on_failure=searches[0].name)
+    return [query, *searches, reply]
 
 
 def _router(tools: Mapping[str, Callable]) -> list[Step]:
@@ -100,12 +102,11 @@ def _machine(tools: Mapping[str, Callable]) -> list[Step]:
         Option(name="search_again", when="They do not.", to="query", times=2),
     ]
     judging = "{{passages}}\n\n{{more}}\n\nDo these passages answer this? {{question}}"
+    rewording = f"Use other words than before. {{{{query}}}}\n{REWRITE}"
     return [
         Step(name="passages", kind="search", source=source, text="{{question}}"),
         Step(name="judge", kind="choose", text=judging, options=options, default="answer"),
-        Step(
-            name="query", kind="ask", text=f"Use other words than before. {{{{query}}}}\n{REWRITE}"
-        ),
+        Step(name="query", kind="ask", text=rewording, on_failure="more"),
         Step(name="more", kind="search", source=source, text="{{query}}", next="judge"),
         _reply(tools, "passages", "more"),
     ]

@@ -21,7 +21,7 @@ deleting_for_good = Signal()
 @transaction.atomic
 def release(gpt: GPT, names: Iterable[str]) -> None:
     """Deletes those of these that neither the draft nor any version uses."""
-    discard(set(names) - _held(gpt))
+    discard(_with_editions(gpt, set(names)) - _held(gpt))
 
 
 @transaction.atomic
@@ -61,7 +61,13 @@ def delete_for_good(content: Content) -> None:
 
 
 def _held(gpt: GPT) -> set[str]:
-    return gpt.spec.held.union(*(version.spec.held for version in gpt.versions.all()))
+    held = gpt.spec.held.union(*(version.spec.held for version in gpt.versions.all()))
+    return _with_editions(gpt, held)
+
+
+def _with_editions(gpt: GPT, names: set[str]) -> set[str]:
+    """A file's earlier editions stay for as long as it does."""
+    return names | Document.objects.filter(content__owner=gpt.owner_id).before(names)
 
 
 def discard(names: set[str]) -> None:

@@ -97,19 +97,27 @@ DASH = re.compile(r"^( *)- ")
 
 def changes(old: Spec, new: Spec) -> Iterator[tuple[Any, list[tuple[str, str]]]]:
     for field in Spec.model_fields:
-        if getattr(old, field) != getattr(new, field):
+        before, after = getattr(old, field), getattr(new, field)
+        if before == after:
+            continue
+        if field in ("knowledge", "interpreter_files"):
+            yield LABELS[field], _files(set(before), set(after))
+        else:
             lines = list(unified_diff(_lines(old, field), _lines(new, field), n=2))[3:MOST_LINES]
             yield LABELS.get(field, field), [(s[0], "…" if s[0] == "@" else s[1:]) for s in lines]
 
 
+def _files(before: set[str], after: set[str]) -> list[tuple[str, str]]:
+    """The files that left and came. They go by id, as two editions can read the same here."""
+    files = Document.objects.filter(pk__in=before ^ after).order_by("name", "created_at")
+    return [
+        ("+" if file.pk in after else "-", f"{file.name} ({file.created_at:%Y-%m-%d %H:%M})")
+        for file in files[:MOST_LINES]
+    ]
+
+
 def _lines(spec: Spec, field: str) -> list[str]:
     value = getattr(spec, field)
-    if field in ("knowledge", "interpreter_files"):
-        files = Document.objects.filter(pk__in=value).order_by("name")
-        return [
-            f"{name} ({made:%Y-%m-%d %H:%M})"
-            for name, made in files.values_list("name", "created_at")
-        ]
     if field == "starters":
         return list(spec.starters)
     if field == "tools":

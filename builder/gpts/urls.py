@@ -16,6 +16,7 @@ one_gpt = [
     path("files/search", knowledge.try_search, name="try_search"),
     path("files/earlier", documents.earlier, name="earlier_files"),
     path("files/<document>/remove", knowledge.remove, name="remove_file"),
+    path("files/<document>/keep-both", knowledge.keep_both, name="keep_both"),
     path("files/<document>/mark", knowledge.mark, name="mark_file"),
     path("functions/new", functions.edit, name="add_function"),
     path("functions/<function>", functions.edit, name="function"),

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from django.db import transaction
 from django.db.models import QuerySet
+from django.dispatch import Signal
 from django.utils import timezone
 
 from builder import database, disk, storage
@@ -25,6 +26,9 @@ logger = logging.getLogger(__name__)
 BATCH = 200
 IDLE_SECONDS = 5
 FETCHING = timedelta(minutes=5)
+
+# Sent with the `content`, in the transaction that makes it ready or failed.
+reading_ended = Signal()
 
 # Starting a reader takes as long as reading a hundred small files, so it waits for the next.
 _idle: list[tuple[float, Child]] = []
@@ -147,6 +151,7 @@ def _index(content: Content, file: File) -> None:
             term_count=term_count,
         )
         Passage.objects.bulk_create(batch)
+        reading_ended.send(Content, content=content)
         Index.changed()
 
 
@@ -161,4 +166,5 @@ def _fail(content: Content, file: File, error: Unreadable) -> None:
     content.report(kind=file.kind, encoding=file.encoding)
     content.fail(error.problem, error.detail)
     content.passages.all().delete()
+    reading_ended.send(Content, content=content)
     Index.changed()

@@ -1,4 +1,5 @@
 import hashlib
+from collections.abc import Iterable
 from functools import partial
 from pathlib import PurePath
 
@@ -114,6 +115,16 @@ class Documents(models.QuerySet["Document"]):
             name = text.storable(PurePath(name).name)[-255:]
             return self.create(content=content, name=name, url=url)
 
+    def before(self, ids: Iterable[str]) -> set[str]:
+        """The ids of all the earlier editions of these documents."""
+        replaces = dict(self.exclude(replaces=None).values_list("pk", "replaces"))
+        found = set()
+        for pk in ids:
+            while pk in replaces:
+                pk = replaces.pop(pk)
+                found.add(pk)
+        return found
+
     @transaction.atomic
     def discard(self) -> None:
         """Deletes these, with the passages and files that no other document shares."""
@@ -137,6 +148,8 @@ class Document(Made):
     name = models.CharField(max_length=255)
     # Where it was fetched from, if it was.
     url = models.TextField(blank=True)
+    # The edition whose place it took in a draft.
+    replaces = models.ForeignKey("self", models.SET_NULL, null=True, related_name="successors")
     # A file that came through the API has one, and stays until it is deleted there.
     purpose = models.CharField(max_length=20, blank=True)
     expires_at = models.DateTimeField(null=True, db_index=True)

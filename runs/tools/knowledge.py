@@ -132,8 +132,9 @@ def _outline(content: Content, room: int) -> Iterator[str]:
 def _read(
     documents: QuerySet[Document], name: str, first_page: int = 1, last_page: int | None = None
 ) -> Result:
-    # Of two files with one name, the newer is meant.
-    document = documents.filter(name__iexact=name).last()
+    # Of two files with one name, the newer is meant, unless it cannot be read.
+    named = documents.filter(name__iexact=name)
+    document = named.exclude(content__passage_count=0).last() or named.last()
     if not document and len(near := documents.filter(name__icontains=name)[:2]) == 1:
         document = near[0]
     if not document:

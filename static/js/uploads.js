@@ -4,12 +4,16 @@ import { csrfToken, element, reason } from "./site.js";
 const drop = document.getElementById("drop");
 const list = document.getElementById("uploads");
 let queue = Promise.resolve();
+// The id of a file that has replaced another, until its row has been shown.
+let newEdition = null;
 
-function send(file, progress) {
+function send(file, progress, beside) {
   return new Promise((resolve) => {
     if (file.size > Number(drop.dataset.limit)) return resolve(drop.dataset.tooLarge);
     const [xhr, body] = [new XMLHttpRequest(), new FormData()];
     body.append("file", file);
+    if (beside) body.append("beside", "on");
+    xhr.onload = () => noteEdition(xhr);
     xhr.upload.onprogress = (event) => (progress.value = event.loaded / event.total);
     xhr.onloadend = () => resolve(xhr.status === 204 ? "" : reason(xhr));
     xhr.open("POST", drop.dataset.upload);
@@ -19,14 +23,22 @@ function send(file, progress) {
   });
 }
 
+function noteEdition(xhr) {
+  newEdition = xhr.getResponseHeader("X-New-Edition") ?? newEdition;
+}
+
 function add(files) {
+  // Files of one name that are chosen together are not editions of each other.
+  const names = new Set();
   for (const problem of list.querySelectorAll(".problem")) problem.parentElement.remove();
   for (const file of files) {
     const [row, progress] = [element("li"), element("progress", { value: 0 })];
     row.append(element("span", { className: "clip grow", textContent: file.name }), progress);
+    const name = file.name.normalize("NFKC").toUpperCase().toLowerCase();
     list.append(row);
     queue = queue.then(async () => {
-      const problem = await send(file, progress);
+      const problem = await send(file, progress, names.has(name));
+      if (!problem) names.add(name);
       if (problem) progress.replaceWith(element("p", { className: "problem whole", textContent: problem }));
       else row.remove();
       htmx.trigger(document.body, "indexing");
@@ -60,4 +72,11 @@ addEventListener("beforeunload", (event) => {
 const files = document.getElementById("files");
 let scrolled = 0;
 files.addEventListener("htmx:beforeSwap", () => (scrolled = files.querySelector("ul")?.scrollTop ?? 0));
-files.addEventListener("htmx:afterSwap", () => files.querySelector("ul")?.scrollTo(0, scrolled));
+files.addEventListener("htmx:afterSwap", () => {
+  files.querySelector("ul")?.scrollTo(0, scrolled);
+  const row = newEdition && document.getElementById(`open-${newEdition}`)?.closest("li");
+  if (!row) return;
+  row.scrollIntoView({ block: "nearest" });
+  newEdition = null;
+});
+document.addEventListener("htmx:beforeOnLoad", ({ detail }) => noteEdition(detail.xhr));

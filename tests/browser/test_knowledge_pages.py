@@ -39,3 +39,25 @@ def test_from_a_scan_to_a_cited_page_and_deleting_it(app, model_server, new_page
     page.once("dialog", lambda confirm: confirm.accept())
     press(page, "Delete for good")
     expect(page.locator("#file-list li")).to_have_count(1)
+
+
+def test_a_new_edition_is_scrolled_to_and_both_can_be_kept(app, model_server, new_page):
+    app.use(model_server).serve()
+    page = new_page()
+    steps.become_admin(page, app)
+    steps.create_gpt(page, "Lamp shop")
+    names = ["prices.txt", "notes.txt", "Notes.txt", *(f"{n}.txt" for n in range(7))]
+    files = [
+        {"name": name, "mimeType": "text/plain", "buffer": f"Lamps cost {n}".encode()}
+        for n, name in enumerate(names)
+    ]
+    page.locator("#drop input").set_input_files(files)
+    rows = page.locator("#file-list li")
+    expect(rows.filter(has_text="Ready")).to_have_count(10)
+    expect(rows.filter(has_text="has the same name")).to_have_count(2)
+
+    steps.upload(page, "prices.txt", b"Lamps cost 20")
+    expect(rows.filter(has_text="Replaced the edition of")).to_be_in_viewport()
+    expect(rows.filter(has_text="Ready")).to_have_count(10)
+    press(page, "Keep both")
+    expect(rows.filter(has_text="prices.txt")).to_have_count(2)

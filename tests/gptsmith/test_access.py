@@ -46,7 +46,7 @@ TABLE = {
         ~files/earlier ~files/<document>/remove ~files/<document>/mark ~functions/new
         ~functions/<function> ~functions/<function>/remove ~flow ~versions ~versions/<int:number>
         ~api ~checks ~checks/new ~checks/upload ~checks/compare ~checks/gate ~checks/<key>
-        ~export ~duplicate
+        ~export ~duplicate ~files/<document>/keep-both
     """,
     frozenset({"owner"}): """
         ~delete ~people ~insights ~links ~links/<int:link>/limits ~links/<int:link>/revoke

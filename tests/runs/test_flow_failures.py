@@ -134,6 +134,24 @@ def test_the_router_as_it_comes_does_not_answer_from_a_denied_call(visit, api, m
     assert chat.run.answer.text == DENIED and len(model.asked) == 2
 
 
+def test_the_chain_as_it_comes_searches_for_the_question_if_its_query_is_cut_off(
+    visit, owner, model
+):
+    model.will(cut("Opening"), say("Brass [1]."))
+    run = visit(knowledge=[document(owner, "a.txt", "Lamps are brass").pk]).ask("Lamps?")
+    assert run.steps.get(kind="tool").arguments == {"query": "Lamps?"}
+    assert run.answer.text == "Brass [1]."
+
+
+def test_a_call_that_succeeds_when_it_is_sent_again_goes_on(visit, api):
+    replies = [HANG_UP, Reply({"ok": True})]
+    api.routes["/orders/7"] = lambda request: replies.pop(0)
+    chat = visit(REFUND, DONE)
+    chat.ask("7")
+    chat.answer("allow")
+    assert chat.run.answer.text == "Your money is back."
+
+
 def test_the_web_brief_goes_on_without_its_second_search(client, api, model, web_search, owner):
     found = Reply({"results": [{"title": "Pumps", "url": f"{api.url}/a", "content": "They cope"}]})
     api.routes["/search"] = lambda request: Reply(b"", 429) if "doubt" in request.path else found

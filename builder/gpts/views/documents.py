@@ -52,11 +52,12 @@ def delete_for_good(request: UserRequest, pk: str) -> HttpResponse:
 
 
 def earlier(request: UserRequest, pk: str) -> HttpResponse:
-    """The files that only published versions still have."""
+    """The files that only published versions still have, and the editions that were replaced."""
     gpt = editable(request, pk)
     ids = {pk for version in gpt.versions.all() for pk in version.spec.knowledge}
+    ids |= Document.objects.filter(content__owner=gpt.owner_id).before([*ids, *gpt.spec.knowledge])
     documents = Document.objects.in_bulk(ids - set(gpt.spec.knowledge)).values()
-    context = {"documents": sorted(documents, key=lambda document: document.name)}
+    context = {"documents": sorted(documents, key=lambda d: (d.name, d.created_at))}
     return render(request, "knowledge/earlier.html", context)
 
 

@@ -3,21 +3,22 @@
 import re
 from typing import Any
 
+from django.core.exceptions import ValidationError
 from django.core.files.base import ContentFile
 from django.db.models import Count, Q
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
+from django_htmx.http import trigger_client_event
 
 from builder import jobs, text
 from builder.accounts.requests import UserRequest, refusal
 from builder.functions import outbound
-from builder.gpts import cleanup
+from builder.gpts import editions
 from builder.gpts.models import GPT
-from builder.gpts.spec import MOST_DOCUMENTS
 from builder.gpts.views.access import editable
-from builder.knowledge import web
+from builder.knowledge import identity, web
 from builder.knowledge.embedding import vectors
 from builder.knowledge.forms import PastedTextForm, WebPageForm
 from builder.knowledge.models import Content, Document
@@ -38,13 +39,16 @@ def listing(gpt: GPT, name: str = "") -> dict[str, Any]:
     )
     # In a long list, those that need a look come first.
     order = ["ready", "-created_at"] if counts["all"] > SHOWN else ["created_at"]
-    shown = chosen.filter(name__icontains=name).select_related("content")
+    found = chosen.filter(name__icontains=name).select_related("content", "replaces")
+    shown = list(
+        found.alias(ready=Q(content__status=Content.Status.READY)).order_by(*order)[:SHOWN]
+    )
     progress = vectors.progress(Content.objects.filter(pk__in=chosen.values("content")))
     return {
         "gpt": gpt,
-        "documents": shown.alias(ready=Q(content__status=Content.Status.READY)).order_by(*order)[
-            :SHOWN
-        ],
+        "documents": shown,
+        "with_stand_in": {d.pk for d in shown if editions.has_stand_in(gpt.spec, d)},
+        "namesakes": identity.namesakes(shown),
         "counts": counts,
         "progress": progress,
         "busy": counts["reading"] or progress.working,
@@ -62,9 +66,10 @@ def upload(request: UserRequest, pk: str) -> HttpResponse:
     if not (file := request.FILES.get("file")):
         return refusal(_("Choose a file."))
     try:
-        return _attach(gpt, Document.objects.add(gpt.owner, file.name or "", file))
+        document = Document.objects.add(gpt.owner, file.name or "", file)
     except Unreadable as error:
         return refusal(explain(error.problem, error.detail))
+    return _attach(gpt, document, replace="beside" not in request.POST)
 
 
 def web_page(request: UserRequest, pk: str) -> HttpResponse:
@@ -90,11 +95,16 @@ def pasted_text(request: UserRequest, pk: str) -> HttpResponse:
 
 @require_POST
 def remove(request: UserRequest, pk: str, document: str) -> HttpResponse:
-    gpt = editable(request, pk)
-    with gpt.editing() as spec:
-        removed = {document} & set(spec.knowledge)
-        spec.knowledge = [other for other in spec.knowledge if other != document]
-    cleanup.release(gpt, removed)
+    editions.remove(editable(request, pk), document)
+    return HttpResponse(status=204, headers=CHANGED)
+
+
+@require_POST
+def keep_both(request: UserRequest, pk: str, document: str) -> HttpResponse:
+    try:
+        editions.keep_both(editable(request, pk), document)
+    except ValidationError as error:
+        return trigger_client_event(refusal(error.messages[0], 409), "indexing")
     return HttpResponse(status=204, headers=CHANGED)
 
 
@@ -120,18 +130,14 @@ def _dialog(request: UserRequest, form: WebPageForm | PastedTextForm, title: str
     return render(request, "knowledge/add.html", {"form": form, "title": title})
 
 
-def _attach(gpt: GPT, document: Document) -> HttpResponse:
-    with gpt.editing() as spec:
-        twins = Document.objects.filter(content=document.content)
-        twin = next((other for other in twins if other.pk in spec.knowledge), None)
-        full = len(spec.knowledge) >= MOST_DOCUMENTS
-        if not (twin or full):
-            spec.knowledge.append(document.pk)
-    jobs.send(read_files)
-    if twin or full:
-        cleanup.release(gpt, [document.pk])
-    if twin and twin.name != document.name:
-        return refusal(_("The same file is here already, as %(name)s.") % {"name": twin.name})
-    if full:
-        return refusal(_("A GPT holds at most 10,000 files."))
-    return HttpResponse(status=204, headers=CHANGED)
+def _attach(gpt: GPT, document: Document, replace: bool = True) -> HttpResponse:
+    try:
+        editions.add(gpt, document, replace)
+    except ValidationError as error:
+        return refusal(error.messages[0])
+    finally:
+        jobs.send(read_files)
+    response = HttpResponse(status=204, headers=CHANGED)
+    if document.replaces_id:
+        response["X-New-Edition"] = document.pk
+    return response

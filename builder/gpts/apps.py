@@ -1,0 +1,10 @@
+from importlib import import_module
+
+from django.apps import AppConfig
+
+
+class Gpts(AppConfig):
+    name = "builder.gpts"
+
+    def ready(self) -> None:
+        import_module("builder.gpts.editions")

@@ -1,0 +1,44 @@
+"""The names and addresses that count as the same, so that a file is known when it comes again."""
+
+import unicodedata
+from collections import Counter
+from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
+
+from builder.knowledge.models import Document
+
+DEFAULT_PORTS = {"http": ":80", "https": ":443"}
+
+
+def name_key(name: str) -> str:
+    """A name without its case or its Unicode spelling: macOS may send “é” as two characters."""
+    return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", name).casefold())
+
+
+def address_key(url: str) -> str:
+    """An address without what seldom changes the page. The case of its path does count."""
+    try:
+        parts = urlsplit(url)
+    except ValueError:
+        # An imported file's address is whatever gpt.yaml said.
+        return url
+    host = parts.netloc.lower().removesuffix(DEFAULT_PORTS.get(parts.scheme, ""))
+    path = unicodedata.normalize("NFC", unquote(parts.path, errors="surrogateescape"))
+    pairs = parse_qsl(parts.query, keep_blank_values=True, errors="surrogateescape")
+    query = sorted(pair for pair in pairs if not pair[0].startswith("utm_"))
+    written = urlencode(query, errors="surrogateescape")
+    return f"{host.removeprefix('www.')}{path.rstrip('/')}?{written}"
+
+
+def is_same(document: Document, name: str, url: str) -> bool:
+    """Whether a document is an edition of the file that has this name and address."""
+    # Many pages of a site have one title, so two addresses are never judged by their names.
+    if document.url and url:
+        return address_key(document.url) == address_key(url)
+    return name_key(document.name) == name_key(name)
+
+
+def namesakes(documents: list[Document]) -> set[str]:
+    """The ids of the files that share their name, and of the pages that share their address."""
+    keys = {d.pk: address_key(d.url) if d.url else name_key(d.name) for d in documents}
+    counts = Counter(keys.values())
+    return {pk for pk, key in keys.items() if counts[key] > 1}
