@@ -48,7 +48,7 @@ def listing(gpt: GPT, name: str = "") -> dict[str, Any]:
         "gpt": gpt,
         "documents": shown,
         "with_stand_in": {d.pk for d in shown if editions.has_stand_in(gpt.spec, d)},
-        "namesakes": identity.namesakes(shown),
+        "namesakes": identity.namesakes([d for d in shown if not d.content.failed]),
         "counts": counts,
         "progress": progress,
         "busy": counts["reading"] or progress.working,

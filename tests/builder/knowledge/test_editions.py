@@ -99,7 +99,7 @@ def test_the_same_address_replaces_its_page_whatever_the_title(editor, api):
 def test_two_addresses_with_one_title_are_two_files(editor, api):
     editor.fetch(api, "/2025", OLD)
     editor.fetch(api, "/2026", NEW)
-    assert len(editor.quoted) == 2 and "same name" not in editor.page
+    assert len(editor.quoted) == 2 and "Another file" not in editor.page
 
 
 @pytest.mark.parametrize(
