@@ -68,8 +68,8 @@ def gpt(owner, api):
     return publish(owner, functions=[function(api), function(api, "pay", "POST"), quiet])
 
 
-def check(run, api):
-    assert (run.status, run.answer.text) == ("done", "All done")
+def check(run, api, answer="All done"):
+    assert (run.status, run.answer.text) == ("done", answer)
     posts = Counter(request.path for request in api.requests if request.method == "POST")
     assert max(posts.values(), default=1) == 1
     for step in run.steps.filter(name__in=["pay", "log"], status="done"):
@@ -156,6 +156,9 @@ PAY = {"name": "paid", "kind": "call", "tool": "pay", "arguments": {"id": "2"}}
 FIND = {"name": "found", "kind": "search", "text": "{{question}} lamp"}
 WRITE = {"name": "reply", "kind": "reply", "write": True}
 AGAIN = [{"name": "stop", "to": "reply"}, {"name": "more", "to": "found", "times": 1}]
+NO_REPLY = (
+    "The call to “pay” got no reply: it may or may not have been carried out. I stopped there."
+)
 FLOWS = {
     "code": [FIND, PAY, {"name": "reply", "kind": "reply", "text": "All done"}],
     "single": [PAY, WRITE],
@@ -180,7 +183,7 @@ def test_a_crash_at_any_write_of_a_flow_ends_the_same(client, owner, model, api,
         architecture={"kind": kind, "steps": FLOWS[kind]},
     )
     if rung == "nested":
-        inner = PAY | {"tool": "inner", "arguments": {"message": "Pay"}}
+        inner = PAY | {"tool": "inner", "arguments": {"message": "Pay"}, "on_failure": "reply"}
         gpt = publish(
             owner,
             functions=[{"kind": "gpt", "name": "inner", "gpt": gpt.pk}],
@@ -192,8 +195,12 @@ def test_a_crash_at_any_write_of_a_flow_ends_the_same(client, owner, model, api,
         moments = iter(range(1000))
         crash_when(lambda point=point, moments=moments: next(moments) == point)
         run = drive(Chat.own(client, gpt))
-        paths.add(tuple(run.steps.values_list("place", "label")))
-        check(run, api)
+        if run.steps.filter(name="pay", status="denied").exists():
+            # The crash hid the payment's reply, and the person did not send it again.
+            check(run, api, "All done" if rung == "nested" else NO_REPLY)
+        else:
+            paths.add(tuple(run.steps.values_list("place", "label")))
+            check(run, api)
         if next(moments) <= point:
             break
     assert 10 < point < 99 and len(paths) == 1
