@@ -136,6 +136,8 @@ def report(people: People, stage: Stage, counts: dict[str, dict[str, int]]) -> b
         m.run: html.unescape(re.sub("^.*?>|<.*?>", " ", clients.shown(m.ending))) for m in kept
     }
     done = [m for m in kept if stored[m.run][0] == "done"]
+    # A flow stops, in words of its own, at a charge that was not sent again.
+    written = [m for m in done if "“charge” got no reply" not in stored[m.run][2]]
     slowest = max(stage.resumed, default=0)
     wrong = {
         "accepted messages lost": len(accepted) - len(kept),
@@ -148,7 +150,7 @@ def report(people: People, stage: Stage, counts: dict[str, dict[str, int]]) -> b
             shown[m.run].split() != stored[m.run][2].split() for m in kept
         ),
         "answers cut short, or joined from two tries": sum(
-            not is_one_try(stored[m.run][2]) for m in done
+            not is_one_try(stored[m.run][2]) for m in written
         ),
         f"kills after which work took over {RESUME_SECONDS} s to resume": sum(
             seconds > RESUME_SECONDS for seconds in stage.resumed
