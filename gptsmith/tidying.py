@@ -51,7 +51,7 @@ def tidy() -> None:
     Tally.objects.filter(ends_at__lt=now).delete()
     _forget_visitors()
     specs.forget_unused()
-    loose = Document.objects.filter(purpose="", created_at__lt=now - UNCLAIMED)
+    loose = Document.objects.filter(purpose="", successors=None, created_at__lt=now - UNCLAIMED)
     loose = loose.exclude(pk__in=Attachment.objects.exclude(document=None).values("document"))
     if candidates := set(loose.values_list("pk", flat=True)):
         for pk in candidates - _held(DEFAULT_DB_ALIAS):
