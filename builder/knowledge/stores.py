@@ -3,10 +3,12 @@
 from collections.abc import Collection
 from datetime import datetime, timedelta
 
+from celery import shared_task
 from django.db import models
 from django.db.models import Case, F, Q, Value, When
 from django.utils import timezone
 
+from builder import jobs
 from builder.accounts.models import Made, User
 from builder.ids import id_field
 from builder.knowledge.filters import Filter
@@ -74,10 +76,16 @@ def documents_in(
     """This counts as a use of the stores."""
     if not ids:
         return []
-    live = [s.pk for s in Store.objects.filter(pk__in=ids, owner__in=owners) if not s.expired]
-    now = timezone.now()
-    Store.objects.filter(pk__in=live, used_at__lt=now - timedelta(minutes=1)).update(used_at=now)
+    live = [s for s in Store.objects.filter(pk__in=ids, owner__in=owners) if not s.expired]
+    if stale := [s.pk for s in live if s.used_at < timezone.now() - timedelta(minutes=1)]:
+        jobs.send(note_use, *stale)
     members = Member.objects.filter(store__in=live, cancelled=False)
     if not only:
         return list(members.values_list("document", flat=True))
     return [pk for pk, given in members.values_list("document", "attributes") if only.holds(given)]
+
+
+@shared_task
+def note_use(*ids: str) -> None:
+    """Puts off the stores' expiry. It is a task so that a search never waits for a writer."""
+    Store.objects.filter(pk__in=ids).update(used_at=timezone.now())

@@ -9,6 +9,7 @@ commit, with all other writers waiting too.
 """
 
 import os
+import re
 import sqlite3
 import threading
 from collections import defaultdict
@@ -24,10 +25,19 @@ from gptsmith.databases import turnstile
 
 MOST_IDLE = 32
 WAIT_SECONDS = 30
+QUERY = re.compile(r"\s*(SELECT|WITH)\b", re.IGNORECASE)
+CHANGE = re.compile(r"\b(INSERT|UPDATE|DELETE|REPLACE)\b", re.IGNORECASE)
 
 # By the path of the database.
 _idle: dict[str, list[sqlite3.Connection]] = defaultdict(list)
 _writers: dict[str, threading.Lock] = defaultdict(threading.Lock)
+
+
+def is_read(sql: str) -> bool:
+    """Whether a statement needs no turn among the writers."""
+    if not (query := QUERY.match(sql)):
+        return False
+    return query[1].upper() == "SELECT" or not CHANGE.search(sql)
 
 
 class DatabaseWrapper(base.DatabaseWrapper):
@@ -49,7 +59,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
             connection.close()
 
     def _in_turn(self, execute: Callable[..., Any], sql: str, *args: Any) -> Any:
-        if not (self._turn or sql.startswith("SELECT")):
+        if not (self._turn or is_read(sql)):
             if not (lock := _writers[self._path]).acquire(timeout=WAIT_SECONDS):
                 raise OperationalError("database is locked")
             self._turn, self._has_written = lock, True
