@@ -88,7 +88,8 @@ class Visitor:
 
     async def send(self, question: str) -> str:
         """The id of its run."""
-        return str(re.findall(r"run_\w+", await self.post(self.link, text=question))[0])
+        reply = await self.post(self.link, text=question, once=secrets.token_hex(16))
+        return str(re.findall(r"run_\w+", reply)[0])
 
     async def follow(self, run: str) -> AsyncIterator[str]:
         async with self.http.get(f"{self.site}/runs/{run}/stream", headers=self.headers) as stream:

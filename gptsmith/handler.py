@@ -14,8 +14,11 @@ from django.core.handlers.asgi import ASGIHandler
 from django.db import connection
 from django.http import FileResponse, HttpRequest, HttpResponseBase, StreamingHttpResponse
 
-# An API call that does not stream keeps its thread until the answer. They start only as needed.
-_threads = ThreadPoolExecutor(2000, "request")
+from runs import capacity
+
+# An API call that does not stream keeps its thread until the answer, and other requests must
+# still find one. They start only as needed.
+_threads = ThreadPoolExecutor(capacity.MOST_OPEN + 500, "request")
 
 
 class Handler(ASGIHandler):
@@ -23,7 +26,8 @@ class Handler(ASGIHandler):
         self.load_middleware(is_async=False)
 
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
-        await self.handle(scope, receive, send)
+        with capacity.serving(scope["client"][0] if scope.get("client") else ""):
+            await self.handle(scope, receive, send)
 
     async def get_response_async(self, request: HttpRequest) -> HttpResponseBase:
         respond = sync_to_async(self._respond, thread_sensitive=False, executor=_threads)

@@ -11,6 +11,7 @@ from typing import NoReturn
 
 from django.db import connection
 
+from runs import capacity
 from runs.engine import lease
 
 logger = logging.getLogger(__name__)
@@ -27,6 +28,7 @@ def live(
 ) -> NoReturn:
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGTERM, _terminate)
+    capacity.raise_file_limit()
     # What is loaded by now stays, so the collector need not look through it again and again.
     gc.freeze()
     gc.set_threshold(20_000)

@@ -1,4 +1,3 @@
-import logging
 from typing import Any
 
 from django.contrib.auth.middleware import LoginRequiredMiddleware
@@ -6,11 +5,8 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.deprecation import MiddlewareMixin
 from django.utils.translation import gettext as _
 
-from builder import database, disk
 from builder.accounts.requests import refusal
 from gptsmith import views
-
-logger = logging.getLogger(__name__)
 
 POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -35,10 +31,4 @@ class SignInRequired(LoginRequiredMiddleware):
 
 class Outages(MiddlewareMixin):
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
-        if disk.was_full(error):
-            return views.error(request, 507, _("Nothing was saved"), str(disk.FULL))
-        if isinstance(error, database.OUTAGES):
-            logger.error("The database failed: %s", error)
-            advice = _("The database is not answering. Try again in a moment.")
-            return views.error(request, 503, _("Something went wrong"), advice)
-        return None
+        return views.outage(request, error)

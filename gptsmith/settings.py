@@ -64,6 +64,7 @@ INSTALLED_APPS = [
     "django.forms",
     "django_htmx",
     "gptsmith",
+    "gptsmith.once",
     "builder.accounts",
     "builder.providers",
     "builder.functions",
@@ -87,6 +88,8 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
     "gptsmith.middleware.SignInRequired",
+    # Above the messages, so that a reply that is given again has them too.
+    "gptsmith.once.middleware.Once",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "gptsmith.middleware.Outages",
@@ -109,6 +112,7 @@ TEMPLATES = [
                 "django.templatetags.i18n",
                 "django.templatetags.static",
                 "gptsmith.icons",
+                "gptsmith.once.tags",
             ],
         },
     }

@@ -21,6 +21,7 @@ from builder.functions.openapi import stored
 from builder.gpts import pictures
 from builder.gpts.models import GPT, Version
 from builder.knowledge.models import Content, Document
+from gptsmith.once.models import Submission
 from runs.engine.models import Attachment, Conversation
 from runs.tools.models import Memory, Permit
 
@@ -48,6 +49,7 @@ def tidy() -> None:
     now = timezone.now()
     Session.objects.filter(expire_date__lt=now).delete()
     Tally.objects.filter(ends_at__lt=now).delete()
+    Submission.forget_old()
     _forget_visitors()
     loose = Document.objects.filter(purpose="", created_at__lt=now - UNCLAIMED)
     loose = loose.exclude(pk__in=Attachment.objects.exclude(document=None).values("document"))

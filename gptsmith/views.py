@@ -1,11 +1,16 @@
 """The error pages."""
 
+import logging
+
 from django.core.exceptions import DisallowedHost
 from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
 from django.utils.translation import gettext as _
 
+from builder import database, disk
 from builder.accounts.requests import refusal
+
+logger = logging.getLogger(__name__)
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
@@ -35,6 +40,17 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
 def server_error(request: HttpRequest) -> HttpResponse:
     advice = _("Try again. The server's log has the details.")
     return error(request, 500, _("Something went wrong"), advice)
+
+
+def outage(request: HttpRequest, fault: Exception) -> HttpResponse | None:
+    """The page for a full disk or a database that is away, if the fault is one of those."""
+    if disk.was_full(fault):
+        return error(request, 507, _("Nothing was saved"), str(disk.FULL))
+    if isinstance(fault, database.OUTAGES):
+        logger.error("The database failed: %s", fault)
+        advice = _("The database is not answering. Try again in a moment.")
+        return error(request, 503, _("Something went wrong"), advice)
+    return None
 
 
 def error(request: HttpRequest, status: int, title: str, advice: str) -> HttpResponse:

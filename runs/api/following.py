@@ -3,10 +3,9 @@
 import asyncio
 import json
 import re
-import threading
 from collections import Counter, defaultdict
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterable, Iterator
-from contextlib import aclosing, contextmanager
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterable
+from contextlib import aclosing
 from typing import Protocol
 
 from asgiref.sync import async_to_sync
@@ -15,6 +14,7 @@ from django.http import StreamingHttpResponse
 from builder import database
 from builder.database import in_thread
 from builder.text import storable
+from runs import capacity
 from runs.api.access import Caller
 from runs.api.errors import Refused
 from runs.api.transcript import Call, Part, Transcript
@@ -22,16 +22,13 @@ from runs.api.wire import Json
 from runs.engine import live, loading
 from runs.engine.models import Run
 
-MOST_OPEN = 1000
 # It waits for its other half.
 HALF_A_PAIR = "[\ud800-\udbff]\\Z"
 GONE = Refused("The run was deleted.", status=404)
 RESTARTED = Refused("The server restarted during the answer. Retrieve it instead.", status=500)
+WHO = {"asker": "A key", "address": "One address", "process": "This server's callers"}
 
 Events = Iterable[str]
-
-_open = Counter[int]()
-_lock = threading.Lock()
 
 
 class Writer(Protocol):
@@ -65,7 +62,7 @@ class Heard:
 
 class Follower:
     def __init__(self, caller: Caller, run: Run, since: int = 0) -> None:
-        self._key, self._whole, self._run, self._since = caller.key.pk, caller.whole, run.pk, since
+        self._whole, self._run, self._since = caller.whole, run.pk, since
         # Called once, at the end or when the client has gone.
         self.finally_: Callable[[], None] = lambda: None
         # By the id of a part: what has been told of it, as text or as a number of calls.
@@ -89,8 +86,7 @@ class Follower:
 
         database.release()
         try:
-            with _counted(self._key):
-                seen = async_to_sync(ended)()
+            seen = async_to_sync(ended)()
         finally:
             self.finally_()
         if not seen:
@@ -114,17 +110,16 @@ class Follower:
         last = ""
         try:
             yield "".join(writer.begin(first))
-            with _counted(self._key):
-                async with aclosing(self._watch(first if fresh else None)) as watch:
-                    async for seen, heard in watch:
-                        if not seen:
-                            raise GONE
-                        news = "".join(self._changes(writer, seen, heard))
-                        if not seen.run.working:
-                            yield news
-                            last = "".join(writer.end(seen))
-                            break
-                        yield news or ": working\n\n"
+            async with aclosing(self._watch(first if fresh else None)) as watch:
+                async for seen, heard in watch:
+                    if not seen:
+                        raise GONE
+                    news = "".join(self._changes(writer, seen, heard))
+                    if not seen.run.working:
+                        yield news
+                        last = "".join(writer.end(seen))
+                        break
+                    yield news or ": working\n\n"
         except Refused as error:
             last = "".join(writer.fail(error))
         finally:
@@ -137,7 +132,7 @@ class Follower:
         """The run, and what has been heard from each step that is still writing. It starts
         from `seen`, if that was read just now."""
         heard: dict[str, Heard] = defaultdict(Heard)
-        speaker = ""
+        speaker, recheck = "", capacity.Recheck()
         if not seen:
             yield (seen := await in_thread(self.look)), heard
         async with aclosing(live.follow(self._run)) as batches:
@@ -149,7 +144,7 @@ class Follower:
                         heard[speaker] = Heard()
                     elif event.kind == "text":
                         heard[speaker].pieces.append(event.text)
-                if not batch or any(event.kind == "changed" for event in batch):
+                if recheck.is_due(batch):
                     seen = await in_thread(self.look)
                 yield seen, heard
 
@@ -183,22 +178,14 @@ class Follower:
 
 
 def check_room(caller: Caller) -> None:
-    if _open[caller.key.pk] >= MOST_OPEN:
-        message = f"A key may wait for {MOST_OPEN:,} answers at once."
-        raise Refused(message, None, 429, "rate_limit_exceeded")
+    """Holds a place until the request ends, for a caller who may go on to wait for an answer."""
+    try:
+        capacity.take(capacity.API, f"key {caller.key.pk}")
+    except capacity.Full as full:
+        message = f"{WHO[full.limit]} may wait for {full.most:,} answers at once."
+        raise Refused(message, None, 429, "rate_limit_exceeded") from None
 
 
 def event(data: Json | str, name: str = "") -> str:
     line = data if isinstance(data, str) else json.dumps(data)
     return f"event: {name}\ndata: {line}\n\n" if name else f"data: {line}\n\n"
-
-
-@contextmanager
-def _counted(key: int) -> Iterator[None]:
-    with _lock:
-        _open[key] += 1
-    try:
-        yield
-    finally:
-        with _lock:
-            _open[key] -= 1

@@ -2,20 +2,21 @@
 
 from django.contrib.auth.decorators import login_not_required
 from django.db.models import QuerySet
-from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, render
+from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from builder.accounts.requests import refusal
-from builder.text import storable
-from runs.chat import pages, stream, visitors
+from runs import capacity
+from runs.chat import message_text, pages, stream, visitors
 from runs.chat.seats import Seat
 from runs.engine import budget, control, loading, sight
 from runs.engine.models import Conversation, Run
 
 
 @login_not_required
-def follow(request: HttpRequest, pk: str) -> StreamingHttpResponse:
+def follow(request: HttpRequest, pk: str) -> HttpResponseBase:
     actor = visitors.actor(request)
 
     def look() -> sight.SeenRun | None:
@@ -24,6 +25,13 @@ def follow(request: HttpRequest, pk: str) -> StreamingHttpResponse:
 
     if not (first := look()):
         raise Http404
+    asker = f"user {actor.user.pk}" if actor.user else f"visitor {actor.visitor}"
+    # An answer that has ended is sent at once, and so holds nothing open.
+    if first.working:
+        try:
+            capacity.take(capacity.PAGES, asker)
+        except capacity.Full:
+            return _crowded()
     # The header stops nginx from holding the events back.
     return StreamingHttpResponse(
         stream.events(first, look, request.LANGUAGE_CODE),
@@ -51,13 +59,11 @@ def retry(request: HttpRequest, pk: str) -> HttpResponse:
 @require_POST
 def answer(request: HttpRequest, pk: str, step: str, attempts: int) -> HttpResponse:
     asked = get_object_or_404(get_object_or_404(_visible(request), pk=pk).steps, pk=step)
+    text = message_text.read(request)
+    if problem := message_text.too_long(text, message_text.LONGEST_REPLY):
+        return refusal(problem)
     try:
-        control.answer(
-            asked,
-            attempts,
-            request.POST.get("answer", ""),
-            storable(request.POST.get("text", "")).strip()[: pages.VISITOR_MESSAGE_LENGTH],
-        )
+        control.answer(asked, attempts, request.POST.get("answer", ""), text)
     except budget.Limited as error:
         return refusal(str(error), 429)
     return _draw(request, get_object_or_404(_visible(request), pk=pk))
@@ -70,6 +76,12 @@ def rate(request: HttpRequest, pk: str) -> HttpResponse:
     run.rating = {"1": 1, "-1": -1}.get(request.POST.get("rating", ""), 0)
     run.save(update_fields=["rating"])
     return render(request, "chat/thumbs.html", {"run": {"id": pk, "rating": run.rating}})
+
+
+def _crowded() -> HttpResponse:
+    response = refusal(_("Too many answers are open at once. This one will appear shortly."), 429)
+    response["Retry-After"], response["Connection"] = "5", "close"
+    return response
 
 
 def _visible(request: HttpRequest) -> QuerySet[Run]:

@@ -13,11 +13,11 @@ from builder import jobs
 from builder.accounts.requests import UserRequest, refusal
 from builder.gpts.models import GPT
 from builder.gpts.views.access import editable
+from builder.gpts.views.home import home
 from builder.knowledge.models import Document
 from builder.knowledge.problems import Unreadable, explain
 from builder.knowledge.tasks import read_files
-from builder.text import storable
-from runs.chat import pages
+from runs.chat import message_text
 from runs.chat.seats import Seat
 from runs.engine import control
 from runs.engine.models import Conversation, Step
@@ -27,6 +27,12 @@ from runs.tools import drafting
 @require_POST
 def describe(request: UserRequest) -> HttpResponse:
     """Starts a GPT from a sentence, and any files."""
+    text = message_text.read(request)
+    if problem := message_text.too_long(text, message_text.LONGEST):
+        messages.warning(request, problem)
+        if request.FILES:
+            messages.warning(request, _("Choose the files again, too."))
+        return home(request)
     gpt, documents = GPT.objects.create(owner=request.user), []
     for file in request.FILES.getlist("files"):
         try:
@@ -36,7 +42,7 @@ def describe(request: UserRequest) -> HttpResponse:
     with gpt.editing() as spec:
         spec.knowledge = documents
         jobs.send(read_files)
-    if text := storable(request.POST.get("text", "")).strip()[: pages.MESSAGE_LENGTH]:
+    if text:
         control.send(Seat.own(request, gpt.pk, Conversation.Kind.CREATE).new_conversation(), text)
     return redirect(reverse("editor", args=[gpt.pk]) + "?create")
 

@@ -16,14 +16,12 @@ from builder import sql
 from builder.accounts.requests import refusal
 from builder.knowledge.problems import Unreadable, explain
 from builder.text import storable
-from runs.chat import visitors
+from runs.chat import message_text, visitors
 from runs.chat.seats import Seat
 from runs.engine import attachments, budget, control, loading, sight
 from runs.engine.models import Conversation, Message, Run
 
-MESSAGE_LENGTH = 200_000
-# One message must not be able to spend much of a link's budget.
-VISITOR_MESSAGE_LENGTH = 32_000
+TITLE_LENGTH = 200
 
 
 def chat(request: HttpRequest, pk: str) -> HttpResponse:
@@ -58,9 +56,11 @@ def conversation(request: HttpRequest, pk: str) -> HttpResponse:
 @require_POST
 def rename(request: HttpRequest, pk: str) -> HttpResponse:
     found = _find(request, pk)
-    found.title = " ".join(storable(request.POST.get("title", "")).split())[:200]
+    found.title = " ".join(storable(request.POST.get("title", "")).split())
     if not found.title:
         return refusal(_("A conversation needs a title."))
+    if len(found.title) > TITLE_LENGTH:
+        return refusal(_("A title may have up to %(limit)s characters.") % {"limit": TITLE_LENGTH})
     found.save(update_fields=["title"])
     return render(request, "chat/entry.html", {"entry": found, "current": _is_open(request, pk)})
 
@@ -122,14 +122,12 @@ def draw(
 
 
 def typed(request: HttpRequest, seat: Seat, has_files: bool) -> str | HttpResponse:
-    text = storable(request.POST.get("text", "")).replace("\r\n", "\n").strip()
-    limit = VISITOR_MESSAGE_LENGTH if seat.link else MESSAGE_LENGTH
+    text = message_text.read(request)
     if not (text or has_files):
         return refusal(_("Type a message first."))
-    if len(text) > limit:
-        return refusal(
-            _("A message may have up to %(limit)s characters.") % {"limit": f"{limit:,}"}
-        )
+    limit = message_text.LONGEST_BY_LINK if seat.link else message_text.LONGEST
+    if problem := message_text.too_long(text, limit):
+        return refusal(problem)
     return text
 
 

@@ -15,6 +15,7 @@ from django.utils.html import escape
 
 from builder.database import in_thread
 from builder.text import storable, unescape_json
+from runs import capacity
 from runs.chat import blocks, markup
 from runs.engine import citations, live
 from runs.engine.live.events import Event
@@ -125,11 +126,11 @@ async def events(
     if ended:
         return
     unsent: list[Event] = []
-    due = 0.0
+    due, recheck = 0.0, capacity.Recheck()
     async with aclosing(live.follow(first.id, PAUSE_SECONDS)) as batches:
         async for batch in batches:
             html, ended = "", False
-            if not batch or any(e.kind == "changed" for e in batch):
+            if recheck.is_due(batch):
                 html, ended = await in_thread(lambda: draw(look()))
             if ended:
                 yield _event(html)

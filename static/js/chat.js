@@ -1,7 +1,7 @@
 // The message box, scrolling, and keeping step cards open while they are drawn again.
 import { clearFiles, hasFiles } from "./attach.js";
 import { box, furnish, remember } from "./comforts.js";
-import { on } from "./site.js";
+import { notify, on } from "./site.js";
 
 const opened = new Set();
 let following = true;
@@ -13,7 +13,7 @@ function fit() {
 }
 
 on("input", "#composer textarea", fit);
-on("keydown", "#composer textarea, .asked textarea", (field, event) => {
+on("keydown", "#composer textarea, .asked textarea, [data-reply]", (field, event) => {
   // Safari ends a composition before the Enter that confirms it, and marks that key as 229.
   const composing = event.isComposing || event.keyCode === 229;
   if (event.key !== "Enter" || event.shiftKey || composing) return;
@@ -23,6 +23,13 @@ on("keydown", "#composer textarea, .asked textarea", (field, event) => {
 on("click", "[data-starter]", (button) => {
   box().value = button.value;
   box().form.requestSubmit();
+});
+// A stream that was refused is tried again by itself. Only a plain request can read the reason.
+on("htmx:sseError", ".run", async (run, { detail: { source } }) => {
+  if (source.readyState !== EventSource.CLOSED) return;
+  const reply = await fetch(source.url).catch(() => null);
+  if (reply?.status === 429) notify(await reply.text());
+  else reply?.body.cancel();
 });
 on("click", "[data-stop]", () => {
   const url = document.querySelector(".run.working").dataset.stopUrl;
@@ -50,6 +57,8 @@ on("htmx:afterRequest", "#composer", (form, { detail }) => {
   fit();
   remember();
   clearFiles();
+  // The server had it before this page was loaded, so some of the reply is here twice.
+  if (detail.xhr.getResponseHeader("Idempotent-Replayed")) return location.reload();
   // The server has cancelled whatever was still waiting for an answer.
   for (const card of document.querySelectorAll(".run:not(:last-child) .ask")) card.remove();
   following = true;

@@ -5,11 +5,15 @@ export const box = () => document.querySelector("#composer textarea");
 const place = () => `unsent ${box().form.getAttribute("hx-post")} ${box().form.conversation.value}`;
 let kept;
 
-// A frame on another site may have no storage.
-export function remember() {
+// A frame on another site may have no storage. A message that is on its way is kept with its token:
+// after a reload it is back in the box, though the server may have it already.
+export function remember(sending = false) {
   try {
     sessionStorage.removeItem(kept);
-    if (box().value) sessionStorage.setItem((kept = place()), box().value);
+    sessionStorage.removeItem(`token ${kept}`);
+    if (!box().value) return;
+    sessionStorage.setItem((kept = place()), box().value);
+    if (sending) sessionStorage.setItem(`token ${kept}`, box().form.once.value);
   } catch {}
 }
 
@@ -17,6 +21,7 @@ function recall() {
   box().dataset.recalled = "";
   try {
     box().value ||= sessionStorage.getItem((kept = place())) ?? "";
+    box().form.once.value = sessionStorage.getItem(`token ${kept}`) ?? box().form.once.value;
   } catch {}
 }
 
@@ -27,7 +32,8 @@ function edit(asked, editing) {
   field?.setSelectionRange(field.value.length, field.value.length);
 }
 
-on("input", "#composer textarea", remember);
+on("input", "#composer textarea", () => remember());
+on("htmx:beforeSend", "#composer", () => remember(true));
 on("click", "[data-edit]", (button) => edit(button.closest(".asked"), !button.closest("form")));
 on("keydown", "#composer textarea", (field, event) => {
   if (event.key !== "ArrowUp" || event.isComposing || field.value) return;

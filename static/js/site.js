@@ -1,4 +1,4 @@
-// What every page needs: notices, the dialog, copying, and the token that HTMX requests carry.
+// What every page needs: notices, the dialog, copying, and the tokens that requests carry.
 const dialog = document.getElementById("dialog");
 const toast = document.getElementById("toast");
 let toastTimer;
@@ -44,6 +44,31 @@ document.addEventListener("htmx:responseError", ({ detail }) => {
   else notify(reason(detail.xhr));
 });
 document.addEventListener("htmx:sendError", () => notify(document.body.dataset.offline));
+
+// The server acts once on each token, so a form that stays on the page needs a new one to be used
+// again. It keeps the old one while it leads elsewhere, and when no reply has said what came of it.
+const tokens = () => [...document.getElementsByName("once")];
+function renew(field) {
+  field.value = crypto.getRandomValues(new Uint32Array(4)).join("-");
+}
+document.addEventListener("htmx:beforeOnLoad", ({ detail: { xhr, requestConfig } }) => {
+  const leaves = xhr.getResponseHeader("HX-Redirect") || xhr.getResponseHeader("HX-Refresh");
+  if (leaves || xhr.status >= 500) return;
+  tokens().filter((field) => field.value === requestConfig.formData.get("once")).forEach(renew);
+});
+addEventListener("pageshow", ({ persisted }) => persisted && tokens().forEach(renew));
+
+// A quick reply can put a new token, or another button such as Stop, under a double click's second half.
+let created = false;
+function dropSecondClick(event) {
+  if (created && event.detail > 1) {
+    event.preventDefault();
+    return event.stopPropagation();
+  }
+  const button = event.target.closest?.("button");
+  created = button?.name === "once" || (button?.type === "submit" && Boolean(button.form?.once));
+}
+document.addEventListener("click", dropSecondClick, true);
 
 new MutationObserver(() => {
   if (dialog.childElementCount && !dialog.open) dialog.showModal();

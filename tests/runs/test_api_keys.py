@@ -8,7 +8,8 @@ from django.utils import timezone
 from builder.accounts.models import ApiKey, User
 from builder.gpts.models import GPT
 from builder.knowledge.models import Content, Document
-from runs.api import access, following, tasks
+from runs import capacity
+from runs.api import access, tasks
 from runs.engine.models import Conversation
 from tests.building import Chat, document, function, publish, told, work
 from tests.servers import call, say
@@ -75,7 +76,7 @@ def test_a_daily_budget_ends_a_run_and_refuses_the_next(owner, model, api):
     assert key.run(gpt).status_code == 200
 
 
-@pytest.mark.parametrize("limit", [(access, "REQUESTS_A_MINUTE"), (following, "MOST_OPEN")])
+@pytest.mark.parametrize("limit", [(access, "REQUESTS_A_MINUTE"), (capacity.API, "per_asker")])
 def test_past_a_rate_limit_is_a_429(owner, monkeypatch, limit):
     monkeypatch.setattr(*limit, 0)
     reply = Api(ApiKey.objects.issue(owner)).run(publish(owner))

@@ -87,8 +87,10 @@ def _save(request: UserRequest, gpt: GPT, form: FunctionForm) -> HttpResponse:
 
 
 def _curl(request: UserRequest, gpt: GPT, form: Any) -> HttpResponse:
+    if len(typed := request.POST.get("curl", "")) > 100_000:
+        raise ValidationError(_("A curl command may have up to 100,000 characters."))
     try:
-        command = curl.read(request.POST.get("curl", "")[:100_000])
+        command = curl.read(typed)
     except ValueError as error:
         raise ValidationError(str(error)) from None
     form.fill_in(command)

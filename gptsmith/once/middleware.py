@@ -1,0 +1,90 @@
+"""Gives a form that is sent again the reply to its first sending, and does not call its view."""
+
+import logging
+import time
+from datetime import timedelta
+from typing import Any
+
+from django.contrib import messages
+from django.db import DatabaseError
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.utils.deprecation import MiddlewareMixin
+from django.utils.translation import gettext as _
+
+from builder import database, sql
+from builder.accounts.requests import refusal
+from gptsmith import views
+from gptsmith.once.fingerprint import Fingerprint
+from gptsmith.once.models import REPLY_LIFE, Submission
+from gptsmith.once.tags import FIELD
+
+logger = logging.getLogger(__name__)
+
+# A first request that has had no reply for this long may have died with its process.
+PATIENCE = timedelta(seconds=60)
+PAUSE_SECONDS = 0.05
+# The views that create something for a person who is not signed in. At the others, a token is
+# ignored, or anyone could fill the table.
+PUBLIC = {"shared", "reword", "retry", "join"}
+
+
+class Once(MiddlewareMixin):
+    def process_view(self, request: HttpRequest, *args: Any) -> HttpResponse | None:
+        if not _has_token(request):
+            return None
+        fingerprint = Fingerprint.of(request)
+        try:
+            while not Submission.claim(fingerprint.id):
+                # If the first was refused its row is gone, and this request has its own turn.
+                if first := _await_reply(fingerprint):
+                    return _repeat(request, fingerprint, first)
+        except database.OUTAGES as error:
+            return views.outage(request, error)
+        vars(request)["claimed"] = fingerprint
+        return None
+
+    def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
+        if not (fingerprint := getattr(request, "claimed", None)):
+            return response
+        try:
+            if response.status_code < 400 and not response.streaming:
+                reply = {"sealed_reply": fingerprint.seal(response)}
+                sql.update(Submission, reply, "id = %s", fingerprint.id)
+            else:
+                Submission.objects.filter(pk=fingerprint.id).delete()
+        except (DatabaseError, *database.OUTAGES) as error:
+            # The person must still hear what the view did.
+            logger.warning("The reply to a form was not kept: %s", error)
+        return response
+
+
+def _has_token(request: HttpRequest) -> bool:
+    match = request.resolver_match
+    # The API reads its own bodies.
+    if request.method != "POST" or not match or getattr(match.func, "csrf_exempt", False):
+        return False
+    if not request.POST.get(FIELD):
+        return False
+    return match.url_name in PUBLIC or request.user.is_authenticated
+
+
+def _await_reply(fingerprint: Fingerprint) -> Submission | None:
+    while True:
+        first = sql.first(Submission, "id = %s", fingerprint.id)
+        if not first or first.sealed_reply or first.age > PATIENCE:
+            return first
+        database.release()
+        time.sleep(PAUSE_SECONDS)
+
+
+def _repeat(request: HttpRequest, fingerprint: Fingerprint, first: Submission) -> HttpResponse:
+    if first.sealed_reply and first.age < REPLY_LIFE:
+        reply = fingerprint.unseal(bytes(first.sealed_reply))
+        reply["Idempotent-Replayed"] = "true"
+        return reply
+    notice = _("This was sent before, so it was not done again. Check what came of it first.")
+    if "HX-Request" in request.headers:
+        return refusal(notice, 409)
+    messages.info(request, notice)
+    return redirect("home")

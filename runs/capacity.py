@@ -1,0 +1,154 @@
+"""How many answers may be waited for at once: by one asker, from one address, and in all.
+
+Each holds files of this process open, and a process that runs out of them serves nobody. So the
+counts are each process's own.
+"""
+
+import ipaddress
+import sys
+import threading
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Literal
+
+from django.conf import settings
+
+from runs.engine.live.events import Event
+
+if sys.platform != "win32":
+    import resource
+
+Limit = Literal["asker", "address", "process"]
+
+MOST_OPEN = 3000
+# The second is the most that macOS gives.
+FILES_WANTED = (65_536, 10_240)
+# For the database, the sandboxes and requests that do not wait.
+SPARE_FILES = 200
+# What one address may take of a process that has few files.
+ADDRESS_SHARE = 0.75
+RECHECKS_A_SECOND = 50
+
+
+@dataclass
+class Channel:
+    """A way to wait for answers. Each has its own counts, so a program locks no office out."""
+
+    name: str
+    per_asker: int
+    per_address: int
+
+
+PAGES = Channel("pages", per_asker=30, per_address=800)
+API = Channel("api", per_asker=1000, per_address=1500)
+
+
+class Full(Exception):
+    def __init__(self, limit: Limit, most: int) -> None:
+        self.limit, self.most = limit, most
+
+
+@dataclass
+class Place:
+    """One request's address, and the counts that it has added itself to."""
+
+    address: str = ""
+    counted_in: list[str] = field(default_factory=list)
+    has_ended: bool = False
+
+
+class Recheck:
+    """When a stream reads its run again: at a change, and during a silence in case one was lost.
+    The more streams are open, the longer a silent one waits, so that together they cost little."""
+
+    def __init__(self) -> None:
+        self._last = time.monotonic()
+
+    def is_due(self, batch: list[Event]) -> bool:
+        if batch:
+            due = any(event.kind == "changed" for event in batch)
+        else:
+            due = time.monotonic() - self._last >= (_open["process"] - 1) / RECHECKS_A_SECOND
+        if due:
+            self._last = time.monotonic()
+        return due
+
+
+_lock = threading.Lock()
+_open = Counter[str]()
+_place = ContextVar[Place | None]("place", default=None)
+
+
+@contextmanager
+def serving(address: str) -> Iterator[None]:
+    """The life of one request. However it ends, the place that it took is given back."""
+    before = _place.set(place := Place(address))
+    try:
+        yield
+    finally:
+        _place.reset(before)
+        with _lock:
+            place.has_ended = True
+            for name in place.counted_in:
+                _open[name] -= 1
+                if not _open[name]:
+                    del _open[name]
+
+
+def take(channel: Channel, asker: str) -> None:
+    """Holds a place for the request that is being served, or raises Full."""
+    place = _place.get() or Place(has_ended=True)
+    in_all = _most_open()
+    per_address = min(channel.per_address, int(in_all * ADDRESS_SHARE))
+    limits: list[tuple[Limit, str, int]] = [
+        ("asker", f"{channel.name} {asker}", channel.per_asker),
+        ("address", f"{channel.name} from {_network(place.address)}", per_address),
+        ("process", "process", in_all),
+    ]
+    with _lock:
+        if place.counted_in:
+            return
+        for limit, name, most in limits:
+            if _open[name] >= most:
+                raise Full(limit, most)
+        # A view's thread can outlive its request, and then nobody would give the place back.
+        if not place.has_ended:
+            place.counted_in = [name for _, name, _ in limits]
+            _open.update(place.counted_in)
+
+
+def raise_file_limit() -> None:
+    """A process usually starts with 1,024 files, and may raise that up to a far higher limit."""
+    if sys.platform == "win32":
+        return
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    for wanted in FILES_WANTED:
+        allowed = wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
+        if soft == resource.RLIM_INFINITY or soft >= allowed:
+            return
+        with suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (allowed, hard))
+            return
+
+
+def _most_open() -> int:
+    if sys.platform == "win32":
+        return MOST_OPEN
+    files = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
+    if files == resource.RLIM_INFINITY:
+        return MOST_OPEN
+    # An answer has a connection to its asker, one to its model, and one to Redis if that is used.
+    each = 3 if settings.REDIS_URL else 2
+    return min(MOST_OPEN, max(files - SPARE_FILES, files // 2) // each)
+
+
+def _network(address: str) -> str:
+    """The address, or for IPv6 its /64, all of which one machine can use."""
+    with suppress(ValueError):
+        if ":" in address and not ipaddress.IPv6Address(address).ipv4_mapped:
+            return str(ipaddress.IPv6Network((address, 64), strict=False))
+    return address

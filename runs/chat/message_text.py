@@ -1,0 +1,23 @@
+"""The text that a person sends to a GPT. It is taken whole or refused, and never cut."""
+
+from django.http import HttpRequest
+from django.utils.translation import gettext as _
+
+from builder.text import storable
+
+LONGEST = 200_000
+# One message must not be able to spend much of a link's budget.
+LONGEST_BY_LINK = 32_000
+# A reply to a waiting step is a tool's result, which has only a part of the prompt.
+LONGEST_REPLY = 32_000
+
+
+def read(request: HttpRequest) -> str:
+    return storable(request.POST.get("text", "")).replace("\r\n", "\n").strip()
+
+
+def too_long(text: str, limit: int) -> str:
+    """What to tell the person, if the text is too long."""
+    if len(text) <= limit:
+        return ""
+    return _("A message may have up to %(limit)s characters.") % {"limit": f"{limit:,}"}
