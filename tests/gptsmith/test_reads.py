@@ -4,11 +4,14 @@ import re
 import threading
 from contextlib import closing, contextmanager
 from datetime import timedelta
+from itertools import chain
 
 import pytest
+from asgiref.sync import async_to_sync
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection, transaction
 from django.test import Client
+from django.test.utils import CaptureQueriesContext
 from django.urls import get_resolver
 from django.utils import timezone
 
@@ -16,6 +19,7 @@ from builder.accounts.models import ApiKey, User
 from builder.gpts.models import GPT
 from builder.knowledge import stores
 from builder.knowledge.tasks import read_files
+from gptsmith import worker
 from gptsmith.databases.sqlite import base
 from runs.engine.models import Run
 from tests.building import work
@@ -46,6 +50,18 @@ def somebody_writing(monkeypatch):
         writer.join()
 
 
+def read(client, path):
+    """The status of a GET, once all of its body has come."""
+
+    async def drain():
+        return [part async for part in reply.streaming_content]
+
+    reply = client.get(path)
+    if reply.streaming and reply.is_async:
+        assert async_to_sync(drain)()
+    return reply.status_code
+
+
 def test_every_page_opens_while_somebody_writes(world, model, monkeypatch):  # noqa: F811
     clients, address = world
     model.will(say("Again"))
@@ -57,7 +73,7 @@ def test_every_page_opens_while_somebody_writes(world, model, monkeypatch):  # n
     paths |= {address("gpts/<pk>/files/search") + "?query=lamps", "/conversations?find=lamps"}
     with somebody_writing(monkeypatch):
         statuses = {
-            (who, path): clients[who].get(path).status_code
+            (who, path): read(clients[who], path)
             for who in ("admin", "owner", "visitor")
             for path in paths
         }
@@ -110,11 +126,19 @@ def test_every_api_read_answers_while_somebody_writes(world, model, monkeypatch)
         for route in routes(get_resolver().url_patterns)
         if route.startswith("v1/") and route != "v1/"
     ]
+    paths.append(f"/v1/responses/{response['id']}?stream=true")
     assert not Run.objects.filter(status__in=Run.OPEN).exists()
     with somebody_writing(monkeypatch):
-        statuses = {path: api.get(path).status_code for path in paths}
+        statuses = {path: read(api, path) for path in paths}
         assert post(f"vector_stores/{store}/search", query="lamps")["data"]
     assert not {path: status for path, status in statuses.items() if status not in (200, 405)}
+
+
+def test_a_worker_with_nothing_to_do_only_reads(world, monkeypatch):  # noqa: F811
+    with somebody_writing(monkeypatch), CaptureQueriesContext(connection) as queries:
+        for sweep in chain(*worker.SWEEPS.values()):
+            sweep()
+    assert queries and all(base.is_read(query["sql"]) for query in queries)
 
 
 def test_searching_a_store_puts_off_its_expiry(owner, monkeypatch):
