@@ -65,6 +65,7 @@ INSTALLED_APPS = [
     "django_htmx",
     "gptsmith",
     "builder.ledger",
+    "gptsmith.once",
     "builder.accounts",
     "builder.providers",
     "builder.functions",
@@ -88,6 +89,8 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
     "gptsmith.middleware.SignInRequired",
+    # Above the messages, so that a reply that is given again has them too.
+    "gptsmith.once.middleware.Once",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "gptsmith.middleware.Outages",
@@ -110,6 +113,7 @@ TEMPLATES = [
                 "django.templatetags.i18n",
                 "django.templatetags.static",
                 "gptsmith.icons",
+                "gptsmith.once.tags",
             ],
         },
     }
