@@ -42,7 +42,7 @@ class BringForm(forms.Form):
                 for file in self.cleaned_data.get(field, []):
                     spec.knowledge.append(pk := importing.add_file(owner, file.name, file).pk)
                     spec.interpreter_files += [pk] if field == "interpreter_files" else []
-            return GPT.objects.create(owner=owner, draft=spec.model_dump())
+            return GPT.objects.create(owner=owner, draft=spec.stored())
 
 
 class CustomGptForm(BringForm):

@@ -34,7 +34,7 @@ def duplicate(gpt: GPT, owner: User) -> GPT:
                 spec.interpreter_files += [pk] if document.pk in source.interpreter_files else []
         except FileNotFoundError:
             raise ValidationError(_("One of its files has been deleted. Try again.")) from None
-        return GPT.objects.create(owner=owner, draft=spec.model_dump())
+        return GPT.objects.create(owner=owner, draft=spec.stored())
 
 
 def _function(function: Function, schemas: dict[str, str]) -> Function:

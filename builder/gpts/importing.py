@@ -58,7 +58,7 @@ def import_gpt(
                     pk = add_file(owner, name, File(opened), about.encoding, about.url).pk
                 spec.knowledge.append(pk)
                 spec.interpreter_files += [pk] if file in marked else []
-            gpt = GPT.objects.create(owner=owner, draft=spec.model_dump())
+            gpt = GPT.objects.create(owner=owner, draft=spec.stored())
     return gpt, [*notes, *faults, *still_needed(gpt)]
 
 

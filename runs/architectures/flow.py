@@ -188,7 +188,10 @@ class Visit:
                 mistakes = ["it is no JSON object"]
             else:
                 found = arguments.prune(found, schema)
-                mistakes = arguments.mistakes(found, schema)
+                try:
+                    mistakes = arguments.mistakes(found, schema)
+                except ValueError as error:
+                    mistakes = [str(error)]
             if not mistakes:
                 return found
             task = [*task, f"\n\nYour last reply was not valid: {'; '.join(mistakes)}"]

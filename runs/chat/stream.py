@@ -8,6 +8,7 @@ import time
 from collections import defaultdict
 from collections.abc import AsyncIterator, Callable
 from contextlib import aclosing
+from functools import partial
 
 from django.template.loader import render_to_string
 from django.utils import translation
@@ -25,6 +26,10 @@ from runs.tools import interpreter
 PAUSE_SECONDS = 0.04
 # A long tail is drawn less often, which keeps the work in line with the answer's length.
 TAIL_CHARACTERS_A_SECOND = 10_000
+
+QUICK_LENGTH = 5000
+# Code and formulas are typeset by a child process, which must be waited for.
+TYPESET = re.compile(r"```|~~~|[$\\]")
 
 CODE_SHOWN = 1500
 CODE_FRAME = re.compile(r'^\s*\{\s*"code"\s*:\s*"|"\s*\}\s*$')
@@ -59,6 +64,11 @@ class Page:
             for pk, card in cards.items()
             if card != before.get(pk)
         )
+
+    def is_quick(self, events: list[Event]) -> bool:
+        """Whether these words can be drawn on the event loop, which serves everyone."""
+        text = self.tail + "".join(event.text for event in events if event.kind == "text")
+        return len(text) < QUICK_LENGTH and not TYPESET.search(text)
 
     def words(self, events: list[Event]) -> str:
         written: dict[str, list[str]] = {"text": [], "thinking": []}
@@ -121,7 +131,8 @@ async def events(
                 return page.steps(run), False
             return render_to_string("chat/run.html", {"run": run, "replace": True}), True
 
-    html, ended = draw(first) if first.working else await in_thread(lambda: draw(first))
+    is_quick = first.working and not any(step.code or step.remark for step in first.steps)
+    html, ended = draw(first) if is_quick else await in_thread(lambda: draw(first))
     yield f"retry: 1000\n\n{_event(html)}"
     if ended:
         return
@@ -137,7 +148,9 @@ async def events(
                 return
             unsent += batch
             if html or time.monotonic() >= due:
-                yield _event(html + page.words(unsent) + page.python(unsent))
+                words = partial(page.words, unsent)
+                html += words() if page.is_quick(unsent) else await in_thread(words)
+                yield _event(html + page.python(unsent))
                 wait = len(page.tail) / TAIL_CHARACTERS_A_SECOND
                 unsent, due = [], time.monotonic() + wait * (wait > PAUSE_SECONDS)
 

@@ -25,6 +25,7 @@ suits open tasks and is needed for tools.
 A check must hold for any right answer, so never guess a fact for one.
 Then say in a sentence what you did, and ask for the one thing that is most missing. The person
 adds files and functions in the form, and presses Publish. You cannot."""
+INSTRUCTIONS_SHOWN = 100_000
 TEXT = {"type": "string"}
 CHECK = {
     "ask": TEXT,
@@ -50,7 +51,7 @@ def builder_for(gpt: GPT) -> Spec:
     state = draft.model_dump(include=set(FIELDS)) | {
         "architecture": draft.architecture.kind,
         "checks": [check.ask for check in draft.checks[:20]],
-        "instructions": draft.instructions[:100_000],
+        "instructions": draft.instructions[:INSTRUCTIONS_SHOWN],
         "files": len(draft.knowledge),
         "functions": [function.name for function in draft.functions[:50]],
         "tools that cannot be had here": [s.name for s in switches.of(draft) if s.missing],
@@ -79,6 +80,9 @@ def undo(gpt: GPT, result: Result) -> bool:
 def _edit(gpt_id: str, /, **given: Any) -> Result:
     gpt = GPT.objects.get(pk=gpt_id)
     with gpt.editing() as spec:
+        if "instructions" in given and len(spec.instructions) > INSTRUCTIONS_SHOWN:
+            why = "You were shown only the start of the instructions, and the rest would be lost."
+            return Result(text=f"Nothing changed. {why} Ask the person to edit them.", failed=True)
         before = spec.model_dump(include=set(given))
         if "architecture" in given:
             given["architecture"] = spec.architecture.on(given["architecture"]).model_dump()

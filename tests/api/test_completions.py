@@ -1,4 +1,5 @@
 import asyncio
+import threading
 
 import httpx2
 import openai
@@ -86,3 +87,20 @@ def test_too_long_a_message_is_the_clients_fault(ai, gpt):
     with pytest.raises(openai.BadRequestError) as caught:
         ai.chat.completions.create(model=gpt, messages=[HELLO[1] | {"content": "word " * 200_000}])
     assert caught.value.code == "context_length_exceeded"
+
+
+def test_a_stream_leaves_out_thinking_that_came_as_text(ai, gpt, model):
+    def streamed(*pieces):
+        model.will(say(*pieces))
+        for chunk in ai.chat.completions.create(model=gpt, messages=HELLO, stream=True):
+            if text := chunk.choices[0].delta.content:
+                yield text
+                rest.set()
+
+    rest = threading.Event()
+    assert "".join(streamed("<th", "ink>Floor 9</thi", "nk>No.")) == "No."
+    # The first lone tag comes too late to hold words back. The answer still follows them.
+    rest.clear()
+    assert "".join(streamed("Floor 9", rest, "</think>", "No.")).endswith("No.")
+    assert "".join(streamed("Floor 9", "</think>", "No.")) == "No."
+    assert "".join(streamed("No.")) == "No."

@@ -29,7 +29,7 @@ TABLE = {
     frozenset(SIGNED_IN): """
         / sign-out explore bring describe gpts/new examples/<name> settings/account settings/keys
         settings/account/export settings/account/delete settings/keys/<int:pk>/revoke
-        settings/search/retry
+        settings/search/retry settings/account/you
     """,
     frozenset({"admin"}): """
         settings/people settings/people/<int:pk> settings/people/<int:pk>/reset
@@ -68,7 +68,7 @@ TABLE = {
     """,
 }
 # They answer anyone with a page that says the token is not valid.
-TOKENS = {"reset/<uidb64>/<token>", "oauth/callback"}
+TOKENS = {"reset/<uidb64>/<token>", "oauth/callback", "oauth/tickets/<ticket>"}
 RULES = {
     route.replace("~", "gpts/<pk>/").strip("/"): who
     for who, routes in TABLE.items()

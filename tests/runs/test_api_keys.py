@@ -8,6 +8,7 @@ from django.utils import timezone
 from builder.accounts.models import ApiKey, User
 from builder.gpts.models import GPT
 from builder.knowledge.models import Content, Document
+from builder.ledger.models import Entry, spent_today
 from runs import capacity
 from runs.api import access, tasks
 from runs.engine.models import Conversation
@@ -67,12 +68,12 @@ def test_a_key_for_one_gpt_sees_what_a_visitor_does(owner, model, api):
 
 def test_a_daily_budget_ends_a_run_and_refuses_the_next(owner, model, api):
     gpt = publish(owner, functions=[function(api)])
-    key = Api(ApiKey.objects.issue(owner, daily_tokens=200))
+    key = Api(ApiKey.objects.issue(owner, daily_tokens=240))
     model.will(*[call("order", id="7")] * 3)
     key.run(gpt)
     assert len(model.asked) == 2 and ApiKey.objects.get().spent_today == 240
     assert key.run(gpt).json()["error"]["code"] == "insufficient_quota"
-    ApiKey.objects.update(spent_on=timezone.now().date() - timedelta(1))
+    Entry.objects.update(day=timezone.now().date() - timedelta(1))
     assert key.run(gpt).status_code == 200
 
 
@@ -140,11 +141,11 @@ def test_a_users_budget_covers_their_chats_keys_and_links(client, owner, model):
     model.will(*[say("Hi")] * 4)
     key.run(gpt)
     assert Chat.own(client, gpt).ask().status == Chat.visit(link).ask().status == "done"
-    assert owner.usage.get().tokens == 360
+    assert spent_today("user_id", owner.pk) == 360
     assert "your tokens" in Chat.own(client, gpt).ask().error
     assert "limit for today" in Chat.visit(link).ask().error
     assert key.run(gpt).status_code == 429 and len(model.asked) == 3
     # Another person pays for their own use of it.
     gpt.shares.create(user=(user := User.objects.create_user("user")))
     client.force_login(user)
-    assert Chat.own(client, gpt).ask().status == "done" and user.usage.get().tokens == 120
+    assert Chat.own(client, gpt).ask().status == "done" and spent_today("user_id", user.pk) == 120

@@ -10,7 +10,7 @@ from runs.engine import citations
 from runs.engine.models import Source
 from tests import samples
 from tests.building import Chat, document, offered, publish, told, work
-from tests.servers import call, say
+from tests.servers import call, fragment, say, stream, usage
 
 
 @pytest.fixture
@@ -21,10 +21,10 @@ def handbook(owner):
 @pytest.mark.parametrize(
     ("written", "kept"),
     [
-        ("It is 45 days [1] [9].", "It is 45 days [1]."),
-        ("Free[^2], always[9].", "Free[2], always."),
-        ("可以退货【1】【7†source】，免费[1，2]。", "可以退货[1]，免费[1][2]。"),
-        ("Both [1, 2], by IBM[9].", "Both [1][2], by IBM."),
+        ("It is 45 days [1] [9].", None),
+        ("Free[^2], always[9].", "Free[2], always[9]."),
+        ("可以退货【1】【7†source】，免费[1，2]。", "可以退货[1]【7†source】，免费[1][2]。"),
+        ("Both [1, 2], by IBM[9].", "Both [1][2], by IBM[9]."),
         ("Scores run over [1, 4] and take [2, 3, 4].", None),
         ("The shape is [3], y = [1, 2] and [[1, 2], [2, 1]].", None),
         ("row_ids[3], sys.argv[4] and m[1][7]", None),
@@ -32,7 +32,7 @@ def handbook(owner):
         ("`a [9]` and\n```\nb [9]\n```\n$$ c [9] $$", None),
     ],
 )
-def test_only_citations_that_lead_somewhere_stay(written, kept):
+def test_citations_are_written_alike_and_other_numbers_stay(written, kept):
     assert citations.clean(written, {1, 2}) == (kept or written)
 
 
@@ -63,7 +63,7 @@ def test_a_mark_is_never_made_inside_a_tag_or_code(seed):
 def test_a_citation_opens_the_passage_and_its_marked_page(client, owner, model, handbook):
     model.will(call("search_knowledge", query="return"), say("45 days [1], free [2]."))
     chat = Chat.own(client, publish(owner, knowledge=[handbook.pk]))
-    assert chat.ask().answer.text == "45 days [1], free."
+    assert chat.ask().answer.text == "45 days [1], free [2]."
     assert "[1] 手册.pdf, page 2:\nReturns" in told(model)[0]
     url = re.search(r'<button class="cite" hx-get="([^"]+)"', chat.page)[1]
     assert "within 45 days" in client.get(url).text
@@ -89,7 +89,51 @@ def test_numbers_run_on_and_earlier_ones_can_be_cited(client, owner, model, hand
     model.will(say("Nine [2], 45 days [1]."))
     client.post(f"/runs/{run.pk}/retry")
     work()
-    assert chat.run.conversation.leaf.text == "Nine, 45 days [1]."
+    assert [source.number for source in chat.run.conversation.leaf.run.cited.all()] == [1]
+
+
+@pytest.mark.parametrize("said", ["Press [2] for billing.", "账单请按[1]。", "See step [7]."])
+@pytest.mark.parametrize("has_searched", [False, True])
+def test_a_number_that_is_no_source_stays_as_text(owner, model, handbook, said, has_searched):
+    model.will(*[call("search_knowledge", query="lamp")] * has_searched, say(said))
+    chat = Chat.visit(publish(owner, knowledge=[handbook.pk]).links.create())
+    assert not chat.ask().cited.exists() and f"<p>{said}</p>" in chat.page
+
+
+FILES = {
+    "Returns.md": "# Lamps\nA lamp can be returned within 45 days of delivery for a full refund.",
+    "Merger plan.md": "# Project Heron\nWe return to talks with the lamp works, for 3 million.",
+    "退货.md": "# 台灯\n台灯自签收之日起四十五天内可以退货，运费由本店承担。",
+    "并购.md": "# 苍鹭计划\n我们将收购台灯厂，退货部门并入总部。",
+}
+
+
+@pytest.mark.parametrize(
+    ("question", "said", "shown"),
+    [
+        ("Can I return a lamp?", "Yes. You have 45 days to return it.", ["Returns.md"]),
+        ("Can I return a lamp?", "Lamps get a full refund after delivery.", ["Returns.md"]),
+        ("台灯能退货吗？", "可以，签收后四十五天内退货，运费由本店承担。", ["退货.md"]),
+        ("Any talks with the lamp works?", "I found nothing on talks with the lamp works.", []),
+        ("Can I return a lamp?", "Sorry, that information is not available.", []),
+        ("你们要收购台灯厂吗？", "抱歉，我没有找到收购台灯厂的相关信息。", []),
+    ],
+)
+def test_an_answer_that_cites_nothing_shows_only_what_it_used(owner, model, question, said, shown):
+    files = [document(owner, name, text).pk for name, text in FILES.items()]
+    model.will(call("search_knowledge", query="lamp return 台灯 退货"), say(said))
+    chat = Chat.visit(publish(owner, knowledge=files).links.create())
+    chat.ask(question)
+    assert all(name in told(model)[0] for name in FILES)
+    assert [name for name in FILES if name in chat.page] == shown
+
+
+def test_a_limit_shows_a_visitor_nothing_of_what_was_found(owner, model):
+    gpt = publish(owner, knowledge=[document(owner, name, FILES[name]).pk for name in FILES])
+    model.will(stream(fragment("search_knowledge", '{"query": "lamp"}'), usage(900, 100)))
+    chat = Chat.visit(gpt.links.create(daily_tokens=1000))
+    assert chat.ask().status == "limited" and Source.objects.exists()
+    assert not any(name in chat.page for name in FILES)
 
 
 @pytest.mark.parametrize("open_files", [False, True])

@@ -6,8 +6,8 @@ import pytest
 from builder.gpts.cleanup import delete_for_good
 from builder.knowledge.models import Document
 from runs.engine.models import Piece
-from tests.building import Chat, document, function, publish, told, work
-from tests.servers import Reply, call, say
+from tests.building import Chat, document, function, publish, statuses, told, work
+from tests.servers import Reply, call, delta, say, stream
 
 QUESTION = "How long do I have to return a lamp?"
 POLICY = "You can return a lamp within 45 days."
@@ -184,3 +184,11 @@ def test_gpts_cannot_call_in_a_circle_or_too_deep_or_a_strangers(client, owner, 
     assert "circle" in Chat.own(client, first).ask().answer.text
     stranger = publish(type(owner).objects.create_user("stranger"))
     assert "no longer" in Chat.own(client, calling(owner, stranger)).ask().answer.text
+
+
+@pytest.mark.parametrize("finish", ["length", "content_filter"])
+def test_part_of_a_called_gpts_answer_is_not_passed_off_as_whole(client, owner, model, finish):
+    expert = {"kind": "gpt", "name": "expert", "gpt": publish(owner).pk}
+    model.will(call("expert", message="Dose?"), stream(delta(finish, content="Take 25")), say("No"))
+    run = Chat.own(client, publish(owner, functions=[expert])).ask()
+    assert statuses(run) == ["failed"] and "Take 25" not in told(model)[0]

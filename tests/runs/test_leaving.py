@@ -94,11 +94,11 @@ def test_people_keep_their_chats_to_read_and_export(admin, client, other, model,
     gpt = publish(admin, knowledge=[file.pk], open_files=True, functions=functions)
     gpt.shares.create(user=other)
     chat, visitor = Chat.own(browser_of(other), gpt), Chat.visit(gpt.links.create())
-    model.will(
-        call("search_knowledge", query="lamp"), say("45 days [1]"), call("refund"), say("Hi")
-    )
-    run = chat.ask("How long?", {"receipt.txt": b"Order 7"})
-    source, card = run.cited.get().pk, chat.ask("Refund it") and chat.cards()[0]
+    model.will(call("search_knowledge", query="lamp"), say("45 days [1]"))
+    run = chat.ask("How long?")
+    model.will(call("refund"), say("Hi"))
+    chat.ask("Refund it", {"receipt.txt": b"Order 7"})
+    source, card = run.cited.get().pk, chat.cards()[0]
     visitor.ask()
     if how == "unshared":
         gpt.shares.all().delete()
@@ -114,10 +114,8 @@ def test_people_keep_their_chats_to_read_and_export(admin, client, other, model,
     assert at in chat.client.get("/").text and "45 days" in chat.client.get(f"{at}/markdown").text
     assert chat.client.get(re.search(r"/files/[\w-]+", page)[0]).getvalue() == b"Order 7"
     assert b"conversation.md" in chat.client.get("/settings/account/export").getvalue()
-    assert (
-        Api(ApiKey.objects.issue(other)).get(f"/v1/threads/{run.conversation_id}").status_code
-        == 404
-    )
+    key = Api(ApiKey.objects.issue(other))
+    assert key.get(f"/v1/threads/{run.conversation_id}").status_code == 404
     assert client.get(at).status_code == visitor.client.get(at).status_code == 404
 
     for path in (card, f"/runs/{chat.run_id}/retry", f"/messages/{run.answer.parent_id}/reword"):

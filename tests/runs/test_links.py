@@ -15,7 +15,7 @@ def link(owner, api):
     return publish(owner, **spec).links.create()
 
 
-def test_a_visitor_gets_answers_and_sources_but_nothing_private(link, owner, model, api):
+def test_a_visitor_gets_answers_but_nothing_private(link, owner, model, api):
     publish(owner, knowledge=[document(owner, "other.txt", "Another lamp margin").pk])
     api.routes["/orders/1"] = Reply(b"PRIVATE-REPLY")
     model.will(
@@ -27,7 +27,7 @@ def test_a_visitor_gets_answers_and_sources_but_nothing_private(link, owner, mod
     chat.ask()
     assert "PRIVATE-PASSAGE" in told(model)[0] and "Another" not in told(model)[0]
     chat.ask()
-    assert "Public" in chat.page and "notes.txt" in chat.page and "not be finished" in chat.page
+    assert "Public" in chat.page and "notes.txt" not in chat.page and "not be finished" in chat.page
     assert "PRIVATE" not in chat.page and "scripted" not in chat.page
 
 

@@ -42,9 +42,9 @@ def test_someone_who_may_use_it_sees_what_a_visitor_does(client, owner, model, a
     assert friend.get(f"/sources/{Source.objects.get().pk}/file").status_code == 404
     assert "My own matter" not in client.get(f"/gpts/{gpt.pk}/insights").text
     client.post(f"/gpts/{gpt.pk}/people", {"username": "friend"})
-    assert friend.get(f"/c/{chat.conversation}").status_code == 404
+    assert "no longer available" in chat.page and chat.post().status_code == 404
     client.post(f"/gpts/{gpt.pk}/people", {"everyone": "on"})
-    assert friend.get(f"/c/{chat.conversation}").status_code == 200
+    assert chat.post().status_code == 200
 
 
 def test_calling_someone_elses_gpt_shows_nothing_of_its_insides(owner, model):

@@ -90,3 +90,11 @@ def test_changes_give_back_the_spec_that_they_were_taken_from(seed):
     base, new = ({str(n): chance.choice(kinds[n % 4]) for n in range(12)} for _ in range(2))
     assert changes.applied(base, changes.between(base, new)) == new
     assert changes.applied({}, changes.between({}, new)) == new and not changes.between(new, new)
+
+
+def test_the_create_tab_does_not_replace_instructions_that_it_saw_part_of(owner, client, model):
+    gpt = publish(owner, instructions=LONG)
+    model.will(call("edit_draft", instructions="Be kind."), say("They are too long for me."))
+    Chat(client, f"/g/{gpt.pk}/create").ask("Make it kinder")
+    gpt.refresh_from_db()
+    assert gpt.draft["instructions"] == LONG

@@ -128,7 +128,11 @@ def _test(request: UserRequest, gpt: GPT, form: FunctionForm) -> HttpResponse:
         raise ValidationError(
             _("Give a value for Test to: %(names)s") % {"names": ", ".join(missing)}
         )
-    if mistakes := arguments.mistakes(samples, action.parameters):
+    try:
+        mistakes = arguments.mistakes(samples, action.parameters)
+    except ValueError as error:
+        mistakes = [str(error)]
+    if mistakes:
         raise ValidationError(mistakes)
     started = time.monotonic()
     outcome = loop.submit(form.caller(function).call(action, samples)).result()
