@@ -13,7 +13,7 @@ from runs import capacity
 from runs.api import access, tasks
 from runs.engine.models import Conversation
 from tests.building import Chat, document, function, publish, told, work
-from tests.servers import call, say
+from tests.servers import call, fragment, say, stream, usage
 
 HELLO = {"messages": [{"role": "user", "content": "Hello"}]}
 
@@ -68,10 +68,10 @@ def test_a_key_for_one_gpt_sees_what_a_visitor_does(owner, model, api):
 
 def test_a_daily_budget_ends_a_run_and_refuses_the_next(owner, model, api):
     gpt = publish(owner, functions=[function(api)])
-    key = Api(ApiKey.objects.issue(owner, daily_tokens=240))
-    model.will(*[call("order", id="7")] * 3)
+    key = Api(ApiKey.objects.issue(owner, daily_tokens=2000))
+    model.will(*[stream(fragment("order", '{"id": "7"}'), usage(980, 20))] * 3)
     key.run(gpt)
-    assert len(model.asked) == 2 and ApiKey.objects.get().spent_today == 240
+    assert len(model.asked) == 2 and ApiKey.objects.get().spent_today == 2000
     assert key.run(gpt).json()["error"]["code"] == "insufficient_quota"
     Entry.objects.update(day=timezone.now().date() - timedelta(1))
     assert key.run(gpt).status_code == 200

@@ -80,9 +80,7 @@ def test_the_last_active_admin_cannot_leave(admin, client, other):
 
 def test_with_no_active_admin_a_start_prints_a_way_in(app):
     app.command("apikey", "gone")
-    script = (
-        "from builder.accounts.models import User as U; U.objects.update(is_staff=1, is_active=0)"
-    )
+    script = "User.objects.update(is_staff=True, is_active=False)"
     assert app.command("shell", "-c", script).returncode == 0
     assert "/join/" in app.serve().setup_link
 
