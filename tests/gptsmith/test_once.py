@@ -32,10 +32,10 @@ HTMX = {"HX-Request": "true"}
 # of a URL, or a template whose forms post to the page's own address.
 HARMLESS = """
     answer apply_variant branch cancel_comparison change_model delete_account delete_conversation
-    delete_for_good delete_gpt make_default mark_file rate remove_connection remove_file
+    delete_for_good delete_gpt keep_both make_default mark_file rate remove_connection remove_file
     remove_function remove_host remove_model rename_conversation reset_link restore_version
     retry_indexing revoke revoke_key save_as_check save_draft set_language set_limits set_people
-    set_person set_picture sign_out test_model undo upload_checks withdraw
+    set_host set_person set_picture sign_out test_model undo upload_checks withdraw
 
     accounts/account.html accounts/reset_password.html accounts/sign_in.html chat/personal.html
     checks/form.html flows/form.html functions/choices.html functions/http.html functions/mcp.html

@@ -25,6 +25,8 @@ from tests.servers import call, say
 STORED = Path(__file__).with_name("releases") / "249037d"
 MADE = json.loads((STORED / "made.json").read_text())
 GPT = MADE["gpt"]
+# What was read from the member's attachment. It was stored as a file of the GPT's owner.
+RECEIPT = "/documents/file-a5c3d77d1a5cdd6c5b796f58/download"
 AN_HOUR_LATER = datetime(2027, 1, 1, 13, tzinfo=UTC)
 
 
@@ -102,6 +104,10 @@ def check_spending(admin):
     links = admin.read(f"/gpts/{GPT}/links")
     assert MADE["link"] in links and "240 tokens used today" in links
     insights = admin.read(f"/gpts/{GPT}/insights")
+    assert re.findall(r'class="total">(\d+)', insights) == ["3", "720", "0"]
+    people = admin.read("/settings/people")
+    assert re.findall(r"([\d,]+) tokens today", people) == ["1,080", "480", "0"]
+    assert re.findall(r"(\d+) tokens", admin.read("/settings/keys")) == ["120", "360"]
     of_link = admin.read(f"/gpts/{GPT}/insights" + re.search(r"\?link=\d+", insights)[0])
     assert ">240<" in of_link and "Can I return a lamp?" in of_link
 
@@ -178,6 +184,7 @@ def opens_whole(app, model, shop):
     check_waiting_run(member, model, shop)
     check_visitor(app, model)
     check_member(member, model, shop)
+    assert admin.http.get(RECEIPT).status_code == 404 and member.read(RECEIPT) == "order,6"
     check_keys(app, model)
     assert [request.path for request in shop.requests] == ["/refund", "/notify"]
 

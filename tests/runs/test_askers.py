@@ -6,18 +6,22 @@ import re
 import threading
 from contextlib import closing
 from datetime import timedelta
+from importlib import import_module
 from itertools import permutations
+from types import SimpleNamespace
 
 import httpx2
 import pytest
+from django.apps import apps
 from django.db import connection
 from django.test import Client
 
 from builder.accounts.models import ApiKey, Asker, User
 from builder.functions import credentials
 from builder.functions.schema import HttpFunction
+from builder.knowledge.models import Content
 from runs.engine import signin
-from runs.engine.models import Run
+from runs.engine.models import Conversation, Run
 from runs.tools.models import Memory, Permit
 from tests.building import Chat, document, function, publish, statuses, told, work
 from tests.oauth_server import CLIENT_SECRET
@@ -328,3 +332,18 @@ def test_the_account_page_has_what_an_unshared_gpt_keeps(ways, gpt, model):
     assert "Likes tea" not in ways["owner's page"].client.get("/settings/account/you").text
     way.client.post("/settings/account/you", {"memories": "all"})
     assert not Memory.objects.exists()
+
+
+def test_earlier_attachments_leave_the_gpts_owner_unless_they_have_the_same_file(owner):
+    colleague = User.objects.create_user("colleague")
+    chat = Conversation.objects.create(user=colleague)
+    attached = [document(owner, "a.txt", text) for text in ("Only here", "Theirs too", "Handbook")]
+    document(colleague, "b.txt", "Theirs too")
+    document(owner, "handbook.txt", "Handbook")
+    for file in attached:
+        chat.files.create(document=file, size=1)
+    migration = import_module("runs.engine.migrations.0003_earlier_runs")
+    migration.give_attachments_back(apps, SimpleNamespace(connection=connection))
+    contents = [Content.objects.get(document=file) for file in attached]
+    assert [content.owner for content in contents] == [colleague, colleague, owner]
+    assert contents[1].passages.get().text == "Theirs too" and Content.objects.count() == 3
