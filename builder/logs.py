@@ -36,6 +36,9 @@ class Formatter(logging.Formatter):
             message = f"{getattr(record, 'data', {}).get('name', 'A task')} failed"
         elif record.name == "asyncio":
             message = message.partition("\n")[0]
+        # A library's warning may quote a value. Its place and its kind are enough.
+        elif record.name == "py.warnings":
+            message = ": ".join(message.split(": ", 2)[:2])
         head = [self.formatTime(record), record.levelname, record.name, _run.get()]
         error = record.exc_info[1] if record.exc_info else None
         return "\n".join([f"{' '.join(filter(None, head))}: {message}", *_trace(error)])

@@ -82,10 +82,10 @@ class Asker:
     end_user: str = ""
 
     @classmethod
-    def using(cls, key: "ApiKey", end_user: str | None = None) -> "Asker":
+    def using(cls, key: "ApiKey", end_user: str = "") -> "Asker":
         """A key for everything that names nobody is its owner. Any other is not."""
         if end_user:
-            return cls(key.user_id, api_key_id=key.pk, end_user=digest(end_user))
+            return cls(key.user_id, api_key_id=key.pk, end_user=end_user)
         return cls(key.user_id, api_key_id=key.pk if key.gpt else None)
 
     @property

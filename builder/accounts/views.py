@@ -13,7 +13,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
-from django_htmx.http import trigger_client_event
+from django_htmx.http import reselect, retarget, trigger_client_event
 
 from builder import database
 from builder.accounts import address
@@ -110,7 +110,11 @@ def set_person(request: UserRequest, pk: int) -> HttpResponse:
     fields = ["daily_tokens"] if pk == request.user.pk else form.Meta.fields
     changed = [f for f in fields if request.POST.get(f, "") != request.POST.get(f"shown_{f}")]
     form.instance.save(update_fields=changed)
-    response = render(request, "accounts/person.html", {"person": User.objects.get(pk=pk)})
+    person = User.objects.get(pk=pk)
+    response = render(request, "accounts/person.html", {"person": person})
+    # Drawing the controls again would lose a click that has begun, so it is done only if needed.
+    if any(getattr(person, name) != form.cleaned_data[name] for name in fields):
+        reselect(retarget(response, f"#person-{pk}"), "form")
     return trigger_client_event(response, "notify", {"text": _("Saved")})
 
 

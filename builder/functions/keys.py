@@ -105,7 +105,7 @@ def is_key_in_path(before: str, part: str, by_looks: bool = True) -> bool:
         return is_no_word(part)
     if not by_looks or COLLECTION.search(before):
         return False
-    return _is_random(part, 20) and not (UUID.fullmatch(part) or NAMES_A_PAGE.fullmatch(part))
+    return _is_random(part, 16) and not (UUID.fullmatch(part) or NAMES_A_PAGE.fullmatch(part))
 
 
 def is_no_word(value: str) -> bool:

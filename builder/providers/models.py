@@ -17,6 +17,8 @@ from builder.providers.client import Endpoint
 from builder.providers.errors import ModelError
 
 DEFAULT_CONTEXT_SIZE = 128_000
+# One reply with no thinking does not show that a model has stopped sending a lone </think>.
+EXPECTED_REPLIES = 3
 
 
 class Connections(models.Manager["Connection"]):
@@ -109,8 +111,8 @@ class Model(models.Model):
     file = models.TextField(blank=True)
     sees = models.BooleanField(default=True)
     is_default = models.BooleanField(default=False)
-    # Whether its last reply began inside a <think> tag that the server did not send.
-    began_thinking = models.BooleanField(null=True)
+    # For how many more replies it is expected to begin inside a <think> tag that is not sent.
+    thinks_first = models.PositiveSmallIntegerField(null=True)
 
     objects = Models()
 
@@ -125,15 +127,18 @@ class Model(models.Model):
     @property
     def starts_thinking(self) -> bool:
         """Whether what it writes should be taken for thinking until </think> comes."""
-        if self.began_thinking is None:
+        if self.thinks_first is None:
             return bool(thinking.NAMES.search(self.name))
-        return self.began_thinking
+        return self.thinks_first > 0
 
     def learn_from(self, reply: Assembly) -> None:
         began = reply.splitter.began_inside
-        if began is not None and began != self.starts_thinking:
-            self.began_thinking = began
-            Model.objects.filter(pk=self.pk).update(began_thinking=began)
+        if began is None or not (began or self.starts_thinking):
+            return
+        left = EXPECTED_REPLIES if began else max((self.thinks_first or 0) - 1, 0)
+        if left != self.thinks_first:
+            self.thinks_first = left
+            Model.objects.filter(pk=self.pk).update(thinks_first=left)
 
     def make_default(self) -> None:
         Model.objects.update(is_default=models.Q(pk=self.pk))

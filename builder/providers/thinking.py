@@ -9,6 +9,8 @@ from typing import Literal
 
 OPEN, CLOSE = "<think>", "</think>"
 MARKS = re.compile(r"(</?think>|`+|\n)")
+# A closing tag in the middle of a sentence, or in quotation marks, is being talked about.
+MENTION = re.compile(rf"[ \"'“‘(（「]{CLOSE}( [a-z]|[,.;:)\"'”’）」，。])")
 # Models whose published templates open the tag themselves.
 NAMES = re.compile(r"(?i)(?<![a-z0-9])(r1|qwq)(?![a-z0-9])|thinking")
 
@@ -26,6 +28,7 @@ class Splitter:
         self._doubtful: list[str] | None = [] if starts_inside else None
         # What may be the start of a mark, and the white space that a reply starts with.
         self._waiting = self._indent = ""
+        self._last = ""
         self._has_text = self._has_thought = self._has_opened = False
         # The backticks that opened the code which the text is in. A tag there is only text.
         self._code = ""
@@ -39,8 +42,15 @@ class Splitter:
         elif not self._code:
             yield from self._words(piece)
             return
+        yield from self._sort(piece)
+
+    def _sort(self, piece: str) -> Iterator[tuple[Kind, str]]:
+        end = 0
         for part in filter(None, MARKS.split(piece)):
-            if part in (OPEN, CLOSE) and not self._code:
+            end += len(part)
+            around = self._last + part + (piece[end : end + 2] + self._waiting)[:2]
+            is_text = self._code or (not self._is_inside and MENTION.match(around))
+            if part in (OPEN, CLOSE) and not is_text:
                 yield from self._tag(part)
                 continue
             if not self._is_inside:
@@ -56,7 +66,7 @@ class Splitter:
     def end(self, is_whole: bool) -> Iterator[tuple[Kind, str]]:
         """The rest. What is in doubt stays thinking, unless the model came to its own end."""
         waiting, self._waiting = self._waiting, ""
-        yield from self._words(waiting)
+        yield from self._sort(waiting)
         if is_whole and self._doubtful:
             doubtful, self._doubtful = self._doubtful, None
             self._is_inside, self.began_inside = False, False
@@ -96,6 +106,7 @@ class Splitter:
                 words = self._indent + words
             self._has_text = bool(words)
         if words:
+            self._last = words[-1]
             yield "thinking" if self._is_inside else "text", words
 
     def _follow_code(self, part: str) -> None:
@@ -109,8 +120,9 @@ class Splitter:
 
 
 def _without_unfinished_mark(piece: str) -> tuple[str, str]:
-    at = piece.rfind("<", -len(CLOSE))
-    is_tag_start = at >= 0 and any(tag[:-1].startswith(piece[at:]) for tag in (OPEN, CLOSE))
+    at = piece.rfind("<", -len(CLOSE) - 1)
+    # What follows a closing tag says whether it is only mentioned.
+    is_tag_start = at >= 0 and any(tag.startswith(piece[at:]) for tag in (OPEN[:-1], f"{CLOSE} "))
     if not is_tag_start:
         at = max(len(piece.rstrip("`")), len(piece) - 10)
     return piece[:at], piece[at:]

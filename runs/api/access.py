@@ -17,7 +17,7 @@ from builder.gpts.models import GPT
 from builder.knowledge.models import Document
 from builder.knowledge.stores import Store
 from runs.api.errors import Refused, missing
-from runs.engine.models import Conversation
+from runs.engine.models import Conversation, Run
 
 Row = TypeVar("Row", bound=Model)
 
@@ -27,11 +27,18 @@ REQUESTS_A_MINUTE = 20_000
 @dataclass(frozen=True)
 class Caller:
     key: ApiKey
-    # Whom the request says that it is for.
-    end_user: str | None = None
+    # The digest of the name of the person whom the request is for.
+    end_user: str = ""
 
-    def naming(self, end_user: str | None) -> "Caller":
-        return replace(self, end_user=end_user)
+    def naming(self, name: str | None) -> "Caller":
+        return replace(self, end_user=digest(name) if name else "")
+
+    def following(self, runs: QuerySet[Run]) -> "Caller":
+        """A request that names nobody is for the end user of the newest of the runs before it."""
+        if self.end_user:
+            return self
+        before = runs.order_by("created_at").values_list("end_user", flat=True).last()
+        return replace(self, end_user=before or "")
 
     @property
     def asker(self) -> Asker:

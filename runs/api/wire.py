@@ -35,7 +35,9 @@ class Body(BaseModel, extra="forbid"):
         return name in self.model_fields_set
 
     def given(self, *names: str) -> Json:
-        return self.model_dump(exclude_unset=True, by_alias=True, include=set(names) or None)
+        # Its warnings are false for tagged unions, and quote what people wrote.
+        include = set(names) or None
+        return self.model_dump(exclude_unset=True, by_alias=True, include=include, warnings=False)
 
 
 class Tagged(Body):

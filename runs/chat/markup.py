@@ -14,6 +14,7 @@ from django.utils.translation import gettext as _
 from builder import child
 from builder.text import storable
 from runs.chat import bounds
+from runs.engine import citations
 
 LONGEST = {"code": 50_000, "formula": 5000}
 
@@ -86,6 +87,12 @@ def render(text: str) -> SafeString:
 def python(code: str) -> SafeString:
     fence = "`" * (max(map(len, re.findall("`+", code)), default=0) + 3)
     return render(f"{fence}python\n{code.strip()}\n{fence}")
+
+
+def answer(text: str, urls: Mapping[int, str]) -> SafeString:
+    """An answer, with a mark for each citation of these sources."""
+    page = with_citations(render(citations.shielded(text, urls)), urls)
+    return mark_safe(page.replace(f"[{citations.SHIELD}", "["))
 
 
 def with_citations(page: SafeString, urls: Mapping[int, str]) -> SafeString:

@@ -65,9 +65,12 @@ def callback(request: HttpRequest) -> HttpResponse:
         # If the link is busy, the card stays, to be answered again.
         with suppress(budget.Limited):
             control.answer(step, step.attempts, "allow")
-    if not errand.back:
-        return render(request, "chat/signed_in.html", {"host": errand.client.function.host})
-    return redirect(errand.back)
+    return redirect(errand.back or "signed_in")
+
+
+@login_not_required
+def done(request: HttpRequest) -> HttpResponse:
+    return render(request, "chat/signed_in.html")
 
 
 def _errand(

@@ -110,8 +110,8 @@ class Page:
         return "".join(swaps)
 
     def _render(self, text: str) -> str:
-        page = markup.render(citations.clean(text, self.found) if self.found else text)
-        return markup.with_citations(page, dict.fromkeys(self.found, ""))
+        text = citations.clean(text, self.found) if self.found else text
+        return markup.answer(text, dict.fromkeys(self.found, ""))
 
     def _swap(self, how: str, part: str, html: str) -> str:
         return f'<div hx-swap-oob="{how}:#{part}-{self.id}">{html}</div>'

@@ -46,5 +46,6 @@ urlpatterns = [
     path("oauth/steps/<step>", signin.begin, name="step_sign_in"),
     path("oauth/gpts/<pk>/<function>", signin.begin, name="builder_sign_in"),
     path("oauth/tickets/<ticket>", signin.begin, name="ticket_sign_in"),
+    path("oauth/done", signin.done, name="signed_in"),
     path("oauth/callback", signin.callback, name="oauth_callback"),
 ]

@@ -49,7 +49,9 @@ def ask(
         step.prompt_tokens, step.completion_tokens = turn.usage.prompt, turn.usage.completion
         with journal.marking(step, status, turn):
             meter.settle(turn.usage)
-            model.learn_from(assembly)
+            # A reply that is held to a schema has no room for thinking.
+            if not (prompt.schema or "response_format" in prompt.tuning):
+                model.learn_from(assembly)
         return turn
 
     def outcome() -> Turn:

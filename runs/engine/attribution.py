@@ -43,6 +43,11 @@ def used(answer: str, question: str, passages: Sequence[str]) -> list[int]:
     return sorted(chosen)
 
 
+def echoes(line: str, passage: str) -> bool:
+    """Whether a line has any uncommon word of a passage."""
+    return not _terms(re.sub(r"\[\d+\]", " ", line)).isdisjoint(_terms(passage))
+
+
 def _support(said: set[str], asked: set[str], passage: set[str]) -> int:
     """How many terms a sentence shares with a passage, or 0 if that is no proof of use."""
     shared, new = said & passage, said - asked

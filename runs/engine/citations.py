@@ -1,7 +1,7 @@
 """Numbers what tools find, and notes which of it an answer rests on."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 
 from django.db.models import Max
 
@@ -10,6 +10,8 @@ from runs.engine import attribution, loading
 from runs.engine.models import Message, Run, Source, Step
 from runs.tools.tool import Found
 
+# How many characters on each side of a mark say what it is.
+NEAR = 120
 NUMBERS = r"[0-9]{1,4}(?: ?[,，、] ?[0-9]{1,4}){0,9}"
 MARKER = re.compile(
     # Code and formulas are matched first, to be left as they are.
@@ -20,8 +22,13 @@ MARKER = re.compile(
 )
 # What stands before a value, as in "the shape is [3]" or a list of lists.
 BEFORE_VALUE = re.compile(r"(?:\b(?:is|are|was|were|equals)|[=∈是为為\[]|等于|, ?\d+\],) ?\Z")
-# What stands before a key or a choice, as in "Press [2] for billing".
-BEFORE_KEY = re.compile(r"(?i)(?:\b(?:press|dial|tap|select|choose)|按下?|请选择|拨打?) ?\Z")
+# Keys and choices: "Press the [2]" ends with one, and "Press [1] for sales or [2] for" has two.
+KEY_WORD = r"(?:\b(?:press|dial|tap|select|choose|option)\b|按(?!照)下?|请选择|选项|拨打?)"
+BEFORE_KEY = re.compile(rf"(?i){KEY_WORD}(?: the| key| number|[ *_\"“])*\Z")
+AMONG_KEYS = re.compile(rf"(?i){KEY_WORD}[^.!?。！？]*\Z")
+GOES_ON = re.compile(r"[ *_:\-–]*[^\W_]")
+# Keeps a number in brackets from being drawn as a citation, and cannot be seen.
+SHIELD = "\u2060"
 # A name that is indexed, and no word or acronym: x, df, row_ids, sys.argv, rowIds.
 VARIABLE = re.compile(
     r"\b(?:[A-Za-z][a-z]{0,2}|\w*(?:_|[a-z]\.[a-z]|[a-z][A-Z])\w*)(?:\[\d+\])*\Z", re.ASCII
@@ -68,7 +75,7 @@ def settle(run: Run, text: str, steps: list[Step]) -> str:
     # Where no model wrote the answer, its quotations must stay as the files have them.
     if any(step.speaks for step in steps):
         text = clean(text, known)
-    used = [known[number] for _start, _end, number in places(text, known)]
+    used = [known[number] for number in _relied_on(text, known)]
     if found and not used:
         offered = list(found.values())
         question = run.answer.parent.text if run.answer.parent else ""
@@ -105,18 +112,58 @@ def places(text: str, known: Collection[int | None]) -> Iterator[tuple[int, int,
         yield from ((match.end("space"), match.end(), n) for n in _citing(match, known))
 
 
+def shielded(text: str, known: Collection[int | None]) -> str:
+    """The text with a SHIELD in each bracket that has a source's number and is no citation."""
+
+    def shield(match: re.Match[str]) -> str:
+        if match["plain"] and not _citing(match, known):
+            return match[0].replace("[", f"[{SHIELD}")
+        return match[0]
+
+    return MARKER.sub(shield, text) if known else text
+
+
+def _relied_on(text: str, known: Mapping[int | None, Source]) -> set[int]:
+    """The numbers that are cited. One that may be data needs its line to echo the source."""
+    numbers: set[int] = set()
+    for match in MARKER.finditer(text):
+        for number in set(_citing(match, known)) - numbers:
+            source = known[number]
+            line = _before(match).rpartition("\n")[2] + _after(match).partition("\n")[0]
+            if not _may_be_data(match) or attribution.echoes(line, f"{source.name} {source.text}"):
+                numbers.add(number)
+    return numbers
+
+
 def _citing(match: re.Match[str], known: Collection[int | None]) -> list[int]:
-    """The sources that a mark cites. It cites none if it is a key, a list or an interval."""
+    """The sources that a mark can cite. It cites none if it is a key, a list or an interval."""
     numbers = _numbers(match)
     if not (numbers and all(number in known for number in numbers)):
         return []
     if match["wide"] or "^" in match[0]:
         return numbers
-    before = match.string[max(match.start() - 40, 0) : match.start()]
-    if BEFORE_KEY.search(before):
+    before = _before(match)
+    if BEFORE_KEY.search(before) or (GOES_ON.match(_after(match)) and AMONG_KEYS.search(before)):
         return []
-    is_value = BEFORE_VALUE.search(before) or (not match["space"] and VARIABLE.search(before))
-    return [] if len(numbers) > 1 and is_value else numbers
+    return [] if len(numbers) > 1 and _may_be_data(match) else numbers
+
+
+def _may_be_data(match: re.Match[str]) -> bool:
+    """Whether a mark stands where a value, an index or the label of a list's item would."""
+    if match["wide"] or "^" in match[0]:
+        return False
+    before = _before(match)[-40:]
+    is_label = before.rstrip(" *-")[-1:] in "\n:：" and GOES_ON.match(_after(match))
+    is_index = not match["space"] and VARIABLE.search(before)
+    return bool(is_label or is_index or BEFORE_VALUE.search(before))
+
+
+def _before(match: re.Match[str]) -> str:
+    return match.string[max(match.start() - NEAR, 0) : match.start()]
+
+
+def _after(match: re.Match[str]) -> str:
+    return match.string[match.end() : match.end() + NEAR]
 
 
 def _numbers(match: re.Match[str]) -> list[int]:

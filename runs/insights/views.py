@@ -27,7 +27,9 @@ def overview(request: UserRequest, pk: str) -> HttpResponse:
     talks = Conversation.objects.filter(gpt=gpt, kind=Conversation.Kind.CHAT)
     talks = talks.filter(link=link) if link else talks
     runs = Run.objects.filter(conversation__in=talks, created_at__date__gte=days[0])
-    entries = Entry.objects.filter(gpt_id=gpt.pk, channel=Conversation.Kind.CHAT, day__gte=days[0])
+    recent = Entry.objects.filter(gpt_id=gpt.pk, day__gte=days[0])
+    entries = recent.filter(channel=Conversation.Kind.CHAT)
+    elsewhere = recent.exclude(channel=Conversation.Kind.CHAT)
     if link:
         entries = entries.filter(link_id=link.pk)
     readable = runs.exclude(conversation__link=None).select_related("answer__parent")
@@ -50,6 +52,7 @@ def overview(request: UserRequest, pk: str) -> HttpResponse:
             _plot(_("Tokens"), entries, TOKENS, days),
             _plot(_("Failures"), entries.filter(event=Entry.Event.FAILURE), Count("pk"), days),
         ],
+        "other_tokens": 0 if link else elsewhere.aggregate(tokens=TOKENS)["tokens"],
         "thumbs": runs.aggregate(
             up=Count("pk", filter=Q(rating=1)), down=Count("pk", filter=Q(rating=-1))
         ),

@@ -103,4 +103,4 @@ def test_a_stream_leaves_out_thinking_that_came_as_text(ai, gpt, model):
     rest.clear()
     assert "".join(streamed("Floor 9", rest, "</think>", "No.")).endswith("No.")
     assert "".join(streamed("Floor 9", "</think>", "No.")) == "No."
-    assert "".join(streamed("No.")) == "No."
+    assert ["".join(streamed("No.")) for _ in range(3)] == ["No."] * 3

@@ -18,6 +18,10 @@ REPLIES = [
     ("<think>Never closed", "Never closed", ""),
     ("Qwen writes `<think>` and `</think>`.", "", None),
     ("```xml\n<think>\n</think>\n```\nDone", "", None),
+    ("To end it, write </think> and go on.", "", None),
+    ('The tag is "</think>".', "", None),
+    ("Floor is 9. </think> No.", "Floor is 9. ", "No."),
+    ("Floor is 9.</think>", "Floor is 9.", ""),
     ("It opens with <think> and goes on.", "", None),
     ("<think>A</think>It ends with </think> too.", "A", "It ends with </think> too."),
     ("  indented, a < b, <thing> and <th", "", None),
@@ -68,11 +72,11 @@ def test_some_models_are_known_to_start_inside_it(name):
 
 def test_a_models_habit_is_learnt_from_each_reply_and_from_its_test(admin, client, model):
     chat, learnt = Chat.own(client, publish(admin)), []
-    for reply in ("Hm</think>Hi", "Hm</think>Hi", "<think>Hm</think>Hi", "Hm</think>Hi", "Hi"):
+    for reply in ("Hi", "Hm</think>Hi", "Hi", "Hm</think>Hi", "<think>Hm</think>Hi", "Hi", "Hi"):
         model.will(say(reply))
         assert chat.ask().answer.text == "Hi"
         learnt.append(Model.objects.get().starts_thinking)
-    assert learnt == [True, True, False, True, False]
+    assert learnt == [False, True, True, True, True, True, False]
     model.will(say("Hm</think>Hi"))
     client.post(f"/settings/models/{Model.objects.get().pk}/test")
     assert Model.objects.get().starts_thinking

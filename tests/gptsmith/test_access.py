@@ -25,6 +25,7 @@ SIGNED_IN = ANYONE - {"visitor"}
 TABLE = {
     frozenset(ANYONE): """
         healthz sign-in language pictures/<slug:name>.webp s/<token> s/<token>/you conversations
+        oauth/done
     """,
     frozenset(SIGNED_IN): """
         / sign-out explore bring describe gpts/new examples/<name> settings/account settings/keys

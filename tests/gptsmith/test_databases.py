@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import timedelta
@@ -93,3 +94,9 @@ def test_a_file_that_the_storage_cannot_give_just_now_is_read_later(owner, monke
     monkeypatch.setattr(storage, "on_disk", Mock(side_effect=ConnectionError))
     ingest.ingest(added.content)
     assert Content.objects.get().pending
+
+
+def test_a_logged_warning_has_its_place_but_no_values():
+    said = warnings.formatwarning("Expected str: private words", UserWarning, "wire.py", 7)
+    line = logs.Formatter().format(logging.makeLogRecord({"name": "py.warnings", "msg": said}))
+    assert line.endswith("wire.py:7: UserWarning")

@@ -16,7 +16,7 @@ from django.apps import apps
 from django.db import connection
 from django.test import Client
 
-from builder.accounts.models import ApiKey, Asker, User
+from builder.accounts.models import ApiKey, Asker, User, digest
 from builder.functions import credentials
 from builder.functions.schema import HttpFunction
 from builder.knowledge.models import Content
@@ -161,7 +161,8 @@ def sign_ins(ways, model, provider):
         is_new = ASKERS[name] not in tokens
         assert statuses(way.ask()) == ["sign_in" if is_new else "done"], name
         if is_new and isinstance(way, ByKey):
-            assert "You are signed in" in sign_in(Client(), way.sign_in_address()).text
+            done = sign_in(Client(), way.sign_in_address()).url
+            assert "You are signed in" in Client().get(done).text
             way.allow()
         elif is_new:
             sign_in(way.client, way.sign_in_address())
@@ -267,7 +268,7 @@ def test_a_chat_completion_names_its_end_user_and_says_where_to_sign_in(gpt, own
 def test_a_threads_run_can_name_its_end_user(gpt, owner, model):
     model.will(call("remember", fact="Likes tea"), say("Noted"))
     Api(ApiKey.objects.issue(owner)).run(gpt, user="ann")
-    assert Memory.objects.filter(**Asker.using(ApiKey.objects.get(), "ann").fields).exists()
+    assert Memory.objects.filter(**Asker.using(ApiKey.objects.get(), digest("ann")).fields).exists()
 
 
 def test_a_sign_in_address_works_once_for_an_hour_and_cannot_be_altered(ways, model, monkeypatch):
@@ -280,7 +281,7 @@ def test_a_sign_in_address_works_once_for_an_hour_and_cannot_be_altered(ways, mo
         patch.setattr(signin, "LIFE", timedelta(0))
         assert "expired" in Client().get(way.sign_in_address()).text
     second = httpx2.get(Client().get(address).url).headers["location"]
-    assert [sign_in(Client(), address).status_code, Client().get(address).status_code] == [200, 400]
+    assert [sign_in(Client(), address).status_code, Client().get(address).status_code] == [302, 400]
     assert Client().get(second.removeprefix("http://testserver")).status_code == 400
 
 
@@ -293,6 +294,18 @@ def test_one_end_user_cannot_answer_for_another(ways, model, api):
     refused = way.client.send("responses", **body, background=True)
     assert refused.status_code == 400 and "another end user" in refused.text and not api.requests
     assert way.allow().answer.text == "Refunded"
+
+
+@pytest.mark.parametrize("is_branch", [False, True])
+def test_a_follow_up_that_names_nobody_stays_its_end_users(ways, owner, model, is_branch):
+    way = ways["owner's key, user=ann"]
+    Memory.objects.create(gpt=way.gpt, user=owner, text="The owner's secret")
+    conversation = way.client.send("conversations").json()["id"]
+    model.will(say("Hello"), say("Hello"))
+    ann = way.send("Hello", conversation=conversation).asker
+    way.naming = {}
+    where = {"previous_response_id": way.id} if is_branch else {"conversation": conversation}
+    assert way.send("And?", **where).asker == ann and "secret" not in str(model.asked)
 
 
 def test_a_revoked_key_takes_its_memories_and_its_run_does_not_become_the_owners(ways, model, api):

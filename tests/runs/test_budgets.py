@@ -205,3 +205,9 @@ def test_a_slow_call_keeps_its_hold_and_notes_what_it_has_used(link, model, monk
         eventually(Hold.objects.filter(completion_tokens=100).exists)
         rest.set()
     assert link.spent_today == chat.run.steps.get().turn.usage.total
+
+
+def test_insights_accounts_for_tokens_that_were_not_spent_in_chats(link, admin, model, client):
+    model.will(say("Hi"))
+    Api(ApiKey.objects.issue(admin)).run(link.gpt)
+    assert "used 120 more tokens" in client.get(f"/gpts/{link.gpt_id}/insights").text

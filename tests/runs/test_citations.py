@@ -92,12 +92,42 @@ def test_numbers_run_on_and_earlier_ones_can_be_cited(client, owner, model, hand
     assert [source.number for source in chat.run.conversation.leaf.run.cited.all()] == [1]
 
 
-@pytest.mark.parametrize("said", ["Press [2] for billing.", "账单请按[1]。", "See step [7]."])
+NO_CITATIONS = [
+    "Press [2] for billing.",
+    "Press [1] for sales or [2] for billing.",
+    "Press **[2]** for billing, or the [1] key for sales.",
+    "For sales, choose option [1].",
+    "Our phone menu: [1] Sales, [2] Billing.",
+    "Departments:\n\n[1] Sales\n\n[2] Billing",
+    "The first item is arr[1].",
+    "账单请按[1]，销售请按[2]。",
+    "See step [7].",
+]
+
+
+@pytest.mark.parametrize("said", NO_CITATIONS)
 @pytest.mark.parametrize("has_searched", [False, True])
 def test_a_number_that_is_no_source_stays_as_text(owner, model, handbook, said, has_searched):
-    model.will(*[call("search_knowledge", query="lamp")] * has_searched, say(said))
-    chat = Chat.visit(publish(owner, knowledge=[handbook.pk]).links.create())
-    assert not chat.ask().cited.exists() and f"<p>{said}</p>" in chat.page
+    model.will(*[call("read_file", name="手册.pdf")] * has_searched, say(said))
+    chat = Chat.visit(publish(owner, knowledge=[handbook.pk], open_files=True).links.create())
+    assert not chat.ask().cited.exists() and markup.render(said) in chat.page
+
+
+@pytest.mark.parametrize(
+    ("said", "marks"),
+    [
+        ("Press the button to return it [2].", 1),
+        ("According to [2] you have 45 days.", 1),
+        ("The last day is day[2], for a return.", 1),
+        ("It is 45 days.\n\nSource:\n[2] Returns", 1),
+        ("Press [2] for returns, within 45 days [2].", 1),
+    ],
+)
+def test_a_citation_beside_such_words_is_still_one(owner, model, handbook, said, marks):
+    model.will(call("read_file", name="手册.pdf"), say(said))
+    chat = Chat.visit(publish(owner, knowledge=[handbook.pk], open_files=True).links.create())
+    assert [source.page for source in chat.ask().cited.all()] == [2]
+    assert chat.page.count('<button class="cite"') == marks and citations.SHIELD not in chat.page
 
 
 FILES = {

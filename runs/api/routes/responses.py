@@ -209,6 +209,10 @@ def _begin(caller: Caller, gpt: GPT, body: NewResponse, given: list[Given]) -> R
         if not conversation.leaf_id:
             raise Refused("Give some 'input'.", "input")
         running.check_history(conversation, spec, "input")
+        if body.previous_response_id:
+            caller = caller.following(Run.objects.filter(responses=body.previous_response_id))
+        elif body.conversation:
+            caller = caller.following(conversation.runs.all())
         run, since = running.start(caller, conversation, gpt, spec, terms, {}), 0
     if waiting:
         rows = [Message(role=new.role, text=new.text, extra=new.extra) for new in given]

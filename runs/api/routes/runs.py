@@ -191,7 +191,8 @@ def _start(
         "top_p": told.tuning.top_p,
         "response_format": told.tuning.response_format or "auto",
     }
-    run = running.start(caller.naming(body.end_user), thread, gpt, spec, terms, extra)
+    caller = caller.naming(body.end_user).following(thread.runs.all())
+    run = running.start(caller, thread, gpt, spec, terms, extra)
     return Transcript(run, caller.whole)
 
 

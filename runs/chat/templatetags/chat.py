@@ -26,7 +26,7 @@ def answer(run: SeenRun, closed: bool = False) -> str:
     """In a `closed` conversation, citations open nothing."""
     cited = [source for source in run.sources if source.cited]
     urls = {s.number: "" if closed else reverse("source", args=[s.id]) for s in cited}
-    return markup.with_citations(markup.render(run.text), urls)
+    return markup.answer(run.text, urls)
 
 
 @register.filter

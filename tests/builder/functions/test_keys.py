@@ -31,6 +31,7 @@ UUID = "693a91f6-7aaa-4bc4-97a0-0ec2sifa5aaa".replace("sif", "51f")
         ("https://oapi.dingtalk.com/robot/send?sign=§", f"{MIXED}%2B%3D"),
         ("https://qyapi.weixin.qq.com/cgi-bin/webhook/send?key=§", UUID),
         ("https://hooks.zapier.com/hooks/catch/1234567/§/", "3bq9xkd"),
+        ("https://crm.example/rest/1/§/crm.lead.add", "8g9l071eismy9q2l"),
         ("https://shop.webhook.office.com/webhookb2/§/IncomingWebhook/§", f"{UUID}@{UUID}"),
         ("https://hook.eu1.make.com/§", "k3j9x0qpl2m8v7b6n5c4z1aswd9e8r7t"),
         ("https://maker.ifttt.com/trigger/order_paid/with/key/§", MIXED),

@@ -9,7 +9,7 @@ class Migration(migrations.Migration):
     operations = [
         migrations.AddField(
             model_name="model",
-            name="began_thinking",
-            field=models.BooleanField(null=True),
+            name="thinks_first",
+            field=models.PositiveSmallIntegerField(null=True),
         ),
     ]
