@@ -6,10 +6,10 @@ Whoever asked may then open those passages, so it is better to miss one than to 
 import re
 from collections.abc import Sequence
 
-from builder.knowledge.terms import UNSPACED, terms
+from builder.knowledge.terms import terms
 
-SENTENCE_END = re.compile(r"(?<=[.!?])\s+|[。！？；\n]+")
-IS_UNSPACED = re.compile(f"[{UNSPACED}]")
+# Not after an initial or a title, as in "Dr. John F. Kennedy".
+SENTENCE_END = re.compile(r"(?<=\w{3}[.!?]|..\d[.!?])\s+|[。！？；\n]+")
 # Words that any two texts share, and those in which a model says that it does not know.
 COMMON = frozenset(
     terms(
@@ -27,6 +27,8 @@ COMMON_CHINESE = re.compile(
 LEAST_SHARED = 3
 # Of a sentence's own terms, apart from those of the question.
 LEAST_SHARE = 0.6
+# Of the whole answer's, in the chosen passages together. One line of a list can match by chance.
+LEAST_SHARE_IN_ALL = 0.5
 MOST_SENTENCES = 200
 
 
@@ -40,7 +42,9 @@ def used(answer: str, question: str, passages: Sequence[str]) -> list[int]:
         best = max(scores, default=0)
         if best and not any(scores[at] == best for at in chosen):
             chosen.append(scores.index(best))
-    return sorted(chosen)
+    new = _terms(answer) - asked
+    covered = new.intersection(term for at in chosen for term in offered[at])
+    return sorted(chosen) if len(covered) >= LEAST_SHARE_IN_ALL * len(new) else []
 
 
 def echoes(line: str, passage: str) -> bool:
@@ -59,6 +63,6 @@ def _support(said: set[str], asked: set[str], passage: set[str]) -> int:
 
 
 def _terms(text: str) -> set[str]:
-    """Words, and pairs of Chinese characters: a single one is too common to count."""
+    """Words, numbers and pairs of Chinese characters. One character is too common to count."""
     found = set(terms(COMMON_CHINESE.sub(",", text))) - COMMON
-    return {term for term in found if len(term) > 1 or not IS_UNSPACED.match(term)}
+    return {term for term in found if len(term) > 1 or term.isdigit()}

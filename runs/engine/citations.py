@@ -153,7 +153,7 @@ def _may_be_data(match: re.Match[str]) -> bool:
     if match["wide"] or "^" in match[0]:
         return False
     before = _before(match)[-40:]
-    is_label = before.rstrip(" *-")[-1:] in "\n:：" and GOES_ON.match(_after(match))
+    is_label = before.rstrip(" *-")[-1:] in "\n:：,，;；、" and GOES_ON.match(_after(match))
     is_index = not match["space"] and VARIABLE.search(before)
     return bool(is_label or is_index or BEFORE_VALUE.search(before))
 

@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 from runs.chat import markup
-from runs.engine import citations
+from runs.engine import attribution, citations
 from runs.engine.models import Source
 from tests import samples
 from tests.building import Chat, document, offered, publish, told, work
@@ -156,6 +156,13 @@ def test_an_answer_that_cites_nothing_shows_only_what_it_used(owner, model, ques
     chat.ask(question)
     assert all(name in told(model)[0] for name in FILES)
     assert [name for name in FILES if name in chat.page] == shown
+
+
+@pytest.mark.parametrize("between", [", ", "\n- "])
+def test_a_few_names_in_common_are_no_proof_of_use(between):
+    names = ["Mary J. Blake", "Li Wei", "Tom R. Hart", "Ana Lucia Reyes", "Omar Said", "Kit Dunn"]
+    board = "The board is Ana Lucia Reyes, Mary J. Blake and Piet Smit."
+    assert attribution.used(between.join(names), "Who paints lamps?", [board]) == []
 
 
 def test_a_limit_shows_a_visitor_nothing_of_what_was_found(owner, model):
