@@ -102,11 +102,17 @@ def attach(parents: Iterable[Model], name: str, children: Iterable[Model], back:
 
 def _prepared(table: type[Model], given: Mapping[str, Any]) -> tuple[list[str], list[Any]]:
     connection = connections[DEFAULT_DB_ALIAS]
-    fields: list[Any] = list(map(table._meta.get_field, given))
+    fields, columns = _writing(table, tuple(given))
     values = [
         f.get_db_prep_save(v, connection) for f, v in zip(fields, given.values(), strict=True)
     ]
-    return [f'"{field.column}"' for field in fields], values
+    return columns, values
+
+
+@cache
+def _writing(table: type[Model], names: tuple[str, ...]) -> tuple[list[Any], list[str]]:
+    fields: list[Any] = list(map(table._meta.get_field, names))
+    return fields, [f'"{field.column}"' for field in fields]
 
 
 @cache

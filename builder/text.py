@@ -20,6 +20,8 @@ def tokens(text: str) -> int:
 
 def token_fraction(text: str) -> float:
     """The estimate of `tokens` before rounding, to be summed over the pieces of a text."""
+    if text.isascii():
+        return len(text) / 3.5
     narrow = len(text.encode("ascii", "ignore"))
     wide = min(len(text.encode("utf-8", "surrogatepass")) - len(text), 2 * (len(text) - narrow))
     return narrow / 3.5 + wide / 2

@@ -5,10 +5,10 @@ a key, a GPT or an account changes no figure.
 """
 
 from datetime import date, timedelta
-from typing import Literal
+from typing import Literal, get_args
 
 from django.db import models, transaction
-from django.db.models import F, Q, Sum
+from django.db.models import F, Sum
 from django.utils import timezone
 
 from builder import sql
@@ -20,9 +20,11 @@ Payer = Literal["user_id", "link_id", "key_id"]
 TOKENS = Sum(F("prompt_tokens") + F("completion_tokens"), default=0)
 # One statement, so that a hold that is being settled is seen once.
 SPENT_AND_HELD = """
-SELECT (SELECT coalesce(sum(prompt_tokens + completion_tokens), 0) FROM ledger_entry
-        WHERE {payer} = %s AND day = %s),
-       (SELECT coalesce(sum(tokens), 0) FROM ledger_hold WHERE {payer} = %s AND day = %s)"""
+SELECT (SELECT tokens FROM ledger_total WHERE payer = %s AND payer_id = %s AND day = %s),
+       (SELECT sum(tokens) FROM ledger_hold WHERE {payer} = %s AND day = %s)"""
+ADD_TO_TOTAL = """
+INSERT INTO ledger_total AS total (payer, payer_id, day, tokens) VALUES (%s, %s, %s, %s)
+ON CONFLICT (payer, payer_id, day) DO UPDATE SET tokens = total.tokens + excluded.tokens"""
 HOLD_LIFE = timedelta(seconds=15)
 
 
@@ -62,17 +64,35 @@ class Entry(Charge):
     event = models.CharField(max_length=12, choices=Event, default=Event.CALL)
 
     class Meta:
-        # With the tokens in them, a day's total is read from an index alone.
         indexes = [
-            *(
-                models.Index(
-                    fields=[payer, "day", "prompt_tokens", "completion_tokens"],
-                    name=f"entry_by_{payer}",
-                    condition=Q(**{f"{payer}__isnull": False}),
-                )
-                for payer in ("user_id", "link_id", "key_id")
+            # With the tokens in it, People is read from the index alone.
+            models.Index(
+                fields=["user_id", "day", "prompt_tokens", "completion_tokens"],
+                name="entry_by_user",
             ),
-            models.Index(fields=["gpt_id", "day"], name="entry_by_gpt_id"),
+            models.Index(fields=["gpt_id", "day"], name="entry_by_gpt"),
+        ]
+
+    def post(self) -> None:
+        """Adds it to the ledger and to its totals. Call it in a transaction."""
+        sql.insert(self)
+        tokens = self.prompt_tokens + self.completion_tokens
+        for payer in get_args(Payer):
+            if tokens and (pk := getattr(self, payer)):
+                sql.run(ADD_TO_TOTAL, payer, pk, self.day, tokens)
+
+
+class Total(models.Model):
+    """The sum of one payer's entries on one day, so that a busy day slows no budget down."""
+
+    payer = models.CharField(max_length=10)
+    payer_id = models.BigIntegerField()
+    day = models.DateField()
+    tokens = models.BigIntegerField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["payer", "payer_id", "day"], name="total_once")
         ]
 
 
@@ -95,12 +115,12 @@ class Hold(Charge):
             prompt_tokens = max(prompt_tokens - self.prompt_tokens, 0)
             completion_tokens = max(completion_tokens - self.completion_tokens, 0)
         if prompt_tokens or completion_tokens:
-            sql.insert(self.entry(prompt_tokens, completion_tokens))
+            self.entry(prompt_tokens, completion_tokens).post()
 
 
 def spent_and_held(payer: Payer, pk: int, day: date) -> tuple[int, int]:
-    [(spent, held)] = sql.run(SPENT_AND_HELD.format(payer=payer), pk, day, pk, day)
-    return int(spent), int(held)
+    [(spent, held)] = sql.run(SPENT_AND_HELD.format(payer=payer), payer, pk, day, pk, day)
+    return int(spent or 0), int(held or 0)
 
 
 def spent_today(payer: Payer, pk: int) -> int:
@@ -109,7 +129,7 @@ def spent_today(payer: Payer, pk: int) -> int:
 
 def settle_abandoned() -> None:
     expired = Hold.objects.filter(expires_at__lt=timezone.now())
-    if expired.exists():
+    for pk in expired.values_list("pk", flat=True):
         with transaction.atomic():
-            for hold in expired.select_for_update():
+            if hold := expired.select_for_update().filter(pk=pk).first():
                 hold.settle(hold.prompt_tokens, hold.completion_tokens)

@@ -62,6 +62,10 @@ _cleaner = nh3.Cleaner(
     link_rel="noopener noreferrer nofollow",
     set_tag_attribute_values={"a": {"target": "_blank"}},
 )
+_extensions, _options = comrak.ExtensionOptions(), comrak.RenderOptions()
+_extensions.table = _extensions.strikethrough = _extensions.autolink = True
+_extensions.math_dollars = _extensions.math_latex = _extensions.cjk_friendly_emphasis = True
+_options.escape = _options.hardbreaks = True
 _typesetters = child.Pool("runs.chat.typesetter")
 
 
@@ -91,6 +95,8 @@ def python(code: str) -> SafeString:
 
 def answer(text: str, urls: Mapping[int, str]) -> SafeString:
     """An answer, with a mark for each citation of these sources."""
+    if not urls:
+        return render(text)
     page = with_citations(render(citations.shielded(text, urls)), urls)
     return mark_safe(page.replace(f"[{citations.SHIELD}", "["))
 
@@ -111,11 +117,7 @@ def with_citations(page: SafeString, urls: Mapping[int, str]) -> SafeString:
 
 
 def _markdown(text: str) -> str:
-    extensions, options = comrak.ExtensionOptions(), comrak.RenderOptions()
-    extensions.table = extensions.strikethrough = extensions.autolink = True
-    extensions.math_dollars = extensions.math_latex = extensions.cjk_friendly_emphasis = True
-    options.escape = options.hardbreaks = True
-    return comrak.render_markdown(text, extensions, render_options=options)
+    return comrak.render_markdown(text, _extensions, render_options=_options)
 
 
 def _one_line(match: re.Match[str]) -> str:

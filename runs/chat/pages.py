@@ -148,7 +148,8 @@ def _send(request: HttpRequest, seat: Seat, target: Conversation) -> HttpRespons
     run = _with_files(request, seat, target, text, files)
     if not isinstance(run, Run):
         return run
-    question = sql.get(Message, run.answer.parent_id)
+    question = run.answer.parent
+    assert question
     if not files:
         sql.attach([question], "files", [])
     context = {"seat": seat, "conversation": target, "message": question, "run": sight.see(run)}

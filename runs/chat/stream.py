@@ -29,7 +29,7 @@ TAIL_CHARACTERS_A_SECOND = 10_000
 
 QUICK_LENGTH = 5000
 # Code and formulas are typeset by a child process, which must be waited for.
-TYPESET = re.compile(r"```|~~~|[$\\]")
+TYPESET_MARKS = ("```", "~~~", "$", "\\")
 
 CODE_SHOWN = 1500
 CODE_FRAME = re.compile(r'^\s*\{\s*"code"\s*:\s*"|"\s*\}\s*$')
@@ -68,7 +68,7 @@ class Page:
     def is_quick(self, events: list[Event]) -> bool:
         """Whether these words can be drawn on the event loop, which serves everyone."""
         text = self.tail + "".join(event.text for event in events if event.kind == "text")
-        return len(text) < QUICK_LENGTH and not TYPESET.search(text)
+        return len(text) < QUICK_LENGTH and not any(mark in text for mark in TYPESET_MARKS)
 
     def words(self, events: list[Event]) -> str:
         written: dict[str, list[str]] = {"text": [], "thinking": []}

@@ -91,7 +91,7 @@ def charged_to(run: Run) -> dict[str, Any]:
 def count(run: Run, event: Entry.Event) -> None:
     """Enters something that Insights shows of chats."""
     if run.conversation.kind == Conversation.Kind.CHAT:
-        sql.insert(Entry(event=event, **charged_to(run)))
+        Entry(event=event, **charged_to(run)).post()
 
 
 def budgets(run: Run, day: date) -> list[Budget]:

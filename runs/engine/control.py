@@ -52,6 +52,7 @@ def send(conversation: Conversation, text: str, uploads: Sequence[Upload] = ()) 
     question = _say(conversation, conversation.leaf_id, Message.Role.USER, text)
     attachments.attach(question, uploads)
     run = _queue(conversation, question.pk)
+    run.answer.parent = question
     if is_new:
         budget.count(run, Entry.Event.CONVERSATION)
     return run

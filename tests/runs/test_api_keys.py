@@ -8,7 +8,7 @@ from django.utils import timezone
 from builder.accounts.models import ApiKey, User
 from builder.gpts.models import GPT
 from builder.knowledge.models import Content, Document
-from builder.ledger.models import Entry, spent_today
+from builder.ledger.models import Total, spent_today
 from runs import capacity
 from runs.api import access, tasks
 from runs.engine.models import Conversation
@@ -73,7 +73,7 @@ def test_a_daily_budget_ends_a_run_and_refuses_the_next(owner, model, api):
     key.run(gpt)
     assert len(model.asked) == 2 and ApiKey.objects.get().spent_today == 2000
     assert key.run(gpt).json()["error"]["code"] == "insufficient_quota"
-    Entry.objects.update(day=timezone.now().date() - timedelta(1))
+    Total.objects.update(day=timezone.now().date() - timedelta(1))
     assert key.run(gpt).status_code == 200
 
 

@@ -77,22 +77,31 @@ class Migration(migrations.Migration):
             options={
                 "indexes": [
                     models.Index(
-                        condition=models.Q(("user_id__isnull", False)),
                         fields=["user_id", "day", "prompt_tokens", "completion_tokens"],
-                        name="entry_by_user_id",
+                        name="entry_by_user",
                     ),
-                    models.Index(
-                        condition=models.Q(("link_id__isnull", False)),
-                        fields=["link_id", "day", "prompt_tokens", "completion_tokens"],
-                        name="entry_by_link_id",
-                    ),
-                    models.Index(
-                        condition=models.Q(("key_id__isnull", False)),
-                        fields=["key_id", "day", "prompt_tokens", "completion_tokens"],
-                        name="entry_by_key_id",
-                    ),
-                    models.Index(fields=["gpt_id", "day"], name="entry_by_gpt_id"),
+                    models.Index(fields=["gpt_id", "day"], name="entry_by_gpt"),
                 ],
+            },
+        ),
+        migrations.CreateModel(
+            name="Total",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("payer", models.CharField(max_length=10)),
+                ("payer_id", models.BigIntegerField()),
+                ("day", models.DateField()),
+                ("tokens", models.BigIntegerField()),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(fields=("payer", "payer_id", "day"), name="total_once")
+                ]
             },
         ),
     ]
