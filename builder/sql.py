@@ -11,11 +11,13 @@ from functools import cache
 from typing import Any, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connections
-from django.db.models import Model
+from django.db.models import JSONField, Model
 
 Row = TypeVar("Row", bound=Model)
 
 MOST_VALUES = 20_000
+# The database takes these as they are.
+PLAIN = {str, int, bool, type(None)}
 
 
 def run(sql: str, *values: Any) -> list[tuple[Any, ...]]:
@@ -103,9 +105,11 @@ def attach(parents: Iterable[Model], name: str, children: Iterable[Model], back:
 def _prepared(table: type[Model], given: Mapping[str, Any]) -> tuple[list[str], list[Any]]:
     connection = connections[DEFAULT_DB_ALIAS]
     fields, columns = _writing(table, tuple(given))
-    values = [
-        f.get_db_prep_save(v, connection) for f, v in zip(fields, given.values(), strict=True)
-    ]
+    values = []
+    for field, value in zip(fields, given.values(), strict=True):
+        if type(value) not in PLAIN or isinstance(field, JSONField):
+            value = field.get_db_prep_save(value, connection)
+        values.append(value)
     return columns, values
 
 

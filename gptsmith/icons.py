@@ -1,3 +1,5 @@
+from functools import cache
+
 from django.template import Library
 from django.templatetags.static import static
 from django.utils.html import format_html
@@ -6,6 +8,7 @@ register = Library()
 
 
 @register.simple_tag
+@cache
 def icon(name: str) -> str:
     return format_html(
         '<svg class="icon" aria-hidden="true"><use href="{}#{}"/></svg>', static("icons.svg"), name

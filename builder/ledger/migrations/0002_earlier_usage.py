@@ -62,10 +62,10 @@ def enter(apps: Any, editor: Any) -> None:
     rows("ledger.Entry").bulk_create(entries, 500)
 
     Total = apps.get_model("ledger.Total")
-    for payer in ("user_id", "link_id", "key_id"):
-        days = rows("ledger.Entry").exclude(**{payer: None}).values_list(payer, "day")
+    for column in ("user_id", "link_id", "key_id"):
+        days = rows("ledger.Entry").exclude(**{column: None}).values_list(column, "day")
         totals = [
-            Total(payer=payer, payer_id=pk, day=day, tokens=total)
+            Total(payer=column, payer_id=pk, day=day, tokens=total)
             for pk, day, total in days.annotate(total=tokens)
         ]
         rows("ledger.Total").bulk_create(totals, 500)

@@ -15,6 +15,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,7 @@ from gptsmith.databases import turnstile
 
 MOST_IDLE = 32
 WAIT_SECONDS = 30
+LONGEST_KEPT = 2000
 QUERY = re.compile(r"\s*(SELECT|WITH)\b", re.IGNORECASE)
 CHANGE = re.compile(r"\b(INSERT|UPDATE|DELETE|REPLACE)\b", re.IGNORECASE)
 
@@ -40,6 +42,20 @@ def is_read(sql: str) -> bool:
     return query[1].upper() == "SELECT" or not CHANGE.search(sql)
 
 
+class Cursor(base.SQLiteCursorWrapper):
+    """Django's cursor, which would rewrite a statement's placeholders each time that it runs."""
+
+    def convert_query(self, query: str, *, param_names: Any = None) -> str:
+        if param_names is None and len(query) < LONGEST_KEPT:
+            return _with_question_marks(query)
+        return super().convert_query(query, param_names=param_names)
+
+
+@lru_cache(maxsize=256)
+def _with_question_marks(query: str) -> str:
+    return base.FORMAT_QMARK_REGEX.sub("?", query).replace("%%", "%")
+
+
 class DatabaseWrapper(base.DatabaseWrapper):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -53,6 +69,9 @@ class DatabaseWrapper(base.DatabaseWrapper):
             return _idle[self._path].pop()
         except IndexError:
             return super().get_new_connection(conn_params)
+
+    def create_cursor(self, name: str | None = None) -> Any:
+        return self.connection.cursor(factory=Cursor)
 
     def close_pool(self) -> None:
         for connection in _idle.pop(self._path, []):
