@@ -74,6 +74,8 @@ def build(page, api):
     settings.goto(page.url.partition("/gpts/")[0] + "/settings/network")
     settings.get_by_label("Host").fill(api.url)
     press(settings, "Allow")
+    # Closing a page while it loads can wait for ever.
+    expect(settings.get_by_label("Browse")).to_be_visible()
     settings.close()
     press(page, "Test")
     expect(dialog).to_contain_text("L-7731")
