@@ -19,8 +19,8 @@ REASONING_FIELDS = ("reasoning_content", "reasoning")
 Listener = Callable[[str, str], None]
 
 
-async def _no_limit() -> None:
-    pass
+async def _no_limit(counted: int) -> float:
+    return math.inf
 
 
 class Assembly:
@@ -33,9 +33,9 @@ class Assembly:
         self._prompt_tokens, self._listener = prompt_tokens, listener
         self._starts_thinking = starts_thinking
         self.blind = False
-        # Once more than `limit` tokens are counted, `past_limit` raises the limit or an exception.
+        # Once more than `limit` tokens are counted, `past_limit` gives a new limit, or raises.
         self.limit: float = math.inf
-        self.past_limit: Callable[[], Awaitable[None]] = _no_limit
+        self.past_limit: Callable[[int], Awaitable[float]] = _no_limit
         # Of the tries that failed.
         self._earlier = Usage()
         self._clear()

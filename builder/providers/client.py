@@ -191,7 +191,7 @@ async def _stream(endpoint: Endpoint, request: dict[str, Any], into: Assembly) -
     least = {"model": "", "stream": True} | ({"messages": []} if is_chat else {})
     body, ended = turns.without(request, "extra_body") | request["extra_body"], False
     if into.counted > into.limit:
-        await into.past_limit()
+        into.limit = await into.past_limit(into.counted)
     into.is_pending = True
     try:
         async with route.create(
@@ -208,7 +208,7 @@ async def _stream(endpoint: Endpoint, request: dict[str, Any], into: Assembly) -
                         raise ModelError(f"{message} ({errors.said(chunk)})", passing=True)
                     into.add(chunk)
                 if into.counted > into.limit and not into.finish:
-                    await into.past_limit()
+                    into.limit = await into.past_limit(into.counted)
     except (openai.BadRequestError, openai.UnprocessableEntityError) as error:
         # Many servers ignore the newer name, and OpenAI's newer models refuse the older.
         if "max_completion_tokens" in str(error.body) and "max_tokens" in request["extra_body"]:

@@ -70,7 +70,7 @@ class Meter:
         self, endpoint: client.Endpoint, model: str, prompt: Prompt, into: Assembly
     ) -> None:
         """As `client.complete`, but raises Limited where a budget cuts the reply off."""
-        into.limit, into.past_limit = self._hold.tokens, partial(self._extend, into)
+        into.limit, into.past_limit = self._hold.tokens, self._extend
         if self._most_reply is not None:
             prompt = replace(prompt, affordable=max(self._most_reply, LEAST_REPLY_TOKENS))
         renewing = asyncio.create_task(self.keep_alive(into))
@@ -105,9 +105,9 @@ class Meter:
         if sql.update(Hold, changes, "id = %s", self._hold.pk):
             vars(self._hold).update(changes)
 
-    async def _extend(self, assembly: Assembly) -> None:
-        await database.in_thread(partial(self._hold_more, assembly.counted))
-        assembly.limit = self._hold.tokens
+    async def _extend(self, counted: int) -> int:
+        await database.in_thread(partial(self._hold_more, counted))
+        return self._hold.tokens
 
     @transaction.atomic
     def _hold_more(self, counted: int) -> None:
