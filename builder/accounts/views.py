@@ -7,7 +7,7 @@ from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.views import LoginView
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
-from django.db.models import OuterRef, Subquery
+from django.db.models import OuterRef, Subquery, Sum
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
@@ -20,7 +20,7 @@ from builder.accounts import address
 from builder.accounts.forms import ChangePasswordForm, JoinForm, PersonForm, SignInForm
 from builder.accounts.models import Invitation, User, digest
 from builder.accounts.requests import UserRequest, admin_only, refusal
-from builder.ledger.models import TOKENS, Entry, today
+from builder.ledger.models import Total, today
 
 
 class SignIn(LoginView):
@@ -119,8 +119,9 @@ def set_person(request: UserRequest, pk: int) -> HttpResponse:
 
 
 def _tokens_in(days: int) -> Subquery:
-    entries = Entry.objects.filter(user_id=OuterRef("pk"), day__gt=today() - timedelta(days))
-    return Subquery(entries.values("user_id").annotate(tokens=TOKENS).values("tokens"))
+    since = today() - timedelta(days)
+    totals = Total.objects.filter(payer="user_id", payer_id=OuterRef("pk"), day__gt=since)
+    return Subquery(totals.values("payer_id").annotate(sum=Sum("tokens")).values("sum"))
 
 
 def _people(request: UserRequest, **context: Any) -> HttpResponse:

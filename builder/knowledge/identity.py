@@ -1,17 +1,17 @@
 """The names and addresses that count as the same, so that a file is known when it comes again."""
 
-import unicodedata
 from collections import Counter
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
 from builder.knowledge.models import Document
+from builder.normalizing import normalize
 
 DEFAULT_PORTS = {"http": ":80", "https": ":443"}
 
 
 def name_key(name: str) -> str:
     """A name without its case or its Unicode spelling: macOS may send “é” as two characters."""
-    return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", name).casefold())
+    return normalize("NFKC", normalize("NFKC", name).casefold())
 
 
 def address_key(url: str) -> str:
@@ -22,7 +22,7 @@ def address_key(url: str) -> str:
         # An imported file's address is whatever gpt.yaml said.
         return url
     host = parts.netloc.lower().removesuffix(DEFAULT_PORTS.get(parts.scheme, ""))
-    path = unicodedata.normalize("NFC", unquote(parts.path, errors="surrogateescape"))
+    path = normalize("NFC", unquote(parts.path, errors="surrogateescape"))
     pairs = parse_qsl(parts.query, keep_blank_values=True, errors="surrogateescape")
     query = sorted(pair for pair in pairs if not pair[0].startswith("utm_"))
     written = urlencode(query, errors="surrogateescape")

@@ -64,14 +64,7 @@ class Entry(Charge):
     event = models.CharField(max_length=12, choices=Event, default=Event.CALL)
 
     class Meta:
-        indexes = [
-            # With the tokens in it, People is read from the index alone.
-            models.Index(
-                fields=["user_id", "day", "prompt_tokens", "completion_tokens"],
-                name="entry_by_user",
-            ),
-            models.Index(fields=["gpt_id", "day"], name="entry_by_gpt"),
-        ]
+        indexes = [models.Index(fields=["gpt_id", "day"], name="entry_by_gpt")]
 
     def post(self) -> None:
         """Adds it to the ledger and to its totals. Call it in a transaction."""

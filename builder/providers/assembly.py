@@ -10,7 +10,7 @@ from typing import Any
 
 from builder import text
 from builder.providers.thinking import OPEN, Kind, Splitter
-from builder.providers.turns import Call, Turn, Usage
+from builder.providers.turns import CUT_OFF, Call, Turn, Usage
 
 REASONING_FIELDS = ("reasoning_content", "reasoning")
 
@@ -97,7 +97,7 @@ class Assembly:
 
     def end(self) -> None:
         """Takes in what was held back, once the stream has ended."""
-        self._add_sorted(self.splitter.end(self.finish not in ("length", "content_filter")))
+        self._add_sorted(self.splitter.end(self.finish not in CUT_OFF))
         self.flush()
 
     def flush(self) -> None:

@@ -11,6 +11,8 @@ from builder import text
 # A message in the form that Chat Completions takes. A user's may also have `pictures`, as URLs.
 ChatMessage = dict[str, Any]
 PICTURE_TOKENS = 1500
+# The finishes of a turn that did not come to its own end.
+CUT_OFF = ("length", "content_filter")
 
 
 class Offer(BaseModel):

@@ -27,8 +27,9 @@ def sweep() -> None:
 
 @transaction.atomic
 def delete_files(files: QuerySet[Document]) -> None:
-    going = Document.objects.filter(pk__in=list(files.values_list("pk", flat=True)))
-    deleting_for_good.send(Document, documents=set(going.values_list("pk", flat=True)))
+    ids = set(files.values_list("pk", flat=True))
+    deleting_for_good.send(Document, documents=ids)
+    going = Document.objects.filter(pk__in=ids)
     going.update(purpose="")
     going.discard()
 

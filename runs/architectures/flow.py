@@ -16,14 +16,13 @@ from builder.functions import arguments
 from builder.functions.forms.parameters import sample
 from builder.gpts.spec import Spec
 from builder.providers.errors import ModelError
-from builder.providers.turns import Call, Turn
+from builder.providers.turns import CUT_OFF, Call, Turn
 from runs.architectures import failures
 from runs.architectures.context import Context, Observation, Origin
 from runs.architectures.failures import StepFailed
 from runs.architectures.values import Value, Values, holds, object_in
 
 ASK_USER = "ask_user"
-CUT_OFF = ("length", "content_filter")
 
 
 def flow(context: Context, spec: Spec) -> Turn:

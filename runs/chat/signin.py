@@ -37,13 +37,15 @@ class Errand:
 @login_not_required
 def begin(request: HttpRequest, **target: str) -> HttpResponse:
     """The state is sealed, so nothing is stored, and only we can read the verifier in it."""
-    if "ticket" in target and not _of_ticket(target["ticket"]):
+    if "ticket" in target:
+        client = _of_ticket(target["ticket"])
+    else:
+        client = _errand(request, **target).client
+    if not client:
         return _failed(request, _("This address has expired or was used. Ask again."), "")
     verifier = secrets.token_urlsafe(48)
     state = vault.seal(json.dumps([target, verifier])).rstrip("=")
-    return HttpResponseRedirect(
-        _errand(request, **target).client.sign_in_url(_uri(request), state, verifier)
-    )
+    return HttpResponseRedirect(client.sign_in_url(_uri(request), state, verifier))
 
 
 @login_not_required

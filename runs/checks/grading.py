@@ -127,6 +127,5 @@ def _ask(run: Run, model: Model, prompt: Prompt) -> str:
     try:
         loop.submit(meter.complete(endpoint, model.name, prompt, assembly)).result()
     finally:
-        with transaction.atomic():
-            meter.settle(assembly.usage())
+        meter.settle(assembly.usage())
     return assembly.turn().text

@@ -1,7 +1,5 @@
 """A step that asks the model."""
 
-from django.db import transaction
-
 from builder import loop
 from builder.providers.assembly import Assembly
 from builder.providers.errors import ModelError
@@ -71,8 +69,7 @@ def ask(
         turn = outcome()
     except Lost:
         # The run was deleted or taken over, and the model has been used all the same.
-        with transaction.atomic():
-            meter.settle(assembly.usage())
+        meter.settle(assembly.usage())
         raise
     if turn.calls:
         # What it wrote on the way to a call now belongs to the step, not to the answer.

@@ -8,8 +8,6 @@ from difflib import get_close_matches
 from functools import partial
 from typing import Any
 
-from django.db import transaction
-
 from builder import database, disk, loop
 from builder.functions import arguments
 from builder.providers.turns import Call, Usage
@@ -139,8 +137,7 @@ def _run_together(journal: Journal, ready: list[tuple[Step, Tool]]) -> None:
     finally:
         if meter and renewing:
             renewing.cancel()
-            with transaction.atomic():
-                meter.settle(Usage(prompt=price))
+            meter.settle(Usage(prompt=price))
 
 
 def _result_of(call: Future[Result], tool: Tool) -> Result:

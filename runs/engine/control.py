@@ -5,6 +5,7 @@ from itertools import cycle
 from typing import Any
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.text import Truncator
 from django.utils.translation import get_language
@@ -144,11 +145,15 @@ def stop(run: Run) -> None:
         execution.end(lease, Run.Status.STOPPED)
 
 
+def stop_all(runs: QuerySet[Run]) -> None:
+    for run in runs.filter(status__in=Run.OPEN):
+        stop(run)
+
+
 @transaction.atomic
 def delete(conversation: Conversation) -> None:
     # Stopping holds each run, so that no step is added while the others go.
-    for run in conversation.runs.filter(status__in=Run.OPEN):
-        stop(run)
+    stop_all(conversation.runs.all())
     conversation.delete()
 
 

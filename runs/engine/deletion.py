@@ -28,15 +28,10 @@ def delete_conversations(conversations: QuerySet[Conversation]) -> None:
     for start in range(0, len(ids), BATCH):
         batch = ids[start : start + BATCH]
         with transaction.atomic():
-            stop_all(Run.objects.filter(conversation__in=batch))
+            control.stop_all(Run.objects.filter(conversation__in=batch))
             Conversation.objects.filter(pk__in=batch).delete()
         database.release()
         time.sleep(PAUSE_SECONDS)
-
-
-def stop_all(runs: QuerySet[Run]) -> None:
-    for run in runs.filter(status__in=Run.OPEN):
-        control.stop(run)
 
 
 @receiver(deleting_gpt)
@@ -46,7 +41,7 @@ def _clear_for_deletion(gpt: GPT, **kwargs: object) -> None:
     going = Conversation.objects.filter(gpt=gpt).exclude(others_chats)
     delete_conversations(going)
     runs = Run.objects.filter(gpt=gpt)
-    stop_all(runs.exclude(conversation__user=gpt.owner_id))
+    control.stop_all(runs.exclude(conversation__user=gpt.owner_id))
     specs.detach(runs.filter(conversation__user=gpt.owner_id))
 
 

@@ -93,8 +93,9 @@ class Meter:
             except database.OUTAGES as error:
                 logger.warning("A hold could not be renewed: %s", error)
 
+    @transaction.atomic(savepoint=False)
     def settle(self, usage: Usage) -> None:
-        """Charges what was used, and gives back the rest. Call it in a transaction."""
+        """Charges what was used, and gives back the rest."""
         self._hold.settle(usage.prompt, usage.completion)
 
     def _renew(self, usage: Usage | None) -> None:

@@ -76,10 +76,6 @@ class Migration(migrations.Migration):
             ],
             options={
                 "indexes": [
-                    models.Index(
-                        fields=["user_id", "day", "prompt_tokens", "completion_tokens"],
-                        name="entry_by_user",
-                    ),
                     models.Index(fields=["gpt_id", "day"], name="entry_by_gpt"),
                 ],
             },

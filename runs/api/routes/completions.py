@@ -250,7 +250,8 @@ def _leave(run: Run) -> None:
 
 def _met_stop_at_once(seen: Transcript) -> bool:
     """With a `stop` sequence, an empty answer is no failure."""
-    if not (seen.steps and seen.spec and seen.spec.tuning.stop):
+    has_stop = seen.spec and seen.spec.tuning.stop
+    if not (seen.steps and has_stop and seen.run.status == Run.Status.FAILED):
         return False
     last = seen.steps[-1]
     return last.speaks and last.status == Step.Status.DONE and not last.turn.calls
