@@ -2,6 +2,7 @@
 
 import threading
 from itertools import count
+from types import SimpleNamespace
 
 import pytest
 import redis
@@ -45,12 +46,13 @@ def test_the_lease_keeper_still_passes_on_a_stop(client, owner, model, monkeypat
 def test_a_keeper_that_could_not_start_is_tried_again(monkeypatch):
     tries = []
 
-    def refuse(thread):
-        tries.append(thread.name)
-        raise RuntimeError("can't start new thread")
+    class RefusedThread(threading.Thread):
+        def start(self):
+            tries.append(self.name)
+            raise RuntimeError("can't start new thread")
 
     monkeypatch.setattr(lease, "_no_keeper", threading.Lock())
-    monkeypatch.setattr(threading.Thread, "start", refuse)
+    monkeypatch.setattr(lease, "threading", SimpleNamespace(Thread=RefusedThread))
     for _ in range(2):
         with pytest.raises(RuntimeError):
             lease._start_keeper()

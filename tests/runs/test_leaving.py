@@ -1,6 +1,7 @@
 """What happens to other people when someone is switched off, or deletes or unshares something."""
 
 import re
+from types import SimpleNamespace
 
 import pytest
 from django.db import connection
@@ -132,7 +133,8 @@ def test_a_gpts_conversations_are_deleted_in_many_transactions(owner, monkeypatc
         assert not connection.in_atomic_block
         left.append(Conversation.objects.count())
 
-    monkeypatch.setattr(deletion.time, "sleep", between_batches)
+    # Not `time.sleep` itself, which the lease keeper's thread calls too.
+    monkeypatch.setattr(deletion, "time", SimpleNamespace(sleep=between_batches))
     cleanup.delete(link.gpt)
     assert left == [25, 15, 5, 0] and not GPT.objects.exists()
 
