@@ -43,7 +43,8 @@ class Caller:
     @classmethod
     def of(cls, function: Function, owner_id: int, asker: Asker, typed: str = "") -> "Caller":
         secret = typed or credentials.reveal(function, owner_id)
-        return cls(function, asker, secret, PrivateHost.objects.open_to(owner_id))
+        allowed = PrivateHost.objects.open_to(None if function.untrusted else owner_id)
+        return cls(function, asker, secret, allowed)
 
     async def call(self, action: Action, arguments: dict[str, Any]) -> Outcome:
         """Raises oauth.SignInNeeded."""

@@ -10,12 +10,12 @@ from builder.providers.models import Connection
 
 
 class PrivateHosts(models.Manager["PrivateHost"]):
-    def open_to(self, user_id: int) -> Allowed:
-        """The hosts that this person's functions and knowledge may reach."""
+    def open_to(self, user_id: int | None) -> Allowed:
+        """The hosts that this person's functions and knowledge may reach, or else everyone's."""
         rows = list(self.all())
         shared = [*settings.PRIVATE_HOSTS, *(row.entry for row in rows if row.everyone)]
         kept = [row.entry for row in rows if not row.everyone]
-        if kept and User.objects.filter(pk=user_id, is_staff=True, is_active=True).exists():
+        if kept and user_id and User.objects.active_admins().filter(pk=user_id).exists():
             return Allowed([*shared, *kept])
         return Allowed(shared, withheld=kept)
 

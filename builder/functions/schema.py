@@ -100,6 +100,9 @@ class Declared(BaseModel, extra="forbid", str_strip_whitespace=True):
     # A secret goes to this address's origin alone.
     url: Url
     auth: Auth = Auth()
+    # Whether its requests were chosen by someone who is neither the GPT's owner nor an admin.
+    # It then reaches no host for admins, wherever a redirect or DNS may lead it later.
+    untrusted: bool = False
 
     @property
     def host(self) -> str:

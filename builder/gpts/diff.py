@@ -91,7 +91,7 @@ VALUES: dict[tuple[type[BaseModel], str], dict[str, Any]] = {
     (Step, "kind"): words.KINDS,
     (Step, "test"): words.TESTS,
 }
-HIDDEN = ("id", "secret")
+HIDDEN = ("id", "secret", "untrusted")
 MOST_LINES = 2000
 DASH = re.compile(r"^( *)- ")
 

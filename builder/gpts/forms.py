@@ -4,9 +4,10 @@ from typing import Any
 from django import forms
 from django.core.exceptions import ValidationError
 from django.db.models import Q
-from django.http import HttpRequest, QueryDict
+from django.http import QueryDict
 from django.utils.translation import gettext_lazy as _
 
+from builder.accounts.requests import UserRequest
 from builder.flows.steps import MOST_ROUNDS, RUNGS
 from builder.functions.forms.base import FunctionForm
 from builder.functions.names import unique
@@ -124,7 +125,7 @@ class GptFunctionForm(FunctionForm):
         widget=forms.Textarea({"rows": 2}),
     )
 
-    def __init__(self, request: HttpRequest, before: Any, owner_id: int, taken: set[str]) -> None:
+    def __init__(self, request: UserRequest, before: Any, owner_id: int, taken: set[str]) -> None:
         super().__init__(request, before, owner_id, taken)
         own = request.resolver_match.kwargs["pk"] if request.resolver_match else ""
         # An editor must not reach the owner's other GPTs through this one.

@@ -87,7 +87,7 @@ class Entries(pydantic.BaseModel):
 
 def write(spec: Spec, entries: Entries) -> bytes:
     fields = {"format": FORMAT, **spec.model_dump(exclude_defaults=True, exclude={"functions"})}
-    private: Any = {"id": True, "auth": {"secret"}}
+    private: Any = {"id": True, "untrusted": True, "auth": {"secret"}}
     if entries.functions:
         fields["functions"] = [
             {"kind": entry.kind, **entry.model_dump(exclude_defaults=True, exclude=private)}

@@ -193,6 +193,50 @@ def test_an_editor_cannot_aim_an_admins_gpt_at_a_host_for_admins(client, owner, 
     assert (saved.url, saved.description) == (f"{api.url}/orders", "Lists orders")
 
 
+def save_function(client, gpt, url, **fields):
+    """Saves the GPT's one function, or a first one, and publishes."""
+    functions = GPT.objects.get(pk=gpt.pk).spec.functions
+    path = f"/gpts/{gpt.pk}/functions/{functions[0].id if functions else 'new'}"
+    mark = re.search(r'name="fingerprint" value="(\w*)"', client.get(path).text)[1]
+    assert client.post(path, http_form(url, fingerprint=mark, **fields))["HX-Trigger"]
+    gpt.publish()
+
+
+def test_an_editors_function_is_redirected_to_no_host_for_admins(client, owner, boss, api, visit):
+    (gpt := publish(boss)).shares.create(user=owner, can_edit=True)
+    with Api() as inner:
+        allow(api, everyone=True)
+        allow(inner)
+        api.routes["/"] = Reply(b"", 302, {"Location": inner.url})
+        save_function(client, gpt, api.url)
+        assert FOR_ADMINS in visit(gpt, call("order"))
+        save_function(client, gpt, api.url, **{"function-description": "Saved again"})
+        assert FOR_ADMINS in visit(gpt, call("order"))
+        assert not inner.requests
+
+        save_function(signed_in(boss), gpt, api.url)
+        visit(gpt, call("order"))
+        assert len(inner.requests) == 1
+
+
+def test_an_editors_function_gains_no_host_that_admins_get_later(client, owner, boss, api, visit):
+    (gpt := publish(boss)).shares.create(user=owner, can_edit=True)
+    save_function(client, gpt, api.url)
+    allow(api)
+    assert FOR_ADMINS in visit(gpt, call("order"))
+    assert not api.requests
+
+
+def test_an_admins_function_keeps_its_host_when_an_editor_rewords_it(
+    client, owner, boss, api, visit
+):
+    allow(api)
+    gpt = publish(boss, functions=[function(api, path="/orders")])
+    gpt.shares.create(user=owner, can_edit=True)
+    save_function(client, gpt, f"{api.url}/orders", **{"function-description": "Lists orders"})
+    assert visit(gpt, call("order")) == '{"ok": true}'
+
+
 def test_an_import_lists_tools_with_the_hosts_of_its_owner(owner, api, tmp_path):
     allow(api)
     manifest = {"format": 1, "name": "Shop", "functions": [{"kind": "mcp", "url": api.url}]}

@@ -7,11 +7,11 @@ from typing import Any
 
 from django import forms
 from django.core.exceptions import ValidationError
-from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
 from builder import loop
 from builder.accounts.models import Asker
+from builder.accounts.requests import UserRequest
 from builder.functions import credentials, kinds, outbound
 from builder.functions.action import Action
 from builder.functions.addresses import Allowed
@@ -98,10 +98,11 @@ class FunctionForm(forms.Form):
 
     prefix = "function"
 
-    def __init__(self, request: HttpRequest, before: Any, owner_id: int, taken: set[str]) -> None:
+    def __init__(self, request: UserRequest, before: Any, owner_id: int, taken: set[str]) -> None:
         self.before, self.owner_id, self.taken = before, owner_id, taken
         self.asker = Asker(request.user.pk)
         self.editor_id = request.user.pk or 0
+        self.is_trusted = self.editor_id == owner_id or request.user.is_staff
         data = request.POST if request.method == "POST" else None
         super().__init__(data, request.FILES or None, initial=self.shown() if before else None)
         shown = before.auth if before else Auth()
@@ -155,6 +156,9 @@ class FunctionForm(forms.Form):
             auth.secret = self.before.auth.secret
         function = self.declared({"auth": auth, **({"id": self.before.id} if self.before else {})})
         self.caller(function)
+        if not self.is_trusted:
+            was_untrusted = self.before and self.before.untrusted
+            function.untrusted = bool(was_untrusted or self._new_requests(function))
         return function
 
     def caller(self, function: Function) -> Caller:
@@ -172,15 +176,17 @@ class FunctionForm(forms.Form):
         return PrivateHost.objects.open_to(self.editor_id)
 
     def check_hosts(self, function: Function) -> None:
-        """Refuses an editor's new request to a host for admins: it would run as the owner's."""
-        if self.editor_id == self.owner_id or not self.allowed.withheld:
+        """Refuses an editor's new request to a host for admins, as it would fail in every run."""
+        if self.is_trusted or not self.allowed.withheld:
             return
-        added = _requests(function) - (_requests(self.before) if self.before else set())
         try:
-            for url in {origin(url): url for _method, url in added}.values():
+            for url in {origin(url): url for _method, url in self._new_requests(function)}.values():
                 loop.submit(outbound.check_not_withheld(url, self.allowed)).result()
         except outbound.Failure as error:
             raise ValidationError(str(error)) from None
+
+    def _new_requests(self, function: Function) -> set[tuple[str, str]]:
+        return _requests(function) - (_requests(self.before) if self.before else set())
 
 
 def _requests(function: Function) -> set[tuple[str, str]]:

@@ -7,9 +7,9 @@ from typing import Any
 import pydantic
 from django import forms
 from django.core.exceptions import ValidationError
-from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
+from builder.accounts.requests import UserRequest
 from builder.functions import curl
 from builder.functions.action import Action
 from builder.functions.forms import parameters
@@ -44,7 +44,7 @@ class RowsForm(FunctionForm):
         widget=forms.Textarea({"rows": 2}),
     )
 
-    def __init__(self, request: HttpRequest, before: Any, owner_id: int, taken: set[str]) -> None:
+    def __init__(self, request: UserRequest, before: Any, owner_id: int, taken: set[str]) -> None:
         super().__init__(request, before, owner_id, taken)
         self.schema = before.parameters if before else {"properties": {}, "required": []}
         shown = [
