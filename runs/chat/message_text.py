@@ -3,17 +3,25 @@
 from django.http import HttpRequest
 from django.utils.translation import gettext as _
 
-from builder.text import storable
+from builder.text import shorten, storable
+from runs.engine.prompt import MOST_RESULT_TOKENS
 
 LONGEST = 200_000
 # One message must not be able to spend much of a link's budget.
 LONGEST_BY_LINK = 32_000
-# A reply to a waiting step is a tool's result, which has only a part of the prompt.
 LONGEST_REPLY = 32_000
 
 
 def read(request: HttpRequest) -> str:
     return storable(request.POST.get("text", "")).replace("\r\n", "\n").strip()
+
+
+def reply_limit(text: str) -> int:
+    """The most characters that a reply to a waiting step may have, if it is written like this.
+
+    It is a tool's result, of which the model gets only so many tokens, and Chinese takes more.
+    """
+    return len(shorten(text[:LONGEST_REPLY], MOST_RESULT_TOKENS))
 
 
 def too_long(text: str, limit: int) -> str:

@@ -25,6 +25,17 @@ def test_a_long_reply_to_a_waiting_step_is_refused_and_the_step_still_waits(
     assert told(model) == ["line\n" * 6399 + "end.."]
 
 
+def test_a_reply_in_chinese_is_refused_where_the_model_would_get_only_part(client, owner, model):
+    chat = Chat.own(client, publish(owner, functions=[{"kind": "client", "name": "colour"}]))
+    model.will(call("colour"), say("Thanks"))
+    chat.ask()
+    [card] = chat.cards()
+    assert "20,000 characters" in client.post(card, {"text": "蓝" * 25_000}).text
+    client.post(card, {"text": "蓝" * 20_000})
+    work()
+    assert told(model) == ["蓝" * 20_000]
+
+
 def test_a_long_description_comes_back_whole_and_builds_nothing(client, owner):
     text = "<b>" + "a" * 200_000
     page = client.post("/describe", {"text": text}).text
