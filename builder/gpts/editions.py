@@ -8,6 +8,7 @@ from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
+from django.db.models import Q
 from django.dispatch import receiver
 from django.utils.translation import gettext as _
 
@@ -75,12 +76,25 @@ def has_stand_in(spec: Spec, document: Document) -> bool:
 @receiver(ingest.reading_ended)
 def _on_read(content: Content, **details: Any) -> None:
     for document in content.document_set.exclude(replaces=None):
-        drafts = GPT.objects.filter(owner=content.owner_id, draft__knowledge__icontains=document.pk)
-        for gpt in drafts:
+        in_draft = Q(draft__knowledge__icontains=document.pk)
+        in_published = Q(published__frozen__knowledge__icontains=document.pk)
+        for gpt in GPT.objects.filter(in_draft | in_published, owner=content.owner_id):
             with gpt.editing() as spec:
-                if document.pk in spec.knowledge:
-                    # Both may have been kept while this waited for the draft.
-                    _settle(spec, Document.objects.get(pk=document.pk))
+                # Both may have been kept while this waited for the draft.
+                current = Document.objects.filter(pk=document.pk).first()
+                if not current:
+                    continue
+                if current.pk in spec.knowledge:
+                    _settle(spec, current)
+                _settle_published(gpt, current)
+
+
+def _settle_published(gpt: GPT, document: Document) -> None:
+    """Publishes a new version, if a file's reading has left this one with no edition or two."""
+    if gpt.published and document.pk in gpt.published.spec.knowledge:
+        live = gpt.published.spec.model_copy(deep=True)
+        _settle(live, document)
+        gpt.freeze(live)
 
 
 def _add(spec: Spec, document: Document, replace: bool) -> bool:

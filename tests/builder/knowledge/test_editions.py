@@ -7,6 +7,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
+from builder.accounts.models import User
 from builder.gpts import diff, editions
 from builder.gpts.models import GPT
 from builder.knowledge import identity
@@ -192,6 +193,41 @@ def test_an_edition_that_cannot_be_read_leaves_the_old_one_in_use(editor, client
     assert editor.quoted == [OLD, NEW]
 
 
+@pytest.mark.parametrize("is_removed", [False, True])
+def test_an_edition_that_fails_after_publishing_leaves_the_old_one_published(editor, is_removed):
+    editor.add(OLD)
+    broken = editor.send(BROKEN)
+    editor.gpt.publish()
+    with editor.gpt.editing() as draft:
+        draft.instructions = "Not ready to be published"
+    if is_removed:
+        editions.remove(editor.gpt, broken)
+    read_files()
+    published = editor.gpt.published.spec
+    assert [hit.passage.text for hit in search(published.knowledge, "lamps")] == [OLD]
+    assert published.instructions != editor.gpt.spec.instructions
+
+
+@pytest.mark.parametrize(("text", "new_versions"), [(NEW, 0), (BROKEN, 1)])
+def test_a_reading_that_ends_after_publishing_leaves_nothing_to_publish(editor, text, new_versions):
+    editor.add(OLD)
+    editor.send(text)
+    editor.gpt.publish()
+    versions = editor.gpt.versions.count()
+    read_files()
+    assert not editor.gpt.has_unpublished_changes
+    assert editor.gpt.versions.count() == versions + new_versions
+
+
+def test_only_the_owner_is_offered_the_earlier_files(editor, client, owner):
+    theirs = publish(User.objects.create_user("other"))
+    theirs.shares.create(user=owner, can_edit=True)
+    assert "Removed and replaced files" in client.get(f"/gpts/{editor.pk}/edit").text
+    shared = client.get(f"/gpts/{theirs.pk}/edit")
+    assert shared.status_code == 200
+    assert "Removed and replaced files" not in shared.text
+
+
 def test_the_last_readable_edition_stands_in_for_several_that_fail(editor):
     editor.add(OLD)
     editor.send(BROKEN)
@@ -206,9 +242,11 @@ def test_an_edition_that_is_read_at_the_second_try_replaces_the_old_one(editor, 
     client.post(f"/documents/{new}", {"encoding": "utf-32"})
     read_files()
     assert editor.quoted == [OLD]
+    editor.gpt.publish()
     client.post(f"/documents/{new}", {"encoding": "utf-8"})
     read_files()
     assert editor.quoted == ["Lamps cost 20 €."]
+    assert editor.gpt.published.spec.knowledge == [new]
 
 
 @pytest.mark.parametrize("text", [NEW, BROKEN])
