@@ -4,16 +4,16 @@
 does, so that their citations open, and one of them is in the draft for as long as it is unreadable.
 """
 
+from functools import cache
 from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
-from django.db.models import Q
 from django.dispatch import receiver
 from django.utils.translation import gettext as _
 
 from builder.gpts import cleanup
-from builder.gpts.models import GPT
+from builder.gpts.models import GPT, Version
 from builder.gpts.spec import MOST_DOCUMENTS, Spec
 from builder.knowledge import identity, ingest
 from builder.knowledge.models import Content, Document
@@ -73,28 +73,53 @@ def has_stand_in(spec: Spec, document: Document) -> bool:
     return document.replaces_id in spec.knowledge
 
 
+def in_use(ids: list[str], owner_id: int) -> list[str]:
+    """The documents that answer for a spec's knowledge: of each file, its newest readable edition.
+
+    A version can be published before a new edition's reading has ended, well or badly. Only an
+    edition that was published too stands in for it, as any other may have been added by mistake.
+    """
+    if not ids:
+        return []
+    replacing = Document.objects.filter(content__owner=owner_id).exclude(replaces=None)
+    counts = ("content__passage_count", "replaces__content__passage_count")
+    replaces, passages = {}, {}
+    for pk, earlier, count, earlier_count in replacing.values_list("pk", "replaces", *counts):
+        replaces[pk] = earlier
+        passages[pk] = count
+        passages[earlier] = earlier_count
+
+    given = set(ids)
+    published = cache(lambda: _ever_published(owner_id))
+
+    def can_answer(pk: str) -> bool:
+        return bool(passages[pk]) and (pk in given or pk in published())
+
+    chosen, passed_over = {}, set()
+    for pk in given & replaces.keys():
+        editions = [pk]
+        while editions[-1] in replaces:
+            editions.append(replaces[editions[-1]])
+        chosen[pk] = next(filter(can_answer, editions), pk)
+        passed_over |= set(editions) - {chosen[pk]}
+    answering = dict.fromkeys(chosen.get(pk, pk) for pk in ids)
+    return [pk for pk in answering if pk not in passed_over]
+
+
 @receiver(ingest.reading_ended)
 def _on_read(content: Content, **details: Any) -> None:
     for document in content.document_set.exclude(replaces=None):
-        in_draft = Q(draft__knowledge__icontains=document.pk)
-        in_published = Q(published__frozen__knowledge__icontains=document.pk)
-        for gpt in GPT.objects.filter(in_draft | in_published, owner=content.owner_id):
+        drafts = GPT.objects.filter(owner=content.owner_id, draft__knowledge__icontains=document.pk)
+        for gpt in drafts:
             with gpt.editing() as spec:
-                # Both may have been kept while this waited for the draft.
-                current = Document.objects.filter(pk=document.pk).first()
-                if not current:
-                    continue
-                if current.pk in spec.knowledge:
-                    _settle(spec, current)
-                _settle_published(gpt, current)
+                if document.pk in spec.knowledge:
+                    # Both may have been kept while this waited for the draft.
+                    _settle(spec, Document.objects.get(pk=document.pk))
 
 
-def _settle_published(gpt: GPT, document: Document) -> None:
-    """Publishes a new version, if a file's reading has left this one with no edition or two."""
-    if gpt.published and document.pk in gpt.published.spec.knowledge:
-        live = gpt.published.spec.model_copy(deep=True)
-        _settle(live, document)
-        gpt.freeze(live)
+def _ever_published(owner_id: int) -> set[str]:
+    lists = Version.objects.filter(gpt__owner=owner_id).values_list("frozen__knowledge", flat=True)
+    return {pk for knowledge in lists.iterator(20) for pk in knowledge or ()}
 
 
 def _add(spec: Spec, document: Document, replace: bool) -> bool:

@@ -10,6 +10,7 @@ from typing import Any
 from django.db.models import Min, QuerySet
 
 from builder.database import in_thread
+from builder.gpts import editions
 from builder.gpts.spec import Searching
 from builder.knowledge import stores
 from builder.knowledge.models import Content, Document, Passage
@@ -30,7 +31,8 @@ def tools(setting: Setting) -> list[Tool]:
     attached = setting.conversation.documents()
     spec = setting.spec
     stored = stores.documents_in(spec.stores, setting.owners, spec.searching.only)
-    if not ((document_ids := [*attached, *spec.knowledge, *stored]) or spec.stores):
+    document_ids = [*attached, *editions.in_use(spec.knowledge, setting.owner_id), *stored]
+    if not (document_ids or spec.stores):
         return []
     whole = document_ids if setting.spec.open_files else attached
     documents = Document.objects.filter(pk__in=whole).order_by("created_at")

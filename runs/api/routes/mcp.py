@@ -4,6 +4,7 @@ from django.http import HttpResponse
 from ninja import Router
 from pydantic import BaseModel
 
+from builder.gpts import editions
 from builder.gpts.spec import Spec
 from builder.knowledge.search import search
 from builder.knowledge.stores import documents_in
@@ -97,7 +98,8 @@ def _ask(caller: Caller, model: str, question: str) -> str:
 
 
 def _search(spec: Spec, owner_id: int, query: str) -> str:
-    hits = search([*spec.knowledge, *documents_in(spec.stores, [owner_id])], query)
+    own = editions.in_use(spec.knowledge, owner_id)
+    hits = search([*own, *documents_in(spec.stores, [owner_id])], query)
     found = (f"{_place(h.document.name, h.passage.page)}:\n{h.passage.text}" for h in hits)
     return "\n\n".join(found) or "Nothing was found."
 

@@ -1,5 +1,6 @@
 """A file that is added again replaces the one in the draft."""
 
+import re
 import unicodedata
 from datetime import timedelta
 
@@ -193,30 +194,53 @@ def test_an_edition_that_cannot_be_read_leaves_the_old_one_in_use(editor, client
     assert editor.quoted == [OLD, NEW]
 
 
-@pytest.mark.parametrize("is_removed", [False, True])
-def test_an_edition_that_fails_after_publishing_leaves_the_old_one_published(editor, is_removed):
+def found_by_a_visitor(editor, model):
+    """Which editions a search of the published GPT gives the model."""
+    model.will(call("search_knowledge", query="lamps"), say("Done"))
+    Chat.visit(editor.gpt.links.create()).ask()
+    return re.findall(r"Lamps cost \d+", told(model)[-1])
+
+
+@pytest.mark.parametrize(("text", "in_the_end"), [(NEW, NEW), (BROKEN, OLD)])
+def test_the_published_edition_answers_until_the_next_is_read(editor, model, text, in_the_end):
     editor.add(OLD)
-    broken = editor.send(BROKEN)
     editor.gpt.publish()
-    with editor.gpt.editing() as draft:
-        draft.instructions = "Not ready to be published"
-    if is_removed:
-        editions.remove(editor.gpt, broken)
-    read_files()
-    published = editor.gpt.published.spec
-    assert [hit.passage.text for hit in search(published.knowledge, "lamps")] == [OLD]
-    assert published.instructions != editor.gpt.spec.instructions
-
-
-@pytest.mark.parametrize(("text", "new_versions"), [(NEW, 0), (BROKEN, 1)])
-def test_a_reading_that_ends_after_publishing_leaves_nothing_to_publish(editor, text, new_versions):
-    editor.add(OLD)
     editor.send(text)
     editor.gpt.publish()
-    versions = editor.gpt.versions.count()
+    assert editions.in_use(editor.gpt.published.spec.knowledge, editor.gpt.owner_id) == [
+        Document.objects.earliest("created_at").pk
+    ]
     read_files()
-    assert not editor.gpt.has_unpublished_changes
-    assert editor.gpt.versions.count() == versions + new_versions
+    assert found_by_a_visitor(editor, model) == [in_the_end]
+
+
+def test_an_edition_that_was_never_published_answers_no_visitor(editor, model):
+    editor.add(OLD)
+    editor.gpt.publish()
+    editor.add(NEW)
+    editor.send(BROKEN)
+    editor.gpt.publish()
+    read_files()
+    assert found_by_a_visitor(editor, model) == [OLD]
+
+
+def test_a_published_stand_in_steps_aside_once_the_new_edition_is_read(editor, client, model):
+    editor.add(OLD)
+    new = editor.add("Lamps cost 20 €.")
+    client.post(f"/documents/{new}", {"encoding": "utf-32"})
+    read_files()
+    editor.gpt.publish()
+    assert found_by_a_visitor(editor, model) == [OLD]
+    client.post(f"/documents/{new}", {"encoding": "utf-8"})
+    read_files()
+    assert found_by_a_visitor(editor, model) == [NEW]
+
+
+def test_editions_that_are_both_kept_both_answer(editor, model):
+    editor.add(OLD)
+    editor.post(f"{editor.add(NEW)}/keep-both")
+    editor.gpt.publish()
+    assert sorted(found_by_a_visitor(editor, model)) == [OLD, NEW]
 
 
 def test_only_the_owner_is_offered_the_earlier_files(editor, client, owner):
@@ -242,11 +266,9 @@ def test_an_edition_that_is_read_at_the_second_try_replaces_the_old_one(editor, 
     client.post(f"/documents/{new}", {"encoding": "utf-32"})
     read_files()
     assert editor.quoted == [OLD]
-    editor.gpt.publish()
     client.post(f"/documents/{new}", {"encoding": "utf-8"})
     read_files()
     assert editor.quoted == ["Lamps cost 20 €."]
-    assert editor.gpt.published.spec.knowledge == [new]
 
 
 @pytest.mark.parametrize("text", [NEW, BROKEN])
