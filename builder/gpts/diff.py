@@ -61,6 +61,7 @@ LABELS = {
     "asks": _("Ask first"),
     "read_only": _("Only reads"),
     "unticked": _("Not ticked"),
+    "untrusted": _("Kept from hosts for admins"),
     "auth": _("Authentication"),
     "client_id": _("Client ID"),
     "authorization_url": _("Authorization URL"),
@@ -91,7 +92,7 @@ VALUES: dict[tuple[type[BaseModel], str], dict[str, Any]] = {
     (Step, "kind"): words.KINDS,
     (Step, "test"): words.TESTS,
 }
-HIDDEN = ("id", "secret", "untrusted")
+HIDDEN = ("id", "secret")
 MOST_LINES = 2000
 DASH = re.compile(r"^( *)- ")
 

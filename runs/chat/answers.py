@@ -60,7 +60,7 @@ def retry(request: HttpRequest, pk: str) -> HttpResponse:
 def answer(request: HttpRequest, pk: str, step: str, attempts: int) -> HttpResponse:
     asked = get_object_or_404(get_object_or_404(_visible(request), pk=pk).steps, pk=step)
     text = message_text.read(request)
-    if problem := message_text.too_long(text, message_text.reply_limit(text)):
+    if problem := message_text.reply_too_long(text):
         return refusal(problem)
     try:
         control.answer(asked, attempts, request.POST.get("answer", ""), text)

@@ -16,16 +16,19 @@ def read(request: HttpRequest) -> str:
     return storable(request.POST.get("text", "")).replace("\r\n", "\n").strip()
 
 
-def reply_limit(text: str) -> int:
-    """The most characters that a reply to a waiting step may have, if it is written like this.
-
-    It is a tool's result, of which the model gets only so many tokens, and Chinese takes more.
-    """
-    return len(shorten(text[:LONGEST_REPLY], MOST_RESULT_TOKENS))
-
-
 def too_long(text: str, limit: int) -> str:
     """What to tell the person, if the text is too long."""
     if len(text) <= limit:
         return ""
     return _("A message may have up to %(limit)s characters.") % {"limit": f"{limit:,}"}
+
+
+def reply_too_long(text: str) -> str:
+    """What to tell the person, if their reply to a waiting step is too long.
+
+    It is a tool's result, of which the model gets only so many tokens, and Chinese takes more.
+    """
+    limit = len(shorten(text[:LONGEST_REPLY], MOST_RESULT_TOKENS))
+    if len(text) <= limit:
+        return ""
+    return _("This reply may have up to %(limit)s characters.") % {"limit": f"{limit:,}"}

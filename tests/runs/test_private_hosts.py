@@ -214,7 +214,11 @@ def test_an_editors_function_is_redirected_to_no_host_for_admins(client, owner, 
         assert FOR_ADMINS in visit(gpt, call("order"))
         assert not inner.requests
 
+        dialog = f"/gpts/{gpt.pk}/functions/{gpt.spec.functions[0].id}"
+        assert "If you save it, it can." not in client.get(dialog).text
+        assert "If you save it, it can." in signed_in(boss).get(dialog).text
         save_function(signed_in(boss), gpt, api.url)
+        assert "If you save it, it can." not in signed_in(boss).get(dialog).text
         visit(gpt, call("order"))
         assert len(inner.requests) == 1
 

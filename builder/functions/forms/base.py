@@ -175,6 +175,14 @@ class FunctionForm(forms.Form):
         """The private hosts of the person in the editor, who need not be the owner."""
         return PrivateHost.objects.open_to(self.editor_id)
 
+    @property
+    def saving_opens_hosts(self) -> bool:
+        """Whether this save would let someone else's function reach the hosts for admins."""
+        if not (self.before and self.before.untrusted and self.is_trusted):
+            return False
+        hosts = PrivateHost.objects
+        return hosts.open_to(self.owner_id) != hosts.open_to(None)
+
     def check_hosts(self, function: Function) -> None:
         """Refuses an editor's new request to a host for admins, as it would fail in every run."""
         if self.is_trusted or not self.allowed.withheld:
