@@ -43,6 +43,10 @@ def keep_both(gpt: GPT, pk: str) -> None:
         earlier = _earlier(document)
         if not earlier:
             return
+        is_published = gpt.published and pk in gpt.published.spec.knowledge
+        if is_published and not document.content.passage_count:
+            # Parting them now would take away the edition that `in_use` answers from.
+            raise ValidationError(_("You can keep both once the new edition has been read."))
         kept = _readable(earlier) or earlier[0]
         if kept.pk not in spec.knowledge:
             _check_room(spec)

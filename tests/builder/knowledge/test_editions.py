@@ -236,6 +236,18 @@ def test_a_published_stand_in_steps_aside_once_the_new_edition_is_read(editor, c
     assert found_by_a_visitor(editor, model) == [NEW]
 
 
+def test_a_published_edition_is_parted_from_the_old_one_only_once_it_is_read(editor):
+    old = editor.add(OLD)
+    editor.gpt.publish()
+    new = editor.send(NEW)
+    editor.gpt.publish()
+    assert "once the new edition has been read" in editor.post(f"{new}/keep-both").text
+    assert editions.in_use([new], editor.gpt.owner_id) == [old]
+    read_files()
+    editor.post(f"{new}/keep-both")
+    assert editor.quoted == [OLD, NEW]
+
+
 def test_editions_that_are_both_kept_both_answer(editor, model):
     editor.add(OLD)
     editor.post(f"{editor.add(NEW)}/keep-both")
