@@ -9,6 +9,7 @@ from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
+from django.db.models import QuerySet
 from django.dispatch import receiver
 from django.utils.translation import gettext as _
 
@@ -77,6 +78,12 @@ def has_stand_in(spec: Spec, document: Document) -> bool:
     return document.replaces_id in spec.knowledge
 
 
+def published_in(versions: QuerySet[Version]) -> set[str]:
+    """The ids of the documents that any of these versions has."""
+    lists = versions.values_list("frozen__knowledge", flat=True)
+    return {pk for knowledge in lists.iterator(20) for pk in knowledge or ()}
+
+
 def in_use(ids: list[str], owner_id: int) -> list[str]:
     """The documents that answer for a spec's knowledge: of each file, its newest readable edition.
 
@@ -94,7 +101,7 @@ def in_use(ids: list[str], owner_id: int) -> list[str]:
         passages[earlier] = earlier_count
 
     given = set(ids)
-    published = cache(lambda: _ever_published(owner_id))
+    published = cache(lambda: published_in(Version.objects.filter(gpt__owner=owner_id)))
 
     def can_answer(pk: str) -> bool:
         return bool(passages[pk]) and (pk in given or pk in published())
@@ -119,11 +126,6 @@ def _on_read(content: Content, **details: Any) -> None:
                 if document.pk in spec.knowledge:
                     # Both may have been kept while this waited for the draft.
                     _settle(spec, Document.objects.get(pk=document.pk))
-
-
-def _ever_published(owner_id: int) -> set[str]:
-    lists = Version.objects.filter(gpt__owner=owner_id).values_list("frozen__knowledge", flat=True)
-    return {pk for knowledge in lists.iterator(20) for pk in knowledge or ()}
 
 
 def _add(spec: Spec, document: Document, replace: bool) -> bool:

@@ -14,7 +14,7 @@ from builder import database
 from builder.gpts.cleanup import deleting_for_good, deleting_gpt
 from builder.gpts.models import GPT
 from runs.engine import control, specs
-from runs.engine.models import Conversation, Message, Piece, Run, Source, Step
+from runs.engine.models import SIGNED_IN_CHAT, Conversation, Message, Piece, Run, Source, Step
 from runs.tools import interpreter
 
 # Each batch is one transaction, and on SQLite every other writer waits for it.
@@ -37,7 +37,7 @@ def delete_conversations(conversations: QuerySet[Conversation]) -> None:
 @receiver(deleting_gpt)
 def _clear_for_deletion(gpt: GPT, **kwargs: object) -> None:
     """Other people keep their chats, and the owner's API threads go on without the GPT."""
-    others_chats = Q(kind=Conversation.Kind.CHAT, link=None) & ~Q(user=gpt.owner_id)
+    others_chats = SIGNED_IN_CHAT & ~Q(user=gpt.owner_id)
     going = Conversation.objects.filter(gpt=gpt).exclude(others_chats)
     delete_conversations(going)
     runs = Run.objects.filter(gpt=gpt)

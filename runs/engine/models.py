@@ -51,9 +51,8 @@ class Conversations(models.QuerySet["Conversation"]):
 
 def unless_chat(collector: Any, field: Any, conversations: Any, using: str) -> None:
     """When a GPT is deleted, its conversations go too, apart from signed-in people's chats."""
-    chats = Q(kind=Conversation.Kind.CHAT, link=None)
-    models.SET_NULL(collector, field, conversations.filter(chats), using)
-    models.CASCADE(collector, field, conversations.exclude(chats), using)
+    models.SET_NULL(collector, field, conversations.filter(SIGNED_IN_CHAT), using)
+    models.CASCADE(collector, field, conversations.exclude(SIGNED_IN_CHAT), using)
 
 
 class Conversation(Made):
@@ -108,6 +107,9 @@ class Conversation(Made):
         if self.user_id and gpt_id not in known:
             known[gpt_id] = GPT.objects.editable_by(self.user_id).filter(pk=gpt_id or "").exists()
         return known.get(gpt_id, False)
+
+
+SIGNED_IN_CHAT = Q(kind=Conversation.Kind.CHAT, link=None)
 
 
 class Message(models.Model):

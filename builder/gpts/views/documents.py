@@ -7,7 +7,7 @@ from django.views.decorators.http import require_POST
 
 from builder import jobs
 from builder.accounts.requests import UserRequest, refusal
-from builder.gpts import cleanup
+from builder.gpts import cleanup, editions
 from builder.gpts.models import GPT
 from builder.gpts.views.access import editable
 from builder.gpts.views.knowledge import CHANGED
@@ -54,7 +54,7 @@ def delete_for_good(request: UserRequest, pk: str) -> HttpResponse:
 def earlier(request: UserRequest, pk: str) -> HttpResponse:
     """The files that only published versions still have, and the editions that were replaced."""
     gpt = editable(request, pk)
-    ids = {pk for version in gpt.versions.all() for pk in version.spec.knowledge}
+    ids = editions.published_in(gpt.versions.all())
     ids |= Document.objects.filter(content__owner=gpt.owner_id).before([*ids, *gpt.spec.knowledge])
     documents = Document.objects.in_bulk(ids - set(gpt.spec.knowledge)).values()
     context = {"documents": sorted(documents, key=lambda d: (d.name, d.created_at))}
