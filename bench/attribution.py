@@ -13,7 +13,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from builder.knowledge.terms import terms
+from builder.knowledge.search_terms import terms
 from runs.engine.attribution import used
 
 REFUSALS = {

@@ -5,30 +5,30 @@ import time
 from bench import product  # noqa: F401
 from bench.services import ROOT
 from builder.accounts.models import User
-from builder.flows.steps import Rung
-from builder.gpts import importing
+from builder.flows.nodes import Rung
+from builder.gpts.transfer import importer
 from builder.knowledge import ingest
 from builder.knowledge.embedding import vectors
 from builder.knowledge.models import Document
-from builder.providers.builtin import catalogue
+from builder.providers.builtin import catalog
 from builder.providers.models import Download
 from builder.providers.tasks import fetch_model
-from runs.checks import comparing, results
+from runs.checks import results, runner
 
 RUNGS: tuple[Rung, ...] = ("single", "router", "agent")
 REPEATS = 2
 
-name = next(iter(catalogue.MODELS))
+name = next(iter(catalog.MODELS))
 fetch_model(Download.objects.create(name=name).name)
-gpt = importing.import_gpt(ROOT / "examples/lamp-shop", User.objects.named("bench"))[0]
+gpt = importer.import_gpt(ROOT / "examples/lamp-shop", User.objects.named("bench"))[0]
 ingest.finish(Document.objects.all())
 assert not vectors.finish(Document.objects.all())
 
 spec, started = gpt.spec, time.monotonic()
 variants = [spec.model_copy(update={"architecture": spec.architecture.on(r)}) for r in RUNGS]
-comparison = comparing.begin(gpt, variants, REPEATS)
+comparison = runner.begin(gpt, variants, REPEATS)
 print(f"{name}: {comparison.trials.count()} runs", flush=True)
-comparing.work(comparison)
+runner.work(comparison)
 
 for trial in comparison.trials.all():
     assert trial.run

@@ -26,11 +26,11 @@ from django.db.models import F
 from bench import product  # noqa: F401
 from bench.services import ROOT
 from builder.accounts.models import User
-from builder.ids import new_id
 from builder.knowledge import ingest
-from builder.knowledge.embedding import sources, vectors
+from builder.knowledge.embedding import embedders, vectors
 from builder.knowledge.models import Content, Document, Index, Passage, Vectors
 from builder.knowledge.search import search
+from builder.lib.ids import new_id
 
 SETS = ("covidqa-en", "cmrc2018-zh", "drcd-zht", "xquad-zh2en")
 BOOK = "files/pdf/zh-latex-book.pdf"
@@ -107,7 +107,7 @@ def ingesting(data: Path) -> None:
     whole = time.monotonic() - began
     passages = [vectors.text_of(p) for p in Passage.objects.filter(content__document__in=ids)]
     began = time.monotonic()
-    for call in sources.BuiltIn().start(passages):
+    for call in embedders.BuiltIn().start(passages):
         call.result()
     alone = time.monotonic() - began
     print(f"1,000 files: {whole:.1f} s, embedding alone {alone:.1f} s, {whole / alone:.2f}x")

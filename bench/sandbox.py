@@ -10,11 +10,12 @@ from pathlib import Path
 from django.core.files.base import ContentFile
 
 from bench import product
-from builder import loop
 from builder.accounts.models import Asker
 from builder.gpts.spec import Spec
-from runs.tools import files, interpreter
-from runs.tools.tool import Result, Setting, Stored, progress
+from builder.lib import event_loop
+from runs.tools import files
+from runs.tools.base import Result, Setting, Stored, progress
+from runs.tools.builtin import interpreter
 
 JOB = """
 import matplotlib.pyplot as plt, pandas as pd
@@ -77,7 +78,7 @@ if __name__ == "__main__":
     (product.scratch / "sales.csv").write_bytes(data)
     stored = files.store("sales.csv", ContentFile(data))
     rounds = [
-        (in_plain_python(product.scratch), *loop.submit(in_sandbox(stored)).result())
+        (in_plain_python(product.scratch), *event_loop.submit(in_sandbox(stored)).result())
         for _ in range(7)
     ]
     plain, first, second = map(statistics.median, zip(*rounds, strict=True))

@@ -6,8 +6,8 @@ import django_htmx
 from django.conf import settings
 from servestatic import ServeStaticASGI
 
-from gptsmith.bodylimit import limit_body
-from gptsmith.handler import Handler
+from gptsmith.server.body_limit import limit_body
+from gptsmith.server.handler import Handler
 
 
 def _no_sniffing(headers: Any, path: str, url: str) -> None:

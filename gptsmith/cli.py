@@ -14,8 +14,8 @@ from django.db import DatabaseError, connection
 from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
 
-from builder import database
-from gptsmith import __version__, datafolder
+from builder.lib import database
+from gptsmith import __version__, data_folder
 
 
 def main() -> None:
@@ -43,7 +43,7 @@ def _prepare_data_folder(command: str) -> None:
     except ImproperlyConfigured as error:
         sys.exit(str(error))
     if command != "restore":
-        datafolder.in_use(settings.DATA_DIR).acquire_read()
+        data_folder.in_use(settings.DATA_DIR).acquire_read()
     # A database file that is damaged is what restore is for.
     elif not database.is_postgresql():
         return

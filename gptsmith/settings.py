@@ -6,16 +6,16 @@ from urllib.parse import urlsplit
 from django.conf import global_settings
 from django.core.exceptions import ImproperlyConfigured
 
-from gptsmith import datafolder, environment
+from gptsmith import data_folder, environment
 
 # A wheel carries templates, static files and examples inside this package; a checkout, beside it.
 _package = Path(__file__).resolve().parent
 ASSETS_DIR = _package if (_package / "templates").is_dir() else _package.parent
-DATA_DIR = datafolder.locate()
-MODELS_DIR = datafolder.model_cache()
+DATA_DIR = data_folder.locate()
+MODELS_DIR = data_folder.model_cache()
 
-SECRET_KEY = datafolder.key(DATA_DIR / "signing.key")
-ENCRYPTION_KEY = datafolder.key(DATA_DIR / "encryption.key")
+SECRET_KEY = data_folder.key(DATA_DIR / "signing.key")
+ENCRYPTION_KEY = data_folder.key(DATA_DIR / "encryption.key")
 
 # The SDK would send whatever OPENAI_* holds to every server, so it never gets to see them.
 _openai = {name: os.environ.pop(name) for name in list(os.environ) if name.startswith("OPENAI_")}
@@ -81,7 +81,7 @@ INSTALLED_APPS = [
 
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
-    "runs.chat.embedding.Embedded",
+    "runs.chat.embed_middleware.Embedded",
     "gptsmith.middleware.ContentSecurityPolicy",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.locale.LocaleMiddleware",
@@ -151,7 +151,7 @@ DATA_UPLOAD_MAX_NUMBER_FIELDS = 5000
 CACHES = {"default": environment.cache(REDIS_URL)}
 
 CELERY_BROKER_URL = REDIS_URL or "memory://localhost"
-CELERY_BROKER_TRANSPORT = None if REDIS_URL else "gptsmith.broker:Transport"
+CELERY_BROKER_TRANSPORT = None if REDIS_URL else "gptsmith.server.broker:Transport"
 CELERY_BROKER_TRANSPORT_OPTIONS = {
     "global_keyprefix": "gptsmith:",
     "socket_timeout": 5,
@@ -166,7 +166,7 @@ QUEUES = ("chats", "ingest", "checks")
 CELERY_TASK_DEFAULT_QUEUE = "chats"
 CELERY_TASK_ROUTES = {
     "builder.*": {"queue": "ingest"},
-    "gptsmith.tidying.*": {"queue": "ingest"},
+    "gptsmith.cleanup.*": {"queue": "ingest"},
     "runs.checks.*": {"queue": "checks"},
 }
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
@@ -176,7 +176,7 @@ logging.captureWarnings(True)
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"class": "builder.logs.Formatter"}},
+    "formatters": {"plain": {"class": "builder.lib.logs.Formatter"}},
     "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["console"], "level": "WARNING"},
     # A 404's warning would write the secret of a mistyped link to the log.

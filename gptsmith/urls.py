@@ -1,6 +1,7 @@
 from django.urls import include, path
 
-from gptsmith import health, views
+from gptsmith import views
+from gptsmith.server import health
 
 urlpatterns = [
     path("healthz", health.report),

@@ -7,8 +7,8 @@ from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
 from django.utils.translation import gettext as _
 
-from builder import database, disk
 from builder.accounts.requests import refusal
+from builder.lib import database, disk
 
 logger = logging.getLogger(__name__)
 

@@ -13,9 +13,9 @@ from builder.accounts.models import User
 from builder.providers import client as model_client
 from builder.providers.models import Connection
 from builder.sandbox import selftest
-from tests.oauth_server import OAuthServer
-from tests.running import PASSWORD, App, eventually, needs
-from tests.servers import Api, ModelServer
+from tests.support.oauth_server import OAuthServer
+from tests.support.product import PASSWORD, App, eventually, needs
+from tests.support.servers import Api, ModelServer
 
 
 @pytest.hookimpl(wrapper=True)

@@ -12,10 +12,10 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.http import urlsafe_base64_encode
 
-from builder import database
 from builder.accounts import vault
-from builder.ids import id_field
 from builder.ledger.models import spent_today
+from builder.lib import database
+from builder.lib.ids import id_field
 
 INVITATION_LIFE = timedelta(days=7)
 

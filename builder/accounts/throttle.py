@@ -5,8 +5,8 @@ from datetime import timedelta
 from django.db.models import F
 from django.utils import timezone
 
-from builder import sql
 from builder.accounts.models import Tally, digest
+from builder.lib import sql
 
 COUNT = """
 INSERT INTO accounts_tally AS tally (key, count, ends_at) VALUES (%s, 1, %s)

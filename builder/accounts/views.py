@@ -15,12 +15,12 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 from django_htmx.http import reselect, retarget, trigger_client_event
 
-from builder import database
-from builder.accounts import address
+from builder.accounts import site_url
 from builder.accounts.forms import ChangePasswordForm, JoinForm, PersonForm, SignInForm
 from builder.accounts.models import Invitation, User, digest
 from builder.accounts.requests import UserRequest, admin_only, refusal
 from builder.ledger.models import Total, today
+from builder.lib import database
 
 
 class SignIn(LoginView):
@@ -76,7 +76,7 @@ def people(request: UserRequest) -> HttpResponse:
 @require_POST
 def invite(request: UserRequest) -> HttpResponse:
     token = Invitation.objects.issue(request.user, admin="admin" in request.POST)
-    return _people(request, link=address.absolute(reverse("join", args=[token]), request))
+    return _people(request, link=site_url.absolute(reverse("join", args=[token]), request))
 
 
 @admin_only
@@ -90,7 +90,7 @@ def withdraw(request: UserRequest, pk: int) -> HttpResponse:
 @require_POST
 def reset_link(request: UserRequest, pk: int) -> HttpResponse:
     person = get_object_or_404(User, pk=pk)
-    link = address.absolute(person.password_reset_path(), request)
+    link = site_url.absolute(person.password_reset_path(), request)
     return _people(request, link=link, link_for=person)
 
 

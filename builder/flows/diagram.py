@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from builder.flows.graph import Arrow, Graph
-from builder.flows.steps import Option, Step
+from builder.flows.nodes import Option, Step
 
 WIDTH, HEIGHT, PITCH, LANE = 210, 44, 78, 14
 LABEL_ROOM = 130

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cache
 
-from builder.flows.steps import Step
+from builder.flows.nodes import Step
 
 
 @dataclass(frozen=True)

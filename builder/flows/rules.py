@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping
 
 from django.utils.translation import gettext as _
 
+from builder.flows.defaults import Callable
 from builder.flows.graph import Graph
-from builder.flows.ladder import Callable
-from builder.flows.steps import QUESTION, REFERENCE, Rung, Step
+from builder.flows.nodes import QUESTION, REFERENCE, Rung, Step
 
 MOST_LOOPS = 4
 LONGEST_RUN = 300

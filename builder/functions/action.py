@@ -1,28 +1,11 @@
 """What every kind of function comes down to."""
 
 from collections.abc import Callable, Coroutine
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
-from builder.accounts.redaction import redact
-from builder.functions.addresses import Allowed
-
-
-@dataclass(frozen=True)
-class Credential:
-    """What proves to a server who is calling."""
-
-    headers: dict[str, str] = field(default_factory=dict, repr=False)
-    query: dict[str, str] = field(default_factory=dict, repr=False)
-
-    @property
-    def secrets(self) -> list[str]:
-        return [*self.headers.values(), *self.query.values()]
-
-    def redact(self, text: str) -> str:
-        for secret in self.secrets:
-            text = redact(text, secret)
-        return text
+from builder.lib.addresses import Allowed
+from builder.lib.credential import Credential
 
 
 @dataclass(frozen=True)

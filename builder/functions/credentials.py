@@ -5,8 +5,8 @@ import re
 
 from builder.accounts import vault
 from builder.accounts.models import Secret
-from builder.functions.action import Credential
 from builder.functions.schema import Auth, Function, origin
+from builder.lib.credential import Credential
 
 
 def stored(function: Function, owner_id: int) -> Secret | None:

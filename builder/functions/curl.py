@@ -11,8 +11,8 @@ from urllib.parse import parse_qsl, quote, unquote, urlsplit
 from django.utils.translation import gettext as _
 
 from builder.functions.http import plain
-from builder.functions.keys import is_secret
 from builder.functions.schema import PLACEHOLDER, RESERVED_HEADERS
+from builder.functions.secret_detection import is_secret
 
 SHORT = {"X": "request", "H": "header", "d": "data", "u": "user", "F": "form", "b": "cookie"}
 SHORT |= {"G": "get", "T": "upload-file", **dict.fromkeys("oAemwxcErKyYzCDU", "ignored")}

@@ -8,11 +8,11 @@ from urllib.parse import quote, urlencode, urlsplit
 
 from django.utils.translation import gettext as _
 
-from builder import text
-from builder.functions import outbound
-from builder.functions.action import Action, Credential, Outcome
-from builder.functions.addresses import Allowed
+from builder.functions.action import Action, Outcome
 from builder.functions.schema import PLACEHOLDER, HttpFunction
+from builder.lib import outbound, text
+from builder.lib.addresses import Allowed
+from builder.lib.credential import Credential
 
 
 def actions(function: HttpFunction) -> list[Action]:

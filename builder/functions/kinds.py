@@ -8,14 +8,15 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from builder.accounts.models import Asker
-from builder.database import in_thread
 from builder.functions import credentials, http, mcp, oauth, python
-from builder.functions.action import Action, Credential, Outcome
-from builder.functions.addresses import Allowed
+from builder.functions.action import Action, Outcome
 from builder.functions.models import PrivateHost
 from builder.functions.openapi import requests
-from builder.functions.outbound import Failure
 from builder.functions.schema import Function, origin
+from builder.lib.addresses import Allowed
+from builder.lib.credential import Credential
+from builder.lib.database import in_thread
+from builder.lib.outbound import Failure
 
 KINDS: dict[str, Callable[[Any], list[Action]]] = {
     "http": http.actions,
@@ -33,7 +34,7 @@ def actions(function: Function) -> list[Action]:
 
 @dataclass(frozen=True)
 class Caller:
-    """Calls one function's actions for one person. Its methods run on `builder.loop`."""
+    """Calls one function's actions for one person. Its methods run on `builder.lib.event_loop`."""
 
     function: Function
     asker: Asker

@@ -9,12 +9,13 @@ from typing import Any, TypeVar
 
 from django.utils.translation import gettext as _
 
-from builder.functions import outbound
-from builder.functions.action import Action, Credential, Outcome
-from builder.functions.addresses import Allowed
+from builder.functions.action import Action, Outcome
 from builder.functions.openapi.schemas import Schemas
 from builder.functions.schema import McpServer, McpTool
-from builder.text import storable
+from builder.lib import outbound
+from builder.lib.addresses import Allowed
+from builder.lib.credential import Credential
+from builder.lib.text import storable
 
 T = TypeVar("T")
 

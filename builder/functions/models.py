@@ -4,8 +4,8 @@ from django.utils.translation import gettext_lazy as _
 
 from builder.accounts import vault
 from builder.accounts.models import Personal, User
-from builder.functions import websearch
-from builder.functions.addresses import Allowed
+from builder.functions import web_search
+from builder.lib.addresses import Allowed
 from builder.providers.models import Connection
 
 
@@ -64,11 +64,11 @@ class Services(models.Model):
         return cls.objects.first() or cls(pk=1)
 
     @property
-    def engine(self) -> websearch.Engine | None:
+    def engine(self) -> web_search.Engine | None:
         if self.search == self.Search.NONE:
             return None
         try:
             key = vault.unseal(self.sealed_search_key)
         except vault.Unreadable:
             return None
-        return websearch.Engine(self.search, self.search_url or websearch.BRAVE_URL, key)
+        return web_search.Engine(self.search, self.search_url or web_search.BRAVE_URL, key)

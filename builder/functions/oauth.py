@@ -14,15 +14,15 @@ from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from builder import database, loop
 from builder.accounts import vault
 from builder.accounts.models import Asker, digest
-from builder.accounts.redaction import redact
-from builder.functions import credentials, outbound
-from builder.functions.action import Credential
-from builder.functions.addresses import Allowed
+from builder.functions import credentials
 from builder.functions.models import Grant
 from builder.functions.schema import Function, origin
+from builder.lib import database, event_loop, outbound
+from builder.lib.addresses import Allowed
+from builder.lib.credential import Credential
+from builder.lib.redaction import redact
 
 EARLY = timedelta(seconds=30)
 FORM = {"Content-Type": "application/x-www-form-urlencoded", "Accept": "application/json"}
@@ -122,7 +122,7 @@ class Client:
     def _post(self, fields: dict[str, str], headers: dict[str, str]) -> tuple[int, dict[str, Any]]:
         url, body = self.function.auth.token_url, urlencode(fields).encode()
         request = outbound.Request("POST", url, content=body, headers=FORM | headers, follow=False)
-        reply = loop.submit(outbound.fetch(request, self.allowed)).result()
+        reply = event_loop.submit(outbound.fetch(request, self.allowed)).result()
         try:
             return reply.status, dict(json.loads(reply.body))
         except (ValueError, TypeError, RecursionError):

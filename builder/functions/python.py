@@ -3,9 +3,10 @@
 import asyncio
 from typing import Any
 
-from builder.functions.action import Action, Credential, Outcome
-from builder.functions.addresses import Allowed
+from builder.functions.action import Action, Outcome
 from builder.functions.schema import PythonFunction
+from builder.lib.addresses import Allowed
+from builder.lib.credential import Credential
 from builder.sandbox import pool
 
 

@@ -19,7 +19,7 @@ from pydantic import (
     model_validator,
 )
 
-from builder.ids import new_id
+from builder.lib.ids import new_id
 
 PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")

@@ -5,10 +5,10 @@ import re
 from typing import Any
 from urllib.parse import unquote
 
-from builder import structured
-from builder.functions import keys
-from builder.functions.keys import LEFT_OUT
+from builder.functions import secret_detection
 from builder.functions.schema import PLACEHOLDER
+from builder.lib import safe_yaml
+from builder.lib.redaction import LEFT_OUT
 
 ADDRESS = re.compile(r"(?<![a-z])[a-z]{2,12}://[^\s<>\"'`\\()\[\]，。；！？、（）“”]*[\w=/}-]")
 # Its start, name and password, host, path, and the rest. Any may be missing.
@@ -48,7 +48,7 @@ class Scrubber:
 
         def part(match: re.Match[str]) -> str:
             before = host + path[max(0, match.start() - 300) : match.start()]
-            if keys.is_key_in_path(before, match[0], by_looks):
+            if secret_detection.is_key_in_path(before, match[0], by_looks):
                 return self._leave_out(match[0], is_certain=True)
             return match[0]
 
@@ -59,7 +59,7 @@ class Scrubber:
             # The value may be another address, such as that of a webhook.
             inner = ADDRESS.match(value) and match[2] != value and self.text(value) != value
             is_anchor = 0 <= fragment < match.start()
-            if inner or keys.is_key(name, value, by_looks and not is_anchor):
+            if inner or secret_detection.is_key(name, value, by_looks and not is_anchor):
                 return match[0].removesuffix(match[2]) + self._leave_out(value)
             return match[0]
 
@@ -71,7 +71,11 @@ class Scrubber:
 
         def assignment(match: re.Match[str]) -> str:
             name, between, value = match.groups()
-            if keys.is_secret(name) and keys.is_no_word(value) and keys.is_key(name, value):
+            if (
+                secret_detection.is_secret(name)
+                and secret_detection.is_no_word(value)
+                and secret_detection.is_key(name, value)
+            ):
                 return name + between + self._leave_out(value)
             return match[0]
 
@@ -87,11 +91,11 @@ class Scrubber:
             return {key: self.value(key, item, by_looks) for key, item in value.items()}
         if isinstance(value, list):
             return [self.value(name, item, by_looks) for item in value]
-        if type(value) is int and value > 99_999 and keys.is_secret(name):
+        if type(value) is int and value > 99_999 and secret_detection.is_secret(name):
             return LEFT_OUT
         if not isinstance(value, str):
             return value
-        if keys.is_key(name, value, by_looks):
+        if secret_detection.is_key(name, value, by_looks):
             return self._leave_out(value)
         return self.url(value, by_looks) if ADDRESS.fullmatch(value) else self.text(value)
 
@@ -110,7 +114,7 @@ class Scrubber:
 
     def document(self, source: str) -> str:
         """An OpenAPI document. One with no key keeps its text; another is written anew."""
-        root = structured.parse(source)
+        root = safe_yaml.parse(source)
         scrubbed = self.schema(root)
         is_json = source.lstrip().startswith("{")
         comments = "" if is_json else "\n".join(re.findall(r"(?m)(?:^|\s)#(.*)", source))
@@ -120,7 +124,7 @@ class Scrubber:
             text = json.dumps(scrubbed, ensure_ascii=False, indent=1 if "\n " in source else None)
             # Half of a surrogate pair can be stored only as the escape that it came as.
             return text.encode(errors="backslashreplace").decode()
-        return structured.as_yaml(scrubbed)
+        return safe_yaml.as_yaml(scrubbed)
 
     def _field(self, node: dict[str, Any], key: str, name: str) -> Any:
         child = node[key]
@@ -166,16 +170,16 @@ class Scrubber:
         name, _colon, password = login.partition(":")
         if not login:
             return ""
-        if keys.is_no_word(name):
+        if secret_detection.is_no_word(name):
             name = self._leave_out(name)
-        if password and keys.is_key("password", password):
+        if password and secret_detection.is_key("password", password):
             password = self._leave_out(password)
         return f"{name}:{password}@" if ":" in login else f"{name}@"
 
     def _leave_out(self, value: str, is_certain: bool = False) -> str:
         """Remembers a key, unless it is a word or a number that may recur as something else."""
         key = value.rpartition(" ")[2]
-        is_distinct = keys.is_no_word(key) or (is_certain and len(key) >= 6)
+        is_distinct = secret_detection.is_no_word(key) or (is_certain and len(key) >= 6)
         if is_distinct and key not in self.found and len(self.found) < MOST_REMEMBERED:
             self.found.add(key)
             self._recurring = None
@@ -183,7 +187,7 @@ class Scrubber:
 
     def _known(self, text: str) -> str:
         """Text without the keys that were found elsewhere, or that their service has marked."""
-        text = keys.MARKED.sub(LEFT_OUT, text)
+        text = secret_detection.MARKED.sub(LEFT_OUT, text)
         if not self.found:
             return text
         if not self._recurring:

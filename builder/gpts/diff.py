@@ -9,9 +9,9 @@ import yaml
 from django.utils.translation import gettext_lazy as _
 from pydantic import BaseModel
 
-from builder.flows import words
-from builder.flows.steps import Architecture, Step
-from builder.gpts import switches
+from builder.flows import labels
+from builder.flows.nodes import Architecture, Step
+from builder.gpts import tool_catalog
 from builder.gpts.spec import Spec
 from builder.knowledge.models import Document
 
@@ -88,9 +88,9 @@ LABELS = {
     "replies": _("Replies of functions that would change something"),
 }
 VALUES: dict[tuple[type[BaseModel], str], dict[str, Any]] = {
-    (Architecture, "kind"): {rung: name for rung, (name, _about) in words.RUNGS.items()},
-    (Step, "kind"): words.KINDS,
-    (Step, "test"): words.TESTS,
+    (Architecture, "kind"): {rung: name for rung, (name, _about) in labels.RUNGS.items()},
+    (Step, "kind"): labels.KINDS,
+    (Step, "test"): labels.TESTS,
 }
 HIDDEN = ("id", "secret")
 MOST_LINES = 2000
@@ -123,7 +123,7 @@ def _lines(spec: Spec, field: str) -> list[str]:
     if field == "starters":
         return list(spec.starters)
     if field == "tools":
-        return [str(switches.ALL[name][0]) for name in spec.tools]
+        return [str(tool_catalog.ALL[name][0]) for name in spec.tools]
     value = _labelled(value)
     return _written(value) if value else []
 

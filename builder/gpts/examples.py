@@ -6,9 +6,9 @@ from django.conf import settings
 from django.utils.translation import get_language
 
 from builder.accounts.models import User
-from builder.gpts import bundle, importing, manifest
 from builder.gpts.models import GPT
 from builder.gpts.spec import Spec
+from builder.gpts.transfer import bundle, importer, manifest
 
 FOLDER = Path(settings.ASSETS_DIR) / "examples"
 
@@ -19,7 +19,7 @@ def gallery() -> dict[str, Spec]:
 
 
 def add(name: str, owner: User) -> GPT:
-    return importing.import_gpt(FOLDER / name, owner, changes=_translation(FOLDER / name))[0]
+    return importer.import_gpt(FOLDER / name, owner, changes=_translation(FOLDER / name))[0]
 
 
 def _translation(folder: Path) -> Path | None:

@@ -8,14 +8,14 @@ from django.http import QueryDict
 from django.utils.translation import gettext_lazy as _
 
 from builder.accounts.requests import UserRequest
-from builder.flows.steps import MOST_ROUNDS, RUNGS
+from builder.flows.nodes import MOST_ROUNDS, RUNGS
 from builder.functions.forms.base import FunctionForm
 from builder.functions.names import unique
 from builder.functions.schema import GptFunction
 from builder.gpts import spec as limits
-from builder.gpts import switches
+from builder.gpts import tool_catalog
 from builder.gpts.models import GPT, Link
-from builder.ids import new_id
+from builder.lib.ids import new_id
 from builder.providers.models import Model
 
 PLAIN_FIELDS = ("name", "description", "instructions", "model", "open_files", "tools")
@@ -75,7 +75,9 @@ class DraftForm(forms.Form):
         required=False,
         widget=forms.CheckboxInput({"form": "draft"}),
     )
-    tools = forms.MultipleChoiceField(choices={name: name for name in switches.ALL}, required=False)
+    tools = forms.MultipleChoiceField(
+        choices={name: name for name in tool_catalog.ALL}, required=False
+    )
 
     def __init__(self, gpt: GPT, data: QueryDict | None = None) -> None:
         spec = gpt.spec

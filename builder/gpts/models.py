@@ -10,11 +10,11 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from builder import sql
 from builder.accounts.models import Asker, User
 from builder.gpts.spec import Spec
-from builder.ids import id_field
 from builder.ledger.models import spent_today, today
+from builder.lib import sql
+from builder.lib.ids import id_field
 
 # As `Links.open`, for the path that every message takes.
 OPEN_LINK = """revoked_at IS NULL AND (last_day IS NULL OR last_day >= %s)

@@ -9,8 +9,8 @@ from django.core.files.storage import default_storage
 from django.utils.translation import gettext as _
 from PIL import Image, ImageOps
 
-from builder import storage
-from builder.ids import new_id
+from builder.lib import storage
+from builder.lib.ids import new_id
 
 PREFIX = "picture_"
 SIDE = 256

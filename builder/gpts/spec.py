@@ -4,12 +4,12 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, model_validator
 
-from builder.flows import ladder, rules
-from builder.flows.steps import Architecture, Step
+from builder.flows import defaults, rules
+from builder.flows.nodes import Architecture, Step
 from builder.functions.schema import Function
 from builder.gpts.checks import MOST_CHECKS, Check
 from builder.knowledge.filters import Filter
-from builder.providers.tuning import Tuning
+from builder.providers.model_settings import Tuning
 
 # Of stored specs. Raise it, and add a step to `upgraded`, when a field changes its meaning.
 FORMAT = 1
@@ -89,29 +89,29 @@ class Spec(BaseModel, extra="forbid", coerce_numbers_to_str=True):
         """The names of what is stored for it elsewhere."""
         return {self.picture, *self.knowledge, *(name for f in self.functions for name in f.held)}
 
-    def callables(self, has_files: bool = False) -> dict[str, ladder.Callable]:
+    def callables(self, has_files: bool = False) -> dict[str, defaults.Callable]:
         found = {}
         if self.knowledge or self.stores or has_files:
             about = "It needs facts from the files: rules, prices, guides and the like."
-            found[ladder.SEARCH_KNOWLEDGE] = ladder.Callable(about, ["query"], ["query"])
+            found[defaults.SEARCH_KNOWLEDGE] = defaults.Callable(about, ["query"], ["query"])
         for name, (about, parameter) in (
             t for s in self.tools for t in BUILT_IN.get(s, {}).items()
         ):
-            found[name] = ladder.Callable(about, [parameter], [parameter])
+            found[name] = defaults.Callable(about, [parameter], [parameter])
         for function in self.functions:
             for item in function.items:
                 schema, key = item.parameters, function.auth.name
                 names = (
                     [n for n in schema.get(k, []) if n != key] for k in ("properties", "required")
                 )
-                found.setdefault(item.name, ladder.Callable(item.description, *names))
+                found.setdefault(item.name, defaults.Callable(item.description, *names))
         return found
 
     def flow(self, has_files: bool = False) -> list[Step]:
         """Its steps; none for an agent. `has_files` is for a conversation that brings its own."""
         rung, steps = self.architecture.kind, self.architecture.steps
         return steps or (
-            [] if rung == "agent" else ladder.default_steps(rung, self.callables(has_files))
+            [] if rung == "agent" else defaults.default_steps(rung, self.callables(has_files))
         )
 
     def faults(self) -> list[str]:

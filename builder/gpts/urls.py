@@ -1,14 +1,14 @@
 from django.urls import include, path
 
-from builder.gpts.views import documents, editor, flow, functions, home, knowledge, links, moving
+from builder.gpts.views import documents, editor, flow, functions, home, knowledge, links, transfer
 
 one_gpt = [
     path("edit", editor.editor, name="editor"),
     path("save", editor.save, name="save_draft"),
     path("picture", editor.set_picture, name="set_picture"),
     path("delete", home.delete, name="delete_gpt"),
-    path("export", moving.export, name="export_gpt"),
-    path("duplicate", moving.duplicate, name="duplicate_gpt"),
+    path("export", transfer.export, name="export_gpt"),
+    path("duplicate", transfer.duplicate, name="duplicate_gpt"),
     path("files", knowledge.files, name="files"),
     path("files/upload", knowledge.upload, name="upload"),
     path("files/web", knowledge.web_page, name="add_web_page"),
@@ -29,7 +29,7 @@ one_gpt = [
 
 urlpatterns = [
     path("", home.home, name="home"),
-    path("bring", moving.bring, name="bring"),
+    path("bring", transfer.bring, name="bring"),
     path("gpts/new", home.create, name="create_gpt"),
     path("gpts/<pk>/", include(one_gpt)),
     path("documents/<pk>", documents.extracted, name="extracted"),

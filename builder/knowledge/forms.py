@@ -3,7 +3,7 @@ from django.core.exceptions import ValidationError
 from django.utils.translation import gettext_lazy as _
 
 from builder.functions.schema import check_url
-from builder.knowledge.embedding import sources
+from builder.knowledge.embedding import embedders
 from builder.knowledge.models import Index
 from builder.providers.errors import ModelError
 from builder.providers.forms import ConnectionField
@@ -48,6 +48,6 @@ class IndexForm(forms.ModelForm):  # type: ignore[type-arg]
             raise ValidationError(_("Choose a connection, and name its embedding model."))
         # A slip here would throw every vector away.
         try:
-            sources.Server(cleaned["connection"].endpoint(), cleaned["model"]).query("A test")
+            embedders.Server(cleaned["connection"].endpoint(), cleaned["model"]).query("A test")
         except ModelError as error:
             raise ValidationError(str(error)) from None

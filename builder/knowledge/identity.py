@@ -4,7 +4,7 @@ from collections import Counter
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
 from builder.knowledge.models import Document
-from builder.normalizing import normalize
+from builder.lib.unicode_forms import normalize
 
 DEFAULT_PORTS = {"http": ":80", "https": ":443"}
 

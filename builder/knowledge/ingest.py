@@ -13,13 +13,13 @@ from django.db.models import QuerySet
 from django.dispatch import Signal
 from django.utils import timezone
 
-from builder import database, disk, storage
-from builder.child import Child
-from builder.jobs import Superseded
 from builder.knowledge import formats
 from builder.knowledge.models import Content, Document, Index, Passage
 from builder.knowledge.parts import File, Part
 from builder.knowledge.problems import Unreadable
+from builder.lib import database, disk, storage
+from builder.lib.child_process import Child
+from builder.lib.jobs import Superseded
 
 logger = logging.getLogger(__name__)
 
@@ -74,7 +74,7 @@ def _reader(order: dict[str, str]) -> Child:
     if child and child.process.poll() is None:
         child.tell(order)
         return child
-    return Child("builder.knowledge.reading", order)
+    return Child("builder.knowledge.reader_process", order)
 
 
 def ingest(content: Content) -> None:

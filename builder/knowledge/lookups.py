@@ -6,8 +6,8 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from builder import database, sql
 from builder.knowledge.models import Vectors
+from builder.lib import database, sql
 
 Ids = NDArray[np.int64]
 Floats = NDArray[np.float32]

@@ -9,11 +9,11 @@ from django.db.models import F, Q
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from builder import database, sql, storage, text
 from builder.accounts.models import Made, User
-from builder.ids import id_field, new_id
-from builder.jobs import Job
 from builder.knowledge import formats, problems
+from builder.lib import database, sql, storage, text
+from builder.lib.ids import id_field, new_id
+from builder.lib.jobs import Job
 from builder.providers.models import Connection
 
 # A passage's id is its content's id and then its position, so an id alone says whose it is.

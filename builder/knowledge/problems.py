@@ -2,7 +2,7 @@
 
 from django.utils.translation import gettext_lazy as _
 
-from builder import disk
+from builder.lib import disk
 
 PROBLEMS = {
     "unsupported": _(

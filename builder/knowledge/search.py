@@ -10,10 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from builder.knowledge.embedding import sources
+from builder.knowledge.embedding import embedders
 from builder.knowledge.models import Document, Index, Passage
 from builder.knowledge.scope import Scope, scope_of
-from builder.knowledge.terms import UNSPACED_MARK, is_unspaced, terms
+from builder.knowledge.search_terms import UNSPACED_MARK, is_unspaced, terms
 from builder.providers.errors import ModelError
 
 logger = logging.getLogger(__name__)
@@ -95,7 +95,7 @@ def _bm25(counts: Counter[str], idf: dict[str, float], average: float) -> float:
 def _by_meaning(scope: Scope, index: Index, query: str) -> dict[int, float]:
     """The nearest passages, from 1 for the first to 0 for the last."""
     try:
-        source = sources.chosen(index)
+        source = embedders.chosen(index)
         if not (source and scope.lookup.dimensions and source.space == scope.space):
             return {}
         vector = np.array(source.query(query), np.float32)

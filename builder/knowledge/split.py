@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from builder.text import tokens
+from builder.lib.text import tokens
 
 PASSAGE_TOKENS = 320
 

@@ -8,11 +8,11 @@ from django.db import models
 from django.db.models import Case, F, Q, Value, When
 from django.utils import timezone
 
-from builder import jobs
 from builder.accounts.models import Made, User
-from builder.ids import id_field
 from builder.knowledge.filters import Filter
 from builder.knowledge.models import Document, Index
+from builder.lib import jobs
+from builder.lib.ids import id_field
 
 
 class Store(Made):

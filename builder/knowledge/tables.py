@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby, zip_longest
 
-from builder.knowledge import grids
-from builder.knowledge.grids import Header, Row
+from builder.knowledge import table_detection
 from builder.knowledge.parts import Part
 from builder.knowledge.split import PASSAGE_TOKENS, split
-from builder.text import tokens
+from builder.knowledge.table_detection import Header, Row
+from builder.lib.text import tokens
 
 TABLE = re.compile(
     r"^(?=.*\|)(.*+)\n(?=.*\|)(?=.*-)[-:| \t]++\n((?:(?=.*\|).*+\n?)++)", re.MULTILINE
@@ -27,7 +27,7 @@ def markdown(cells: list[list[str]]) -> str:
     """A table in a document."""
     blocks = []
     rows = (Row(number, row) for number, row in enumerate(cells, 1))
-    for header, group in groupby(grids.under_headers(rows), lambda pair: pair[0]):
+    for header, group in groupby(table_detection.under_headers(rows), lambda pair: pair[0]):
         lines = [line(row.cells) if header else _title(row) for _, row in group]
         # Long texts in the first row are no names: the table is there for its layout.
         rule = [line(["---"] * len(header))] if max(map(len, header), default=0) <= 150 else []
@@ -38,7 +38,7 @@ def markdown(cells: list[list[str]]) -> str:
 def sheet(rows: Iterable[Row], name: str = "") -> Iterator[Part]:
     """The rows of a spreadsheet, in parts that are one passage each."""
     title = ""
-    for header, group in groupby(grids.under_headers(rows), lambda pair: pair[0]):
+    for header, group in groupby(table_detection.under_headers(rows), lambda pair: pair[0]):
         body = (row for _, row in group)
         if not header:
             titles = list(body)

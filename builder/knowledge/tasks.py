@@ -2,10 +2,10 @@ import threading
 
 from celery import shared_task
 
-from builder import jobs
 from builder.knowledge import ingest
 from builder.knowledge.embedding import vectors
 from builder.knowledge.models import Content
+from builder.lib import jobs
 
 # However many files arrive, they take no more of a worker than this.
 _readers = threading.Semaphore(2)

@@ -9,13 +9,12 @@ from urllib.parse import unquote, urlsplit
 from django.core.files.base import ContentFile
 from django.utils.translation import gettext as _
 
-from builder import loop
 from builder.accounts.models import User
-from builder.functions import outbound
 from builder.functions.models import PrivateHost
 from builder.knowledge import formats
 from builder.knowledge.models import Document
 from builder.knowledge.problems import Unreadable
+from builder.lib import event_loop, outbound
 
 SECONDS = 120
 TITLE = re.compile(r"<title[^<>]*>([^<\ufffd]+)</title>", re.IGNORECASE)
@@ -27,7 +26,9 @@ def add(owner: User, url: str, editor: User) -> Document:
     Raises outbound.Failure or Unreadable."""
     request = outbound.Request("GET", url, headers={"Accept": "text/html, */*;q=0.8"})
     allowed = PrivateHost.objects.open_to(editor.pk)
-    reply = loop.submit(outbound.fetch(request, allowed, None, formats.MAX_BYTES, SECONDS)).result()
+    reply = event_loop.submit(
+        outbound.fetch(request, allowed, None, formats.MAX_BYTES, SECONDS)
+    ).result()
     if reply.status >= 300:
         raise outbound.Failure(_("The server answered HTTP %(status)d.") % {"status": reply.status})
     if reply.cut:

@@ -11,8 +11,8 @@ from django.db import models, transaction
 from django.db.models import F, Sum
 from django.utils import timezone
 
-from builder import sql
-from builder.ids import id_field
+from builder.lib import sql
+from builder.lib.ids import id_field
 
 # What a daily budget can belong to, as a column.
 Payer = Literal["user_id", "link_id", "key_id"]

@@ -1,4 +1,4 @@
-"""Calls to a model server. They run on `builder.loop`."""
+"""Calls to a model server. They run on `builder.lib.event_loop`."""
 
 import asyncio
 import json
@@ -16,14 +16,14 @@ import httpx2
 import openai
 from django.utils.translation import gettext as _
 
-from builder import text
-from builder.accounts.redaction import redact
-from builder.pacing import Crowd
-from builder.providers import errors, responses, tuning, turns
-from builder.providers.assembly import Assembly
+from builder.lib import text
+from builder.lib.redaction import redact
+from builder.lib.stream_pacing import Crowd
+from builder.providers import errors, model_settings, responses, types
+from builder.providers.accumulator import Assembly
 from builder.providers.builtin import server
 from builder.providers.errors import ModelError
-from builder.providers.turns import ChatMessage, Prompt
+from builder.providers.types import ChatMessage, Prompt
 
 T = TypeVar("T")
 
@@ -69,7 +69,7 @@ class Endpoint:
 async def complete(endpoint: Endpoint, model: str, prompt: Prompt, into: Assembly) -> None:
     """Streams one turn into an assembly, which keeps what has come if this is cancelled."""
     build = responses.request if endpoint.api == "responses" else _chat_request
-    more = tuning.for_responses if endpoint.api == "responses" else dict
+    more = model_settings.for_responses if endpoint.api == "responses" else dict
     settings = dict(prompt.tuning)
     if prompt.affordable:
         settings["max_tokens"] = prompt.affordable
@@ -91,7 +91,7 @@ async def complete(endpoint: Endpoint, model: str, prompt: Prompt, into: Assembl
         if prompt.affordable and not into.chunks and TOO_MANY_TOKENS.search(str(error)):
             prompt = replace(prompt, affordable=None)
         elif any(m.get("pictures") for m in prompt.messages) and NO_PICTURES.search(str(error)):
-            prompt = replace(prompt, messages=list(map(turns.unseen, prompt.messages)))
+            prompt = replace(prompt, messages=list(map(types.unseen, prompt.messages)))
             into.blind = True
         else:
             raise
@@ -136,7 +136,7 @@ def _chat_request(model: str, prompt: Prompt) -> dict[str, Any]:
 
 
 def _chat_message(message: ChatMessage) -> ChatMessage:
-    plain = turns.without(message, "pictures", *responses.OWN_FIELDS)
+    plain = types.without(message, "pictures", *responses.OWN_FIELDS)
     pictures = [
         {"type": "image_url", "image_url": {"url": url}} for url in message.get("pictures", [])
     ]
@@ -189,7 +189,7 @@ async def _stream(endpoint: Endpoint, request: dict[str, Any], into: Assembly) -
     route: Any = (sdk.chat.completions if is_chat else sdk.responses).with_streaming_response
     # It would walk through all its own parameters for their types, at a cost for each message.
     least = {"model": "", "stream": True} | ({"messages": []} if is_chat else {})
-    body, ended = turns.without(request, "extra_body") | request["extra_body"], False
+    body, ended = types.without(request, "extra_body") | request["extra_body"], False
     if into.counted > into.limit:
         into.limit = await into.past_limit(into.counted)
     into.is_pending = True

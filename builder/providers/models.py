@@ -6,12 +6,12 @@ from django.db import models, transaction
 from django.db.models import TextChoices
 from django.utils.translation import gettext as _
 
-from builder import database, sql
 from builder.accounts import vault
-from builder.jobs import Job
+from builder.lib import database, sql
+from builder.lib.jobs import Job
 from builder.providers import thinking
-from builder.providers.assembly import Assembly
-from builder.providers.builtin import catalogue
+from builder.providers.accumulator import Assembly
+from builder.providers.builtin import catalog
 from builder.providers.builtin.server import Weights
 from builder.providers.client import Endpoint
 from builder.providers.errors import ModelError
@@ -151,4 +151,4 @@ class Download(Job):
 
     @property
     def why(self) -> str:
-        return catalogue.explain(self.problem, self.detail)
+        return catalog.explain(self.problem, self.detail)

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from django.utils.translation import gettext as _
 
 from builder.providers import client
-from builder.providers.assembly import Assembly
+from builder.providers.accumulator import Assembly
 from builder.providers.errors import ModelError
-from builder.providers.turns import Offer, Prompt
+from builder.providers.types import Offer, Prompt
 
 SECONDS = 120
 QUESTION = "What is the weather in Lisbon right now?"

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from builder.providers.turns import ChatMessage, Prompt
+from builder.providers.types import ChatMessage, Prompt
 
 # Kept with a turn for this API alone.
 OWN_FIELDS = ("reasoning_items", "phase")

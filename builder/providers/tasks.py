@@ -4,9 +4,9 @@ from celery import shared_task
 from django.conf import settings
 from django.db import transaction
 
-from builder import jobs
-from builder.child import Child
-from builder.providers.builtin import catalogue
+from builder.lib import jobs
+from builder.lib.child_process import Child
+from builder.providers.builtin import catalog
 from builder.providers.models import Connection, Download
 
 
@@ -15,10 +15,10 @@ def fetch_model(name: str) -> None:
     download = Download.due().filter(name=name).first()
     if download and download.claim():
         with suppress(jobs.Superseded):
-            _fetch(download, catalogue.MODELS[name])
+            _fetch(download, catalog.MODELS[name])
 
 
-def _fetch(download: Download, entry: catalogue.Entry) -> None:
+def _fetch(download: Download, entry: catalog.Entry) -> None:
     order = {"repo": entry.repo, "files": entry.files, "target": str(entry.path)}
     settings.MODELS_DIR.mkdir(parents=True, exist_ok=True)
     percent = 0
@@ -32,7 +32,7 @@ def _fetch(download: Download, entry: catalogue.Entry) -> None:
         return download.fail("crashed")
     with transaction.atomic():
         download.succeed()
-        Connection.objects.built_in().add_model(entry.name, catalogue.CONTEXT_SIZE, str(entry.path))
+        Connection.objects.built_in().add_model(entry.name, catalog.CONTEXT_SIZE, str(entry.path))
 
 
 def sweep() -> None:

@@ -9,11 +9,11 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRedirect, HttpResponseClientRefresh
 
-from builder import jobs, loop
 from builder.accounts.requests import admin_only, refusal
+from builder.lib import event_loop, jobs
 from builder.providers import client, tasks
-from builder.providers.assembly import Assembly
-from builder.providers.builtin import catalogue, server
+from builder.providers.accumulator import Assembly
+from builder.providers.builtin import catalog, server
 from builder.providers.errors import ModelError
 from builder.providers.forms import AbilitiesForm, GgufForm, ModelForm, ServerForm
 from builder.providers.models import Connection, Download, Model
@@ -26,14 +26,14 @@ def overview(request: HttpRequest) -> HttpResponse:
     gguf = GgufForm(request.POST or None)
     if gguf.is_valid():
         path = gguf.cleaned_data["path"]
-        Connection.objects.built_in().add_model(path.stem, catalogue.CONTEXT_SIZE, str(path))
+        Connection.objects.built_in().add_model(path.stem, catalog.CONTEXT_SIZE, str(path))
         return redirect("models")
     downloads = Download.objects.in_bulk()
     context = {
         "connections": Connection.objects.prefetch_related("models"),
         "default": Model.objects.default(),
         "presets": PRESETS,
-        "builtins": [(entry, downloads.get(name)) for name, entry in catalogue.MODELS.items()],
+        "builtins": [(entry, downloads.get(name)) for name, entry in catalog.MODELS.items()],
         "gguf": gguf,
     }
     return render(request, "providers/overview.html", context)
@@ -63,14 +63,14 @@ def connection(request: HttpRequest, pk: int | None = None) -> HttpResponse:
     if action == "list":
         return _listing(request, form.endpoint())
     if action == "test":
-        verdict = loop.submit(probe(form.endpoint(), choice.cleaned_data["model"])).result()
+        verdict = event_loop.submit(probe(form.endpoint(), choice.cleaned_data["model"])).result()
         return _verdict(request, verdict)
     return _save(request, form, choice.cleaned_data["model"], choice.cleaned_data["context_size"])
 
 
 def _listing(request: HttpRequest, endpoint: client.Endpoint) -> HttpResponse:
     try:
-        names = sorted(loop.submit(client.list_models(endpoint)).result())
+        names = sorted(event_loop.submit(client.list_models(endpoint)).result())
     except ModelError as error:
         return _verdict(request, Verdict("error", str(error)))
     return render(request, "providers/listing.html", {"names": names})
@@ -79,7 +79,7 @@ def _listing(request: HttpRequest, endpoint: client.Endpoint) -> HttpResponse:
 def _save(request: HttpRequest, form: ServerForm, name: str, size: int | None) -> HttpResponse:
     if name and not size:
         with suppress(ModelError):
-            size = loop.submit(client.list_models(form.endpoint())).result().get(name)
+            size = event_loop.submit(client.list_models(form.endpoint())).result().get(name)
     first = not Model.objects.exists()
     with transaction.atomic():
         saved = form.save()
@@ -105,7 +105,7 @@ def remove_connection(request: HttpRequest, pk: int) -> HttpResponse:
 def test_model(request: HttpRequest, pk: int) -> HttpResponse:
     model, reply = get_object_or_404(Model, pk=pk), Assembly(0)
     try:
-        verdict = loop.submit(probe(model.endpoint(), model.name, reply)).result()
+        verdict = event_loop.submit(probe(model.endpoint(), model.name, reply)).result()
         model.learn_from(reply)
     except ModelError as error:
         verdict = Verdict("error", str(error))
@@ -143,7 +143,7 @@ def remove_model(request: HttpRequest, pk: int) -> HttpResponse:
 @admin_only
 def download(request: HttpRequest, name: str) -> HttpResponse:
     """POST starts or retries a download, DELETE cancels it, and GET follows it."""
-    if name not in catalogue.MODELS:
+    if name not in catalog.MODELS:
         raise Http404
     if request.method == "POST":
         with transaction.atomic():
@@ -156,5 +156,5 @@ def download(request: HttpRequest, name: str) -> HttpResponse:
     current = Download.objects.filter(name=name).first()
     if current and current.status == Download.Status.READY:
         return HttpResponseClientRefresh()
-    context = {"entry": catalogue.MODELS[name], "download": current}
+    context = {"entry": catalog.MODELS[name], "download": current}
     return render(request, "providers/builtin.html", context)

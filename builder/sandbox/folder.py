@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from builder import inheritance
+from builder.lib import child_environment
 
 MOST_ENTRIES = 2000
 DEEPEST = 20
@@ -79,5 +79,8 @@ def remove(top: Path) -> None:
     # These cope with any depth, which shutil does not.
     for command in (["chmod", "-R", "u+rwx"], ["rm", "-rf"]):
         subprocess.run(
-            [*command, "--", top], check=False, capture_output=True, env=inheritance.environment()
+            [*command, "--", top],
+            check=False,
+            capture_output=True,
+            env=child_environment.environment(),
         )

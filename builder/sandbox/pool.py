@@ -1,4 +1,4 @@
-"""Hands out sandboxes, a few at a time. Its coroutines run on `builder.loop`."""
+"""Hands out sandboxes, a few at a time. Its coroutines run on `builder.lib.event_loop`."""
 
 import asyncio
 from collections import Counter, defaultdict

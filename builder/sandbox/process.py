@@ -18,7 +18,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from builder.sandbox import folder, sight
+from builder.sandbox import allowed_paths, folder
 
 PREFIX = "gptsmith-sandbox-"
 WATCH_SECONDS = 0.05
@@ -133,7 +133,7 @@ class Sandbox:
         rlimits = {"AS": limits.memory_bytes, "FSIZE": limits.file_bytes, "NOFILE": 256, "CORE": 0}
         # For when nothing watches, as the server is frozen.
         rlimits["CPU"] = int(limits.seconds * 30) + 60
-        return {"folder": str(self._top), "rlimits": rlimits, **sight.rules(self._private)}
+        return {"folder": str(self._top), "rlimits": rlimits, **allowed_paths.rules(self._private)}
 
     def _spawn(self) -> "subprocess.Popen[bytes]":
         scratch = str(self._top / "tmp")
@@ -146,11 +146,22 @@ class Sandbox:
             **dict.fromkeys(("TMPDIR", "MPLCONFIGDIR", "XDG_CACHE_HOME"), scratch),
             # Each thread and each arena would reserve address space, which is what is limited.
             **dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MALLOC_ARENA_MAX"), "1"),
-            "PYTHONPATH": os.pathsep.join(sight.import_path()),
+            "PYTHONPATH": os.pathsep.join(allowed_paths.import_path()),
         }
         process = subprocess.Popen(
             # In isolation from the folder, as the process starts before it is shut in.
-            [sys.executable, "-P", "-s", "-B", "-u", "-X", "utf8", "-c", START, str(sight.ROOT)],
+            [
+                sys.executable,
+                "-P",
+                "-s",
+                "-B",
+                "-u",
+                "-X",
+                "utf8",
+                "-c",
+                START,
+                str(allowed_paths.ROOT),
+            ],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

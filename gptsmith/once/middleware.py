@@ -12,8 +12,8 @@ from django.shortcuts import redirect
 from django.utils.deprecation import MiddlewareMixin
 from django.utils.translation import gettext as _
 
-from builder import database, sql
 from builder.accounts.requests import refusal
+from builder.lib import database, sql
 from gptsmith import views
 from gptsmith.once.fingerprint import Fingerprint
 from gptsmith.once.models import REPLY_LIFE, Submission

@@ -3,7 +3,7 @@ from datetime import timedelta
 from django.db import models
 from django.utils import timezone
 
-from builder import sql
+from builder.lib import sql
 
 # After this long a reply is out of date, and a key in it should not be shown again.
 REPLY_LIFE = timedelta(minutes=10)

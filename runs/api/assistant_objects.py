@@ -1,9 +1,9 @@
 """Messages, runs and run steps as the Assistants API shows and streams them."""
 
 from runs.api.errors import Refused
-from runs.api.following import Events, event
+from runs.api.schemas import Json, seconds, usage
+from runs.api.streaming import Events, event
 from runs.api.transcript import Call, Part, Transcript
-from runs.api.wire import Json, seconds, usage
 from runs.engine.models import Attachment, Message, Run, Step
 
 STATUSES = {

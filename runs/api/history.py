@@ -6,14 +6,14 @@ from builder.functions.names import wire_name
 from runs.api.errors import unsupported
 from runs.api.inputs import Given
 from runs.api.transcript import Call, Transcript
-from runs.engine import loading
+from runs.engine import queries
 from runs.engine.models import Conversation, Message, Run, Step
 
 
 def retold(conversation: Conversation, pending: Collection[str]) -> list[Given]:
     """Its branch, for a response that must not be added to it. It ends at the `pending` calls,
     which are left without their results."""
-    branch = loading.branch(conversation, conversation.leaf_id)
+    branch = queries.branch(conversation, conversation.leaf_id)
     if any(message.files.all() for message in branch):
         raise unsupported("previous_response_id", "Its files stay with its own conversation.")
     found = []
@@ -26,7 +26,7 @@ def is_rewritten(run: Run, given: list[Given]) -> bool:
     """Whether the client has changed what the run was told, system messages aside."""
     if all(new.role == Message.Role.RESULT for new in given):
         return False
-    branch = loading.branch(run.conversation, run.answer.parent_id)
+    branch = queries.branch(run.conversation, run.answer.parent_id)
     before = [(m.role, m.text) for m in branch if m.role != Message.Role.SYSTEM]
     now = [(new.role, new.text) for new in given if new.role != Message.Role.SYSTEM]
     calls = (Call(step, True) for step in run.steps.filter(status=Step.Status.DONE))

@@ -8,15 +8,14 @@ from dataclasses import dataclass, field, replace
 from django.core.files import File
 from django.core.files.base import ContentFile
 
-from builder import loop, sql
-from builder.functions import outbound
-from builder.functions.addresses import Allowed
 from builder.functions.models import PrivateHost
 from builder.functions.schema import check_url
 from builder.knowledge.models import Document
-from runs.api.access import Caller, find
+from builder.lib import event_loop, outbound, sql
+from builder.lib.addresses import Allowed
+from runs.api.auth import Caller, find
 from runs.api.errors import Refused
-from runs.api.wire import Json
+from runs.api.schemas import Json
 from runs.engine import attachments
 from runs.engine.attachments import Upload
 from runs.engine.models import Attachment, Conversation, Message
@@ -130,7 +129,7 @@ def _bytes(caller: Caller, url: str) -> bytes:
             return base64.b64decode(url.partition(",")[2])
         request = outbound.Request("GET", check_url(url), headers={"Accept": "*/*"})
         fetching = outbound.fetch(request, _allowed(caller), None, URL_BYTES)
-        reply = loop.submit(fetching).result()
+        reply = event_loop.submit(fetching).result()
     except (ValueError, outbound.Failure) as error:
         raise Refused(f"A file or picture could not be had: {error}", "content") from None
     if reply.status >= 300 or reply.cut:

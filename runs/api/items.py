@@ -4,11 +4,11 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Discriminator, Field, Tag
 
-from runs.api.access import Caller
+from runs.api.auth import Caller
 from runs.api.errors import missing, unsupported
 from runs.api.inputs import MOST_MESSAGES, Enclosed, Given
+from runs.api.schemas import Body, Json
 from runs.api.transcript import Call
-from runs.api.wire import Body, Json
 from runs.engine.models import Conversation, Message, Step
 
 

@@ -1,7 +1,7 @@
 from django.db import models
 from django.utils import timezone
 
-from builder.ids import id_field
+from builder.lib.ids import id_field
 from runs.engine.models import Run
 
 

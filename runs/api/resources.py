@@ -8,9 +8,9 @@ from builder.gpts.spec import MOST_DOCUMENTS
 from builder.knowledge.models import Document
 from builder.knowledge.stores import Batch, Member, Store
 from runs.api import tools
-from runs.api.access import Caller, find_all
+from runs.api.auth import Caller, find_all
 from runs.api.errors import Refused
-from runs.api.wire import Body, Json, Tagged
+from runs.api.schemas import Body, Json, Tagged
 
 FileIds = Annotated[list[str], Field(max_length=MOST_DOCUMENTS)]
 

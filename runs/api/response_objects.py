@@ -3,10 +3,10 @@
 from itertools import count
 
 from runs.api.errors import Refused
-from runs.api.following import Events, event
 from runs.api.models import Response
+from runs.api.schemas import Json, seconds
+from runs.api.streaming import Events, event
 from runs.api.transcript import Call, Part, Transcript
-from runs.api.wire import Json, seconds
 from runs.engine.models import Attachment, Run, Step
 
 STATUSES = {"queued": "queued", "running": "in_progress", "stopped": "cancelled"}

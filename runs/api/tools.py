@@ -6,16 +6,16 @@ import pydantic
 from pydantic import Field
 
 from builder.functions.schema import ClientFunction
-from builder.gpts import switches
+from builder.gpts import tool_catalog
 from builder.gpts.spec import Searching, Spec
-from builder.ids import new_id
 from builder.knowledge.stores import Store
+from builder.lib.ids import new_id
+from builder.providers.model_settings import Tuning
 from builder.providers.models import Model
-from builder.providers.tuning import Tuning
-from runs.api.access import Caller, find_all
+from runs.api.auth import Caller, find_all
 from runs.api.errors import Refused, unsupported
-from runs.api.wire import Body, Json
-from runs.tools import interpreter, knowledge
+from runs.api.schemas import Body, Json
+from runs.tools.builtin import interpreter, knowledge
 
 MOST_TOOLS = 128
 BUILT_IN = {"file_search": knowledge.SEARCH, "code_interpreter": interpreter.NAME}
@@ -172,7 +172,7 @@ def set_tools(spec: Spec, tools: Tools) -> None:
 
 
 def switch(spec: Spec, name: Any, on: bool = True) -> None:
-    if on and (why := next(s.missing for s in switches.of(spec) if s.name == name)):
+    if on and (why := next(s.missing for s in tool_catalog.of(spec) if s.name == name)):
         raise unsupported(f"tools.{name}", str(why))
     if on != (name in spec.tools):
         spec.tools = [*spec.tools, name] if on else [tool for tool in spec.tools if tool != name]

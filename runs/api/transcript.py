@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from runs.engine import citations, loading, sight, signin
+from runs.engine import citations, queries, sign_in_tickets, visibility
 from runs.engine.models import Attachment, Message, Run, Source, Step
 from runs.tools.function import CLIENT
 
@@ -64,7 +64,7 @@ class Call:
             "arguments": self.step.arguments,
         }
         if self.step.status == Step.Status.SIGN_IN:
-            about["url"] = signin.url_for(self.step)
+            about["url"] = sign_in_tickets.url_for(self.step)
         return {"name": APPROVAL, "arguments": json.dumps(about, ensure_ascii=False)}
 
 
@@ -104,8 +104,8 @@ class Part:
 
 class Transcript:
     def __init__(self, run: Run, whole: bool, since: int = 0) -> None:
-        loading.add_steps([run])
-        self.run, self.whole = run, whole and sight.is_whole(run)
+        queries.add_steps([run])
+        self.run, self.whole = run, whole and visibility.is_whole(run)
         self.steps = [step for step in run.steps.all() if step.position >= since]
         self.asking = [
             Call(step, self.whole)
@@ -141,7 +141,7 @@ class Transcript:
             return None
         if self.run.status == Run.Status.LIMITED:
             return {"code": "rate_limit_exceeded", "message": self.run.error}
-        return {"code": "server_error", "message": sight.error_of(self.run, self.whole)}
+        return {"code": "server_error", "message": visibility.error_of(self.run, self.whole)}
 
     @property
     def cannot_wait(self) -> str:
@@ -151,7 +151,7 @@ class Transcript:
         for step in steps:
             reasons.append(f"'{step.name}' {REFUSALS[step.status]}.")
             if step.status == Step.Status.SIGN_IN:
-                reasons.append(f"Sign in at {signin.url_for(step)} and ask again.")
+                reasons.append(f"Sign in at {sign_in_tickets.url_for(step)} and ask again.")
         return " ".join(reasons)
 
     def _parts(self) -> list[Part]:

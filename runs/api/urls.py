@@ -3,9 +3,9 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern, path, re_path
 from django.views.decorators.csrf import csrf_exempt
 
-from runs.api import pages
+from runs.api import views
+from runs.api.app import api
 from runs.api.errors import Refused
-from runs.api.site import api
 
 
 @csrf_exempt
@@ -23,7 +23,7 @@ for route in routes:
 urlpatterns = [
     path("v1/", (routes, name, namespace)),
     re_path("^v1(?:/|$)", unknown),
-    path("settings/keys", pages.keys, name="keys"),
-    path("settings/keys/<int:pk>/revoke", pages.revoke, name="revoke_key"),
-    path("gpts/<pk>/api", pages.tab, name="api_tab"),
+    path("settings/keys", views.keys, name="keys"),
+    path("settings/keys/<int:pk>/revoke", views.revoke, name="revoke_key"),
+    path("gpts/<pk>/api", views.tab, name="api_tab"),
 ]

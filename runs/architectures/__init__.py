@@ -1,4 +1,4 @@
-from builder.flows.steps import RUNGS
+from builder.flows.nodes import RUNGS
 from runs.architectures.agent import agent
 from runs.architectures.flow import flow
 

@@ -1,7 +1,7 @@
 from collections import Counter
 
 from builder.gpts.spec import Spec
-from builder.providers.turns import ChatMessage, Turn
+from builder.providers.types import ChatMessage, Turn
 from runs.architectures.context import Context
 
 MOST_FAILURES = 3

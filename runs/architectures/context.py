@@ -1,7 +1,7 @@
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from builder.providers.turns import Call, ChatMessage, Offer, Turn
+from builder.providers.types import Call, ChatMessage, Offer, Turn
 
 
 @dataclass(frozen=True)

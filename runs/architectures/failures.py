@@ -2,7 +2,7 @@
 
 from django.utils.translation import gettext as _
 
-from builder.providers.turns import Turn
+from builder.providers.types import Turn
 from runs.architectures.context import Observation
 from runs.architectures.values import Value
 

@@ -9,14 +9,14 @@ from typing import Any
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
+from builder.flows.defaults import SEARCH_KNOWLEDGE, WEB_SEARCH
 from builder.flows.graph import Arrow, Graph
-from builder.flows.ladder import SEARCH_KNOWLEDGE, WEB_SEARCH
-from builder.flows.steps import QUESTION, Step
+from builder.flows.nodes import QUESTION, Step
 from builder.functions import arguments
 from builder.functions.forms.parameters import sample
 from builder.gpts.spec import Spec
 from builder.providers.errors import ModelError
-from builder.providers.turns import CUT_OFF, Call, Turn
+from builder.providers.types import CUT_OFF, Call, Turn
 from runs.architectures import failures
 from runs.architectures.context import Context, Observation, Origin
 from runs.architectures.failures import StepFailed

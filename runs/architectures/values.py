@@ -6,8 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from builder.flows.steps import REFERENCE, Test
-from builder.normalizing import normalize
+from builder.flows.nodes import REFERENCE, Test
+from builder.lib.unicode_forms import normalize
 
 
 @dataclass(frozen=True)

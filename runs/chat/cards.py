@@ -2,7 +2,7 @@
 
 from django.utils.translation import gettext_lazy as _
 
-from runs.engine.sight import SeenStep
+from runs.engine.visibility import SeenStep
 
 KINDS = {
     "summary": ("spark", _("Summarise earlier messages")),

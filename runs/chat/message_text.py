@@ -3,7 +3,7 @@
 from django.http import HttpRequest
 from django.utils.translation import gettext as _
 
-from builder.text import shorten, storable
+from builder.lib.text import shorten, storable
 from runs.engine.prompt import MOST_RESULT_TOKENS
 
 LONGEST = 200_000

@@ -14,14 +14,13 @@ from django.template.loader import render_to_string
 from django.utils import translation
 from django.utils.html import escape
 
-from builder.database import in_thread
-from builder.text import storable, unescape_json
-from runs import capacity
-from runs.chat import blocks, markup
-from runs.engine import citations, live
+from builder.lib.database import in_thread
+from builder.lib.text import storable, unescape_json
+from runs.chat import markdown, markdown_blocks
+from runs.engine import capacity, citations, live
 from runs.engine.live.events import Event
-from runs.engine.sight import SeenRun
-from runs.tools import interpreter
+from runs.engine.visibility import SeenRun
+from runs.tools.builtin import interpreter
 
 PAUSE_SECONDS = 0.04
 # A long tail is drawn less often, which keeps the work in line with the answer's length.
@@ -84,7 +83,7 @@ class Page:
             )
         if self.fresh or written["text"]:
             text = self.tail + "".join(written["text"])
-            cut = blocks.settled(text)
+            cut = markdown_blocks.settled(text)
             self.tail = text[cut:]
             if self.fresh or cut:
                 swaps.append(self._swap(how, "settled", self._render(text[:cut])))
@@ -111,7 +110,7 @@ class Page:
 
     def _render(self, text: str) -> str:
         text = citations.clean(text, self.found) if self.found else text
-        return markup.answer(text, dict.fromkeys(self.found, ""))
+        return markdown.answer(text, dict.fromkeys(self.found, ""))
 
     def _swap(self, how: str, part: str, html: str) -> str:
         return f'<div hx-swap-oob="{how}:#{part}-{self.id}">{html}</div>'

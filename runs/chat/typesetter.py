@@ -15,7 +15,7 @@ from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_by_name
 from pygments.util import ClassNotFound
 
-from builder import child
+from builder.lib import child_process
 
 # Processor time for all the pieces of one text.
 LEAST_SECONDS = 0.3
@@ -37,7 +37,7 @@ def typeset(pieces: list[list[str]]) -> list[str]:
     lexers = {language: _lexer(language) for language in list(languages)[:MOST_LANGUAGES]}
     seconds = LEAST_SECONDS + SECONDS_A_CHARACTER * sum(len(source) for *_, source in pieces)
     done = []
-    with suppress(child.OutOfTime), child.time_limit(min(seconds, MOST_SECONDS)):
+    with suppress(child_process.OutOfTime), child_process.time_limit(min(seconds, MOST_SECONDS)):
         for kind, style, source in pieces:
             try:
                 if kind == "code":
@@ -71,8 +71,8 @@ def _lexer(language: str) -> Lexer | None:
 
 
 def main() -> None:
-    orders, send = child.begin()
-    child.limit_memory(MOST_GIGABYTES)
+    orders, send = child_process.begin()
+    child_process.limit_memory(MOST_GIGABYTES)
     for order in orders:
         send(done=typeset(order["pieces"]))
 

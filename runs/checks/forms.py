@@ -8,11 +8,11 @@ from django.core.exceptions import ValidationError
 from django.http import QueryDict
 from django.utils.translation import gettext_lazy as _
 
-from builder.flows import words
+from builder.flows import labels
 from builder.gpts.checks import ASK_LENGTH, Check
 from builder.gpts.spec import Spec
 from builder.providers.models import Model
-from runs.checks.comparing import MOST_TRIALS
+from runs.checks.runner import MOST_TRIALS
 
 NONE = ("none", "无")
 SPEAKER = re.compile(r"^(User|GPT)[:：] ?", re.MULTILINE)
@@ -109,7 +109,7 @@ class CheckForm(forms.Form):
 class CompareForm(forms.Form):
     rungs = forms.MultipleChoiceField(
         label=_("Architectures"),
-        choices={rung: name for rung, (name, _about) in words.RUNGS.items()},
+        choices={rung: name for rung, (name, _about) in labels.RUNGS.items()},
         widget=forms.CheckboxSelectMultiple,
     )
     models = forms.MultipleChoiceField(

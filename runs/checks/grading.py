@@ -9,15 +9,15 @@ from typing import Any
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from builder import database, loop
 from builder.functions.http import plain
 from builder.gpts.checks import Check, Expected
-from builder.knowledge.terms import UNSPACED
-from builder.normalizing import normalize
-from builder.providers.assembly import Assembly
+from builder.knowledge.search_terms import UNSPACED
+from builder.lib import database, event_loop
+from builder.lib.unicode_forms import normalize
+from builder.providers.accumulator import Assembly
 from builder.providers.errors import ModelError
 from builder.providers.models import Model
-from builder.providers.turns import Prompt, size
+from builder.providers.types import Prompt, size
 from runs.architectures.values import object_in
 from runs.engine import budget, citations, metering
 from runs.engine.models import Run, Step
@@ -125,7 +125,7 @@ def _ask(run: Run, model: Model, prompt: Prompt) -> str:
         time.sleep(pause)
     assembly = Assembly(prompt_tokens, starts_thinking=model.starts_thinking)
     try:
-        loop.submit(meter.complete(endpoint, model.name, prompt, assembly)).result()
+        event_loop.submit(meter.complete(endpoint, model.name, prompt, assembly)).result()
     finally:
         meter.settle(assembly.usage())
     return assembly.turn().text

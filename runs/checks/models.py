@@ -8,8 +8,8 @@ from builder.accounts.models import User
 from builder.gpts.checks import Check
 from builder.gpts.models import GPT
 from builder.gpts.spec import Spec
-from builder.ids import id_field
-from builder.jobs import Job
+from builder.lib.ids import id_field
+from builder.lib.jobs import Job
 from runs.engine.models import Run
 
 

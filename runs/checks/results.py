@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from statistics import fmean
 
-from builder.flows import words
+from builder.flows import labels
 from builder.gpts.spec import Spec
 from runs.checks.models import Comparison, Trial
 
@@ -38,7 +38,7 @@ class Score:
 
     @property
     def rung(self) -> str:
-        return str(words.RUNGS[self.spec.architecture.kind][0])
+        return str(labels.RUNGS[self.spec.architecture.kind][0])
 
     @property
     def label(self) -> str:

@@ -1,14 +1,14 @@
 from celery import shared_task
 
-from builder import jobs
-from runs.checks import comparing
+from builder.lib import jobs
+from runs.checks import runner
 from runs.checks.models import Comparison
 
 
 @shared_task
 def compare(pk: str) -> None:
     if comparison := Comparison.due().filter(pk=pk).first():
-        comparing.work(comparison)
+        runner.work(comparison)
 
 
 def sweep() -> None:

@@ -13,14 +13,14 @@ from django.template.defaultfilters import filesizeformat
 from django.utils.translation import gettext as _
 from PIL import Image
 
-from builder import jobs
 from builder.knowledge import formats, ocr
 from builder.knowledge.models import Document
 from builder.knowledge.tasks import read_files
+from builder.lib import jobs
 from runs.engine.budget import Limited
 from runs.engine.models import Attachment, Conversation, Message
 from runs.tools import files
-from runs.tools.tool import Stored
+from runs.tools.base import Stored
 
 MOST_A_MESSAGE = 20
 CONVERSATION_BYTES = 2**30

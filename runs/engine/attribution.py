@@ -6,7 +6,7 @@ Whoever asked may then open those passages, so it is better to miss one than to 
 import re
 from collections.abc import Sequence
 
-from builder.knowledge.terms import terms
+from builder.knowledge.search_terms import terms
 
 # Not after an initial or a title, as in "Dr. John F. Kennedy".
 SENTENCE_END = re.compile(r"(?<=\w{3}[.!?]|..\d[.!?])\s+|[。！？；\n]+")

@@ -8,11 +8,11 @@ from typing import Any
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from builder import database, sql
 from builder.accounts import throttle
 from builder.accounts.models import ApiKey
 from builder.gpts.models import Link
 from builder.ledger.models import Entry, Payer, spent_and_held
+from builder.lib import database, sql
 from runs.engine.models import Conversation, Run
 
 # Anyone can drop a cookie, so an address has a limit too: that of this many visitors.

@@ -7,16 +7,16 @@ from django.utils.translation import gettext as _
 from builder.gpts.models import GPT, Version
 from builder.providers.errors import ModelError
 from builder.providers.models import Model
-from builder.providers.turns import Call, ChatMessage, Offer, Prompt, Turn, unseen
+from builder.providers.types import Call, ChatMessage, Offer, Prompt, Turn, unseen
 from runs.architectures import ARCHITECTURES
 from runs.architectures.context import Observation, Origin
-from runs.engine import asking, calling, prompt, summaries
+from runs.engine import model_step, prompt, summaries, tool_step
 from runs.engine.budget import Limited
+from runs.engine.history import Past
 from runs.engine.journal import Journal
 from runs.engine.models import Message, Step
-from runs.engine.past import Past
-from runs.engine.terms import Terms
-from runs.tools.tool import Result, Setting
+from runs.engine.options import Terms
+from runs.tools.base import Result, Setting
 from runs.tools.toolbox import Toolbox
 
 DEEPEST = 3
@@ -100,7 +100,7 @@ class RunContext:
     def tools(
         self, place: str, calls: list[Call], origin: Origin | None = None
     ) -> list[Observation]:
-        steps = calling.call_all(
+        steps = tool_step.call_all(
             self._journal, place, calls, self._toolbox, origin or Origin(), self._nested
         )
         return [
@@ -139,7 +139,7 @@ class RunContext:
         )
         step = self._journal.step(place, kind=Step.Kind.MODEL, **about)
         blind = not self._model.sees and any("pictures" in m for m in self._history[-1].messages)
-        return asking.ask(self._journal, step, self._model, sent, blind)
+        return model_step.ask(self._journal, step, self._model, sent, blind)
 
     def _tuning(self, sent: Prompt, speaks: bool) -> dict[str, Any]:
         tuning, choice = self._spec.tuning.sent(speaks, bool(sent.offers)), self._terms.tool_choice

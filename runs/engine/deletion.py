@@ -10,12 +10,12 @@ from django.db.models import Q, QuerySet
 from django.dispatch import receiver
 from django.utils.translation import gettext as _
 
-from builder import database
 from builder.gpts.cleanup import deleting_for_good, deleting_gpt
 from builder.gpts.models import GPT
-from runs.engine import control, specs
+from builder.lib import database
+from runs.engine import commands, specs
 from runs.engine.models import SIGNED_IN_CHAT, Conversation, Message, Piece, Run, Source, Step
-from runs.tools import interpreter
+from runs.tools.builtin import interpreter
 
 # Each batch is one transaction, and on SQLite every other writer waits for it.
 BATCH = 50
@@ -28,7 +28,7 @@ def delete_conversations(conversations: QuerySet[Conversation]) -> None:
     for start in range(0, len(ids), BATCH):
         batch = ids[start : start + BATCH]
         with transaction.atomic():
-            control.stop_all(Run.objects.filter(conversation__in=batch))
+            commands.stop_all(Run.objects.filter(conversation__in=batch))
             Conversation.objects.filter(pk__in=batch).delete()
         database.release()
         time.sleep(PAUSE_SECONDS)
@@ -41,7 +41,7 @@ def _clear_for_deletion(gpt: GPT, **kwargs: object) -> None:
     going = Conversation.objects.filter(gpt=gpt).exclude(others_chats)
     delete_conversations(going)
     runs = Run.objects.filter(gpt=gpt)
-    control.stop_all(runs.exclude(conversation__user=gpt.owner_id))
+    commands.stop_all(runs.exclude(conversation__user=gpt.owner_id))
     specs.detach(runs.filter(conversation__user=gpt.owner_id))
 
 

@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 from django.utils import timezone
 from pydantic import BaseModel
 
-from builder import loop, sql
 from builder.gpts.models import Version
+from builder.lib import event_loop, sql
 from runs.engine import live, metering
 from runs.engine.lease import Lease
 from runs.engine.models import Step
@@ -58,7 +58,7 @@ class Journal:
         while True:
             with suppress(metering.Crowded), self.starting(*steps):
                 return reserve()
-            for _ in self.lease.watch([loop.submit(asyncio.sleep(next(pauses)))]):
+            for _ in self.lease.watch([event_loop.submit(asyncio.sleep(next(pauses)))]):
                 pass
 
     def mark(self, step: Step, status: Step.Status, output: BaseModel | None = None) -> None:

@@ -12,8 +12,8 @@ from typing import Any, TypeVar
 from django.db import Error, connection, transaction
 from django.utils import timezone
 
-from builder import database, sql
-from runs.engine import live, loading
+from builder.lib import database, sql
+from runs.engine import live, queries
 from runs.engine.models import Run
 
 T = TypeVar("T")
@@ -51,7 +51,7 @@ class Lease:
     @classmethod
     def seize(cls, run_id: str, *idle: str) -> "Lease | None":
         """Takes a run that has one of these statuses, or whose lease has ended."""
-        now, run = timezone.now(), loading.run(run_id)
+        now, run = timezone.now(), queries.run(run_id)
         lapsed = bool(run and run.status == Run.Status.RUNNING and run.due_at and run.due_at <= now)
         if not (run and (lapsed or run.status in idle)):
             return None

@@ -9,11 +9,11 @@ from functools import partial
 from django.db import transaction
 from django.utils import timezone
 
-from builder import database, sql
 from builder.ledger.models import HOLD_LIFE, Hold, today
+from builder.lib import database, sql
 from builder.providers import client
-from builder.providers.assembly import Assembly
-from builder.providers.turns import Prompt, Usage
+from builder.providers.accumulator import Assembly
+from builder.providers.types import Prompt, Usage
 from runs.engine import budget
 from runs.engine.budget import Budget, Limited
 from runs.engine.models import Run

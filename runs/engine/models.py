@@ -8,17 +8,17 @@ from django.db.models.signals import post_delete
 from django.dispatch import receiver
 from django.utils import timezone
 
-from builder import sql
 from builder.accounts.models import ApiKey, Asker, Made, User
-from builder.flows.ladder import SEARCH_KNOWLEDGE, WEB_SEARCH
-from builder.gpts import changes
+from builder.flows.defaults import SEARCH_KNOWLEDGE, WEB_SEARCH
+from builder.gpts import spec_changes
 from builder.gpts.models import GPT, Link, Version
 from builder.gpts.spec import FORMAT, Spec
-from builder.ids import id_field
 from builder.knowledge.models import Document
-from builder.providers.turns import Turn
-from runs.engine.terms import Terms
-from runs.tools.tool import Result
+from builder.lib import sql
+from builder.lib.ids import id_field
+from builder.providers.types import Turn
+from runs.engine.options import Terms
+from runs.tools.base import Result
 
 
 @dataclass(frozen=True)
@@ -144,13 +144,13 @@ class Snapshot(models.Model):
     gpt = models.ForeignKey(GPT, models.CASCADE, null=True, related_name="+")
     # What it differs from. With none, the changes are the whole spec.
     base = models.ForeignKey(Version, models.CASCADE, null=True, related_name="+")
-    changes = models.JSONField()
+    spec_changes = models.JSONField()
     format = models.PositiveSmallIntegerField(default=FORMAT)
 
     @property
     def frozen(self) -> dict[str, Any]:
         base = self.base.frozen if self.base else {"format": self.format}
-        return changes.applied(base, self.changes)
+        return spec_changes.applied(base, self.changes)
 
 
 class Run(models.Model):
@@ -176,7 +176,7 @@ class Run(models.Model):
     # Its spec is the snapshot or else the version, with the changes that its request made.
     version = models.ForeignKey(Version, models.SET_NULL, null=True, related_name="+")
     snapshot = models.ForeignKey(Snapshot, models.SET_NULL, null=True, related_name="+")
-    changes = models.JSONField(default=dict)
+    spec_changes = models.JSONField(default=dict)
     # For a check, as in `Setting`.
     replies = models.JSONField(null=True)
     # The API key that pays for it.
@@ -208,7 +208,9 @@ class Run(models.Model):
             self.version = sql.first(Version, "id = %s", self.version_id)
         if not (stored := self.snapshot or self.version):
             return Spec()
-        return Spec.model_validate(changes.applied(stored.frozen, self.changes) | {"checks": []})
+        return Spec.model_validate(
+            spec_changes.applied(stored.frozen, self.changes) | {"checks": []}
+        )
 
     @property
     def asker(self) -> Asker | None:

@@ -6,10 +6,10 @@ from itertools import zip_longest
 from django.utils import translation
 from django.utils.translation import gettext as _
 
-from builder import text
 from builder.gpts.spec import Spec
+from builder.lib import text
 from builder.providers.errors import ModelError
-from builder.providers.turns import Call, ChatMessage, Offer, size
+from builder.providers.types import Call, ChatMessage, Offer, size
 from runs.architectures.flow import ASK_USER
 from runs.engine import attachments
 from runs.engine.models import Attachment, Message, Run, Step

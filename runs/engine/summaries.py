@@ -2,11 +2,11 @@
 
 import json
 
-from builder import text
+from builder.lib import text
 from builder.providers.errors import ModelError
 from builder.providers.models import Model
-from builder.providers.turns import ChatMessage, Prompt, size
-from runs.engine import asking, prompt
+from builder.providers.types import ChatMessage, Prompt, size
+from runs.engine import model_step, prompt
 from runs.engine.journal import Journal
 from runs.engine.models import Step
 from runs.engine.prompt import Exchange
@@ -71,7 +71,7 @@ def extend(
         {"role": "user", "content": "\n\n".join(parts)},
     ]
     try:
-        return bool(asking.ask(journal, step, model, Prompt(messages)).text.strip())
+        return bool(model_step.ask(journal, step, model, Prompt(messages)).text.strip())
     except ModelError:
         return False
 

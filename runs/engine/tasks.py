@@ -5,9 +5,9 @@ from datetime import timedelta
 from celery import shared_task
 from django.utils import timezone
 
-from builder import jobs
 from builder.ledger.models import settle_abandoned
-from runs.engine.execution import execute
+from builder.lib import jobs
+from runs.engine.executor import execute
 from runs.engine.models import Run
 
 RESEND_AFTER = timedelta(seconds=5)

@@ -11,7 +11,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from builder.accounts.requests import UserRequest
-from builder.flows.ladder import SEARCH_KNOWLEDGE
+from builder.flows.defaults import SEARCH_KNOWLEDGE
 from builder.gpts.views.access import owned
 from builder.ledger.models import TOKENS, Entry
 from runs.engine.models import Conversation, Run, Step

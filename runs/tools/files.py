@@ -3,10 +3,10 @@
 from django.core.files import File
 from PIL import Image
 
-from builder import storage
-from builder.ids import new_id
-from builder.text import storable
-from runs.tools.tool import Stored
+from builder.lib import storage
+from builder.lib.ids import new_id
+from builder.lib.text import storable
+from runs.tools.base import Stored
 
 
 def store(name: str, file: "File[bytes]") -> Stored:

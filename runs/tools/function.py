@@ -7,9 +7,9 @@ from builder.functions import kinds
 from builder.functions.action import Action
 from builder.functions.names import wire_name
 from builder.functions.oauth import SignInNeeded
-from builder.providers.turns import Offer
+from builder.providers.types import Offer
+from runs.tools.base import Result, Setting, Tool
 from runs.tools.models import Permit
-from runs.tools.tool import Result, Setting, Tool
 
 CLIENT = "Client"
 

@@ -5,11 +5,11 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from builder import loop
-from builder.providers.turns import Offer, size
-from runs.tools import drafting, finder, image, interpreter, knowledge, memory, plan, web
+from builder.lib import event_loop
+from builder.providers.types import Offer, size
+from runs.tools.base import Result, Setting, Tool, offer
+from runs.tools.builtin import drafting, finder, image, interpreter, knowledge, memory, plan, web
 from runs.tools.function import function_tools
-from runs.tools.tool import Result, Setting, Tool, offer
 
 # The most that a request to OpenAI may carry.
 MOST_OFFERED = 128
@@ -44,7 +44,7 @@ class Toolbox:
     def close(self) -> None:
         for tool in self.tools.values():
             if tool.close:
-                loop.submit(tool.close())
+                event_loop.submit(tool.close())
 
     @property
     def notes(self) -> list[str]:

@@ -3,8 +3,8 @@
 import openai
 import pytest
 
-from tests.running import App
-from tests.servers import ModelServer
+from tests.support.product import App
+from tests.support.servers import ModelServer
 
 
 class Site(App):

@@ -7,9 +7,9 @@ import openai
 import pytest
 from PIL import Image
 
-from tests.building import function, offered, told
-from tests.running import eventually
-from tests.servers import Reply, call, calls, delta, fragment, say, stream, usage
+from tests.support.factories import function, offered, told
+from tests.support.product import eventually
+from tests.support.servers import Reply, call, calls, delta, fragment, say, stream, usage
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
 

@@ -7,8 +7,8 @@ import pytest
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
-from tests.building import function, told
-from tests.servers import call, say
+from tests.support.factories import function, told
+from tests.support.servers import call, say
 
 HELLO = [{"role": "system", "content": "Rhyme."}, {"role": "user", "content": "Hello"}]
 WEATHER = {"type": "function", "function": {"name": "weather", "strict": True}}

@@ -9,7 +9,7 @@ import openai
 import pytest
 
 from bench.services import ROOT
-from tests.servers import call, say
+from tests.support.servers import call, say
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
 

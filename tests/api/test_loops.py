@@ -10,8 +10,8 @@ import pytest
 
 from tests.api.test_assistants import png
 from tests.api.test_responses import WEATHER, heard, output_for
-from tests.building import told
-from tests.servers import Reply, call, say
+from tests.support.factories import told
+from tests.support.servers import Reply, call, say
 
 ASKED = {"role": "user", "content": "Weather?"}
 

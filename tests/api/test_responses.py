@@ -8,9 +8,9 @@ import openai
 import pydantic
 import pytest
 
-from tests.building import function, told
-from tests.running import eventually
-from tests.servers import call, delta, fragment, say, stream
+from tests.support.factories import function, told
+from tests.support.product import eventually
+from tests.support.servers import call, delta, fragment, say, stream
 
 CITY = {"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}
 WEATHER = {"type": "function", "name": "weather", "parameters": CITY}

@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.running import PASSWORD
+from tests.support.product import PASSWORD
 
 
 def press(page, name):

@@ -2,8 +2,8 @@ from playwright.sync_api import expect
 
 from tests.browser import steps
 from tests.browser.steps import finished, last_answer, press, send
-from tests.oauth_server import CLIENT_SECRET
-from tests.servers import Reply, call, say
+from tests.support.oauth_server import CLIENT_SECRET
+from tests.support.servers import Reply, call, say
 
 KEY = "shop-key-9876543210"
 SCHEMA = """

@@ -5,10 +5,10 @@ import threading
 import openpyxl
 from playwright.sync_api import expect
 
-from tests import samples
 from tests.browser import steps
 from tests.browser.steps import finished, send
-from tests.servers import delta, fragment, say, stream
+from tests.support import sample_files
+from tests.support.servers import delta, fragment, say, stream
 
 CODE = """import time, pandas as pd
 sales = pd.read_excel("销售.xlsx")
@@ -34,7 +34,7 @@ def test_a_workbook_becomes_a_chart_and_a_workbook(sandboxed, app, model_server,
     rows = [
         [datetime.date(2026, month, 5), amount] for month, amount in [(1, 10.5), (2, 7), (1, 4)]
     ]
-    book = samples.workbook(Sales=[["日期", "金额"], *rows])
+    book = sample_files.workbook(Sales=[["日期", "金额"], *rows])
     page.get_by_label("Attach files").set_input_files(
         {"name": "销售.xlsx", "mimeType": "a/b", "buffer": book}
     )

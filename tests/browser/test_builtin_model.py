@@ -3,10 +3,10 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests import samples
 from tests.browser import steps
 from tests.browser.steps import last_answer, press, send
-from tests.servers import Reply
+from tests.support import sample_files
+from tests.support.servers import Reply
 
 MINUTES = 60_000
 
@@ -24,7 +24,7 @@ def test_it_calls_a_function_and_answers_from_a_pdf(app, api, new_page):
     expect(ready.or_(page.locator(".notice.error"))).to_be_visible(timeout=60 * MINUTES)
     ready.click()
     steps.create_gpt(page, "Lamp shop", "You help the customers of a lamp shop.")
-    steps.upload(page, "handbook.pdf", samples.pdf(samples.POLICY))
+    steps.upload(page, "handbook.pdf", sample_files.pdf(sample_files.POLICY))
     url = f"{api.url}/orders/{{order_id}}"
     dialog = steps.start_function(page, "order_status", "Look up one order.", "GET", url)
     press(page, "Save")

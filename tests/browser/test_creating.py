@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 from tests.browser import steps
 from tests.browser.audit import audit
 from tests.browser.steps import finished, last_answer, press, send
-from tests.servers import Reply, call, say
+from tests.support.servers import Reply, call, say
 
 DRAFT = {
     "name": "Returns desk",

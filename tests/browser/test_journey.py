@@ -2,11 +2,11 @@ import threading
 
 from playwright.sync_api import expect
 
-from tests import samples
 from tests.browser import steps
 from tests.browser.audit import audit
 from tests.browser.steps import finished, last_answer, press, send
-from tests.servers import Reply, call, say
+from tests.support import sample_files
+from tests.support.servers import Reply, call, say
 
 INSTRUCTIONS = "Answer from the handbook. The staff discount code is HERON."
 MODEL_KEY = "sk-model-0123456789"
@@ -53,7 +53,7 @@ def connect_a_model(page, model):
 def build(page, api):
     steps.create_gpt(page, "Lamp shop", INSTRUCTIONS)
     page.get_by_label("Conversation starters").fill("How long do I have to return a lamp?")
-    steps.upload(page, "手册.pdf", samples.pdf(samples.POLICY))
+    steps.upload(page, "手册.pdf", sample_files.pdf(sample_files.POLICY))
     expect(page.locator("#files")).to_contain_text("Ready · 2 pages")
 
     api.routes["/orders/1042/refund"] = Reply({"refunded": True, "ledger": "L-7731"})

@@ -1,9 +1,9 @@
 from playwright.sync_api import expect
 
-from tests import samples
 from tests.browser import steps
 from tests.browser.steps import finished, press, send
-from tests.servers import call, say
+from tests.support import sample_files
+from tests.support.servers import call, say
 
 
 def test_from_a_scan_to_a_cited_page_and_deleting_it(app, model_server, new_page):
@@ -11,7 +11,7 @@ def test_from_a_scan_to_a_cited_page_and_deleting_it(app, model_server, new_page
     page = new_page()
     steps.become_admin(page, app)
     steps.create_gpt(page, "Lamp shop")
-    steps.upload(page, "scan.pdf", samples.scan("Returns take 45 days"))
+    steps.upload(page, "scan.pdf", sample_files.scan("Returns take 45 days"))
     press(page, "Paste text")
     dialog = page.get_by_role("dialog")
     dialog.get_by_label("Title").fill("营业时间")

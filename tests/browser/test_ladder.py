@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 
 from tests.browser import steps
 from tests.browser.steps import last_answer, press, send
-from tests.servers import say
+from tests.support.servers import say
 
 
 def reply(request):

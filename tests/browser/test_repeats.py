@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 from tests.browser import steps
 from tests.browser.steps import finished, last_answer, press, send
 from tests.runs.test_capacity import open_stream, status
-from tests.servers import call, say
+from tests.support.servers import call, say
 
 
 @pytest.fixture

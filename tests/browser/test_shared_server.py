@@ -9,8 +9,8 @@ from playwright.sync_api import expect
 from tests.browser import steps, tour
 from tests.browser.audit import audit, fits_a_phone
 from tests.browser.steps import finished, last_answer, press, send
-from tests.running import PASSWORD, App
-from tests.servers import ModelServer, call, say
+from tests.support.product import PASSWORD, App
+from tests.support.servers import ModelServer, call, say
 
 pytestmark = pytest.mark.slow
 

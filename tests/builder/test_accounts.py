@@ -6,7 +6,7 @@ from django.test import Client
 from django.utils import timezone
 
 from builder.accounts.models import Invitation, Tally, User
-from tests.running import PASSWORD
+from tests.support.product import PASSWORD
 
 
 def join(link, name):

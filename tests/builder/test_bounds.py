@@ -6,12 +6,12 @@ import unicodedata
 import pytest
 
 from builder.functions import arguments
-from builder.knowledge.terms import terms
-from builder.normalizing import GRAPHEME_JOINER, normalize
+from builder.knowledge.search_terms import terms
+from builder.lib.unicode_forms import GRAPHEME_JOINER, normalize
 from runs.architectures.values import holds
 from runs.engine import citations
-from tests.building import Chat, function, publish, told
-from tests.servers import call, say
+from tests.support.factories import Chat, function, publish, told
+from tests.support.servers import call, say
 
 DOUBLING = {str(n): {"allOf": [{"$ref": f"#/$defs/{n + 1}"}] * 2} for n in range(50)} | {"50": {}}
 

@@ -10,15 +10,15 @@ from pathlib import Path
 import pytest
 
 from bench.services import ROOT
-from builder import child, inheritance
+from builder.lib import child_environment, child_process
 from builder.sandbox import folder
-from tests.running import eventually
-from tests.servers import Reply
+from tests.support.product import eventually
+from tests.support.servers import Reply
 
 PARSERS = [
-    "builder.knowledge.reading",
-    "builder.knowledge.drawing",
-    "builder.functions.checker",
+    "builder.knowledge.reader_process",
+    "builder.knowledge.render_process",
+    "builder.functions.argument_process",
     "runs.chat.typesetter",
 ]
 FETCH = "builder.providers.builtin.fetch"
@@ -36,7 +36,7 @@ def secrets(monkeypatch):
 
 
 def inherited(module):
-    with closing(child.Child(module)) as running:
+    with closing(child_process.Child(module)) as running:
         return eventually(Path(f"/proc/{running.process.pid}/environ").read_text)
 
 
@@ -62,7 +62,7 @@ def test_no_child_reads_the_settings_or_a_dotenv_file(tmp_path):
         f"import json, os, sys, {', '.join(modules)}\n"
         "print(json.dumps([*sys.modules, *os.environ.values()]))"
     )
-    environment = inheritance.environment() | {"PYTHONPATH": str(ROOT)}
+    environment = child_environment.environment() | {"PYTHONPATH": str(ROOT)}
     seen = json.loads(
         subprocess.check_output([sys.executable, "-c", code], env=environment, cwd=tmp_path)
     )
@@ -79,7 +79,7 @@ def test_a_download_goes_through_the_proxy(api, monkeypatch, tmp_path):
     headers = {"ETag": "e", "X-Repo-Commit": "0" * 40, "Content-Length": "4"}
     api.routes[f"{api.url}/a/b/resolve/main/m.gguf"] = Reply(b"GGUF", 200, headers)
     order = {"repo": "a/b", "files": ["m.gguf"], "target": str(tmp_path / "m.gguf")}
-    with closing(child.Child(FETCH, order)) as fetching:
+    with closing(child_process.Child(FETCH, order)) as fetching:
         assert not [message for message in fetching if "problem" in message]
     assert (tmp_path / "m.gguf").read_bytes() == b"GGUF"
 
@@ -90,18 +90,20 @@ def test_the_browser_and_other_programs_get_no_secret(secrets, monkeypatch, tmp_
         (tmp_path / name).chmod(0o700)
     monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
     monkeypatch.setenv("BROWSER", "browser")
-    child.open_browser("http://127.0.0.1/")
+    child_process.open_browser("http://127.0.0.1/")
     folder.remove(tmp_path / "sandbox")
     browser, rm = ((tmp_path / f"{name}.seen").read_text() for name in ("browser", "rm"))
     assert "BROWSER=browser" in browser and "PATH=" in rm and "hunter2" not in browser + rm
 
 
 def test_a_pool_keeps_its_child_and_replaces_one_that_died(monkeypatch):
-    started, start = [], child.Child
-    monkeypatch.setattr(child, "Child", lambda name: started.append(start(name)) or started[-1])
-    pool, order = child.Pool("runs.chat.typesetter"), {"pieces": []}
+    started, start = [], child_process.Child
+    monkeypatch.setattr(
+        child_process, "Child", lambda name: started.append(start(name)) or started[-1]
+    )
+    pool, order = child_process.Pool("runs.chat.typesetter"), {"pieces": []}
     assert pool.ask(order) == pool.ask(order) == {"done": []} and len(started) == 1
-    for _ in range(child.POOL_SIZE + 1):
+    for _ in range(child_process.POOL_SIZE + 1):
         assert pool.ask({"crashes": True}) is None
     assert pool.ask(order) == {"done": []}
     started[-1].process.kill()

@@ -2,7 +2,7 @@ import pytest
 
 from builder.providers import tasks
 from builder.providers.models import Connection, Download, Model
-from tests.servers import Reply
+from tests.support.servers import Reply
 
 NEW = "/settings/connections/new"
 

@@ -6,13 +6,13 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from PIL import Image
 
 from builder.accounts.models import User
-from builder.flows.steps import RUNGS
+from builder.flows.nodes import RUNGS
 from builder.gpts import examples
 from builder.gpts.models import GPT
 from builder.knowledge.models import Document
 from builder.knowledge.search import search
 from builder.knowledge.tasks import read_files
-from tests.building import publish
+from tests.support.factories import publish
 
 
 @pytest.fixture

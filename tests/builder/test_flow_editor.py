@@ -4,7 +4,7 @@ import pytest
 
 from builder.gpts import diff
 from builder.gpts.models import GPT
-from tests.building import function, publish
+from tests.support.factories import function, publish
 
 STEPS = [
     {"name": "pay", "kind": "call", "tool": "refund", "fill": True},

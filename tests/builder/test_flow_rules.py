@@ -3,11 +3,11 @@ from contextlib import suppress
 
 import pytest
 
-from builder.flows import diagram, ladder, rules
+from builder.flows import defaults, diagram, rules
 from builder.flows.graph import Graph
-from builder.flows.steps import RUNGS, Architecture, Step
+from builder.flows.nodes import RUNGS, Architecture, Step
 
-TOOLS = {"order": ladder.Callable("Where an order is", ["id"], ["id"])}
+TOOLS = {"order": defaults.Callable("Where an order is", ["id"], ["id"])}
 END = {"name": "end", "kind": "reply", "text": "Bye"}
 LOOP = {"name": "a", "kind": "branch", "text": "{{question}}", "then": "a"}
 CHOOSE = {"name": "a", "kind": "choose", "options": [{"name": "x", "to": "end"}], "default": "x"}
@@ -48,8 +48,8 @@ def test_a_fault_is_named_with_its_step(rung, steps, why):
 @pytest.mark.parametrize("rung", RUNGS[:-1])
 @pytest.mark.parametrize("names", ["", "search_knowledge web_search reply route 查询订单 查询库存"])
 def test_each_rung_as_it_comes_is_valid(rung, names):
-    tools = {name: ladder.Callable("", ["query"], ["query"]) for name in names.split()}
-    assert rules.faults(rung, ladder.default_steps(rung, tools), tools) == []
+    tools = {name: defaults.Callable("", ["query"], ["query"]) for name in names.split()}
+    assert rules.faults(rung, defaults.default_steps(rung, tools), tools) == []
 
 
 def test_trying_another_rung_keeps_the_builders_steps():

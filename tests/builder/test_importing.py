@@ -4,8 +4,8 @@ import pytest
 from django.core.exceptions import ValidationError
 
 from builder.accounts.models import Secret
-from builder.gpts.importing import import_gpt
 from builder.gpts.models import GPT
+from builder.gpts.transfer.importer import import_gpt
 from builder.knowledge.models import Document
 
 HEAD = "format: 1\nname: Shop\n"

@@ -5,13 +5,13 @@ import time
 import pytest
 
 from bench.services import free_port
-from builder import loop
+from builder.lib import event_loop
 from builder.providers import client
-from builder.providers.assembly import Assembly
+from builder.providers.accumulator import Assembly
 from builder.providers.errors import ModelError
 from builder.providers.probe import probe
-from builder.providers.turns import Prompt
-from tests.servers import HANG_UP, Reply, call, delta, fragment, say, stream, usage
+from builder.providers.types import Prompt
+from tests.support.servers import HANG_UP, Reply, call, delta, fragment, say, stream, usage
 
 A, B = '{"a": 1}', '{"a": 2}'
 
@@ -20,7 +20,7 @@ def complete(server, *replies, key=""):
     server.will(*replies)
     assembly = Assembly(10)
     endpoint = client.Endpoint(server.base_url, key)
-    loop.submit(client.complete(endpoint, "scripted", Prompt([]), assembly)).result()
+    event_loop.submit(client.complete(endpoint, "scripted", Prompt([]), assembly)).result()
     return assembly.turn()
 
 
@@ -140,13 +140,16 @@ def test_a_connection_with_no_key_sends_none(model_server, monkeypatch):
 )
 def test_the_test_button_needs_a_tool_call(model_server, reply, level):
     model_server.will(reply)
-    assert loop.submit(probe(client.Endpoint(model_server.base_url), "m")).result().level == level
+    assert (
+        event_loop.submit(probe(client.Endpoint(model_server.base_url), "m")).result().level
+        == level
+    )
     assert model_server.asked[0]["stream"] and model_server.asked[0]["tools"]
 
 
 def test_a_server_that_is_not_running():
     endpoint = client.Endpoint(f"http://127.0.0.1:{free_port()}/v1")
-    assert "that it is running" in loop.submit(probe(endpoint, "m")).result().message
+    assert "that it is running" in event_loop.submit(probe(endpoint, "m")).result().message
 
 
 @pytest.mark.parametrize(
@@ -166,7 +169,7 @@ def test_a_server_that_breaks_http_gets_a_plain_error(model_server, monkeypatch,
             handler.wfile.write(part)
             time.sleep(0.05)
 
-    monkeypatch.setattr("tests.servers.Handler.do_POST", serve)
+    monkeypatch.setattr("tests.support.servers.Handler.do_POST", serve)
     monkeypatch.setattr(client, "SILENCE_SECONDS", 0.5)
     with pytest.raises(ModelError, match=complaint):
         complete(model_server)

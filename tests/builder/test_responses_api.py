@@ -3,8 +3,8 @@ from openai.types.responses import ResponseInputItemParam
 from pydantic import TypeAdapter
 
 from builder.providers.models import Connection
-from tests.building import Chat, function, publish
-from tests.servers import Reply, say, stream
+from tests.support.factories import Chat, function, publish
+from tests.support.servers import Reply, say, stream
 
 THOUGHT = {"type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": "sealed"}
 CALL = {

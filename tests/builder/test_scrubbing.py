@@ -9,11 +9,11 @@ from django.core.files.base import ContentFile
 
 from builder.functions import credentials
 from builder.functions.openapi import document, stored
-from builder.gpts import duplicating, exporting, importing
 from builder.gpts.models import GPT
+from builder.gpts.transfer import duplicator, exporter, importer
 from builder.knowledge.models import Document
-from tests.building import Chat, function, publish
-from tests.servers import call, say
+from tests.support.factories import Chat, function, publish
+from tests.support.servers import call, say
 
 KEY = "q7Zk2LxW9vTb4NcR8mYd3HsF"
 OTHER = "Hs8Jw1Pn6Gt3Vx0Bq5Mz7KcD"
@@ -37,14 +37,14 @@ def copy(request, owner, tmp_path):
     def copy(gpt):
         before, left = json.dumps(gpt.draft), ""
         if request.param == "duplicate":
-            made = duplicating.duplicate(gpt, owner)
-            notes = importing.still_needed(made)
+            made = duplicator.duplicate(gpt, owner)
+            notes = importer.still_needed(made)
         else:
             with (path := tmp_path / "a.gpt").open("wb") as file:
-                exporting.export(gpt.spec, owner.pk, file)
+                exporter.export(gpt.spec, owner.pk, file)
             with zipfile.ZipFile(path) as archive:
                 left = "".join(name + archive.read(name).decode() for name in archive.namelist())
-            made, notes = importing.import_gpt(path, owner)
+            made, notes = importer.import_gpt(path, owner)
         assert json.dumps(GPT.objects.get(pk=gpt.pk).draft) == before
         schemas = [stored.load(f.document) for f in made.spec.functions if f.kind == "openapi"]
         files = Document.objects.filter(pk__in=made.spec.knowledge).values_list("name", "url")

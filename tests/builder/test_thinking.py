@@ -2,10 +2,10 @@ import random
 
 import pytest
 
-from builder.providers.assembly import Assembly
+from builder.providers.accumulator import Assembly
 from builder.providers.models import Model
-from tests.building import Chat, publish
-from tests.servers import delta, say
+from tests.support.factories import Chat, publish
+from tests.support.servers import delta, say
 
 # What the server sent; the thinking; the answer.
 REPLIES = [

@@ -14,13 +14,14 @@ from PIL import Image
 from builder.accounts.models import Secret, User
 from builder.functions import credentials
 from builder.functions.openapi import document, stored
-from builder.gpts import cleanup, duplicating, pictures
-from builder.gpts.importing import import_gpt
+from builder.gpts import cleanup, pictures
 from builder.gpts.models import GPT
 from builder.gpts.spec import Spec
+from builder.gpts.transfer import duplicator
+from builder.gpts.transfer.importer import import_gpt
 from builder.knowledge.models import Document
 from builder.knowledge.stores import Store
-from tests.building import publish
+from tests.support.factories import publish
 
 SCHEMA = """
 openapi: 3.1.0
@@ -116,7 +117,7 @@ def test_stores_and_uploads_travel_as_files(client, owner, other, tmp_path):
     uploads = [add(owner, "prices.csv", "1,2"), add(other, "theirs.txt", "private")]
     gpt = publish(owner, stores=[store.pk], uploads=uploads)
     imported = import_gpt(exported(client, gpt, tmp_path), other)[0]
-    for copy in map(substance, [imported, duplicating.duplicate(gpt, other)]):
+    for copy in map(substance, [imported, duplicator.duplicate(gpt, other)]):
         assert [file[0] for file in copy["knowledge"]] == ["rules.txt", "prices.csv"]
         assert copy["interpreter_files"] == copy["knowledge"][1:]
         assert copy["stores"] == copy["uploads"] == []
@@ -148,7 +149,7 @@ def test_a_duplicate_and_its_source_outlive_each_other(client, gpt, deleted):
 
 
 def test_another_persons_duplicate_outlives_the_owners_account(gpt, owner, other):
-    before, copy = substance(gpt), duplicating.duplicate(gpt, other)
+    before, copy = substance(gpt), duplicator.duplicate(gpt, other)
     cleanup.delete(gpt)
     owner.delete()
     assert substance(copy) | {"name": "Shop"} == before
@@ -224,7 +225,7 @@ def test_keys_typed_into_headers_and_addresses_are_not_passed_on(client, owner, 
     assert b"hunter2" not in zipfile.ZipFile(path).read("gpt.yaml")
     imported, notes = import_gpt(path, other)
     assert notes[0].startswith("Enter the secret for order in the editor.")
-    for copy in (imported, duplicating.duplicate(gpt, other)):
+    for copy in (imported, duplicator.duplicate(gpt, other)):
         assert "hunter2" not in json.dumps(copy.draft)
         assert copy.spec.functions[0].url == url.replace("hunter2", "KEY-LEFT-OUT")
         assert copy.spec.functions[0].headers["X-Version"] == "2"

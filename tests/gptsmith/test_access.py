@@ -13,11 +13,11 @@ from builder.accounts.models import User
 from builder.gpts import pictures
 from builder.knowledge.tasks import read_files
 from builder.providers.models import Model
-from runs.checks import comparing
-from runs.checks.editing import _key
+from runs.checks import runner
+from runs.checks.views.checks import _key
 from runs.engine.models import Source, Step
-from tests.building import Chat, document, function, publish
-from tests.servers import call, say
+from tests.support.factories import Chat, document, function, publish
+from tests.support.servers import call, say
 
 ANYONE = {"admin", "owner", "editor", "user", "visitor", "stranger"}
 SIGNED_IN = ANYONE - {"visitor"}
@@ -125,7 +125,7 @@ def world(owner, model, api, monkeypatch):
     }
     Chat(clients["owner"], f"/g/{gpt.pk}/create").ask()
     pictures.default_storage.save(pictures.path("p"), ContentFile(b"x"))
-    comparison = comparing.begin(gpt, [gpt.spec], 1)
+    comparison = runner.begin(gpt, [gpt.spec], 1)
 
     def address(route, holder="owner"):
         run = runs["visitor" if route == "c/<pk>/read" else holder]

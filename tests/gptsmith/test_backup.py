@@ -8,10 +8,10 @@ import pytest
 from django.core.exceptions import ValidationError
 
 from builder.knowledge.models import Document
-from gptsmith.backups import making, restoring
-from gptsmith.backups.making import DATABASE, KEYS, LABEL
+from gptsmith.backups import create, restore
+from gptsmith.backups.create import DATABASE, KEYS, LABEL
 from gptsmith.databases.sqlite.base import DatabaseWrapper
-from tests.building import document
+from tests.support.factories import document
 
 
 @pytest.fixture(autouse=True)
@@ -28,14 +28,14 @@ def contents(folder):
 @pytest.fixture
 def backup(owner, settings, tmp_path):
     document(owner, "a.txt", "source")
-    making.back_up(settings.DATA_DIR, tmp_path / "backup.zip")
+    create.back_up(settings.DATA_DIR, tmp_path / "backup.zip")
     return tmp_path / "backup.zip"
 
 
 @pytest.fixture
 def folder(tmp_path, settings, monkeypatch):
     """Another data folder, on SQLite, whose database is damaged."""
-    monkeypatch.setattr(restoring, "is_postgresql", lambda: False)
+    monkeypatch.setattr(restore, "is_postgresql", lambda: False)
     (files := tmp_path / "mine/files").mkdir(parents=True)
     for name in (*KEYS, DATABASE, "files/later"):
         (files.parent / name).write_text("mine" * 999)
@@ -63,7 +63,7 @@ def test_from_a_running_server_to_a_new_folder(app, settings):
 
 
 def test_a_file_that_comes_and_goes_meanwhile_is_not_named(owner, settings, tmp_path, monkeypatch):
-    keep_files, passes = making._keep_files, []
+    keep_files, passes = create._keep_files, []
 
     def meddle(stage):
         passes.append(stage)
@@ -75,8 +75,8 @@ def test_a_file_that_comes_and_goes_meanwhile_is_not_named(owner, settings, tmp_
             document(owner, "a.txt", "first")
         return kept
 
-    monkeypatch.setattr(making, "_keep_files", meddle)
-    making.back_up(settings.DATA_DIR, tmp_path / "backup.zip")
+    monkeypatch.setattr(create, "_keep_files", meddle)
+    create.back_up(settings.DATA_DIR, tmp_path / "backup.zip")
     with zipfile.ZipFile(tmp_path / "backup.zip") as archive:
         files = [archive.read(name) for name in archive.namelist() if name.startswith("files/")]
         assert files == [b"second"] and b"b.txt" in archive.read(DATABASE)
@@ -86,7 +86,7 @@ def test_a_file_that_comes_and_goes_meanwhile_is_not_named(owner, settings, tmp_
 def test_overwrite_replaces_everything(backup, folder):
     (killed := folder / "restore-abc.partial").mkdir()
     (killed / KEYS[0]).write_text("mine")
-    restoring.restore(folder, backup, overwrite=True)
+    restore.restore(folder, backup, overwrite=True)
     assert b"source" in contents(folder).values()
     assert not any(data.startswith(b"mine") for data in contents(folder).values())
 
@@ -111,7 +111,7 @@ def test_a_bad_backup_changes_nothing(backup, folder, change, complaint):
         backup.write_bytes(backup.read_bytes().replace(b"source", b"rotten"))
     before = contents(folder)
     with pytest.raises(ValidationError, match=complaint):
-        restoring.restore(folder, backup, overwrite=True)
+        restore.restore(folder, backup, overwrite=True)
     assert contents(folder) == before
 
 
@@ -125,7 +125,7 @@ def test_a_failure_halfway_puts_the_old_data_back(backup, folder, monkeypatch):
 
     monkeypatch.setattr(Path, "replace", failing)
     with pytest.raises(ValidationError, match="disk failed"):
-        restoring.restore(folder, backup, overwrite=True)
+        restore.restore(folder, backup, overwrite=True)
     assert contents(folder) == before
 
 

@@ -11,9 +11,9 @@ import pytest
 
 from bench.services import ROOT, free_port
 from gptsmith import __version__
-from tests import samples
-from tests.running import Visitor, eventually
-from tests.servers import say
+from tests.support import sample_files
+from tests.support.product import Visitor, eventually
+from tests.support.servers import say
 
 
 def test_a_first_start_is_safe_as_it_comes(app):
@@ -73,8 +73,8 @@ def test_apikey_creates_the_user_and_stores_no_key(app):
 
 
 def test_extract_prints_pages_or_the_cause(app):
-    (app.folder / "a.pdf").write_bytes(samples.pdf(["One", "", "Three"]))
-    (app.folder / "b.pdf").write_bytes(samples.pdf(["One"], user_password="x"))
+    (app.folder / "a.pdf").write_bytes(sample_files.pdf(["One", "", "Three"]))
+    (app.folder / "b.pdf").write_bytes(sample_files.pdf(["One"], user_password="x"))
     assert app.command("extract", "a.pdf").stdout == "One\f\fThree\n"
     done = app.command("extract", "b.pdf")
     assert (done.returncode, done.stdout) == (1, "") and "needs a password" in done.stderr

@@ -13,13 +13,13 @@ from django.core.files.base import ContentFile
 from django.db import connection
 from django.forms import model_to_dict
 
-from builder import logs, loop, sql, storage
 from builder.accounts import throttle
 from builder.gpts.models import GPT
 from builder.knowledge import ingest
 from builder.knowledge.models import Content, Document, Passage
+from builder.lib import event_loop, logs, sql, storage
 from runs.engine.models import Conversation
-from tests.running import eventually
+from tests.support.product import eventually
 
 
 def at_once(work, count=12):
@@ -73,7 +73,7 @@ def test_a_logged_error_has_its_run_and_its_place_but_no_values():
 
 def test_a_thread_that_waits_for_a_call_holds_no_connection(owner):
     connection.ensure_connection()
-    loop.submit(asyncio.sleep(0)).result()
+    event_loop.submit(asyncio.sleep(0)).result()
     assert connection.connection is None
 
 

@@ -6,8 +6,8 @@ import zipfile
 import pytest
 
 from bench.services import ROOT
-from gptsmith.backups import making, partials
-from tests.running import eventually
+from gptsmith.backups import create, partials
+from tests.support.product import eventually
 
 # The real command, which waits for a line of input when it is about to pack.
 HELD_BACKUP = """
@@ -61,11 +61,11 @@ def test_after_sigkill_the_server_clears_up(app, running):
 
 
 def test_a_backup_that_is_running_is_left_alone(app, running):
-    making.remove_abandoned(app.data)
+    create.remove_abandoned(app.data)
     # As a backup of another data folder would, which shares no lock with this one.
     with partials.replacing(app.folder / "out/other.zip") as file:
         file.write(b"other")
     assert len(left(app)) == 2
     running.communicate("\n")
     assert running.returncode == 0 and not left(app)
-    assert making.LABEL in zipfile.ZipFile(app.folder / "out/a.zip").namelist()
+    assert create.LABEL in zipfile.ZipFile(app.folder / "out/a.zip").namelist()

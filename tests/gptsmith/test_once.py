@@ -18,14 +18,14 @@ from django.utils import timezone
 from bench.services import ROOT
 from builder.accounts.models import ApiKey, Invitation, User
 from builder.gpts.models import GPT, Link
-from gptsmith import tidying
+from gptsmith import cleanup
 from gptsmith.once import middleware
 from gptsmith.once.models import Submission
 from runs.checks.models import Comparison
 from runs.engine.models import Conversation, Run
-from tests.building import Chat, publish, work
-from tests.running import PASSWORD, Visitor
-from tests.servers import say
+from tests.support.factories import Chat, publish, work
+from tests.support.product import PASSWORD, Visitor
+from tests.support.servers import say
 
 HTMX = {"HX-Request": "true"}
 # What may post with no token, as sending it twice leaves no more than sending it once: the name
@@ -232,11 +232,11 @@ def test_a_late_repeat_shows_no_key_and_makes_none(client, owner):
     Submission.objects.update(created_at=timezone.now() - timedelta(hours=1))
     page = send()
     assert page.status_code == 200 and "sent before" in page.text and "sk-gs-" not in page.text
-    tidying.tidy()
+    cleanup.tidy()
     assert Submission.objects.get().sealed_reply is None
     assert "sent before" in send(headers=HTMX).text and ApiKey.objects.count() == 1
     Submission.objects.update(created_at=timezone.now() - timedelta(days=8))
-    tidying.tidy()
+    cleanup.tidy()
     assert not Submission.objects.exists()
 
 

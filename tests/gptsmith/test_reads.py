@@ -19,12 +19,12 @@ from builder.accounts.models import ApiKey, User
 from builder.gpts.models import GPT
 from builder.knowledge import stores
 from builder.knowledge.tasks import read_files
-from gptsmith import worker
 from gptsmith.databases.sqlite import base
+from gptsmith.server import worker
 from runs.engine.models import Run
-from tests.building import work
 from tests.gptsmith.test_access import RULES, routes, world  # noqa: F401
-from tests.servers import say
+from tests.support.factories import work
+from tests.support.servers import say
 
 
 @contextmanager

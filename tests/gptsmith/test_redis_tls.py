@@ -13,9 +13,9 @@ from kombu.exceptions import OperationalError
 from bench import services
 from gptsmith import environment
 from runs.engine.live.events import Event
-from runs.engine.live.streams import RedisBus
-from tests.running import Visitor, needs
-from tests.servers import say
+from runs.engine.live.redis_bus import RedisBus
+from tests.support.product import Visitor, needs
+from tests.support.servers import say
 
 
 @pytest.fixture(scope="module")

@@ -19,8 +19,8 @@ import yaml
 
 from bench.services import ROOT
 from tests.gptsmith.releases.rewind import SHOP
-from tests.running import PASSWORD, Visitor, eventually
-from tests.servers import call, say
+from tests.support.product import PASSWORD, Visitor, eventually
+from tests.support.servers import call, say
 
 STORED = Path(__file__).with_name("releases") / "249037d"
 MADE = json.loads((STORED / "made.json").read_text())

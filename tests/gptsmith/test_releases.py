@@ -13,8 +13,8 @@ from pathlib import Path
 import httpx2
 import pytest
 
-from tests.running import PASSWORD, Visitor
-from tests.servers import call, say
+from tests.support.product import PASSWORD, Visitor
+from tests.support.servers import call, say
 
 RELEASES = sorted(Path(__file__).with_name("releases").glob("*.zip"))
 KEY = "sk-gs-" + "0" * 48

@@ -19,10 +19,10 @@ from botocore.exceptions import BotoCoreError, ClientError
 
 from bench import services
 from bench.services import ROOT, free_port
-from tests import samples
 from tests.gptsmith.test_releases import RELEASES, opens_whole
-from tests.running import Visitor, eventually, needs
-from tests.servers import call, say
+from tests.support import sample_files
+from tests.support.product import Visitor, eventually, needs
+from tests.support.servers import call, say
 
 pytestmark = pytest.mark.slow
 
@@ -84,7 +84,7 @@ def test_a_backup_moves_to_postgresql_and_s3_and_back_with_nothing_lost(
     opens_whole(app.serve(), model_server)
     assert "Stop it first" in app.command("restore", "before.zip", "--overwrite").stderr
 
-    (app.folder / "a.pdf").write_bytes(samples.pdf(["Lamps are blue"]))
+    (app.folder / "a.pdf").write_bytes(sample_files.pdf(["Lamps are blue"]))
     visitor = Visitor(app.share(knowledge=["a.pdf"], open_files=True))
     model_server.will(call("search_knowledge", query="lamps"), say("Blue [1]"))
     visitor.send("Colour?")

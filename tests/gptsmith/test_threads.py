@@ -7,14 +7,14 @@ from types import SimpleNamespace
 import pytest
 import redis
 
-from builder import disk
-from gptsmith import health, worker
+from builder.lib import disk
+from gptsmith.server import health, worker
 from runs.engine import lease
-from runs.engine.live import streams
+from runs.engine.live import redis_bus
 from runs.engine.live.events import Event
-from tests.building import Chat, publish, work
-from tests.running import eventually
-from tests.servers import say
+from tests.support.factories import Chat, publish, work
+from tests.support.product import eventually
+from tests.support.servers import say
 
 
 def failing_once(function):
@@ -72,8 +72,8 @@ def test_the_sweep_goes_on_whichever_chore_fails(monkeypatch, transactional_db, 
 
 
 def test_live_events_are_sent_again_after_any_error(redis_url, monkeypatch, caplog):
-    monkeypatch.setattr(streams, "_write", failing_once(streams._write))
-    bus = streams.RedisBus(redis_url)
+    monkeypatch.setattr(redis_bus, "_write", failing_once(redis_bus._write))
+    bus = redis_bus.RedisBus(redis_url)
     bus.publish("first", Event("changed"))
     eventually(lambda: "ZeroDivisionError" in caplog.text)
     bus.publish("second", Event("changed"))

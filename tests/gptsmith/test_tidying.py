@@ -7,14 +7,14 @@ from django.core.files.storage import default_storage
 from django.db.migrations.recorder import MigrationRecorder
 from django.utils import timezone
 
-from builder import storage
 from builder.functions.openapi import stored
 from builder.knowledge.models import Document
-from gptsmith import tidying
+from builder.lib import storage
+from gptsmith import cleanup
 from runs.engine.models import Conversation
 from runs.tools.models import Memory
-from tests.building import Chat, document, publish
-from tests.servers import say
+from tests.support.factories import Chat, document, publish
+from tests.support.servers import say
 
 
 def age_files():
@@ -37,17 +37,17 @@ def test_only_files_that_nothing_names_are_deleted_and_only_after_a_day(owner, c
     stored.store("orphan")
     age_files()
     kept.add(default_storage.save("knowledge/new", ContentFile(b"x")))
-    tidying.tidy()
+    cleanup.tidy()
     assert {name for name in storage.names() if not name.startswith("databases/")} == kept
     assert sorted(Document.objects.values_list("name", flat=True)) == ["a.txt", "b.txt", "c.txt"]
 
 
 def test_files_that_another_database_has_used_are_all_kept(owner):
-    tidying.tidy()
+    cleanup.tidy()
     MigrationRecorder.Migration.objects.update(applied=timezone.now())
     name = default_storage.save("knowledge/theirs", ContentFile(b"x"))
     age_files()
-    tidying.tidy()
+    cleanup.tidy()
     assert default_storage.exists(name)
 
 
@@ -61,6 +61,6 @@ def test_a_visitors_data_goes_once_they_have_been_away_long(owner, client, model
     Conversation.objects.update(updated_at=long_ago)
     if came_back:
         Chat(chat.client, chat.path).ask()
-    tidying.tidy()
+    cleanup.tidy()
     assert Conversation.objects.count() == 1 + 2 * came_back
     assert Memory.objects.exists() == came_back

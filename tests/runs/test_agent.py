@@ -3,10 +3,10 @@ import threading
 import pytest
 
 from builder.providers.models import Model
-from builder.providers.turns import size
-from tests import samples
-from tests.building import Chat, document, function, offered, publish, statuses, told, work
-from tests.servers import Reply, call, calls, delta, fragment, say, stream
+from builder.providers.types import size
+from tests.support import sample_files
+from tests.support.factories import Chat, document, function, offered, publish, statuses, told, work
+from tests.support.servers import Reply, call, calls, delta, fragment, say, stream
 
 
 def test_a_plain_answer_takes_one_call_with_no_tools_and_no_parameters(client, owner, model):
@@ -27,7 +27,7 @@ def test_only_the_builders_tools_are_offered(client, owner, model, api):
 
 
 def test_sources_are_shown_though_the_model_cites_none(client, owner, model):
-    handbook = document(owner, "handbook.pdf", samples.pdf(samples.POLICY))
+    handbook = document(owner, "handbook.pdf", sample_files.pdf(sample_files.POLICY))
     model.will(call("search_knowledge", query="returning"), say("45 days."))
     chat = Chat.own(client, publish(owner, knowledge=[handbook.pk]))
     chat.ask()

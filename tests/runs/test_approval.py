@@ -1,7 +1,7 @@
 import pytest
 
-from tests.building import Chat, function, publish, statuses, told
-from tests.servers import HANG_UP, call, calls, say
+from tests.support.factories import Chat, function, publish, statuses, told
+from tests.support.servers import HANG_UP, call, calls, say
 
 
 @pytest.fixture

@@ -20,13 +20,13 @@ from builder.accounts.models import ApiKey, Asker, User, digest
 from builder.functions import credentials
 from builder.functions.schema import HttpFunction
 from builder.knowledge.models import Content
-from runs.engine import signin
+from runs.engine import sign_in_tickets
 from runs.engine.models import Conversation, Run
 from runs.tools.models import Memory, Permit
-from tests.building import Chat, document, function, publish, statuses, told, work
-from tests.oauth_server import CLIENT_SECRET
 from tests.runs.test_api_keys import Api
-from tests.servers import call, say
+from tests.support.factories import Chat, document, function, publish, statuses, told, work
+from tests.support.oauth_server import CLIENT_SECRET
+from tests.support.servers import call, say
 
 # By the name of each way to ask, the asker that it is.
 ASKERS = {
@@ -278,7 +278,7 @@ def test_a_sign_in_address_works_once_for_an_hour_and_cannot_be_altered(ways, mo
     address = way.sign_in_address()
     assert Client().get(address[:-3] + "abc").status_code == 400
     with monkeypatch.context() as patch:
-        patch.setattr(signin, "LIFE", timedelta(0))
+        patch.setattr(sign_in_tickets, "LIFE", timedelta(0))
         assert "expired" in Client().get(way.sign_in_address()).text
     second = httpx2.get(Client().get(address).url).headers["location"]
     assert [sign_in(Client(), address).status_code, Client().get(address).status_code] == [302, 400]

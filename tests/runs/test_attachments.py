@@ -7,9 +7,9 @@ from builder.knowledge.models import Document
 from builder.knowledge.tasks import read_files
 from builder.providers.models import Model
 from runs.engine.models import Conversation
-from tests import samples
-from tests.building import Chat, document, offered, publish, told
-from tests.servers import Reply, call, say
+from tests.support import sample_files
+from tests.support.factories import Chat, document, offered, publish, told
+from tests.support.servers import Reply, call, say
 
 
 def test_a_document_is_searched_in_its_conversation_alone(client, owner, model, settings):
@@ -22,7 +22,7 @@ def test_a_document_is_searched_in_its_conversation_alone(client, owner, model, 
         return call("search_knowledge", query="return")
 
     model.will(search_while_unread, call("list_files"), say("45 days [1]."))
-    run = chat.ask("", files={"手册.pdf": samples.pdf(samples.POLICY)})
+    run = chat.ask("", files={"手册.pdf": sample_files.pdf(sample_files.POLICY)})
     assert "45 days" in told(model)[0] and "own.txt" not in told(model)[1]
     assert run.conversation.title == "手册.pdf"
     assert chat.client.get(f"/sources/{run.cited.get().pk}/page").status_code == 200
@@ -53,7 +53,9 @@ def test_a_picture_goes_to_a_model_that_can_see(client, owner, model, sight):
         model.will(Reply({"error": {"message": "unknown variant `image_url`"}}, 400))
     model.will(say("A lamp"))
     chat = Chat.own(client, publish(owner))
-    assert chat.ask("What is it?", files={"a.png": samples.scan("Lamp", "PNG")}).status == "done"
+    assert (
+        chat.ask("What is it?", files={"a.png": sample_files.scan("Lamp", "PNG")}).status == "done"
+    )
     assert ("data:image/jpeg;base64," in str(model.asked[-1])) == (sight == "sees")
     assert ("cannot see pictures" in chat.page) == (sight != "sees")
     assert ("read_file" in offered(model)) == (sight == "is known not to")

@@ -14,14 +14,14 @@ from builder.accounts.models import ApiKey, User
 from builder.functions.models import Services
 from builder.ledger.models import Entry, Hold, settle_abandoned
 from builder.providers.models import Connection
-from builder.providers.turns import Usage
+from builder.providers.types import Usage
 from runs.engine import metering
-from runs.engine.execution import execute
+from runs.engine.executor import execute
 from runs.engine.models import Run
-from tests.building import Chat, publish, statuses
-from tests.running import eventually
 from tests.runs.test_api_keys import Api
-from tests.servers import Reply, call, delta, say, stream, usage
+from tests.support.factories import Chat, publish, statuses
+from tests.support.product import eventually
+from tests.support.servers import Reply, call, delta, say, stream, usage
 
 BUDGET = 10_000
 # By our estimate, each is 100 tokens.

@@ -10,10 +10,10 @@ from contextvars import copy_context
 import httpx2
 import pytest
 
-from runs import capacity
+from runs.engine import capacity
 from runs.engine.live.events import Event
-from tests.running import Visitor, eventually, needs
-from tests.servers import say
+from tests.support.product import Visitor, eventually, needs
+from tests.support.servers import say
 
 
 @pytest.fixture

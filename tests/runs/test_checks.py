@@ -8,22 +8,22 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from builder.accounts.models import User
 from builder.gpts.checks import Check
-from runs.checks import comparing, grading, results, sheets
+from runs.checks import csv_files, grading, results, runner
 from runs.checks.models import Comparison
 from runs.engine.models import Run
-from tests.building import Chat, document, function, publish, told
-from tests.servers import call, say
+from tests.support.factories import Chat, document, function, publish, told
+from tests.support.servers import call, say
 
 PAY = {"ask": "Pay 7", "calls": {"name": "pay", "arguments": {"id": 7}}}
 
 
 @pytest.fixture(autouse=True)
 def _one_at_a_time(monkeypatch):
-    monkeypatch.setattr(comparing, "AT_ONCE", 1)
+    monkeypatch.setattr(runner, "AT_ONCE", 1)
 
 
 def failures(gpt):
-    comparing.work(comparison := comparing.begin(gpt, [gpt.spec], 1))
+    runner.work(comparison := runner.begin(gpt, [gpt.spec], 1))
     return [trial.failures for trial in comparison.trials.all()]
 
 
@@ -85,7 +85,7 @@ def test_compare_counts_calls_recommends_the_cheapest_and_applies_it(client, own
     assert not Comparison.objects.exists()
     model.routes["/v1/chat/completions"] = say("45 days")
     comparison, address = compare(client, gpt, "chain", "single", repeats=2)
-    comparing.work(comparison)
+    runner.work(comparison)
     scores = results.scores(comparison)
     assert [(s.passed, s.always, s.tokens) for s in scores] == [(100, 100, 240), (100, 100, 120)]
     page = client.get(address).text
@@ -105,7 +105,7 @@ def test_cancel_stops_the_runs_that_are_left(client, owner, model):
     gpt = publish(owner, checks=[{"ask": "Hi", "contains": "Hi"}])
     comparison, address = compare(client, gpt, "agent", repeats=5)
     model.will(say("Hi"), lambda _: client.post(f"{address}/cancel") and say("Hi"))
-    comparing.work(comparison)
+    runner.work(comparison)
     assert len(model.asked) == 2 and "stopped after 1 of 5" in client.get(address).text
 
 
@@ -116,7 +116,7 @@ def test_publish_shows_what_the_draft_breaks(client, owner, model):
         spec.instructions = "Be rude"
     model.routes["/v1/chat/completions"] = lambda r: say("Go" if "rude" in str(r.json) else "Hello")
     client.post(f"/gpts/{gpt.pk}/checks/gate")
-    comparing.work(comparison := Comparison.objects.get())
+    runner.work(comparison := Comparison.objects.get())
     broken, both = client.get(f"/comparisons/{comparison.pk}").text.split("Both versions")
     assert "Greet" in broken and "Count" not in broken and "Count" in both
 
@@ -169,4 +169,4 @@ def test_a_csv_as_people_save_it(client, owner, data):
 )
 def test_a_wrong_csv_is_refused_whole(data, why):
     with pytest.raises(ValidationError, match=why):
-        sheets.read(data)
+        csv_files.read(data)

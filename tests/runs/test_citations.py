@@ -5,17 +5,17 @@ from io import BytesIO
 import pytest
 from PIL import Image
 
-from runs.chat import markup
+from runs.chat import markdown
 from runs.engine import attribution, citations
 from runs.engine.models import Source
-from tests import samples
-from tests.building import Chat, document, offered, publish, told, work
-from tests.servers import call, fragment, say, stream, usage
+from tests.support import sample_files
+from tests.support.factories import Chat, document, offered, publish, told, work
+from tests.support.servers import call, fragment, say, stream, usage
 
 
 @pytest.fixture
 def handbook(owner):
-    return document(owner, "手册.pdf", samples.pdf(samples.POLICY))
+    return document(owner, "手册.pdf", sample_files.pdf(sample_files.POLICY))
 
 
 @pytest.mark.parametrize(
@@ -54,8 +54,8 @@ def test_a_mark_is_never_made_inside_a_tag_or_code(seed):
         "}",
     ]
     text = "".join(random.Random(seed).choices(bits, k=40))
-    plain = markup.render(text)
-    marked = markup.with_citations(plain, {1: ""})
+    plain = markdown.render(text)
+    marked = markdown.with_citations(plain, {1: ""})
     assert marked.replace('<span class="cite">1</span>', "[1]") == plain
     assert not re.search(r"<[^>]*<span|<code>[^<]*<span", marked)
 
@@ -110,7 +110,7 @@ NO_CITATIONS = [
 def test_a_number_that_is_no_source_stays_as_text(owner, model, handbook, said, has_searched):
     model.will(*[call("read_file", name="手册.pdf")] * has_searched, say(said))
     chat = Chat.visit(publish(owner, knowledge=[handbook.pk], open_files=True).links.create())
-    assert not chat.ask().cited.exists() and markup.render(said) in chat.page
+    assert not chat.ask().cited.exists() and markdown.render(said) in chat.page
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,8 @@
 import re
 
 from runs.engine.models import Conversation, Message, Step
-from tests.building import Chat, publish, work
-from tests.servers import say
+from tests.support.factories import Chat, publish, work
+from tests.support.servers import say
 
 
 def test_rename_and_delete(client, owner, model):

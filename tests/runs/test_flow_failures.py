@@ -6,14 +6,15 @@ from functools import partial
 
 import pytest
 
-from builder.functions import credentials, outbound
+from builder.functions import credentials
 from builder.functions.models import Services
 from builder.functions.schema import HttpFunction
 from builder.gpts.models import GPT
+from builder.lib import outbound
 from runs.architectures import failures
-from tests.building import Chat, document, function, publish, statuses, work
-from tests.oauth_server import CLIENT_SECRET
-from tests.servers import HANG_UP, Reply, delta, say, stream, usage
+from tests.support.factories import Chat, document, function, publish, statuses, work
+from tests.support.oauth_server import CLIENT_SECRET
+from tests.support.servers import HANG_UP, Reply, delta, say, stream, usage
 
 DONE = {"name": "done", "kind": "reply", "text": "Your money is back."}
 REFUND = {"name": "pay", "kind": "call", "tool": "refund", "arguments": {"id": "{{question}}"}}
@@ -121,7 +122,7 @@ def test_a_search_of_the_files_that_failed_stops_the_flow(visit, owner, monkeypa
     def broken(*arguments):
         raise RuntimeError
 
-    monkeypatch.setattr("runs.tools.knowledge.search", broken)
+    monkeypatch.setattr("runs.tools.builtin.knowledge.search", broken)
     run = visit(rung="code", knowledge=[document(owner, "a.txt", "Lamps").pk]).ask("Lamps")
     assert run.answer.text == "The search of the files failed. I stopped there."
 

@@ -6,8 +6,8 @@ import pytest
 from builder.gpts.cleanup import delete_for_good
 from builder.knowledge.models import Document
 from runs.engine.models import Piece
-from tests.building import Chat, document, function, publish, statuses, told, work
-from tests.servers import Reply, call, delta, say, stream
+from tests.support.factories import Chat, document, function, publish, statuses, told, work
+from tests.support.servers import Reply, call, delta, say, stream
 
 QUESTION = "How long do I have to return a lamp?"
 POLICY = "You can return a lamp within 45 days."

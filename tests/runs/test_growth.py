@@ -7,10 +7,10 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from builder.accounts.models import User
-from builder.ids import new_id
+from builder.lib.ids import new_id
 from runs.engine.models import Conversation, Message, Run, Source, Step
-from tests.building import Chat, document, publish
-from tests.servers import call, say
+from tests.support.factories import Chat, document, publish
+from tests.support.servers import call, say
 
 
 def queries(client, *paths):

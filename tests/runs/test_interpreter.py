@@ -12,9 +12,9 @@ from builder.sandbox import pool
 from runs.engine import attachments, live
 from runs.engine.models import Attachment, Piece, Step
 from tests.builder.functions.test_form import form
-from tests.building import Chat, document, offered, publish, statuses, told, work
-from tests.running import eventually
-from tests.servers import call, calls, say
+from tests.support.factories import Chat, document, offered, publish, statuses, told, work
+from tests.support.product import eventually
+from tests.support.servers import call, calls, say
 
 pytestmark = pytest.mark.usefixtures("sandboxed")
 

@@ -7,11 +7,11 @@ import pytest
 from django.utils import timezone
 
 from runs.engine import tasks
-from runs.engine.execution import execute
+from runs.engine.executor import execute
 from runs.engine.lease import Lease, Lost
 from runs.engine.models import Run
-from tests.building import Chat, document, function, publish
-from tests.servers import calls, say
+from tests.support.factories import Chat, document, function, publish
+from tests.support.servers import calls, say
 
 
 class Crash(BaseException):

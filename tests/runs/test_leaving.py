@@ -12,11 +12,11 @@ from builder.gpts import cleanup
 from builder.gpts.models import GPT
 from runs.engine import deletion
 from runs.engine.models import Conversation, Message, Run, Step
-from tests.building import Chat, document, function, publish, work
-from tests.running import PASSWORD
 from tests.runs.test_api_keys import Api
 from tests.runs.test_askers import browser_of
-from tests.servers import call, say
+from tests.support.factories import Chat, document, function, publish, work
+from tests.support.product import PASSWORD
+from tests.support.servers import call, say
 
 JOIN = {"username": "new", "password1": PASSWORD, "password2": PASSWORD}
 

@@ -3,8 +3,8 @@ from django.test import Client
 
 from builder.accounts.models import User
 from builder.gpts.models import Link
-from tests.building import Chat, document, function, publish, told, work
-from tests.servers import Reply, call, calls, delta, say, stream
+from tests.support.factories import Chat, document, function, publish, told, work
+from tests.support.servers import Reply, call, calls, delta, say, stream
 
 
 @pytest.fixture

@@ -3,15 +3,15 @@ import threading
 
 import pytest
 
-from runs.api.following import Heard
+from runs.api.streaming import Heard
 from runs.engine import live
-from runs.engine.live import memory
+from runs.engine.live import memory_bus
 from runs.engine.live.events import Event
-from runs.engine.live.streams import Order
+from runs.engine.live.redis_bus import Order
 from runs.engine.models import Conversation
-from tests.building import Chat, publish, work
-from tests.running import eventually
-from tests.servers import say
+from tests.support.factories import Chat, publish, work
+from tests.support.product import eventually
+from tests.support.servers import say
 
 
 def written(epoch):
@@ -53,11 +53,11 @@ def test_the_events_of_a_run_that_is_deleted_midway_are_forgotten(client, owner,
 
 
 def test_events_that_nobody_closes_expire():
-    bus = memory.MemoryBus()
+    bus = memory_bus.MemoryBus()
     bus.close("ended")
     bus.publish("ended", Event("output step", "late"))
     bus.publish("going", Event("changed"))
     assert set(bus._logs) == {"ended", "going"}
-    bus._last_heard["ended"] -= memory.OPEN_SECONDS + 1
+    bus._last_heard["ended"] -= memory_bus.OPEN_SECONDS + 1
     bus.publish("new", Event("changed"))
     assert set(bus._logs) == set(bus._last_heard) == {"going", "new"}

@@ -4,8 +4,8 @@ import pytest
 
 from builder.gpts.models import GPT
 from runs.engine.models import Conversation, Run
-from tests.building import Chat, publish, told, work
-from tests.servers import call, say
+from tests.support.factories import Chat, publish, told, work
+from tests.support.servers import call, say
 
 
 @pytest.mark.parametrize("by_link", [False, True])

@@ -6,11 +6,11 @@ import re
 
 import pytest
 
-from builder import child
-from runs.chat import bounds
-from runs.chat.markup import render
-from tests.building import Chat, publish
-from tests.servers import say
+from builder.lib import child_process
+from runs.chat import markdown_limits
+from runs.chat.markdown import render
+from tests.support.factories import Chat, publish
+from tests.support.servers import say
 
 
 def table(columns, rows, margin="", end="\n"):
@@ -53,7 +53,7 @@ def test_the_vast_table_reaches_the_chat_page(client, owner, model):
 
 
 def test_text_past_the_longest_is_still_shown():
-    page = render("**a** " * (bounds.LONGEST // 6) + "\n\n**The <end>**")
+    page = render("**a** " * (markdown_limits.LONGEST // 6) + "\n\n**The <end>**")
     assert page.startswith("<p><strong>a") and page.endswith("**The &lt;end&gt;**</pre>")
 
 
@@ -78,7 +78,7 @@ def test_tags_in_a_formula_stay_text():
 
 
 def test_with_no_typesetter_code_and_formulas_are_still_shown(monkeypatch):
-    monkeypatch.setattr(child.Pool, "ask", lambda *args: None)
+    monkeypatch.setattr(child_process.Pool, "ask", lambda *args: None)
     page = render("$x^2$\n```python\na < b\n```")
     assert "<code>x^2</code>" in page and "<pre><code>a &lt; b" in page
 
@@ -103,4 +103,4 @@ def test_any_text_gives_a_page_in_line_with_its_length_and_keeps_its_end(seed):
     page = render(text)
     assert len(page) <= 60 * len(text) + 1000
     assert "The last words." in re.sub("<[^>]*>", "", page)
-    assert "".join(bounds.split(text)) == text
+    assert "".join(markdown_limits.split(text)) == text

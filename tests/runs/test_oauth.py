@@ -7,9 +7,9 @@ from django.utils import timezone
 from builder.functions import credentials
 from builder.functions.models import Grant
 from builder.functions.schema import HttpFunction
-from tests.building import Chat, publish, statuses, told, work
-from tests.oauth_server import CLIENT_SECRET
-from tests.servers import call, calls, say
+from tests.support.factories import Chat, publish, statuses, told, work
+from tests.support.oauth_server import CLIENT_SECRET
+from tests.support.servers import call, calls, say
 
 
 @pytest.fixture

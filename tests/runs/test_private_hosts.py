@@ -15,16 +15,16 @@ from builder.accounts.models import ApiKey, User
 from builder.functions import credentials
 from builder.functions.models import PrivateHost, Services
 from builder.functions.schema import HttpFunction
-from builder.gpts.importing import import_gpt
 from builder.gpts.models import GPT
+from builder.gpts.transfer.importer import import_gpt
 from builder.providers.models import Connection
 from runs.api import inputs
-from runs.api.access import Caller
+from runs.api.auth import Caller
 from runs.api.errors import Refused
-from tests import samples
-from tests.building import Chat, function, publish, told
-from tests.oauth_server import CLIENT_SECRET
-from tests.servers import Api, Reply, call, say
+from tests.support import sample_files
+from tests.support.factories import Chat, function, publish, told
+from tests.support.oauth_server import CLIENT_SECRET
+from tests.support.servers import Api, Reply, call, say
 
 FOR_ADMINS = "An admin can open it to everyone under Settings → Network"
 CLOSED_TO_BROWSE = "An admin can allow it under Settings → Network, and tick Browse for it"
@@ -253,7 +253,7 @@ def test_an_import_lists_tools_with_the_hosts_of_its_owner(owner, api, tmp_path)
 def test_a_picture_comes_from_its_server_or_a_host_of_the_owners(owner, boss, api, model, visit):
     allow(api)
     Services.objects.create(image_connection=Connection.objects.get(), image_model="painter")
-    api.routes["/"] = model.routes["/"] = Reply(samples.scan("A lamp", "PNG"))
+    api.routes["/"] = model.routes["/"] = Reply(sample_files.scan("A lamp", "PNG"))
 
     def draw(user, server):
         drawn = {"created": 1, "data": [{"url": server.url}]}
@@ -266,7 +266,7 @@ def test_a_picture_comes_from_its_server_or_a_host_of_the_owners(owner, boss, ap
 
 def test_a_url_in_an_api_request_has_the_hosts_of_its_key(owner, boss, api):
     host = allow(api)
-    api.routes["/"] = Reply(samples.scan("A lamp", "PNG"))
+    api.routes["/"] = Reply(sample_files.scan("A lamp", "PNG"))
 
     def bring(**key):
         given = [inputs.Given("user", "", enclosed=[inputs.Enclosed(url=api.url)])]

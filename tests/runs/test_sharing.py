@@ -12,9 +12,9 @@ from builder.accounts.models import User
 from builder.gpts.models import GPT
 from builder.knowledge.models import Content
 from runs.engine.models import Conversation, Source
-from tests.building import Chat, document, function, offered, publish, work
-from tests.running import PASSWORD
-from tests.servers import Reply, call, say
+from tests.support.factories import Chat, document, function, offered, publish, work
+from tests.support.product import PASSWORD
+from tests.support.servers import Reply, call, say
 
 
 def person(name, gpt=None, role="use"):

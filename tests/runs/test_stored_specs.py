@@ -5,13 +5,13 @@ from django.apps import apps
 from pydantic import ValidationError
 
 from builder.accounts.models import ApiKey
-from builder.gpts import changes
+from builder.gpts import spec_changes
 from builder.gpts.spec import FORMAT, Spec
-from gptsmith import tidying
+from gptsmith import cleanup
 from runs.engine.models import Snapshot
-from tests.building import Chat, publish, work
 from tests.runs.test_api_keys import Api
-from tests.servers import call, say
+from tests.support.factories import Chat, publish, work
+from tests.support.servers import call, say
 
 LONG = "Be kind. " * 22_223
 
@@ -53,10 +53,10 @@ def test_a_draft_is_stored_once_and_its_prompts_can_still_be_read(owner, client,
     with gpt.editing() as draft:
         draft.instructions = "Changed since."
     assert f"{LONG}\n\nToday is" in client.get(f"/steps/{step.pk}/sent").text
-    tidying.tidy()
+    cleanup.tidy()
     assert Snapshot.objects.count() == 1
     client.delete(chat.path)
-    tidying.tidy()
+    cleanup.tidy()
     assert not Snapshot.objects.exists()
 
 
@@ -88,8 +88,10 @@ def test_changes_give_back_the_spec_that_they_were_taken_from(seed):
     chance = random.Random(seed)
     kinds = [["", "a", "ab", "b"], [[], [1], [1, 2], [2]], [None, {}, {"a": 1}], [False, True]]
     base, new = ({str(n): chance.choice(kinds[n % 4]) for n in range(12)} for _ in range(2))
-    assert changes.applied(base, changes.between(base, new)) == new
-    assert changes.applied({}, changes.between({}, new)) == new and not changes.between(new, new)
+    assert spec_changes.applied(base, spec_changes.between(base, new)) == new
+    assert spec_changes.applied(
+        {}, spec_changes.between({}, new)
+    ) == new and not spec_changes.between(new, new)
 
 
 def test_the_create_tab_does_not_replace_instructions_that_it_saw_part_of(owner, client, model):

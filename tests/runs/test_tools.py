@@ -6,11 +6,11 @@ import pytest
 
 from builder.functions.models import PrivateHost, Services
 from builder.providers.models import Connection
-from runs.tools import web
+from runs.tools.builtin import web
 from runs.tools.models import Memory
-from tests import samples
-from tests.building import Chat, offered, publish, statuses, told
-from tests.servers import Reply, call, calls, say
+from tests.support import sample_files
+from tests.support.factories import Chat, offered, publish, statuses, told
+from tests.support.servers import Reply, call, calls, say
 
 HTML = {"Content-Type": "text/html"}
 
@@ -57,7 +57,7 @@ def test_a_search_gives_citations_and_pages_to_browse(
         b"<title>All lamps</title><p>Dimmable <a href=care>Care</a>", headers=HTML
     )
     api.routes["/care"] = Reply(
-        samples.pdf(["Dust weekly"]), headers={"Content-Type": "application/pdf"}
+        sample_files.pdf(["Dust weekly"]), headers={"Content-Type": "application/pdf"}
     )
     model.will(call("web_search", query="lamps"), call("browse", url=f"{api.url}/lamps/"))
     model.will(call("browse", url=f"{api.url}/care"), say("Brass [1], dimmable [2]."))
@@ -169,7 +169,7 @@ def test_memories_are_one_persons_and_one_gpts(client, owner, model):
 
 @pytest.mark.parametrize("form", ["b64_json", "url"])
 def test_a_picture_is_drawn_stored_and_paid_for(client, owner, model, form, settings):
-    picture = samples.scan("A lamp", "PNG")
+    picture = sample_files.scan("A lamp", "PNG")
     Services.objects.create(image_connection=Connection.objects.get(), image_model="painter")
     drawn = {"b64_json": base64.b64encode(picture).decode(), "url": f"{model.url}/lamp"}
     model.routes["/v1/images/generations"] = Reply({"created": 1, "data": [{form: drawn[form]}]})

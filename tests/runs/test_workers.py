@@ -6,8 +6,8 @@ import threading
 
 import pytest
 
-from tests.running import Visitor, eventually
-from tests.servers import Reply, call, delta, say, stream
+from tests.support.product import Visitor, eventually
+from tests.support.servers import Reply, call, delta, say, stream
 
 
 @pytest.fixture(params=["in one process", "through redis"])

@@ -7,7 +7,7 @@ from django.conf import settings
 from django.db import migrations, models
 
 import builder.accounts.models
-import builder.ids
+import builder.lib.ids
 
 
 class Migration(migrations.Migration):
@@ -179,7 +179,7 @@ class Migration(migrations.Migration):
                 (
                     "id",
                     models.CharField(
-                        default=functools.partial(builder.ids.new_id, *("secret_",), **{}),
+                        default=functools.partial(builder.lib.ids.new_id, *("secret_",), **{}),
                         max_length=40,
                         primary_key=True,
                         serialize=False,

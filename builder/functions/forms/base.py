@@ -9,15 +9,15 @@ from django import forms
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext_lazy as _
 
-from builder import loop
 from builder.accounts.models import Asker
 from builder.accounts.requests import UserRequest
-from builder.functions import credentials, kinds, outbound
+from builder.functions import credentials, kinds
 from builder.functions.action import Action
-from builder.functions.addresses import Allowed
 from builder.functions.kinds import Caller
 from builder.functions.models import PrivateHost
 from builder.functions.schema import Auth, Function, check_header, check_url, origin
+from builder.lib import event_loop, outbound
+from builder.lib.addresses import Allowed
 
 AUTH_KINDS = {
     "none": _("None"),
@@ -189,7 +189,7 @@ class FunctionForm(forms.Form):
             return
         try:
             for url in {origin(url): url for _method, url in self._new_requests(function)}.values():
-                loop.submit(outbound.check_not_withheld(url, self.allowed)).result()
+                event_loop.submit(outbound.check_not_withheld(url, self.allowed)).result()
         except outbound.Failure as error:
             raise ValidationError(str(error)) from None
 

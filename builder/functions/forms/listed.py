@@ -9,16 +9,16 @@ from django.core.exceptions import ValidationError
 from django.http import QueryDict
 from django.utils.translation import gettext_lazy as _
 
-from builder import loop
-from builder.functions import mcp, oauth, outbound
+from builder.functions import mcp, oauth
 from builder.functions.action import Action
-from builder.functions.addresses import Allowed
 from builder.functions.forms import parameters
 from builder.functions.forms.base import FunctionForm, url_field
 from builder.functions.forms.choices import Choice, Decision, changes, choose, effect
 from builder.functions.openapi import document, stored
 from builder.functions.openapi.schemas import mapping
 from builder.functions.schema import McpServer, McpTool, OpenApi, Operation, origin
+from builder.lib import event_loop, outbound
+from builder.lib.addresses import Allowed
 
 # A longer document would make the text box slow, so it is kept unless another is given.
 LONGEST_SHOWN = 300_000
@@ -223,7 +223,7 @@ class McpForm(ListedForm):
             return await mcp.list_tools(self._server.url, await caller.credential(), caller.allowed)
 
         try:
-            return loop.submit(ask()).result()
+            return event_loop.submit(ask()).result()
         except outbound.Failure as error:
             raise ValidationError(str(error)) from None
         except oauth.SignInNeeded:
@@ -248,7 +248,7 @@ class McpForm(ListedForm):
 
 def _fetched(url: str, allowed: Allowed) -> tuple[str, str]:
     try:
-        reply = loop.submit(
+        reply = event_loop.submit(
             outbound.fetch(outbound.Request("GET", url), allowed, None, document.MOST_BYTES + 1)
         ).result()
     except outbound.Failure as error:

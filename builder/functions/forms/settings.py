@@ -9,12 +9,12 @@ from django import forms
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext_lazy as _
 
-from builder import loop
 from builder.accounts import vault
-from builder.functions import outbound, websearch
+from builder.functions import web_search
 from builder.functions.forms.base import url_field
 from builder.functions.models import Services
 from builder.functions.schema import origin
+from builder.lib import event_loop, outbound
 from builder.providers.forms import ConnectionField
 
 
@@ -70,12 +70,14 @@ class ServicesForm(forms.ModelForm):  # type: ignore[type-arg]
 
     def _try_search(self, cleaned: dict[str, Any]) -> None:
         cleaned["search_url"] = cleaned["search_url"].rstrip("/").removesuffix("/search")
-        url, before = cleaned["search_url"] or websearch.BRAVE_URL, self.instance.engine
+        url, before = cleaned["search_url"] or web_search.BRAVE_URL, self.instance.engine
         key = cleaned["key"] or (before.key if before and origin(before.url) == origin(url) else "")
         if cleaned["search"] == Services.Search.BRAVE and not key:
             raise ValidationError({"key": _("Brave needs an API key.")})
         try:
-            loop.submit(websearch.Engine(cleaned["search"], url, key).search("weather")).result()
+            event_loop.submit(
+                web_search.Engine(cleaned["search"], url, key).search("weather")
+            ).result()
         except outbound.Failure as error:
             raise ValidationError(str(error)) from None
         self.instance.sealed_search_key = vault.seal(key)

@@ -8,12 +8,12 @@ from urllib.parse import urljoin, urlsplit
 
 from django.utils.translation import gettext as _
 
-from builder import structured
 from builder.functions.names import wire_name
 from builder.functions.openapi.inputs import Inputs
 from builder.functions.openapi.schemas import Invalid, Schema, Schemas, listed, mapping, words
 from builder.functions.schema import PLACEHOLDER, Auth, Operation, check_url
-from builder.text import decode
+from builder.lib import safe_yaml
+from builder.lib.text import decode
 
 MOST_BYTES = 20 * 2**20
 MOST_OPERATIONS = 2000
@@ -39,7 +39,7 @@ def text_of(data: bytes) -> str:
 
 def read(text: str, base_url: str = "", source_url: str = "") -> Document:
     """`base_url` replaces the document's servers. Raises a ValueError that points at the fault."""
-    root = structured.parse(text)
+    root = safe_yaml.parse(text)
     version = str(mapping(root).get("openapi") or mapping(root).get("swagger"))
     if not version.startswith(("2", "3")):
         raise ValueError(_("It has no “openapi: 3.x” or “swagger: 2.0” at its top."))

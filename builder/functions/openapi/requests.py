@@ -8,11 +8,12 @@ from urllib.parse import quote, urlsplit
 
 from django.utils.translation import gettext as _
 
-from builder.functions import http, outbound
+from builder.functions import http
 from builder.functions.action import Action
 from builder.functions.openapi import styles
 from builder.functions.openapi.inputs import FORM, MULTIPART
 from builder.functions.schema import Auth, OpenApi, Operation, Place
+from builder.lib import outbound
 
 escape = partial(quote, safe="")
 # With allowReserved. What would end the value, or change it, is escaped all the same.

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 from django.utils.translation import gettext as _
 
-from builder.text import storable
+from builder.lib.text import storable
 
 Schema = dict[str, Any]
 

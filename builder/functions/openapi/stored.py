@@ -3,8 +3,8 @@
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 
-from builder import storage
-from builder.ids import new_id
+from builder.lib import storage
+from builder.lib.ids import new_id
 
 PREFIX = "openapi_"
 

@@ -6,7 +6,7 @@ from django.conf import settings
 from django.db import migrations, models
 
 import builder.gpts.models
-import builder.ids
+import builder.lib.ids
 
 
 class Migration(migrations.Migration):
@@ -23,7 +23,7 @@ class Migration(migrations.Migration):
                 (
                     "id",
                     models.CharField(
-                        default=functools.partial(builder.ids.new_id, *("asst_",), **{}),
+                        default=functools.partial(builder.lib.ids.new_id, *("asst_",), **{}),
                         max_length=40,
                         primary_key=True,
                         serialize=False,

@@ -2,8 +2,8 @@ from typing import Any
 
 from django.template import Library
 
-from builder.flows import diagram, words
-from builder.flows.steps import MOST_STEPS
+from builder.flows import diagram, labels
+from builder.flows.nodes import MOST_STEPS
 from builder.gpts.models import GPT
 
 register = Library()
@@ -18,4 +18,4 @@ def flow(gpt: GPT) -> dict[str, Any]:
 
 @register.filter
 def kind_of_step(kind: str) -> str:
-    return str(words.KINDS[kind])
+    return str(labels.KINDS[kind])

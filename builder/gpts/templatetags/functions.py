@@ -1,6 +1,6 @@
 from django import template
 
-from builder.gpts import scrubbing
+from builder.gpts.transfer import secret_removal
 
 register = template.Library()
-register.filter("missing_keys", scrubbing.missing_from)
+register.filter("missing_keys", secret_removal.missing_from)

@@ -5,15 +5,15 @@ from django.shortcuts import get_object_or_404, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from builder import jobs
 from builder.accounts.requests import UserRequest, refusal
 from builder.gpts import cleanup, editions
 from builder.gpts.models import GPT
 from builder.gpts.views.access import editable
 from builder.gpts.views.knowledge import CHANGED
-from builder.knowledge import formats, showing
+from builder.knowledge import formats, responses
 from builder.knowledge.models import Document
 from builder.knowledge.tasks import read_files
+from builder.lib import jobs
 
 
 def extracted(request: UserRequest, pk: str) -> HttpResponse:
@@ -42,7 +42,7 @@ def extracted(request: UserRequest, pk: str) -> HttpResponse:
 
 
 def download(request: UserRequest, pk: str) -> FileResponse:
-    return showing.download(_find(request, pk))
+    return responses.download(_find(request, pk))
 
 
 @require_POST

@@ -9,8 +9,8 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from builder.accounts.requests import UserRequest, refusal
-from builder.flows import words
-from builder.gpts import cleanup, pictures, switches
+from builder.flows import labels
+from builder.gpts import cleanup, pictures, tool_catalog
 from builder.gpts.forms import DraftForm, Stale
 from builder.gpts.views import knowledge, links
 from builder.gpts.views.access import editable
@@ -22,8 +22,8 @@ def editor(request: UserRequest, pk: str) -> HttpResponse:
     context = {
         "form": DraftForm(gpt),
         "formats": formats,
-        "rungs": words.RUNGS,
-        "switches": switches.of(gpt.spec),
+        "rungs": labels.RUNGS,
+        "switches": tool_catalog.of(gpt.spec),
         **knowledge.listing(gpt),
     }
     return render(request, "gpts/editor.html", context)

@@ -10,9 +10,9 @@ from django.utils.translation import gettext as _
 from django_htmx.http import reswap, trigger_client_event
 
 from builder.accounts.requests import UserRequest, refusal
-from builder.flows import diagram, editing, rules, words
+from builder.flows import diagram, forms, labels, rules
 from builder.flows.graph import Graph
-from builder.flows.steps import MOST_STEPS, QUESTION, Step
+from builder.flows.nodes import MOST_STEPS, QUESTION, Step
 from builder.gpts.models import GPT
 from builder.gpts.spec import Spec
 from builder.gpts.views.access import editable
@@ -24,10 +24,10 @@ def edit(request: UserRequest, pk: str) -> HttpResponse:
         raise Http404
     button = request.POST.get("button", "")
     try:
-        steps = editing.read(request.POST) if request.method == "POST" else gpt.spec.flow()
+        steps = forms.read(request.POST) if request.method == "POST" else gpt.spec.flow()
     except pydantic.ValidationError as error:
         return refusal(f"{error.errors()[0]['loc'][-1]}: {error.errors()[0]['msg']}")
-    editing.change(steps, button)
+    forms.change(steps, button)
     if len(steps) > MOST_STEPS:
         return refusal(_("A flow that is edited has at most 200 steps. Tick fewer operations."))
     if button not in ("save", "reset"):
@@ -68,18 +68,18 @@ def _dialog(request: UserRequest, gpt: GPT, steps: list[Step], faults: list[str]
         rows.append(
             {
                 "step": step,
-                "label": words.TEXTS.get(step.kind),
+                "label": labels.TEXTS.get(step.kind),
                 "results": [f"{{{{{name}}}}}" for name in [QUESTION, *names]],
                 "arguments": [(name, step.arguments.get(name, "")) for name in parameters],
                 "fields": "\n".join(f"{name}: {about}" for name, about in step.fields.items()),
             }
         )
     context = {
-        "rung": words.RUNGS[gpt.spec.architecture.kind][0],
+        "rung": labels.RUNGS[gpt.spec.architecture.kind][0],
         "rows": rows,
         "names": [step.name for step in steps],
         "tools": list(tools),
-        "words": words,
+        "words": labels,
         "faults": faults,
         "diagram": diagram.lay_out(steps) if steps else None,
         "fingerprint": request.POST.get("fingerprint") or _fingerprint(gpt.spec),

@@ -13,8 +13,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 from django_htmx.http import reswap, retarget, trigger_client_event
 
-from builder import loop
-from builder.accounts import address
+from builder.accounts import site_url
 from builder.accounts.requests import UserRequest
 from builder.functions import arguments, curl, kinds, oauth
 from builder.functions.forms.base import AuthForm, FunctionForm
@@ -26,6 +25,7 @@ from builder.gpts.forms import GptFunctionForm
 from builder.gpts.models import GPT
 from builder.gpts.spec import MOST_ACTIONS, MOST_FUNCTIONS
 from builder.gpts.views.access import editable
+from builder.lib import event_loop
 
 FORMS: dict[str, type[FunctionForm]] = {
     "http": HttpForm,
@@ -135,7 +135,7 @@ def _test(request: UserRequest, gpt: GPT, form: FunctionForm) -> HttpResponse:
     if mistakes:
         raise ValidationError(mistakes)
     started = time.monotonic()
-    outcome = loop.submit(form.caller(function).call(action, samples)).result()
+    outcome = event_loop.submit(form.caller(function).call(action, samples)).result()
     return _result(request, outcome=outcome, seconds=time.monotonic() - started)
 
 
@@ -157,7 +157,7 @@ def _fingerprint(function: Function | None) -> str:
 
 
 def _callback(request: UserRequest) -> dict[str, str]:
-    return {"callback": address.absolute(reverse("oauth_callback"), request)}
+    return {"callback": site_url.absolute(reverse("oauth_callback"), request)}
 
 
 def _dialog(request: UserRequest, kind: str, form: Any, **context: Any) -> HttpResponse:

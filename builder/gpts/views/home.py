@@ -6,12 +6,12 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRedirect
 
-from builder import jobs
 from builder.accounts.requests import UserRequest
 from builder.gpts import cleanup, examples
 from builder.gpts.models import GPT
 from builder.gpts.views.access import owned
 from builder.knowledge.tasks import read_files
+from builder.lib import jobs
 from builder.providers.models import Model
 
 

@@ -12,9 +12,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 from django_htmx.http import trigger_client_event
 
-from builder import jobs, text
 from builder.accounts.requests import UserRequest, refusal
-from builder.functions import outbound
 from builder.gpts import editions
 from builder.gpts.models import GPT
 from builder.gpts.views.access import editable
@@ -25,6 +23,7 @@ from builder.knowledge.models import Content, Document
 from builder.knowledge.problems import Unreadable, explain
 from builder.knowledge.search import search
 from builder.knowledge.tasks import read_files
+from builder.lib import jobs, outbound, text
 
 SHOWN = 100
 CHANGED = {"HX-Trigger": "close-dialog, indexing"}

@@ -9,7 +9,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from builder.accounts import address
+from builder.accounts import site_url
 from builder.accounts.models import User
 from builder.accounts.requests import UserRequest, refusal
 from builder.gpts.forms import LimitsForm
@@ -18,7 +18,7 @@ from builder.gpts.views.access import owned
 
 
 def sharing(request: UserRequest, gpt: GPT) -> dict[str, Any]:
-    site = address.absolute("/", request).rstrip("/")
+    site = site_url.absolute("/", request).rstrip("/")
     is_owner = gpt.owner_id == request.user.pk
     links = gpt.links.filter(revoked_at=None).order_by("pk") if is_owner else []
     return {

@@ -13,10 +13,10 @@ from django.db.models import Q, QuerySet, Sum
 from django.utils import timezone
 from numpy.typing import NDArray
 
-from builder import database
-from builder.jobs import Superseded
-from builder.knowledge.embedding import sources
+from builder.knowledge.embedding import embedders
 from builder.knowledge.models import WITHOUT_VECTORS, Content, Document, Index, Passage, Vectors
+from builder.lib import database
+from builder.lib.jobs import Superseded
 from builder.providers.errors import ModelError
 
 logger = logging.getLogger(__name__)
@@ -97,7 +97,7 @@ def text_of(passage: Passage) -> str:
 
 def _has_work(index: Index) -> bool:
     try:
-        source = sources.chosen(index)
+        source = embedders.chosen(index)
     except ModelError:
         return True
     if not source:
@@ -107,17 +107,17 @@ def _has_work(index: Index) -> bool:
     return index.space not in ("", source.space) or Content.objects.filter(WITHOUT_VECTORS).exists()
 
 
-def _lacks_model(source: object) -> TypeGuard[sources.BuiltIn]:
+def _lacks_model(source: object) -> TypeGuard[embedders.BuiltIn]:
     """Searches need it too, and a backup brings the vectors without it."""
     return (
-        isinstance(source, sources.BuiltIn)
+        isinstance(source, embedders.BuiltIn)
         and not source.folder.exists()
         and Passage.objects.exists()
     )
 
 
 def _work(index: Index, contents: QuerySet[Content]) -> None:
-    source = sources.chosen(index)
+    source = embedders.chosen(index)
     space = source.space if source else ""
     if index.space != space:
         with transaction.atomic():
@@ -152,7 +152,7 @@ def _stretch(entry: tuple[Content, range]) -> Q:
     return Q(pk__range=(entry[1][0], entry[1][-1]))
 
 
-def _collect(index: Index, calls: list[Future[list[sources.Vector]]]) -> NDArray[np.int8]:
+def _collect(index: Index, calls: list[Future[list[embedders.Vector]]]) -> NDArray[np.int8]:
     try:
         while wait(calls, timeout=1).not_done:
             index.keep_alive(0)
@@ -190,7 +190,7 @@ def _store(index: Index, batch: list[tuple[Content, range]], vectors: dict[int, 
     Index.changed()
 
 
-def _download(index: Index, source: sources.BuiltIn) -> None:
+def _download(index: Index, source: embedders.BuiltIn) -> None:
     index.report(downloading=True, percent=0)
     percent = 0
     with closing(source.fetch()) as messages:
@@ -205,7 +205,7 @@ def _download(index: Index, source: sources.BuiltIn) -> None:
 
 
 def _postpone(index: Index, problem: str, detail: str) -> None:
-    later = timezone.now() + sources.RETRY_AFTER
+    later = timezone.now() + embedders.RETRY_AFTER
     index.report(
         status=Index.Status.FAILED, problem=problem, detail=detail, downloading=False, due_at=later
     )

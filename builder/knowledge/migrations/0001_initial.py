@@ -5,7 +5,7 @@ import django.utils.timezone
 from django.conf import settings
 from django.db import migrations, models
 
-import builder.ids
+import builder.lib.ids
 
 
 class Migration(migrations.Migration):
@@ -23,7 +23,7 @@ class Migration(migrations.Migration):
                 (
                     "id",
                     models.CharField(
-                        default=functools.partial(builder.ids.new_id, *("vsfb_",), **{}),
+                        default=functools.partial(builder.lib.ids.new_id, *("vsfb_",), **{}),
                         max_length=40,
                         primary_key=True,
                         serialize=False,
@@ -93,7 +93,7 @@ class Migration(migrations.Migration):
                 (
                     "id",
                     models.CharField(
-                        default=functools.partial(builder.ids.new_id, *("file-",), **{}),
+                        default=functools.partial(builder.lib.ids.new_id, *("file-",), **{}),
                         max_length=40,
                         primary_key=True,
                         serialize=False,
@@ -205,7 +205,7 @@ class Migration(migrations.Migration):
                 (
                     "id",
                     models.CharField(
-                        default=functools.partial(builder.ids.new_id, *("vs_",), **{}),
+                        default=functools.partial(builder.lib.ids.new_id, *("vs_",), **{}),
                         max_length=40,
                         primary_key=True,
                         serialize=False,

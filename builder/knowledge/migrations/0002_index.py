@@ -2,7 +2,7 @@ from django.apps.registry import Apps
 from django.db import migrations
 from django.db.backends.base.schema import BaseDatabaseSchemaEditor
 
-# The terms are made by `builder.knowledge.terms`; FTS5 only has to split them at spaces.
+# The terms are made by `builder.knowledge.search_terms`; FTS5 only has to split them at spaces.
 INDEX = """
 CREATE VIRTUAL TABLE knowledge_terms USING fts5(
     terms, content='knowledge_passage', content_rowid='id', detail=none, columnsize=0,

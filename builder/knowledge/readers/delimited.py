@@ -8,9 +8,9 @@ from itertools import islice
 
 from builder.knowledge import tables
 from builder.knowledge.formats import MAX_BYTES
-from builder.knowledge.grids import Row
 from builder.knowledge.parts import File, Part
 from builder.knowledge.readers.plain import decode
+from builder.knowledge.table_detection import Row
 
 SEPARATORS = "\t;,|，"
 # One that is neither in a sentence nor in a number.

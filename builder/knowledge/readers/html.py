@@ -5,9 +5,9 @@ from urllib.parse import urljoin
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from builder.knowledge import grids, tables
+from builder.knowledge import table_detection, tables
 from builder.knowledge.parts import File, Part
-from builder.knowledge.readers import raised
+from builder.knowledge.readers import superscripts
 from builder.knowledge.readers.markdown import sections
 from builder.knowledge.readers.plain import decode
 
@@ -39,7 +39,7 @@ def text_of(page: LexborHTMLParser) -> str:
     """What a reader sees, without the menus, and with Markdown for headings, lists and tables."""
     title = node.text(strip=True) if (node := page.css_first("head title")) else ""
     _drop_hidden(page)
-    body = raised.marked(_inside(page.body)) if page.body else ""
+    body = superscripts.marked(_inside(page.body)) if page.body else ""
     # A title alone is what is left of a page that scripts would have drawn.
     return f"{title}\n\n{body}".strip() if body and title not in body else body
 
@@ -88,9 +88,9 @@ def _write(node: LexborNode, out: list[str]) -> None:
     elif tag == "img":
         out.append(f" {node.attributes.get('alt') or ''} ")
     elif tag in ("sup", "sub"):
-        out.append(raised.UP if tag == "sup" else raised.DOWN)
+        out.append(superscripts.UP if tag == "sup" else superscripts.DOWN)
         _write_children(node, out)
-        out.append(raised.END)
+        out.append(superscripts.END)
     elif tag in ("del", "s", "strike"):
         out.append(f"~~{_inside(node)}~~")
     else:
@@ -117,7 +117,7 @@ def _cell(cell: LexborNode) -> str:
         text = re.sub(r"(?m)^#{1,6} ", "", text)
     if not text and (icon := cell.css_first("[aria-label], [title], svg title")):
         text = icon.attributes.get("aria-label") or icon.attributes.get("title") or icon.text()
-    return " ".join(raised.marked(text).split())
+    return " ".join(superscripts.marked(text).split())
 
 
 def _table(table: LexborNode) -> str:
@@ -140,7 +140,7 @@ def _table(table: LexborNode) -> str:
     for top, left, bottom, right in spans:
         for cells in grid[top : bottom + 1]:
             cells += [""] * (right + 1 - len(cells))
-        grids.merge(grid, top, left, bottom, right)
+        table_detection.merge(grid, top, left, bottom, right)
     captions = [_inside(caption) for caption in table.css("caption")]
     return "\n\n".join([*captions, tables.markdown(grid)])
 

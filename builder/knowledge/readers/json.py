@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from builder.knowledge.parts import File, Part
 from builder.knowledge.readers import plain
-from builder.text import unescape_json
+from builder.lib.text import unescape_json
 
 
 def read(file: File) -> Iterator[Part]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from selectolax.lexbor import LexborHTMLParser
 
-import builder.text
+import builder.lib.text
 from builder.knowledge.parts import File, Part
 from builder.knowledge.problems import Unreadable
 from builder.knowledge.readers import html
@@ -20,7 +20,9 @@ def read(file: File) -> Iterator[Part]:
             # Word declares us-ascii or "unicode", whatever it then writes.
             is_utf8 = part.get_content_charset() == "utf-8"
             try:
-                page, _ = builder.text.decode(data, file.encoding or ("utf-8" if is_utf8 else ""))
+                page, _ = builder.lib.text.decode(
+                    data, file.encoding or ("utf-8" if is_utf8 else "")
+                )
             except ValueError:
                 raise Unreadable("encoding") from None
             pages.append(html.text_of(LexborHTMLParser(page)))

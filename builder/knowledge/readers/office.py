@@ -7,10 +7,10 @@ from io import BytesIO
 import anydoc
 from PIL import Image
 
-from builder.knowledge import grids, ocr, tables
+from builder.knowledge import ocr, table_detection, tables
 from builder.knowledge.parts import File, Part
 from builder.knowledge.problems import Unreadable
-from builder.knowledge.readers import package, raised
+from builder.knowledge.readers import package, superscripts
 from builder.knowledge.readers.markdown import sections
 
 SMALLEST_PICTURE = 100
@@ -46,7 +46,7 @@ class Writer:
         self._length = 0
 
     def write(self, blocks: list[anydoc.Block], between: str = "\n\n") -> str:
-        return raised.marked(between.join(filter(str.strip, map(self._block, blocks))))
+        return superscripts.marked(between.join(filter(str.strip, map(self._block, blocks))))
 
     def scans(self) -> Iterator[Part]:
         """What OCR reads in the pictures since the last call, if there was little else."""
@@ -112,7 +112,9 @@ class Writer:
         for top, row in enumerate(slots):
             for left, cell in enumerate(row):
                 if cell and cell.row_span * cell.col_span > 1:
-                    grids.merge(rows, top, left, top + cell.row_span - 1, left + cell.col_span - 1)
+                    table_detection.merge(
+                        rows, top, left, top + cell.row_span - 1, left + cell.col_span - 1
+                    )
         return tables.markdown(rows)
 
 

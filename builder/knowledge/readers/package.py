@@ -7,9 +7,9 @@ from contextlib import suppress
 from html import unescape
 from io import BytesIO
 
-from builder.knowledge.readers import raised
+from builder.knowledge.readers import superscripts
 
-UP, DOWN, END = (mark.encode() for mark in (raised.UP, raised.DOWN, raised.END))
+UP, DOWN, END = (mark.encode() for mark in (superscripts.UP, superscripts.DOWN, superscripts.END))
 WORD_TEXT = re.compile(rb"(<w:t(?: [^>]*)?(?<!/)>)([^<]*)")
 # A run's properties, and what follows them up to its end or to a text box inside it.
 WORD_RUN = re.compile(
@@ -44,7 +44,9 @@ def margins(data: bytes) -> str:
                 xml = re.sub(rb"<w:(?:p?tab|br)\b[^>]*>", b"<w:t> </w:t>", source.read(name))
                 for paragraph in re.split(rb"</w:p>|<w:txbxContent", xml):
                     text = b"".join(text for _, text in WORD_TEXT.findall(paragraph))
-                    lines.append(raised.marked(unescape(text.decode(errors="replace"))).strip())
+                    lines.append(
+                        superscripts.marked(unescape(text.decode(errors="replace"))).strip()
+                    )
     return "\n".join(line for line in dict.fromkeys(lines) if not re.fullmatch(r"\d{0,3}", line))
 
 

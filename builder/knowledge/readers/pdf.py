@@ -11,7 +11,7 @@ from PIL import Image
 
 from builder.knowledge import ocr
 from builder.knowledge.formats import MAX_PAGES
-from builder.knowledge.glyphs import skeleton
+from builder.knowledge.normalize import skeleton
 from builder.knowledge.parts import File, Part
 from builder.knowledge.problems import Unreadable
 

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-import builder.text
+import builder.lib.text
 from builder.knowledge.parts import File, Part
 from builder.knowledge.problems import Unreadable
 
@@ -24,7 +24,7 @@ def parts(text: str) -> Iterator[Part]:
 
 def decode(file: File) -> str:
     try:
-        decoded, file.encoding = builder.text.decode(file.path.read_bytes(), file.encoding)
+        decoded, file.encoding = builder.lib.text.decode(file.path.read_bytes(), file.encoding)
     except ValueError:
         raise Unreadable("encoding" if file.suffix else "unsupported") from None
     return decoded

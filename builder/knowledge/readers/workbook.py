@@ -7,10 +7,10 @@ from typing import Any
 
 import python_calamine as calamine
 
-from builder.knowledge import grids, tables
-from builder.knowledge.grids import Row
+from builder.knowledge import table_detection, tables
 from builder.knowledge.parts import File, Part
 from builder.knowledge.problems import Unreadable
+from builder.knowledge.table_detection import Row
 
 # In a workbook's styles: a percentage, or leading zeros as in a postcode.
 TELLING_FORMAT = re.compile(rb'numFmtId="(9|10)"|formatCode="([^"]*%[^"]*|00+)"')
@@ -30,7 +30,7 @@ def read(file: File) -> Iterator[Part]:
             file.hidden_sheets.append(about.name)
             continue
         rows = _rows(book, about.name, shown.get(about.name, {}))
-        for table in grids.side_by_side(rows):
+        for table in table_detection.side_by_side(rows):
             for part in tables.sheet(table, about.name):
                 reached = int(part.rows.partition("–")[0] or 0) / len(rows)
                 part.done = (number + reached) / len(sheets)
@@ -51,7 +51,7 @@ def _rows(
         cells[row][column] = text
     for (top, left), (bottom, right) in merged:
         if top < len(cells) and left < len(cells[top]):
-            grids.merge(cells, top, left, bottom, right)
+            table_detection.merge(cells, top, left, bottom, right)
     return [Row(number, row) for number, row in enumerate(cells, 1)]
 
 

@@ -2,8 +2,8 @@ import functools
 
 from django.db import migrations, models
 
-import builder.ids
 import builder.ledger.models
+import builder.lib.ids
 
 
 class Migration(migrations.Migration):
@@ -18,7 +18,7 @@ class Migration(migrations.Migration):
                 (
                     "id",
                     models.CharField(
-                        default=functools.partial(builder.ids.new_id, *("",), **{}),
+                        default=functools.partial(builder.lib.ids.new_id, *("",), **{}),
                         max_length=40,
                         primary_key=True,
                         serialize=False,
@@ -46,7 +46,7 @@ class Migration(migrations.Migration):
                 (
                     "id",
                     models.CharField(
-                        default=functools.partial(builder.ids.new_id, *("",), **{}),
+                        default=functools.partial(builder.lib.ids.new_id, *("",), **{}),
                         max_length=40,
                         primary_key=True,
                         serialize=False,

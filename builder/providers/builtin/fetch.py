@@ -12,7 +12,7 @@ from huggingface_hub import hf_hub_download
 from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError
 from tqdm import tqdm  # type: ignore[import-untyped]
 
-from builder import child
+from builder.lib import child_process
 from builder.providers.builtin.convert import convert
 
 DOWNLOAD_SHARE = 85
@@ -47,7 +47,7 @@ def fetch(repo: str, files: list[str], target: Path, report: Callable[[int], Non
 
 
 def main() -> None:
-    orders, send = child.begin()
+    orders, send = child_process.begin()
     order = next(orders)
     try:
         target = Path(order["target"])

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import xllamacpp
 
-from builder import child
+from builder.lib import child_process
 
 
 def main() -> None:
-    orders, send = child.begin()
+    orders, send = child_process.begin()
     order = next(orders)
     weights = Path(order["path"])
     params = xllamacpp.CommonParams()

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from django.utils.translation import gettext as _
 
-from builder.child import Child
+from builder.lib.child_process import Child
 from builder.providers.errors import ModelError
 
 LOAD_SECONDS = 300

@@ -5,7 +5,7 @@ from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
-from gptsmith.backups import making
+from gptsmith.backups import create
 
 
 class Command(BaseCommand):
@@ -17,7 +17,7 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, file: Path, **options: Any) -> None:
         try:
-            making.back_up(settings.DATA_DIR, file)
+            create.back_up(settings.DATA_DIR, file)
         except ValidationError as error:
             raise CommandError(error.messages[0]) from None
         self.stdout.write(f"Wrote {file}, from {settings.DATA_DIR}.")

@@ -9,16 +9,17 @@ from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.db.models import QuerySet
 from django.urls import reverse
 
-from builder.accounts import address
+from builder.accounts import site_url
 from builder.accounts.models import User
-from builder.gpts import cleanup, exporting, importing
+from builder.gpts import cleanup
 from builder.gpts.models import GPT
+from builder.gpts.transfer import exporter, importer
 from builder.knowledge import ingest
 from builder.knowledge.embedding import vectors
 from builder.knowledge.models import Document
 from builder.providers.models import Connection
-from gptsmith.backups import making
-from runs.checks import comparing
+from gptsmith.backups import create
+from runs.checks import runner
 from runs.checks.models import Comparison
 
 
@@ -54,7 +55,7 @@ class Command(BaseCommand):
             raise CommandError("\n".join(error.messages)) from None
 
     def _import(self, path: Path, owner: str, share: bool) -> None:
-        gpt, notes = importing.import_gpt(path, User.objects.named(owner))
+        gpt, notes = importer.import_gpt(path, User.objects.named(owner))
         documents = self._indexed(gpt)
         # The interpreter can use a file that has no text.
         needed = documents.exclude(pk__in=gpt.spec.interpreter_files).select_related("content")
@@ -65,11 +66,11 @@ class Command(BaseCommand):
             self.stdout.write(note)
         gpt.publish()
         page = gpt.links.create().path if share else reverse("chat", args=[gpt.pk])
-        self.stdout.write(json.dumps({"id": gpt.pk, "url": address.absolute(page)}))
+        self.stdout.write(json.dumps({"id": gpt.pk, "url": site_url.absolute(page)}))
 
     def _export(self, gpt: GPT, path: Path) -> None:
-        with making.writing(path) as file:
-            exporting.export((gpt.published or gpt).spec, gpt.owner_id, file)
+        with create.writing(path) as file:
+            exporter.export((gpt.published or gpt).spec, gpt.owner_id, file)
         self.stdout.write(f"Wrote {path}")
 
     def _indexed(self, gpt: GPT) -> QuerySet[Document]:
@@ -81,9 +82,9 @@ class Command(BaseCommand):
 
     def _check(self, gpt: GPT) -> None:
         self._indexed(gpt)
-        comparison = comparing.begin(gpt, [gpt.spec], 1, is_gate=True)
+        comparison = runner.begin(gpt, [gpt.spec], 1, is_gate=True)
         while waiting := Comparison.objects.filter(pk=comparison.pk).exclude(due_at=None).first():
-            comparing.work(waiting)
+            runner.work(waiting)
             time.sleep(0.05)
         trials = list(comparison.trials.all())
         for trial in trials:

@@ -2,7 +2,7 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
-from builder.accounts import address
+from builder.accounts import site_url
 from builder.accounts.models import User
 
 
@@ -19,4 +19,4 @@ class Command(BaseCommand):
         except User.DoesNotExist:
             names = ", ".join(User.objects.values_list("username", flat=True)[:20]) or "none"
             raise CommandError(f"There is no user {user}. The users are: {names}") from None
-        self.stdout.write(address.absolute(person.password_reset_path()))
+        self.stdout.write(site_url.absolute(person.password_reset_path()))

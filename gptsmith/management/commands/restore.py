@@ -5,7 +5,7 @@ from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
-from gptsmith.backups import restoring
+from gptsmith.backups import restore
 
 
 class Command(BaseCommand):
@@ -18,7 +18,7 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, file: Path, overwrite: bool, **options: Any) -> None:
         try:
-            restoring.restore(settings.DATA_DIR, file, overwrite)
+            restore.restore(settings.DATA_DIR, file, overwrite)
         except ValidationError as error:
             raise CommandError(error.messages[0]) from None
         self.stdout.write(f"Restored {file}")

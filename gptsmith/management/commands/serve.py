@@ -11,12 +11,12 @@ from django.conf import settings
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.urls import reverse
 
-from builder import child
-from builder.accounts import address
+from builder.accounts import site_url
 from builder.accounts.models import Invitation, User
+from builder.lib import child_process
 from builder.providers.models import Connection
-from gptsmith import lifetime
-from gptsmith.worker import Worker
+from gptsmith.server import shutdown
+from gptsmith.server.worker import Worker
 from runs.engine import live
 
 
@@ -54,14 +54,14 @@ class Command(BaseCommand):
         site.start()
 
         def wind_down() -> None:
-            server.should_exit, deadline = True, time.monotonic() + lifetime.GRACE_SECONDS
+            server.should_exit, deadline = True, time.monotonic() + shutdown.GRACE_SECONDS
             if worker:
-                worker.finish_steps(lifetime.GRACE_SECONDS)
+                worker.finish_steps(shutdown.GRACE_SECONDS)
             # With no other worker, an answer that is still open now has nobody to finish it.
             site.join(max(deadline - time.monotonic(), 0) if settings.REDIS_URL else 2)
 
         threads = [site, worker.thread] if worker else [site]
-        lifetime.live(lambda: all(t.is_alive() for t in threads), wind_down, self._welcome)
+        shutdown.live(lambda: all(t.is_alive() for t in threads), wind_down, self._welcome)
 
     def _remember_address(self, host: str, port: int) -> None:
         if host in ("0.0.0.0", "::"):
@@ -70,16 +70,18 @@ class Command(BaseCommand):
                 self.stdout.write("Set GPTSMITH_URL to the address that other computers will use.")
         host = f"[{host}]" if ":" in host else host
         settings.ALLOWED_HOSTS.append(host)
-        address.remember(settings.PUBLIC_URL or f"http://{host}:{port}")
+        site_url.remember(settings.PUBLIC_URL or f"http://{host}:{port}")
 
     def _welcome(self) -> None:
-        self.stdout.write(f"GPTsmith is running at {address.absolute('/')} (Ctrl-C stops it)")
+        self.stdout.write(f"GPTsmith is running at {site_url.absolute('/')} (Ctrl-C stops it)")
         self.stdout.write(f"Its data is in {settings.DATA_DIR}")
         if not User.objects.active_admins().exists():
-            link = address.absolute(reverse("join", args=[Invitation.objects.for_first_admin()]))
+            link = site_url.absolute(reverse("join", args=[Invitation.objects.for_first_admin()]))
             self.stdout.write(f"Create the admin account with this one-time link:\n{link}")
             if _has_screen():
-                threading.Thread(target=child.open_browser, args=(link,), daemon=True).start()
+                threading.Thread(
+                    target=child_process.open_browser, args=(link,), daemon=True
+                ).start()
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -3,8 +3,8 @@ from typing import Any
 from django.conf import settings
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
-from gptsmith import lifetime
-from gptsmith.worker import Worker
+from gptsmith.server import shutdown
+from gptsmith.server.worker import Worker
 from runs.engine import live
 
 EVERY = ",".join(settings.QUEUES)
@@ -26,8 +26,8 @@ class Command(BaseCommand):
         if unknown := set(wanted := queues.replace(",", " ").split()) - set(settings.QUEUES):
             raise CommandError(f"There is no queue {min(unknown)}. Choose from {EVERY}.")
         worker = Worker(wanted or list(settings.QUEUES))
-        lifetime.live(
+        shutdown.live(
             worker.thread.is_alive,
-            lambda: worker.finish_steps(lifetime.GRACE_SECONDS),
+            lambda: worker.finish_steps(shutdown.GRACE_SECONDS),
             lambda: self.stdout.write("The worker is running (Ctrl-C stops it)"),
         )

@@ -4,7 +4,7 @@ import django.db.models.deletion
 import django.utils.timezone
 from django.db import migrations, models
 
-import builder.ids
+import builder.lib.ids
 
 
 class Migration(migrations.Migration):
@@ -21,7 +21,7 @@ class Migration(migrations.Migration):
                 (
                     "id",
                     models.CharField(
-                        default=functools.partial(builder.ids.new_id, *("resp_",), **{}),
+                        default=functools.partial(builder.lib.ids.new_id, *("resp_",), **{}),
                         max_length=40,
                         primary_key=True,
                         serialize=False,

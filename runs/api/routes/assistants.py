@@ -4,16 +4,16 @@ from django.db import transaction
 from ninja import Query, Router
 from pydantic import Field
 
-from builder.flows.steps import MOST_ROUNDS, Architecture
+from builder.flows.nodes import MOST_ROUNDS, Architecture
 from builder.gpts import cleanup
 from builder.gpts import spec as limits
 from builder.gpts.models import GPT
 from builder.gpts.spec import Spec
 from runs.api import resources, tools
-from runs.api.access import Caller, Request, find
+from runs.api.auth import Caller, Request, find
 from runs.api.errors import Refused
+from runs.api.schemas import Json, Metadata, Paging, deleted, seconds
 from runs.api.tools import Format, Sampling, Tools
-from runs.api.wire import Json, Metadata, Paging, deleted, seconds
 
 router = Router()
 

@@ -9,22 +9,22 @@ from django.http import HttpResponseBase
 from ninja import Router
 from pydantic import BaseModel, Field
 
-from builder import sql
 from builder.gpts.models import GPT
-from builder.ids import new_id
-from builder.providers.tuning import Tuning
-from runs.api import inputs, items, running, tasks, tools
-from runs.api.access import Caller, Request
+from builder.lib import sql
+from builder.lib.ids import new_id
+from builder.providers.model_settings import Tuning
+from runs.api import inputs, items, run_control, tasks, tools
+from runs.api.auth import Caller, Request
 from runs.api.errors import Refused
-from runs.api.following import Events, Follower, event
 from runs.api.inputs import Enclosed, Given
 from runs.api.routes.threads import ImageUrlPart, TextPart
+from runs.api.schemas import Body, Count, Json, seconds, usage
+from runs.api.streaming import Events, Follower, event
 from runs.api.tools import Choice, Format, FunctionTool, Labelled
 from runs.api.transcript import Call, Part, Transcript
-from runs.api.wire import Body, Count, Json, seconds, usage
-from runs.engine import loading, prompt
+from runs.engine import prompt, queries
 from runs.engine.models import Conversation, Message, Run, Step
-from runs.engine.terms import Terms
+from runs.engine.options import Terms
 
 router = Router()
 
@@ -139,9 +139,9 @@ def create_completion(request: Request, body: NewCompletion) -> Json | HttpRespo
 
 def begin(caller: Caller, body: NewCompletion) -> tuple[Follower, Transcript]:
     caller, gpt = caller.naming(body.end_user), caller.model(body.model)
-    running.admit(caller)
-    spec = running.spec_of(gpt)
-    running.add_functions(spec, [tool.function for tool in body.tools])
+    run_control.admit(caller)
+    spec = run_control.spec_of(gpt)
+    run_control.add_functions(spec, [tool.function for tool in body.tools])
     tools.tune(spec, body.given())
     given = [new for message in body.messages for new in message.read()]
     terms = Terms(
@@ -150,14 +150,14 @@ def begin(caller: Caller, body: NewCompletion) -> tuple[Follower, Transcript]:
         streamed=body.stream,
     )
     with inputs.staged(caller, given), transaction.atomic():
-        run = running.waiting_for(caller, gpt, given)
+        run = run_control.waiting_for(caller, gpt, given)
         if run and not run.responses.exists():
-            running.resume(caller, run, gpt, given, spec, terms, "messages")
+            run_control.resume(caller, run, gpt, given, spec, terms, "messages")
         else:
-            conversation = running.conversation_for(caller, "chain_", stored=False)
+            conversation = run_control.conversation_for(caller, "chain_", stored=False)
             inputs.append(conversation, None, given)
-            running.check_history(conversation, spec, "messages")
-            run = running.start(caller, conversation, gpt, spec, terms, {})
+            run_control.check_history(conversation, spec, "messages")
+            run = run_control.start(caller, conversation, gpt, spec, terms, {})
         first = Transcript(run, caller.whole, terms.since)
     follower = Follower(caller, run, terms.since)
     follower.finally_ = partial(_leave, run)
@@ -237,7 +237,7 @@ class Chunks:
 
 def _leave(run: Run) -> None:
     """One that waits only for the client's functions stays, so that its work is not done twice."""
-    if not (now := loading.run(run.pk)):
+    if not (now := queries.run(run.pk)):
         return
     if now.status not in Run.OPEN:
         # The sweep deletes many at once for the price of one.
@@ -245,7 +245,7 @@ def _leave(run: Run) -> None:
         return
     waits = set(run.steps.filter(status__in=Step.ASKING).values_list("status", flat=True))
     if waits != {Step.Status.ASKED}:
-        running.forget(run, wipe=False)
+        run_control.forget(run, wipe=False)
 
 
 def _met_stop_at_once(seen: Transcript) -> bool:

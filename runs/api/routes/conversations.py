@@ -3,14 +3,14 @@
 from django.db import transaction
 from ninja import Query, Router
 
-from runs.api import inputs, items, running, transcript
-from runs.api.access import Caller, Request
+from runs.api import inputs, items, run_control, transcript
+from runs.api.auth import Caller, Request
 from runs.api.errors import Refused
 from runs.api.items import Items
 from runs.api.response_objects import conversation_items
+from runs.api.schemas import Body, Json, Paging, Tagged, deleted, listing, one_of, seconds
 from runs.api.transcript import Transcript
-from runs.api.wire import Body, Json, Paging, Tagged, deleted, listing, one_of, seconds
-from runs.engine import control, loading
+from runs.engine import commands, queries
 from runs.engine.models import Conversation, Run
 
 router = Router()
@@ -30,7 +30,9 @@ def create_conversation(request: Request, body: NewConversation = NewConversatio
         inputs.staged(request.auth, given := items.read(request.auth, body.items)),
         transaction.atomic(),
     ):
-        conversation = running.conversation_for(request.auth, "conv_", {"metadata": body.metadata})
+        conversation = run_control.conversation_for(
+            request.auth, "conv_", {"metadata": body.metadata}
+        )
         inputs.append(conversation, None, given)
     return _shown(conversation)
 
@@ -50,7 +52,7 @@ def update_conversation(request: Request, conversation_id: str, body: Tagged) ->
 
 @router.delete("/conversations/{conversation_id}")
 def delete_conversation(request: Request, conversation_id: str) -> Json:
-    control.delete(request.auth.thread(conversation_id, "conv_"))
+    commands.delete(request.auth.thread(conversation_id, "conv_"))
     return deleted(conversation_id, "conversation.deleted")
 
 
@@ -61,11 +63,11 @@ def create_items(request: Request, conversation_id: str, body: NewItems) -> Json
         inputs.staged(request.auth, given := items.read(request.auth, body.items)),
         transaction.atomic(),
     ):
-        running.hold(conversation, Run.WORKING)
+        run_control.hold(conversation, Run.WORKING)
         rest, outputs = given, []
-        if waiting := running.waiting_in(conversation):
-            answered = {pk.replace("call_", "fco_") for pk in running.asking(waiting)}
-            rest = running.close(request.auth, waiting, given, "items")
+        if waiting := run_control.waiting_in(conversation):
+            answered = {pk.replace("call_", "fco_") for pk in run_control.asking(waiting)}
+            rest = run_control.close(request.auth, waiting, given, "items")
             outputs = [i for i in _items(request.auth, conversation_id) if i["id"] in answered]
         rows = inputs.append(conversation, conversation.leaf_id, rest)
     return listing([*outputs, *map(items.shown, rows)])
@@ -86,12 +88,12 @@ def get_item(request: Request, conversation_id: str, item_id: str) -> Json:
 def delete_item(request: Request, conversation_id: str, item_id: str) -> Json:
     conversation = request.auth.thread(conversation_id, "conv_")
     item = get_item(request, conversation_id, item_id)
-    waiting = running.waiting_in(conversation)
-    if waiting and item.get("call_id") in running.asking(waiting):
-        running.settle(request.auth, waiting)
-        control.stop(waiting)
+    waiting = run_control.waiting_in(conversation)
+    if waiting and item.get("call_id") in run_control.asking(waiting):
+        run_control.settle(request.auth, waiting)
+        commands.stop(waiting)
         return _shown(conversation)
-    running.hold(conversation)
+    run_control.hold(conversation)
     if message := conversation.messages.filter(pk=item_id, run=None).first():
         inputs.remove(message)
     elif item["type"] != "message":
@@ -116,7 +118,7 @@ def _items(caller: Caller, pk: str) -> list[Json]:
     conversation = caller.thread(pk, "conv_")
     return [
         item
-        for m in loading.branch(conversation, conversation.leaf_id)
+        for m in queries.branch(conversation, conversation.leaf_id)
         for item in (
             conversation_items(Transcript(m.run, caller.whole)) if m.has_run else [items.shown(m)]
         )

@@ -9,13 +9,13 @@ from django.utils import timezone
 from ninja import File, Form, Query, Router, UploadedFile
 from pydantic import BaseModel, Field
 
-from builder import jobs
 from builder.knowledge.models import Document
 from builder.knowledge.tasks import read_files
+from builder.lib import jobs
 from runs.api import tasks
-from runs.api.access import Caller, Request, find
+from runs.api.auth import Caller, Request, find
 from runs.api.errors import Refused
-from runs.api.wire import Json, Paging, deleted, seconds
+from runs.api.schemas import Json, Paging, deleted, seconds
 from runs.engine.models import Attachment
 
 MADE = "assistants_output"

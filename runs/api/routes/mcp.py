@@ -8,13 +8,13 @@ from builder.gpts import editions
 from builder.gpts.spec import Spec
 from builder.knowledge.search import search
 from builder.knowledge.stores import documents_in
-from runs.api import running
-from runs.api.access import Caller, Request
+from runs.api import run_control
+from runs.api.auth import Caller, Request
 from runs.api.errors import Refused
 from runs.api.routes import completions
-from runs.api.wire import Json
+from runs.api.schemas import Json
 from runs.engine.budget import Limited
-from runs.tools.tool import offer
+from runs.tools.base import offer
 
 VERSIONS = ("2025-11-25", "2025-06-18", "2025-03-26")
 UNKNOWN_METHOD, INVALID_PARAMS = -32601, -32602
@@ -31,7 +31,7 @@ class Rpc(BaseModel):
 @router.post("/mcp/{model}")
 def mcp(request: Request, model: str, body: Rpc) -> Json | HttpResponse:
     caller, params = request.auth, body.params or {}
-    spec = running.spec_of(gpt := caller.model(model))
+    spec = run_control.spec_of(gpt := caller.model(model))
     if body.id is None or not body.method:
         return HttpResponse(status=202)
     tools, reply = _tools(spec, caller.edits(gpt)), {"jsonrpc": "2.0", "id": body.id}
@@ -85,7 +85,7 @@ def _ask(caller: Caller, model: str, question: str) -> str:
     body = completions.NewCompletion(model=model, messages=[message])
     seen = completions.begin(caller, body)[0].wait()
     if calls := completions.calls_of(seen):
-        running.forget(seen.run, wipe=False)
+        run_control.forget(seen.run, wipe=False)
         function = calls[0]["function"]
         raise Refused(
             f"It needs {function['name']} {function['arguments']}, which MCP cannot give."

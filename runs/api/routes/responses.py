@@ -11,20 +11,20 @@ from pydantic import Field
 from builder.gpts.models import GPT
 from builder.gpts.spec import Spec
 from builder.knowledge.filters import Filter
-from runs.api import history, inputs, items, running, tools
-from runs.api.access import Caller, Request, find, find_all
+from runs.api import history, inputs, items, run_control, tools
+from runs.api.auth import Caller, Request, find, find_all
 from runs.api.errors import Refused, unsupported
-from runs.api.following import Follower
 from runs.api.inputs import Given
 from runs.api.items import Items
 from runs.api.models import Response
 from runs.api.response_objects import ResponseEvents, response_object
+from runs.api.schemas import Body, Count, Json, Paging, Tagged, deleted
+from runs.api.streaming import Follower
 from runs.api.tools import Definition, PlainFormat, Results, Sampling, Shape
 from runs.api.transcript import APPROVAL, Transcript
-from runs.api.wire import Body, Count, Json, Paging, Tagged, deleted
-from runs.engine import control
+from runs.engine import commands
 from runs.engine.models import Conversation, Message, Run
-from runs.engine.terms import Terms
+from runs.engine.options import Terms
 
 router = Router()
 
@@ -111,7 +111,7 @@ class NewResponse(Sampling, Tagged, tools.Labelled):
 @router.post("/responses")
 def create_response(request: Request, body: NewResponse) -> Json | HttpResponseBase:
     caller, gpt = request.auth.naming(body.end_user), request.auth.model(body.model)
-    running.admit(caller)
+    run_control.admit(caller)
     if body.conversation and body.previous_response_id:
         raise Refused("Give 'conversation' or 'previous_response_id', not both.", "conversation")
     if not body.store and (body.background or body.conversation):
@@ -125,9 +125,9 @@ def create_response(request: Request, body: NewResponse) -> Json | HttpResponseB
         first = _seen(caller, response)
     follower = Follower(caller, response.run, response.since)
     if not body.store:
-        follower.finally_ = partial(running.forget, response.run, wipe=True)
+        follower.finally_ = partial(run_control.forget, response.run, wipe=True)
     elif not body.background:
-        follower.finally_ = partial(running.abandon, response.run, response.since)
+        follower.finally_ = partial(run_control.abandon, response.run, response.since)
     if body.stream:
         return follower.stream(ResponseEvents(response), first)
     return response_object(response, first if body.background else follower.wait())
@@ -143,7 +143,7 @@ def get_response(
         raise unsupported("starting_after" if "starting_after" in request.GET else "stream")
     response.echo["include"] += request.GET.getlist("include[]")
     if stream:
-        running.admit(request.auth)
+        run_control.admit(request.auth)
         return Follower(request.auth, response.run, response.since).stream(
             ResponseEvents(response), seen
         )
@@ -154,7 +154,7 @@ def get_response(
 def cancel_response(request: Request, response_id: str) -> Json:
     response = _find(request.auth, response_id)
     if response.run.working and not response.settled:
-        control.stop(response.run)
+        commands.stop(response.run)
         return response_object(
             response, Follower(request.auth, response.run, response.since).wait()
         )
@@ -170,7 +170,7 @@ def delete_response(request: Request, response_id: str) -> Json:
     if not (
         conversation.pk.startswith("conv_") or conversation.runs.exclude(responses=None).exists()
     ):
-        control.delete(conversation)
+        commands.delete(conversation)
     return deleted(response_id, "response")
 
 
@@ -194,26 +194,28 @@ def _begin(caller: Caller, gpt: GPT, body: NewResponse, given: list[Given]) -> R
     )
     conversation = _conversation(caller, body)
     if conversation:
-        waiting = running.waiting_in(conversation)
+        waiting = run_control.waiting_in(conversation)
     else:
-        waiting = running.waiting_for(caller, gpt, given) if body.store else None
-    only_outputs = len(running.last_results(given)) == len(given)
+        waiting = run_control.waiting_for(caller, gpt, given) if body.store else None
+    only_outputs = len(run_control.last_results(given)) == len(given)
     if waiting and waiting.gpt_id == gpt.pk and (only_outputs or not conversation):
-        running.settle(caller, waiting)
-        since = running.resume(caller, waiting, gpt, given, spec, terms, "input")
+        run_control.settle(caller, waiting)
+        since = run_control.resume(caller, waiting, gpt, given, spec, terms, "input")
         run, rows = waiting, []
     else:
-        rest = running.close(caller, waiting, given, "input") if waiting else given
-        conversation = conversation or running.conversation_for(caller, "chain_", stored=body.store)
+        rest = run_control.close(caller, waiting, given, "input") if waiting else given
+        conversation = conversation or run_control.conversation_for(
+            caller, "chain_", stored=body.store
+        )
         rows = inputs.append(conversation, conversation.leaf_id, rest)
         if not conversation.leaf_id:
             raise Refused("Give some 'input'.", "input")
-        running.check_history(conversation, spec, "input")
+        run_control.check_history(conversation, spec, "input")
         if body.previous_response_id:
             caller = caller.following(Run.objects.filter(responses=body.previous_response_id))
         elif body.conversation:
             caller = caller.following(conversation.runs.all())
-        run, since = running.start(caller, conversation, gpt, spec, terms, {}), 0
+        run, since = run_control.start(caller, conversation, gpt, spec, terms, {}), 0
     if waiting:
         rows = [Message(role=new.role, text=new.text, extra=new.extra) for new in given]
     echo = body.model_dump(by_alias=True, exclude={"input", "stream"}) | {
@@ -226,7 +228,7 @@ def _begin(caller: Caller, gpt: GPT, body: NewResponse, given: list[Given]) -> R
 def _conversation(caller: Caller, body: NewResponse) -> Conversation | None:
     """With its leaf where the new response goes."""
     if body.conversation_id:
-        running.hold(conversation := caller.thread(body.conversation_id, "conv_"), Run.WORKING)
+        run_control.hold(conversation := caller.thread(body.conversation_id, "conv_"), Run.WORKING)
         return conversation
     if not body.previous_response_id:
         return None
@@ -242,16 +244,16 @@ def _conversation(caller: Caller, body: NewResponse) -> Conversation | None:
     if APPROVAL in pending.values():
         message = f"{APPROVAL} is answered once, as it was asked: stored, and in its conversation."
         raise Refused(message, "previous_response_id")
-    copy = running.conversation_for(caller, "chain_", stored=body.store)
+    copy = run_control.conversation_for(caller, "chain_", stored=body.store)
     inputs.append(copy, None, history.retold(conversation, pending))
     return copy
 
 
 def _spec(caller: Caller, gpt: GPT, body: NewResponse) -> Spec:
     """The request's instructions and tools are added to the GPT's own."""
-    spec = running.spec_of(gpt)
-    running.instruct(spec, body.instructions or "", "instructions")
-    running.add_functions(spec, [tool for tool in body.tools if isinstance(tool, FlatFunction)])
+    spec = run_control.spec_of(gpt)
+    run_control.instruct(spec, body.instructions or "", "instructions")
+    run_control.add_functions(spec, [tool for tool in body.tools if isinstance(tool, FlatFunction)])
     for tool in body.tools:
         if isinstance(tool, FileSearch):
             spec.stores += tools.check_stores(caller, tool.vector_store_ids)

@@ -8,19 +8,19 @@ from ninja import Query, Router
 from pydantic import Field
 
 from builder.gpts.spec import INSTRUCTIONS_LENGTH, Spec
-from runs.api import inputs, resources, running, tools
-from runs.api.access import Caller, Request, find
+from runs.api import inputs, resources, run_control, tools
 from runs.api.assistant_objects import RunEvents, run_object, step_object
+from runs.api.auth import Caller, Request, find
 from runs.api.errors import Refused, unsupported
-from runs.api.following import Follower, event
 from runs.api.routes.assistants import search_tool
 from runs.api.routes.threads import Messages, NewThread, thread_object
+from runs.api.schemas import Body, Count, Json, Paging, Tagged, one_of
+from runs.api.streaming import Follower, event
 from runs.api.tools import Choice, Format, Sampling, Tools
 from runs.api.transcript import Transcript
-from runs.api.wire import Body, Count, Json, Paging, Tagged, one_of
-from runs.engine import control
+from runs.engine import commands
 from runs.engine.models import Conversation, Run
-from runs.engine.terms import Terms
+from runs.engine.options import Terms
 
 CONTENT = "step_details.tool_calls[*].file_search.results[*].content"
 OWNERS_ALONE = ("model", "instructions", "tools", "tool_resources")
@@ -67,7 +67,7 @@ class Outputs(Body):
 
 @router.post("/threads/runs")
 def create_thread_and_run(request: Request, body: NewThreadAndRun) -> Json | HttpResponseBase:
-    running.admit(request.auth)
+    run_control.admit(request.auth)
     given = [message.read() for message in [*body.thread.messages, *body.additional_messages]]
     with inputs.staged(request.auth, given), transaction.atomic():
         thread = body.thread.make(request.auth, given)
@@ -78,11 +78,11 @@ def create_thread_and_run(request: Request, body: NewThreadAndRun) -> Json | Htt
 @router.post("/threads/{thread_id}/runs")
 def create_run(request: Request, thread_id: str, body: NewRun) -> Json | HttpResponseBase:
     thread = request.auth.thread(thread_id)
-    running.admit(request.auth)
+    run_control.admit(request.auth)
     _with_content(request)
     given = [message.read() for message in body.additional_messages]
     with inputs.staged(request.auth, given), transaction.atomic():
-        running.hold(thread)
+        run_control.hold(thread)
         inputs.append(thread, thread.leaf_id, given)
         seen = _start(request.auth, thread, body, resources.Resources())
     return _reply(request, seen, body.stream)
@@ -113,7 +113,7 @@ def cancel_run(request: Request, thread_id: str, run_id: str) -> Json:
     seen = _seen(request, thread_id, run_id)
     if seen.run.status not in Run.OPEN:
         raise Refused(f"Cannot cancel run with status '{run_object(seen)['status']}'.")
-    control.stop(seen.run)
+    commands.stop(seen.run)
     return get_run(request, thread_id, run_id)
 
 
@@ -121,10 +121,12 @@ def cancel_run(request: Request, thread_id: str, run_id: str) -> Json:
 def submit_tool_outputs(
     request: Request, thread_id: str, run_id: str, body: Outputs
 ) -> Json | HttpResponseBase:
-    running.admit(request.auth)
+    run_control.admit(request.auth)
     with transaction.atomic():
         before, run = _seen(request, thread_id, run_id), Run.objects.get(pk=run_id)
-        running.answer(run, [(o.tool_call_id, o.output) for o in body.tool_outputs], "tool_outputs")
+        run_control.answer(
+            run, [(o.tool_call_id, o.output) for o in body.tool_outputs], "tool_outputs"
+        )
         terms = run.frozen_terms | {"streamed": body.stream}
         Run.objects.filter(pk=run_id).update(frozen_terms=terms)
         if not body.stream:
@@ -146,13 +148,13 @@ def _start(
     caller: Caller, thread: Conversation, body: NewRun, instead: resources.Resources
 ) -> Transcript:
     gpt = find(caller.gpts, body.assistant_id, "assistant", "assistant_id")
-    spec = running.spec_of(gpt)
+    spec = run_control.spec_of(gpt)
     for name in filter(body.has, OWNERS_ALONE):
         caller.must_edit(gpt, name)
     if body.has("model"):
         tools.choose_model(spec, body.model)
     spec.instructions = body.instructions if body.has("instructions") else spec.instructions
-    running.instruct(spec, body.additional_instructions, "additional_instructions")
+    run_control.instruct(spec, body.additional_instructions, "additional_instructions")
     search = search_tool(gpt, spec)
     if body.has("tools"):
         search = tools.search_among(body.tools)
@@ -192,7 +194,7 @@ def _start(
         "response_format": told.tuning.response_format or "auto",
     }
     caller = caller.naming(body.end_user).following(thread.runs.all())
-    run = running.start(caller, thread, gpt, spec, terms, extra)
+    run = run_control.start(caller, thread, gpt, spec, terms, extra)
     return Transcript(run, caller.whole)
 
 

@@ -11,10 +11,10 @@ from builder.knowledge.filters import Filter
 from builder.knowledge.search import search
 from builder.knowledge.stores import Batch, Member, Members, Store, documents_in
 from runs.api import resources, tools
-from runs.api.access import Request, find, find_all
+from runs.api.auth import Request, find, find_all
 from runs.api.errors import Refused, missing
 from runs.api.resources import Chunking, FileIds
-from runs.api.wire import Body, Json, Name, Paging, Tagged, Text, deleted, seconds
+from runs.api.schemas import Body, Json, Name, Paging, Tagged, Text, deleted, seconds
 
 Status = Literal["in_progress", "completed", "failed", "cancelled"]
 Attributes = Annotated[dict[Name, Text | bool | int | float], Field(max_length=16)]

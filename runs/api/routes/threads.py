@@ -7,14 +7,14 @@ from django.db import transaction
 from ninja import Query, Router
 from pydantic import Field
 
-from runs.api import inputs, running, transcript
-from runs.api.access import Caller, Request
+from runs.api import inputs, run_control, transcript
 from runs.api.assistant_objects import given_message, said_message
+from runs.api.auth import Caller, Request
 from runs.api.inputs import Enclosed, Given
 from runs.api.resources import Resources
+from runs.api.schemas import Body, Json, Paging, Tagged, deleted, one_of, seconds
 from runs.api.transcript import Transcript
-from runs.api.wire import Body, Json, Paging, Tagged, deleted, one_of, seconds
-from runs.engine import control, loading
+from runs.engine import commands, queries
 from runs.engine.models import Conversation, Message, Run, Step
 
 router = Router()
@@ -97,7 +97,7 @@ class NewThread(ThreadChange):
 
     def make(self, caller: Caller, given: list[Given]) -> Conversation:
         extra = {"metadata": self.metadata, "tool_resources": self.tool_resources.over({}, caller)}
-        thread = running.conversation_for(caller, "thread_", extra)
+        thread = run_control.conversation_for(caller, "thread_", extra)
         inputs.append(thread, None, given)
         return thread
 
@@ -126,7 +126,7 @@ def update_thread(request: Request, thread_id: str, body: ThreadChange) -> Json:
 
 @router.delete("/threads/{thread_id}")
 def delete_thread(request: Request, thread_id: str) -> Json:
-    control.delete(request.auth.thread(thread_id))
+    commands.delete(request.auth.thread(thread_id))
     return deleted(thread_id, "thread.deleted")
 
 
@@ -134,7 +134,7 @@ def delete_thread(request: Request, thread_id: str) -> Json:
 def create_message(request: Request, thread_id: str, body: NewMessage) -> Json:
     thread = request.auth.thread(thread_id)
     with inputs.staged(request.auth, given := [body.read()]), transaction.atomic():
-        running.hold(thread)
+        run_control.hold(thread)
         return given_message(inputs.append(thread, thread.leaf_id, given)[0])
 
 
@@ -168,7 +168,7 @@ def update_message(request: Request, thread_id: str, message_id: str, body: Tagg
 @router.delete("/threads/{thread_id}/messages/{message_id}")
 @transaction.atomic
 def delete_message(request: Request, thread_id: str, message_id: str) -> Json:
-    running.hold(request.auth.thread(thread_id))
+    run_control.hold(request.auth.thread(thread_id))
     if run := get_message(request, thread_id, message_id)["run_id"]:
         transcript.unsay(Run.objects.get(pk=run), message_id)
     else:
@@ -206,7 +206,7 @@ def _index(thread: Conversation) -> list[Json]:
 def _messages(caller: Caller, thread: Conversation, entries: list[Json]) -> list[Json]:
     rows = thread.messages.filter(pk__in=[entry["row"] for entry in entries]).select_related("run")
     found = []
-    loading.add_steps([message.run for message in rows if message.has_run])
+    queries.add_steps([message.run for message in rows if message.has_run])
     for message in rows:
         if message.has_run:
             message.run.conversation = thread

@@ -4,14 +4,14 @@ from django.db.models import Q
 from django.template import Context, Library
 from django.urls import reverse
 
-from builder import sql
-from runs.chat import cards, markup, visitors
+from builder.lib import sql
+from runs.chat import cards, markdown, visitors
 from runs.engine.models import Conversation, Message
-from runs.engine.sight import SeenRun
+from runs.engine.visibility import SeenRun
 
 register = Library()
-register.filter("markdown", markup.render)
-register.filter(markup.python)
+register.filter("markdown", markdown.render)
+register.filter(markdown.python)
 register.filter(cards.picture_of)
 register.filter(cards.title_of)
 
@@ -26,7 +26,7 @@ def answer(run: SeenRun, closed: bool = False) -> str:
     """In a `closed` conversation, citations open nothing."""
     cited = [source for source in run.sources if source.cited]
     urls = {s.number: "" if closed else reverse("source", args=[s.id]) for s in cited}
-    return markup.answer(run.text, urls)
+    return markdown.answer(run.text, urls)
 
 
 @register.filter

@@ -5,7 +5,7 @@ import django.utils.timezone
 from django.conf import settings
 from django.db import migrations, models
 
-import builder.ids
+import builder.lib.ids
 
 
 class Migration(migrations.Migration):
@@ -47,7 +47,7 @@ class Migration(migrations.Migration):
                 (
                     "id",
                     models.CharField(
-                        default=functools.partial(builder.ids.new_id, *("compare_",), **{}),
+                        default=functools.partial(builder.lib.ids.new_id, *("compare_",), **{}),
                         max_length=40,
                         primary_key=True,
                         serialize=False,

@@ -6,9 +6,9 @@ from functools import cache
 
 from django.conf import settings
 
-from builder.pacing import Crowd
+from builder.lib.stream_pacing import Crowd
 from runs.engine.live.events import Bus, Event
-from runs.engine.live.memory import MemoryBus
+from runs.engine.live.memory_bus import MemoryBus
 
 _followers = Crowd(0.001)
 
@@ -17,7 +17,7 @@ _followers = Crowd(0.001)
 def bus() -> Bus:
     if not settings.REDIS_URL:
         return MemoryBus()
-    from runs.engine.live.streams import RedisBus
+    from runs.engine.live.redis_bus import RedisBus
 
     return RedisBus(settings.REDIS_URL)
 

@@ -5,7 +5,7 @@ import django.utils.timezone
 from django.conf import settings
 from django.db import migrations, models
 
-import builder.ids
+import builder.lib.ids
 import runs.engine.models
 
 
@@ -27,7 +27,7 @@ class Migration(migrations.Migration):
                 (
                     "id",
                     models.CharField(
-                        default=functools.partial(builder.ids.new_id, *("thread_",), **{}),
+                        default=functools.partial(builder.lib.ids.new_id, *("thread_",), **{}),
                         max_length=40,
                         primary_key=True,
                         serialize=False,
@@ -81,7 +81,7 @@ class Migration(migrations.Migration):
                 (
                     "id",
                     models.CharField(
-                        default=functools.partial(builder.ids.new_id, *("msg_",), **{}),
+                        default=functools.partial(builder.lib.ids.new_id, *("msg_",), **{}),
                         max_length=40,
                         primary_key=True,
                         serialize=False,
@@ -193,7 +193,7 @@ class Migration(migrations.Migration):
                 (
                     "id",
                     models.CharField(
-                        default=functools.partial(builder.ids.new_id, *("run_",), **{}),
+                        default=functools.partial(builder.lib.ids.new_id, *("run_",), **{}),
                         max_length=40,
                         primary_key=True,
                         serialize=False,
@@ -289,7 +289,7 @@ class Migration(migrations.Migration):
                 (
                     "id",
                     models.CharField(
-                        default=functools.partial(builder.ids.new_id, *("step_",), **{}),
+                        default=functools.partial(builder.lib.ids.new_id, *("step_",), **{}),
                         max_length=40,
                         primary_key=True,
                         serialize=False,
@@ -380,7 +380,7 @@ class Migration(migrations.Migration):
                 (
                     "id",
                     models.CharField(
-                        default=functools.partial(builder.ids.new_id, *("file-",), **{}),
+                        default=functools.partial(builder.lib.ids.new_id, *("file-",), **{}),
                         max_length=40,
                         primary_key=True,
                         serialize=False,

@@ -9,8 +9,8 @@ from mcp_types import ToolAnnotations
 
 from builder.functions.schema import McpServer
 from builder.gpts.models import GPT
-from tests.building import Chat, publish, statuses
-from tests.servers import call
+from tests.support.factories import Chat, publish, statuses
+from tests.support.servers import call
 
 
 class Inputs(HTMLParser):

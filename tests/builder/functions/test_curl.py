@@ -5,7 +5,7 @@ import shlex
 import pytest
 
 from builder.functions import curl
-from tests.building import publish
+from tests.support.factories import publish
 
 
 def rows(command):

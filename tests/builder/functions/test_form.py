@@ -6,8 +6,8 @@ import pytest
 from builder.accounts.models import Secret
 from builder.functions import credentials
 from builder.gpts.models import GPT
-from tests.building import publish
-from tests.servers import Reply
+from tests.support.factories import publish
+from tests.support.servers import Reply
 
 URL = "https://shop.example/orders/{id}"
 

@@ -9,12 +9,12 @@ from urllib.parse import parse_qsl, quote, quote_plus, unquote, urlsplit
 
 import pytest
 
-from builder import loop
-from builder.accounts.redaction import redact
-from builder.functions import addresses, arguments, http, outbound
-from builder.functions.action import Credential
+from builder.functions import arguments, http
 from builder.functions.schema import HttpFunction
-from tests.servers import Api, Reply
+from builder.lib import addresses, event_loop, outbound
+from builder.lib.credential import Credential
+from builder.lib.redaction import redact
+from tests.support.servers import Api, Reply
 
 KEY = "sk/live+Key=0123"
 
@@ -22,7 +22,9 @@ KEY = "sk/live+Key=0123"
 def call(url, values=None, allowed=("127.0.0.1",), secret_header="", **fields):
     [action] = http.actions(HttpFunction(name="f", url=url, **fields))
     credential = Credential({secret_header: f"Bearer {KEY}"} if secret_header else {})
-    return loop.submit(action.call(values or {}, credential, addresses.Allowed(allowed))).result()
+    return event_loop.submit(
+        action.call(values or {}, credential, addresses.Allowed(allowed))
+    ).result()
 
 
 def test_a_get_puts_the_rest_in_the_query(api):

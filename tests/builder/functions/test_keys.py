@@ -9,8 +9,8 @@ from urllib.parse import quote
 
 import pytest
 
-from builder.functions.keys import LEFT_OUT
 from builder.functions.scrubber import Scrubber
+from builder.lib.redaction import LEFT_OUT
 
 MIXED = "q7Zk2LxW9vTb4NcR8mYd3HsF"
 HEX = "9f86d081884c7d659a2feaa0c55ad015"

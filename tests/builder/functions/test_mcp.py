@@ -9,10 +9,10 @@ from mcp_types import ToolAnnotations
 from pydantic import BaseModel
 from starlette.responses import PlainTextResponse
 
-from builder.gpts.importing import import_gpt
 from builder.gpts.models import GPT
-from tests.building import Chat, publish, statuses, told, work
-from tests.servers import call, calls, say
+from builder.gpts.transfer.importer import import_gpt
+from tests.support.factories import Chat, publish, statuses, told, work
+from tests.support.servers import call, calls, say
 
 
 class Address(BaseModel):

@@ -9,15 +9,15 @@ from fastapi import Cookie, FastAPI, Form, Header, Query, UploadFile
 from jsonschema import Draft202012Validator
 from pydantic import BaseModel
 
-from builder import loop
 from builder.functions import arguments
-from builder.functions.action import Credential
-from builder.functions.addresses import Allowed
 from builder.functions.openapi import document, requests
 from builder.functions.schema import Auth, OpenApi
 from builder.gpts.models import GPT
-from tests.building import Chat, offered, publish, statuses
-from tests.servers import calls
+from builder.lib import event_loop
+from builder.lib.addresses import Allowed
+from builder.lib.credential import Credential
+from tests.support.factories import Chat, offered, publish, statuses
+from tests.support.servers import calls
 
 SERVER = [{"url": "https://shop.example/v1"}]
 
@@ -81,7 +81,9 @@ def test_a_frameworks_own_document_calls_its_api(asgi):
     def answer(action, **values):
         assert not arguments.mistakes(values, action.parameters)
         return json.loads(
-            loop.submit(action.call(values, Credential(), Allowed(["127.0.0.1"]))).result().text
+            event_loop.submit(action.call(values, Credential(), Allowed(["127.0.0.1"])))
+            .result()
+            .text
         )
 
     inner = [{"id": 3, "name": "灯", "parts": [{"id": 4}]}]

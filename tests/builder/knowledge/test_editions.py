@@ -15,10 +15,10 @@ from builder.knowledge import identity
 from builder.knowledge.models import Document
 from builder.knowledge.search import search
 from builder.knowledge.tasks import read_files
-from gptsmith.tidying import tidy
+from gptsmith.cleanup import tidy
 from runs.engine.models import Source
-from tests.building import Chat, publish, told
-from tests.servers import Reply, call, say
+from tests.support.factories import Chat, publish, told
+from tests.support.servers import Reply, call, say
 
 OLD, NEW, NEWER = "Lamps cost 10", "Lamps cost 20", "Lamps cost 30"
 BROKEN = "\0\1\2\3" * 50

@@ -8,15 +8,15 @@ import numpy as np
 import pytest
 
 from bench.services import ROOT
-from builder.knowledge.embedding import sources, vectors
+from builder.knowledge.embedding import embedders, vectors
 from builder.knowledge.embedding.encoder import WORDS, Encoder
 from builder.knowledge.models import Content, Document, Index, Vectors
 from builder.knowledge.search import search
 from builder.knowledge.tasks import read_files
 from builder.providers.models import Connection
-from tests.building import document, publish
-from tests.running import eventually
-from tests.servers import Reply
+from tests.support.factories import document, publish
+from tests.support.product import eventually
+from tests.support.servers import Reply
 
 TOPICS = [("refund", "money back", "退款"), ("shade", "灯罩"), ("AB",)]
 VOCABULARY = ["<s>", "<pad>", "</s>", "<unk>", "lamp", "shade", "brass"]
@@ -215,7 +215,9 @@ def test_the_model_is_downloaded_wherever_it_is_needed(owner, api, settings, tmp
     monkeypatch.delenv("HF_HUB_OFFLINE")
     monkeypatch.setenv("HF_ENDPOINT", api.url)
     monkeypatch.setenv("HF_HOME", str(tmp_path / "hub"))
-    paths = {f"/{sources.REPO}/resolve/main/{name}": data for name, data in tiny_model()[1].items()}
+    paths = {
+        f"/{embedders.REPO}/resolve/main/{name}": data for name, data in tiny_model()[1].items()
+    }
     api.routes = dict.fromkeys(paths, Reply(b"", 403))
     work()
     assert not api.requests

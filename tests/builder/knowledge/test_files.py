@@ -6,9 +6,9 @@ from builder.gpts.models import GPT, Version
 from builder.knowledge.models import Content, Document
 from builder.knowledge.search import search
 from builder.knowledge.tasks import read_files
-from tests import samples
-from tests.building import Chat, document, publish, told
-from tests.servers import Reply, call, say
+from tests.support import sample_files
+from tests.support.factories import Chat, document, publish, told
+from tests.support.servers import Reply, call, say
 
 
 @pytest.fixture
@@ -20,7 +20,7 @@ def test_a_web_page_is_named_by_its_title_and_read_in_its_encoding(client, gpt, 
     page = "<title>退货 / FAQ</title><p>灯".encode("gbk")
     api.routes["/old"] = Reply(status=301, headers={"Location": "/help"})
     api.routes["/help"] = Reply(page, headers={"Content-Type": "text/html; charset=gb2312"})
-    api.routes["/a.pdf"] = Reply(samples.pdf(["Brass"]))
+    api.routes["/a.pdf"] = Reply(sample_files.pdf(["Brass"]))
     for path in ("/old", "/a.pdf"):
         assert client.post(f"/gpts/{gpt.pk}/files/web", {"url": api.url + path}).status_code == 204
     read_files()

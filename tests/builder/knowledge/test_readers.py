@@ -10,13 +10,13 @@ from pypdf import PdfReader
 from pypdf.generic import ArrayObject, DecodedStreamObject, NameObject, TextStringObject
 
 from builder.knowledge import formats, ocr
-from builder.knowledge.glyphs import mend
+from builder.knowledge.normalize import mend
 from builder.knowledge.parts import File, Part
 from builder.knowledge.problems import Unreadable
-from builder.knowledge.reading import parts
-from builder.knowledge.terms import terms
-from tests import samples
-from tests.samples import saved
+from builder.knowledge.reader_process import parts
+from builder.knowledge.search_terms import terms
+from tests.support import sample_files
+from tests.support.sample_files import saved
 
 
 @pytest.fixture
@@ -72,13 +72,13 @@ def test_commas_in_words_and_numbers_do_not_part_cells(read):
 @pytest.mark.parametrize("row", [["Bob", "Law", "n/a"], ["Bob", "IT", "on leave"]])
 def test_a_row_after_a_gap_is_no_header_for_one_missing_number(read, row):
     rows = [["Staff", "Dept", "Ext"], ["Ann", "Sales", 101], [], row, ["Cy", "IT", 103]]
-    [part] = read("a.xlsx", samples.workbook(One=rows))
+    [part] = read("a.xlsx", sample_files.workbook(One=rows))
     assert part.text.startswith("| Staff |") and part.rows == "2–5"
 
 
 def test_every_row_of_a_long_sheet_has_its_header_and_its_number(read):
     rows = [["Price list"], [], ["sku", "price"], *([f"L-{n}", n] for n in range(4, 400))]
-    title, *body = read("a.xlsx", samples.workbook(Lamps=rows))
+    title, *body = read("a.xlsx", sample_files.workbook(Lamps=rows))
     assert (title.text, title.rows) == ("Price list", "1") and len(body) > 3
     for part in body:
         first, _, last = part.rows.partition("–")
@@ -101,7 +101,7 @@ def test_merged_cells_and_formats_keep_their_meaning(read):
         ["North", 0.155, 123],
         [None, 0.1 + 0.2, datetime.datetime(2026, 3, 5)],
     ]
-    assert text(read("a.xlsx", samples.workbook(change, Sales=rows, Pay=[["secret"]]))) == (
+    assert text(read("a.xlsx", sample_files.workbook(change, Sales=rows, Pay=[["secret"]]))) == (
         "| Region | Lamps / share | Lamps / code |\n"
         "| North | 15.5% | 00123 |\n"
         "| North | 0.3 | 2026-03-05 |"
@@ -111,7 +111,7 @@ def test_merged_cells_and_formats_keep_their_meaning(read):
 
 def test_tables_on_one_sheet_each_keep_their_own_header(read):
     rows = [["a", "b"], [1, 2, None, "x", "y"], [None, None, None, 7, 8], [], ["c", "d"], [3, 4]]
-    assert [part.text for part in read("a.xlsx", samples.workbook(One=rows))] == [
+    assert [part.text for part in read("a.xlsx", sample_files.workbook(One=rows))] == [
         "| a | b |\n| 1 | 2 |",
         "| c | d |\n| 3 | 4 |",
         "| x | y |\n| 7 | 8 |",
@@ -169,7 +169,7 @@ def test_slides_keep_their_numbers_notes_and_pictured_words(read):
     first, _, third, _ = (deck.slides.add_slide(deck.slide_layouts[n]) for n in (1, 6, 6, 6))
     first.shapes.title.text = "Brass lamps"
     first.notes_slide.notes_text_frame.text = "Mention the discount"
-    third.shapes.add_picture(BytesIO(samples.scan("Sales rose in May", "PNG")), 0, 0)
+    third.shapes.add_picture(BytesIO(sample_files.scan("Sales rose in May", "PNG")), 0, 0)
     found = read("a.pptx", saved(deck.save))
     assert [(part.page, part.text) for part in found] == [
         (1, "## Brass lamps\n\nMention the discount"),
@@ -254,7 +254,7 @@ def test_a_pdf_keeps_its_labels_and_its_outline(read):
         above = writer.add_outline_item(title="Returns", page_number=1)
         writer.add_outline_item(title="Lamps", page_number=2, parent=above)
 
-    found = read("a.pdf", samples.pdf(["One", "Two", "Three"], change))
+    found = read("a.pdf", sample_files.pdf(["One", "Two", "Three"], change))
     assert [(p.label, p.heading) for p in found] == [
         ("i", ""),
         ("1", "Returns"),
@@ -271,32 +271,34 @@ def test_a_filled_form_gives_its_values(read):
             ("Student", "/Btn", NameObject("/Off")),
         ]
         widgets = ArrayObject(
-            writer._add_object(samples.names(Subtype="/Widget", T=TextStringObject(n), FT=k, V=v))
+            writer._add_object(
+                sample_files.names(Subtype="/Widget", T=TextStringObject(n), FT=k, V=v)
+            )
             for n, k, v in fields
         )
         writer.pages[0][NameObject("/Annots")] = widgets
-        writer.root_object[NameObject("/AcroForm")] = samples.names(Fields=widgets)
+        writer.root_object[NameObject("/AcroForm")] = sample_files.names(Fields=widgets)
 
-    found = read("a.pdf", samples.pdf(["Application"], change))
+    found = read("a.pdf", sample_files.pdf(["Application"], change))
     assert text(found) == "Application\nName: Maria Gonzalez\nMember: Yes"
 
 
 @pytest.mark.parametrize(("lines", "scanned"), [(3, True), (30, False)])
 def test_a_scan_is_read_under_a_stamp_but_not_under_its_own_text(read, monkeypatch, lines, scanned):
     def change(writer, font):
-        [scan] = PdfReader(BytesIO(samples.scan("Order"))).pages
+        [scan] = PdfReader(BytesIO(sample_files.scan("Order"))).pages
         writer.pages[0].merge_transformed_page(scan, (595 / 900, 0, 0, 842 / 300, 0, 0), over=False)
 
     monkeypatch.setattr(ocr, "read", lambda image: Part("Order " * 999, scanned=True))
     stamp = "This content was downloaded from the library on Monday\n" * lines
-    [part] = read("a.pdf", samples.pdf([stamp], change))
+    [part] = read("a.pdf", sample_files.pdf([stamp], change))
     assert part.scanned == scanned and "downloaded" in part.text
 
 
 def test_a_hyphen_at_a_lines_end_stays_only_where_it_belongs(read):
     page = "A hand-\nbook at example.com/make-a-\nreturn, well-\nknown and well-known."
     wanted = "A handbook at example.com/make-a-return, well-known and well-known."
-    assert text(read("a.pdf", samples.pdf([page]))) == wanted
+    assert text(read("a.pdf", sample_files.pdf([page]))) == wanted
 
 
 def test_a_font_that_maps_to_nothing_is_read_by_ocr(read):
@@ -304,13 +306,13 @@ def test_a_font_that_maps_to_nothing_is_read_by_ocr(read):
         (table := DecodedStreamObject()).set_data(b"1 beginbfrange <21> <7e> <e021> endbfrange")
         font[NameObject("/ToUnicode")] = writer._add_object(table)
 
-    [part] = read("a.pdf", samples.pdf(["Return a lamp within 45 days"], change))
+    [part] = read("a.pdf", sample_files.pdf(["Return a lamp within 45 days"], change))
     assert (part.text, part.scanned) == ("Return a lamp within 45 days", True)
 
 
 @pytest.mark.parametrize("kind", ["PDF", "JPEG", "TIFF"])
 def test_a_scan_is_read_with_where_its_words_are(read, kind):
-    [part] = read(f"a.{kind}", samples.scan("Order AB-1042 has shipped", kind))
+    [part] = read(f"a.{kind}", sample_files.scan("Order AB-1042 has shipped", kind))
     [(words, _, [(left, top, right, bottom)])] = part.passages
     assert words == "Order AB-1042 has shipped"
     assert left < 0.06 and top < 0.4 < bottom < 0.6 and 0.4 < right < 0.6
@@ -322,7 +324,7 @@ def test_a_scan_of_two_columns_is_read_down_each(read):
         for side, x in (("left", 20), ("right", 520))
         for number in range(1, 7)
     ]
-    image = samples.picture(*lines, size=(1000, 400))
+    image = sample_files.picture(*lines, size=(1000, 400))
     found = read("a.png", saved(lambda output: image.save(output, "PNG")))
     assert text(found).split("\n") == [words for words, _ in lines]
 
@@ -336,8 +338,8 @@ def test_vowel_signs_do_not_cut_a_word():
 
 
 def test_what_holds_nothing_or_too_much_is_refused_by_name(read, monkeypatch):
-    assert refusal(read, "a.xlsx", samples.workbook(Empty=[])) == "no_cells"
-    assert refusal(read, "a.png", samples.scan("", "PNG")) == "picture"
+    assert refusal(read, "a.xlsx", sample_files.workbook(Empty=[])) == "no_cells"
+    assert refusal(read, "a.png", sample_files.scan("", "PNG")) == "picture"
     with zipfile.ZipFile(bomb := BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("a.txt", bytes(2**21))
     assert refusal(read, "a.zip", bomb.getvalue()) == "unsupported"

@@ -5,16 +5,16 @@ import pytest
 from django.core.files.base import ContentFile
 from django.utils import timezone
 
-from builder.jobs import Superseded
 from builder.knowledge import formats
 from builder.knowledge.models import Content, Document, Passage
 from builder.knowledge.readers.markdown import sections
 from builder.knowledge.search import search
 from builder.knowledge.split import split
 from builder.knowledge.tasks import read_files
-from builder.text import tokens
-from tests import samples
-from tests.building import document
+from builder.lib.jobs import Superseded
+from builder.lib.text import tokens
+from tests.support import sample_files
+from tests.support.factories import document
 
 CHINESE = (
     "退货政策：收到商品后四十五天之内可以退货，运费由本店承担。如果灯具在运输中损坏，请联系客服。"
@@ -27,7 +27,9 @@ def found(documents, query):
 
 def test_a_pdf_keeps_its_pages_and_names_the_blank_ones(owner):
     read = document(
-        owner, "a.PDF", samples.pdf(["", *samples.POLICY], user_password="", owner_password="x")
+        owner,
+        "a.PDF",
+        sample_files.pdf(["", *sample_files.POLICY], user_password="", owner_password="x"),
     )
     assert (read.content.pages, read.content.blank_pages) == (3, [1])
     assert search([read.pk], "returned lamps")[0].passage.page == 3
@@ -36,8 +38,8 @@ def test_a_pdf_keeps_its_pages_and_names_the_blank_ones(owner):
 @pytest.mark.parametrize(
     ("name", "data", "cause"),
     [
-        ("a.pdf", samples.pdf(["a"], user_password="x"), "needs a password"),
-        ("a.pdf", samples.pdf([""]), "no text"),
+        ("a.pdf", sample_files.pdf(["a"], user_password="x"), "needs a password"),
+        ("a.pdf", sample_files.pdf([""]), "no text"),
         ("a.pdf", b"%PDF-1.7 and no more", "damaged"),
         ("a.txt", b" \r\n\r\n", "no text"),
     ],

@@ -6,10 +6,10 @@ import re
 import pytest
 
 from builder.knowledge import tables
-from builder.knowledge.grids import MERGED, Row, side_by_side
 from builder.knowledge.parts import File
 from builder.knowledge.readers import delimited
-from builder.text import tokens
+from builder.knowledge.table_detection import MERGED, Row, side_by_side
+from builder.lib.text import tokens
 
 
 def words(text):

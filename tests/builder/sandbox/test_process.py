@@ -11,7 +11,7 @@ import pytest
 from bench.services import ROOT
 from builder.sandbox import folder, process, selftest
 from builder.sandbox.process import Limits, Output, Sandbox
-from tests.running import eventually
+from tests.support.product import eventually
 
 pytestmark = pytest.mark.usefixtures("sandboxed")
 

@@ -20,7 +20,6 @@ import httpx2
 from django.conf import settings
 from openai import OpenAI
 from PIL import Image
-
 from tests.running import PASSWORD, App, Visitor, eventually
 from tests.servers import Api, ModelServer, call, say
 

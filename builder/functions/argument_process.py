@@ -1,0 +1,66 @@
+"""Moves the check of a call's arguments to a child process, where its schema could make it endless.
+
+The builder, an API's document or an MCP server writes the schema, and a model the arguments.
+"""
+
+import json
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from functools import wraps
+from importlib import import_module
+from typing import Any, TypeVar
+
+from builder.lib import child_process
+
+T = TypeVar("T")
+Check = Callable[[dict[str, Any], dict[str, Any]], T]
+
+SECONDS = 2
+MOST_GIGABYTES = 1
+# Patterns backtrack or unroll, references multiply, and each item is compared with every other.
+COSTLY = re.compile(r'"(?:pattern|patternProperties|uniqueItems|\$ref|\$\w+Ref)":')
+TOO_COSTLY = "the function's schema takes too long to check on these arguments"
+
+_children = child_process.Pool("builder.functions.argument_process")
+
+
+def bounded(check: Check[T]) -> Check[T]:
+    """For a function of arguments and a schema that gives JSON, or raises ValueError."""
+
+    @wraps(check)
+    def call(arguments: dict[str, Any], schema: dict[str, Any]) -> T:
+        written = json.dumps(schema)
+        # Every check has one "unevaluated" keyword. Nested ones double the work at each level.
+        if not COSTLY.search(written) and written.count('"unevaluated') < 2:
+            return check(arguments, schema)
+        order = {"module": check.__module__, "name": check.__name__, "given": [arguments, schema]}
+        reply = None
+        with suppress(RecursionError):
+            reply = _children.ask(order)
+        if not reply or "problem" in reply:
+            raise ValueError(reply["problem"] if reply else TOO_COSTLY)
+        result: T = reply["result"]
+        return result
+
+    return call
+
+
+def main() -> None:
+    orders, send = child_process.begin()
+    child_process.limit_memory(MOST_GIGABYTES)
+    for order in orders:
+        check = getattr(import_module(order["module"]), order["name"]).__wrapped__
+        try:
+            with child_process.time_limit(SECONDS):
+                result = check(*order["given"])
+        except (child_process.OutOfTime, MemoryError):
+            send(problem=TOO_COSTLY)
+        except (ValueError, re.error) as error:
+            send(problem=str(error))
+        else:
+            send(result=result)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,77 @@
+"""Asks the search service that the admin has set up."""
+
+import html
+import json
+import re
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import urlencode, urlsplit
+
+from django.utils.translation import gettext as _
+
+from builder.lib import outbound
+from builder.lib.addresses import Allowed
+from builder.lib.credential import Credential
+from builder.lib.text import storable
+
+BRAVE_URL = "https://api.search.brave.com"
+RESULTS = 8
+
+
+@dataclass(frozen=True)
+class WebPage:
+    title: str
+    url: str
+    excerpt: str
+
+
+@dataclass(frozen=True)
+class Engine:
+    kind: str
+    url: str
+    key: str = field(repr=False)
+
+    async def search(self, query: str) -> list[WebPage]:
+        if self.kind == "brave":
+            fields = {"q": " ".join(query.split()[:50])[:400], "count": RESULTS}
+            path, credential = "/res/v1/web/search", Credential({"X-Subscription-Token": self.key})
+        else:
+            # In SearXNG, a word that starts with !! sends the caller on to another site.
+            fields = {"q": re.sub(r"(?<!\S)!+", "", query[:1000]), "format": "json"}
+            path, credential = "/search", Credential()
+        url = f"{self.url}{path}?{urlencode(fields)}"
+        request = outbound.Request("GET", url, headers={"Accept": "application/json"})
+        # The admin chose this host, so it may be a private one.
+        reply = await outbound.fetch(request, Allowed([urlsplit(self.url).netloc]), credential)
+        if reply.status == 403 and self.kind == "searxng":
+            raise outbound.Failure(
+                _("SearXNG refused. Add json to search.formats in its settings.yml.")
+            )
+        if reply.status != 200:
+            why = f"HTTP {reply.status}: {credential.redact(reply.text)[:300]}"
+            raise outbound.Failure(
+                _("The search service refused (%(why)s).") % {"why": storable(why)}
+            )
+        try:
+            return self._pages(json.loads(reply.body))
+        except (ValueError, TypeError, LookupError, AttributeError):
+            raise outbound.Failure(_("The reply is not that of a search service.")) from None
+
+    def _pages(self, reply: dict[str, Any]) -> list[WebPage]:
+        if self.kind == "brave":
+            rows = (reply.get("web") or {}).get("results", [])
+            pages = [(r["title"], r["url"], r.get("description")) for r in rows]
+            pages = [(_untagged(title), url, _untagged(text or "")) for title, url, text in pages]
+        else:
+            pages = [(r.get("title"), r.get("url"), r.get("content")) for r in reply["results"]]
+            if not pages and reply.get("unresponsive_engines"):
+                raise outbound.Failure(_("SearXNG's engines did not answer. Try again later."))
+        return [
+            WebPage(storable(title or url)[:200], storable(url), storable(text or "")[:1000])
+            for title, url, text in pages
+            if str(url).startswith(("http://", "https://"))
+        ][:RESULTS]
+
+
+def _untagged(text: str) -> str:
+    return html.unescape(re.sub("</?strong>", "", text))

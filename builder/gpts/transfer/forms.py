@@ -1,0 +1,155 @@
+"""The forms of "Bring your GPT". Each makes a draft, and says what its owner should know."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from django import forms
+from django.core.exceptions import ValidationError
+from django.utils.translation import gettext_lazy as _
+
+from builder.accounts.models import User
+from builder.functions.forms.base import url_field
+from builder.functions.openapi import document, stored
+from builder.functions.schema import OpenApi
+from builder.gpts import spec as limits
+from builder.gpts.forms import StartersField
+from builder.gpts.models import GPT
+from builder.gpts.spec import Spec
+from builder.gpts.transfer import assistant, importer
+
+CODE = {"rows": 6, "class": "mono", "spellcheck": "false"}
+
+
+class FilesInput(forms.FileInput):
+    allow_multiple_selected = True
+
+
+class FilesField(forms.Field):
+    widget = FilesInput
+
+
+class BringForm(forms.Form):
+    def bring(self, owner: User) -> tuple[GPT, list[str]]:
+        raise NotImplementedError
+
+    def problems(self) -> list[str]:
+        return [f"{field.label}: {error}" for field in self for error in field.errors]
+
+    def _create(self, spec: Spec, owner: User) -> GPT:
+        with importer.all_or_nothing(spec):
+            for field in ("knowledge", "interpreter_files"):
+                for file in self.cleaned_data.get(field, []):
+                    spec.knowledge.append(pk := importer.add_file(owner, file.name, file).pk)
+                    spec.interpreter_files += [pk] if field == "interpreter_files" else []
+            return GPT.objects.create(owner=owner, draft=spec.stored())
+
+
+class CustomGptForm(BringForm):
+    prefix = "custom"
+
+    name = forms.CharField(label=_("Name"), max_length=limits.NAME_LENGTH)
+    description = forms.CharField(
+        label=_("Description"), required=False, max_length=limits.DESCRIPTION_LENGTH
+    )
+    instructions = forms.CharField(
+        label=_("Instructions"),
+        required=False,
+        max_length=limits.INSTRUCTIONS_LENGTH,
+        widget=forms.Textarea({"rows": 6}),
+    )
+    starters = StartersField()
+    knowledge = FilesField(
+        label=_("Knowledge files"),
+        required=False,
+        help_text=_("Up to 100 files and 200 MB. You can add more in the editor."),
+    )
+    schema = forms.CharField(
+        label=_("Actions schema"),
+        required=False,
+        strip=False,
+        help_text=_("OpenAPI, as JSON or YAML. Its key is entered afterwards, in the editor."),
+        widget=forms.Textarea(CODE),
+    )
+    base_url = url_field(
+        _("Base URL"),
+        "",
+        required=False,
+        help_text=_("Only to replace the server that the schema names."),
+    )
+
+    def bring(self, owner: User) -> tuple[GPT, list[str]]:
+        cleaned = self.cleaned_data
+        spec = Spec(**{name: cleaned[name] for name in ("name", "description", "starters")})
+        spec.instructions = cleaned["instructions"].replace("\r\n", "\n")
+        notes = self._add_actions(spec) if cleaned["schema"].strip() else []
+        gpt = self._create(spec, owner)
+        return gpt, [*notes, *importer.still_needed(gpt)]
+
+    def _add_actions(self, spec: Spec) -> list[str]:
+        base_url = self.cleaned_data["base_url"]
+        try:
+            source = document.text_of(self.cleaned_data["schema"].replace("\r\n", "\n").encode())
+            read = document.read(source, base_url)
+        except ValueError as error:
+            raise ValidationError(f"{self['schema'].label}: {error}") from None
+        function = OpenApi(
+            name=read.title,
+            url=read.url,
+            base_url=base_url,
+            operations=read.operations,
+            auth=read.auth,
+            document=stored.store(source),
+        )
+        spec.functions.append(function)
+        if read.auth.kind != "none":
+            return read.warnings
+        # ChatGPT keeps an action's authentication beside its schema, not in it.
+        note = _("If %(name)s needs a key, enter it in the editor.") % {"name": read.title}
+        return [*read.warnings, note]
+
+
+class AssistantForm(BringForm):
+    prefix = "assistant"
+
+    json = forms.CharField(
+        label=_("Assistant object"),
+        help_text=_("The JSON that GET /v1/assistants/{id} gave you."),
+        widget=forms.Textarea(CODE),
+    )
+    knowledge = FilesField(label=_("Files to search"), required=False)
+    interpreter_files = FilesField(
+        label=_("Files for the code interpreter"),
+        required=False,
+        help_text=_("Up to 100 files and 200 MB. You can add more in the editor."),
+    )
+
+    def bring(self, owner: User) -> tuple[GPT, list[str]]:
+        cleaned = self.cleaned_data
+        has_files = bool(cleaned["knowledge"] or cleaned["interpreter_files"])
+        spec, notes = assistant.read(cleaned["json"], has_files)
+        gpt = self._create(spec, owner)
+        return gpt, [*notes, *importer.still_needed(gpt)]
+
+
+class FileForm(BringForm):
+    prefix = "file"
+
+    file = forms.FileField(
+        label=_(".gpt file"),
+        help_text=_("Up to 200 MB. It holds no secrets: you will be told which to enter."),
+    )
+
+    def bring(self, owner: User) -> tuple[GPT, list[str]]:
+        with TemporaryDirectory() as scratch:
+            path = Path(scratch) / "upload.gpt"
+            with path.open("wb") as copy:
+                copy.writelines(self.cleaned_data["file"].chunks())
+            return importer.import_gpt(path, owner, unfinished=True)
+
+
+FORMS: dict[str, tuple[type[BringForm], Any]] = {
+    "custom": (CustomGptForm, _("A custom GPT from ChatGPT")),
+    "assistant": (AssistantForm, _("An assistant from the Assistants API")),
+    "file": (FileForm, _("An export from GPTsmith")),
+}

@@ -1,0 +1,70 @@
+"""Bringing a GPT in, taking it out, and copying it."""
+
+from contextlib import ExitStack
+from tempfile import TemporaryFile
+
+from django.contrib import messages
+from django.core.exceptions import ValidationError
+from django.http import FileResponse, HttpResponse, HttpResponseBase
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST, require_safe
+from django_htmx.http import HttpResponseClientRedirect
+
+from builder.accounts.requests import UserRequest, refusal
+from builder.gpts.models import GPT
+from builder.gpts.transfer import duplicator, exporter, importer
+from builder.gpts.transfer.forms import FORMS
+from builder.gpts.views.access import editable
+from builder.knowledge.tasks import read_files
+from builder.lib import jobs
+
+
+def bring(request: UserRequest) -> HttpResponse:
+    """A refusal replaces nothing on the page, so what was typed and chosen stays."""
+    if request.method != "POST":
+        sources = [(form(), title) for form, title in FORMS.values()]
+        return render(request, "gpts/bring.html", {"sources": sources})
+    if (source := request.POST.get("source", "")) not in FORMS:
+        return refusal(_("Reload the page, and try again."))
+    form = FORMS[source][0](request.POST, request.FILES)
+    if not form.is_valid():
+        return refusal(" ".join(form.problems()))
+    try:
+        return _to_editor(request, *form.bring(request.user))
+    except ValidationError as error:
+        return refusal(" ".join(error.messages))
+
+
+@require_safe
+def export(request: UserRequest, pk: str) -> HttpResponseBase:
+    gpt = editable(request, pk)
+    with ExitStack() as stack:
+        file = stack.enter_context(TemporaryFile())
+        try:
+            exporter.export(gpt.spec, gpt.owner_id, file)
+        except ValidationError as error:
+            return refusal(error.messages[0])
+        # The response closes it.
+        stack.pop_all()
+    file.seek(0)
+    name = exporter.file_name(f"{gpt.spec.name or _('Untitled GPT')}.gpt")
+    return FileResponse(file, as_attachment=True, filename=name)
+
+
+@require_POST
+def duplicate(request: UserRequest, pk: str) -> HttpResponse:
+    try:
+        copy = duplicator.duplicate(editable(request, pk), request.user)
+    except ValidationError as error:
+        return refusal(error.messages[0])
+    return _to_editor(request, copy, importer.still_needed(copy))
+
+
+def _to_editor(request: UserRequest, gpt: GPT, notes: list[str]) -> HttpResponse:
+    jobs.send(read_files)
+    for note in notes:
+        messages.info(request, note)
+    path = reverse("editor", args=[gpt.pk])
+    return HttpResponseClientRedirect(path) if request.headers.get("HX-Request") else redirect(path)

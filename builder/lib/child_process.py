@@ -1,0 +1,174 @@
+"""Runs one of our modules in a process that cannot outlive this one.
+
+The parent writes orders as JSON lines, and the child answers in JSON lines.
+"""
+
+import json
+import logging
+import os
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from itertools import islice
+from pathlib import Path
+from queue import Empty, LifoQueue, Queue
+from typing import Any, NoReturn
+
+from builder.lib import child_environment
+
+logger = logging.getLogger(__name__)
+
+Message = dict[str, Any]
+
+POOL_SIZE = 2
+# A pool's child keeps a much shorter limit of its own. This is for one that has hung.
+POOL_SECONDS = 15
+
+
+class OutOfTime(BaseException):
+    """A child's time limit has passed. No `except Exception` in a library can swallow it."""
+
+
+class Child:
+    def __init__(self, module: str, order: Message | None = None) -> None:
+        self.process = subprocess.Popen(
+            [sys.executable, "-P", "-m", module],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=child_environment.environment(module)
+            | {"PYTHONPATH": str(Path(__file__).parents[2])},
+            # Ctrl-C is for the parent alone; the child would look as if it had crashed.
+            start_new_session=True,
+        )
+        if order is not None:
+            self.tell(order)
+        self._lines: Queue[bytes] = Queue(maxsize=64)
+        self._closed = False
+        threading.Thread(target=self._listen, daemon=True).start()
+
+    def tell(self, order: Message) -> None:
+        assert self.process.stdin
+        # If the child has died, its messages end, which is how the caller learns of it.
+        with suppress(BrokenPipeError):
+            self.process.stdin.write(json.dumps(order).encode() + b"\n")
+            self.process.stdin.flush()
+
+    def _listen(self) -> None:
+        assert self.process.stdout
+        try:
+            with self.process.stdout as output:
+                while not self._closed and (line := output.readline()).endswith(b"\n"):
+                    self._lines.put(line)
+        finally:
+            self._lines.put(b"")
+
+    def __iter__(self) -> Iterator[Message]:
+        """The child's messages until it ends, and an empty one for each second of silence."""
+        while True:
+            try:
+                line = self._lines.get(timeout=1)
+            except Empty:
+                line = b"{}"
+            if not line:
+                return
+            yield json.loads(line)
+
+    def close(self) -> None:
+        self._closed = True
+        self.process.kill()
+        self.process.wait()
+        assert self.process.stdin
+        with suppress(BrokenPipeError):
+            self.process.stdin.close()
+        with suppress(Empty):
+            while True:
+                self._lines.get_nowait()
+
+
+class Pool:
+    """Children that answer each order with one message, and are kept for the next."""
+
+    def __init__(self, module: str) -> None:
+        self._module = module
+        # None stands for a child that is not running. A second starts only if the first is busy.
+        self._idle: LifoQueue[Child | None] = LifoQueue()
+        for _ in range(POOL_SIZE):
+            self._idle.put(None)
+
+    def ask(self, order: Message) -> Message | None:
+        """The child's answer, or None if it crashed, hung or could not be started."""
+        child, reply = self._idle.get(), None
+        try:
+            if child and child.process.poll() is not None:
+                child.close()
+                child = None
+            child = child or Child(self._module)
+            child.tell(order)
+            reply = next(filter(None, islice(child, POOL_SECONDS)), None)
+        except OSError as error:
+            logger.warning("%s could not be started: %s", self._module, error)
+        finally:
+            self._idle.put(child if reply else None)
+            if child and not reply:
+                child.close()
+        return reply
+
+
+def open_browser(address: str) -> None:
+    """As `webbrowser.open`, whose browser would inherit this process's whole environment."""
+    line = [sys.executable, "-P", "-m", "webbrowser", address]
+    subprocess.run(line, env=child_environment.environment("webbrowser"), stdout=subprocess.DEVNULL)
+
+
+def begin() -> tuple[Iterator[Message], Callable[..., None]]:
+    """For the child: its orders, and a function that sends its keyword arguments as a message."""
+    orders: Queue[Message] = Queue()
+    # Whatever a library prints must not mix with the messages.
+    output = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
+
+    def listen() -> None:
+        try:
+            for line in os.fdopen(os.dup(0), "rb"):
+                orders.put(json.loads(line))
+        finally:
+            os._exit(1)
+
+    def send(**message: Any) -> None:
+        output.write(json.dumps(message) + "\n")
+        output.flush()
+
+    threading.Thread(target=listen, daemon=True).start()
+    return iter(orders.get, None), send
+
+
+def limit_memory(gigabytes: int) -> None:
+    if sys.platform == "linux":
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_DATA, (gigabytes * 2**30,) * 2)
+
+
+@contextmanager
+def time_limit(seconds: float) -> Iterator[None]:
+    """For the child: raises OutOfTime after this much processor time, even inside a pattern.
+
+    Only a signal stops a pattern, and only on the main thread, so the server cannot do the same.
+    Windows has no such signal, and there the parent's limit must do.
+    """
+    if sys.platform == "win32":
+        yield
+        return
+    signal.signal(signal.SIGPROF, _interrupt)
+    signal.setitimer(signal.ITIMER_PROF, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+
+
+def _interrupt(*args: object) -> NoReturn:
+    raise OutOfTime

@@ -1,0 +1,277 @@
+"""The one door for HTTP to addresses that builders and models choose."""
+
+import asyncio
+import codecs
+import ipaddress
+import re
+import socket
+import ssl
+from collections.abc import AsyncIterator
+from dataclasses import dataclass, field, replace
+from functools import cache
+from typing import Any
+from urllib.parse import urlencode
+
+import httpx2
+from django.utils.translation import gettext as _
+
+from builder.lib.addresses import Address, Allowed
+from builder.lib.credential import Credential
+from builder.lib.redaction import LEFT_OUT
+
+SECONDS = 30
+MOST_BYTES = 2**20
+MOST_REDIRECTS = 5
+HEADERS = {"User-Agent": "GPTsmith", "Accept-Encoding": "identity"}
+DECLARED = re.compile(
+    rb"""(?is)\s*(?:<\?xml[^>]*encoding|(?=<).*?<meta[^>]*charset)\s*=\s*["']?(?!utf)([\w-]+)"""
+)
+
+# A field of a multipart form: its name, then its file name, value and media type.
+FormPart = tuple[str, tuple[str | None, str, str | None]]
+
+
+@dataclass(frozen=True)
+class Request:
+    method: str
+    url: str
+    json: Any = None
+    content: bytes | None = None
+    parts: list[FormPart] | None = None
+    headers: dict[str, str] = field(default_factory=dict)
+    follow: bool = True
+
+
+@dataclass(frozen=True)
+class Reply:
+    # The address that answered, after any redirects.
+    url: str
+    redirected: bool
+    status: int
+    content_type: str
+    # Empty unless the server named one that Python knows.
+    charset: str
+    body: bytes
+    cut: bool
+
+    @property
+    def text(self) -> str:
+        return self.body.decode(self.charset or _own_charset(self.body) or "utf-8", "replace")
+
+
+class Failure(Exception):
+    """No reply came. `delivered` is true where the server may have acted all the same."""
+
+    def __init__(self, message: str, delivered: bool = False) -> None:
+        super().__init__(message)
+        self.delivered = delivered
+
+
+class Guard(httpx2.AsyncHTTPTransport):
+    """Connects only to addresses that are permitted. It has no cookies and no proxy."""
+
+    def __init__(self, allowed: Allowed, credential: Credential | None) -> None:
+        super().__init__(verify=_tls())
+        self.allowed, self.credential = allowed, credential or Credential()
+        self.delivered = False
+
+    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
+        url, headers = request.url, httpx2.Headers(request.headers)
+        host = url.raw_host.decode()
+        headers.update(HEADERS | self.credential.headers)
+        # Another host at the same address must have its own certificate checked.
+        headers["Connection"] = "close"
+        if self.credential.query:
+            url = url.copy_with(query=_with_keys(url.query, self.credential.query))
+        extensions = {"sni_hostname": host, "trace": self._trace, "timeout": {"connect": 10}}
+        candidates = await _resolve(host, _port(url), self.allowed)
+        while True:
+            # Connecting to the checked address leaves DNS no second chance to answer differently.
+            address = url.copy_with(host=candidates.pop(0))
+            pinned = httpx2.Request(
+                request.method,
+                address,
+                headers=headers,
+                stream=request.stream,
+                extensions=extensions,
+            )
+            try:
+                return await super().handle_async_request(pinned)
+            except (httpx2.ConnectError, httpx2.ConnectTimeout):
+                if not candidates:
+                    raise
+
+    async def _trace(self, event: str, info: dict[str, Any]) -> None:
+        self.delivered = self.delivered or event.endswith("send_request_headers.started")
+
+
+class Session(Guard):
+    """For a library that makes its own requests to one address."""
+
+    def __init__(self, url: str, allowed: Allowed, credential: Credential) -> None:
+        super().__init__(allowed, credential)
+        self._url = httpx2.URL(url)
+        self.statuses: list[int] = []
+
+    def client(self) -> httpx2.AsyncClient:
+        return httpx2.AsyncClient(transport=self, trust_env=False)
+
+    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
+        # Servers send /mcp on to /mcp/, and the reverse.
+        moved = str(request.url).rstrip("/") != str(self._url).rstrip("/")
+        if moved and self.credential.secrets:
+            raise Failure(moved_message(self.credential.redact(str(request.url))))
+        response = await super().handle_async_request(request)
+        self.statuses.append(response.status_code)
+        if response.headers.get("content-encoding", "identity") != "identity":
+            raise Failure(_("The server compressed its reply, though it was asked not to."))
+        response.stream = Capped(response.stream)
+        return response
+
+
+class Capped(httpx2.AsyncByteStream):
+    def __init__(self, stream: Any) -> None:
+        self._stream = stream
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        size = 0
+        async for block in self._stream:
+            if (size := size + len(block)) > 8 * MOST_BYTES:
+                raise Failure(_("The reply is over the limit of 8 MB."))
+            yield block
+
+    async def aclose(self) -> None:
+        await self._stream.aclose()
+
+
+async def fetch(
+    request: Request,
+    allowed: Allowed,
+    credential: Credential | None = None,
+    most_bytes: int = MOST_BYTES,
+    seconds: int = 0,
+) -> Reply:
+    seconds, guard = seconds or SECONDS, Guard(allowed, credential)
+    try:
+        async with asyncio.timeout(seconds), guard:
+            for hop in range(MOST_REDIRECTS + 1):
+                response = await guard.handle_async_request(_built(request))
+                if not (response.has_redirect_location and request.follow):
+                    return await _read(request.url, hop > 0, response, most_bytes)
+                request = _redirected(request, response)
+                await response.aclose()
+                if credential and credential.redact(request.url) != request.url:
+                    raise Failure(moved_message(credential.redact(request.url)))
+                guard.credential = Credential()
+        message = _("The server redirected more than %(count)d times.") % {"count": MOST_REDIRECTS}
+    except (Failure, httpx2.HTTPError, httpx2.InvalidURL, OSError, ValueError) as error:
+        message = explain(error, seconds)
+    raise Failure(credential.redact(message) if credential else message, guard.delivered)
+
+
+def explain(error: BaseException, seconds: int) -> str:
+    if isinstance(error, Failure):
+        return str(error)
+    if isinstance(error, TimeoutError):
+        return _("No reply came within %(count)d seconds.") % {"count": seconds}
+    return _("The request failed: %(cause)s") % {"cause": str(error) or type(error).__name__}
+
+
+def moved_message(url: str) -> str:
+    return _("The server redirected to %(url)s, and no secret follows a redirect.") % {"url": url}
+
+
+def _with_keys(query: bytes, keys: dict[str, str]) -> bytes:
+    """A query with these keys added, each in the place of the mark that an export left for it."""
+    marks = [urlencode({name: LEFT_OUT}).encode() for name in keys]
+    kept = [pair for pair in query.split(b"&") if pair and pair not in marks]
+    return b"&".join([*kept, urlencode(keys).encode()])
+
+
+def _built(request: Request) -> httpx2.Request:
+    headers = httpx2.Headers({"Accept": "application/json, */*;q=0.8"})
+    headers.update(request.headers)
+    body: dict[str, Any] = {
+        "json": request.json,
+        "content": request.content,
+        "files": request.parts,
+    }
+    return httpx2.Request(request.method, request.url, headers=headers, **body)
+
+
+async def check_not_withheld(url: str, allowed: Allowed) -> None:
+    """Raises a Failure if the address is on a host that is kept for admins. Nothing is sent."""
+    try:
+        target = httpx2.URL(url)
+        host, port = target.raw_host.decode(), _port(target)
+        found = await _look_up(host, port)
+    except (Failure, httpx2.InvalidURL, ValueError):
+        return
+    if any(allowed.withholds(host, port, address) for address in found):
+        raise Failure(allowed.refusal(host, port, found))
+
+
+def _port(url: httpx2.URL) -> int:
+    return url.port or (80 if url.scheme == "http" else 443)
+
+
+async def _resolve(host: str, port: int, allowed: Allowed) -> list[str]:
+    found = await _look_up(host, port)
+    if usable := [str(address) for address in found if allowed.permits(host, port, address)]:
+        return usable
+    raise Failure(allowed.refusal(host, port, found))
+
+
+async def _look_up(host: str, port: int) -> list[Address]:
+    try:
+        found = await asyncio.get_running_loop().getaddrinfo(host, port, type=socket.SOCK_STREAM)
+    except socket.gaierror:
+        raise Failure(_("The host %(host)s was not found.") % {"host": host}) from None
+    return list(dict.fromkeys(ipaddress.ip_address(row[4][0]) for row in found))
+
+
+def _redirected(request: Request, response: httpx2.Response) -> Request:
+    target = httpx2.URL(request.url).join(response.headers["location"])
+    if target.scheme not in ("http", "https"):
+        raise Failure(_("The server redirected to something other than a web address."))
+    status = response.status_code
+    if status == 303 or (status in (301, 302) and request.method == "POST"):
+        return Request("GET", str(target))
+    return replace(request, url=str(target))
+
+
+async def _read(url: str, redirected: bool, response: httpx2.Response, most_bytes: int) -> Reply:
+    body = bytearray()
+    async for block in response.aiter_bytes():
+        body += block
+        if len(body) > most_bytes:
+            break
+    await response.aclose()
+    cut = len(body) > most_bytes
+    del body[most_bytes:]
+    kind = response.headers.get("content-type", "").partition(";")[0].strip().lower()
+    charset = _charset(response.charset_encoding or "")
+    return Reply(url, redirected, response.status_code, kind, charset, bytes(body), cut)
+
+
+def _own_charset(body: bytes) -> str:
+    """What XML or HTML says of itself. If that can be read as ASCII, it is not UTF-16."""
+    if body.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    declared = DECLARED.match(body[:1024])
+    return _charset(declared[1].decode()) if declared else ""
+
+
+def _charset(label: str) -> str:
+    try:
+        name = codecs.lookup(label).name
+        b"a".decode(name, "replace")
+    except (LookupError, ValueError):
+        return ""
+    # Servers name these and mean their supersets, as browsers know.
+    return {"gb2312": "gb18030", "gbk": "gb18030", "iso8859-1": "cp1252"}.get(name, name)
+
+
+@cache
+def _tls() -> ssl.SSLContext:
+    return httpx2.create_ssl_context()

@@ -1,0 +1,146 @@
+"""A model's Markdown as HTML in which nothing can run or load."""
+
+import html
+import re
+from collections.abc import Mapping
+from typing import Literal, NamedTuple
+
+import comrak
+import nh3
+from django.utils.html import format_html
+from django.utils.safestring import SafeString, mark_safe
+from django.utils.translation import gettext as _
+
+from builder.lib import child_process
+from builder.lib.text import storable
+from runs.chat import markdown_limits
+from runs.engine import citations
+
+LONGEST = {"code": 50_000, "formula": 5000}
+
+# A formula on lines of its own, unless it is in a code block.
+DISPLAYED = re.compile(
+    r"^[ \t]*(`{3,}|~{3,}).*?(?:^[ \t]*\1|\Z)"
+    r"|^([ \t]*(?:\$\$|\\\[))[ \t]*\n((?:[^\n]*\n){1,50}?)[ \t]*(\$\$|\\\])[ \t]*$",
+    re.MULTILINE | re.DOTALL,
+)
+# comrak escapes all HTML in its input, so these match only what it wrote itself.
+TYPESET = re.compile(
+    r'<pre><code class="language-(?P<language>[^"]*)"[^>]*>(?P<code>[^<]*)</code></pre>'
+    r'|<span data-math-style="(?P<display>inline|display)">(?P<formula>[^<]*)</span>'
+)
+IMAGE = re.compile(r'<img src="([^"]*)" alt="([^"]*)"[^>]*>')
+CELL = re.compile(r"<td[^>]*>.*?</td>")
+CELL_BREAK = re.compile(r"(<code>.*?</code>)|&lt;br ?/?&gt;")
+
+# In cleaned HTML: a number in brackets, unless it is in code, a formula, a link or a tag.
+CITATION = re.compile(r'<(code|math|a)\b.*?</\1>|<(?:[^>"]|"[^"]*")*>|\[([0-9]{1,4})\]', re.DOTALL)
+
+HTML_TAGS = "a blockquote br code del em h1 h2 h3 h4 h5 h6 hr li ol p pre span strong ul"
+TABLE_TAGS = "table tbody td th thead tr"
+MATH_TAGS = (
+    "math menclose mfrac mi mmultiscripts mn mo mover mpadded mphantom mroot mrow mspace msqrt "
+    "mstyle msub msubsup msup mtable mtd mtext mtr munder munderover"
+)
+MATH_ATTRIBUTES = "accent columnalign display displaystyle fence form linethickness mathvariant"
+
+_cleaner = nh3.Cleaner(
+    tags={*HTML_TAGS.split(), *TABLE_TAGS.split(), *MATH_TAGS.split()},
+    attributes={
+        "a": {"href"},
+        "ol": {"start"},
+        "span": {"class"},
+        "td": {"align"},
+        "th": {"align"},
+        **{tag: {*MATH_ATTRIBUTES.split(), "stretchy", "width"} for tag in MATH_TAGS.split()},
+    },
+    attribute_filter=lambda tag, name, value: (
+        None if name == "class" and not re.fullmatch(r"t-\w+", value) else value
+    ),
+    url_schemes={"http", "https", "mailto"},
+    url_relative="deny",
+    link_rel="noopener noreferrer nofollow",
+    set_tag_attribute_values={"a": {"target": "_blank"}},
+)
+_extensions, _options = comrak.ExtensionOptions(), comrak.RenderOptions()
+_extensions.table = _extensions.strikethrough = _extensions.autolink = True
+_extensions.math_dollars = _extensions.math_latex = _extensions.cjk_friendly_emphasis = True
+_options.escape = _options.hardbreaks = True
+_typesetters = child_process.Pool("runs.chat.typesetter")
+
+
+class Piece(NamedTuple):
+    kind: Literal["code", "formula"]
+    # The language of code; "inline" or "block" for a formula.
+    style: str
+    source: str
+
+
+def render(text: str) -> SafeString:
+    text = storable(text).replace("\r\n", "\n").replace("\r", "\n")
+    before, plain, after = markdown_limits.split(DISPLAYED.sub(_one_line, text))
+    page = _markdown(before)
+    if plain:
+        page += f"<pre>{html.escape(plain.rstrip())}</pre>{_markdown(after)}"
+    page = IMAGE.sub(lambda m: f'<a href="{m[1]}">{m[2] or m[1]}</a>', page)
+    # A line break in a table has no Markdown, so models write the tag.
+    page = CELL.sub(lambda cell: CELL_BREAK.sub(lambda m: m[1] or "<br>", cell[0]), page)
+    return mark_safe(_cleaner.clean(_typeset(page)))
+
+
+def python(code: str) -> SafeString:
+    fence = "`" * (max(map(len, re.findall("`+", code)), default=0) + 3)
+    return render(f"{fence}python\n{code.strip()}\n{fence}")
+
+
+def answer(text: str, urls: Mapping[int, str]) -> SafeString:
+    """An answer, with a mark for each citation of these sources."""
+    if not urls:
+        return render(text)
+    page = with_citations(render(citations.shielded(text, urls)), urls)
+    return mark_safe(page.replace(f"[{citations.SHIELD}", "["))
+
+
+def with_citations(page: SafeString, urls: Mapping[int, str]) -> SafeString:
+    """Makes each of these numbers in brackets a mark, which opens its address if it has one."""
+
+    def mark(match: re.Match[str]) -> str:
+        if not match[2] or (url := urls.get(int(match[2]))) is None:
+            return match[0]
+        if not url:
+            return format_html('<span class="cite">{}</span>', match[2])
+        label = _("Source %(number)s") % {"number": match[2]}
+        button = '<button class="cite" hx-get="{}" hx-target="#dialog" aria-label="{}">{}</button>'
+        return format_html(button, url, label, match[2])
+
+    return mark_safe(CITATION.sub(mark, page)) if urls else page
+
+
+def _markdown(text: str) -> str:
+    return comrak.render_markdown(text, _extensions, render_options=_options)
+
+
+def _one_line(match: re.Match[str]) -> str:
+    # Markdown would take a line such as "=" or "- b" for a heading or a list.
+    return match[0] if match[1] else match[2] + " ".join(match[3].split()) + match[4]
+
+
+def _typeset(page: str) -> str:
+    """Highlights the code and draws the formulas. What cannot be typeset is left as code."""
+    pieces = {match[0]: _piece(match) for match in TYPESET.finditer(page)}
+    wanted = [piece for piece in pieces.values() if len(piece.source) <= LONGEST[piece.kind]]
+    reply = _typesetters.ask({"pieces": wanted}) if wanted else None
+    done: dict[Piece, str] = dict(zip(wanted, reply["done"], strict=False)) if reply else {}
+
+    def replace(match: re.Match[str]) -> str:
+        as_code = f"<code>{match['formula']}</code>" if match["display"] else match[0]
+        return done.get(pieces[match[0]]) or as_code
+
+    return TYPESET.sub(replace, page) if pieces else page
+
+
+def _piece(match: re.Match[str]) -> Piece:
+    if not match["display"]:
+        return Piece("code", match["language"].lower()[:40], html.unescape(match["code"]))
+    display = "block" if match["display"] == "display" else "inline"
+    return Piece("formula", display, html.unescape(match["formula"]))

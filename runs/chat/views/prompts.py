@@ -1,0 +1,30 @@
+"""The builder's look at what the model was sent."""
+
+import json
+from typing import Any
+
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+
+from runs.chat import visitors
+from runs.engine import prompt_log, visibility
+from runs.engine.models import Conversation, Step
+
+
+def scratchpad(request: HttpRequest, pk: str) -> HttpResponse:
+    visible = Conversation.objects.visible_to(visitors.actor(request))
+    step = get_object_or_404(Step, pk=pk, run__conversation__in=visible)
+    if not visibility.is_whole(step.run, step):
+        raise Http404
+    pieces = [piece and _shown(piece) for piece in prompt_log.of(step)]
+    return render(request, "chat/scratchpad.html", {"step": step, "pieces": pieces})
+
+
+def _shown(piece: dict[str, Any]) -> dict[str, str]:
+    rest = {name: value for name, value in piece.items() if name not in ("role", "content")}
+    more = json.dumps(rest, ensure_ascii=False, indent=1) if rest else ""
+    return {
+        "role": piece.get("role") or next(iter(piece)),
+        "text": piece.get("content") or "",
+        "more": more,
+    }
