@@ -111,7 +111,10 @@ def test_schemathesis_finds_no_server_error(site, ai, gpt, store, model):
         "conversation_id": ai.conversations.create().id,
         "response_id": ai.responses.create(model=gpt, input="Hi").id,
     }
-    hooks = {"SCHEMATHESIS_HOOKS": str(ROOT / "tests/api/fuzzing.py"), "FUZZ_IDS": json.dumps(ids)}
+    hooks = {
+        "SCHEMATHESIS_HOOKS": str(ROOT / "tests/runs/api/fuzzing.py"),
+        "FUZZ_IDS": json.dumps(ids),
+    }
     line = [sys.executable, "-m", "schemathesis.cli", "run", f"{site.url}/v1/openapi.json"]
     line += ["-H", f"Authorization: Bearer {ai.api_key}", "-c", "not_a_server_error"]
     line += ["--phases", "fuzzing", "--seed", "1", "-n", os.environ.get("FUZZ_EXAMPLES", "3")]

@@ -12,8 +12,8 @@ from builder.gpts import cleanup
 from builder.gpts.models import GPT
 from runs.engine import deletion
 from runs.engine.models import Conversation, Message, Run, Step
-from tests.runs.test_api_keys import Api
-from tests.runs.test_askers import browser_of
+from tests.runs.api.test_keys import Api
+from tests.runs.engine.test_askers import browser_of
 from tests.support.factories import Chat, document, function, publish, work
 from tests.support.product import PASSWORD
 from tests.support.servers import call, say

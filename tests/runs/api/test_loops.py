@@ -8,8 +8,8 @@ import openai
 import pydantic
 import pytest
 
-from tests.api.test_assistants import png
-from tests.api.test_responses import WEATHER, heard, output_for
+from tests.runs.api.test_assistants import png
+from tests.runs.api.test_responses import WEATHER, heard, output_for
 from tests.support.factories import told
 from tests.support.servers import Reply, call, say
 

@@ -23,7 +23,7 @@ from builder.knowledge.models import Content
 from runs.engine import sign_in_tickets
 from runs.engine.models import Conversation, Run
 from runs.tools.models import Memory, Permit
-from tests.runs.test_api_keys import Api
+from tests.runs.api.test_keys import Api
 from tests.support.factories import Chat, document, function, publish, statuses, told, work
 from tests.support.oauth_server import CLIENT_SECRET
 from tests.support.servers import call, say

@@ -136,5 +136,5 @@ def test_a_server_on_the_other_database_keeps_its_files(app, postgresql, running
     app.env["DATABASE_URL"] = urls.pop(running_on)
     app.serve()
     [app.env["DATABASE_URL"]] = urls.values()
-    release = Path(__file__).with_name("releases") / "0.1.0.zip"
+    release = Path(__file__).parents[1] / "releases" / "0.1.0.zip"
     assert "Stop it first" in app.command("restore", release, "--overwrite").stderr

@@ -18,7 +18,7 @@ from builder.providers.types import Usage
 from runs.engine import metering
 from runs.engine.executor import execute
 from runs.engine.models import Run
-from tests.runs.test_api_keys import Api
+from tests.runs.api.test_keys import Api
 from tests.support.factories import Chat, publish, statuses
 from tests.support.product import eventually
 from tests.support.servers import Reply, call, delta, say, stream, usage

@@ -9,7 +9,7 @@ from builder.gpts import spec_changes
 from builder.gpts.spec import FORMAT, Spec
 from gptsmith import cleanup
 from runs.engine.models import Snapshot
-from tests.runs.test_api_keys import Api
+from tests.runs.api.test_keys import Api
 from tests.support.factories import Chat, publish, work
 from tests.support.servers import call, say
 
