@@ -5,7 +5,7 @@ import time
 from bench import product  # noqa: F401
 from bench.services import ROOT
 from builder.accounts.models import User
-from builder.flows.nodes import Rung
+from builder.flows.nodes import ArchitectureKind
 from builder.gpts.transfer import importer
 from builder.knowledge import ingest
 from builder.knowledge.embedding import vectors
@@ -15,7 +15,7 @@ from builder.providers.models import Download
 from builder.providers.tasks import fetch_model
 from runs.checks import results, runner
 
-RUNGS: tuple[Rung, ...] = ("single", "router", "agent")
+RUNGS: tuple[ArchitectureKind, ...] = ("single", "router", "agent")
 REPEATS = 2
 
 name = next(iter(catalog.MODELS))

@@ -107,7 +107,7 @@ def ingesting(data: Path) -> None:
     whole = time.monotonic() - began
     passages = [vectors.text_of(p) for p in Passage.objects.filter(content__document__in=ids)]
     began = time.monotonic()
-    for call in embedders.BuiltIn().start(passages):
+    for call in embedders.BuiltInEmbedder().start(passages):
         call.result()
     alone = time.monotonic() - began
     print(f"1,000 files: {whole:.1f} s, embedding alone {alone:.1f} s, {whole / alone:.2f}x")

@@ -14,7 +14,7 @@ from builder.accounts.models import Asker
 from builder.gpts.spec import Spec
 from builder.lib import event_loop
 from runs.tools import files
-from runs.tools.base import Result, Setting, Stored, progress
+from runs.tools.base import StoredFile, ToolContext, ToolResult, progress
 from runs.tools.builtin import interpreter
 
 JOB = """
@@ -30,10 +30,10 @@ totals.to_excel("months.xlsx")
 class OneFile:
     is_building = False
 
-    def __init__(self, file: Stored) -> None:
+    def __init__(self, file: StoredFile) -> None:
         self._file = file
 
-    def files(self, given: object = ()) -> list[Stored]:
+    def files(self, given: object = ()) -> list[StoredFile]:
         return [self._file]
 
     def addresses(self) -> list[str]:
@@ -48,11 +48,11 @@ class OneFile:
         return False
 
 
-async def in_sandbox(file: Stored) -> tuple[float, float]:
+async def in_sandbox(file: StoredFile) -> tuple[float, float]:
     """Through the tool: starting the process, copying the file in and storing what it makes."""
-    session = interpreter.Session(Setting(Spec(), 0, None, Asker(), OneFile(file)))
+    session = interpreter.InterpreterSession(ToolContext(Spec(), 0, None, Asker(), OneFile(file)))
     progress.set(lambda text: None)
-    seconds, results = [], list[Result]()
+    seconds, results = [], list[ToolResult]()
     for code in (JOB, "len(sales)"):
         began = time.monotonic()
         results.append(await session.run({"code": code}))

@@ -5,7 +5,7 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.deprecation import MiddlewareMixin
 from django.utils.translation import gettext as _
 
-from builder.accounts.requests import refusal
+from builder.accounts.requests import error_response
 from gptsmith import views
 
 POLICY = (
@@ -25,7 +25,9 @@ class SignInRequired(LoginRequiredMiddleware):
     def handle_no_permission(self, request: HttpRequest, view_func: Any) -> Any:
         # Leaving the page would lose what was typed into it.
         if "HX-Request" in request.headers:
-            return refusal(_("You were signed out. Sign in from another tab, then try again."), 401)
+            return error_response(
+                _("You were signed out. Sign in from another tab, then try again."), 401
+            )
         return super().handle_no_permission(request, view_func)
 
 

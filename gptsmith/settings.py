@@ -81,7 +81,7 @@ INSTALLED_APPS = [
 
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
-    "runs.chat.embed_middleware.Embedded",
+    "runs.chat.embed_middleware.EmbeddedChat",
     "gptsmith.middleware.ContentSecurityPolicy",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.locale.LocaleMiddleware",
@@ -91,7 +91,7 @@ MIDDLEWARE = [
     "django_htmx.middleware.HtmxMiddleware",
     "gptsmith.middleware.SignInRequired",
     # Above the messages, so that a reply that is given again has them too.
-    "gptsmith.once.middleware.Once",
+    "gptsmith.once.middleware.SubmitOnce",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "gptsmith.middleware.Outages",

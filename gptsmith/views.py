@@ -7,7 +7,7 @@ from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
 from django.utils.translation import gettext as _
 
-from builder.accounts.requests import refusal
+from builder.accounts.requests import error_response
 from builder.lib import database, disk
 
 logger = logging.getLogger(__name__)
@@ -55,6 +55,6 @@ def outage(request: HttpRequest, fault: Exception) -> HttpResponse | None:
 
 def error(request: HttpRequest, status: int, title: str, advice: str) -> HttpResponse:
     if "HX-Request" in request.headers:
-        return refusal(f"{title}. {advice}", status)
+        return error_response(f"{title}. {advice}", status)
     page = render_to_string("error.html", {"title": title, "advice": advice})
     return HttpResponse(page, status=status)

@@ -95,11 +95,11 @@ class Asker:
 
     @property
     def fields(self) -> dict[str, Any]:
-        """The fields of a `Personal` row that is this asker's."""
+        """The fields of a `AskerOwned` row that is this asker's."""
         return dict(vars(self))
 
 
-class Personal(models.Model):
+class AskerOwned(models.Model):
     """A row that is one `Asker`'s alone."""
 
     user = models.ForeignKey(User, models.CASCADE, null=True, related_name="+")
@@ -166,7 +166,7 @@ class ApiKey(models.Model):
         return self.daily_tokens is not None and self.spent_today >= self.daily_tokens
 
 
-class Made(models.Model):
+class MadeByKey(models.Model):
     """A row that a key can make. A key for one GPT sees only those that it made."""
 
     made_by = models.BigIntegerField(null=True)

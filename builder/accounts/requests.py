@@ -26,6 +26,6 @@ def admin_only(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]
     return guarded
 
 
-def refusal(message: str, status: int = 400) -> HttpResponse:
+def error_response(message: str, status: int = 400) -> HttpResponse:
     """The page shows this as a notice, and keeps whatever was typed."""
     return HttpResponse(message, status=status, content_type="text/plain; charset=utf-8")

@@ -8,7 +8,7 @@ from django.conf import settings
 from django.utils.translation import gettext as _
 
 
-class Unreadable(Exception):
+class DecryptionFailed(Exception):
     pass
 
 
@@ -20,7 +20,7 @@ def unseal(sealed: str, seconds: int | None = None) -> str:
     try:
         return _fernet().decrypt(sealed, seconds).decode() if sealed else ""
     except (InvalidToken, ValueError):
-        raise Unreadable(
+        raise DecryptionFailed(
             _("The stored key cannot be decrypted, as encryption.key has changed. Enter it again.")
         ) from None
 

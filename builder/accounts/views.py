@@ -18,7 +18,7 @@ from django_htmx.http import reselect, retarget, trigger_client_event
 from builder.accounts import site_url
 from builder.accounts.forms import ChangePasswordForm, JoinForm, PersonForm, SignInForm
 from builder.accounts.models import Invitation, User, digest
-from builder.accounts.requests import UserRequest, admin_only, refusal
+from builder.accounts.requests import UserRequest, admin_only, error_response
 from builder.ledger.models import Total, today
 from builder.lib import database
 
@@ -105,7 +105,7 @@ def set_person(request: UserRequest, pk: int) -> HttpResponse:
         raise PermissionDenied
     form = PersonForm(request.POST, instance=get_object_or_404(User, pk=pk))
     if not form.is_valid():
-        return refusal(_("Give a whole number of tokens, or leave it empty for no limit."))
+        return error_response(_("Give a whole number of tokens, or leave it empty for no limit."))
     # So that there is always an admin.
     fields = ["daily_tokens"] if pk == request.user.pk else form.Meta.fields
     changed = [f for f in fields if request.POST.get(f, "") != request.POST.get(f"shown_{f}")]

@@ -6,7 +6,7 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from builder.flows.nodes import Option, Rung, Step
+from builder.flows.nodes import ArchitectureKind, FlowNode, NodeOption
 from builder.functions.names import unique, wire_name
 
 SEARCH_KNOWLEDGE, WEB_SEARCH = "search_knowledge", "web_search"
@@ -15,7 +15,7 @@ REWRITE = "Write one short search query for this message, and nothing else: {{qu
 
 
 @dataclass(frozen=True)
-class Callable:
+class ToolSignature:
     """A function or a built-in tool, as a step can call it."""
 
     description: str
@@ -23,7 +23,7 @@ class Callable:
     required: list[str]
 
 
-def default_steps(rung: Rung, tools: Mapping[str, Callable]) -> list[Step]:
+def default_steps(rung: ArchitectureKind, tools: Mapping[str, ToolSignature]) -> list[FlowNode]:
     """Search steps find nothing, and leave no card, where there is nothing to search."""
     return {
         "code": _code,
@@ -34,40 +34,45 @@ def default_steps(rung: Rung, tools: Mapping[str, Callable]) -> list[Step]:
     }[rung](tools)
 
 
-def _code(tools: Mapping[str, Callable]) -> list[Step]:
+def _code(tools: Mapping[str, ToolSignature]) -> list[FlowNode]:
     return [
-        Step(name="passages", kind="search", text="{{question}}"),
-        Step(name="none_found", kind="branch", text="{{passages}}", then="sorry"),
-        Step(name="reply", kind="reply", text="{{passages}}"),
-        Step(name="sorry", kind="reply", text=_("I found nothing about that. Try other words.")),
+        FlowNode(name="passages", kind="search", text="{{question}}"),
+        FlowNode(name="none_found", kind="branch", text="{{passages}}", then="sorry"),
+        FlowNode(name="reply", kind="reply", text="{{passages}}"),
+        FlowNode(
+            name="sorry", kind="reply", text=_("I found nothing about that. Try other words.")
+        ),
     ]
 
 
-def _single(tools: Mapping[str, Callable]) -> list[Step]:
-    return [Step(name="passages", kind="search", text="{{question}}"), _reply(tools, "passages")]
+def _single(tools: Mapping[str, ToolSignature]) -> list[FlowNode]:
+    return [
+        FlowNode(name="passages", kind="search", text="{{question}}"),
+        _reply(tools, "passages"),
+    ]
 
 
-def _chain(tools: Mapping[str, Callable]) -> list[Step]:
-    searches = [Step(name="passages", kind="search", text="{{query}}")]
+def _chain(tools: Mapping[str, ToolSignature]) -> list[FlowNode]:
+    searches = [FlowNode(name="passages", kind="search", text="{{query}}")]
     if WEB_SEARCH in tools:
-        web = Step(name="pages", kind="search", source="web", text="{{query}}")
+        web = FlowNode(name="pages", kind="search", source="web", text="{{query}}")
         searches = [*searches, web] if SEARCH_KNOWLEDGE in tools else [web]
     reply = _reply(tools, *(step.name for step in searches))
     # A search that is given no query takes the question.
-    query = Step(name="query", kind="ask", text=REWRITE, on_failure=searches[0].name)
+    query = FlowNode(name="query", kind="ask", text=REWRITE, on_failure=searches[0].name)
     return [query, *searches, reply]
 
 
-def _router(tools: Mapping[str, Callable]) -> list[Step]:
+def _router(tools: Mapping[str, ToolSignature]) -> list[FlowNode]:
     options = [
-        Option(name="answer", when="It needs nothing else, as a greeting does.", to="answer")
+        NodeOption(name="answer", when="It needs nothing else, as a greeting does.", to="answer")
     ]
-    branches: list[Step] = []
+    branches: list[FlowNode] = []
     taken = {"route", "answer", "reply", "question"}
     for tool, about in tools.items():
         taken.add(name := unique(wire_name(tool, []), taken))
         options.append(
-            Option(name=name, when=" ".join(about.description.split())[:200] or tool, to=name)
+            NodeOption(name=name, when=" ".join(about.description.split())[:200] or tool, to=name)
         )
         how: dict[str, Any] = {"kind": "call", "tool": tool, "fill": True}
         if tool in (SEARCH_KNOWLEDGE, WEB_SEARCH):
@@ -76,46 +81,46 @@ def _router(tools: Mapping[str, Callable]) -> list[Step]:
                 "text": "{{question}}",
                 "source": "web" if tool == WEB_SEARCH else "knowledge",
             }
-        branches.append(Step(name=name, next="reply", **how))
+        branches.append(FlowNode(name=name, next="reply", **how))
     default = SEARCH_KNOWLEDGE if SEARCH_KNOWLEDGE in tools else "answer"
     results = "".join(f"{{{{{step.name}}}}}" for step in branches)
-    reply = Step(name="reply", kind="reply", write=True)
+    reply = FlowNode(name="reply", kind="reply", write=True)
     reply.text = f"Result:\n{results}\n\nAnswer from this result: {{{{question}}}}"
     return [
-        Step(
+        FlowNode(
             name="route",
             kind="choose",
             text="What is needed to answer this? {{question}}",
             options=options,
             default=default,
         ),
-        Step(name="answer", kind="reply", write=True),
+        FlowNode(name="answer", kind="reply", write=True),
         *branches,
         *([reply] if branches else []),
     ]
 
 
-def _machine(tools: Mapping[str, Callable]) -> list[Step]:
+def _machine(tools: Mapping[str, ToolSignature]) -> list[FlowNode]:
     source: Any = "web" if WEB_SEARCH in tools and SEARCH_KNOWLEDGE not in tools else "knowledge"
     options = [
-        Option(name="answer", when="They do, or it needs no passages.", to="reply"),
-        Option(name="search_again", when="They do not.", to="query", times=2),
+        NodeOption(name="answer", when="They do, or it needs no passages.", to="reply"),
+        NodeOption(name="search_again", when="They do not.", to="query", times=2),
     ]
     judging = "{{passages}}\n\n{{more}}\n\nDo these passages answer this? {{question}}"
     rewording = f"Use other words than before. {{{{query}}}}\n{REWRITE}"
     return [
-        Step(name="passages", kind="search", source=source, text="{{question}}"),
-        Step(name="judge", kind="choose", text=judging, options=options, default="answer"),
-        Step(name="query", kind="ask", text=rewording, on_failure="more"),
-        Step(name="more", kind="search", source=source, text="{{query}}", next="judge"),
+        FlowNode(name="passages", kind="search", source=source, text="{{question}}"),
+        FlowNode(name="judge", kind="choose", text=judging, options=options, default="answer"),
+        FlowNode(name="query", kind="ask", text=rewording, on_failure="more"),
+        FlowNode(name="more", kind="search", source=source, text="{{query}}", next="judge"),
         _reply(tools, "passages", "more"),
     ]
 
 
-def _reply(tools: Mapping[str, Callable], *names: str) -> Step:
+def _reply(tools: Mapping[str, ToolSignature], *names: str) -> FlowNode:
     found = "\n\n".join(f"{{{{{name}}}}}" for name in names)
     can_search = SEARCH_KNOWLEDGE in tools or WEB_SEARCH in tools
-    return Step(
+    return FlowNode(
         name="reply",
         kind="reply",
         write=True,

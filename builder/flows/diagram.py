@@ -2,33 +2,33 @@
 
 from dataclasses import dataclass
 
-from builder.flows.graph import Arrow, Graph
-from builder.flows.nodes import Option, Step
+from builder.flows.graph import Arrow, FlowGraph
+from builder.flows.nodes import FlowNode, NodeOption
 
 WIDTH, HEIGHT, PITCH, LANE = 210, 44, 78, 14
 LABEL_ROOM = 130
 
 # The agent's loop, as if it were steps.
 AGENT = [
-    Step(
+    FlowNode(
         name="model",
         kind="choose",
-        options=[Option(name="", to="tools"), Option(name="", to="answer")],
+        options=[NodeOption(name="", to="tools"), NodeOption(name="", to="answer")],
     ),
-    Step(name="tools", kind="call", fill=True, next="model"),
-    Step(name="answer", kind="reply", write=True),
+    FlowNode(name="tools", kind="call", fill=True, next="model"),
+    FlowNode(name="answer", kind="reply", write=True),
 ]
 
 
 @dataclass(frozen=True)
-class Box:
-    step: Step
+class NodeBox:
+    step: FlowNode
     x: int
     y: int
 
 
 @dataclass(frozen=True)
-class Line:
+class ArrowLine:
     arrow: Arrow
     path: str
     head: str
@@ -38,16 +38,16 @@ class Line:
 
 @dataclass(frozen=True)
 class Diagram:
-    boxes: list[Box]
-    lines: list[Line]
+    boxes: list[NodeBox]
+    lines: list[ArrowLine]
     width: int
     height: int
 
 
-def lay_out(steps: list[Step]) -> Diagram:
+def lay_out(steps: list[FlowNode]) -> Diagram:
     """Choices and failures jump down the right side. Other jumps, and all loops, go by the left."""
     rows = {step.name: number for number, step in enumerate(steps)}
-    arrows = [a for arrows in Graph(steps).arrows.values() for a in arrows if a.end in rows]
+    arrows = [a for arrows in FlowGraph(steps).arrows.values() for a in arrows if a.end in rows]
     jumps = sorted(
         (a for a in arrows if rows[a.end] != rows[a.start] + 1 or a.on_failure),
         key=lambda a: abs(rows[a.end] - rows[a.start]),
@@ -67,7 +67,7 @@ def lay_out(steps: list[Step]) -> Diagram:
             # A failure is labelled where it starts, as a choice may end at the same step.
             label_y = start + 21 if arrow.on_failure else end - 10
             lines.append(
-                Line(
+                ArrowLine(
                     arrow,
                     f"M{right} {start + 8}H{lane}V{end - 4}H{right + 2}",
                     f"M{right + 7} {end - 8}l-5 4 5 4",
@@ -78,7 +78,7 @@ def lay_out(steps: list[Step]) -> Diagram:
         elif arrow in jumps:
             lane = left - LANE * (left_lanes.index(arrow.end) + 2) + 4
             lines.append(
-                Line(
+                ArrowLine(
                     arrow,
                     f"M{left} {start + 8}H{lane}V{end - 8}H{left - 2}",
                     f"M{left - 7} {end - 12}l5 4-5 4",
@@ -89,7 +89,7 @@ def lay_out(steps: list[Step]) -> Diagram:
         else:
             top, bottom = start + HEIGHT // 2, end - HEIGHT // 2 - 2
             lines.append(
-                Line(
+                ArrowLine(
                     arrow,
                     f"M{middle} {top}V{bottom}",
                     f"M{middle - 4} {bottom - 5}l4 5 4-5",
@@ -98,7 +98,7 @@ def lay_out(steps: list[Step]) -> Diagram:
                 )
             )
     width = right + (LABEL_ROOM + LANE * len(right_lanes) if on_right else 20)
-    boxes = [Box(step, left, rows[step.name] * PITCH + 1) for step in steps]
+    boxes = [NodeBox(step, left, rows[step.name] * PITCH + 1) for step in steps]
     return Diagram(boxes, lines, width, (len(steps) - 1) * PITCH + HEIGHT + 18)
 
 

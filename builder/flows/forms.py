@@ -5,7 +5,7 @@ from typing import Any
 
 from django.http import QueryDict
 
-from builder.flows.nodes import REFERENCE, Option, Step
+from builder.flows.nodes import REFERENCE, FlowNode, NodeOption
 from builder.functions.names import unique
 
 PLAIN = (
@@ -25,7 +25,7 @@ PLAIN = (
 FIELD = re.compile(r"([^:：]*)[:：]?(.*)")
 
 
-def read(data: QueryDict) -> list[Step]:
+def read(data: QueryDict) -> list[FlowNode]:
     """Raises pydantic's ValidationError. A step that was renamed is renamed wherever it is used."""
     former = data.getlist("was")
     steps = [_step(data, f"{number}-") for number in range(len(former))]
@@ -36,13 +36,13 @@ def read(data: QueryDict) -> list[Step]:
     return steps
 
 
-def change(steps: list[Step], button: str) -> None:
+def change(steps: list[FlowNode], button: str) -> None:
     """What a button other than Save does. Its value is a verb, and the numbers of its object."""
     verb, *numbers = button.split() or [""]
     at, option = [*(int(n) for n in numbers[:2] if n.isdecimal()), len(steps), 0][:2]
     if verb == "add":
         name = unique("step", [step.name for step in steps])
-        steps.insert(at, Step(name=name, kind="reply", write=False))
+        steps.insert(at, FlowNode(name=name, kind="reply", write=False))
     elif at >= len(steps):
         return
     elif verb == "remove":
@@ -50,21 +50,21 @@ def change(steps: list[Step], button: str) -> None:
     elif verb == "up" and at:
         steps.insert(at - 1, steps.pop(at))
     elif verb == "option":
-        steps[at].options.append(Option(name="", to=""))
+        steps[at].options.append(NodeOption(name="", to=""))
     elif verb == "unoption":
         del steps[at].options[option : option + 1]
 
 
-def _step(data: QueryDict, prefix: str) -> Step:
+def _step(data: QueryDict, prefix: str) -> FlowNode:
     def value(name: str) -> str:
         return str(data.get(prefix + name, "")).replace("\r\n", "\n").strip()
 
     fields: dict[str, Any] = {name: value(name) for name in PLAIN if value(name)}
     lines = (FIELD.match(line) for line in value("fields").split("\n") if line.strip())
     fields["fields"] = {line[1].strip(): line[2].strip() for line in lines if line}
-    columns = (data.getlist(f"{prefix}option-{name}") for name in Option.model_fields)
+    columns = (data.getlist(f"{prefix}option-{name}") for name in NodeOption.model_fields)
     fields["options"] = [
-        Option.model_validate(
+        NodeOption.model_validate(
             {"name": name.strip(), "when": when.strip(), "to": to, "times": times or 0}
         )
         for name, when, to, times in zip(*columns, strict=False)
@@ -74,7 +74,7 @@ def _step(data: QueryDict, prefix: str) -> Step:
     fields["arguments"] = {
         name: value(f"argument-{name}") for name in given if value(f"argument-{name}")
     }
-    step = Step.model_validate(
+    step = FlowNode.model_validate(
         {"name": "", "fill": bool(value("fill")), "write": bool(value("write"))} | fields
     )
     # The form still has the fields of the kind that the step was before.
@@ -83,7 +83,7 @@ def _step(data: QueryDict, prefix: str) -> Step:
     return step
 
 
-def _rename(step: Step, renamed: dict[str, str]) -> None:
+def _rename(step: FlowNode, renamed: dict[str, str]) -> None:
     def rewritten(text: str) -> str:
         return REFERENCE.sub(
             lambda m: f"{{{{{renamed[m[1]]}{m[2]}}}}}" if renamed.get(m[1]) else m[0], text

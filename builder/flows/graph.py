@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cache
 
-from builder.flows.nodes import Step
+from builder.flows.nodes import FlowNode
 
 
 @dataclass(frozen=True)
@@ -17,8 +17,8 @@ class Arrow:
     on_failure: bool = False
 
 
-class Graph:
-    def __init__(self, steps: list[Step]) -> None:
+class FlowGraph:
+    def __init__(self, steps: list[FlowNode]) -> None:
         self.steps = {step.name: step for step in steps}
         self.first = steps[0].name
         below = [*(step.name for step in steps[1:]), ""]
@@ -54,7 +54,7 @@ class Graph:
         return onward(self.first, ())
 
 
-def _arrows(step: Step, following: str) -> list[Arrow]:
+def _arrows(step: FlowNode, following: str) -> list[Arrow]:
     match step.kind:
         case "reply":
             return []

@@ -5,31 +5,31 @@ from typing import Literal, get_args
 
 from pydantic import BaseModel, Field
 
-Rung = Literal["code", "single", "chain", "router", "machine", "agent"]
-Kind = Literal["ask", "search", "call", "branch", "choose", "ask_user", "reply"]
-Test = Literal["empty", "contains", "equals", "above", "below"]
+ArchitectureKind = Literal["code", "single", "chain", "router", "machine", "agent"]
+NodeKind = Literal["ask", "search", "call", "branch", "choose", "ask_user", "reply"]
+BranchTest = Literal["empty", "contains", "equals", "above", "below"]
 
-RUNGS: tuple[Rung, ...] = get_args(Rung)
-MOST_ROUNDS = 50
-MOST_STEPS = 200
-MOST_TIMES = 5
+RUNGS: tuple[ArchitectureKind, ...] = get_args(ArchitectureKind)
+MAX_ROUNDS = 50
+MAX_STEPS = 200
+MAX_TIMES = 5
 TEXT_LENGTH = 20_000
 # The result of a step, or a field of it: {{order}} or {{order.status}}.
 REFERENCE = re.compile(r"\{\{\s*([\w-]+)((?:\.[\w-]+)*)\s*\}\}")
 QUESTION = "question"
 
 
-class Option(BaseModel, extra="forbid", coerce_numbers_to_str=True):
+class NodeOption(BaseModel, extra="forbid", coerce_numbers_to_str=True):
     name: str
     when: str = ""
     to: str
     # How often it may be taken in a run; 0 for any number.
-    times: int = Field(0, ge=0, le=MOST_TIMES)
+    times: int = Field(0, ge=0, le=MAX_TIMES)
 
 
-class Step(BaseModel, extra="forbid", coerce_numbers_to_str=True):
+class FlowNode(BaseModel, extra="forbid", coerce_numbers_to_str=True):
     name: str
-    kind: Kind
+    kind: NodeKind
     # The prompt, query, question or reply; or the value that a rule tests.
     text: str = Field("", max_length=TEXT_LENGTH)
     # Empty for the step below.
@@ -45,12 +45,12 @@ class Step(BaseModel, extra="forbid", coerce_numbers_to_str=True):
     arguments: dict[str, str] = {}
     fill: bool = False
     # branch: goes to `then` if the test holds, up to `times` times.
-    test: Test = "empty"
+    test: BranchTest = "empty"
     against: str = ""
     then: str = ""
-    times: int = Field(0, ge=0, le=MOST_TIMES)
+    times: int = Field(0, ge=0, le=MAX_TIMES)
     # choose
-    options: list[Option] = []
+    options: list[NodeOption] = []
     default: str = ""
     # reply: with `write`, the text is a prompt, and the model writes the reply.
     write: bool = False
@@ -71,15 +71,15 @@ class Step(BaseModel, extra="forbid", coerce_numbers_to_str=True):
 
 
 class Architecture(BaseModel, extra="forbid"):
-    kind: Rung = "agent"
+    kind: ArchitectureKind = "agent"
     # How often an agent may call tools before it must answer.
-    max_steps: int = Field(8, ge=1, le=MOST_ROUNDS)
+    max_steps: int = Field(8, ge=1, le=MAX_ROUNDS)
     # With none, the rung is as it comes.
-    steps: list[Step] = Field([], max_length=MOST_STEPS)
+    steps: list[FlowNode] = Field([], max_length=MAX_STEPS)
     # The builder's steps for other rungs, so that trying one loses nothing.
-    shelved: dict[Rung, list[Step]] = {}
+    shelved: dict[ArchitectureKind, list[FlowNode]] = {}
 
-    def on(self, kind: Rung) -> "Architecture":
+    def on(self, kind: ArchitectureKind) -> "Architecture":
         every = {
             rung: steps for rung, steps in {**self.shelved, self.kind: self.steps}.items() if steps
         }

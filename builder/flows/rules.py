@@ -5,19 +5,21 @@ from collections.abc import Iterator, Mapping
 
 from django.utils.translation import gettext as _
 
-from builder.flows.defaults import Callable
-from builder.flows.graph import Graph
-from builder.flows.nodes import QUESTION, REFERENCE, Rung, Step
+from builder.flows.defaults import ToolSignature
+from builder.flows.graph import FlowGraph
+from builder.flows.nodes import QUESTION, REFERENCE, ArchitectureKind, FlowNode
 
-MOST_LOOPS = 4
-LONGEST_RUN = 300
+MAX_LOOPS = 4
+MAX_RUN_STEPS = 300
 
 
-def faults(rung: Rung, steps: list[Step], tools: Mapping[str, Callable]) -> list[str]:
+def faults(
+    rung: ArchitectureKind, steps: list[FlowNode], tools: Mapping[str, ToolSignature]
+) -> list[str]:
     """Each names the step that it is in. Later kinds are looked for once the earlier are mended."""
     if not steps or rung == "agent":
         return [_("An agent has no steps of its own.")] if steps else []
-    graph = Graph(steps)
+    graph = FlowGraph(steps)
     for found in (_names(steps), _parts(graph, tools), _paths(graph, rung), _freedom(graph, rung)):
         if said := [
             _("Step “%(name)s”: %(why)s") % {"name": name, "why": why} for name, why in found
@@ -26,7 +28,7 @@ def faults(rung: Rung, steps: list[Step], tools: Mapping[str, Callable]) -> list
     return []
 
 
-def _names(steps: list[Step]) -> Iterator[tuple[str, str]]:
+def _names(steps: list[FlowNode]) -> Iterator[tuple[str, str]]:
     seen = {QUESTION}
     for step in steps:
         if not re.fullmatch(r"[\w-]{1,64}", step.name):
@@ -36,7 +38,7 @@ def _names(steps: list[Step]) -> Iterator[tuple[str, str]]:
         seen.add(step.name)
 
 
-def _parts(graph: Graph, tools: Mapping[str, Callable]) -> Iterator[tuple[str, str]]:
+def _parts(graph: FlowGraph, tools: Mapping[str, ToolSignature]) -> Iterator[tuple[str, str]]:
     for name, step in graph.steps.items():
         for arrow in graph.arrows[name]:
             if not arrow.end:
@@ -60,7 +62,7 @@ def _parts(graph: Graph, tools: Mapping[str, Callable]) -> Iterator[tuple[str, s
             yield name, _("its default must be one of its options, and one with no limit.")
 
 
-def _call(step: Step, tools: Mapping[str, Callable]) -> Iterator[str]:
+def _call(step: FlowNode, tools: Mapping[str, ToolSignature]) -> Iterator[str]:
     if not (tool := tools.get(step.tool)):
         yield _("this GPT has no function or tool “%(name)s”.") % {"name": step.tool}
         return
@@ -70,7 +72,7 @@ def _call(step: Step, tools: Mapping[str, Callable]) -> Iterator[str]:
         yield _("give a value for “%(name)s”.") % {"name": name}
 
 
-def _paths(graph: Graph, rung: Rung) -> Iterator[tuple[str, str]]:
+def _paths(graph: FlowGraph, rung: ArchitectureKind) -> Iterator[tuple[str, str]]:
     after = {name: graph.after(name) for name in graph.steps}
     for name, step in graph.steps.items():
         if name != graph.first and name not in after[graph.first]:
@@ -89,13 +91,13 @@ def _paths(graph: Graph, rung: Rung) -> Iterator[tuple[str, str]]:
             elif field and not (source and (source.kind == "call" or field in source.fields)):
                 yield name, _("%(name)s is not a field of that step.") % {"name": match[0]}
     limited = [arrow for arrows in graph.arrows.values() for arrow in arrows if arrow.times]
-    if len(limited) > MOST_LOOPS:
+    if len(limited) > MAX_LOOPS:
         yield limited[-1].start, _("a flow has at most 4 arrows with a limit.")
-    elif len(graph.steps) * (1 + sum(arrow.times for arrow in limited)) > LONGEST_RUN:
+    elif len(graph.steps) * (1 + sum(arrow.times for arrow in limited)) > MAX_RUN_STEPS:
         yield limited[-1].start, _("with its loops, the flow could take over 300 steps.")
 
 
-def _freedom(graph: Graph, rung: Rung) -> Iterator[tuple[str, str]]:
+def _freedom(graph: FlowGraph, rung: ArchitectureKind) -> Iterator[tuple[str, str]]:
     for name, step in graph.steps.items():
         if rung == "code" and step.asks_model:
             yield name, _("the Code rung never asks the model.")

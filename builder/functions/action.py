@@ -4,12 +4,12 @@ from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
 from typing import Any
 
-from builder.lib.addresses import Allowed
+from builder.lib.addresses import AllowedHosts
 from builder.lib.credential import Credential
 
 
 @dataclass(frozen=True)
-class Outcome:
+class ActionResult:
     text: str
     failed: bool = False
     # The request left, and no reply came: it may or may not have been carried out.
@@ -31,7 +31,7 @@ class Action:
     # True always asks and False never does. None asks unless it only reads, or has been allowed.
     confirm: bool | None
     # Takes the arguments, a credential, and the private hosts that are allowed.
-    call: Callable[[dict[str, Any], Credential, Allowed], Coroutine[Any, Any, Outcome]]
+    call: Callable[[dict[str, Any], Credential, AllowedHosts], Coroutine[Any, Any, ActionResult]]
 
     @property
     def asks_first(self) -> bool:

@@ -14,18 +14,18 @@ from typing import Any, TypeVar
 from builder.lib import child_process
 
 T = TypeVar("T")
-Check = Callable[[dict[str, Any], dict[str, Any]], T]
+ArgumentCheck = Callable[[dict[str, Any], dict[str, Any]], T]
 
 SECONDS = 2
-MOST_GIGABYTES = 1
+MAX_GIGABYTES = 1
 # Patterns backtrack or unroll, references multiply, and each item is compared with every other.
 COSTLY = re.compile(r'"(?:pattern|patternProperties|uniqueItems|\$ref|\$\w+Ref)":')
 TOO_COSTLY = "the function's schema takes too long to check on these arguments"
 
-_children = child_process.Pool("builder.functions.argument_process")
+_children = child_process.ChildPool("builder.functions.argument_process")
 
 
-def bounded(check: Check[T]) -> Check[T]:
+def bounded(check: ArgumentCheck[T]) -> ArgumentCheck[T]:
     """For a function of arguments and a schema that gives JSON, or raises ValueError."""
 
     @wraps(check)
@@ -48,13 +48,13 @@ def bounded(check: Check[T]) -> Check[T]:
 
 def main() -> None:
     orders, send = child_process.begin()
-    child_process.limit_memory(MOST_GIGABYTES)
+    child_process.limit_memory(MAX_GIGABYTES)
     for order in orders:
         check = getattr(import_module(order["module"]), order["name"]).__wrapped__
         try:
             with child_process.time_limit(SECONDS):
                 result = check(*order["given"])
-        except (child_process.OutOfTime, MemoryError):
+        except (child_process.ChildTimeout, MemoryError):
             send(problem=TOO_COSTLY)
         except (ValueError, re.error) as error:
             send(problem=str(error))

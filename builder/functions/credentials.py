@@ -18,7 +18,7 @@ def reveal(function: Function, owner_id: int) -> str:
     secret = stored(function, owner_id)
     try:
         return secret.reveal() if secret else ""
-    except vault.Unreadable:
+    except vault.DecryptionFailed:
         return ""
 
 

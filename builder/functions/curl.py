@@ -30,7 +30,7 @@ TYPES = {bool: "boolean", int: "integer", float: "number", str: "string"}
 
 
 @dataclass
-class Command:
+class CurlCommand:
     function: dict[str, str] = field(default_factory=dict)
     rows: list[dict[str, Any]] = field(default_factory=list)
     auth: dict[str, str] = field(default_factory=dict)
@@ -51,9 +51,9 @@ class Command:
             self.rows.append({"name": name, "type": kind, "sample": plain(value)})
 
 
-def read(text: str) -> Command:
+def read(text: str) -> CurlCommand:
     """Raises a ValueError that says what cannot be used."""
-    options, command = _options(_words(text)), Command()
+    options, command = _options(_words(text)), CurlCommand()
     if options["form"] or options["upload-file"] or any(d.startswith("@") for d in options["data"]):
         raise ValueError(
             _("A function cannot send a file or a multipart form. Use OpenAPI for those.")
@@ -132,7 +132,7 @@ def _options(words: list[str]) -> defaultdict[str, list[str]]:
     return options
 
 
-def _headers(options: defaultdict[str, list[str]], command: Command) -> list[str]:
+def _headers(options: defaultdict[str, list[str]], command: CurlCommand) -> list[str]:
     lines = [
         *(f"Authorization: Bearer {token}" for token in options["oauth2-bearer"]),
         *options["header"],
@@ -154,7 +154,7 @@ def _headers(options: defaultdict[str, list[str]], command: Command) -> list[str
     return kept
 
 
-def _body(data: str, command: Command) -> str:
+def _body(data: str, command: CurlCommand) -> str:
     is_form = bool(data) and not data.lstrip().startswith(("{", "["))
     try:
         fields = dict(parse_qsl(data, True, True)) if is_form else {**json.loads(data or "{}")}
@@ -166,7 +166,7 @@ def _body(data: str, command: Command) -> str:
     return "form" if is_form else "json"
 
 
-def _without_secrets(value: Any, command: Command) -> Any:
+def _without_secrets(value: Any, command: CurlCommand) -> Any:
     if isinstance(value, list):
         return [_without_secrets(item, command) for item in value]
     if not isinstance(value, dict):

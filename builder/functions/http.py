@@ -8,10 +8,10 @@ from urllib.parse import quote, urlencode, urlsplit
 
 from django.utils.translation import gettext as _
 
-from builder.functions.action import Action, Outcome
+from builder.functions.action import Action, ActionResult
 from builder.functions.schema import PLACEHOLDER, HttpFunction
 from builder.lib import outbound, text
-from builder.lib.addresses import Allowed
+from builder.lib.addresses import AllowedHosts
 from builder.lib.credential import Credential
 
 
@@ -28,15 +28,15 @@ def actions(function: HttpFunction) -> list[Action]:
 
 
 async def send(
-    build: Callable[[dict[str, Any]], outbound.Request],
+    build: Callable[[dict[str, Any]], outbound.OutboundRequest],
     arguments: dict[str, Any],
     credential: Credential,
-    allowed: Allowed,
-) -> Outcome:
+    allowed: AllowedHosts,
+) -> ActionResult:
     try:
         reply = await outbound.fetch(build(arguments), allowed, credential)
-    except outbound.Failure as error:
-        return Outcome(str(error), failed=True, unknown=error.delivered)
+    except outbound.RequestFailed as error:
+        return ActionResult(str(error), failed=True, unknown=error.delivered)
     body = credential.redact(_text(reply))
     if reply.cut:
         # A secret that straddles the cut would not have been recognised.
@@ -47,10 +47,10 @@ async def send(
         body = f"HTTP {reply.status}\n{body}".strip()
     if failed and reply.redirected and credential.secrets:
         body = f"{outbound.moved_message(reply.url)}\n{body}"
-    return Outcome(body, failed, unauthorized=reply.status == 401 and not reply.redirected)
+    return ActionResult(body, failed, unauthorized=reply.status == 401 and not reply.redirected)
 
 
-def request_for(function: HttpFunction, arguments: dict[str, Any]) -> outbound.Request:
+def request_for(function: HttpFunction, arguments: dict[str, Any]) -> outbound.OutboundRequest:
     parts = urlsplit(function.url)
     filled = {
         name: ",".join(quote(plain(item), safe="") for item in _items(value))
@@ -72,8 +72,10 @@ def request_for(function: HttpFunction, arguments: dict[str, Any]) -> outbound.R
     ).geturl()
     if has_body and function.body == "form":
         headers = {"Content-Type": "application/x-www-form-urlencoded"} | function.headers
-        return outbound.Request(function.method, url, content=encoded.encode(), headers=headers)
-    return outbound.Request(
+        return outbound.OutboundRequest(
+            function.method, url, content=encoded.encode(), headers=headers
+        )
+    return outbound.OutboundRequest(
         function.method, url, rest if has_body else None, headers=function.headers
     )
 
@@ -87,7 +89,7 @@ def fill_path(path: str, escaped: dict[str, str]) -> str:
         # No escape keeps these from leading to another path.
         if "{" in template and fill(template, escaped) in ("", ".", ".."):
             message = _("%(place)s in the address cannot be empty, “.” or “..”.")
-            raise outbound.Failure(message % {"place": template})
+            raise outbound.RequestFailed(message % {"place": template})
     return fill(path, escaped)
 
 
@@ -101,7 +103,7 @@ def _items(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
-def _text(reply: outbound.Reply) -> str:
+def _text(reply: outbound.OutboundResponse) -> str:
     if not reply.content_type.startswith("text/") and b"\0" in reply.body:
         return f"[{len(reply.body)} bytes of {reply.content_type or 'data'}, which is not text]"
     is_json = "json" in reply.content_type

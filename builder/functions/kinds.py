@@ -9,14 +9,14 @@ from django.utils.translation import gettext as _
 
 from builder.accounts.models import Asker
 from builder.functions import credentials, http, mcp, oauth, python
-from builder.functions.action import Action, Outcome
+from builder.functions.action import Action, ActionResult
 from builder.functions.models import PrivateHost
 from builder.functions.openapi import requests
 from builder.functions.schema import Function, origin
-from builder.lib.addresses import Allowed
+from builder.lib.addresses import AllowedHosts
 from builder.lib.credential import Credential
 from builder.lib.database import in_thread
-from builder.lib.outbound import Failure
+from builder.lib.outbound import RequestFailed
 
 KINDS: dict[str, Callable[[Any], list[Action]]] = {
     "http": http.actions,
@@ -33,21 +33,23 @@ def actions(function: Function) -> list[Action]:
 
 
 @dataclass(frozen=True)
-class Caller:
+class FunctionCaller:
     """Calls one function's actions for one person. Its methods run on `builder.lib.event_loop`."""
 
     function: Function
     asker: Asker
     secret: str
-    allowed: Allowed
+    allowed: AllowedHosts
 
     @classmethod
-    def of(cls, function: Function, owner_id: int, asker: Asker, typed: str = "") -> "Caller":
+    def of(
+        cls, function: Function, owner_id: int, asker: Asker, typed: str = ""
+    ) -> "FunctionCaller":
         secret = typed or credentials.reveal(function, owner_id)
         allowed = PrivateHost.objects.open_to(None if function.untrusted else owner_id)
         return cls(function, asker, secret, allowed)
 
-    async def call(self, action: Action, arguments: dict[str, Any]) -> Outcome:
+    async def call(self, action: Action, arguments: dict[str, Any]) -> ActionResult:
         """Raises oauth.SignInNeeded."""
         if origin(action.url) != origin(self.function.url):
             return await action.call(arguments, Credential(), self.allowed)
@@ -58,8 +60,8 @@ class Caller:
                 outcome = await action.call(
                     arguments, await self.credential(credential), self.allowed
                 )
-        except Failure as error:
-            return Outcome(str(error), failed=True)
+        except RequestFailed as error:
+            return ActionResult(str(error), failed=True)
         return outcome
 
     async def credential(self, refused: Credential | None = None) -> Credential:
@@ -67,9 +69,9 @@ class Caller:
         if auth.kind == "oauth":
             return await in_thread(partial(self.oauth.credential, refused))
         if auth.kind != "none" and not self.secret:
-            raise Failure(_("This function's secret has not been entered in the editor."))
+            raise RequestFailed(_("This function's secret has not been entered in the editor."))
         return credentials.present(auth, self.secret)
 
     @property
-    def oauth(self) -> oauth.Client:
-        return oauth.Client(self.function, self.asker, self.secret, self.allowed)
+    def oauth(self) -> oauth.OAuthClient:
+        return oauth.OAuthClient(self.function, self.asker, self.secret, self.allowed)

@@ -9,11 +9,11 @@ from typing import Any, TypeVar
 
 from django.utils.translation import gettext as _
 
-from builder.functions.action import Action, Outcome
+from builder.functions.action import Action, ActionResult
 from builder.functions.openapi.schemas import Schemas
 from builder.functions.schema import McpServer, McpTool
 from builder.lib import outbound
-from builder.lib.addresses import Allowed
+from builder.lib.addresses import AllowedHosts
 from builder.lib.credential import Credential
 from builder.lib.text import storable
 
@@ -21,7 +21,7 @@ T = TypeVar("T")
 
 SECONDS = 120
 LISTING_SECONDS = 30
-MOST_TOOLS = 2000
+MAX_TOOLS = 2000
 
 
 def actions(server: McpServer) -> list[Action]:
@@ -47,29 +47,29 @@ def _confirm(tool: McpTool) -> bool | None:
     return tool.asks
 
 
-async def list_tools(url: str, credential: Credential, allowed: Allowed) -> list[McpTool]:
+async def list_tools(url: str, credential: Credential, allowed: AllowedHosts) -> list[McpTool]:
     async def every_page(client: Any) -> list[Any]:
         page = await client.list_tools()
         tools = list(page.tools)
-        while page.next_cursor and len(tools) <= MOST_TOOLS:
+        while page.next_cursor and len(tools) <= MAX_TOOLS:
             page = await client.list_tools(cursor=page.next_cursor)
             tools += page.tools
         return tools
 
-    session = outbound.Session(url, allowed, credential)
+    session = outbound.SingleOriginTransport(url, allowed, credential)
     listed = await _talk(url, session, every_page, LISTING_SECONDS)
-    if len(listed) > MOST_TOOLS:
-        raise outbound.Failure(_("The server has over 2,000 tools."))
+    if len(listed) > MAX_TOOLS:
+        raise outbound.RequestFailed(_("The server has over 2,000 tools."))
     try:
         return list({tool.name: _frozen(tool, credential) for tool in listed}.values())
     except ValueError as error:
-        raise outbound.Failure(str(error)) from None
+        raise outbound.RequestFailed(str(error)) from None
 
 
 async def call(
-    url: str, name: str, arguments: dict[str, Any], credential: Credential, allowed: Allowed
-) -> Outcome:
-    session, sent = outbound.Session(url, allowed, credential), False
+    url: str, name: str, arguments: dict[str, Any], credential: Credential, allowed: AllowedHosts
+) -> ActionResult:
+    session, sent = outbound.SingleOriginTransport(url, allowed, credential), False
 
     async def once(client: Any) -> Any:
         nonlocal sent
@@ -78,21 +78,24 @@ async def call(
 
     try:
         result = await _talk(url, session, once, SECONDS)
-    except outbound.Failure as error:
+    except outbound.RequestFailed as error:
         unauthorized = 401 in session.statuses
         unknown = sent and error.delivered and not unauthorized
-        return Outcome(str(error), failed=True, unknown=unknown, unauthorized=unauthorized)
+        return ActionResult(str(error), failed=True, unknown=unknown, unauthorized=unauthorized)
     text = "\n".join(map(_text, result.content))
     if not text and result.structured_content is not None:
         text = json.dumps(result.structured_content, ensure_ascii=False)
     text = credential.redact(storable(text))
-    if len(text) > outbound.MOST_BYTES:
-        text = text[: outbound.MOST_BYTES] + "\n[The reply was cut at 1 MB.]"
-    return Outcome(text or "The tool returned nothing.", failed=result.is_error)
+    if len(text) > outbound.MAX_BYTES:
+        text = text[: outbound.MAX_BYTES] + "\n[The reply was cut at 1 MB.]"
+    return ActionResult(text or "The tool returned nothing.", failed=result.is_error)
 
 
 async def _talk(
-    url: str, session: outbound.Session, work: Callable[[Any], Awaitable[T]], seconds: int
+    url: str,
+    session: outbound.SingleOriginTransport,
+    work: Callable[[Any], Awaitable[T]],
+    seconds: int,
 ) -> T:
     # It takes a second to load, in which the loop would serve nobody.
     sdk = await asyncio.to_thread(import_module, "mcp")
@@ -111,8 +114,8 @@ async def _talk(
 
 
 def _failure(
-    error: BaseException, session: outbound.Session, answered: Any, seconds: int
-) -> outbound.Failure:
+    error: BaseException, session: outbound.SingleOriginTransport, answered: Any, seconds: int
+) -> outbound.RequestFailed:
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
     message, status = outbound.explain(error, seconds), max(session.statuses[-2:], default=0)
@@ -126,7 +129,7 @@ def _failure(
         )
     # These codes say that the request was not understood, so nothing was done.
     refused = getattr(error, "code", 0) in (-32601, -32602)
-    return outbound.Failure(session.credential.redact(storable(message))[:2000], not refused)
+    return outbound.RequestFailed(session.credential.redact(storable(message))[:2000], not refused)
 
 
 def _frozen(tool: Any, credential: Credential) -> McpTool:

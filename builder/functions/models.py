@@ -3,26 +3,26 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from builder.accounts import vault
-from builder.accounts.models import Personal, User
+from builder.accounts.models import AskerOwned, User
 from builder.functions import web_search
-from builder.lib.addresses import Allowed
+from builder.lib.addresses import AllowedHosts
 from builder.providers.models import Connection
 
 
 class PrivateHosts(models.Manager["PrivateHost"]):
-    def open_to(self, user_id: int | None) -> Allowed:
+    def open_to(self, user_id: int | None) -> AllowedHosts:
         """The hosts that this person's functions and knowledge may reach, or else everyone's."""
         rows = list(self.all())
         shared = [*settings.PRIVATE_HOSTS, *(row.entry for row in rows if row.everyone)]
         kept = [row.entry for row in rows if not row.everyone]
         if kept and user_id and User.objects.active_admins().filter(pk=user_id).exists():
-            return Allowed([*shared, *kept])
-        return Allowed(shared, withheld=kept)
+            return AllowedHosts([*shared, *kept])
+        return AllowedHosts(shared, withheld=kept)
 
-    def open_to_browse(self) -> Allowed:
+    def open_to_browse(self) -> AllowedHosts:
         """The hosts that anyone who uses a GPT may have it read."""
         ticked = self.filter(browse=True).values_list("entry", flat=True)
-        return Allowed(list(ticked), is_browsing=True)
+        return AllowedHosts(list(ticked), is_browsing=True)
 
 
 class PrivateHost(models.Model):
@@ -36,7 +36,7 @@ class PrivateHost(models.Model):
     objects = PrivateHosts()
 
 
-class Grant(Personal):
+class Grant(AskerOwned):
     """One person's OAuth tokens for one function."""
 
     function = models.CharField(max_length=40, db_index=True)
@@ -64,11 +64,11 @@ class Services(models.Model):
         return cls.objects.first() or cls(pk=1)
 
     @property
-    def engine(self) -> web_search.Engine | None:
+    def engine(self) -> web_search.SearchService | None:
         if self.search == self.Search.NONE:
             return None
         try:
             key = vault.unseal(self.sealed_search_key)
-        except vault.Unreadable:
+        except vault.DecryptionFailed:
             return None
-        return web_search.Engine(self.search, self.search_url or web_search.BRAVE_URL, key)
+        return web_search.SearchService(self.search, self.search_url or web_search.BRAVE_URL, key)

@@ -20,7 +20,7 @@ from builder.functions import credentials
 from builder.functions.models import Grant
 from builder.functions.schema import Function, origin
 from builder.lib import database, event_loop, outbound
-from builder.lib.addresses import Allowed
+from builder.lib.addresses import AllowedHosts
 from builder.lib.credential import Credential
 from builder.lib.redaction import redact
 
@@ -35,16 +35,16 @@ class SignInNeeded(Exception):
     pass
 
 
-class Refused(outbound.Failure):
+class TokenRefused(outbound.RequestFailed):
     """The server will give no token for this code or refresh token."""
 
 
 @dataclass(frozen=True)
-class Client:
+class OAuthClient:
     function: Function
     asker: Asker
     secret: str = field(repr=False)
-    allowed: Allowed
+    allowed: AllowedHosts
 
     def sign_in_url(self, redirect_uri: str, state: str, verifier: str) -> str:
         auth = self.function.auth
@@ -74,13 +74,13 @@ class Client:
             grant = self.grants.first()
             try:
                 access, refresh = json.loads(vault.unseal(grant.sealed)) if grant else ("", "")
-            except vault.Unreadable:
+            except vault.DecryptionFailed:
                 access = refresh = ""
             expired = grant and grant.expires_at and grant.expires_at < timezone.now() + EARLY
             if access and not expired and _bearer(access) != refused:
                 return _bearer(access)
             if refresh:
-                with suppress(Refused):
+                with suppress(TokenRefused):
                     tokens = self._tokens({"grant_type": "refresh_token", "refresh_token": refresh})
                     return _bearer(self._keep(tokens, refresh))
             self.grants.filter(sealed=grant.sealed if grant else "").delete()
@@ -116,12 +116,14 @@ class Client:
         why = str(reply.get("error_description") or reply.get("error") or f"HTTP {status}")
         for secret in (self.secret, fields.get("refresh_token", "")):
             why = redact(why[:2000], secret)
-        fault = outbound.Failure if status == 429 or status >= 500 else Refused
+        fault = outbound.RequestFailed if status == 429 or status >= 500 else TokenRefused
         raise fault(_("The sign-in server gave no token: %(why)s") % {"why": why[:300]})
 
     def _post(self, fields: dict[str, str], headers: dict[str, str]) -> tuple[int, dict[str, Any]]:
         url, body = self.function.auth.token_url, urlencode(fields).encode()
-        request = outbound.Request("POST", url, content=body, headers=FORM | headers, follow=False)
+        request = outbound.OutboundRequest(
+            "POST", url, content=body, headers=FORM | headers, follow=False
+        )
         reply = event_loop.submit(outbound.fetch(request, self.allowed)).result()
         try:
             return reply.status, dict(json.loads(reply.body))

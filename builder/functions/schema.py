@@ -95,7 +95,7 @@ class Auth(BaseModel, extra="forbid"):
         return self.kind not in ("none", "oauth") and not self.secret
 
 
-class Declared(BaseModel, extra="forbid", str_strip_whitespace=True):
+class BaseFunction(BaseModel, extra="forbid", str_strip_whitespace=True):
     id: str = Field(default_factory=lambda: new_id("fn_"), pattern=r"^[a-z0-9_]+$")
     # A secret goes to this address's origin alone.
     url: Url
@@ -114,7 +114,7 @@ class Declared(BaseModel, extra="forbid", str_strip_whitespace=True):
         return [self.id, self.auth.secret]
 
 
-class HttpFunction(Declared):
+class HttpFunction(BaseFunction):
     kind: Literal["http"] = "http"
     name: str = Field(min_length=1, max_length=100)
     description: str = Field("", max_length=4000)
@@ -149,7 +149,7 @@ class HttpFunction(Declared):
         return self.method != "GET" if self.confirm is None else self.confirm
 
 
-class PythonFunction(Declared, str_strip_whitespace=False):
+class PythonFunction(BaseFunction, str_strip_whitespace=False):
     kind: Literal["python"] = "python"
     url: Literal[""] = ""
     name: str = Field(min_length=1, max_length=100)
@@ -172,7 +172,7 @@ class PythonFunction(Declared, str_strip_whitespace=False):
         return [self]
 
 
-class GptFunction(Declared):
+class GptFunction(BaseFunction):
     """Another GPT. The engine runs it, so it has no actions."""
 
     kind: Literal["gpt"] = "gpt"
@@ -191,7 +191,7 @@ class GptFunction(Declared):
         return [self]
 
 
-class ClientFunction(Declared):
+class ClientFunction(BaseFunction):
     """Whoever asked gives its result, so it has no actions."""
 
     kind: Literal["client"] = "client"
@@ -212,7 +212,7 @@ class ClientFunction(Declared):
         return [self]
 
 
-class Place(BaseModel):
+class ArgumentLocation(BaseModel):
     """Where an argument of an operation goes, and how it is written there."""
 
     # A field is one property of the body.
@@ -232,13 +232,13 @@ class Operation(BaseModel):
     path: str
     url: str
     parameters: dict[str, Any]
-    places: dict[str, Place]
+    places: dict[str, ArgumentLocation]
     media_type: str
     # x-openai-isConsequential
     confirm: bool | None
 
 
-class OpenApi(Declared):
+class OpenApi(BaseFunction):
     kind: Literal["openapi"] = "openapi"
     name: str
     # Its name in `openapi.stored`.
@@ -264,7 +264,7 @@ class McpTool(BaseModel):
     asks: bool
 
 
-class McpServer(Declared):
+class McpServer(BaseFunction):
     kind: Literal["mcp"] = "mcp"
     tools: list[McpTool] = []
     # The names of the server's other tools when it was last listed. None if they are not known.

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 from builder.functions import secret_detection
 from builder.functions.schema import PLACEHOLDER
 from builder.lib import safe_yaml
-from builder.lib.redaction import LEFT_OUT
+from builder.lib.redaction import KEY_LEFT_OUT
 
 ADDRESS = re.compile(r"(?<![a-z])[a-z]{2,12}://[^\s<>\"'`\\()\[\]，。；！？、（）“”]*[\w=/}-]")
 # Its start, name and password, host, path, and the rest. Any may be missing.
@@ -21,7 +21,7 @@ ASSIGNMENT = re.compile(
     r"""(?<![\w-])([\w-]{2,60})(["']? ?[:=：] ?["'`]?(?:Bearer |Basic )?)([\w+/=.~-]*[\w=])""",
     re.ASCII,
 )
-MOST_REMEMBERED = 1000
+MAX_REMEMBERED = 1000
 
 # In a schema or a document: the fields that map names to what they name,
 NAMING = {"properties", "variables", "headers", "responses", "schemas", "definitions"}
@@ -79,7 +79,7 @@ class Scrubber:
                 return name + between + self._leave_out(value)
             return match[0]
 
-        if len(text) < len(LEFT_OUT):
+        if len(text) < len(KEY_LEFT_OUT):
             return self._known(text)
         if "://" in text:
             text = ADDRESS.sub(lambda match: self.url(match[0], by_looks=False), text)
@@ -92,7 +92,7 @@ class Scrubber:
         if isinstance(value, list):
             return [self.value(name, item, by_looks) for item in value]
         if type(value) is int and value > 99_999 and secret_detection.is_secret(name):
-            return LEFT_OUT
+            return KEY_LEFT_OUT
         if not isinstance(value, str):
             return value
         if secret_detection.is_key(name, value, by_looks):
@@ -180,17 +180,17 @@ class Scrubber:
         """Remembers a key, unless it is a word or a number that may recur as something else."""
         key = value.rpartition(" ")[2]
         is_distinct = secret_detection.is_no_word(key) or (is_certain and len(key) >= 6)
-        if is_distinct and key not in self.found and len(self.found) < MOST_REMEMBERED:
+        if is_distinct and key not in self.found and len(self.found) < MAX_REMEMBERED:
             self.found.add(key)
             self._recurring = None
-        return LEFT_OUT
+        return KEY_LEFT_OUT
 
     def _known(self, text: str) -> str:
         """Text without the keys that were found elsewhere, or that their service has marked."""
-        text = secret_detection.MARKED.sub(LEFT_OUT, text)
+        text = secret_detection.MARKED.sub(KEY_LEFT_OUT, text)
         if not self.found:
             return text
         if not self._recurring:
             longest_first = sorted(self.found, key=len, reverse=True)
             self._recurring = re.compile("|".join(map(re.escape, longest_first)))
-        return self._recurring.sub(LEFT_OUT, text)
+        return self._recurring.sub(KEY_LEFT_OUT, text)

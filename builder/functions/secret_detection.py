@@ -4,8 +4,7 @@ import re
 from itertools import pairwise
 from urllib.parse import unquote
 
-# What stands in a copy where a key was.
-from builder.lib.redaction import LEFT_OUT
+from builder.lib.redaction import KEY_LEFT_OUT
 
 # Names are matched in lower case, with _ between their words.
 SECRET = re.compile(
@@ -43,7 +42,7 @@ MARKED = re.compile(
 # What manuals write where a key goes.
 BLANK = re.compile(
     r"(?i)((bearer|basic|token) +)?(\$\{?[a-z_]+\}?|<[^<>]*>|\{+[^{}]*\}+|your[-_ ][a-z_ -]*"
-    rf"|{LEFT_OUT})|true|false|null|none|string|[01]?"
+    rf"|{KEY_LEFT_OUT})|true|false|null|none|string|[01]?"
 )
 SCHEME = re.compile(r"(?i)(bearer|basic|token) +([\w+/=.~:-]{6,})", re.ASCII)
 TOKEN = re.compile(r"[\w+/=.~:@-]+", re.ASCII)

@@ -5,7 +5,7 @@ from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from builder.accounts.requests import admin_only, refusal
+from builder.accounts.requests import admin_only, error_response
 from builder.functions.forms.settings import PrivateHostForm, ServicesForm
 from builder.functions.models import PrivateHost, Services
 
@@ -28,7 +28,7 @@ def set_host(request: HttpRequest, pk: int) -> HttpResponse:
     posted = [name for name in ("everyone", "browse") if name in request.POST]
     changes = {name: request.POST[name] == "on" for name in posted}
     if changes and not PrivateHost.objects.filter(pk=pk).update(**changes):
-        return refusal(_("Reload the page, and try again."))
+        return error_response(_("Reload the page, and try again."))
     return HttpResponse(status=204)
 
 

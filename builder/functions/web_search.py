@@ -10,7 +10,7 @@ from urllib.parse import urlencode, urlsplit
 from django.utils.translation import gettext as _
 
 from builder.lib import outbound
-from builder.lib.addresses import Allowed
+from builder.lib.addresses import AllowedHosts
 from builder.lib.credential import Credential
 from builder.lib.text import storable
 
@@ -26,7 +26,7 @@ class WebPage:
 
 
 @dataclass(frozen=True)
-class Engine:
+class SearchService:
     kind: str
     url: str
     key: str = field(repr=False)
@@ -40,22 +40,22 @@ class Engine:
             fields = {"q": re.sub(r"(?<!\S)!+", "", query[:1000]), "format": "json"}
             path, credential = "/search", Credential()
         url = f"{self.url}{path}?{urlencode(fields)}"
-        request = outbound.Request("GET", url, headers={"Accept": "application/json"})
+        request = outbound.OutboundRequest("GET", url, headers={"Accept": "application/json"})
         # The admin chose this host, so it may be a private one.
-        reply = await outbound.fetch(request, Allowed([urlsplit(self.url).netloc]), credential)
+        reply = await outbound.fetch(request, AllowedHosts([urlsplit(self.url).netloc]), credential)
         if reply.status == 403 and self.kind == "searxng":
-            raise outbound.Failure(
+            raise outbound.RequestFailed(
                 _("SearXNG refused. Add json to search.formats in its settings.yml.")
             )
         if reply.status != 200:
             why = f"HTTP {reply.status}: {credential.redact(reply.text)[:300]}"
-            raise outbound.Failure(
+            raise outbound.RequestFailed(
                 _("The search service refused (%(why)s).") % {"why": storable(why)}
             )
         try:
             return self._pages(json.loads(reply.body))
         except (ValueError, TypeError, LookupError, AttributeError):
-            raise outbound.Failure(_("The reply is not that of a search service.")) from None
+            raise outbound.RequestFailed(_("The reply is not that of a search service.")) from None
 
     def _pages(self, reply: dict[str, Any]) -> list[WebPage]:
         if self.kind == "brave":
@@ -65,7 +65,9 @@ class Engine:
         else:
             pages = [(r.get("title"), r.get("url"), r.get("content")) for r in reply["results"]]
             if not pages and reply.get("unresponsive_engines"):
-                raise outbound.Failure(_("SearXNG's engines did not answer. Try again later."))
+                raise outbound.RequestFailed(
+                    _("SearXNG's engines did not answer. Try again later.")
+                )
         return [
             WebPage(storable(title or url)[:200], storable(url), storable(text or "")[:1000])
             for title, url, text in pages

@@ -3,7 +3,7 @@ from importlib import import_module
 from django.apps import AppConfig
 
 
-class Gpts(AppConfig):
+class GptsConfig(AppConfig):
     name = "builder.gpts"
 
     def ready(self) -> None:

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self
 from django.utils.translation import gettext as _
 from pydantic import BaseModel, BeforeValidator, Field, model_validator
 
-MOST_CHECKS = 500
+MAX_CHECKS = 500
 ASK_LENGTH = 32_000
 
 
@@ -16,12 +16,12 @@ def _listed(value: Any) -> Any:
 Texts = Annotated[list[Annotated[str, Field(min_length=1)]], BeforeValidator(_listed)]
 
 
-class Earlier(BaseModel, extra="forbid", coerce_numbers_to_str=True):
+class EarlierTurn(BaseModel, extra="forbid", coerce_numbers_to_str=True):
     user: str
     assistant: str
 
 
-class Expected(BaseModel, extra="forbid"):
+class ExpectedCall(BaseModel, extra="forbid"):
     name: str
     # The call may have others too.
     arguments: dict[str, Any] = {}
@@ -34,11 +34,11 @@ class Expected(BaseModel, extra="forbid"):
 
 class Check(BaseModel, extra="forbid", coerce_numbers_to_str=True):
     ask: str = Field(min_length=1, max_length=ASK_LENGTH)
-    before: list[Earlier] = Field([], max_length=100)
+    before: list[EarlierTurn] = Field([], max_length=100)
     contains: Texts = []
     lacks: Texts = []
     # An empty list means that it calls no function at all.
-    calls: Annotated[list[Expected], BeforeValidator(_listed)] | None = None
+    calls: Annotated[list[ExpectedCall], BeforeValidator(_listed)] | None = None
     cites: Texts = []
     # A criterion for a model to judge.
     judge: str = Field("", max_length=4000)

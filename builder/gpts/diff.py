@@ -10,7 +10,7 @@ from django.utils.translation import gettext_lazy as _
 from pydantic import BaseModel
 
 from builder.flows import labels
-from builder.flows.nodes import Architecture, Step
+from builder.flows.nodes import Architecture, FlowNode
 from builder.gpts import tool_catalog
 from builder.gpts.spec import Spec
 from builder.knowledge.models import Document
@@ -89,11 +89,11 @@ LABELS = {
 }
 VALUES: dict[tuple[type[BaseModel], str], dict[str, Any]] = {
     (Architecture, "kind"): {rung: name for rung, (name, _about) in labels.RUNGS.items()},
-    (Step, "kind"): labels.KINDS,
-    (Step, "test"): labels.TESTS,
+    (FlowNode, "kind"): labels.KINDS,
+    (FlowNode, "test"): labels.TESTS,
 }
 HIDDEN = ("id", "secret")
-MOST_LINES = 2000
+MAX_LINES = 2000
 DASH = re.compile(r"^( *)- ")
 
 
@@ -105,7 +105,7 @@ def changes(old: Spec, new: Spec) -> Iterator[tuple[Any, list[tuple[str, str]]]]
         if field in ("knowledge", "interpreter_files"):
             yield LABELS[field], _files(set(before), set(after))
         else:
-            lines = list(unified_diff(_lines(old, field), _lines(new, field), n=2))[3:MOST_LINES]
+            lines = list(unified_diff(_lines(old, field), _lines(new, field), n=2))[3:MAX_LINES]
             yield LABELS.get(field, field), [(s[0], "…" if s[0] == "@" else s[1:]) for s in lines]
 
 
@@ -114,7 +114,7 @@ def _files(before: set[str], after: set[str]) -> list[tuple[str, str]]:
     files = Document.objects.filter(pk__in=before ^ after).order_by("name", "created_at")
     return [
         ("+" if file.pk in after else "-", f"{file.name} ({file.created_at:%Y-%m-%d %H:%M})")
-        for file in files[:MOST_LINES]
+        for file in files[:MAX_LINES]
     ]
 
 

@@ -15,7 +15,7 @@ from django.utils.translation import gettext as _
 
 from builder.gpts import cleanup
 from builder.gpts.models import GPT, Version
-from builder.gpts.spec import MOST_DOCUMENTS, Spec
+from builder.gpts.spec import MAX_DOCUMENTS, Spec
 from builder.knowledge import identity, ingest
 from builder.knowledge.models import Content, Document
 
@@ -160,7 +160,7 @@ def _fall_back(spec: Spec, document: Document) -> None:
     readable = _readable(_earlier(document))
     if readable and readable.pk not in spec.knowledge:
         _insert(spec, readable, beside=document)
-    if len(spec.knowledge) > MOST_DOCUMENTS:
+    if len(spec.knowledge) > MAX_DOCUMENTS:
         _take_out(spec, {document.pk})
 
 
@@ -190,5 +190,5 @@ def _take_out(spec: Spec, ids: set[str]) -> None:
 
 
 def _check_room(spec: Spec) -> None:
-    if len(spec.knowledge) >= MOST_DOCUMENTS:
+    if len(spec.knowledge) >= MAX_DOCUMENTS:
         raise ValidationError(_("A GPT holds at most 10,000 files."))

@@ -8,7 +8,7 @@ from django.http import QueryDict
 from django.utils.translation import gettext_lazy as _
 
 from builder.accounts.requests import UserRequest
-from builder.flows.nodes import MOST_ROUNDS, RUNGS
+from builder.flows.nodes import MAX_ROUNDS, RUNGS
 from builder.functions.forms.base import FunctionForm
 from builder.functions.names import unique
 from builder.functions.schema import GptFunction
@@ -22,7 +22,7 @@ PLAIN_FIELDS = ("name", "description", "instructions", "model", "open_files", "t
 ORIGIN = re.compile(r"https?://(\*\.)?[a-z0-9][a-z0-9.-]*(:[0-9]{1,5})?(?=/|$)")
 
 
-class Stale(Exception):
+class StaleDraft(Exception):
     """Another tab has saved the draft since this form was filled."""
 
 
@@ -34,7 +34,7 @@ class StartersField(forms.CharField):
     def clean(self, value: Any) -> list[str]:
         starters = list(filter(None, map(str.strip, super().clean(value).splitlines())))
         longest = max(map(len, starters), default=0)
-        if len(starters) > limits.MOST_STARTERS or longest > limits.STARTER_LENGTH:
+        if len(starters) > limits.MAX_STARTERS or longest > limits.STARTER_LENGTH:
             raise ValidationError(_("Give at most 20, of up to 1,000 characters each."))
         return starters
 
@@ -64,7 +64,7 @@ class DraftForm(forms.Form):
     )
     starters = StartersField()
     model = forms.CharField(label=_("Model"), required=False, max_length=220, widget=forms.Select)
-    max_steps = forms.IntegerField(label=_("Step limit"), min_value=1, max_value=MOST_ROUNDS)
+    max_steps = forms.IntegerField(label=_("Step limit"), min_value=1, max_value=MAX_ROUNDS)
     rung = forms.ChoiceField(choices={rung: rung for rung in RUNGS}, required=False)
     open_files = forms.BooleanField(
         label=_("Let everyone who uses it open the files"),
@@ -99,7 +99,7 @@ class DraftForm(forms.Form):
         with gpt.editing() as spec:
             # A tab whose last save got no reply is a revision behind, but has missed nothing.
             if cleaned["revision"] != gpt.revision and cleaned["tab"] != gpt.saved_by:
-                raise Stale
+                raise StaleDraft
             for field in (*PLAIN_FIELDS, "starters"):
                 setattr(spec, field, cleaned[field])
             spec.architecture = spec.architecture.on(cleaned["rung"] or spec.architecture.kind)

@@ -14,7 +14,7 @@ from builder.lib.ids import new_id
 
 PREFIX = "picture_"
 SIDE = 256
-MOST_PIXELS = 64_000_000
+MAX_PIXELS = 64_000_000
 
 
 def store(file: IO[bytes]) -> str:
@@ -22,7 +22,7 @@ def store(file: IO[bytes]) -> str:
     try:
         image = Image.open(file, formats=["PNG", "JPEG", "WEBP", "GIF", "BMP"])
         image.draft(None, (2 * SIDE, 2 * SIDE))
-        if image.width * image.height > MOST_PIXELS:
+        if image.width * image.height > MAX_PIXELS:
             raise Image.DecompressionBombError
         upright = ImageOps.exif_transpose(image).convert("RGBA")
         ImageOps.fit(upright, (SIDE, SIDE)).save(output, "WEBP", quality=90)

@@ -5,11 +5,11 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, Field, model_validator
 
 from builder.flows import defaults, rules
-from builder.flows.nodes import Architecture, Step
+from builder.flows.nodes import Architecture, FlowNode
 from builder.functions.schema import Function
-from builder.gpts.checks import MOST_CHECKS, Check
+from builder.gpts.checks import MAX_CHECKS, Check
 from builder.knowledge.filters import Filter
-from builder.providers.model_settings import Tuning
+from builder.providers.model_settings import ModelSettings
 
 # Of stored specs. Raise it, and add a step to `upgraded`, when a field changes its meaning.
 FORMAT = 1
@@ -17,10 +17,10 @@ NAME_LENGTH = 256
 DESCRIPTION_LENGTH = 1000
 INSTRUCTIONS_LENGTH = 256_000
 STARTER_LENGTH = 1000
-MOST_STARTERS = 20
-MOST_DOCUMENTS = 10_000
-MOST_FUNCTIONS = 500
-MOST_ACTIONS = 2000
+MAX_STARTERS = 20
+MAX_DOCUMENTS = 10_000
+MAX_FUNCTIONS = 500
+MAX_ACTIONS = 2000
 # The tools of each switch that a step can call: what each is for, and its parameter.
 BUILT_IN = {
     "web_search": {"web_search": ("It needs a search of the web.", "query")},
@@ -39,7 +39,7 @@ def upgraded(stored: dict[str, Any]) -> dict[str, Any]:
     return fields
 
 
-class Searching(BaseModel, extra="forbid"):
+class SearchSettings(BaseModel, extra="forbid"):
     passages: int = Field(5, ge=1, le=50)
     least_score: float = Field(0, ge=0, le=1)
     # For the files of vector stores.
@@ -52,24 +52,24 @@ class Spec(BaseModel, extra="forbid", coerce_numbers_to_str=True):
     picture: str = ""
     instructions: str = Field("", max_length=INSTRUCTIONS_LENGTH)
     starters: list[Annotated[str, Field(max_length=STARTER_LENGTH)]] = Field(
-        [], max_length=MOST_STARTERS
+        [], max_length=MAX_STARTERS
     )
     # A model's label; empty for the default one.
     model: str = ""
     architecture: Architecture = Architecture()
-    knowledge: list[str] = Field([], max_length=MOST_DOCUMENTS)
+    knowledge: list[str] = Field([], max_length=MAX_DOCUMENTS)
     # Whether people who may only use the GPT get whole pages and files too.
     open_files: bool = False
     # The knowledge files that the interpreter gets too.
     interpreter_files: list[str] = []
     tools: list[Literal["code_interpreter", "web_search", "browse", "plan", "memory", "image"]] = []
-    functions: list[Function] = Field([], max_length=MOST_FUNCTIONS)
-    checks: list[Check] = Field([], max_length=MOST_CHECKS)
+    functions: list[Function] = Field([], max_length=MAX_FUNCTIONS)
+    checks: list[Check] = Field([], max_length=MAX_CHECKS)
     # The rest is set through the API: vector stores, files for the interpreter, and settings.
     stores: list[str] = []
     uploads: list[str] = []
-    searching: Searching = Searching()
-    tuning: Tuning = Tuning()
+    searching: SearchSettings = SearchSettings()
+    tuning: ModelSettings = ModelSettings()
 
     @model_validator(mode="before")
     @classmethod
@@ -89,25 +89,25 @@ class Spec(BaseModel, extra="forbid", coerce_numbers_to_str=True):
         """The names of what is stored for it elsewhere."""
         return {self.picture, *self.knowledge, *(name for f in self.functions for name in f.held)}
 
-    def callables(self, has_files: bool = False) -> dict[str, defaults.Callable]:
+    def callables(self, has_files: bool = False) -> dict[str, defaults.ToolSignature]:
         found = {}
         if self.knowledge or self.stores or has_files:
             about = "It needs facts from the files: rules, prices, guides and the like."
-            found[defaults.SEARCH_KNOWLEDGE] = defaults.Callable(about, ["query"], ["query"])
+            found[defaults.SEARCH_KNOWLEDGE] = defaults.ToolSignature(about, ["query"], ["query"])
         for name, (about, parameter) in (
             t for s in self.tools for t in BUILT_IN.get(s, {}).items()
         ):
-            found[name] = defaults.Callable(about, [parameter], [parameter])
+            found[name] = defaults.ToolSignature(about, [parameter], [parameter])
         for function in self.functions:
             for item in function.items:
                 schema, key = item.parameters, function.auth.name
                 names = (
                     [n for n in schema.get(k, []) if n != key] for k in ("properties", "required")
                 )
-                found.setdefault(item.name, defaults.Callable(item.description, *names))
+                found.setdefault(item.name, defaults.ToolSignature(item.description, *names))
         return found
 
-    def flow(self, has_files: bool = False) -> list[Step]:
+    def flow(self, has_files: bool = False) -> list[FlowNode]:
         """Its steps; none for an agent. `has_files` is for a conversation that brings its own."""
         rung, steps = self.architecture.kind, self.architecture.steps
         return steps or (

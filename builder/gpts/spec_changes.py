@@ -2,12 +2,12 @@
 
 from typing import Any
 
-Values = dict[str, Any]
+SpecValues = dict[str, Any]
 
 
-def between(base: Values, new: Values) -> Values:
+def between(base: SpecValues, new: SpecValues) -> SpecValues:
     """The fields to `set`, and the texts and lists to `extend`. It is empty if nothing differs."""
-    changes: Values = {}
+    changes: SpecValues = {}
     for name, value in new.items():
         old = base.get(name)
         if name in base and value == old:
@@ -19,6 +19,6 @@ def between(base: Values, new: Values) -> Values:
     return changes
 
 
-def applied(base: Values, changes: Values) -> Values:
+def applied(base: SpecValues, changes: SpecValues) -> SpecValues:
     extended = {name: base[name] + more for name, more in changes.get("extend", {}).items()}
     return {**base, **changes.get("set", {}), **extended}

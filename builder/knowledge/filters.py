@@ -7,7 +7,7 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 
-class Comparison(BaseModel, extra="forbid"):
+class ComparisonFilter(BaseModel, extra="forbid"):
     type: Literal["eq", "ne", "gt", "gte", "lt", "lte", "in", "nin"]
     key: str
     value: str | bool | float | list[str | float]
@@ -22,12 +22,12 @@ class Comparison(BaseModel, extra="forbid"):
         return False
 
 
-class Compound(BaseModel, extra="forbid"):
+class CompoundFilter(BaseModel, extra="forbid"):
     type: Literal["and", "or"]
-    filters: list["Comparison | Compound"]
+    filters: list["ComparisonFilter | CompoundFilter"]
 
     def holds(self, attributes: dict[str, Any]) -> bool:
         return (all if self.type == "and" else any)(f.holds(attributes) for f in self.filters)
 
 
-Filter = Comparison | Compound
+Filter = ComparisonFilter | CompoundFilter

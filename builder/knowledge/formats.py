@@ -4,7 +4,7 @@ from pathlib import PurePath
 
 from django.utils.translation import gettext_lazy as _
 
-from builder.knowledge.problems import Unreadable
+from builder.knowledge.problems import UnreadableFile
 
 MAX_BYTES = 200 * 2**20
 MAX_UNPACKED_BYTES = 2**30
@@ -64,8 +64,8 @@ ENCODINGS = {
 def check(name: str, size: int) -> str:
     """The ending of a file that is worth trying to read."""
     if size > MAX_BYTES:
-        raise Unreadable("too_large", MAX_BYTES // 2**20)
+        raise UnreadableFile("too_large", MAX_BYTES // 2**20)
     if not size:
-        raise Unreadable("empty")
+        raise UnreadableFile("empty")
     suffix = PurePath(name).suffix.lower()
     return suffix if suffix in READERS else ""

@@ -48,6 +48,8 @@ class IndexForm(forms.ModelForm):  # type: ignore[type-arg]
             raise ValidationError(_("Choose a connection, and name its embedding model."))
         # A slip here would throw every vector away.
         try:
-            embedders.Server(cleaned["connection"].endpoint(), cleaned["model"]).query("A test")
+            embedders.ServerEmbedder(cleaned["connection"].endpoint(), cleaned["model"]).query(
+                "A test"
+            )
         except ModelError as error:
             raise ValidationError(str(error)) from None

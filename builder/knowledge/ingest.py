@@ -15,11 +15,11 @@ from django.utils import timezone
 
 from builder.knowledge import formats
 from builder.knowledge.models import Content, Document, Index, Passage
-from builder.knowledge.parts import File, Part
-from builder.knowledge.problems import Unreadable
+from builder.knowledge.parts import DocumentPart, File
+from builder.knowledge.problems import UnreadableFile
 from builder.lib import database, disk, storage
-from builder.lib.child_process import Child
-from builder.lib.jobs import Superseded
+from builder.lib.child_process import ChildProcess
+from builder.lib.jobs import JobLost
 
 logger = logging.getLogger(__name__)
 
@@ -31,11 +31,11 @@ FETCHING = timedelta(minutes=5)
 reading_ended = Signal()
 
 # Starting a reader takes as long as reading a hundred small files, so it waits for the next.
-_idle: list[tuple[float, Child]] = []
+_idle: list[tuple[float, ChildProcess]] = []
 _lock = threading.Lock()
 
 
-def read(file: File) -> Generator[Part | None, None, None]:
+def read(file: File) -> Generator[DocumentPart | None, None, None]:
     """The parts of a file, and None for each second that the reader is silent."""
     started, allowed = time.monotonic(), formats.MAX_MINUTES * 60
     child = _reader({"path": str(file.path), "suffix": file.suffix, "encoding": file.encoding})
@@ -45,15 +45,15 @@ def read(file: File) -> Generator[Part | None, None, None]:
             if "file" in message:
                 vars(file).update(message["file"], path=file.path)
                 if "problem" in message:
-                    raise Unreadable(message["problem"], message["detail"])
+                    raise UnreadableFile(message["problem"], message["detail"])
                 ended = True
                 return
             if time.monotonic() > started + allowed:
-                raise Unreadable("slow", allowed // 60)
-            part = Part(**message["part"]) if message else None
+                raise UnreadableFile("slow", allowed // 60)
+            part = DocumentPart(**message["part"]) if message else None
             allowed += formats.OCR_SECONDS if part and part.scanned else 0
             yield part
-        raise Unreadable("crashed")
+        raise UnreadableFile("crashed")
     finally:
         if ended:
             with _lock:
@@ -68,33 +68,33 @@ def dismiss_idle_readers() -> None:
             _idle.pop(0)[1].close()
 
 
-def _reader(order: dict[str, str]) -> Child:
+def _reader(order: dict[str, str]) -> ChildProcess:
     with _lock:
         child = _idle.pop()[1] if _idle else None
     if child and child.process.poll() is None:
         child.tell(order)
         return child
-    return Child("builder.knowledge.reader_process", order)
+    return ChildProcess("builder.knowledge.reader_process", order)
 
 
 def ingest(content: Content) -> None:
     if not content.claim():
         return
     file = File(Path(), content.suffix, content.encoding)
-    with suppress(Superseded):
+    with suppress(JobLost):
         try:
             if not storage.is_local():
                 content.report(due_at=timezone.now() + FETCHING)
             with storage.on_disk(content.file.name or "") as file.path:
                 content.report()
                 _index(content, file)
-        except Unreadable as error:
+        except UnreadableFile as error:
             _fail(content, file, error)
-        except Superseded:
+        except JobLost:
             raise
         except Exception as error:
             if disk.was_full(error):
-                return _fail(content, file, Unreadable("no_room"))
+                return _fail(content, file, UnreadableFile("no_room"))
             # In these two the file is not at fault, and is read again when its lease ends.
             if isinstance(error, database.OUTAGES):
                 raise
@@ -102,7 +102,7 @@ def ingest(content: Content) -> None:
                 logger.warning("Content %s could not be fetched: %s", content.pk, type(error))
                 return content.report()
             logger.exception("Indexing content %s failed", content.pk)
-            _fail(content, file, Unreadable("crashed"))
+            _fail(content, file, UnreadableFile("crashed"))
 
 
 def finish(documents: QuerySet[Document]) -> None:
@@ -155,14 +155,14 @@ def _index(content: Content, file: File) -> None:
         Index.changed()
 
 
-def _passages(content: Content, part: Part, position: int) -> Iterator[Passage]:
+def _passages(content: Content, part: DocumentPart, position: int) -> Iterator[Passage]:
     place = {"page": part.page, "label": part.label, "heading": part.heading, "rows": part.rows}
     for pk, (text, terms, boxes) in enumerate(part.passages, content.first_passage + position):
         yield Passage(pk, content.pk, text=text, terms=terms, boxes=boxes, **place)
 
 
 @transaction.atomic
-def _fail(content: Content, file: File, error: Unreadable) -> None:
+def _fail(content: Content, file: File, error: UnreadableFile) -> None:
     content.report(kind=file.kind, encoding=file.encoding)
     content.fail(error.problem, error.detail)
     content.passages.all().delete()

@@ -28,10 +28,10 @@ class Lookup(Protocol):
 
 
 def lookup(ids: Ids, embedded: list[int], space: str) -> Lookup:
-    return (InPostgreSQL if database.is_postgresql() else InSQLite)(ids, embedded, space)
+    return (PostgreSQLLookup if database.is_postgresql() else SQLiteLookup)(ids, embedded, space)
 
 
-class InSQLite:
+class SQLiteLookup:
     """FTS5, and a matrix in memory."""
 
     def __init__(self, ids: Ids, embedded: list[int], space: str) -> None:
@@ -67,7 +67,7 @@ class InSQLite:
         return np.where(self._scales > 0, products * self._scales, np.nan).astype(np.float32)
 
 
-class InPostgreSQL:
+class PostgreSQLLookup:
     """Its own full-text index, and an exact scan by pgvector."""
 
     nbytes = 0

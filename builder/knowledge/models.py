@@ -9,7 +9,7 @@ from django.db.models import F, Q
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from builder.accounts.models import Made, User
+from builder.accounts.models import MadeByKey, User
 from builder.knowledge import formats, problems
 from builder.lib import database, sql, storage, text
 from builder.lib.ids import id_field, new_id
@@ -142,7 +142,7 @@ class Documents(models.QuerySet["Document"]):
             Index.changed()
 
 
-class Document(Made):
+class Document(MadeByKey):
     id = id_field("file-")
     content = models.ForeignKey(Content, models.CASCADE)
     name = models.CharField(max_length=255)

@@ -7,33 +7,35 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageOps
 
-from builder.knowledge.parts import Box, Part
+from builder.knowledge.parts import BoundingBox, DocumentPart
 
 FORMATS = ["PNG", "JPEG", "WEBP", "GIF", "BMP", "TIFF"]
-LONGEST_SIDE = 2000
+MAX_SIDE_PIXELS = 2000
 # A page or a slide with less text than this may have the rest in its pictures.
 LITTLE_TEXT = 100
 
 
 @dataclass(frozen=True)
-class Line:
+class TextLine:
     text: str
-    box: Box
+    box: BoundingBox
 
     @property
     def middle(self) -> float:
         return (self.box[1] + self.box[3]) / 2
 
 
-def read(image: Image.Image) -> Part:
+def read(image: Image.Image) -> DocumentPart:
     image = flatten(image)
     # A long screenshot would be shrunk past reading, so it is read a screenful at a time.
-    tall = image.height > max(3 * image.width, LONGEST_SIDE)
-    step = max(image.width, LONGEST_SIDE // 2) if tall else image.height
+    tall = image.height > max(3 * image.width, MAX_SIDE_PIXELS)
+    step = max(image.width, MAX_SIDE_PIXELS // 2) if tall else image.height
     lines = [line for top in range(0, image.height, step) for line in _lines(image, top, step)]
     rows = [row for column in _columns(lines) for row in _rows(column)]
     text = "\n".join(" ".join(line.text for line in row) for row in rows)
-    return Part(text, scanned=True, seen=[(line.text, line.box) for row in rows for line in row])
+    return DocumentPart(
+        text, scanned=True, seen=[(line.text, line.box) for row in rows for line in row]
+    )
 
 
 def flatten(image: Image.Image) -> Image.Image:
@@ -47,7 +49,7 @@ def flatten(image: Image.Image) -> Image.Image:
     return image.convert("RGB")
 
 
-def _lines(image: Image.Image, top: int, step: int) -> list[Line]:
+def _lines(image: Image.Image, top: int, step: int) -> list[TextLine]:
     """The lines whose middle is in this band. Its margins keep them whole."""
     start = max(top - step // 8, 0)
     band = image.crop((0, start, image.width, min(top + step + step // 8, image.height)))
@@ -58,21 +60,21 @@ def _lines(image: Image.Image, top: int, step: int) -> list[Line]:
     for corners, text, score in zip(found.boxes, found.txts, found.scores, strict=True):
         points = (corners + np.array([0, start])) / image.size
         left, upper, right, lower = (round(float(n), 4) for n in (*points.min(0), *points.max(0)))
-        line = Line(text, (left, upper, right, lower))
+        line = TextLine(text, (left, upper, right, lower))
         # Shapes in a photograph are often taken for a character or two.
         if top <= line.middle * image.height < top + step and (len(text) > 2 or score > 0.9):
             lines.append(line)
     return lines
 
 
-def _columns(lines: list[Line]) -> list[list[Line]]:
+def _columns(lines: list[TextLine]) -> list[list[TextLine]]:
     """On a page of two columns: left before right, between the lines that span both."""
     left = [line for line in lines if line.box[2] < 0.52]
     right = [line for line in lines if line.box[0] > 0.48]
     long = [sum(line.box[2] - line.box[0] > 0.3 for line in side) for side in (left, right)]
     if min(long) < max(5, len(lines) / 5):
         return [lines]
-    columns: list[list[Line]] = [[], []]
+    columns: list[list[TextLine]] = [[], []]
     for line in sorted(lines, key=lambda line: line.middle):
         if line in left or line in right:
             columns[-2 if line in left else -1].append(line)
@@ -81,8 +83,8 @@ def _columns(lines: list[Line]) -> list[list[Line]]:
     return columns
 
 
-def _rows(lines: list[Line]) -> list[list[Line]]:
-    rows: list[list[Line]] = []
+def _rows(lines: list[TextLine]) -> list[list[TextLine]]:
+    rows: list[list[TextLine]] = []
     for line in sorted(lines, key=lambda line: line.middle):
         if rows and line.middle < rows[-1][0].box[3] and line.box[1] < rows[-1][0].middle:
             rows[-1].append(line)
@@ -95,4 +97,4 @@ def _rows(lines: list[Line]) -> list[list[Line]]:
 def _engine() -> Any:
     from rapidocr import RapidOCR
 
-    return RapidOCR(params={"Global.log_level": "error", "Global.max_side_len": LONGEST_SIDE})
+    return RapidOCR(params={"Global.log_level": "error", "Global.max_side_len": MAX_SIDE_PIXELS})

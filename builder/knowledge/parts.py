@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 # Left, top, right and bottom, as fractions of the page.
-Box = tuple[float, float, float, float]
+BoundingBox = tuple[float, float, float, float]
 
 
 @dataclass
@@ -23,7 +23,7 @@ class File:
 
 
 @dataclass
-class Part:
+class DocumentPart:
     """A page, a slide, a section or some rows of a file."""
 
     text: str
@@ -37,6 +37,6 @@ class Part:
     rows: str = ""
     scanned: bool = False
     # Where OCR found each piece of the text.
-    seen: list[tuple[str, Box]] = field(default_factory=list)
+    seen: list[tuple[str, BoundingBox]] = field(default_factory=list)
     # The text, the search terms and the boxes of each of its passages.
-    passages: list[tuple[str, str, list[Box]]] = field(default_factory=list)
+    passages: list[tuple[str, str, list[BoundingBox]]] = field(default_factory=list)

@@ -40,7 +40,7 @@ EMBEDDING_PROBLEMS = {
 }
 
 
-class Unreadable(Exception):
+class UnreadableFile(Exception):
     def __init__(self, problem: str, detail: object = "") -> None:
         super().__init__(problem)
         self.problem = problem

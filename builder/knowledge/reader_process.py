@@ -14,15 +14,15 @@ import anydoc
 
 from builder.knowledge import formats, tables
 from builder.knowledge.normalize import mend, skeleton
-from builder.knowledge.parts import Box, File, Part
-from builder.knowledge.problems import Unreadable
+from builder.knowledge.parts import BoundingBox, DocumentPart, File
+from builder.knowledge.problems import UnreadableFile
 from builder.knowledge.search_terms import indexed
 from builder.lib import child_process
 
 NOTHING_FOUND = {"pdf": "picture", "image": "picture", "workbook": "no_cells"}
 
 
-def parts(file: File) -> Iterator[Part]:
+def parts(file: File) -> Iterator[DocumentPart]:
     file.kind = _kind(file)
     count, found = 0, False
     for part in import_module(f"builder.knowledge.readers.{file.kind}").read(file):
@@ -32,11 +32,11 @@ def parts(file: File) -> Iterator[Part]:
         for text, boxes in zip(pieces, _boxes(pieces, part.seen), strict=True):
             part.passages.append((text, indexed(part.heading, text), boxes))
         if (count := count + len(pieces)) > formats.MAX_PASSAGES:
-            raise Unreadable("too_much_text", f"{formats.MAX_PASSAGES:,}")
+            raise UnreadableFile("too_much_text", f"{formats.MAX_PASSAGES:,}")
         found = found or any(map(str.isalnum, part.text))
         yield part
     if not found:
-        raise Unreadable(NOTHING_FOUND.get(file.kind, "no_text"))
+        raise UnreadableFile(NOTHING_FOUND.get(file.kind, "no_text"))
 
 
 def _kind(file: File) -> str:
@@ -51,15 +51,15 @@ def _kind(file: File) -> str:
     if start.startswith(b"PK\x03\x04"):
         with zipfile.ZipFile(file.path) as archive:
             if sum(entry.file_size for entry in archive.infolist()) > formats.MAX_UNPACKED_BYTES:
-                raise Unreadable("unpacks", f"> {formats.MAX_UNPACKED_BYTES // 2**20:,} MB")
+                raise UnreadableFile("unpacks", f"> {formats.MAX_UNPACKED_BYTES // 2**20:,} MB")
     if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"{\\rtf")):
         data = file.path.read_bytes()
         if found := anydoc.format_from_bytes(data):
             return formats.READERS[f".{found}"]
         if named not in ("office", "slides", "workbook"):
-            raise Unreadable("unsupported")
+            raise UnreadableFile("unsupported")
         if "EncryptedPackage".encode("utf-16-le") in data:
-            raise Unreadable("password")
+            raise UnreadableFile("password")
     elif file.suffix in (".xls", ".doc"):
         return _disguised(start.replace(b"\0", b"").lower(), file.suffix)
     return named
@@ -69,13 +69,13 @@ def _disguised(start: bytes, suffix: str) -> str:
     if re.search(rb"(?m)^content-type:\s*multipart/|^mime-version:", start):
         return "mhtml"
     if b"<html" not in start and re.search(rb"<\?mso-app|office:spreadsheet|/wordml", start):
-        raise Unreadable("office_xml")
+        raise UnreadableFile("office_xml")
     if b"<html" in start or b"<table" in start:
         return "html"
     return "delimited" if suffix == ".xls" else "plain"
 
 
-def _boxes(pieces: list[str], seen: list[tuple[str, Box]]) -> Iterator[list[Box]]:
+def _boxes(pieces: list[str], seen: list[tuple[str, BoundingBox]]) -> Iterator[list[BoundingBox]]:
     """Hands the lines that OCR found to the passages that they ended up in."""
     edges = [0, *accumulate(len(skeleton(text)) for text, _ in seen)]
     lines = list(zip(pairwise(edges), seen, strict=True))
@@ -101,7 +101,7 @@ def _read(file: File, send: Callable[..., None]) -> dict[str, object]:
     try:
         for part in parts(file):
             send(part=vars(part))
-    except Unreadable as error:
+    except UnreadableFile as error:
         return {"problem": error.problem, "detail": error.detail}
     except MemoryError:
         return {"problem": "memory", "detail": formats.MAX_GIGABYTES}

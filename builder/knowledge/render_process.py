@@ -11,25 +11,25 @@ from PIL import Image, ImageChops, ImageDraw
 
 from builder.knowledge import formats, ocr
 from builder.knowledge.normalize import skeleton
-from builder.knowledge.parts import Box
+from builder.knowledge.parts import BoundingBox
 from builder.knowledge.readers import pdf
 from builder.lib import child_process
 
-LONGEST_SIDE = 1600
+MAX_SIDE_PIXELS = 1600
 MARKER = (255, 236, 130)
 
 
-def draw(path: str, kind: str, page: int, text: str, boxes: list[Box]) -> bytes:
+def draw(path: str, kind: str, page: int, text: str, boxes: list[BoundingBox]) -> bytes:
     if kind == "pdf":
         source = pypdfium2.PdfDocument(path)[page - 1]
-        image = pdf.draw(source, LONGEST_SIDE).convert("RGB")
+        image = pdf.draw(source, MAX_SIDE_PIXELS).convert("RGB")
         boxes = boxes or list(_find(source, text))
     else:
         Image.MAX_IMAGE_PIXELS = None
         frames = Image.open(path, formats=ocr.FORMATS)
         frames.seek(page - 1)
         image = ocr.flatten(frames)
-        image.thumbnail((LONGEST_SIDE, 10 * LONGEST_SIDE))
+        image.thumbnail((MAX_SIDE_PIXELS, 10 * MAX_SIDE_PIXELS))
     marks = Image.new("RGB", image.size, "white")
     for box in boxes:
         left, top, right, bottom = (n * size for n, size in zip(box, image.size * 2, strict=True))
@@ -38,7 +38,7 @@ def draw(path: str, kind: str, page: int, text: str, boxes: list[Box]) -> bytes:
     return output.getvalue()
 
 
-def _find(page: Any, text: str) -> Iterator[Box]:
+def _find(page: Any, text: str) -> Iterator[BoundingBox]:
     layer, wanted = page.get_textpage(), skeleton(text)
     codes = (pypdfium2.raw.FPDFText_GetUnicode(layer, at) for at in range(layer.count_chars()))
     letters = [(at, c) for at, code in enumerate(codes) for c in skeleton(chr(min(code, 0x10FFFF)))]

@@ -9,7 +9,7 @@ from django.http import FileResponse, Http404, HttpResponse
 
 from builder.knowledge.models import Content, Document, Passage
 from builder.lib import database, storage
-from builder.lib.child_process import Child
+from builder.lib.child_process import ChildProcess
 
 SECONDS = 30
 
@@ -35,7 +35,9 @@ def page(content: Content, number: int | None, passage_id: int | None = None) ->
     with (
         _drawing,
         storage.on_disk(content.file.name or "") as path,
-        closing(Child("builder.knowledge.render_process", order | {"path": str(path)})) as child,
+        closing(
+            ChildProcess("builder.knowledge.render_process", order | {"path": str(path)})
+        ) as child,
     ):
         if not (reply := next(filter(None, islice(child, SECONDS)), None)):
             raise Http404

@@ -11,7 +11,7 @@ from builder.knowledge.lookups import lookup
 from builder.knowledge.models import POSITION_BITS, Document, Index
 
 CACHE_BYTES = 256 * 2**20
-MOST_SCOPES = 256
+MAX_SCOPES = 256
 # Long lists of passages are slow to fetch, and are those of the words that every query has.
 LONG_LIST = 1000
 LIST_BYTES = 32 * 2**20
@@ -74,7 +74,7 @@ def scope_of(document_ids: Collection[str], index: Index) -> Scope:
         _scopes.pop(key, None)
         _scopes[key] = scope
         while len(_scopes) > 1 and (
-            len(_scopes) > MOST_SCOPES or sum(s.size for s in _scopes.values()) > CACHE_BYTES
+            len(_scopes) > MAX_SCOPES or sum(s.size for s in _scopes.values()) > CACHE_BYTES
         ):
             del _scopes[next(iter(_scopes))]
     return scope

@@ -18,8 +18,8 @@ from builder.providers.errors import ModelError
 
 logger = logging.getLogger(__name__)
 
-LONGEST_QUERY = 2000
-MOST_TERMS = 200
+MAX_QUERY_LENGTH = 2000
+MAX_TERMS = 200
 BY_KEYWORD = 150
 BY_MEANING = 50
 K1, B = 1.2, 0.75
@@ -49,8 +49,8 @@ class Hit:
 def search(document_ids: Collection[str], query: str, limit: int = 5) -> list[Hit]:
     index = Index.get()
     scope = scope_of(document_ids, index)
-    query = query[:LONGEST_QUERY]
-    wanted = list(dict.fromkeys(terms(query)))[:MOST_TERMS]
+    query = query[:MAX_QUERY_LENGTH]
+    wanted = list(dict.fromkeys(terms(query)))[:MAX_TERMS]
     if not len(scope.ids) or not wanted:
         return []
     idf, candidates = _by_keyword(scope, wanted)

@@ -19,7 +19,7 @@ GAP = re.compile(rf"(?<=[{UNSPACED}])\s+(?=[{UNSPACED}])")
 ACCENTS = re.compile(
     "[\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u064b-\u065f\u0670\u00ad\u200b-\u200d\ufeff]"
 )
-LONGEST = 64
+MAX_LENGTH = 64
 # Indexed with each passage that is written in those scripts. No word gives this term.
 UNSPACED_MARK = "_unspaced"
 
@@ -36,7 +36,7 @@ def terms(text: str) -> list[str]:
         else:
             parts = re.split("[-_.]", word)
             found += [*stem(parts), word] if len(parts) > 1 else stem(parts)
-    return [term[:LONGEST] for term in found]
+    return [term[:MAX_LENGTH] for term in found]
 
 
 def is_unspaced(text: str) -> bool:

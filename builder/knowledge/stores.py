@@ -8,14 +8,14 @@ from django.db import models
 from django.db.models import Case, F, Q, Value, When
 from django.utils import timezone
 
-from builder.accounts.models import Made, User
+from builder.accounts.models import MadeByKey, User
 from builder.knowledge.filters import Filter
 from builder.knowledge.models import Document, Index
 from builder.lib import jobs
 from builder.lib.ids import id_field
 
 
-class Store(Made):
+class Store(MadeByKey):
     id = id_field("vs_")
     owner = models.ForeignKey(User, models.CASCADE)
     name = models.TextField(blank=True)

@@ -17,7 +17,7 @@ NO_VALUE = re.compile(
 Header = tuple[str, ...]
 
 
-class Row(NamedTuple):
+class TableRow(NamedTuple):
     number: int
     cells: list[str]
 
@@ -31,7 +31,7 @@ def merge(rows: list[list[str]], top: int, left: int, bottom: int, right: int) -
         row[left : right + 1] = [shown, *[MERGED] * (width - 1)][:width]
 
 
-def side_by_side(rows: list[Row]) -> Iterator[list[Row]]:
+def side_by_side(rows: list[TableRow]) -> Iterator[list[TableRow]]:
     """Parts a sheet at empty columns, where the tables on either side start on different rows."""
     used = sorted({column for row in rows for column, cell in enumerate(row.cells) if cell})
     starts = [c for before, c in zip([-2, *used], used, strict=False) if c > before + 1]
@@ -42,10 +42,10 @@ def side_by_side(rows: list[Row]) -> Iterator[list[Row]]:
             cuts.append(start)
         top = first or top
     for start, end in zip(cuts, [*cuts[1:], None], strict=False):
-        yield [Row(row.number, row.cells[start:end]) for row in rows]
+        yield [TableRow(row.number, row.cells[start:end]) for row in rows]
 
 
-def under_headers(rows: Iterable[Row]) -> Iterator[tuple[Header, Row]]:
+def under_headers(rows: Iterable[TableRow]) -> Iterator[tuple[Header, TableRow]]:
     """Each row that holds something, with its table's header. A title has none.
 
     A header is not given as a row, unless no row comes under it.
@@ -53,12 +53,12 @@ def under_headers(rows: Iterable[Row]) -> Iterator[tuple[Header, Row]]:
     rest = (row for row in rows if any(row.cells))
     ahead = deque(islice(rest, LOOKAHEAD))
 
-    def take() -> Row:
+    def take() -> TableRow:
         ahead.extend(islice(rest, 1))
         return ahead.popleft()
 
     header: Header = ()
-    last = Row(0, [])
+    last = TableRow(0, [])
     while ahead:
         row = take()
         if header and _starts_another(row, last, header, ahead):
@@ -81,14 +81,14 @@ def _filled(cells: list[str]) -> int:
     return sum(cell not in ("", MERGED) for cell in cells)
 
 
-def _plain(row: Row) -> Row:
+def _plain(row: TableRow) -> TableRow:
     cells = [cell.replace(MERGED, "") for cell in row.cells]
     while cells and not cells[-1]:
         cells.pop()
-    return Row(row.number, cells)
+    return TableRow(row.number, cells)
 
 
-def _is_title(row: Row, ahead: deque[Row]) -> bool:
+def _is_title(row: TableRow, ahead: deque[TableRow]) -> bool:
     widest = max(_filled(other.cells) for other in ahead)
     if _filled(row.cells) == 1:
         # Over two columns, a header may leave its corner empty.
@@ -96,7 +96,7 @@ def _is_title(row: Row, ahead: deque[Row]) -> bool:
     return sum(map(bool, row.cells)) <= widest / 2
 
 
-def _is_subheader(row: Row, above: Row) -> bool:
+def _is_subheader(row: TableRow, above: TableRow) -> bool:
     years = all(re.fullmatch(r"(19|20)\d\d", c) for c in row.cells if NUMBER.fullmatch(c))
     pairs = zip(above.cells, row.cells, strict=False)
     return years and all(cell not in ("", MERGED) for over, cell in pairs if over == MERGED)
@@ -107,10 +107,10 @@ def _header(upper: list[str], lower: list[str]) -> Header:
     for cell, under in zip_longest(upper, lower, fillvalue=""):
         over = over if cell == MERGED else cell
         names.append(" / ".join(dict.fromkeys(filter(None, [over, under.replace(MERGED, "")]))))
-    return tuple(_plain(Row(0, names)).cells)
+    return tuple(_plain(TableRow(0, names)).cells)
 
 
-def _starts_another(row: Row, last: Row, header: Header, ahead: deque[Row]) -> bool:
+def _starts_another(row: TableRow, last: TableRow, header: Header, ahead: deque[TableRow]) -> bool:
     """After a gap, words stand where there were numbers, or in columns that had nothing."""
     if row.number == last.number + 1 or not ahead or ahead[0].number > row.number + 1:
         return False

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby, zip_longest
 
 from builder.knowledge import table_detection
-from builder.knowledge.parts import Part
+from builder.knowledge.parts import DocumentPart
 from builder.knowledge.split import PASSAGE_TOKENS, split
-from builder.knowledge.table_detection import Header, Row
+from builder.knowledge.table_detection import Header, TableRow
 from builder.lib.text import tokens
 
 TABLE = re.compile(
@@ -26,7 +26,7 @@ def line(cells: Sequence[str]) -> str:
 def markdown(cells: list[list[str]]) -> str:
     """A table in a document."""
     blocks = []
-    rows = (Row(number, row) for number, row in enumerate(cells, 1))
+    rows = (TableRow(number, row) for number, row in enumerate(cells, 1))
     for header, group in groupby(table_detection.under_headers(rows), lambda pair: pair[0]):
         lines = [line(row.cells) if header else _title(row) for _, row in group]
         # Long texts in the first row are no names: the table is there for its layout.
@@ -35,7 +35,7 @@ def markdown(cells: list[list[str]]) -> str:
     return "\n\n".join(blocks)
 
 
-def sheet(rows: Iterable[Row], name: str = "") -> Iterator[Part]:
+def sheet(rows: Iterable[TableRow], name: str = "") -> Iterator[DocumentPart]:
     """The rows of a spreadsheet, in parts that are one passage each."""
     title = ""
     for header, group in groupby(table_detection.under_headers(rows), lambda pair: pair[0]):
@@ -44,13 +44,13 @@ def sheet(rows: Iterable[Row], name: str = "") -> Iterator[Part]:
             titles = list(body)
             title = _title(titles[0])[:NAME_LENGTH]
             text = "\n".join(map(_title, titles))
-            yield Part(
+            yield DocumentPart(
                 text, heading=name, sheet=name, rows=_span(titles[0].number, titles[-1].number)
             )
             continue
         for text, first, last in pack(header, body):
             heading = " › ".join(filter(None, [name, title]))
-            yield Part(text, heading=heading, sheet=name, rows=_span(first, last))
+            yield DocumentPart(text, heading=heading, sheet=name, rows=_span(first, last))
         title = ""
 
 
@@ -60,7 +60,7 @@ def passages(text: str, size: int = PASSAGE_TOKENS) -> list[str]:
     at = 0
     for table in TABLE.finditer(text) if tokens(text) > size else []:
         found += split(text[at : table.start()], size)
-        rows = (Row(0, _cells(row)) for row in table[2].rstrip("\n").split("\n"))
+        rows = (TableRow(0, _cells(row)) for row in table[2].rstrip("\n").split("\n"))
         first, *rest = (piece for piece, _, _ in pack(tuple(_cells(table[1])), rows, size))
         if found and tokens(found[-1]) <= max(CAPTION_TOKENS, size - tokens(first)):
             first = f"{found.pop()}\n\n{first}"
@@ -70,7 +70,7 @@ def passages(text: str, size: int = PASSAGE_TOKENS) -> list[str]:
 
 
 def pack(
-    header: Header, rows: Iterable[Row], size: int = PASSAGE_TOKENS
+    header: Header, rows: Iterable[TableRow], size: int = PASSAGE_TOKENS
 ) -> Iterator[tuple[str, int, int]]:
     """Passages that each start with the header, and the first and last row of each."""
     head = line(header)
@@ -124,7 +124,7 @@ def _cells(text: str) -> list[str]:
     return [cell.strip().replace("\\|", "|") for cell in BAR.split(inner)]
 
 
-def _title(row: Row) -> str:
+def _title(row: TableRow) -> str:
     return " | ".join(filter(None, row.cells))
 
 

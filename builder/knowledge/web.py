@@ -13,7 +13,7 @@ from builder.accounts.models import User
 from builder.functions.models import PrivateHost
 from builder.knowledge import formats
 from builder.knowledge.models import Document
-from builder.knowledge.problems import Unreadable
+from builder.knowledge.problems import UnreadableFile
 from builder.lib import event_loop, outbound
 
 SECONDS = 120
@@ -24,19 +24,21 @@ def add(owner: User, url: str, editor: User) -> Document:
     """A document of the owner's, from a host that the editor who adds it may reach.
 
     Raises outbound.Failure or Unreadable."""
-    request = outbound.Request("GET", url, headers={"Accept": "text/html, */*;q=0.8"})
+    request = outbound.OutboundRequest("GET", url, headers={"Accept": "text/html, */*;q=0.8"})
     allowed = PrivateHost.objects.open_to(editor.pk)
     reply = event_loop.submit(
         outbound.fetch(request, allowed, None, formats.MAX_BYTES, SECONDS)
     ).result()
     if reply.status >= 300:
-        raise outbound.Failure(_("The server answered HTTP %(status)d.") % {"status": reply.status})
+        raise outbound.RequestFailed(
+            _("The server answered HTTP %(status)d.") % {"status": reply.status}
+        )
     if reply.cut:
-        raise Unreadable("too_large", formats.MAX_BYTES // 2**20)
+        raise UnreadableFile("too_large", formats.MAX_BYTES // 2**20)
     return Document.objects.add(owner, name_of(reply), ContentFile(reply.body), reply.charset, url)
 
 
-def name_of(reply: outbound.Reply) -> str:
+def name_of(reply: outbound.OutboundResponse) -> str:
     address = urlsplit(reply.url)
     name = unquote(PurePosixPath(address.path).name) or address.hostname or ""
     suffix = mimetypes.guess_extension(reply.content_type) or ""

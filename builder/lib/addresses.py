@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from django.utils.translation import gettext as _
 
-Address = ipaddress.IPv4Address | ipaddress.IPv6Address
+IpAddress = ipaddress.IPv4Address | ipaddress.IPv6Address
 
 NAT64 = ipaddress.ip_network("64:ff9b::/96")
 GLOBAL_UNICAST = ipaddress.ip_network("2000::/3")
@@ -16,7 +16,7 @@ GLOBAL_UNICAST = ipaddress.ip_network("2000::/3")
 NOT_PUBLIC = [ipaddress.ip_network("192.0.0.0/24"), ipaddress.ip_network("168.63.129.16/32")]
 
 
-def is_public(address: Address) -> bool:
+def is_public(address: IpAddress) -> bool:
     if isinstance(address, ipaddress.IPv6Address):
         # These forms lead to an IPv4 address, which is what counts.
         translated = ipaddress.IPv4Address(address.packed[-4:]) if address in NAT64 else None
@@ -28,7 +28,7 @@ def is_public(address: Address) -> bool:
 
 
 @dataclass(frozen=True)
-class Allowed:
+class AllowedHosts:
     """The private hosts that one request may reach, and why it may reach no others."""
 
     hosts: Sequence[str] = ()
@@ -37,16 +37,16 @@ class Allowed:
     # Whether its address is the choice of whoever uses a GPT, and not a builder's.
     is_browsing: bool = False
 
-    def permits(self, host: str, port: int, address: Address) -> bool:
+    def permits(self, host: str, port: int, address: IpAddress) -> bool:
         """Whether a request for this host may go to this address."""
         return is_public(address) or any(_covers(e, host, port, address) for e in self.hosts)
 
-    def withholds(self, host: str, port: int, address: Address) -> bool:
+    def withholds(self, host: str, port: int, address: IpAddress) -> bool:
         """Whether only an admin's request for this host could go to this address."""
         listed = any(_covers(entry, host, port, address) for entry in self.withheld)
         return listed and not self.permits(host, port, address)
 
-    def refusal(self, host: str, port: int, found: Sequence[Address]) -> str:
+    def refusal(self, host: str, port: int, found: Sequence[IpAddress]) -> str:
         if self.is_browsing:
             message = _(
                 "%(host)s is a private address that is closed to Browse, so it was not opened. An "
@@ -65,7 +65,7 @@ class Allowed:
         return message % {"host": host}
 
 
-def _covers(entry: str, host: str, port: int, address: Address) -> bool:
+def _covers(entry: str, host: str, port: int, address: IpAddress) -> bool:
     with suppress(ValueError):
         return address in ipaddress.ip_network(entry, strict=False)
     with suppress(ValueError):

@@ -21,19 +21,19 @@ from builder.lib import child_environment
 
 logger = logging.getLogger(__name__)
 
-Message = dict[str, Any]
+ChildMessage = dict[str, Any]
 
 POOL_SIZE = 2
 # A pool's child keeps a much shorter limit of its own. This is for one that has hung.
 POOL_SECONDS = 15
 
 
-class OutOfTime(BaseException):
+class ChildTimeout(BaseException):
     """A child's time limit has passed. No `except Exception` in a library can swallow it."""
 
 
-class Child:
-    def __init__(self, module: str, order: Message | None = None) -> None:
+class ChildProcess:
+    def __init__(self, module: str, order: ChildMessage | None = None) -> None:
         self.process = subprocess.Popen(
             [sys.executable, "-P", "-m", module],
             stdin=subprocess.PIPE,
@@ -49,7 +49,7 @@ class Child:
         self._closed = False
         threading.Thread(target=self._listen, daemon=True).start()
 
-    def tell(self, order: Message) -> None:
+    def tell(self, order: ChildMessage) -> None:
         assert self.process.stdin
         # If the child has died, its messages end, which is how the caller learns of it.
         with suppress(BrokenPipeError):
@@ -65,7 +65,7 @@ class Child:
         finally:
             self._lines.put(b"")
 
-    def __iter__(self) -> Iterator[Message]:
+    def __iter__(self) -> Iterator[ChildMessage]:
         """The child's messages until it ends, and an empty one for each second of silence."""
         while True:
             try:
@@ -88,24 +88,24 @@ class Child:
                 self._lines.get_nowait()
 
 
-class Pool:
+class ChildPool:
     """Children that answer each order with one message, and are kept for the next."""
 
     def __init__(self, module: str) -> None:
         self._module = module
         # None stands for a child that is not running. A second starts only if the first is busy.
-        self._idle: LifoQueue[Child | None] = LifoQueue()
+        self._idle: LifoQueue[ChildProcess | None] = LifoQueue()
         for _ in range(POOL_SIZE):
             self._idle.put(None)
 
-    def ask(self, order: Message) -> Message | None:
+    def ask(self, order: ChildMessage) -> ChildMessage | None:
         """The child's answer, or None if it crashed, hung or could not be started."""
         child, reply = self._idle.get(), None
         try:
             if child and child.process.poll() is not None:
                 child.close()
                 child = None
-            child = child or Child(self._module)
+            child = child or ChildProcess(self._module)
             child.tell(order)
             reply = next(filter(None, islice(child, POOL_SECONDS)), None)
         except OSError as error:
@@ -123,9 +123,9 @@ def open_browser(address: str) -> None:
     subprocess.run(line, env=child_environment.environment("webbrowser"), stdout=subprocess.DEVNULL)
 
 
-def begin() -> tuple[Iterator[Message], Callable[..., None]]:
+def begin() -> tuple[Iterator[ChildMessage], Callable[..., None]]:
     """For the child: its orders, and a function that sends its keyword arguments as a message."""
-    orders: Queue[Message] = Queue()
+    orders: Queue[ChildMessage] = Queue()
     # Whatever a library prints must not mix with the messages.
     output = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
@@ -171,4 +171,4 @@ def time_limit(seconds: float) -> Iterator[None]:
 
 
 def _interrupt(*args: object) -> NoReturn:
-    raise OutOfTime
+    raise ChildTimeout

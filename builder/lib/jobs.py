@@ -13,7 +13,7 @@ logger = logging.getLogger(__name__)
 LEASE = timedelta(seconds=15)
 
 
-class Superseded(Exception):
+class JobLost(Exception):
     """The row was deleted, or another worker has taken it over."""
 
 
@@ -57,7 +57,7 @@ class Job(models.Model):
         """Saves these fields and renews the lease, if it is still ours."""
         fields = {"due_at": timezone.now() + LEASE} | fields
         if not type(self)._default_manager.filter(pk=self.pk, epoch=self.epoch).update(**fields):
-            raise Superseded
+            raise JobLost
         for name, value in fields.items():
             setattr(self, name, value)
 

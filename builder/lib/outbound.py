@@ -15,13 +15,13 @@ from urllib.parse import urlencode
 import httpx2
 from django.utils.translation import gettext as _
 
-from builder.lib.addresses import Address, Allowed
+from builder.lib.addresses import AllowedHosts, IpAddress
 from builder.lib.credential import Credential
-from builder.lib.redaction import LEFT_OUT
+from builder.lib.redaction import KEY_LEFT_OUT
 
 SECONDS = 30
-MOST_BYTES = 2**20
-MOST_REDIRECTS = 5
+MAX_BYTES = 2**20
+MAX_REDIRECTS = 5
 HEADERS = {"User-Agent": "GPTsmith", "Accept-Encoding": "identity"}
 DECLARED = re.compile(
     rb"""(?is)\s*(?:<\?xml[^>]*encoding|(?=<).*?<meta[^>]*charset)\s*=\s*["']?(?!utf)([\w-]+)"""
@@ -32,7 +32,7 @@ FormPart = tuple[str, tuple[str | None, str, str | None]]
 
 
 @dataclass(frozen=True)
-class Request:
+class OutboundRequest:
     method: str
     url: str
     json: Any = None
@@ -43,7 +43,7 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Reply:
+class OutboundResponse:
     # The address that answered, after any redirects.
     url: str
     redirected: bool
@@ -59,7 +59,7 @@ class Reply:
         return self.body.decode(self.charset or _own_charset(self.body) or "utf-8", "replace")
 
 
-class Failure(Exception):
+class RequestFailed(Exception):
     """No reply came. `delivered` is true where the server may have acted all the same."""
 
     def __init__(self, message: str, delivered: bool = False) -> None:
@@ -67,10 +67,10 @@ class Failure(Exception):
         self.delivered = delivered
 
 
-class Guard(httpx2.AsyncHTTPTransport):
+class GuardedTransport(httpx2.AsyncHTTPTransport):
     """Connects only to addresses that are permitted. It has no cookies and no proxy."""
 
-    def __init__(self, allowed: Allowed, credential: Credential | None) -> None:
+    def __init__(self, allowed: AllowedHosts, credential: Credential | None) -> None:
         super().__init__(verify=_tls())
         self.allowed, self.credential = allowed, credential or Credential()
         self.delivered = False
@@ -105,10 +105,10 @@ class Guard(httpx2.AsyncHTTPTransport):
         self.delivered = self.delivered or event.endswith("send_request_headers.started")
 
 
-class Session(Guard):
+class SingleOriginTransport(GuardedTransport):
     """For a library that makes its own requests to one address."""
 
-    def __init__(self, url: str, allowed: Allowed, credential: Credential) -> None:
+    def __init__(self, url: str, allowed: AllowedHosts, credential: Credential) -> None:
         super().__init__(allowed, credential)
         self._url = httpx2.URL(url)
         self.statuses: list[int] = []
@@ -120,24 +120,24 @@ class Session(Guard):
         # Servers send /mcp on to /mcp/, and the reverse.
         moved = str(request.url).rstrip("/") != str(self._url).rstrip("/")
         if moved and self.credential.secrets:
-            raise Failure(moved_message(self.credential.redact(str(request.url))))
+            raise RequestFailed(moved_message(self.credential.redact(str(request.url))))
         response = await super().handle_async_request(request)
         self.statuses.append(response.status_code)
         if response.headers.get("content-encoding", "identity") != "identity":
-            raise Failure(_("The server compressed its reply, though it was asked not to."))
-        response.stream = Capped(response.stream)
+            raise RequestFailed(_("The server compressed its reply, though it was asked not to."))
+        response.stream = CappedStream(response.stream)
         return response
 
 
-class Capped(httpx2.AsyncByteStream):
+class CappedStream(httpx2.AsyncByteStream):
     def __init__(self, stream: Any) -> None:
         self._stream = stream
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
         size = 0
         async for block in self._stream:
-            if (size := size + len(block)) > 8 * MOST_BYTES:
-                raise Failure(_("The reply is over the limit of 8 MB."))
+            if (size := size + len(block)) > 8 * MAX_BYTES:
+                raise RequestFailed(_("The reply is over the limit of 8 MB."))
             yield block
 
     async def aclose(self) -> None:
@@ -145,32 +145,32 @@ class Capped(httpx2.AsyncByteStream):
 
 
 async def fetch(
-    request: Request,
-    allowed: Allowed,
+    request: OutboundRequest,
+    allowed: AllowedHosts,
     credential: Credential | None = None,
-    most_bytes: int = MOST_BYTES,
+    most_bytes: int = MAX_BYTES,
     seconds: int = 0,
-) -> Reply:
-    seconds, guard = seconds or SECONDS, Guard(allowed, credential)
+) -> OutboundResponse:
+    seconds, guard = seconds or SECONDS, GuardedTransport(allowed, credential)
     try:
         async with asyncio.timeout(seconds), guard:
-            for hop in range(MOST_REDIRECTS + 1):
+            for hop in range(MAX_REDIRECTS + 1):
                 response = await guard.handle_async_request(_built(request))
                 if not (response.has_redirect_location and request.follow):
                     return await _read(request.url, hop > 0, response, most_bytes)
                 request = _redirected(request, response)
                 await response.aclose()
                 if credential and credential.redact(request.url) != request.url:
-                    raise Failure(moved_message(credential.redact(request.url)))
+                    raise RequestFailed(moved_message(credential.redact(request.url)))
                 guard.credential = Credential()
-        message = _("The server redirected more than %(count)d times.") % {"count": MOST_REDIRECTS}
-    except (Failure, httpx2.HTTPError, httpx2.InvalidURL, OSError, ValueError) as error:
+        message = _("The server redirected more than %(count)d times.") % {"count": MAX_REDIRECTS}
+    except (RequestFailed, httpx2.HTTPError, httpx2.InvalidURL, OSError, ValueError) as error:
         message = explain(error, seconds)
-    raise Failure(credential.redact(message) if credential else message, guard.delivered)
+    raise RequestFailed(credential.redact(message) if credential else message, guard.delivered)
 
 
 def explain(error: BaseException, seconds: int) -> str:
-    if isinstance(error, Failure):
+    if isinstance(error, RequestFailed):
         return str(error)
     if isinstance(error, TimeoutError):
         return _("No reply came within %(count)d seconds.") % {"count": seconds}
@@ -183,12 +183,12 @@ def moved_message(url: str) -> str:
 
 def _with_keys(query: bytes, keys: dict[str, str]) -> bytes:
     """A query with these keys added, each in the place of the mark that an export left for it."""
-    marks = [urlencode({name: LEFT_OUT}).encode() for name in keys]
+    marks = [urlencode({name: KEY_LEFT_OUT}).encode() for name in keys]
     kept = [pair for pair in query.split(b"&") if pair and pair not in marks]
     return b"&".join([*kept, urlencode(keys).encode()])
 
 
-def _built(request: Request) -> httpx2.Request:
+def _built(request: OutboundRequest) -> httpx2.Request:
     headers = httpx2.Headers({"Accept": "application/json, */*;q=0.8"})
     headers.update(request.headers)
     body: dict[str, Any] = {
@@ -199,48 +199,50 @@ def _built(request: Request) -> httpx2.Request:
     return httpx2.Request(request.method, request.url, headers=headers, **body)
 
 
-async def check_not_withheld(url: str, allowed: Allowed) -> None:
+async def check_not_withheld(url: str, allowed: AllowedHosts) -> None:
     """Raises a Failure if the address is on a host that is kept for admins. Nothing is sent."""
     try:
         target = httpx2.URL(url)
         host, port = target.raw_host.decode(), _port(target)
         found = await _look_up(host, port)
-    except (Failure, httpx2.InvalidURL, ValueError):
+    except (RequestFailed, httpx2.InvalidURL, ValueError):
         return
     if any(allowed.withholds(host, port, address) for address in found):
-        raise Failure(allowed.refusal(host, port, found))
+        raise RequestFailed(allowed.refusal(host, port, found))
 
 
 def _port(url: httpx2.URL) -> int:
     return url.port or (80 if url.scheme == "http" else 443)
 
 
-async def _resolve(host: str, port: int, allowed: Allowed) -> list[str]:
+async def _resolve(host: str, port: int, allowed: AllowedHosts) -> list[str]:
     found = await _look_up(host, port)
     if usable := [str(address) for address in found if allowed.permits(host, port, address)]:
         return usable
-    raise Failure(allowed.refusal(host, port, found))
+    raise RequestFailed(allowed.refusal(host, port, found))
 
 
-async def _look_up(host: str, port: int) -> list[Address]:
+async def _look_up(host: str, port: int) -> list[IpAddress]:
     try:
         found = await asyncio.get_running_loop().getaddrinfo(host, port, type=socket.SOCK_STREAM)
     except socket.gaierror:
-        raise Failure(_("The host %(host)s was not found.") % {"host": host}) from None
+        raise RequestFailed(_("The host %(host)s was not found.") % {"host": host}) from None
     return list(dict.fromkeys(ipaddress.ip_address(row[4][0]) for row in found))
 
 
-def _redirected(request: Request, response: httpx2.Response) -> Request:
+def _redirected(request: OutboundRequest, response: httpx2.Response) -> OutboundRequest:
     target = httpx2.URL(request.url).join(response.headers["location"])
     if target.scheme not in ("http", "https"):
-        raise Failure(_("The server redirected to something other than a web address."))
+        raise RequestFailed(_("The server redirected to something other than a web address."))
     status = response.status_code
     if status == 303 or (status in (301, 302) and request.method == "POST"):
-        return Request("GET", str(target))
+        return OutboundRequest("GET", str(target))
     return replace(request, url=str(target))
 
 
-async def _read(url: str, redirected: bool, response: httpx2.Response, most_bytes: int) -> Reply:
+async def _read(
+    url: str, redirected: bool, response: httpx2.Response, most_bytes: int
+) -> OutboundResponse:
     body = bytearray()
     async for block in response.aiter_bytes():
         body += block
@@ -251,7 +253,7 @@ async def _read(url: str, redirected: bool, response: httpx2.Response, most_byte
     del body[most_bytes:]
     kind = response.headers.get("content-type", "").partition(";")[0].strip().lower()
     charset = _charset(response.charset_encoding or "")
-    return Reply(url, redirected, response.status_code, kind, charset, bytes(body), cut)
+    return OutboundResponse(url, redirected, response.status_code, kind, charset, bytes(body), cut)
 
 
 def _own_charset(body: bytes) -> str:

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 MARK = "[redacted]"
 # Stands in an exported or copied GPT for a key that was typed in the open.
-LEFT_OUT = "KEY-LEFT-OUT"
+KEY_LEFT_OUT = "KEY-LEFT-OUT"
 
 
 def redact(text: str, secret: str) -> str:

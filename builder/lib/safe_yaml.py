@@ -7,9 +7,9 @@ from typing import Any
 import yaml
 from django.utils.translation import gettext as _
 
-DEEPEST = 100
+MAX_DEPTH = 100
 # Aliases let a few lines stand for billions of values. This many more than are written is plenty.
-MOST_REPEATED = 500_000
+MAX_REPEATED = 500_000
 SCALARS = {
     "null": "~|null|Null|NULL|",
     "bool": "true|True|TRUE|false|False|FALSE",
@@ -84,7 +84,7 @@ def _measure(text: str) -> None:
         if isinstance(event, yaml.CollectionStartEvent):
             open_nodes.append((event.anchor, count + repeated))
             # An alias inside its own anchor has no end.
-            sizes[event.anchor] = MOST_REPEATED + 1
+            sizes[event.anchor] = MAX_REPEATED + 1
         elif isinstance(event, yaml.CollectionEndEvent):
             anchor, start = open_nodes.pop()
             sizes[anchor] = count + repeated - start
@@ -93,5 +93,5 @@ def _measure(text: str) -> None:
             sizes[event.anchor] = size
         elif isinstance(event, yaml.AliasEvent):
             repeated += sizes.get(event.anchor, 0)
-        if len(open_nodes) > DEEPEST or repeated > MOST_REPEATED:
+        if len(open_nodes) > MAX_DEPTH or repeated > MAX_REPEATED:
             raise RecursionError

@@ -13,9 +13,9 @@ from typing import Any, TypeVar
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models import JSONField, Model
 
-Row = TypeVar("Row", bound=Model)
+ModelT = TypeVar("ModelT", bound=Model)
 
-MOST_VALUES = 20_000
+MAX_VALUES = 20_000
 # The database takes these as they are.
 PLAIN = {str, int, bool, type(None)}
 
@@ -28,7 +28,7 @@ def run(sql: str, *values: Any) -> list[tuple[Any, ...]]:
         return list(cursor.fetchall()) if cursor.description else []
 
 
-def rows(table: type[Row], where: str, *values: Any, lock: bool = False) -> list[Row]:
+def rows(table: type[ModelT], where: str, *values: Any, lock: bool = False) -> list[ModelT]:
     """With `lock`, nobody else changes them until the transaction ends."""
     connection, found = connections[DEFAULT_DB_ALIAS], []
     select, names, converters = _reading(table)
@@ -40,19 +40,19 @@ def rows(table: type[Row], where: str, *values: Any, lock: bool = False) -> list
     return found
 
 
-def first(table: type[Row], where: str, *values: Any) -> Row | None:
+def first(table: type[ModelT], where: str, *values: Any) -> ModelT | None:
     return next(iter(rows(table, f"{where} LIMIT 1", *values)), None)
 
 
-def get(table: type[Row], pk: object) -> Row:
+def get(table: type[ModelT], pk: object) -> ModelT:
     if not (row := first(table, "id = %s", pk)):
         raise table.DoesNotExist  # type: ignore[attr-defined]
     return row
 
 
-def among(table: type[Row], column: str, keys: Collection[object], order: str) -> list[Row]:
+def among(table: type[ModelT], column: str, keys: Collection[object], order: str) -> list[ModelT]:
     wanted = list(keys)
-    batches = (wanted[at : at + MOST_VALUES] for at in range(0, len(wanted), MOST_VALUES))
+    batches = (wanted[at : at + MAX_VALUES] for at in range(0, len(wanted), MAX_VALUES))
     return [
         row
         for batch in batches
@@ -62,7 +62,7 @@ def among(table: type[Row], column: str, keys: Collection[object], order: str) -
     ]
 
 
-def insert(row: Row) -> Row:
+def insert(row: ModelT) -> ModelT:
     """For a table whose ids are made in Python."""
     given = {field.attname: getattr(row, field.attname) for field in row._meta.fields}
     columns, values = _prepared(type(row), given)

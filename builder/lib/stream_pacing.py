@@ -5,10 +5,10 @@ import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-LONGEST_PAUSE = 0.5
+MAX_PAUSE_SECONDS = 0.5
 
 
-class Crowd:
+class StreamPacer:
     def __init__(self, seconds_a_stream: float) -> None:
         self._seconds, self._open = seconds_a_stream, set[object]()
 
@@ -21,5 +21,5 @@ class Crowd:
             self._open.remove(token)
 
     async def pause(self, least: float = 0) -> None:
-        if seconds := max(min((len(self._open) - 1) * self._seconds, LONGEST_PAUSE), least):
+        if seconds := max(min((len(self._open) - 1) * self._seconds, MAX_PAUSE_SECONDS), least):
             await asyncio.sleep(seconds)

@@ -7,7 +7,7 @@ import chardet
 from django.utils.translation import gettext_lazy
 
 # Right guesses at ten Chinese characters score 0.01; mixed or damaged text scores less.
-LEAST_CONFIDENCE = 0.003
+MIN_CONFIDENCE = 0.003
 UNCLEAR = gettext_lazy("Its encoding is not clear. Save it as UTF-8.")
 JSON_ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})|\\(.)")
 
@@ -58,7 +58,7 @@ def decode(data: bytes, encoding: str = "") -> tuple[str, str]:
     """The text, with Unix line ends, and its encoding. Raises ValueError if that is not clear."""
     if not encoding:
         guess = chardet.detect(data, max_bytes=len(data) + 1, compat_names=False)
-        if not guess["encoding"] or (data and guess["confidence"] < LEAST_CONFIDENCE):
+        if not guess["encoding"] or (data and guess["confidence"] < MIN_CONFIDENCE):
             raise ValueError(UNCLEAR)
         encoding = guess["encoding"]
     text = data.decode(encoding, "replace").removeprefix("\ufeff")

@@ -9,8 +9,8 @@ from operator import itemgetter
 from typing import Any
 
 from builder.lib import text
-from builder.providers.thinking import OPEN, Kind, Splitter
-from builder.providers.types import CUT_OFF, Call, Turn, Usage
+from builder.providers.thinking import OPEN, TextKind, ThinkingSplitter
+from builder.providers.types import CUT_OFF, ModelResponse, ToolCall, Usage
 
 REASONING_FIELDS = ("reasoning_content", "reasoning")
 
@@ -23,7 +23,7 @@ async def _no_limit(counted: int) -> float:
     return math.inf
 
 
-class Assembly:
+class StreamAccumulator:
     def __init__(
         self,
         prompt_tokens: int,
@@ -49,10 +49,10 @@ class Assembly:
     def _clear(self) -> None:
         self._pieces: dict[str, list[str]] = {}
         self._extra: dict[str, Any] = {}
-        self._calls: list[tuple[int | None, Call]] = []
+        self._calls: list[tuple[int | None, ToolCall]] = []
         self._usage: dict[str, Any] = {}
         self._written = 0.0
-        self.splitter = Splitter(self._starts_thinking)
+        self.splitter = ThinkingSplitter(self._starts_thinking)
         self.finish = ""
         self.chunks, self.has_begun = 0, False
         # Whether the server has the request and has not refused it, so is reading the prompt.
@@ -105,11 +105,11 @@ class Assembly:
         for kind, pieces in groupby(untold, itemgetter(0)):
             self._listener(kind, "".join(piece for _, piece in pieces))
 
-    def turn(self) -> Turn:
+    def turn(self) -> ModelResponse:
         """The turn so far."""
         joined = {field: text.storable("".join(p)) for field, p in list(self._pieces.items())}
         extra: dict[str, Any] = {f: joined[f] for f in REASONING_FIELDS if f in joined}
-        return Turn(
+        return ModelResponse(
             text=joined.get("text", ""),
             thinking=joined.get("thinking", ""),
             calls=self._finished_calls(),
@@ -119,7 +119,7 @@ class Assembly:
             usage=self.usage(),
         )
 
-    def _add_sorted(self, pieces: Iterable[tuple[Kind, str]]) -> None:
+    def _add_sorted(self, pieces: Iterable[tuple[TextKind, str]]) -> None:
         for kind, piece in pieces:
             if kind == "retract":
                 piece = "".join(self._pieces.pop("text", []))
@@ -166,7 +166,7 @@ class Assembly:
         arguments = function.get("arguments")
         if not isinstance(arguments, str):
             arguments = "" if arguments is None else json.dumps(arguments, ensure_ascii=False)
-        piece = Call(id=fragment.get("id") or "", name=function.get("name") or "")
+        piece = ToolCall(id=fragment.get("id") or "", name=function.get("name") or "")
         piece.arguments = arguments
         call = self._continued(fragment.get("index"), piece)
         call.id, call.name = call.id or piece.id, call.name or piece.name
@@ -177,18 +177,18 @@ class Assembly:
         if "extra_content" in fragment:
             call.extra["extra_content"] = fragment["extra_content"]
 
-    def _continued(self, index: int | None, piece: Call) -> Call:
+    def _continued(self, index: int | None, piece: ToolCall) -> ToolCall:
         """The call that this piece belongs to, which may be a new one."""
         peers = [call for at, call in self._calls if index is None or at in (index, None)]
         same_id = [call for call in peers if piece.id and call.id == piece.id]
         last = (same_id or peers)[-1] if peers else None
         if last and not _begins_another(last, piece):
             return last
-        call = Call(name="" if piece.name or not last else last.name)
+        call = ToolCall(name="" if piece.name or not last else last.name)
         self._calls.append((index, call))
         return call
 
-    def _finished_calls(self) -> list[Call]:
+    def _finished_calls(self) -> list[ToolCall]:
         seen = {""}
         for _, call in self._calls:
             if call.id in seen:
@@ -199,7 +199,7 @@ class Assembly:
         return [call for _, call in self._calls]
 
 
-def _begins_another(last: Call, piece: Call) -> bool:
+def _begins_another(last: ToolCall, piece: ToolCall) -> bool:
     other_id = piece.id and last.id and piece.id != last.id
     if piece.name and last.name and (piece.name != last.name or other_id):
         return True

@@ -18,9 +18,9 @@ from django.utils.translation import gettext as _
 
 from builder.lib import text
 from builder.lib.redaction import redact
-from builder.lib.stream_pacing import Crowd
+from builder.lib.stream_pacing import StreamPacer
 from builder.providers import errors, model_settings, responses, types
-from builder.providers.accumulator import Assembly
+from builder.providers.accumulator import StreamAccumulator
 from builder.providers.builtin import server
 from builder.providers.errors import ModelError
 from builder.providers.types import ChatMessage, Prompt
@@ -28,11 +28,11 @@ from builder.providers.types import ChatMessage, Prompt
 T = TypeVar("T")
 
 PAUSES = (0.5, 2.0)  # before each further attempt
-LONGEST_PAUSE = 30
+MAX_PAUSE_SECONDS = 30
 SILENCE_SECONDS = 600  # a model on a CPU reads a long prompt in silence
 DEADLINE_SECONDS = 1800
 REPLY_SECONDS = 300
-MOST_BYTES = 64 * 2**20
+MAX_BYTES = 64 * 2**20
 # What a request can do without, and how a server that does not know it says so.
 EXTRAS = {
     "stream_options": "stream_options",
@@ -44,7 +44,7 @@ TOO_MANY_TOKENS = re.compile("(?i)max.{0,12}tokens|context.(length|size|window)"
 # The transport's largest. After one of these, more is waiting.
 FULL_BLOCK = 2**14
 
-_readers = Crowd(0.002)
+_readers = StreamPacer(0.002)
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ class Endpoint:
         return {} if self.key or self.builtin else {"Authorization": openai.omit}
 
 
-async def complete(endpoint: Endpoint, model: str, prompt: Prompt, into: Assembly) -> None:
+async def complete(endpoint: Endpoint, model: str, prompt: Prompt, into: StreamAccumulator) -> None:
     """Streams one turn into an assembly, which keeps what has come if this is cancelled."""
     build = responses.request if endpoint.api == "responses" else _chat_request
     more = model_settings.for_responses if endpoint.api == "responses" else dict
@@ -91,7 +91,7 @@ async def complete(endpoint: Endpoint, model: str, prompt: Prompt, into: Assembl
         if prompt.affordable and not into.chunks and TOO_MANY_TOKENS.search(str(error)):
             prompt = replace(prompt, affordable=None)
         elif any(m.get("pictures") for m in prompt.messages) and NO_PICTURES.search(str(error)):
-            prompt = replace(prompt, messages=list(map(types.unseen, prompt.messages)))
+            prompt = replace(prompt, messages=list(map(types.without_pictures, prompt.messages)))
             into.blind = True
         else:
             raise
@@ -128,8 +128,10 @@ async def draw(endpoint: Endpoint, model: str, prompt: str) -> dict[str, Any]:
 def _chat_request(model: str, prompt: Prompt) -> dict[str, Any]:
     messages = list(map(_chat_message, prompt.messages))
     request = {"model": model, "messages": messages, "stream_options": {"include_usage": True}}
-    if prompt.offers:
-        request["tools"] = [{"type": "function", "function": o.model_dump()} for o in prompt.offers]
+    if prompt.tool_definitions:
+        request["tools"] = [
+            {"type": "function", "function": o.model_dump()} for o in prompt.tool_definitions
+        ]
     if prompt.schema:
         request["response_format"] = {"type": "json_schema", "json_schema": prompt.format}
     return request
@@ -160,7 +162,7 @@ async def _retried(
                 async with asyncio.timeout(seconds):
                     return await attempt()
         except ModelError as error:
-            if not (pauses and error.passing) or error.wait > LONGEST_PAUSE:
+            if not (pauses and error.retryable) or error.wait > MAX_PAUSE_SECONDS:
                 raise
             reset()
             await asyncio.sleep(max(pauses.pop(0), error.wait))
@@ -182,7 +184,7 @@ def _context_size(row: dict[str, Any]) -> int | None:
     return next((facts[n] for n in names if isinstance(facts.get(n), int) and facts[n] > 0), None)
 
 
-async def _stream(endpoint: Endpoint, request: dict[str, Any], into: Assembly) -> None:
+async def _stream(endpoint: Endpoint, request: dict[str, Any], into: StreamAccumulator) -> None:
     # The SDK's own stream builds a typed object for every token, and needs a call's `index`.
     sdk, translator = await endpoint.client(), responses.Translator()
     is_chat = endpoint.api != "responses"
@@ -205,7 +207,7 @@ async def _stream(endpoint: Endpoint, request: dict[str, Any], into: Assembly) -
                 for chunk in [event] if is_chat or event.get("error") else translator.chunks(event):
                     if chunk.get("error"):
                         message = _("The model server failed while it was answering.")
-                        raise ModelError(f"{message} ({errors.said(chunk)})", passing=True)
+                        raise ModelError(f"{message} ({errors.said(chunk)})", retryable=True)
                     into.add(chunk)
                 if into.counted > into.limit and not into.finish:
                     into.limit = await into.past_limit(into.counted)
@@ -220,11 +222,11 @@ async def _stream(endpoint: Endpoint, request: dict[str, Any], into: Assembly) -
         raise
     into.flush()
     if not (ended or into.finish):
-        raise ModelError(_("The model server's answer was cut off. Try again."), passing=True)
+        raise ModelError(_("The model server's answer was cut off. Try again."), retryable=True)
     into.end()
 
 
-async def _paced(blocks: AsyncIterator[bytes], into: Assembly) -> AsyncIterator[bytes]:
+async def _paced(blocks: AsyncIterator[bytes], into: StreamAccumulator) -> AsyncIterator[bytes]:
     while True:
         # aiohttp's own timer stops for good at a malformed chunk.
         async with asyncio.timeout(SILENCE_SECONDS):
@@ -241,7 +243,7 @@ async def _payloads(blocks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
     # Lines are split as bytes: as text, they would also break at a U+2028 inside the JSON.
     pending, other, size, streamed = b"", [], 0, False
     async for block in blocks:
-        if (size := size + len(block)) > MOST_BYTES:
+        if (size := size + len(block)) > MAX_BYTES:
             raise ModelError(_("The model did not stop writing, so its answer was cut off."))
         *lines, pending = (pending + block).split(b"\n")
         for line in lines:
@@ -271,23 +273,23 @@ def _explained(endpoint: Endpoint) -> Iterator[None]:
     except openai.APIConnectionError as caught:
         cause = caught.__cause__ or caught
         silent = isinstance(cause, httpx2.ReadTimeout)
-        error = _unreachable(str(cause) or type(cause).__name__, passing=not silent)
+        error = _unreachable(str(cause) or type(cause).__name__, retryable=not silent)
     except aiohttp.ClientError as caught:
         # The SDK's transport translates only some of these.
-        error = _unreachable(type(caught).__name__, passing=True)
+        error = _unreachable(type(caught).__name__, retryable=True)
     except httpx2.TransportError:
-        error = ModelError(_("The model server's answer was cut off. Try again."), passing=True)
+        error = ModelError(_("The model server's answer was cut off. Try again."), retryable=True)
     except (ValueError, TypeError, AttributeError, LookupError):
         error = ModelError(
             _("The reply is not that of an OpenAI-compatible API. Does the base URL lack /v1?")
         )
     message = text.storable(redact(str(error)[:100_000], endpoint.key)[:700])
-    raise ModelError(message, error.passing, error.wait) from None
+    raise ModelError(message, error.retryable, error.wait) from None
 
 
-def _unreachable(cause: str, passing: bool) -> ModelError:
+def _unreachable(cause: str, retryable: bool) -> ModelError:
     advice = _("Cannot reach the model server. Check its base URL, and that it is running.")
-    return ModelError(f"{advice} ({cause})", passing)
+    return ModelError(f"{advice} ({cause})", retryable)
 
 
 @lru_cache(maxsize=64)

@@ -9,16 +9,16 @@ from django.utils.translation import gettext as _
 
 
 class ModelError(Exception):
-    def __init__(self, message: str, passing: bool = False, wait: float = 0) -> None:
+    def __init__(self, message: str, retryable: bool = False, wait: float = 0) -> None:
         super().__init__(message)
-        self.passing = passing
+        self.retryable = retryable
         self.wait = wait
 
 
 def refused(error: openai.APIStatusError) -> ModelError:
     status = error.status_code
     out_of_credit = status == 402 or error.code == "insufficient_quota"
-    passing = not out_of_credit and (status in (408, 429) or status >= 500)
+    retryable = not out_of_credit and (status in (408, 429) or status >= 500)
     if out_of_credit:
         advice = _("The account at the model server has run out of credit.")
     elif status in (401, 403):
@@ -32,12 +32,12 @@ def refused(error: openai.APIStatusError) -> ModelError:
         advice = _("The model server is limiting requests. Try again in a little while.")
     elif "/responses" in said(error.body):
         advice = _("This model needs the Responses API. Choose it for the connection in Settings.")
-    elif passing:
+    elif retryable:
         advice = _("The model server had a fault. Try again in a little while.")
     else:
         advice = _("The model server refused the request.")
     wait = _seconds(error.response.headers.get("retry-after", ""))
-    return ModelError(f"{advice} ({status}: {said(error.body)})", passing, wait)
+    return ModelError(f"{advice} ({status}: {said(error.body)})", retryable, wait)
 
 
 def said(body: Any) -> str:

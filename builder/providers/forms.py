@@ -80,7 +80,7 @@ class ServerForm(forms.Form):
             raise ValidationError(_("The host has changed, so enter the key again."))
         try:
             return vault.unseal(self.connection.sealed_key)
-        except vault.Unreadable as error:
+        except vault.DecryptionFailed as error:
             raise ValidationError(str(error)) from None
 
     def clean_api(self) -> str:

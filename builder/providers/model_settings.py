@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 OF_THE_ANSWER = ("response_format", "stop", "verbosity")
 
 
-class Tuning(BaseModel, extra="forbid"):
+class ModelSettings(BaseModel, extra="forbid"):
     """In the terms of Chat Completions."""
 
     temperature: float | None = Field(None, ge=0, le=2)

@@ -10,7 +10,7 @@ from builder.accounts import vault
 from builder.lib import database, sql
 from builder.lib.jobs import Job
 from builder.providers import thinking
-from builder.providers.accumulator import Assembly
+from builder.providers.accumulator import StreamAccumulator
 from builder.providers.builtin import catalog
 from builder.providers.builtin.server import Weights
 from builder.providers.client import Endpoint
@@ -72,7 +72,7 @@ class Connection(models.Model):
             )
         try:
             return Endpoint(self.base_url, vault.unseal(self.sealed_key), self.api)
-        except vault.Unreadable as error:
+        except vault.DecryptionFailed as error:
             raise ModelError(str(error)) from None
 
     def add_model(self, name: str, context_size: int | None = None, file: str = "") -> "Model":
@@ -131,7 +131,7 @@ class Model(models.Model):
             return bool(thinking.NAMES.search(self.name))
         return self.thinks_first > 0
 
-    def learn_from(self, reply: Assembly) -> None:
+    def learn_from(self, reply: StreamAccumulator) -> None:
         began = reply.splitter.began_inside
         if began is None or not (began or self.starts_thinking):
             return

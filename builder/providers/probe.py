@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from django.utils.translation import gettext as _
 
 from builder.providers import client
-from builder.providers.accumulator import Assembly
+from builder.providers.accumulator import StreamAccumulator
 from builder.providers.errors import ModelError
-from builder.providers.types import Offer, Prompt
+from builder.providers.types import Prompt, ToolDefinition
 
 SECONDS = 120
 QUESTION = "What is the weather in Lisbon right now?"
-WEATHER = Offer(
+WEATHER = ToolDefinition(
     name="get_weather",
     description="Get the current weather in a city.",
     parameters={"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]},
@@ -26,25 +26,27 @@ class Verdict:
     message: str
 
 
-async def probe(endpoint: client.Endpoint, model: str, into: Assembly | None = None) -> Verdict:
-    assembly = into or Assembly(0)
+async def probe(
+    endpoint: client.Endpoint, model: str, into: StreamAccumulator | None = None
+) -> Verdict:
+    accumulator = into or StreamAccumulator(0)
     started = time.monotonic()
     try:
         async with asyncio.timeout(SECONDS):
             question = {"role": "user", "content": QUESTION}
-            await client.complete(endpoint, model, Prompt([question], [WEATHER]), assembly)
+            await client.complete(endpoint, model, Prompt([question], [WEATHER]), accumulator)
     except TimeoutError:
         return Verdict("error", _("The model did not finish within two minutes."))
     except ModelError as error:
         return Verdict("error", str(error))
-    if problem := _problem(assembly):
+    if problem := _problem(accumulator):
         return Verdict("warning", problem)
     works = _("It works: the model streamed its reply and called a tool in %(seconds).1f s.")
     return Verdict("success", works % {"seconds": time.monotonic() - started})
 
 
-def _problem(assembly: Assembly) -> str:
-    calls = [call.wire()["function"] for call in assembly.turn().calls]
+def _problem(accumulator: StreamAccumulator) -> str:
+    calls = [call.wire()["function"] for call in accumulator.turn().calls]
     if not calls:
         return _(
             "The model answered, but did not call the test tool. "

@@ -22,10 +22,10 @@ def request(model: str, prompt: Prompt) -> dict[str, Any]:
         "store": False,
         "include": ["reasoning.encrypted_content"],
     }
-    if prompt.offers:
+    if prompt.tool_definitions:
         # Unless told otherwise, this API makes every parameter a required one.
         fields["tools"] = [
-            {"type": "function", "strict": False, **o.model_dump()} for o in prompt.offers
+            {"type": "function", "strict": False, **o.model_dump()} for o in prompt.tool_definitions
         ]
     if prompt.schema:
         fields["text"] = {"format": {"type": "json_schema", **prompt.format}}

@@ -5,7 +5,7 @@ from django.conf import settings
 from django.db import transaction
 
 from builder.lib import jobs
-from builder.lib.child_process import Child
+from builder.lib.child_process import ChildProcess
 from builder.providers.builtin import catalog
 from builder.providers.models import Connection, Download
 
@@ -14,15 +14,15 @@ from builder.providers.models import Connection, Download
 def fetch_model(name: str) -> None:
     download = Download.due().filter(name=name).first()
     if download and download.claim():
-        with suppress(jobs.Superseded):
+        with suppress(jobs.JobLost):
             _fetch(download, catalog.MODELS[name])
 
 
-def _fetch(download: Download, entry: catalog.Entry) -> None:
+def _fetch(download: Download, entry: catalog.CatalogEntry) -> None:
     order = {"repo": entry.repo, "files": entry.files, "target": str(entry.path)}
     settings.MODELS_DIR.mkdir(parents=True, exist_ok=True)
     percent = 0
-    with closing(Child("builder.providers.builtin.fetch", order)) as child:
+    with closing(ChildProcess("builder.providers.builtin.fetch", order)) as child:
         for message in child:
             if "problem" in message:
                 return download.fail(message["problem"], message["detail"])

@@ -16,10 +16,10 @@ NAMES = re.compile(r"(?i)(?<![a-z0-9])(r1|qwq)(?![a-z0-9])|thinking")
 
 # "retract" says that all the text so far was thinking. "release" says that its piece, which was
 # given as thinking, is text after all.
-Kind = Literal["text", "thinking", "retract", "release"]
+TextKind = Literal["text", "thinking", "retract", "release"]
 
 
-class Splitter:
+class ThinkingSplitter:
     """Sorts the pieces of one reply. It holds back only what may be the start of a tag."""
 
     def __init__(self, starts_inside: bool = False) -> None:
@@ -35,7 +35,7 @@ class Splitter:
         # Whether the reply began inside the tag, once that is known.
         self.began_inside: bool | None = None
 
-    def feed(self, piece: str) -> Iterator[tuple[Kind, str]]:
+    def feed(self, piece: str) -> Iterator[tuple[TextKind, str]]:
         piece, self._waiting = self._waiting + piece, ""
         if "<" in piece or "`" in piece:
             piece, self._waiting = _without_unfinished_mark(piece)
@@ -44,7 +44,7 @@ class Splitter:
             return
         yield from self._sort(piece)
 
-    def _sort(self, piece: str) -> Iterator[tuple[Kind, str]]:
+    def _sort(self, piece: str) -> Iterator[tuple[TextKind, str]]:
         end = 0
         for part in filter(None, MARKS.split(piece)):
             end += len(part)
@@ -63,7 +63,7 @@ class Splitter:
             self._is_inside, self._doubtful = False, None
         self._has_thought = True
 
-    def end(self, is_whole: bool) -> Iterator[tuple[Kind, str]]:
+    def end(self, is_whole: bool) -> Iterator[tuple[TextKind, str]]:
         """The rest. What is in doubt stays thinking, unless the model came to its own end."""
         waiting, self._waiting = self._waiting, ""
         yield from self._sort(waiting)
@@ -72,7 +72,7 @@ class Splitter:
             self._is_inside, self.began_inside = False, False
             yield "release", "".join(doubtful)
 
-    def _tag(self, tag: str) -> Iterator[tuple[Kind, str]]:
+    def _tag(self, tag: str) -> Iterator[tuple[TextKind, str]]:
         if tag == OPEN:
             if not self._is_inside and self._has_text:
                 self._doubtful = [OPEN]
@@ -92,7 +92,7 @@ class Splitter:
             self.began_inside = not self._has_opened
         self._is_inside, self._doubtful, self._has_thought = False, None, True
 
-    def _words(self, words: str) -> Iterator[tuple[Kind, str]]:
+    def _words(self, words: str) -> Iterator[tuple[TextKind, str]]:
         if self._is_inside:
             if self._doubtful is not None and words:
                 self._doubtful.append(words)

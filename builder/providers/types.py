@@ -15,7 +15,7 @@ PICTURE_TOKENS = 1500
 CUT_OFF = ("length", "content_filter")
 
 
-class Offer(BaseModel):
+class ToolDefinition(BaseModel):
     """A tool as the model sees it."""
 
     name: str
@@ -28,7 +28,7 @@ class Prompt:
     """All that a model is sent."""
 
     messages: list[ChatMessage]
-    offers: list[Offer] = field(default_factory=list)
+    tool_definitions: list[ToolDefinition] = field(default_factory=list)
     # What the reply must fit.
     schema: dict[str, Any] | None = None
     # More fields of the request, as in Chat Completions. None is dropped if the server refuses it.
@@ -53,7 +53,7 @@ class Prompt:
         return {"name": "reply", "schema": self.schema, "strict": strict}
 
 
-class Call(BaseModel):
+class ToolCall(BaseModel):
     id: str = ""
     name: str = ""
     arguments: str = ""
@@ -108,10 +108,10 @@ class Usage(BaseModel):
         )
 
 
-class Turn(BaseModel):
+class ModelResponse(BaseModel):
     text: str = ""
     thinking: str = ""
-    calls: list[Call] = []
+    calls: list[ToolCall] = []
     # Reasoning fields under the server's own names, to be sent back unchanged.
     extra: dict[str, Any] = {}
     finish: str = ""
@@ -126,11 +126,13 @@ class Turn(BaseModel):
         return message
 
 
-def size(messages: list[ChatMessage], offers: list[Offer] | None = None) -> int:
+def estimate_tokens(
+    messages: list[ChatMessage], tool_definitions: list[ToolDefinition] | None = None
+) -> int:
     """Roughly how many tokens a prompt takes."""
     values = [
         *(without(message, "pictures") for message in messages),
-        *(offer.model_dump() for offer in offers or []),
+        *(definition.model_dump() for definition in tool_definitions or []),
     ]
     pictures = sum(len(message.get("pictures", [])) for message in messages)
     return pictures * PICTURE_TOKENS + sum(
@@ -142,7 +144,7 @@ def without(message: ChatMessage, *fields: str) -> ChatMessage:
     return {name: value for name, value in message.items() if name not in fields}
 
 
-def unseen(message: ChatMessage) -> ChatMessage:
+def without_pictures(message: ChatMessage) -> ChatMessage:
     """For a model that cannot see pictures."""
     note = "\n[You cannot see the attached pictures.]" if message.get("pictures") else ""
     return (

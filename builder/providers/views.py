@@ -9,10 +9,10 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRedirect, HttpResponseClientRefresh
 
-from builder.accounts.requests import admin_only, refusal
+from builder.accounts.requests import admin_only, error_response
 from builder.lib import event_loop, jobs
 from builder.providers import client, tasks
-from builder.providers.accumulator import Assembly
+from builder.providers.accumulator import StreamAccumulator
 from builder.providers.builtin import catalog, server
 from builder.providers.errors import ModelError
 from builder.providers.forms import AbilitiesForm, GgufForm, ModelForm, ServerForm
@@ -103,7 +103,7 @@ def remove_connection(request: HttpRequest, pk: int) -> HttpResponse:
 @admin_only
 @require_POST
 def test_model(request: HttpRequest, pk: int) -> HttpResponse:
-    model, reply = get_object_or_404(Model, pk=pk), Assembly(0)
+    model, reply = get_object_or_404(Model, pk=pk), StreamAccumulator(0)
     try:
         verdict = event_loop.submit(probe(model.endpoint(), model.name, reply)).result()
         model.learn_from(reply)
@@ -117,7 +117,7 @@ def test_model(request: HttpRequest, pk: int) -> HttpResponse:
 def change_model(request: HttpRequest, pk: int) -> HttpResponse:
     form = AbilitiesForm(request.POST)
     if not form.is_valid():
-        return refusal(str(form.errors["context_size"][0]))
+        return error_response(str(form.errors["context_size"][0]))
     Model.objects.filter(pk=pk).update(**form.cleaned_data)
     return _verdict(request, Verdict("success", _("Saved.")))
 

@@ -10,11 +10,11 @@ from typing import BinaryIO
 
 from builder.lib import child_environment
 
-MOST_ENTRIES = 2000
-DEEPEST = 20
+MAX_ENTRIES = 2000
+MAX_DEPTH = 20
 
 
-class Unbounded(Exception):
+class FolderTooLarge(Exception):
     """It has too many entries, or some cannot be counted."""
 
 
@@ -25,8 +25,8 @@ def entries(top: Path) -> Iterator[tuple[str, os.stat_result]]:
         try:
             with os.scandir(top / folder) as listing:
                 for entry in listing:
-                    if (count := count + 1) > MOST_ENTRIES or depth > DEEPEST:
-                        raise Unbounded
+                    if (count := count + 1) > MAX_ENTRIES or depth > MAX_DEPTH:
+                        raise FolderTooLarge
                     with suppress(FileNotFoundError):
                         facts = entry.stat(follow_symlinks=False)
                         if stat.S_ISDIR(facts.st_mode):
@@ -35,7 +35,7 @@ def entries(top: Path) -> Iterator[tuple[str, os.stat_result]]:
         except (FileNotFoundError, NotADirectoryError):
             continue
         except OSError:
-            raise Unbounded from None
+            raise FolderTooLarge from None
 
 
 def disk_used(top: Path, pid: int, largest_file: int) -> int:

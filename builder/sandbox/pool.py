@@ -21,7 +21,7 @@ _queues: defaultdict[str, asyncio.Semaphore] = defaultdict(
 _open: Counter[tuple[str, int]] = Counter()
 
 
-class Unavailable(Exception):
+class SandboxUnavailable(Exception):
     pass
 
 
@@ -43,7 +43,7 @@ async def sandbox(queue: str, holder: object = None) -> AsyncIterator[Sandbox]:
     first, holders that had taken every place would wait for each other for ever.
     """
     if problem := await asyncio.to_thread(why_not):
-        raise Unavailable(problem)
+        raise SandboxUnavailable(problem)
     async with _place(queue, object() if holder is None else holder):
         taken = Sandbox([settings.DATA_DIR, settings.MODELS_DIR], LIMITS)
         try:

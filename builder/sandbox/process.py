@@ -40,14 +40,14 @@ class Limits:
 
 
 @dataclass(frozen=True)
-class Ran:
+class CellResult:
     output: str
     succeeded: bool
     # Why the process was ended, if it was. Its variables and its files are then gone.
     ended: str = ""
 
 
-class Output:
+class OutputReader:
     """Splits what comes from the process into its text and the mark at the end."""
 
     def __init__(self, say: Callable[[str], None]) -> None:
@@ -96,12 +96,12 @@ class Sandbox:
         code: str,
         arguments: dict[str, Any] | None = None,
         say: Callable[[str], None] = lambda text: None,
-    ) -> Ran:
+    ) -> CellResult:
         """With `arguments`, the code is a function's body. The process dies with this thread."""
         with self._busy:
             if self._closed.is_set():
-                return Ran("", False, "It was stopped.")
-            output, orders = Output(say), [] if self._process else [self._setup()]
+                return CellResult("", False, "It was stopped.")
+            output, orders = OutputReader(say), [] if self._process else [self._setup()]
             orders.append({"code": code, "arguments": arguments, "mark": output.mark})
             process = self._process = self._process or self._spawn()
             process.send_signal(signal.SIGCONT)
@@ -116,7 +116,7 @@ class Sandbox:
                 self._kill()
                 folder.remove(self._top)
                 self._furnish()
-            return Ran(output.text, output.verdict == "1" and not ended, ended)
+            return CellResult(output.text, output.verdict == "1" and not ended, ended)
 
     def close(self) -> None:
         self._closed.set()
@@ -174,7 +174,9 @@ class Sandbox:
         os.set_blocking(process.stdin.fileno(), False)
         return process
 
-    def _watch(self, process: "subprocess.Popen[bytes]", unsent: bytes, output: Output) -> str:
+    def _watch(
+        self, process: "subprocess.Popen[bytes]", unsent: bytes, output: OutputReader
+    ) -> str:
         assert process.stdin and process.stdout
         began = checked = time.monotonic()
         poll = select.poll()
@@ -205,7 +207,7 @@ class Sandbox:
             threads = re.findall(rb"\nThreads:\s+(\d+)", Path(f"/proc/{pid}/status").read_bytes())
             if int(threads[0]) > limits.threads:
                 return f"It started more than {limits.threads} threads."
-        with suppress(folder.Unbounded):
+        with suppress(folder.FolderTooLarge):
             if folder.disk_used(self._top, pid, limits.file_bytes) <= limits.disk_bytes:
                 return ""
         return f"Its files took more than {limits.disk_bytes // 2**20} MB, or were too many."

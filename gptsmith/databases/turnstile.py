@@ -7,7 +7,7 @@ before it to give its own back, or to have had it for a while.
 
 import threading
 
-LONGEST_WAIT = 0.02
+MAX_WAIT_SECONDS = 0.02
 
 _line = threading.Lock()
 _last = threading.Event()
@@ -18,6 +18,6 @@ def enter() -> threading.Event:
     """Set the event to leave."""
     global _last
     with _line:
-        _last.wait(LONGEST_WAIT)
+        _last.wait(MAX_WAIT_SECONDS)
         _last = threading.Event()
         return _last

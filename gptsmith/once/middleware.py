@@ -12,7 +12,7 @@ from django.shortcuts import redirect
 from django.utils.deprecation import MiddlewareMixin
 from django.utils.translation import gettext as _
 
-from builder.accounts.requests import refusal
+from builder.accounts.requests import error_response
 from builder.lib import database, sql
 from gptsmith import views
 from gptsmith.once.fingerprint import Fingerprint
@@ -29,7 +29,7 @@ PAUSE_SECONDS = 0.05
 PUBLIC = {"shared", "reword", "retry", "join"}
 
 
-class Once(MiddlewareMixin):
+class SubmitOnce(MiddlewareMixin):
     def process_view(self, request: HttpRequest, *args: Any) -> HttpResponse | None:
         if not _has_token(request):
             return None
@@ -85,6 +85,6 @@ def _repeat(request: HttpRequest, fingerprint: Fingerprint, first: Submission) -
         return reply
     notice = _("This was sent before, so it was not done again. Check what came of it first.")
     if "HX-Request" in request.headers:
-        return refusal(notice, 409)
+        return error_response(notice, 409)
     messages.info(request, notice)
     return redirect("home")

@@ -18,7 +18,7 @@ from runs.engine import capacity
 
 # An API call that does not stream keeps its thread until the answer, and other requests must
 # still find one. They start only as needed.
-_threads = ThreadPoolExecutor(capacity.MOST_OPEN + 500, "request")
+_threads = ThreadPoolExecutor(capacity.MAX_OPEN + 500, "request")
 
 
 class Handler(ASGIHandler):

@@ -12,11 +12,11 @@ from ninja import NinjaAPI
 from ninja.errors import AuthenticationError, HttpError, ValidationError
 from ninja.parser import Parser
 
-from builder.knowledge.problems import Unreadable, explain
+from builder.knowledge.problems import UnreadableFile, explain
 from builder.lib import database, disk
 from runs.api import errors
 from runs.api.auth import Bearer
-from runs.api.errors import Refused
+from runs.api.errors import ApiError
 from runs.api.routes import (
     assistants,
     completions,
@@ -28,12 +28,12 @@ from runs.api.routes import (
     stores,
     threads,
 )
-from runs.engine.budget import Limited
+from runs.engine.budget import LimitExceeded
 
 logger = logging.getLogger(__name__)
 
 POLL_MS = 100
-DEEPEST = 64
+MAX_DEPTH = 64
 
 
 class StrictJson(Parser):
@@ -42,7 +42,7 @@ class StrictJson(Parser):
         # JSON has no NaN, and a lone surrogate cannot be stored.
         json.dumps(body, allow_nan=False, ensure_ascii=False).encode()
         level = [body]
-        for _depth in range(DEEPEST):
+        for _depth in range(MAX_DEPTH):
             holders = (
                 v.values() if isinstance(v, dict) else v
                 for v in level
@@ -50,7 +50,7 @@ class StrictJson(Parser):
             )
             level = [inner for holder in holders for inner in holder]
         if level:
-            raise ValueError(f"it is nested over {DEEPEST} deep")
+            raise ValueError(f"it is nested over {MAX_DEPTH} deep")
         return body
 
 
@@ -87,13 +87,13 @@ def refuse(request: HttpRequest, error: Any) -> HttpResponse:
     return _refusal(request, error).response
 
 
-def _refusal(request: HttpRequest, error: Exception) -> Refused:
+def _refusal(request: HttpRequest, error: Exception) -> ApiError:
     match error:
-        case Refused():
+        case ApiError():
             return error
         case AuthenticationError():
             message = "Give a valid API key, as 'Authorization: Bearer KEY'."
-            return Refused(message, None, 401, "invalid_api_key")
+            return ApiError(message, None, 401, "invalid_api_key")
         case ValidationError():
             if error.errors[0]["loc"][0] != "body":
                 return errors.invalid(error.errors[:1], None)
@@ -101,23 +101,23 @@ def _refusal(request: HttpRequest, error: Exception) -> Refused:
             return errors.invalid(faults, json.loads(request.body or "{}"))
         case RequestDataTooBig():
             most = (settings.DATA_UPLOAD_MAX_MEMORY_SIZE or 0) // 2**20
-            return Refused(f"A request may have at most {most} MB. Upload files first.", None, 413)
+            return ApiError(f"A request may have at most {most} MB. Upload files first.", None, 413)
         case HttpError():
-            return Refused(f"The body is not valid JSON: {error.__cause__}")
+            return ApiError(f"The body is not valid JSON: {error.__cause__}")
         case SuspiciousOperation() | MultiPartParserError():
-            return Refused(f"The request is malformed: {error}")
-        case Unreadable():
+            return ApiError(f"The request is malformed: {error}")
+        case UnreadableFile():
             status = 413 if error.problem == "too_large" else 400
-            return Refused(explain(error.problem, error.detail), "file", status)
-        case Limited():
-            return Refused(str(error), None, 429, "insufficient_quota")
+            return ApiError(explain(error.problem, error.detail), "file", status)
+        case LimitExceeded():
+            return ApiError(str(error), None, 429, "insufficient_quota")
     if disk.was_full(error):
-        return Refused(str(disk.FULL), status=507)
+        return ApiError(str(disk.FULL), status=507)
     if isinstance(error, database.OUTAGES):
         logger.error("The database failed: %s", error)
-        return Refused("The database is not answering. Try again in a moment.", status=503)
+        return ApiError("The database is not answering. Try again in a moment.", status=503)
     logger.exception("An API call failed")
-    return Refused("Something went wrong. The server's log says what.", status=500)
+    return ApiError("Something went wrong. The server's log says what.", status=500)
 
 
 for kind in (Exception, HttpError, ValidationError, AuthenticationError):

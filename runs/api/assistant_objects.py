@@ -1,9 +1,9 @@
 """Messages, runs and run steps as the Assistants API shows and streams them."""
 
-from runs.api.errors import Refused
+from runs.api.errors import ApiError
 from runs.api.schemas import Json, seconds, usage
-from runs.api.streaming import Events, event
-from runs.api.transcript import Call, Part, Transcript
+from runs.api.streaming import SseEvents, event
+from runs.api.transcript import Transcript, TranscriptCall, TranscriptPart
 from runs.engine.models import Attachment, Message, Run, Step
 
 STATUSES = {
@@ -27,7 +27,7 @@ def given_message(message: Message) -> Json:
     }
 
 
-def said_message(seen: Transcript, part: Part) -> Json:
+def said_message(seen: Transcript, part: TranscriptPart) -> Json:
     run = seen.run
     cut = part.done and part.cut_off
     reason = seen.incomplete.replace("_completion", "") or ENDINGS.get(run.status)
@@ -83,7 +83,7 @@ def run_object(seen: Transcript) -> Json:
     }
 
 
-def step_object(seen: Transcript, part: Part, with_content: bool = False) -> Json:
+def step_object(seen: Transcript, part: TranscriptPart, with_content: bool = False) -> Json:
     run, steps = seen.run, [call.step for call in part.calls]
     kind = "tool_calls" if steps else "message_creation"
     details = [_call(c, with_content) for c in part.calls] or {"message_id": part.id}
@@ -114,17 +114,17 @@ def step_object(seen: Transcript, part: Part, with_content: bool = False) -> Jso
 class RunEvents:
     """`following.Writer`."""
 
-    def __init__(self, opening: Events, with_content: bool = False) -> None:
+    def __init__(self, opening: SseEvents, with_content: bool = False) -> None:
         self._opening, self._with_content = opening, with_content
         self._opened: set[str] = set()
 
-    def begin(self, seen: Transcript) -> Events:
+    def begin(self, seen: Transcript) -> SseEvents:
         yield from self._opening
         fresh = run_object(seen) | {"required_action": None}
         for status in ("queued", "in_progress"):
             yield event(fresh | {"status": status}, f"thread.run.{status}")
 
-    def open(self, seen: Transcript, part: Part) -> Events:
+    def open(self, seen: Transcript, part: TranscriptPart) -> SseEvents:
         self._opened.add(part.id)
         unfinished: Json = {"status": "in_progress", "completed_at": None}
         step: Json = step_object(seen, part) | unfinished | {"usage": None, "last_error": None}
@@ -135,12 +135,12 @@ class RunEvents:
             message: Json = said_message(seen, part) | unfinished | {"content": []}
             yield from (event(message, f"thread.message.{n}") for n in ("created", "in_progress"))
 
-    def text(self, part: Part, piece: str) -> Events:
+    def text(self, part: TranscriptPart, piece: str) -> SseEvents:
         yield _message_delta(
             part, {"index": 0, "type": "text", "text": {"value": piece, "annotations": []}}
         )
 
-    def call(self, part: Part, call: Call) -> Events:
+    def call(self, part: TranscriptPart, call: TranscriptCall) -> SseEvents:
         shown = _call(call, False)
         blank: Json = {"function": {"output": None}, "code_interpreter": {"outputs": []}}
         shown[shown["type"]] = (
@@ -148,7 +148,7 @@ class RunEvents:
         )
         yield _step_delta(part, {"index": part.calls.index(call), **shown})
 
-    def close(self, seen: Transcript, part: Part) -> Events:
+    def close(self, seen: Transcript, part: TranscriptPart) -> SseEvents:
         for index, call in enumerate(part.calls if part.id in self._opened else []):
             if outputs := _call(call, False).get("code_interpreter", {}).get("outputs"):
                 code = {"outputs": _indexed(outputs)}
@@ -165,12 +165,12 @@ class RunEvents:
         step = step_object(seen, part, self._with_content)
         yield event(step, f"thread.run.step.{step['status']}")
 
-    def end(self, seen: Transcript) -> Events:
+    def end(self, seen: Transcript) -> SseEvents:
         run = run_object(seen)
         yield event(run, f"thread.run.{run['status']}")
         yield event("[DONE]", "done")
 
-    def fail(self, error: Refused) -> Events:
+    def fail(self, error: ApiError) -> SseEvents:
         yield event({"error": error.body, **error.body}, "error")
 
 
@@ -192,7 +192,7 @@ def _text(value: str, annotations: list[Json]) -> Json:
     return {"type": "text", "text": {"value": value, "annotations": annotations}}
 
 
-def _annotations(part: Part) -> list[Json]:
+def _annotations(part: TranscriptPart) -> list[Json]:
     found = []
     for note in part.notes:
         made = isinstance(note.target, Attachment)
@@ -204,7 +204,7 @@ def _annotations(part: Part) -> list[Json]:
     return found
 
 
-def _call(call: Call, with_content: bool) -> Json:
+def _call(call: TranscriptCall, with_content: bool) -> Json:
     kind, details = (
         "function",
         dict[str, object](name=call.step.name, arguments=call.arguments, output=call.output),
@@ -229,11 +229,11 @@ def _indexed(items: list[Json]) -> list[Json]:
     return [{"index": index, **item} for index, item in enumerate(items)]
 
 
-def _message_delta(part: Part, content: Json) -> str:
+def _message_delta(part: TranscriptPart, content: Json) -> str:
     name = "thread.message.delta"
     return event({"id": part.id, "object": name, "delta": {"content": [content]}}, name)
 
 
-def _step_delta(part: Part, call: Json) -> str:
+def _step_delta(part: TranscriptPart, call: Json) -> str:
     name, details = "thread.run.step.delta", {"type": "tool_calls", "tool_calls": [call]}
     return event({"id": part.step_id, "object": name, "delta": {"step_details": details}}, name)

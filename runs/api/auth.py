@@ -16,24 +16,24 @@ from builder.gpts.models import GPT
 from builder.knowledge.models import Document
 from builder.knowledge.stores import Store
 from builder.lib import sql
-from runs.api.errors import Refused, missing
+from runs.api.errors import ApiError, missing
 from runs.engine.models import Conversation, Run
 
-Row = TypeVar("Row", bound=Model)
+ModelT = TypeVar("ModelT", bound=Model)
 
 REQUESTS_A_MINUTE = 20_000
 
 
 @dataclass(frozen=True)
-class Caller:
+class ApiCaller:
     key: ApiKey
     # The digest of the name of the person whom the request is for.
     end_user: str = ""
 
-    def naming(self, name: str | None) -> "Caller":
+    def naming(self, name: str | None) -> "ApiCaller":
         return replace(self, end_user=digest(name) if name else "")
 
-    def following(self, runs: QuerySet[Run]) -> "Caller":
+    def following(self, runs: QuerySet[Run]) -> "ApiCaller":
         """A request that names nobody is for the end user of the newest of the runs before it."""
         if self.end_user:
             return self
@@ -56,10 +56,10 @@ class Caller:
         """With no GPT: one that is about to be made."""
         what = f"set '{param}'" if param else "change or make one"
         if not self.whole:
-            raise Refused(f"This key may only use one GPT. It cannot {what}.", param, 403)
+            raise ApiError(f"This key may only use one GPT. It cannot {what}.", param, 403)
         if gpt and not self.edits(gpt):
             what = what if param else "change it"
-            raise Refused(f"This GPT is shared with you to use. You cannot {what}.", param, 403)
+            raise ApiError(f"This GPT is shared with you to use. You cannot {what}.", param, 403)
 
     @property
     def gpts(self) -> QuerySet[GPT]:
@@ -71,7 +71,7 @@ class Caller:
         if gpt and gpt.published and (gpt.owner_id == self.key.user_id or self.gpts.contains(gpt)):
             return gpt
         message = f"The model '{pk[:100]}' does not exist. Give the id of a published GPT."
-        raise Refused(message, "model", 404, "model_not_found")
+        raise ApiError(message, "model", 404, "model_not_found")
 
     @property
     def conversations(self) -> QuerySet[Conversation]:
@@ -96,12 +96,12 @@ class Caller:
         return {} if self.whole else {"made_by": self.key.pk}
 
 
-class Request(HttpRequest):
-    auth: Caller
+class ApiRequest(HttpRequest):
+    auth: ApiCaller
 
 
 class Bearer(HttpBearer):
-    def authenticate(self, request: HttpRequest, token: str) -> Caller | None:
+    def authenticate(self, request: HttpRequest, token: str) -> ApiCaller | None:
         if not (key := sql.first(ApiKey, "digest = %s", digest(token.strip()))):
             return None
         key.user = sql.get(User, key.user_id)
@@ -109,8 +109,8 @@ class Bearer(HttpBearer):
             return None
         if _count_request(key) > REQUESTS_A_MINUTE:
             message = f"A key may make {REQUESTS_A_MINUTE:,} requests a minute."
-            raise Refused(message, None, 429, "rate_limit_exceeded")
-        return Caller(key)
+            raise ApiError(message, None, 429, "rate_limit_exceeded")
+        return ApiCaller(key)
 
 
 def _count_request(key: ApiKey) -> int:
@@ -121,13 +121,13 @@ def _count_request(key: ApiKey) -> int:
     return 1
 
 
-def find(rows: QuerySet[Row], pk: str, kind: str, param: str | None = None) -> Row:
+def find(rows: QuerySet[ModelT], pk: str, kind: str, param: str | None = None) -> ModelT:
     if row := rows.filter(pk=pk).first():
         return row
     raise missing(kind, pk, param)
 
 
-def find_all(rows: QuerySet[Row], ids: list[str], kind: str, param: str) -> list[Row]:
+def find_all(rows: QuerySet[ModelT], ids: list[str], kind: str, param: str) -> list[ModelT]:
     found = rows.in_bulk(ids)
     if absent := [pk for pk in ids if pk not in found]:
         raise missing(kind, absent[0], param)

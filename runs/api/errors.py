@@ -7,7 +7,7 @@ from django.http import JsonResponse
 TYPES = {429: "rate_limit_error", 500: "server_error"}
 
 
-class Refused(Exception):
+class ApiError(Exception):
     def __init__(
         self, message: str, param: str | None = None, status: int = 400, code: str | None = None
     ) -> None:
@@ -27,15 +27,15 @@ class Refused(Exception):
         return JsonResponse({"error": self.body}, status=self.status, headers=headers)
 
 
-def missing(kind: str, pk: str, param: str | None = None) -> Refused:
-    return Refused(f"No {kind} found with id '{pk[:100]}'.", param, 404)
+def missing(kind: str, pk: str, param: str | None = None) -> ApiError:
+    return ApiError(f"No {kind} found with id '{pk[:100]}'.", param, 404)
 
 
-def unsupported(param: str, why: str = "") -> Refused:
-    return Refused(f"'{param}' is not supported. {why}".strip(), param, code="unsupported_value")
+def unsupported(param: str, why: str = "") -> ApiError:
+    return ApiError(f"'{param}' is not supported. {why}".strip(), param, code="unsupported_value")
 
 
-def invalid(faults: list[Any], given: Any) -> Refused:
+def invalid(faults: list[Any], given: Any) -> ApiError:
     """From pydantic's errors. Of a union's, the one that got furthest into `given` is meant."""
 
     def place(fault: Any) -> list[str]:
@@ -53,5 +53,5 @@ def invalid(faults: list[Any], given: Any) -> Refused:
     fault = max(faults, key=lambda fault: len(place(fault)))
     param = "".join(place(fault)).lstrip(".")
     if fault["type"] == "extra_forbidden":
-        return Refused(f"'{param}' is unknown, or not supported.", param, code="unknown_parameter")
-    return Refused(f"Invalid '{param or 'body'}': {fault['msg'][:500]}", param or None)
+        return ApiError(f"'{param}' is unknown, or not supported.", param, code="unknown_parameter")
+    return ApiError(f"Invalid '{param or 'body'}': {fault['msg'][:500]}", param or None)

@@ -4,32 +4,34 @@ from collections.abc import Collection
 
 from builder.functions.names import wire_name
 from runs.api.errors import unsupported
-from runs.api.inputs import Given
-from runs.api.transcript import Call, Transcript
+from runs.api.inputs import IncomingMessage
+from runs.api.transcript import Transcript, TranscriptCall
 from runs.engine import queries
 from runs.engine.models import Conversation, Message, Run, Step
 
 
-def retold(conversation: Conversation, pending: Collection[str]) -> list[Given]:
+def retold(conversation: Conversation, pending: Collection[str]) -> list[IncomingMessage]:
     """Its branch, for a response that must not be added to it. It ends at the `pending` calls,
     which are left without their results."""
-    branch = queries.branch(conversation, conversation.leaf_id)
+    branch = queries.load_branch(conversation, conversation.leaf_id)
     if any(message.files.all() for message in branch):
         raise unsupported("previous_response_id", "Its files stay with its own conversation.")
     found = []
     for m in branch:
-        found += _of_run(m.run, pending) if m.has_run else [Given(m.role, m.text, m.extra)]
+        found += (
+            _of_run(m.run, pending) if m.has_run else [IncomingMessage(m.role, m.text, m.extra)]
+        )
     return found
 
 
-def is_rewritten(run: Run, given: list[Given]) -> bool:
+def is_rewritten(run: Run, given: list[IncomingMessage]) -> bool:
     """Whether the client has changed what the run was told, system messages aside."""
     if all(new.role == Message.Role.RESULT for new in given):
         return False
-    branch = queries.branch(run.conversation, run.answer.parent_id)
+    branch = queries.load_branch(run.conversation, run.answer.parent_id)
     before = [(m.role, m.text) for m in branch if m.role != Message.Role.SYSTEM]
     now = [(new.role, new.text) for new in given if new.role != Message.Role.SYSTEM]
-    calls = (Call(step, True) for step in run.steps.filter(status=Step.Status.DONE))
+    calls = (TranscriptCall(step, True) for step in run.steps.filter(status=Step.Status.DONE))
     outputs = {call.id: call.step.result.text for call in calls if call.is_clients}
     results = (new for new in given if new.role == Message.Role.RESULT and new.text)
     return now[: len(before)] != before or any(
@@ -37,19 +39,19 @@ def is_rewritten(run: Run, given: list[Given]) -> bool:
     )
 
 
-def _of_run(run: Run, pending: Collection[str]) -> list[Given]:
+def _of_run(run: Run, pending: Collection[str]) -> list[IncomingMessage]:
     found = []
     for part in Transcript(run, True).parts:
         if part.text:
-            found.append(Given(Message.Role.ASSISTANT, part.text, {"role": "assistant"}))
+            found.append(IncomingMessage(Message.Role.ASSISTANT, part.text, {"role": "assistant"}))
         # What built-in tools found is not copied: it must go when its file is deleted.
         calls = [c for c in part.calls if c.is_clients or (c.step.target and not c.step.label)]
         for call in calls:
             about = {"call_id": call.id, "name": wire_name(call.step.name, ())}
-            found.append(Given(Message.Role.CALL, call.arguments, about))
+            found.append(IncomingMessage(Message.Role.CALL, call.arguments, about))
         answered = [call for call in calls if call.id not in pending]
         found += [
-            Given(Message.Role.RESULT, call.step.result.text, {"call_id": call.id})
+            IncomingMessage(Message.Role.RESULT, call.step.result.text, {"call_id": call.id})
             for call in answered
         ]
         if len(answered) < len(calls):

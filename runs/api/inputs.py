@@ -12,22 +12,22 @@ from builder.functions.models import PrivateHost
 from builder.functions.schema import check_url
 from builder.knowledge.models import Document
 from builder.lib import event_loop, outbound, sql
-from builder.lib.addresses import Allowed
-from runs.api.auth import Caller, find
-from runs.api.errors import Refused
+from builder.lib.addresses import AllowedHosts
+from runs.api.auth import ApiCaller, find
+from runs.api.errors import ApiError
 from runs.api.schemas import Json
 from runs.engine import attachments
 from runs.engine.attachments import Upload
 from runs.engine.models import Attachment, Conversation, Message
 from runs.tools import files
 
-MOST_MESSAGES = 10_000
-MOST_FILES = 100
+MAX_MESSAGES = 10_000
+MAX_FILES = 100
 URL_BYTES = 32 * 2**20
 
 
 @dataclass(frozen=True)
-class Enclosed:
+class IncomingFile:
     """A file, by its id or else by a URL, which may be a data: one."""
 
     file_id: str = ""
@@ -38,23 +38,23 @@ class Enclosed:
 
 
 @dataclass
-class Given:
+class IncomingMessage:
     role: str
     text: str
     extra: Json = field(default_factory=dict)
-    enclosed: list[Enclosed] = field(default_factory=list)
+    enclosed: list[IncomingFile] = field(default_factory=list)
     uploads: list[Upload] = field(default_factory=list)
 
 
 @contextmanager
-def staged(caller: Caller, given: list[Given]) -> Iterator[None]:
+def staged(caller: ApiCaller, given: list[IncomingMessage]) -> Iterator[None]:
     """Stores their files, outside any transaction. Those that no message gets are deleted."""
-    if sum(len(message.enclosed) for message in given) > MOST_FILES:
-        raise Refused(f"A request may bring at most {MOST_FILES} files and pictures.", "content")
+    if sum(len(message.enclosed) for message in given) > MAX_FILES:
+        raise ApiError(f"A request may bring at most {MAX_FILES} files and pictures.", "content")
     try:
         for message in given:
             if message.enclosed and message.role != Message.Role.USER:
-                raise Refused("Only a user's message can have files or pictures.", "content")
+                raise ApiError("Only a user's message can have files or pictures.", "content")
             for enclosed in message.enclosed:
                 message.uploads.append(_store(caller, enclosed))
         yield
@@ -63,11 +63,13 @@ def staged(caller: Caller, given: list[Given]) -> Iterator[None]:
         raise
 
 
-def unstage(given: list[Given]) -> None:
+def unstage(given: list[IncomingMessage]) -> None:
     attachments.discard([upload for message in given for upload in message.uploads])
 
 
-def append(conversation: Conversation, parent: str | None, given: list[Given]) -> list[Message]:
+def append(
+    conversation: Conversation, parent: str | None, given: list[IncomingMessage]
+) -> list[Message]:
     """Call it in a transaction. The last becomes the conversation's leaf."""
     rows = []
     for new in given:
@@ -88,7 +90,7 @@ def remove(message: Message) -> None:
     message.delete()
 
 
-def _store(caller: Caller, enclosed: Enclosed) -> Upload:
+def _store(caller: ApiCaller, enclosed: IncomingFile) -> Upload:
     theirs = Attachment.objects.filter(conversation__in=caller.conversations)
     if enclosed.file_id and (earlier := theirs.filter(pk=enclosed.file_id).first()):
         with earlier.file.open("rb") as file:
@@ -103,7 +105,7 @@ def _store(caller: Caller, enclosed: Enclosed) -> Upload:
     return _copy(caller, enclosed, _bytes(caller, enclosed.url))
 
 
-def _copy(caller: Caller, enclosed: Enclosed, content: bytes) -> Upload:
+def _copy(caller: ApiCaller, enclosed: IncomingFile, content: bytes) -> Upload:
     _check(enclosed, data := ContentFile(content))
     document = (
         Document.objects.add(caller.key.user, enclosed.name, data) if enclosed.searched else None
@@ -111,28 +113,28 @@ def _copy(caller: Caller, enclosed: Enclosed, content: bytes) -> Upload:
     return Upload(files.store(enclosed.name, data), document)
 
 
-def _check(enclosed: Enclosed, file: "File[bytes]") -> None:
+def _check(enclosed: IncomingFile, file: "File[bytes]") -> None:
     if enclosed.is_picture and not files.picture_type(file):
-        raise Refused("A picture must be PNG, JPEG, WebP or GIF.", "content", code="invalid_image")
+        raise ApiError("A picture must be PNG, JPEG, WebP or GIF.", "content", code="invalid_image")
 
 
-def _allowed(caller: Caller) -> Allowed:
+def _allowed(caller: ApiCaller) -> AllowedHosts:
     """The private hosts that a URL may name. A key for one GPT reaches what its visitors do."""
     if caller.whole:
         return PrivateHost.objects.open_to(caller.key.user_id)
     return PrivateHost.objects.open_to_browse()
 
 
-def _bytes(caller: Caller, url: str) -> bytes:
+def _bytes(caller: ApiCaller, url: str) -> bytes:
     try:
         if url.startswith("data:"):
             return base64.b64decode(url.partition(",")[2])
-        request = outbound.Request("GET", check_url(url), headers={"Accept": "*/*"})
+        request = outbound.OutboundRequest("GET", check_url(url), headers={"Accept": "*/*"})
         fetching = outbound.fetch(request, _allowed(caller), None, URL_BYTES)
         reply = event_loop.submit(fetching).result()
-    except (ValueError, outbound.Failure) as error:
-        raise Refused(f"A file or picture could not be had: {error}", "content") from None
+    except (ValueError, outbound.RequestFailed) as error:
+        raise ApiError(f"A file or picture could not be had: {error}", "content") from None
     if reply.status >= 300 or reply.cut:
         why = "it is over 32 MB" if reply.cut else f"HTTP {reply.status}"
-        raise Refused(f"A file or picture could not be had: {why}.", "content")
+        raise ApiError(f"A file or picture could not be had: {why}.", "content")
     return reply.body

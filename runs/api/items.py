@@ -4,11 +4,11 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Discriminator, Field, Tag
 
-from runs.api.auth import Caller
+from runs.api.auth import ApiCaller
 from runs.api.errors import missing, unsupported
-from runs.api.inputs import MOST_MESSAGES, Enclosed, Given
+from runs.api.inputs import MAX_MESSAGES, IncomingFile, IncomingMessage
 from runs.api.schemas import Body, Json
-from runs.api.transcript import Call
+from runs.api.transcript import TranscriptCall
 from runs.engine.models import Conversation, Message, Step
 
 
@@ -29,8 +29,8 @@ class InputImage(Body):
     detail: Literal["auto", "low", "high", "original"] = "auto"
 
     @property
-    def enclosed(self) -> Enclosed:
-        return Enclosed(self.file_id, self.image_url)
+    def enclosed(self) -> IncomingFile:
+        return IncomingFile(self.file_id, self.image_url)
 
 
 class InputFile(Body):
@@ -42,31 +42,33 @@ class InputFile(Body):
     detail: Literal["auto"] = "auto"
 
     @property
-    def enclosed(self) -> Enclosed:
+    def enclosed(self) -> IncomingFile:
         url = f"data:,{self.file_data.rpartition(',')[2]}" if self.file_data else self.file_url
         name = self.filename or self.file_url.partition("?")[0].rpartition("/")[2] or "file"
-        return Enclosed(self.file_id, url, name, is_picture=False, searched=True)
+        return IncomingFile(self.file_id, url, name, is_picture=False, searched=True)
 
 
-Content = Annotated[InputText | OutputText | InputImage | InputFile, Field(discriminator="type")]
+ItemContent = Annotated[
+    InputText | OutputText | InputImage | InputFile, Field(discriminator="type")
+]
 
 
 class Item(BaseModel):
     """Clients send our own items back, with fields that their SDK has added."""
 
-    def read(self) -> list[Given]:
+    def read(self) -> list[IncomingMessage]:
         return []
 
 
 class MessageItem(Item):
     type: Literal["message"] = "message"
     role: Literal["user", "assistant", "system", "developer"]
-    content: str | list[Content]
+    content: str | list[ItemContent]
 
-    def read(self) -> list[Given]:
+    def read(self) -> list[IncomingMessage]:
         role = self.role.replace("developer", Message.Role.SYSTEM)
         if isinstance(self.content, str):
-            return [Given(role, self.content, {"role": self.role})]
+            return [IncomingMessage(role, self.content, {"role": self.role})]
         text = "\n\n".join(p.text for p in self.content if isinstance(p, InputText | OutputText))
         files = [p for p in self.content if isinstance(p, InputImage | InputFile)]
         # The bytes are stored once, as the message's files.
@@ -75,7 +77,11 @@ class MessageItem(Item):
             | {k: v for k, v in f.given().items() if k != "file_data" and not v.startswith("data:")}
             for f in files
         ]
-        return [Given(role, text, {"role": self.role, "files": shown}, [f.enclosed for f in files])]
+        return [
+            IncomingMessage(
+                role, text, {"role": self.role, "files": shown}, [f.enclosed for f in files]
+            )
+        ]
 
 
 class CallItem(Item):
@@ -84,9 +90,11 @@ class CallItem(Item):
     name: str
     arguments: str
 
-    def read(self) -> list[Given]:
+    def read(self) -> list[IncomingMessage]:
         return [
-            Given(Message.Role.CALL, self.arguments, {"call_id": self.call_id, "name": self.name})
+            IncomingMessage(
+                Message.Role.CALL, self.arguments, {"call_id": self.call_id, "name": self.name}
+            )
         ]
 
 
@@ -95,10 +103,10 @@ class OutputItem(Item):
     call_id: str
     output: str | list[InputText]
 
-    def read(self) -> list[Given]:
+    def read(self) -> list[IncomingMessage]:
         output = self.output
         text = output if isinstance(output, str) else "\n\n".join(part.text for part in output)
-        return [Given(Message.Role.RESULT, text, {"call_id": self.call_id})]
+        return [IncomingMessage(Message.Role.RESULT, text, {"call_id": self.call_id})]
 
 
 class TraceItem(Item):
@@ -113,18 +121,18 @@ class ItemReference(Item):
     type: Literal["item_reference"]
     id: str
 
-    def find(self, caller: Caller) -> list[Given]:
+    def find(self, caller: ApiCaller) -> list[IncomingMessage]:
         stored = caller.conversations.filter(kind=Conversation.Kind.API)
         if message := Message.objects.filter(pk=self.id, conversation__in=stored).first():
             if message.files.exists():
                 raise unsupported("item_reference", "Its files stay with its own conversation.")
             is_call = message.role in (Message.Role.CALL, Message.Role.RESULT)
             extra = message.extra if is_call else {"role": message.role}
-            return [Given(message.role, message.text, extra)]
+            return [IncomingMessage(message.role, message.text, extra)]
         kind, _, stem = self.id.partition("_")
         steps = Step.objects.filter(pk=f"step_{stem}", run__conversation__in=stored)
         if step := steps.first():
-            call = Call(step, False)
+            call = TranscriptCall(step, False)
             if kind == "msg" and step.speaks:
                 return MessageItem(role="assistant", content=step.turn.text).read()
             if kind == "fc" and step.kind == Step.Kind.TOOL:
@@ -153,11 +161,11 @@ Items = Annotated[
             Discriminator(_kind),
         ]
     ],
-    Field(max_length=MOST_MESSAGES),
+    Field(max_length=MAX_MESSAGES),
 ]
 
 
-def read(caller: Caller, items: Items) -> list[Given]:
+def read(caller: ApiCaller, items: Items) -> list[IncomingMessage]:
     each = (item.find(caller) if isinstance(item, ItemReference) else item.read() for item in items)
     return [given for some in each for given in some]
 

@@ -4,15 +4,15 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from builder.gpts.spec import MOST_DOCUMENTS
+from builder.gpts.spec import MAX_DOCUMENTS
 from builder.knowledge.models import Document
 from builder.knowledge.stores import Batch, Member, Store
 from runs.api import tools
-from runs.api.auth import Caller, find_all
-from runs.api.errors import Refused
-from runs.api.schemas import Body, Json, Tagged
+from runs.api.auth import ApiCaller, find_all
+from runs.api.errors import ApiError
+from runs.api.schemas import Body, Json, WithMetadata
 
-FileIds = Annotated[list[str], Field(max_length=MOST_DOCUMENTS)]
+FileIds = Annotated[list[str], Field(max_length=MAX_DOCUMENTS)]
 
 
 class Chunking(Body):
@@ -21,7 +21,7 @@ class Chunking(Body):
     type: Literal["auto"]
 
 
-class NewStore(Tagged):
+class NewStore(WithMetadata):
     file_ids: FileIds = []
     chunking_strategy: Chunking | None = None
 
@@ -39,7 +39,7 @@ class Resources(Body):
     code_interpreter: ForCode | None = None
     file_search: ForSearch | None = None
 
-    def over(self, before: Json, caller: Caller) -> Json:
+    def over(self, before: Json, caller: ApiCaller) -> Json:
         """As they are stored and shown. Any new stores are made."""
         found = dict(before)
         if code := self.code_interpreter:
@@ -60,7 +60,7 @@ def files_in(resources: Json) -> list[str]:
     return list(resources.get("code_interpreter", {}).get("file_ids", []))
 
 
-def make_store(caller: Caller, new: NewStore, **fields: object) -> Store:
+def make_store(caller: ApiCaller, new: NewStore, **fields: object) -> Store:
     store = Store.objects.create(
         owner=caller.key.user, made_by=caller.key.pk, metadata=new.metadata, **fields
     )
@@ -76,5 +76,5 @@ def fill(store: Store, attributes: dict[Document, Json], batch: Batch | None = N
         unique_fields=["store", "document"],
         update_fields=["attributes", "batch", "cancelled"],
     )
-    if store.members.count() > MOST_DOCUMENTS:
-        raise Refused(f"A vector store holds at most {MOST_DOCUMENTS:,} files.", "file_ids")
+    if store.members.count() > MAX_DOCUMENTS:
+        raise ApiError(f"A vector store holds at most {MAX_DOCUMENTS:,} files.", "file_ids")

@@ -2,11 +2,11 @@
 
 from itertools import count
 
-from runs.api.errors import Refused
+from runs.api.errors import ApiError
 from runs.api.models import Response
 from runs.api.schemas import Json, seconds
-from runs.api.streaming import Events, event
-from runs.api.transcript import Call, Part, Transcript
+from runs.api.streaming import SseEvents, event
+from runs.api.transcript import Transcript, TranscriptCall, TranscriptPart
 from runs.engine.models import Attachment, Run, Step
 
 STATUSES = {"queued": "queued", "running": "in_progress", "stopped": "cancelled"}
@@ -68,24 +68,24 @@ class ResponseEvents:
         self._response, self._numbers, self._index = response, count(), 0
         self._sent: set[str] = set()
 
-    def begin(self, seen: Transcript) -> Events:
+    def begin(self, seen: Transcript) -> SseEvents:
         fresh = response_object(self._response, seen) | {"status": "in_progress", "output": []}
         yield from (self._event(name, response=fresh) for name in ("created", "in_progress"))
 
-    def open(self, seen: Transcript, part: Part) -> Events:
+    def open(self, seen: Transcript, part: TranscriptPart) -> SseEvents:
         if not part.calls:
             item = _message(seen, part) | {"status": "in_progress", "content": []}
             yield self._event("output_item.added", item=item, output_index=self._index)
             blank = {"type": "output_text", "text": "", "annotations": []}
             yield self._inside("content_part.added", part, part=blank)
 
-    def text(self, part: Part, piece: str) -> Events:
+    def text(self, part: TranscriptPart, piece: str) -> SseEvents:
         yield self._inside("output_text.delta", part, delta=piece, logprobs=[])
 
-    def call(self, part: Part, call: Call) -> Events:
+    def call(self, part: TranscriptPart, call: TranscriptCall) -> SseEvents:
         return []
 
-    def close(self, seen: Transcript, part: Part) -> Events:
+    def close(self, seen: Transcript, part: TranscriptPart) -> SseEvents:
         if part.calls:
             for item in _items(seen, part, self._response.echo["include"]):
                 yield from self._whole(item)
@@ -100,16 +100,16 @@ class ResponseEvents:
         yield self._inside("content_part.done", part, part=content)
         yield self._done(item)
 
-    def end(self, seen: Transcript) -> Events:
+    def end(self, seen: Transcript) -> SseEvents:
         response = response_object(self._response, seen)
         for item in response["output"]:
             yield from self._whole(item) if item["id"] not in self._sent else []
         yield self._event(response["status"].replace("cancelled", "incomplete"), response=response)
 
-    def fail(self, error: Refused) -> Events:
+    def fail(self, error: ApiError) -> SseEvents:
         yield event(error.body | {"type": "error", "sequence_number": next(self._numbers)}, "error")
 
-    def _whole(self, item: Json) -> Events:
+    def _whole(self, item: Json) -> SseEvents:
         arguments = item["arguments"] if item["type"] == "function_call" else None
         begun = item | {"status": "in_progress"} | ({"arguments": ""} if arguments else {})
         yield self._event("output_item.added", item=begun, output_index=self._index)
@@ -126,7 +126,7 @@ class ResponseEvents:
         self._index += 1
         return self._event("output_item.done", item=item, output_index=self._index - 1)
 
-    def _inside(self, kind: str, part: Part, /, **fields: object) -> str:
+    def _inside(self, kind: str, part: TranscriptPart, /, **fields: object) -> str:
         return self._event(
             kind, item_id=part.id, output_index=self._index, content_index=0, **fields
         )
@@ -136,7 +136,7 @@ class ResponseEvents:
         return event({"type": name, "sequence_number": next(self._numbers), **fields}, name)
 
 
-def _items(seen: Transcript, part: Part, include: list[str]) -> list[Json]:
+def _items(seen: Transcript, part: TranscriptPart, include: list[str]) -> list[Json]:
     made = (c for c in part.calls if not c.is_clients and c.step.status not in Step.ASKING)
     return [_message(seen, part)] if part.text else [_trace(c, seen.run, include) for c in made]
 
@@ -145,12 +145,12 @@ def _questions(seen: Transcript) -> list[Json]:
     return [_function(call, call.question) for call in seen.asking]
 
 
-def _function(call: Call, function: Json) -> Json:
+def _function(call: TranscriptCall, function: Json) -> Json:
     ids = {"id": call.id.replace("call_", "fc_"), "call_id": call.id}
     return {"type": "function_call", "status": "completed", **ids, **function}
 
 
-def _message(seen: Transcript, part: Part) -> Json:
+def _message(seen: Transcript, part: TranscriptPart) -> Json:
     notes = []
     for note in part.notes:
         target, span = note.target, {"start_index": note.start, "end_index": note.end}
@@ -176,7 +176,7 @@ def _message(seen: Transcript, part: Part) -> Json:
     }
 
 
-def _trace(call: Call, run: Run, include: list[str]) -> Json:
+def _trace(call: TranscriptCall, run: Run, include: list[str]) -> Json:
     step, arguments = call.step, call.step.arguments or {}
     status = "completed" if step.status == Step.Status.DONE else "failed"
     item: Json = {"id": step.pk, "status": "in_progress" if step.status in Step.OPEN else status}

@@ -5,15 +5,15 @@ from builder.gpts.spec import INSTRUCTIONS_LENGTH, Spec
 from builder.lib import database, sql
 from builder.lib.ids import new_id
 from runs.api import history, inputs, streaming, tools
-from runs.api.auth import Caller
-from runs.api.errors import Refused, unsupported
-from runs.api.inputs import Given
+from runs.api.auth import ApiCaller
+from runs.api.errors import ApiError, unsupported
+from runs.api.inputs import IncomingMessage
 from runs.api.response_objects import response_object
 from runs.api.schemas import Json
-from runs.api.transcript import APPROVAL, Call, Transcript
+from runs.api.transcript import APPROVAL, Transcript, TranscriptCall
 from runs.engine import budget, commands, specs
 from runs.engine.models import Conversation, Message, Run, Step
-from runs.engine.options import Terms
+from runs.engine.options import RunOptions
 
 
 def spec_of(gpt: GPT) -> Spec:
@@ -22,13 +22,13 @@ def spec_of(gpt: GPT) -> Spec:
     return Spec.model_validate(gpt.published.frozen | {"checks": []})
 
 
-def admit(caller: Caller) -> None:
+def admit(caller: ApiCaller) -> None:
     streaming.check_room(caller)
     budget.check_key(caller.key)
 
 
 def conversation_for(
-    caller: Caller, prefix: str, extra: Json | None = None, stored: bool = True
+    caller: ApiCaller, prefix: str, extra: Json | None = None, stored: bool = True
 ) -> Conversation:
     made = Conversation(
         id=new_id(prefix),
@@ -44,14 +44,19 @@ def hold(conversation: Conversation, busy: tuple[str, ...] = Run.OPEN) -> None:
     """Locks it until the transaction ends, and refuses if it has a run under way."""
     conversation.refresh_from_db(from_queryset=Conversation.objects.select_for_update())
     if run := conversation.runs.filter(status__in=busy).first():
-        raise Refused(f"{conversation.pk} already has an active run {run.pk}.")
+        raise ApiError(f"{conversation.pk} already has an active run {run.pk}.")
 
 
 def start(
-    caller: Caller, conversation: Conversation, gpt: GPT, spec: Spec, terms: Terms, extra: Json
+    caller: ApiCaller,
+    conversation: Conversation,
+    gpt: GPT,
+    spec: Spec,
+    terms: RunOptions,
+    extra: Json,
 ) -> Run:
     if faults := spec.faults():
-        raise Refused(faults[0], "tools")
+        raise ApiError(faults[0], "tools")
     return commands.queue(
         conversation,
         conversation.leaf_id,
@@ -68,10 +73,10 @@ def start(
 def instruct(spec: Spec, more: str, param: str) -> None:
     spec.instructions = "\n\n".join(filter(None, [spec.instructions, more]))
     if len(spec.instructions) > INSTRUCTIONS_LENGTH:
-        raise Refused(f"Instructions may have {INSTRUCTIONS_LENGTH:,} characters in all.", param)
+        raise ApiError(f"Instructions may have {INSTRUCTIONS_LENGTH:,} characters in all.", param)
 
 
-def add_functions(spec: Spec, definitions: list[tools.Definition]) -> None:
+def add_functions(spec: Spec, definitions: list[tools.FunctionDefinition]) -> None:
     rung = spec.architecture
     if definitions and not (rung.kind == "agent" or (rung.kind == "router" and not rung.steps)):
         raise unsupported("tools", "This GPT's steps say what is called.")
@@ -82,23 +87,23 @@ def asking(run: Run) -> dict[str, Step]:
     """By call id. Call it in a transaction, which then holds the run."""
     run.refresh_from_db(from_queryset=Run.objects.select_for_update())
     steps = run.steps.filter(status__in=Step.ASKING) if run.status == Run.Status.WAITING else []
-    return {Call(step, False).id: step for step in steps}
+    return {TranscriptCall(step, False).id: step for step in steps}
 
 
 def answer(run: Run, outputs: list[tuple[str, str]], param: str) -> None:
     waiting = asking(run)
     if not waiting:
-        raise Refused(f"The run {run.pk} is not waiting for tool outputs.", param)
+        raise ApiError(f"The run {run.pk} is not waiting for tool outputs.", param)
     if sorted(pk for pk, _output in outputs) != sorted(waiting):
-        raise Refused(f"Give one output for each of these calls: {', '.join(waiting)}.", param)
+        raise ApiError(f"Give one output for each of these calls: {', '.join(waiting)}.", param)
     for pk, output in outputs:
         choice = output.strip().lower()
         if waiting[pk].status != Step.Status.ASKED and choice not in ("allow", "deny"):
-            raise Refused(f"The output of {APPROVAL} must be 'allow' or 'deny'.", param)
-        commands.answer(waiting[pk], waiting[pk].attempts, choice, output)
+            raise ApiError(f"The output of {APPROVAL} must be 'allow' or 'deny'.", param)
+        commands.resolve_step(waiting[pk], waiting[pk].attempts, choice, output)
 
 
-def settle(caller: Caller, run: Run) -> None:
+def settle(caller: ApiCaller, run: Run) -> None:
     """Keeps its responses as they are now, before the run goes on without them."""
     for response in run.responses.filter(settled__isnull=True):
         seen = Transcript(Run.objects.get(pk=run.pk), caller.whole, response.since)
@@ -106,11 +111,13 @@ def settle(caller: Caller, run: Run) -> None:
         response.save()
 
 
-def close(caller: Caller, run: Run, given: list[Given], param: str) -> list[Given]:
+def close(
+    caller: ApiCaller, run: Run, given: list[IncomingMessage], param: str
+) -> list[IncomingMessage]:
     """Gives a waiting run its outputs and ends it there. Returns the rest of what was given."""
     waiting = asking(run)
     if any(step.status != Step.Status.ASKED for step in waiting.values()):
-        raise Refused(f"Answer {APPROVAL} by itself, in a response of the same GPT.", param)
+        raise ApiError(f"Answer {APPROVAL} by itself, in a response of the same GPT.", param)
     outputs, rest = [], []
     for new in given:
         if new.role == Message.Role.RESULT and new.extra["call_id"] in waiting:
@@ -127,7 +134,7 @@ def waiting_in(conversation: Conversation) -> Run | None:
     return conversation.runs.filter(answer=conversation.leaf_id, status=Run.Status.WAITING).first()
 
 
-def waiting_for(caller: Caller, gpt: GPT, given: list[Given]) -> Run | None:
+def waiting_for(caller: ApiCaller, gpt: GPT, given: list[IncomingMessage]) -> Run | None:
     """The run that asked for the results that these messages end with, if it still waits."""
     if not (outputs := last_results(given)):
         return None
@@ -143,7 +150,7 @@ def waiting_for(caller: Caller, gpt: GPT, given: list[Given]) -> Run | None:
     return None if can_begin_anew and history.is_rewritten(run, given) else run
 
 
-def last_results(given: list[Given]) -> list[tuple[str, str]]:
+def last_results(given: list[IncomingMessage]) -> list[tuple[str, str]]:
     found = []
     for message in reversed(given):
         if message.role != Message.Role.RESULT:
@@ -153,14 +160,20 @@ def last_results(given: list[Given]) -> list[tuple[str, str]]:
 
 
 def resume(
-    caller: Caller, run: Run, gpt: GPT, given: list[Given], spec: Spec, terms: Terms, param: str
+    caller: ApiCaller,
+    run: Run,
+    gpt: GPT,
+    given: list[IncomingMessage],
+    spec: Spec,
+    terms: RunOptions,
+    param: str,
 ) -> int:
     """It goes on under the new request's settings. Returns the position of its next step."""
     if caller.end_user and caller.asker != run.asker:
-        raise Refused("These calls were made for another end user, or by another key.", param)
+        raise ApiError("These calls were made for another end user, or by another key.", param)
     answer(run, last_results(given), param)
     inputs.unstage(given)
-    before = Terms.model_validate(run.frozen_terms)
+    before = RunOptions.model_validate(run.frozen_terms)
     terms.since, terms.rounds, terms.system = run.steps.count(), before.rounds + 1, before.system
     if len(last_results(given)) < len(given):
         terms.system = [new.text for new in given if new.role == Message.Role.SYSTEM]
@@ -183,14 +196,14 @@ def check_history(conversation: Conversation, spec: Spec, param: str) -> None:
             unanswered.add(message.extra["call_id"])
         elif message.role == Message.Role.RESULT:
             if (pk := message.extra["call_id"]) not in unanswered:
-                raise Refused(f"No call is waiting for the output with call_id '{pk}'.", param)
+                raise ApiError(f"No call is waiting for the output with call_id '{pk}'.", param)
             unanswered.remove(pk)
         elif unanswered:
             break
     if unanswered:
-        raise Refused(f"No output was given for the call '{min(unanswered)}'.", param)
+        raise ApiError(f"No output was given for the call '{min(unanswered)}'.", param)
     if branch and branch[0].role == Message.Role.RESULT and spec.architecture.kind != "agent":
-        raise Refused("This GPT's steps can only go on from a stored run that still waits.", param)
+        raise ApiError("This GPT's steps can only go on from a stored run that still waits.", param)
 
 
 def forget(run: Run, wipe: bool) -> None:

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field, StringConstraints, model_validator
 
 from runs.api.errors import missing
 
-Row = TypeVar("Row", bound=Model)
+ModelT = TypeVar("ModelT", bound=Model)
 Json = dict[str, Any]
 Name = Annotated[str, StringConstraints(max_length=64)]
 Text = Annotated[str, StringConstraints(max_length=512)]
@@ -40,7 +40,7 @@ class Body(BaseModel, extra="forbid"):
         return self.model_dump(exclude_unset=True, by_alias=True, include=include, warnings=False)
 
 
-class Tagged(Body):
+class WithMetadata(Body):
     metadata: Metadata = {}
 
 
@@ -50,7 +50,9 @@ class Paging(BaseModel):
     after: str = ""
     before: str = ""
 
-    def of_rows(self, rows: QuerySet[Row], show: Callable[[Row], Json], key: str = "pk") -> Json:
+    def of_rows(
+        self, rows: QuerySet[ModelT], show: Callable[[ModelT], Json], key: str = "pk"
+    ) -> Json:
         sign = "-" if self.order == "desc" else ""
         page = rows.order_by(f"{sign}created_at", f"{sign}{key}")
         for name, pk in (("after", self.after), ("before", self.before)):

@@ -14,35 +14,35 @@ from django.http import StreamingHttpResponse
 from builder.lib import database
 from builder.lib.database import in_thread
 from builder.lib.text import storable
-from runs.api.auth import Caller
-from runs.api.errors import Refused
+from runs.api.auth import ApiCaller
+from runs.api.errors import ApiError
 from runs.api.schemas import Json
-from runs.api.transcript import Call, Part, Transcript
+from runs.api.transcript import Transcript, TranscriptCall, TranscriptPart
 from runs.engine import capacity, live, queries
 from runs.engine.models import Run
 
 # It waits for its other half.
 HALF_A_PAIR = "[\ud800-\udbff]\\Z"
-GONE = Refused("The run was deleted.", status=404)
-RESTARTED = Refused("The server restarted during the answer. Retrieve it instead.", status=500)
+GONE = ApiError("The run was deleted.", status=404)
+RESTARTED = ApiError("The server restarted during the answer. Retrieve it instead.", status=500)
 WHO = {"asker": "A key", "address": "One address", "process": "This server's callers"}
 
-Events = Iterable[str]
+SseEvents = Iterable[str]
 
 
-class Writer(Protocol):
+class EventWriter(Protocol):
     """Puts the changes into one API's events."""
 
-    def begin(self, seen: Transcript) -> Events: ...
-    def open(self, seen: Transcript, part: Part) -> Events: ...
-    def text(self, part: Part, piece: str) -> Events: ...
-    def call(self, part: Part, call: Call) -> Events: ...
-    def close(self, seen: Transcript, part: Part) -> Events: ...
-    def end(self, seen: Transcript) -> Events: ...
-    def fail(self, error: Refused) -> Events: ...
+    def begin(self, seen: Transcript) -> SseEvents: ...
+    def open(self, seen: Transcript, part: TranscriptPart) -> SseEvents: ...
+    def text(self, part: TranscriptPart, piece: str) -> SseEvents: ...
+    def call(self, part: TranscriptPart, call: TranscriptCall) -> SseEvents: ...
+    def close(self, seen: Transcript, part: TranscriptPart) -> SseEvents: ...
+    def end(self, seen: Transcript) -> SseEvents: ...
+    def fail(self, error: ApiError) -> SseEvents: ...
 
 
-class Heard:
+class StreamedText:
     """One try of a model's step."""
 
     def __init__(self) -> None:
@@ -60,8 +60,8 @@ class Heard:
         return text
 
 
-class Follower:
-    def __init__(self, caller: Caller, run: Run, since: int = 0) -> None:
+class RunFollower:
+    def __init__(self, caller: ApiCaller, run: Run, since: int = 0) -> None:
         self._whole, self._run, self._since = caller.whole, run.pk, since
         # Called once, at the end or when the client has gone.
         self.finally_: Callable[[], None] = lambda: None
@@ -71,7 +71,7 @@ class Follower:
         self._closed: set[str] = set()
 
     def look(self) -> Transcript | None:
-        run = queries.run(self._run)
+        run = queries.load_run(self._run)
         return Transcript(run, self._whole, self._since) if run else None
 
     def wait(self, first: Transcript | None = None) -> Transcript:
@@ -94,7 +94,7 @@ class Follower:
         return seen
 
     def stream(
-        self, writer: Writer, first: Transcript, resumed: bool = False
+        self, writer: EventWriter, first: Transcript, resumed: bool = False
     ) -> StreamingHttpResponse:
         """If it is `resumed`, an earlier stream has told all that `first` holds."""
         for part in first.parts if resumed else []:
@@ -106,7 +106,9 @@ class Follower:
             headers={"X-Accel-Buffering": "no"},
         )
 
-    async def _events(self, writer: Writer, first: Transcript, fresh: bool) -> AsyncIterator[str]:
+    async def _events(
+        self, writer: EventWriter, first: Transcript, fresh: bool
+    ) -> AsyncIterator[str]:
         last = ""
         try:
             yield "".join(writer.begin(first))
@@ -120,7 +122,7 @@ class Follower:
                         last = "".join(writer.end(seen))
                         break
                     yield news or ": working\n\n"
-        except Refused as error:
+        except ApiError as error:
             last = "".join(writer.fail(error))
         finally:
             await asyncio.shield(in_thread(self.finally_))
@@ -128,10 +130,10 @@ class Follower:
 
     async def _watch(
         self, seen: Transcript | None
-    ) -> AsyncGenerator[tuple[Transcript | None, dict[str, Heard]]]:
+    ) -> AsyncGenerator[tuple[Transcript | None, dict[str, StreamedText]]]:
         """The run, and what has been heard from each step that is still writing. It starts
         from `seen`, if that was read just now."""
-        heard: dict[str, Heard] = defaultdict(Heard)
+        heard: dict[str, StreamedText] = defaultdict(StreamedText)
         speaker, recheck = "", capacity.Recheck()
         if not seen:
             yield (seen := await in_thread(self.look)), heard
@@ -141,7 +143,7 @@ class Follower:
                     if event.kind.startswith("speaking "):
                         speaker = event.kind.partition(" ")[2]
                     elif event.kind == "reset":
-                        heard[speaker] = Heard()
+                        heard[speaker] = StreamedText()
                     elif event.kind == "text":
                         heard[speaker].pieces.append(event.text)
                     elif event.kind == "thinking":
@@ -150,7 +152,9 @@ class Follower:
                     seen = await in_thread(self.look)
                 yield seen, heard
 
-    def _changes(self, writer: Writer, seen: Transcript, heard: dict[str, Heard]) -> Events:
+    def _changes(
+        self, writer: EventWriter, seen: Transcript, heard: dict[str, StreamedText]
+    ) -> SseEvents:
         for part in (part for part in seen.parts if part.id not in self._closed):
             piece = self._untold(part, heard[part.step_id])
             if (piece or part.calls) and part.id not in self._told:
@@ -168,7 +172,7 @@ class Follower:
             if part.id in self._told:
                 yield from writer.close(seen, part)
 
-    def _untold(self, part: Part, heard: Heard) -> str:
+    def _untold(self, part: TranscriptPart, heard: StreamedText) -> str:
         if heard.is_told and not (part.text or part.done):
             return heard.take()
         told, text = "".join(self._told.get(part.id, [])), part.text or heard.peek()
@@ -181,16 +185,16 @@ class Follower:
         return text[len(told) :]
 
 
-def check_room(caller: Caller) -> None:
+def check_room(caller: ApiCaller) -> None:
     """Holds a place until the request ends, for a caller who may go on to wait for an answer."""
     try:
         capacity.take(capacity.API, f"key {caller.key.pk}")
-    except capacity.Full as full:
+    except capacity.CapacityExceeded as full:
         message = f"{WHO[full.limit]} may wait for {full.most:,} answers at once."
-        raise Refused(message, None, 429, "rate_limit_exceeded") from None
+        raise ApiError(message, None, 429, "rate_limit_exceeded") from None
 
 
-def _was_thinking(told: str, part: Part, heard: Heard) -> bool:
+def _was_thinking(told: str, part: TranscriptPart, heard: StreamedText) -> bool:
     """Whether a lone </think> has shown that what the client was told is not the answer."""
     stored = part.step.turn.thinking if part.step else ""
     return (stored or "".join(heard.thinking)).startswith(told)

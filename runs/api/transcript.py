@@ -21,7 +21,7 @@ FILE_LINK = re.compile(r"(?<=\]\()[^)\n]{1,500}(?=\))")
 
 
 @dataclass(frozen=True)
-class Call:
+class TranscriptCall:
     step: Step
     whole: bool
 
@@ -46,7 +46,7 @@ class Call:
     @property
     def output(self) -> str | None:
         is_theirs = self.is_clients or self.built_in == "run_python"
-        return self.step.told if self.step.output and (self.whole or is_theirs) else None
+        return self.step.text_for_model if self.step.output and (self.whole or is_theirs) else None
 
     @property
     def found(self) -> list[Source]:
@@ -69,7 +69,7 @@ class Call:
 
 
 @dataclass(frozen=True)
-class Note:
+class Annotation:
     """A stretch of text that stands for a source or for a file."""
 
     start: int
@@ -78,7 +78,7 @@ class Note:
 
 
 @dataclass
-class Part:
+class TranscriptPart:
     """Something said or, if it has calls, some calls that were made together."""
 
     id: str
@@ -88,9 +88,9 @@ class Part:
     # The model's step that it came from, where its tokens are counted.
     step: Step | None = None
     text: str = ""
-    notes: list[Note] = field(default_factory=list)
+    notes: list[Annotation] = field(default_factory=list)
     pictures: list[Attachment] = field(default_factory=list)
-    calls: list[Call] = field(default_factory=list)
+    calls: list[TranscriptCall] = field(default_factory=list)
 
     @property
     def step_id(self) -> str:
@@ -105,10 +105,10 @@ class Part:
 class Transcript:
     def __init__(self, run: Run, whole: bool, since: int = 0) -> None:
         queries.add_steps([run])
-        self.run, self.whole = run, whole and visibility.is_whole(run)
+        self.run, self.whole = run, whole and visibility.can_see_trace(run)
         self.steps = [step for step in run.steps.all() if step.position >= since]
         self.asking = [
-            Call(step, self.whole)
+            TranscriptCall(step, self.whole)
             for step in run.steps.all()
             if step.status in Step.ASKING and run.status == Run.Status.WAITING
         ]
@@ -118,7 +118,7 @@ class Transcript:
         self.spec = run.spec if shows_spec or run.status == Run.Status.FAILED else None
 
     @property
-    def said(self) -> list[Part]:
+    def said(self) -> list[TranscriptPart]:
         return [part for part in self.parts if part.text]
 
     @property
@@ -154,22 +154,22 @@ class Transcript:
                 reasons.append(f"Sign in at {sign_in_tickets.url_for(step)} and ask again.")
         return " ".join(reasons)
 
-    def _parts(self) -> list[Part]:
-        run, groups = self.run, dict[str, Part]()
-        parts: list[Part] = []
+    def _parts(self) -> list[TranscriptPart]:
+        run, groups = self.run, dict[str, TranscriptPart]()
+        parts: list[TranscriptPart] = []
         for step in (step for step in self.steps if not step.depth):
             time, done = step.started_at or run.created_at, step.status not in Step.OPEN
             if step.speaks:
                 pk = step.pk.replace("step_", "msg_")
-                parts.append(Part(pk, step.position, time, done, step, step.turn.text))
+                parts.append(TranscriptPart(pk, step.position, time, done, step, step.turn.text))
             elif step.kind == Step.Kind.TOOL:
                 if (place := step.place.rpartition("/")[0]) not in groups:
                     silent = parts and not (parts[-1].text or parts[-1].calls)
-                    groups[place] = Part(
+                    groups[place] = TranscriptPart(
                         step.pk, step.position, time, True, parts[-1].step if silent else None
                     )
                     parts.append(groups[place])
-                groups[place].calls.append(Call(step, self.whole))
+                groups[place].calls.append(TranscriptCall(step, self.whole))
                 groups[place].done &= done
         # More calls may yet join the last group.
         if run.working and parts and parts[-1].calls:
@@ -177,7 +177,7 @@ class Transcript:
         if run.answer.text and not any(step.speaks for step in run.steps.all()):
             last = len(run.steps.all())
             parts.append(
-                Part(
+                TranscriptPart(
                     run.answer_id, last, run.ended_at or run.created_at, True, None, run.answer.text
                 )
             )
@@ -187,21 +187,21 @@ class Transcript:
             self._annotate(parts[-1])
         return parts
 
-    def _annotate(self, part: Part) -> None:
+    def _annotate(self, part: TranscriptPart) -> None:
         """The text stays as the model wrote it, which is how it was streamed."""
         cited = {source.number: source for source in self.run.cited.all()}
         for start, end, number in citations.places(part.text, cited):
-            part.notes.append(Note(start, end, cited[number]))
+            part.notes.append(Annotation(start, end, cited[number]))
         made = {file.name: file for step in self.run.steps.all() for file in step.files.all()}
         for link in FILE_LINK.finditer(part.text):
             if file := made.get(
                 link[0].strip("<>").replace("%20", " ").rpartition("/")[2].removeprefix("sandbox:")
             ):
-                part.notes.append(Note(link.start(), link.end(), file))
+                part.notes.append(Annotation(link.start(), link.end(), file))
         part.pictures = [file for file in made.values() if file.picture]
 
 
-def unsay(run: Run, pk: str) -> None:
+def delete_text(run: Run, pk: str) -> None:
     """Deletes what was said. The calls around it stay."""
     part = next(part for part in Transcript(run, True).said if part.id == pk)
     if part.step:

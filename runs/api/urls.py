@@ -5,13 +5,13 @@ from django.views.decorators.csrf import csrf_exempt
 
 from runs.api import views
 from runs.api.app import api
-from runs.api.errors import Refused
+from runs.api.errors import ApiError
 
 
 @csrf_exempt
 @login_not_required
 def unknown(request: HttpRequest) -> HttpResponse:
-    return Refused(f"This API has no {request.method} {request.path[:200]}.", None, 404).response
+    return ApiError(f"This API has no {request.method} {request.path[:200]}.", None, 404).response
 
 
 routes, name, namespace = api.urls

@@ -1,13 +1,13 @@
 from collections import Counter
 
 from builder.gpts.spec import Spec
-from builder.providers.types import ChatMessage, Turn
+from builder.providers.types import ChatMessage, ModelResponse
 from runs.architectures.context import Context
 
-MOST_FAILURES = 3
+MAX_FAILURES = 3
 
 
-def agent(context: Context, spec: Spec) -> Turn:
+def agent(context: Context, spec: Spec) -> ModelResponse:
     """The model calls tools until it answers. It must answer once it is out of steps, or stuck."""
     scratchpad: list[ChatMessage] = []
     failures: Counter[str] = Counter()
@@ -18,6 +18,6 @@ def agent(context: Context, spec: Spec) -> Turn:
         observations = context.tools(f"{step}", turn.calls)
         scratchpad += [turn.message(), *(seen.call.result(seen.text) for seen in observations)]
         failures.update({seen.call.signature for seen in observations if seen.failed})
-        if MOST_FAILURES in failures.values():
+        if MAX_FAILURES in failures.values():
             break
     return context.model("last", scratchpad, tools=False)

@@ -1,11 +1,11 @@
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from builder.providers.types import Call, ChatMessage, Offer, Turn
+from builder.providers.types import ChatMessage, ModelResponse, ToolCall, ToolDefinition
 
 
 @dataclass(frozen=True)
-class Origin:
+class StepOrigin:
     """Why a step is taken: the builder's name for it, and whether it was the model's choice."""
 
     label: str = ""
@@ -14,7 +14,7 @@ class Origin:
 
 @dataclass(frozen=True)
 class Observation:
-    call: Call
+    call: ToolCall
     # What the model is told, and the same as a person would want it.
     text: str
     plain: str
@@ -35,28 +35,28 @@ class Context(Protocol):
     @property
     def question(self) -> str: ...
 
-    def model(self, place: str, scratchpad: list[ChatMessage], *, tools: bool) -> Turn:
+    def model(self, place: str, scratchpad: list[ChatMessage], *, tools: bool) -> ModelResponse:
         """Asks the model, with the instructions and the conversation before the scratchpad."""
 
     def ask(
         self,
         place: str,
-        origin: Origin,
+        origin: StepOrigin,
         task: list[str],
         schema: dict[str, Any] | None = None,
         *,
         speaks: bool = False,
-    ) -> Turn:
+    ) -> ModelResponse:
         """Sets the model a task, in pieces of which the longest are cut to fit. If it `speaks`,
         what it writes is the answer."""
 
     def tools(
-        self, place: str, calls: list[Call], origin: Origin | None = None
+        self, place: str, calls: list[ToolCall], origin: StepOrigin | None = None
     ) -> list[Observation]:
         """Runs calls together and returns their results. Pauses the run if one needs a person."""
 
-    def tool(self, name: str) -> Offer | None:
+    def tool(self, name: str) -> ToolDefinition | None:
         """By the builder's name for it."""
 
-    def note(self, place: str, origin: Origin, text: str) -> None:
+    def note(self, place: str, origin: StepOrigin, text: str) -> None:
         """Shows which way a rule went."""

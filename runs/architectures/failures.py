@@ -2,21 +2,23 @@
 
 from django.utils.translation import gettext as _
 
-from builder.providers.types import Turn
+from builder.providers.types import ModelResponse
 from runs.architectures.context import Observation
-from runs.architectures.values import Value
+from runs.architectures.values import FlowValue
 
 
 class StepFailed(Exception):
     """`value` is the step's result, for the steps on its path for failure."""
 
-    def __init__(self, why: str, value: Value) -> None:
+    def __init__(self, why: str, value: FlowValue) -> None:
         super().__init__(why)
         self.why, self.value = why, value
 
-    def halt(self) -> Turn:
+    def halt(self) -> ModelResponse:
         """The answer of a flow that has no path for this failure."""
-        return Turn(text=_("%(why)s I stopped there.") % {"why": self.why}, finish="halted")
+        return ModelResponse(
+            text=_("%(why)s I stopped there.") % {"why": self.why}, finish="halted"
+        )
 
 
 def of_call(name: str, seen: Observation) -> StepFailed:
@@ -35,24 +37,24 @@ def of_call(name: str, seen: Observation) -> StepFailed:
     why = sentence % {"name": name}
     reply = seen.text if seen.failed else ""
     told = f"{why}\n{reply}".strip()
-    return StepFailed(why, Value(why, told, {"reason": reason, "reply": reply}))
+    return StepFailed(why, FlowValue(why, told, {"reason": reason, "reply": reply}))
 
 
 def no_arguments(name: str) -> StepFailed:
     why = _("The call to “%(name)s” failed: the model gave no valid arguments.") % {"name": name}
-    return StepFailed(why, Value(why, fields={"reason": "failed"}))
+    return StepFailed(why, FlowValue(why, fields={"reason": "failed"}))
 
 
 def of_search(source: str) -> StepFailed:
     why = _("The web search failed.") if source == "web" else _("The search of the files failed.")
-    return StepFailed(why, Value(why))
+    return StepFailed(why, FlowValue(why))
 
 
 def cut_off(step: str) -> StepFailed:
     why = _("The step “%(name)s” failed: the model's reply was cut off.") % {"name": step}
-    return StepFailed(why, Value(""))
+    return StepFailed(why, FlowValue(""))
 
 
 def no_fields(step: str) -> StepFailed:
     why = _("The step “%(name)s” failed: the model gave no valid reply.") % {"name": step}
-    return StepFailed(why, Value(""))
+    return StepFailed(why, FlowValue(""))

@@ -10,30 +10,32 @@ from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
 from builder.flows.defaults import SEARCH_KNOWLEDGE, WEB_SEARCH
-from builder.flows.graph import Arrow, Graph
-from builder.flows.nodes import QUESTION, Step
+from builder.flows.graph import Arrow, FlowGraph
+from builder.flows.nodes import QUESTION, FlowNode
 from builder.functions import arguments
 from builder.functions.forms.parameters import sample
 from builder.gpts.spec import Spec
 from builder.providers.errors import ModelError
-from builder.providers.types import CUT_OFF, Call, Turn
+from builder.providers.types import CUT_OFF, ModelResponse, ToolCall
 from runs.architectures import failures
-from runs.architectures.context import Context, Observation, Origin
+from runs.architectures.context import Context, Observation, StepOrigin
 from runs.architectures.failures import StepFailed
-from runs.architectures.values import Value, Values, holds, object_in
+from runs.architectures.values import FlowValue, FlowValues, holds, object_in
 
 ASK_USER = "ask_user"
 
 
-def flow(context: Context, spec: Spec) -> Turn:
-    graph = Graph(spec.flow(has_files=bool(context.tool(SEARCH_KNOWLEDGE))))
-    values = Values({QUESTION: Value(context.question)})
+def flow(context: Context, spec: Spec) -> ModelResponse:
+    graph = FlowGraph(spec.flow(has_files=bool(context.tool(SEARCH_KNOWLEDGE))))
+    values = FlowValues({QUESTION: FlowValue(context.question)})
     visits, taken = Counter[str](), Counter[Arrow]()
     arrow = Arrow("", graph.first)
     while True:
         step = graph.steps[arrow.end]
         visits[step.name] += 1
-        visit = Visit(context, values, step, f"{step.name}.{visits[step.name]}", arrow.by_model)
+        visit = NodeRunner(
+            context, values, step, f"{step.name}.{visits[step.name]}", arrow.by_model
+        )
         if step.kind == "reply":
             return visit.reply()
         arrows = [a for a in graph.arrows[step.name] if not a.times or taken[a] < a.times]
@@ -46,14 +48,14 @@ def flow(context: Context, spec: Spec) -> Turn:
         taken[arrow] += 1
 
 
-class Visit:
+class NodeRunner:
     """One step, being taken. It has a method for each kind."""
 
     def __init__(
-        self, context: Context, values: Values, step: Step, place: str, by_model: bool
+        self, context: Context, values: FlowValues, step: FlowNode, place: str, by_model: bool
     ) -> None:
         self.context, self.values, self.step, self.place = context, values, step, place
-        self.origin = Origin(step.name, by_model)
+        self.origin = StepOrigin(step.name, by_model)
 
     def take(self, arrows: list[Arrow]) -> Arrow:
         """Does what the step says, and returns the arrow to follow. Raises StepFailed."""
@@ -67,20 +69,20 @@ class Visit:
     def recover(self, failure: StepFailed, arrows: list[Arrow]) -> Arrow:
         [arrow] = [arrow for arrow in arrows if arrow.on_failure]
         self.values[self.step.name] = failure.value
-        self.context.note(f"{self.place}/failure", Origin(self.step.name, False), arrow.end)
+        self.context.note(f"{self.place}/failure", StepOrigin(self.step.name, False), arrow.end)
         return arrow
 
-    def reply(self) -> Turn:
+    def reply(self) -> ModelResponse:
         if not self.step.write:
-            return Turn(text=self.values.fill(self.step.text))
+            return ModelResponse(text=self.values.fill(self.step.text))
         return self.context.ask(self.place, self.origin, self._task(), speaks=True)
 
-    def ask(self) -> Value:
+    def ask(self) -> FlowValue:
         if not self.step.fields:
             turn = self.context.ask(self.place, self.origin, self._task())
             if turn.finish in CUT_OFF:
                 raise failures.cut_off(self.step.name)
-            return Value(turn.text.strip())
+            return FlowValue(turn.text.strip())
         fields = {
             name: {"type": "string", "description": about}
             for name, about in self.step.fields.items()
@@ -88,13 +90,13 @@ class Visit:
         found = self._structured(self._task(), _closed(fields))
         if found is None:
             raise failures.no_fields(self.step.name)
-        return Value(json.dumps(found, ensure_ascii=False))
+        return FlowValue(json.dumps(found, ensure_ascii=False))
 
-    def search(self) -> Value:
+    def search(self) -> FlowValue:
         tool = WEB_SEARCH if self.step.source == "web" else SEARCH_KNOWLEDGE
         if not self.context.tool(tool):
             if tool == SEARCH_KNOWLEDGE:
-                return Value("")
+                return FlowValue("")
             if self.step.on_failure:
                 raise failures.of_search(self.step.source)
             raise ModelError(
@@ -104,11 +106,11 @@ class Visit:
         seen = self._use(tool, {"query": query})
         if seen.failed:
             raise failures.of_search(self.step.source)
-        return Value(seen.plain, seen.text)
+        return FlowValue(seen.plain, seen.text)
 
-    def call(self) -> Value:
-        offer = self.context.tool(self.step.tool)
-        schema = offer.parameters if offer else {"properties": {}}
+    def call(self) -> FlowValue:
+        definition = self.context.tool(self.step.tool)
+        schema = definition.parameters if definition else {"properties": {}}
         given = {}
         for name, template in self.step.arguments.items():
             if text := self.values.fill(template):
@@ -117,10 +119,10 @@ class Visit:
                 with suppress(ValidationError):
                     given[name] = sample(text, schema["properties"].get(name) or {})
         rest = {name: child for name, child in schema["properties"].items() if name not in given}
-        if offer and self.step.fill and rest:
+        if definition and self.step.fill and rest:
             required = [name for name in schema.get("required", []) if name in rest]
             task = [
-                f"Give the arguments of {self.step.tool} ({offer.description}) for this: ",
+                f"Give the arguments of {self.step.tool} ({definition.description}) for this: ",
                 self.context.question,
             ]
             filled = self._structured(task, schema | {"properties": rest, "required": required})
@@ -128,16 +130,16 @@ class Visit:
             if filled is None:
                 raise failures.no_arguments(self.step.tool)
             given = filled | given
-        seen = self._use(offer.name if offer else self.step.tool, given)
+        seen = self._use(definition.name if definition else self.step.tool, given)
         if seen.failed or seen.denied or seen.unknown:
             raise failures.of_call(self.step.tool, seen)
-        return Value(seen.plain, seen.text)
+        return FlowValue(seen.plain, seen.text)
 
-    def ask_user(self) -> Value:
+    def ask_user(self) -> FlowValue:
         seen = self._use(ASK_USER, {"question": self.values.fill(self.step.text)})
         if seen.failed or seen.denied:
             raise failures.of_call(self.step.name, seen)
-        return Value(seen.plain, seen.text)
+        return FlowValue(seen.plain, seen.text)
 
     def branch(self, arrows: list[Arrow]) -> Arrow:
         step = self.step
@@ -162,15 +164,15 @@ class Visit:
             else replace(options[self.step.default], by_model=False)
         )
         if not chosen:
-            self.context.note(f"{self.place}/default", Origin(self.step.name, False), arrow.end)
-        self.values[self.step.name] = Value(arrow.label)
+            self.context.note(f"{self.place}/default", StepOrigin(self.step.name, False), arrow.end)
+        self.values[self.step.name] = FlowValue(arrow.label)
         return arrow
 
     def _task(self) -> list[str]:
         return self.values.pieces(self.step.text, for_model=True)
 
     def _use(self, tool: str, given: dict[str, Any]) -> Observation:
-        call = Call(id=self.place, name=tool, arguments=json.dumps(given))
+        call = ToolCall(id=self.place, name=tool, arguments=json.dumps(given))
         [seen] = self.context.tools(f"{self.place}/use", [call], self.origin)
         return seen
 

@@ -6,12 +6,12 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from builder.flows.nodes import REFERENCE, Test
+from builder.flows.nodes import REFERENCE, BranchTest
 from builder.lib.unicode_forms import normalize
 
 
 @dataclass(frozen=True)
-class Value:
+class FlowValue:
     plain: str
     # For the model, where that differs: passages come with their numbers and places.
     told: str = ""
@@ -23,13 +23,13 @@ class Value:
         return self.fields.get(path[1:]) or _field(self.plain, path)
 
 
-class Values(dict[str, Value]):
+class FlowValues(dict[str, FlowValue]):
     def pieces(self, template: str, for_model: bool = False) -> list[str]:
         """The template's own text, and the results that it names, by turns."""
         first, *rest = REFERENCE.split(template)
         pieces = [first]
         for name, path, text in zip(rest[::3], rest[1::3], rest[2::3], strict=True):
-            value = self.get(name, Value(""))
+            value = self.get(name, FlowValue(""))
             whole = (for_model and value.told) or value.plain
             pieces += [value.at(path) if path else whole, text]
         return pieces
@@ -38,7 +38,7 @@ class Values(dict[str, Value]):
         return "".join(self.pieces(template)).strip()
 
 
-def holds(test: Test, value: str, against: str) -> bool:
+def holds(test: BranchTest, value: str, against: str) -> bool:
     value, against = (normalize("NFKC", text).casefold() for text in (value, against))
     if test in ("above", "below"):
         with suppress(ValueError):

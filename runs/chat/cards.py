@@ -2,7 +2,7 @@
 
 from django.utils.translation import gettext_lazy as _
 
-from runs.engine.visibility import SeenStep
+from runs.engine.visibility import StepView
 
 KINDS = {
     "summary": ("spark", _("Summarise earlier messages")),
@@ -24,13 +24,13 @@ KINDS = {
 }
 
 
-def picture_of(step: SeenStep) -> str:
+def picture_of(step: StepView) -> str:
     return (
         KINDS[step.kind][0] if step.kind in KINDS else "spark" if step.kind == "model" else "bolt"
     )
 
 
-def title_of(step: SeenStep) -> str:
+def title_of(step: StepView) -> str:
     if step.kind != "model":
         return str(KINDS[step.kind][1]) if step.kind in KINDS else step.name
     if not (step.speaks or step.called):

@@ -17,7 +17,7 @@ PREFIX = re.compile(r"/e/([\w-]+)/([0-9a-f]{32})(?=/)", re.ASCII)
 FRAMED = "frame-ancestors "
 
 
-class Embedded(MiddlewareMixin):
+class EmbeddedChat(MiddlewareMixin):
     def process_request(self, request: HttpRequest) -> None:
         if not (found := PREFIX.match(request.path_info)):
             return

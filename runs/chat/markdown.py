@@ -16,7 +16,7 @@ from builder.lib.text import storable
 from runs.chat import markdown_limits
 from runs.engine import citations
 
-LONGEST = {"code": 50_000, "formula": 5000}
+MAX_LENGTH = {"code": 50_000, "formula": 5000}
 
 # A formula on lines of its own, unless it is in a code block.
 DISPLAYED = re.compile(
@@ -66,10 +66,10 @@ _extensions, _options = comrak.ExtensionOptions(), comrak.RenderOptions()
 _extensions.table = _extensions.strikethrough = _extensions.autolink = True
 _extensions.math_dollars = _extensions.math_latex = _extensions.cjk_friendly_emphasis = True
 _options.escape = _options.hardbreaks = True
-_typesetters = child_process.Pool("runs.chat.typesetter")
+_typesetters = child_process.ChildPool("runs.chat.typesetter")
 
 
-class Piece(NamedTuple):
+class TypesetPiece(NamedTuple):
     kind: Literal["code", "formula"]
     # The language of code; "inline" or "block" for a formula.
     style: str
@@ -128,9 +128,9 @@ def _one_line(match: re.Match[str]) -> str:
 def _typeset(page: str) -> str:
     """Highlights the code and draws the formulas. What cannot be typeset is left as code."""
     pieces = {match[0]: _piece(match) for match in TYPESET.finditer(page)}
-    wanted = [piece for piece in pieces.values() if len(piece.source) <= LONGEST[piece.kind]]
+    wanted = [piece for piece in pieces.values() if len(piece.source) <= MAX_LENGTH[piece.kind]]
     reply = _typesetters.ask({"pieces": wanted}) if wanted else None
-    done: dict[Piece, str] = dict(zip(wanted, reply["done"], strict=False)) if reply else {}
+    done: dict[TypesetPiece, str] = dict(zip(wanted, reply["done"], strict=False)) if reply else {}
 
     def replace(match: re.Match[str]) -> str:
         as_code = f"<code>{match['formula']}</code>" if match["display"] else match[0]
@@ -139,8 +139,8 @@ def _typeset(page: str) -> str:
     return TYPESET.sub(replace, page) if pieces else page
 
 
-def _piece(match: re.Match[str]) -> Piece:
+def _piece(match: re.Match[str]) -> TypesetPiece:
     if not match["display"]:
-        return Piece("code", match["language"].lower()[:40], html.unescape(match["code"]))
+        return TypesetPiece("code", match["language"].lower()[:40], html.unescape(match["code"]))
     display = "block" if match["display"] == "display" else "inline"
-    return Piece("formula", display, html.unescape(match["formula"]))
+    return TypesetPiece("formula", display, html.unescape(match["formula"]))

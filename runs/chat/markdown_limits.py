@@ -9,13 +9,13 @@ from itertools import pairwise
 
 from runs.chat import markdown_blocks
 
-LONGEST = 500_000
-MOST_COLUMNS = 500
+MAX_LENGTH = 500_000
+MAX_COLUMNS = 500
 # Of quotation marks, bullets and their indents before a line. A level of nesting takes at least 1.
 WIDEST_MARGIN = 200
 # The renderer reads the rest of the paragraph for each `\(` or `\[`, and the rest of the line
 # for each `@` and for each `)` after an address.
-MOST_MARKS = 2000
+MAX_MARKS = 2000
 
 BLANK_LINE = re.compile(r"\n[ \t]*\n")
 MARGIN = re.compile(r"^\ufeff*+(?:[ \t]*+(?:>|(?:[-+*]|[0-9]{1,9}[.)])(?!\S)))++", re.MULTILINE)
@@ -28,7 +28,7 @@ def split(text: str) -> tuple[str, str, str]:
 
     Its lines must end in line feeds alone.
     """
-    head, rest = text[:LONGEST], text[LONGEST:]
+    head, rest = text[:MAX_LENGTH], text[MAX_LENGTH:]
     if not _is_costly(head):
         return head, rest, ""
     edges = [0, *markdown_blocks.starts(head.split("\n")), len(head)]
@@ -53,12 +53,12 @@ def _has_vast_table(paragraph: str) -> bool:
         if TABLE_RULE.fullmatch(line) and "|" in line:
             columns = max(columns, len(DASHES.findall(line)))
         cells += columns
-    return columns > MOST_COLUMNS or cells > len(paragraph.strip())
+    return columns > MAX_COLUMNS or cells > len(paragraph.strip())
 
 
 def _has_many_marks(paragraph: str) -> bool:
-    if len(paragraph) <= MOST_MARKS:
+    if len(paragraph) <= MAX_MARKS:
         return False
-    if paragraph.count("\\(") + paragraph.count("\\[") > MOST_MARKS:
+    if paragraph.count("\\(") + paragraph.count("\\[") > MAX_MARKS:
         return True
-    return any(line.count("@") + line.count(")") > MOST_MARKS for line in paragraph.split("\n"))
+    return any(line.count("@") + line.count(")") > MAX_MARKS for line in paragraph.split("\n"))

@@ -4,12 +4,12 @@ from django.http import HttpRequest
 from django.utils.translation import gettext as _
 
 from builder.lib.text import shorten, storable
-from runs.engine.prompt import MOST_RESULT_TOKENS
+from runs.engine.prompt import MAX_RESULT_TOKENS
 
-LONGEST = 200_000
+MAX_LENGTH = 200_000
 # One message must not be able to spend much of a link's budget.
-LONGEST_BY_LINK = 32_000
-LONGEST_REPLY = 32_000
+MAX_LENGTH_BY_LINK = 32_000
+MAX_REPLY_LENGTH = 32_000
 
 
 def read(request: HttpRequest) -> str:
@@ -28,7 +28,7 @@ def reply_too_long(text: str) -> str:
 
     It is a tool's result, of which the model gets only so many tokens, and Chinese takes more.
     """
-    limit = len(shorten(text[:LONGEST_REPLY], MOST_RESULT_TOKENS))
+    limit = len(shorten(text[:MAX_REPLY_LENGTH], MAX_RESULT_TOKENS))
     if len(text) <= limit:
         return ""
     return _("This reply may have up to %(limit)s characters.") % {"limit": f"{limit:,}"}

@@ -16,14 +16,14 @@ from runs.engine.models import Actor, Conversation, Conversations
 
 
 @dataclass(frozen=True)
-class Seat:
+class ChatSession:
     actor: Actor
     gpt: GPT
     link: Link | None = None
     kind: str = Conversation.Kind.CHAT
 
     @classmethod
-    def own(cls, request: HttpRequest, pk: str, kind: str) -> "Seat":
+    def own(cls, request: HttpRequest, pk: str, kind: str) -> "ChatSession":
         actor = visitors.actor(request)
         assert actor.user
         if (gpt := GPT.objects.with_version(pk)) and gpt.owner_id == actor.user.pk:
@@ -34,7 +34,7 @@ class Seat:
         return cls(actor, get_object_or_404(gpts, pk=pk), kind=kind)
 
     @classmethod
-    def linked(cls, request: HttpRequest, token: str) -> "Seat":
+    def linked(cls, request: HttpRequest, token: str) -> "ChatSession":
         link = Link.objects.open_at(token)
         if not (link and (gpt := GPT.objects.with_version(link.gpt_id))):
             raise Http404
@@ -42,7 +42,7 @@ class Seat:
         return cls(visitors.actor(request), gpt, link)
 
     @classmethod
-    def of(cls, request: HttpRequest, conversation: Conversation) -> "Seat":
+    def of(cls, request: HttpRequest, conversation: Conversation) -> "ChatSession":
         if not conversation.gpt:
             raise Http404
         actor = visitors.actor(request)

@@ -19,7 +19,7 @@ from builder.lib.text import storable, unescape_json
 from runs.chat import markdown, markdown_blocks
 from runs.engine import capacity, citations, live
 from runs.engine.live.events import Event
-from runs.engine.visibility import SeenRun
+from runs.engine.visibility import RunView
 from runs.tools.builtin import interpreter
 
 PAUSE_SECONDS = 0.04
@@ -34,7 +34,7 @@ CODE_SHOWN = 1500
 CODE_FRAME = re.compile(r'^\s*\{\s*"code"\s*:\s*"|"\s*\}\s*$')
 
 
-class Page:
+class StreamedPage:
     """What one browser has been sent."""
 
     def __init__(self, run_id: str, whole: bool) -> None:
@@ -48,7 +48,7 @@ class Page:
         self.printed: defaultdict[str, str] = defaultdict(str)
         self.running: set[str] = set()
 
-    def steps(self, run: SeenRun) -> str:
+    def steps(self, run: RunView) -> str:
         cards: dict[str, str] = {
             s.id: render_to_string("chat/step.html", {"run": run, "step": s}) for s in run.steps
         }
@@ -117,12 +117,12 @@ class Page:
 
 
 async def events(
-    first: SeenRun, look: Callable[[], SeenRun | None], language: str
+    first: RunView, look: Callable[[], RunView | None], language: str
 ) -> AsyncIterator[str]:
     """`look` reads the run again, or gives None once this person may no longer see it."""
-    page = Page(first.id, first.whole)
+    page = StreamedPage(first.id, first.whole)
 
-    def draw(run: SeenRun | None) -> tuple[str, bool]:
+    def draw(run: RunView | None) -> tuple[str, bool]:
         with translation.override(language):
             if not run:
                 return f'<div hx-swap-oob="delete:#{first.id}"></div>', True

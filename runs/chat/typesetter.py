@@ -18,12 +18,12 @@ from pygments.util import ClassNotFound
 from builder.lib import child_process
 
 # Processor time for all the pieces of one text.
-LEAST_SECONDS = 0.3
+MIN_SECONDS = 0.3
 SECONDS_A_CHARACTER = 0.00003
-MOST_SECONDS = 2
-MOST_LANGUAGES = 30
-MOST_GIGABYTES = 1
-LONGEST_MATHML = 200_000
+MAX_SECONDS = 2
+MAX_LANGUAGES = 30
+MAX_GIGABYTES = 1
+MAX_MATHML_LENGTH = 200_000
 # The converter writes its symbols as entities, which then get escaped like any other text.
 ESCAPED_ENTITY = re.compile(r"&amp;(#?\w+;)")
 
@@ -34,10 +34,10 @@ def typeset(pieces: list[list[str]]) -> list[str]:
     """The HTML of each piece, or "" for one that fails. It ends early if time runs out."""
     languages = dict.fromkeys(style for kind, style, _ in pieces if kind == "code")
     # Loading a lexer is slow only once, so it is not counted.
-    lexers = {language: _lexer(language) for language in list(languages)[:MOST_LANGUAGES]}
-    seconds = LEAST_SECONDS + SECONDS_A_CHARACTER * sum(len(source) for *_, source in pieces)
+    lexers = {language: _lexer(language) for language in list(languages)[:MAX_LANGUAGES]}
+    seconds = MIN_SECONDS + SECONDS_A_CHARACTER * sum(len(source) for *_, source in pieces)
     done = []
-    with suppress(child_process.OutOfTime), child_process.time_limit(min(seconds, MOST_SECONDS)):
+    with suppress(child_process.ChildTimeout), child_process.time_limit(min(seconds, MAX_SECONDS)):
         for kind, style, source in pieces:
             try:
                 if kind == "code":
@@ -59,7 +59,7 @@ def _formula(source: str, display: str) -> str:
     # Its `convert` would leave tags inside \text{} unescaped.
     tree = latex2mathml.converter.convert_to_element(source, display=display)
     mathml = ESCAPED_ENTITY.sub(r"&\1", tostring(tree, encoding="unicode"))
-    return mathml if len(mathml) <= LONGEST_MATHML else ""
+    return mathml if len(mathml) <= MAX_MATHML_LENGTH else ""
 
 
 @lru_cache(maxsize=256)
@@ -72,7 +72,7 @@ def _lexer(language: str) -> Lexer | None:
 
 def main() -> None:
     orders, send = child_process.begin()
-    child_process.limit_memory(MOST_GIGABYTES)
+    child_process.limit_memory(MAX_GIGABYTES)
     for order in orders:
         send(done=typeset(order["pieces"]))
 

@@ -13,7 +13,7 @@ from builder.knowledge.readers import delimited
 from builder.lib import text
 from runs.checks.forms import CheckForm
 
-MOST_BYTES = 5 * 2**20
+MAX_BYTES = 5 * 2**20
 COLUMNS = {
     "ask": "ask question 问题",
     "contains": "contains contain 包含",
@@ -29,7 +29,7 @@ NOTES = ("", "id", "no", "#", "note", "notes", "remark", "remarks", "comment", "
 
 def read(data: bytes) -> list[Check]:
     """All of its rows, or an error that names those that are wrong."""
-    if len(data) > MOST_BYTES:
+    if len(data) > MAX_BYTES:
         raise ValidationError(_("The file is over the limit of 5 MB."))
     try:
         rows = delimited.rows(text.decode(data)[0])

@@ -12,7 +12,7 @@ from builder.flows import labels
 from builder.gpts.checks import ASK_LENGTH, Check
 from builder.gpts.spec import Spec
 from builder.providers.models import Model
-from runs.checks.runner import MOST_TRIALS
+from runs.checks.runner import MAX_TRIALS
 
 NONE = ("none", "无")
 SPEAKER = re.compile(r"^(User|GPT)[:：] ?", re.MULTILINE)
@@ -136,7 +136,7 @@ class CompareForm(forms.Form):
             raise ValidationError(_("Choose a model."))
         if faults := [fault for variant in self.variants() for fault in variant.faults()]:
             raise ValidationError(faults)
-        if self.runs > MOST_TRIALS:
+        if self.runs > MAX_TRIALS:
             raise ValidationError(_("A comparison has at most 5,000 runs."))
 
     @property

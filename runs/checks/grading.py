@@ -10,14 +10,14 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from builder.functions.http import plain
-from builder.gpts.checks import Check, Expected
+from builder.gpts.checks import Check, ExpectedCall
 from builder.knowledge.search_terms import UNSPACED
 from builder.lib import database, event_loop
 from builder.lib.unicode_forms import normalize
-from builder.providers.accumulator import Assembly
+from builder.providers.accumulator import StreamAccumulator
 from builder.providers.errors import ModelError
 from builder.providers.models import Model
-from builder.providers.types import Prompt, size
+from builder.providers.types import Prompt, estimate_tokens
 from runs.architectures.values import object_in
 from runs.engine import budget, citations, metering
 from runs.engine.models import Run, Step
@@ -86,7 +86,7 @@ def _calls(check: Check, run: Run) -> Iterator[str]:
             }
 
 
-def _matches(expected: Expected, given: dict[str, Any]) -> bool:
+def _matches(expected: ExpectedCall, given: dict[str, Any]) -> bool:
     def same(one: Any, other: Any) -> bool:
         return bool(one == other) or _normal(plain(one)) == _normal(plain(other))
 
@@ -104,7 +104,7 @@ def _judged(check: Check, run: Run, label: str) -> list[str]:
     )
     try:
         said = _ask(run, Model.objects.resolve(label), asked)
-    except (ModelError, budget.Limited) as error:
+    except (ModelError, budget.LimitExceeded) as error:
         return [_("It could not be judged: %(why)s") % {"why": error}]
     verdict = object_in(said) or {"reason": _("The judge's reply was not valid.")}
     return (
@@ -116,16 +116,16 @@ def _judged(check: Check, run: Run, label: str) -> list[str]:
 
 def _ask(run: Run, model: Model, prompt: Prompt) -> str:
     """The judge's reply, charged as the run's own calls are."""
-    prompt_tokens, endpoint = size(prompt.messages), model.endpoint()
+    prompt_tokens, endpoint = estimate_tokens(prompt.messages), model.endpoint()
     for pause in metering.pauses():
-        with suppress(metering.Crowded), transaction.atomic():
+        with suppress(metering.BudgetHeld), transaction.atomic():
             meter = metering.Meter(run, model.label, prompt_tokens, model.context_size)
             break
         database.release()
         time.sleep(pause)
-    assembly = Assembly(prompt_tokens, starts_thinking=model.starts_thinking)
+    accumulator = StreamAccumulator(prompt_tokens, starts_thinking=model.starts_thinking)
     try:
-        event_loop.submit(meter.complete(endpoint, model.name, prompt, assembly)).result()
+        event_loop.submit(meter.complete(endpoint, model.name, prompt, accumulator)).result()
     finally:
-        meter.settle(assembly.usage())
-    return assembly.turn().text
+        meter.settle(accumulator.usage())
+    return accumulator.turn().text

@@ -11,12 +11,12 @@ from django.db.models import F
 from django.utils import translation
 
 from builder.accounts.models import User
-from builder.flows.graph import Graph
+from builder.flows.graph import FlowGraph
 from builder.gpts.models import GPT
 from builder.gpts.spec import Spec
 from builder.knowledge.search import search
 from builder.lib import database
-from builder.lib.jobs import Superseded
+from builder.lib.jobs import JobLost
 from builder.providers.models import Model
 from runs.checks import grading
 from runs.checks.models import Comparison, Trial
@@ -27,7 +27,7 @@ from runs.engine.models import Conversation, Run
 logger = logging.getLogger(__name__)
 
 AT_ONCE = 3
-MOST_TRIALS = 5000
+MAX_TRIALS = 5000
 KEPT = 20
 
 # Across all the comparisons in this process.
@@ -40,7 +40,7 @@ def model_calls(gpt: GPT, variants: list[Spec], repeats: int) -> tuple[int, int]
     for spec in variants:
         least, most = 1, spec.architecture.max_steps + 1
         if steps := spec.flow():
-            least, most = Graph(steps).count({step.name for step in steps if step.asks_model})
+            least, most = FlowGraph(steps).count({step.name for step in steps if step.asks_model})
         low += least * len(gpt.spec.checks)
         high += sum(most + bool(check.judge) for check in gpt.spec.checks)
     return low * repeats, high * repeats
@@ -96,7 +96,7 @@ def work(comparison: Comparison) -> None:
     ]
     database.release()
     try:
-        with suppress(Superseded):
+        with suppress(JobLost):
             while waiting := wait(trials, timeout=0.5).not_done:
                 comparison.keep_alive(100 - 100 * len(waiting) // len(trials))
                 database.release()
@@ -145,7 +145,7 @@ def _try(comparison: Comparison, trial: Trial, gives_way: bool, warm: Future[Non
             with transaction.atomic():
                 if not ours.select_for_update().exists():
                     return
-                trial.run = trial.run or commands.rehearse(
+                trial.run = trial.run or commands.start_check_run(
                     comparison.gpt, spec, check, comparison.user_id
                 )
                 trial.save()

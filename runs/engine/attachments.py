@@ -17,22 +17,22 @@ from builder.knowledge import formats, ocr
 from builder.knowledge.models import Document
 from builder.knowledge.tasks import read_files
 from builder.lib import jobs
-from runs.engine.budget import Limited
+from runs.engine.budget import LimitExceeded
 from runs.engine.models import Attachment, Conversation, Message
 from runs.tools import files
-from runs.tools.base import Stored
+from runs.tools.base import StoredFile
 
-MOST_A_MESSAGE = 20
+MAX_FILES_PER_MESSAGE = 20
 CONVERSATION_BYTES = 2**30
 LINK_BYTES = 5 * 2**30
 # Models shrink larger pictures anyway.
-LONGEST_SIDE = 1568
-MOST_PIXELS = 64_000_000
+MAX_SIDE_PIXELS = 1568
+MAX_PIXELS = 64_000_000
 
 
 @dataclass(frozen=True)
 class Upload:
-    stored: Stored
+    stored: StoredFile
     document: Document | None
     # The API's file that it is a copy of.
     source: Document | None = None
@@ -50,12 +50,12 @@ def room(conversation: Conversation) -> int:
 def check(conversation: Conversation, sizes: Sequence[int]) -> None:
     if not sizes:
         return
-    if len(sizes) > MOST_A_MESSAGE:
-        raise Limited(_("A message may have up to 20 files."))
+    if len(sizes) > MAX_FILES_PER_MESSAGE:
+        raise LimitExceeded(_("A message may have up to 20 files."))
     left = room(conversation)
     if link := conversation.link:
         if not link.attach_megabytes:
-            raise Limited(_("Files cannot be attached through this link."))
+            raise LimitExceeded(_("Files cannot be attached through this link."))
         theirs = Attachment.objects.filter(
             conversation__link=link, conversation__visitor=conversation.visitor
         )
@@ -64,7 +64,7 @@ def check(conversation: Conversation, sizes: Sequence[int]) -> None:
         message = _(
             "There is room for %(size)s more of files. Deleting a conversation frees its own."
         )
-        raise Limited(message % {"size": filesizeformat(max(left, 0))})
+        raise LimitExceeded(message % {"size": filesizeformat(max(left, 0))})
 
 
 def store(conversation: Conversation, upload: "UploadedFile[bytes]", model_sees: bool) -> Upload:
@@ -103,9 +103,9 @@ def as_data_url(attachment: Attachment) -> str:
     """Empty for a picture that is damaged or too large."""
     with suppress(OSError, ValueError, SyntaxError), attachment.file.open("rb") as file:
         image = Image.open(file, formats=ocr.FORMATS)
-        image.draft(None, (LONGEST_SIDE, LONGEST_SIDE))
-        if image.width * image.height <= MOST_PIXELS:
-            (flat := ocr.flatten(image)).thumbnail((LONGEST_SIDE, LONGEST_SIDE))
+        image.draft(None, (MAX_SIDE_PIXELS, MAX_SIDE_PIXELS))
+        if image.width * image.height <= MAX_PIXELS:
+            (flat := ocr.flatten(image)).thumbnail((MAX_SIDE_PIXELS, MAX_SIDE_PIXELS))
             flat.save(output := BytesIO(), "JPEG", quality=90)
             return f"data:image/jpeg;base64,{base64.b64encode(output.getvalue()).decode()}"
     return ""

@@ -24,19 +24,19 @@ COMMON = frozenset(
 COMMON_CHINESE = re.compile(
     "根据|文档|文件|资料|提供|相关|信息|抱歉|没有|无法|找到|可以|问题|[的了是在和与或吗呢您你我们这那请]"
 )
-LEAST_SHARED = 3
+MIN_SHARED = 3
 # Of a sentence's own terms, apart from those of the question.
-LEAST_SHARE = 0.6
+MIN_SHARE = 0.6
 # Of the whole answer's, in the chosen passages together. One line of a list can match by chance.
-LEAST_SHARE_IN_ALL = 0.5
-MOST_SENTENCES = 200
+MIN_SHARE_IN_ALL = 0.5
+MAX_SENTENCES = 200
 
 
 def used(answer: str, question: str, passages: Sequence[str]) -> list[int]:
     """The positions of the passages that some sentence of the answer rests on."""
     asked, offered = _terms(question), [_terms(passage) for passage in passages]
     chosen: list[int] = []
-    for sentence in SENTENCE_END.split(answer)[:MOST_SENTENCES]:
+    for sentence in SENTENCE_END.split(answer)[:MAX_SENTENCES]:
         said = _terms(sentence)
         scores = [_support(said, asked, passage) for passage in offered]
         best = max(scores, default=0)
@@ -44,7 +44,7 @@ def used(answer: str, question: str, passages: Sequence[str]) -> list[int]:
             chosen.append(scores.index(best))
     new = _terms(answer) - asked
     covered = new.intersection(term for at in chosen for term in offered[at])
-    return sorted(chosen) if len(covered) >= LEAST_SHARE_IN_ALL * len(new) else []
+    return sorted(chosen) if len(covered) >= MIN_SHARE_IN_ALL * len(new) else []
 
 
 def echoes(line: str, passage: str) -> bool:
@@ -56,10 +56,10 @@ def _support(said: set[str], asked: set[str], passage: set[str]) -> int:
     """How many terms a sentence shares with a passage, or 0 if that is no proof of use."""
     shared, new = said & passage, said - asked
     # Repeating the question proves nothing, as the passage was found by its words.
-    if not new or len(new & passage) < LEAST_SHARE * len(new):
+    if not new or len(new & passage) < MIN_SHARE * len(new):
         return 0
     has_figure = any(term[0].isdigit() for term in new & passage)
-    return len(shared) if len(shared) + has_figure >= LEAST_SHARED else 0
+    return len(shared) if len(shared) + has_figure >= MIN_SHARED else 0
 
 
 def _terms(text: str) -> set[str]:

@@ -30,7 +30,7 @@ SELECT is_active, daily_tokens, (SELECT daily_tokens FROM accounts_apikey WHERE 
 FROM accounts_user WHERE id = %s"""
 
 
-class Limited(Exception):
+class LimitExceeded(Exception):
     """A limit was reached. The message is written for the visitor."""
 
 
@@ -53,27 +53,29 @@ def admit(link: Link, visitor: str, address: str) -> None:
     """Call it in the transaction that queues the run."""
     check_room(link)
     if link.spent_today >= link.daily_tokens:
-        raise Limited(SORRY)
+        raise LimitExceeded(SORRY)
     rate, minute = link.messages_per_minute, timedelta(minutes=1)
     if not (
         throttle.allow(f"link {link.pk} {visitor}", rate, minute)
         and throttle.allow(f"link {link.pk} {address}", rate * VISITORS_PER_ADDRESS, minute)
     ):
-        raise Limited(_("You are sending messages very quickly. Please try again in a minute."))
+        raise LimitExceeded(
+            _("You are sending messages very quickly. Please try again in a minute.")
+        )
 
 
 def check_room(link: Link) -> None:
     """Call it in a transaction, which then holds the link."""
     database.hold(f"link {link.pk}")
     if sql.run(WORKING, link.pk)[0][0] >= link.runs_at_once:
-        raise Limited(_("This GPT is busy with other people. Please try again in a moment."))
+        raise LimitExceeded(_("This GPT is busy with other people. Please try again in a moment."))
 
 
 def check_key(key: ApiKey) -> None:
     if key.is_spent:
-        raise Limited(KEY_SPENT)
+        raise LimitExceeded(KEY_SPENT)
     if key.user.is_spent:
-        raise Limited(USER_SPENT)
+        raise LimitExceeded(USER_SPENT)
 
 
 def charged_to(run: Run) -> dict[str, Any]:
@@ -100,12 +102,12 @@ def budgets(run: Run, day: date) -> list[Budget]:
     limits: dict[Payer, tuple[int | None, object]] = {}
     if link_id := whose["link_id"]:
         if not (link := Link.objects.if_open(link_id)):
-            raise Limited(_("This link has been turned off."))
+            raise LimitExceeded(_("This link has been turned off."))
         limits["link_id"] = link.daily_tokens, SORRY
     account = sql.run(USER_AND_KEY, whose["key_id"], whose["user_id"])
     is_active, of_user, of_key = account[0] if account else (False, None, None)
     if not is_active:
-        raise Limited(_("This account is switched off."))
+        raise LimitExceeded(_("This account is switched off."))
     limits["key_id"] = of_key, KEY_SPENT
     limits["user_id"] = of_user, SORRY if link_id else USER_SPENT
     found: list[Budget] = []

@@ -22,9 +22,9 @@ from runs.engine.live.events import Event
 if sys.platform != "win32":
     import resource
 
-Limit = Literal["asker", "address", "process"]
+LimitName = Literal["asker", "address", "process"]
 
-MOST_OPEN = 3000
+MAX_OPEN = 3000
 # The second is the most that macOS gives.
 FILES_WANTED = (65_536, 10_240)
 # For the database, the sandboxes and requests that do not wait.
@@ -35,7 +35,7 @@ RECHECKS_A_SECOND = 50
 
 
 @dataclass
-class Channel:
+class Quota:
     """A way to wait for answers. Each has its own counts, so a program locks no office out."""
 
     name: str
@@ -43,17 +43,17 @@ class Channel:
     per_address: int
 
 
-PAGES = Channel("pages", per_asker=30, per_address=800)
-API = Channel("api", per_asker=1000, per_address=1500)
+PAGES = Quota("pages", per_asker=30, per_address=800)
+API = Quota("api", per_asker=1000, per_address=1500)
 
 
-class Full(Exception):
-    def __init__(self, limit: Limit, most: int) -> None:
+class CapacityExceeded(Exception):
+    def __init__(self, limit: LimitName, most: int) -> None:
         self.limit, self.most = limit, most
 
 
 @dataclass
-class Place:
+class Slot:
     """One request's address, and the counts that it has added itself to."""
 
     address: str = ""
@@ -80,13 +80,13 @@ class Recheck:
 
 _lock = threading.Lock()
 _open = Counter[str]()
-_place = ContextVar[Place | None]("place", default=None)
+_place = ContextVar[Slot | None]("place", default=None)
 
 
 @contextmanager
 def serving(address: str) -> Iterator[None]:
     """The life of one request. However it ends, the place that it took is given back."""
-    before = _place.set(place := Place(address))
+    before = _place.set(place := Slot(address))
     try:
         yield
     finally:
@@ -99,12 +99,12 @@ def serving(address: str) -> Iterator[None]:
                     del _open[name]
 
 
-def take(channel: Channel, asker: str) -> None:
+def take(channel: Quota, asker: str) -> None:
     """Holds a place for the request that is being served, or raises Full."""
-    place = _place.get() or Place(has_ended=True)
+    place = _place.get() or Slot(has_ended=True)
     in_all = _most_open()
     per_address = min(channel.per_address, int(in_all * ADDRESS_SHARE))
-    limits: list[tuple[Limit, str, int]] = [
+    limits: list[tuple[LimitName, str, int]] = [
         ("asker", f"{channel.name} {asker}", channel.per_asker),
         ("address", f"{channel.name} from {_network(place.address)}", per_address),
         ("process", "process", in_all),
@@ -114,7 +114,7 @@ def take(channel: Channel, asker: str) -> None:
             return
         for limit, name, most in limits:
             if _open[name] >= most:
-                raise Full(limit, most)
+                raise CapacityExceeded(limit, most)
         # A view's thread can outlive its request, and then nobody would give the place back.
         if not place.has_ended:
             place.counted_in = [name for _, name, _ in limits]
@@ -137,13 +137,13 @@ def raise_file_limit() -> None:
 
 def _most_open() -> int:
     if sys.platform == "win32":
-        return MOST_OPEN
+        return MAX_OPEN
     files = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
     if files == resource.RLIM_INFINITY:
-        return MOST_OPEN
+        return MAX_OPEN
     # An answer has a connection to its asker, one to its model, and one to Redis if that is used.
     each = 3 if settings.REDIS_URL else 2
-    return min(MOST_OPEN, max(files - SPARE_FILES, files // 2) // each)
+    return min(MAX_OPEN, max(files - SPARE_FILES, files // 2) // each)
 
 
 def _network(address: str) -> str:

@@ -8,7 +8,7 @@ from django.db.models import Max
 from builder.knowledge.models import Document
 from runs.engine import attribution, queries
 from runs.engine.models import Message, Run, Source, Step
-from runs.tools.base import Found
+from runs.tools.base import SourceData
 
 # How many characters on each side of a mark say what it is.
 NEAR = 120
@@ -35,7 +35,7 @@ VARIABLE = re.compile(
 )
 
 
-def record(step: Step, found: list[Found]) -> None:
+def record(step: Step, found: list[SourceData]) -> None:
     """Numbers run through a conversation, so an answer can cite what an earlier one found."""
     if not found:
         return
@@ -70,7 +70,7 @@ def settle(run: Run, text: str, steps: list[Step]) -> str:
     found = {source.number: source for source in sources.filter(step__run=run)}
     known = found
     if wanted - set(found) and sources.exists():
-        branch = [message.pk for message in queries.branch(run.conversation, run.answer_id)]
+        branch = [message.pk for message in queries.load_branch(run.conversation, run.answer_id)]
         known = {s.number: s for s in sources.filter(step__run__answer__in=branch)} | found
     # Where no model wrote the answer, its quotations must stay as the files have them.
     if any(step.speaks for step in steps):

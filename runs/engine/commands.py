@@ -22,7 +22,7 @@ from runs.engine import attachments, budget, executor, specs, tasks
 from runs.engine.attachments import Upload
 from runs.engine.lease import Lease
 from runs.engine.models import Conversation, Message, Run, Step
-from runs.tools.base import Result
+from runs.tools.base import ToolResult
 from runs.tools.builtin import drafting
 from runs.tools.models import Permit
 
@@ -35,12 +35,12 @@ REFUSALS = {
 }
 
 
-class Busy(Exception):
+class ConversationBusy(Exception):
     pass
 
 
 @transaction.atomic(savepoint=False)
-def send(conversation: Conversation, text: str, uploads: Sequence[Upload] = ()) -> Run:
+def send_message(conversation: Conversation, text: str, uploads: Sequence[Upload] = ()) -> Run:
     """Adds a user's message and queues its answer. A new conversation is saved here."""
     is_new = conversation._state.adding
     if is_new:
@@ -50,7 +50,7 @@ def send(conversation: Conversation, text: str, uploads: Sequence[Upload] = ()) 
         sql.insert(conversation)
     else:
         _clear_the_way(conversation)
-    question = _say(conversation, conversation.leaf_id, Message.Role.USER, text)
+    question = _add_message(conversation, conversation.leaf_id, Message.Role.USER, text)
     attachments.attach(question, uploads)
     run = _queue(conversation, question.pk)
     run.answer.parent = question
@@ -60,7 +60,7 @@ def send(conversation: Conversation, text: str, uploads: Sequence[Upload] = ()) 
 
 
 @transaction.atomic
-def rehearse(gpt: GPT, spec: Spec, check: Check, user_id: int) -> Run:
+def start_check_run(gpt: GPT, spec: Spec, check: Check, user_id: int) -> Run:
     """A run of a check, in a conversation of its own, for the caller to execute."""
     conversation = Conversation.objects.create(
         gpt=gpt, user_id=user_id, kind=Conversation.Kind.CHECK
@@ -68,22 +68,22 @@ def rehearse(gpt: GPT, spec: Spec, check: Check, user_id: int) -> Run:
     texts = [*(text for turn in check.before for text in (turn.user, turn.assistant)), check.ask]
     last = None
     for role, text in zip(cycle([Message.Role.USER, Message.Role.ASSISTANT]), texts):
-        last = _say(conversation, last, role, text).pk
+        last = _add_message(conversation, last, role, text).pk
     return _create(conversation, last, gpt, spec, replies=check.replies)
 
 
 @transaction.atomic
-def reword(message: Message, text: str) -> Run:
+def edit_message(message: Message, text: str) -> Run:
     """Asks again in other words, with the same files, on a new branch."""
     _clear_the_way(conversation := message.conversation)
-    question = _say(conversation, message.parent_id, message.role, text)
+    question = _add_message(conversation, message.parent_id, message.role, text)
     for file in message.files.values("name", "file", "size", "picture", "document_id"):
         question.files.create(conversation=conversation, **file)
     return _queue(conversation, question.pk)
 
 
 @transaction.atomic
-def switch(message: Message) -> None:
+def switch_branch(message: Message) -> None:
     """Shows the newest branch that passes through this message."""
     _clear_the_way(conversation := message.conversation)
     newest = dict(conversation.messages.order_by("created_at").values_list("parent", "pk"))
@@ -99,14 +99,14 @@ def retry(run: Run) -> Run:
     """Queues another answer to the same message, beside the first."""
     _clear_the_way(run.conversation)
     if run.replies is not None:
-        raise Busy(_("A check is run again from its own page."))
+        raise ConversationBusy(_("A check is run again from its own page."))
     if run.conversation.leaf_id != run.answer_id:
-        raise Busy(_("This conversation has moved on. Reload the page."))
+        raise ConversationBusy(_("This conversation has moved on. Reload the page."))
     return _queue(run.conversation, run.answer.parent_id)
 
 
 @transaction.atomic
-def answer(step: Step, attempts: int, choice: str, text: str = "") -> None:
+def resolve_step(step: Step, attempts: int, choice: str, text: str = "") -> None:
     """Answers a waiting step: allow, always or deny; or with `text` as its result. `attempts` is
     from the card, so an old card answers nothing new."""
     run = Run.objects.select_for_update().filter(pk=step.run_id, status=Run.Status.WAITING).first()
@@ -123,11 +123,11 @@ def answer(step: Step, attempts: int, choice: str, text: str = "") -> None:
         Permit.objects.create(key=asked.permit, title=f"{asked.name} ({asked.target})", **whose)
         alike = asking.filter(status=asked.status, permit=asked.permit)
     if asked.status == Step.Status.ASKED:
-        alike.update(status=Step.Status.DONE, output=Result(text=text or EMPTY).model_dump())
+        alike.update(status=Step.Status.DONE, output=ToolResult(text=text or EMPTY).model_dump())
     elif choice in ("allow", "always"):
         alike.update(status=Step.Status.ALLOWED)
     else:
-        told = Result(text=REFUSALS[asked.status], unknown=asked.result.unknown)
+        told = ToolResult(text=REFUSALS[asked.status], unknown=asked.result.unknown)
         alike.update(status=Step.Status.DENIED, output=told.model_dump())
     if not asking.exists():
         if link := run.conversation.link:
@@ -162,7 +162,7 @@ def _clear_the_way(conversation: Conversation) -> None:
         conversation.leaf_id = now.leaf_id
     for run in sql.rows(Run, "conversation_id = %s AND ended_at IS NULL", conversation.pk):
         if run.working:
-            raise Busy(_("Wait for the answer, or stop it."))
+            raise ConversationBusy(_("Wait for the answer, or stop it."))
         stop(run)
 
 
@@ -199,7 +199,7 @@ def _create(
     open_files, model = spec.open_files or gpt.opens_files_to(asker), spec.model
     if not model and (default := Model.objects.default()):
         model = default.label
-    reply = _say(conversation, question_id, Message.Role.ASSISTANT)
+    reply = _add_message(conversation, question_id, Message.Role.ASSISTANT)
     conversation.leaf, conversation.updated_at = reply, timezone.now()
     sql.save(conversation, "leaf_id", "updated_at")
     run = Run(
@@ -217,5 +217,7 @@ def _create(
     return sql.insert(run)
 
 
-def _say(conversation: Conversation, parent_id: str | None, role: str, text: str = "") -> Message:
+def _add_message(
+    conversation: Conversation, parent_id: str | None, role: str, text: str = ""
+) -> Message:
     return sql.insert(Message(conversation=conversation, parent_id=parent_id, role=role, text=text))

@@ -7,20 +7,27 @@ from django.utils.translation import gettext as _
 from builder.gpts.models import GPT, Version
 from builder.providers.errors import ModelError
 from builder.providers.models import Model
-from builder.providers.types import Call, ChatMessage, Offer, Prompt, Turn, unseen
+from builder.providers.types import (
+    ChatMessage,
+    ModelResponse,
+    Prompt,
+    ToolCall,
+    ToolDefinition,
+    without_pictures,
+)
 from runs.architectures import ARCHITECTURES
-from runs.architectures.context import Observation, Origin
+from runs.architectures.context import Observation, StepOrigin
 from runs.engine import model_step, prompt, summaries, tool_step
-from runs.engine.budget import Limited
-from runs.engine.history import Past
+from runs.engine.budget import LimitExceeded
+from runs.engine.history import RunHistory
 from runs.engine.journal import Journal
 from runs.engine.models import Message, Step
-from runs.engine.options import Terms
-from runs.tools.base import Result, Setting
+from runs.engine.options import RunOptions
+from runs.tools.base import ToolContext, ToolResult
 from runs.tools.toolbox import Toolbox
 
-DEEPEST = 3
-MOST_MODEL_CALLS = 300
+MAX_DEPTH = 3
+MAX_MODEL_CALLS = 300
 # By the way that a called GPT's answer ended, what its caller is told in place of it.
 UNFINISHED = {
     "length": "Its answer was cut off at the length limit, so it cannot be used. Ask for less.",
@@ -32,12 +39,16 @@ class RunContext:
     """`runs.architectures.context.Context`, on a journal."""
 
     def __init__(
-        self, journal: Journal, past: Past, setting: Setting, callers: tuple[str | None, ...] = ()
+        self,
+        journal: Journal,
+        past: RunHistory,
+        setting: ToolContext,
+        callers: tuple[str | None, ...] = (),
     ) -> None:
         self._journal, self._past, self._setting, self._callers = journal, past, setting, callers
         self._run, self._spec = journal.lease.run, setting.spec
         self._toolbox = Toolbox(setting)
-        self._terms = Terms() if callers else self._run.terms
+        self._terms = RunOptions() if callers else self._run.terms
         asked = (m.text for m in reversed(past.branch) if m.role == Message.Role.USER)
         self.question = next(asked, "")
         given = [m.text for m in past.branch if m.role == Message.Role.SYSTEM and not callers]
@@ -46,15 +57,15 @@ class RunContext:
 
     @classmethod
     def of(cls, journal: Journal) -> "RunContext":
-        run, past = journal.lease.run, Past(journal)
+        run, past = journal.lease.run, RunHistory(journal)
         if not run.asker:
-            raise Limited(_("The key that asked has been revoked."))
+            raise LimitExceeded(_("The key that asked has been revoked."))
         if not (run.owner_id and (run.version_id or run.snapshot_id)):
-            raise Limited(_("This GPT has been deleted."))
-        setting = Setting(run.spec, run.owner_id, run.gpt_id, run.asker, past, run.replies)
+            raise LimitExceeded(_("This GPT has been deleted."))
+        setting = ToolContext(run.spec, run.owner_id, run.gpt_id, run.asker, past, run.replies)
         return cls(journal, past, setting)
 
-    def answer(self) -> Turn:
+    def answer(self) -> ModelResponse:
         try:
             if faults := self._spec.faults():
                 raise ModelError(faults[0])
@@ -65,27 +76,33 @@ class RunContext:
         finally:
             self._toolbox.close()
 
-    def model(self, place: str, scratchpad: list[ChatMessage], *, tools: bool) -> Turn:
+    def model(self, place: str, scratchpad: list[ChatMessage], *, tools: bool) -> ModelResponse:
         if done := self._done(place):
             return done
         found = self._past.gathered("tools")
         may_call = tools and self._terms.tool_choice != "none"
-        offers = self._toolbox.offers(found, self._model.context_size) if may_call else []
+        tool_definitions = (
+            self._toolbox.tool_definitions(found, self._model.context_size) if may_call else []
+        )
         first = prompt.system(
             self._run, self._spec, self._notes, bool(self._toolbox.tools) and not tools
         )
-        messages = self._within_context(first, self._history[-1].messages + scratchpad, offers)
-        return self._ask(place, Origin(by_model=tools), Prompt(messages, offers), speaks=True)
+        messages = self._within_context(
+            first, self._history[-1].messages + scratchpad, tool_definitions
+        )
+        return self._ask(
+            place, StepOrigin(by_model=tools), Prompt(messages, tool_definitions), speaks=True
+        )
 
     def ask(
         self,
         place: str,
-        origin: Origin,
+        origin: StepOrigin,
         task: list[str],
         schema: dict[str, Any] | None = None,
         *,
         speaks: bool = False,
-    ) -> Turn:
+    ) -> ModelResponse:
         if done := self._done(place):
             return done
         asked = (m for m in self._history[-1].messages if m["role"] == "user")
@@ -98,15 +115,15 @@ class RunContext:
         return self._ask(place, origin, Prompt(messages, schema=schema), speaks)
 
     def tools(
-        self, place: str, calls: list[Call], origin: Origin | None = None
+        self, place: str, calls: list[ToolCall], origin: StepOrigin | None = None
     ) -> list[Observation]:
         steps = tool_step.call_all(
-            self._journal, place, calls, self._toolbox, origin or Origin(), self._nested
+            self._journal, place, calls, self._toolbox, origin or StepOrigin(), self._nested
         )
         return [
             Observation(
                 call,
-                step.told or prompt.GONE,
+                step.text_for_model or prompt.GONE,
                 step.plain,
                 failed=step.status == Step.Status.FAILED,
                 denied=step.status == Step.Status.DENIED,
@@ -115,23 +132,27 @@ class RunContext:
             for call, step in zip(calls, steps, strict=True)
         ]
 
-    def tool(self, name: str) -> Offer | None:
+    def tool(self, name: str) -> ToolDefinition | None:
         return next(
-            (t.offer for t in self._toolbox.tools.values() if (t.title or t.offer.name) == name),
+            (
+                t.definition
+                for t in self._toolbox.tools.values()
+                if (t.title or t.definition.name) == name
+            ),
             None,
         )
 
-    def note(self, place: str, origin: Origin, text: str) -> None:
+    def note(self, place: str, origin: StepOrigin, text: str) -> None:
         step = self._journal.step(place, kind=Step.Kind.RULE, name=text, **vars(origin))
         if not step.status:
             self._journal.mark(step, Step.Status.DONE)
 
-    def _done(self, place: str) -> Turn | None:
+    def _done(self, place: str) -> ModelResponse | None:
         step = self._journal.find(place)
         return step.turn if step and step.status == Step.Status.DONE else None
 
-    def _ask(self, place: str, origin: Origin, sent: Prompt, speaks: bool) -> Turn:
-        if sum(step.kind == Step.Kind.MODEL for step in self._under_terms) >= MOST_MODEL_CALLS:
+    def _ask(self, place: str, origin: StepOrigin, sent: Prompt, speaks: bool) -> ModelResponse:
+        if sum(step.kind == Step.Kind.MODEL for step in self._under_terms) >= MAX_MODEL_CALLS:
             raise ModelError(_("This answer has called the model 300 times, which is the limit."))
         about = {"name": self._model.label, "speaks": speaks and not self._callers, **vars(origin)}
         sent = replace(
@@ -142,12 +163,15 @@ class RunContext:
         return model_step.ask(self._journal, step, self._model, sent, blind)
 
     def _tuning(self, sent: Prompt, speaks: bool) -> dict[str, Any]:
-        tuning, choice = self._spec.tuning.sent(speaks, bool(sent.offers)), self._terms.tool_choice
+        tuning, choice = (
+            self._spec.tuning.sent(speaks, bool(sent.tool_definitions)),
+            self._terms.tool_choice,
+        )
         is_first = not any(s.kind == Step.Kind.MODEL and s.ended_at for s in self._under_terms)
-        if sent.offers and choice and is_first:
+        if sent.tool_definitions and choice and is_first:
             # The model may know the function by another name.
-            if isinstance(choice, dict) and (offer := self.tool(choice["function"]["name"])):
-                choice = choice | {"function": {"name": offer.name}}
+            if isinstance(choice, dict) and (definition := self.tool(choice["function"]["name"])):
+                choice = choice | {"function": {"name": definition.name}}
             tuning["tool_choice"] = choice
         if left := self._left("completion_tokens"):
             tuning["max_tokens"] = left
@@ -157,7 +181,7 @@ class RunContext:
         if not (most := getattr(self._run.terms, f"max_{tokens}")):
             return None
         if (left := most - sum(getattr(step, tokens) for step in self._under_terms)) <= 0:
-            raise Limited(f"max_{tokens}")
+            raise LimitExceeded(f"max_{tokens}")
         return int(left)
 
     @property
@@ -165,35 +189,39 @@ class RunContext:
         return [s for s in self._journal.steps.values() if s.position >= self._run.terms.since]
 
     def _within_context(
-        self, first: ChatMessage, current: list[ChatMessage], offers: list[Offer]
+        self, first: ChatMessage, current: list[ChatMessage], tool_definitions: list[ToolDefinition]
     ) -> list[ChatMessage]:
         model = self._model
         while True:
             summary, (*earlier, last) = summaries.latest(self._past.steps(), self._history)
             history = [*earlier, prompt.Exchange(last.id, current)]
             if not model.sees:
-                history = [prompt.Exchange(e.id, list(map(unseen, e.messages))) for e in history]
+                history = [
+                    prompt.Exchange(e.id, list(map(without_pictures, e.messages))) for e in history
+                ]
             start = [first, *summaries.as_messages(summary, model)]
             if left := self._left("prompt_tokens"):
                 try:
-                    return prompt.fit(start, history, offers, model.context_size, left)[0]
+                    return prompt.fit(start, history, tool_definitions, model.context_size, left)[0]
                 except ModelError:
-                    raise Limited("max_prompt_tokens") from None
-            messages, dropped = prompt.fit(start, history, offers, model.context_size)
+                    raise LimitExceeded("max_prompt_tokens") from None
+            messages, dropped = prompt.fit(start, history, tool_definitions, model.context_size)
             if not (dropped and summaries.extend(self._journal, model, summary, earlier, dropped)):
                 return messages
 
-    def _nested(self, step: Step, gpt_id: str) -> Result:
+    def _nested(self, step: Step, gpt_id: str) -> ToolResult:
         """Has another GPT answer, with its steps in this run's journal. It is told nothing of the
         conversation but the message."""
         callers = (*self._callers, self._setting.gpt_id)
-        if gpt_id in callers or len(callers) > DEEPEST:
-            return Result(
+        if gpt_id in callers or len(callers) > MAX_DEPTH:
+            return ToolResult(
                 text="Not called: GPTs may not call each other in a circle, or over three deep.",
                 failed=True,
             )
         if not (version := self._version(step, gpt_id)):
-            return Result(text="That GPT is no longer published, or no longer shared.", failed=True)
+            return ToolResult(
+                text="That GPT is no longer published, or no longer shared.", failed=True
+            )
         spec = version.spec
         spec.open_files |= version.gpt.opens_files_to(self._setting.asker)
         setting = replace(self._setting, spec=spec, owner_id=version.gpt.owner_id, gpt_id=gpt_id)
@@ -203,7 +231,7 @@ class RunContext:
         try:
             return _as_result(inner.answer())
         except ModelError as error:
-            return Result(text=str(error), failed=True)
+            return ToolResult(text=str(error), failed=True)
 
     def _version(self, step: Step, gpt_id: str) -> Version | None:
         """The one that it began with, if this run has been here before."""
@@ -223,10 +251,10 @@ class RunContext:
         return prompt.exchanges(kept, self._spec.model)
 
 
-def _as_result(answer: Turn) -> Result:
+def _as_result(answer: ModelResponse) -> ToolResult:
     """Part of an answer can be false: "Take 25" may have been going to be "Take 250 mg"."""
     if answer.finish in UNFINISHED:
-        return Result(text=UNFINISHED[answer.finish], failed=True)
+        return ToolResult(text=UNFINISHED[answer.finish], failed=True)
     if not answer.text.strip():
-        return Result(text="It gave no answer.", failed=True)
-    return Result(text=answer.text, failed=answer.finish == "halted")
+        return ToolResult(text="It gave no answer.", failed=True)
+    return ToolResult(text=answer.text, failed=answer.finish == "halted")

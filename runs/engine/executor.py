@@ -10,20 +10,20 @@ from django.utils.translation import gettext as _
 from builder.ledger.models import Entry
 from builder.lib import database, disk, logs, sql
 from builder.providers.errors import ModelError
-from builder.providers.types import Turn
+from builder.providers.types import ModelResponse
 from runs.engine import budget, citations, live
-from runs.engine.budget import Limited
+from runs.engine.budget import LimitExceeded
 from runs.engine.context import RunContext
 from runs.engine.journal import Journal
-from runs.engine.lease import Lease, Lost, Stopped
+from runs.engine.lease import Lease, LeaseLost, RunStopped
 from runs.engine.models import Message, Run, Step
 from runs.engine.prompt import NOT_RUN
-from runs.engine.tool_step import Paused
-from runs.tools.base import Result
+from runs.engine.tool_step import RunPaused
+from runs.tools.base import ToolResult
 
 logger = logging.getLogger(__name__)
 
-MOST_RECOVERIES = 3
+MAX_RECOVERIES = 3
 INTERRUPTED = "Cancelled after it was sent: it may or may not have been carried out."
 
 
@@ -31,7 +31,7 @@ def execute(run_id: str) -> None:
     with logs.about(run_id):
         try:
             if lease := Lease.claim(run_id):
-                with suppress(Lost), lease.held(), translation.override(lease.run.language):
+                with suppress(LeaseLost), lease.held(), translation.override(lease.run.language):
                     _work_despite_a_full_disk(lease)
         except database.OUTAGES as error:
             disk.was_full(error)
@@ -49,19 +49,19 @@ def _work_despite_a_full_disk(lease: Lease) -> None:
 
 def _work(lease: Lease) -> None:
     run = lease.run
-    if run.recoveries > MOST_RECOVERIES:
+    if run.recoveries > MAX_RECOVERIES:
         return end(lease, Run.Status.FAILED, _("The server stopped here several times. Try again."))
     try:
         if run.stop_requested:
-            raise Stopped
+            raise RunStopped
         answer = RunContext.of(Journal(lease)).answer()
-    except (Lost, *database.OUTAGES):
+    except (LeaseLost, *database.OUTAGES):
         raise
-    except Paused:
+    except RunPaused:
         return _pause(lease)
-    except Stopped:
+    except RunStopped:
         return end(lease, Run.Status.STOPPED)
-    except Limited as error:
+    except LimitExceeded as error:
         return end(lease, Run.Status.LIMITED, str(error))
     except ModelError as error:
         return end(lease, Run.Status.FAILED, str(error))
@@ -74,7 +74,7 @@ def _work(lease: Lease) -> None:
     return end(lease, Run.Status.FAILED if problem else Run.Status.DONE, problem, answer.text)
 
 
-def _shortfall(answer: Turn) -> str:
+def _shortfall(answer: ModelResponse) -> str:
     if answer.finish == "length":
         return _("The answer was cut off at the model's length limit. Ask it to go on.")
     if answer.finish == "content_filter":
@@ -87,7 +87,7 @@ def _pause(lease: Lease) -> None:
         # A Stop that came just now would otherwise wait, unseen, for the next answer.
         with lease.writing(going_on=True, status=Run.Status.WAITING, due_at=None):
             pass
-    except Stopped:
+    except RunStopped:
         return end(lease, Run.Status.STOPPED)
     return live.bus().close(lease.run.pk)
 
@@ -101,7 +101,7 @@ def end(lease: Lease, status: Run.Status, error: str = "", text: str | None = No
             if step.status in Step.OPEN:
                 if step.kind == Step.Kind.TOOL:
                     sent = step.status == Step.Status.STARTED or step.result.unknown
-                    told = Result(
+                    told = ToolResult(
                         text=INTERRUPTED if sent else NOT_RUN, unknown=sent and bool(step.target)
                     )
                     step.output = told.model_dump()

@@ -8,16 +8,16 @@ from django.db.models import Q
 from runs.engine import attachments, queries
 from runs.engine.journal import Journal
 from runs.engine.models import Attachment, Conversation, Message, Step
-from runs.tools.base import Stored
+from runs.tools.base import StoredFile
 from runs.tools.builtin import web
 
 
-class Past:
-    """`runs.tools.base.Conversation`: the branch that a run answers, and the run so far."""
+class RunHistory:
+    """`runs.tools.base.ConversationHistory`: the branch that a run answers, and the run so far."""
 
     def __init__(self, journal: Journal) -> None:
         self._journal, self._run = journal, journal.lease.run
-        self.branch = queries.branch(self._run.conversation, self._run.answer.parent_id)
+        self.branch = queries.load_branch(self._run.conversation, self._run.answer.parent_id)
         self.is_building = self._run.conversation.kind == Conversation.Kind.CREATE
         self._questions = [m for m in self.branch if m.role == Message.Role.USER]
 
@@ -37,13 +37,13 @@ class Past:
     def documents(self) -> list[str]:
         return [f.document_id for m in self._questions for f in m.files.all() if f.document_id]
 
-    def files(self, given: Sequence[Stored] = ()) -> list[Stored]:
+    def files(self, given: Sequence[StoredFile] = ()) -> list[StoredFile]:
         answers = [self._run.answer_id, *(message.pk for message in self.branch)]
         ours = Attachment.objects.filter(conversation=self._run.conversation_id)
         shown = ours.filter(Q(message__in=answers) | Q(step__run__answer__in=answers))
         removals = [s for s in self.steps() if s.ended_at and (s.output or {}).get("removed")]
         events: list[Attachment | Step] = [*shown, *removals]
-        folder: dict[str, Stored] = {}
+        folder: dict[str, StoredFile] = {}
         for file in given:
             _add(folder, file)
         for event in sorted(events, key=_time):
@@ -53,7 +53,10 @@ class Past:
             if event.step_id:
                 folder.pop(event.name, None)
             path = event.file.name or ""
-            _add(folder, Stored(name=event.name, file=path, size=event.size, picture=event.picture))
+            _add(
+                folder,
+                StoredFile(name=event.name, file=path, size=event.size, picture=event.picture),
+            )
         return list(folder.values())
 
     def room(self) -> int:
@@ -71,7 +74,7 @@ def _time(event: Attachment | Step) -> datetime:
     return time
 
 
-def _add(folder: dict[str, Stored], file: Stored) -> None:
+def _add(folder: dict[str, StoredFile], file: StoredFile) -> None:
     """The newest has the name. An older one becomes "report (1).csv"."""
     if older := folder.pop(file.name, None):
         path = PurePosixPath(file.name)

@@ -56,7 +56,7 @@ class Journal:
         """Starts steps in the transaction that reserves their tokens, once there is room."""
         pauses = metering.pauses()
         while True:
-            with suppress(metering.Crowded), self.starting(*steps):
+            with suppress(metering.BudgetHeld), self.starting(*steps):
                 return reserve()
             for _ in self.lease.watch([event_loop.submit(asyncio.sleep(next(pauses)))]):
                 pass

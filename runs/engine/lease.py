@@ -29,11 +29,11 @@ _closing = threading.Event()
 _no_keeper = threading.Lock()
 
 
-class Lost(Exception):
+class LeaseLost(Exception):
     """Another worker has the run now, or it was deleted."""
 
 
-class Stopped(Exception):
+class RunStopped(Exception):
     """Someone pressed Stop."""
 
 
@@ -51,7 +51,7 @@ class Lease:
     @classmethod
     def seize(cls, run_id: str, *idle: str) -> "Lease | None":
         """Takes a run that has one of these statuses, or whose lease has ended."""
-        now, run = timezone.now(), queries.run(run_id)
+        now, run = timezone.now(), queries.load_run(run_id)
         lapsed = bool(run and run.status == Run.Status.RUNNING and run.due_at and run.due_at <= now)
         if not (run and (lapsed or run.status in idle)):
             return None
@@ -85,7 +85,9 @@ class Lease:
         """
         with transaction.atomic():
             if not self._write({"due_at": timezone.now() + LEASE} | changes, going_on):
-                raise Stopped if going_on and self._write({"epoch": self.run.epoch}) else Lost
+                raise (
+                    RunStopped if going_on and self._write({"epoch": self.run.epoch}) else LeaseLost
+                )
             yield
 
     def watch(self, calls: Collection[Future[T]]) -> Iterator[Future[T]]:
@@ -107,7 +109,7 @@ class Lease:
         """Between steps is where a run can move to another worker at no cost."""
         if _closing.is_set():
             self._hand_back()
-            raise Lost
+            raise LeaseLost
 
     def _hand_back(self) -> None:
         self._write({"status": Run.Status.QUEUED, "due_at": timezone.now()})
@@ -163,7 +165,7 @@ def _look_after(leases: list[Lease]) -> None:
     for lease in leases:
         row = rows.get((lease.run.pk, lease.run.epoch))
         if (not row or row[0]) and not lease._alarm.done():
-            lease._alarm.set_result(Stopped() if row else Lost())
+            lease._alarm.set_result(RunStopped() if row else LeaseLost())
         if row:
             kept[lease.run.pk] = row[1] or now
     if kept and min(kept.values()) < now + LEASE - RENEW_AFTER:

@@ -12,10 +12,10 @@ from django.utils import timezone
 from builder.ledger.models import HOLD_LIFE, Hold, today
 from builder.lib import database, sql
 from builder.providers import client
-from builder.providers.accumulator import Assembly
+from builder.providers.accumulator import StreamAccumulator
 from builder.providers.types import Prompt, Usage
 from runs.engine import budget
-from runs.engine.budget import Budget, Limited
+from runs.engine.budget import Budget, LimitExceeded
 from runs.engine.models import Run
 
 logger = logging.getLogger(__name__)
@@ -24,16 +24,16 @@ logger = logging.getLogger(__name__)
 # it streams, and this is the room that OpenAI advises for reasoning and output together.
 REPLY_TOKENS = 25_000
 # The Responses API refuses a smaller limit.
-LEAST_REPLY_TOKENS = 16
+MIN_REPLY_TOKENS = 16
 RENEW_SECONDS = HOLD_LIFE.total_seconds() / 3
 
 
-class Crowded(Exception):
+class BudgetHeld(Exception):
     """Calls in flight hold the rest of a budget. They may give some back, so it pays to wait."""
 
 
 def pauses() -> Iterator[float]:
-    """The seconds to wait after each `Crowded`."""
+    """The seconds to wait after each `BudgetHeld`."""
     seconds = 0.05
     while True:
         yield seconds
@@ -67,12 +67,12 @@ class Meter:
         sql.insert(self._hold)
 
     async def complete(
-        self, endpoint: client.Endpoint, model: str, prompt: Prompt, into: Assembly
+        self, endpoint: client.Endpoint, model: str, prompt: Prompt, into: StreamAccumulator
     ) -> None:
         """As `client.complete`, but raises Limited where a budget cuts the reply off."""
         into.limit, into.past_limit = self._hold.tokens, self._extend
         if self._most_reply is not None:
-            prompt = replace(prompt, affordable=max(self._most_reply, LEAST_REPLY_TOKENS))
+            prompt = replace(prompt, affordable=max(self._most_reply, MIN_REPLY_TOKENS))
         renewing = asyncio.create_task(self.keep_alive(into))
         try:
             await client.complete(endpoint, model, prompt, into)
@@ -81,13 +81,13 @@ class Meter:
         if into.finish == "length" and prompt.affordable:
             usage = into.usage()
             if usage.estimated or usage.completion >= prompt.affordable:
-                raise Limited(self._refusal)
+                raise LimitExceeded(self._refusal)
 
-    async def keep_alive(self, assembly: Assembly | None = None) -> None:
+    async def keep_alive(self, accumulator: StreamAccumulator | None = None) -> None:
         """Renews the hold until it is cancelled."""
         while True:
             await asyncio.sleep(RENEW_SECONDS)
-            used = assembly.usage() if assembly else None
+            used = accumulator.usage() if accumulator else None
             try:
                 await database.in_thread(partial(self._renew, used))
             except database.OUTAGES as error:
@@ -117,7 +117,7 @@ class Meter:
         more = needed + REPLY_TOKENS
         for each in budget.budgets(self._run, hold.day):
             if each.free < needed:
-                raise Limited(each.refusal)
+                raise LimitExceeded(each.refusal)
             more = min(more, each.free)
         hold.tokens += more
         sql.save(hold, "tokens")
@@ -128,12 +128,12 @@ def _room(of: Budget, prompt_tokens: int, wanted: int) -> int:
     if of.free >= wanted:
         return wanted
     if of.spent >= of.limit:
-        raise Limited(of.refusal)
+        raise LimitExceeded(of.refusal)
     if of.held:
-        raise Crowded
+        raise BudgetHeld
     if prompt_tokens > of.limit and not of.spent:
         # Otherwise a budget that is smaller than one prompt would never give an answer.
         return min(wanted, prompt_tokens + of.limit)
-    if of.free < min(wanted, prompt_tokens + LEAST_REPLY_TOKENS):
-        raise Limited(of.refusal)
+    if of.free < min(wanted, prompt_tokens + MIN_REPLY_TOKENS):
+        raise LimitExceeded(of.refusal)
     return of.free

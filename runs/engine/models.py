@@ -8,7 +8,7 @@ from django.db.models.signals import post_delete
 from django.dispatch import receiver
 from django.utils import timezone
 
-from builder.accounts.models import ApiKey, Asker, Made, User
+from builder.accounts.models import ApiKey, Asker, MadeByKey, User
 from builder.flows.defaults import SEARCH_KNOWLEDGE, WEB_SEARCH
 from builder.gpts import spec_changes
 from builder.gpts.models import GPT, Link, Version
@@ -16,9 +16,9 @@ from builder.gpts.spec import FORMAT, Spec
 from builder.knowledge.models import Document
 from builder.lib import sql
 from builder.lib.ids import id_field
-from builder.providers.types import Turn
-from runs.engine.options import Terms
-from runs.tools.base import Result
+from builder.providers.types import ModelResponse
+from runs.engine.options import RunOptions
+from runs.tools.base import ToolResult
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ def unless_chat(collector: Any, field: Any, conversations: Any, using: str) -> N
     models.CASCADE(collector, field, conversations.exclude(SIGNED_IN_CHAT), using)
 
 
-class Conversation(Made):
+class Conversation(MadeByKey):
     class Kind(models.TextChoices):
         CHAT = "chat"
         PREVIEW = "preview"
@@ -144,7 +144,7 @@ class Snapshot(models.Model):
     gpt = models.ForeignKey(GPT, models.CASCADE, null=True, related_name="+")
     # What it differs from. With none, the changes are the whole spec.
     base = models.ForeignKey(Version, models.CASCADE, null=True, related_name="+")
-    spec_changes = models.JSONField()
+    changes = models.JSONField()
     format = models.PositiveSmallIntegerField(default=FORMAT)
 
     @property
@@ -176,7 +176,7 @@ class Run(models.Model):
     # Its spec is the snapshot or else the version, with the changes that its request made.
     version = models.ForeignKey(Version, models.SET_NULL, null=True, related_name="+")
     snapshot = models.ForeignKey(Snapshot, models.SET_NULL, null=True, related_name="+")
-    spec_changes = models.JSONField(default=dict)
+    changes = models.JSONField(default=dict)
     # For a check, as in `Setting`.
     replies = models.JSONField(null=True)
     # The API key that pays for it.
@@ -222,8 +222,8 @@ class Run(models.Model):
         return Asker(self.conversation.user_id, api_key_id=self.key_id, end_user=self.end_user)
 
     @cached_property
-    def terms(self) -> Terms:
-        return Terms.model_validate(self.frozen_terms)
+    def terms(self) -> RunOptions:
+        return RunOptions.model_validate(self.frozen_terms)
 
     @property
     def working(self) -> bool:
@@ -291,12 +291,12 @@ class Step(models.Model):
         constraints = [models.UniqueConstraint(fields=["run", "place"], name="step_once")]
 
     @property
-    def turn(self) -> Turn:
-        return Turn.model_validate(self.output or {})
+    def turn(self) -> ModelResponse:
+        return ModelResponse.model_validate(self.output or {})
 
     @property
-    def result(self) -> Result:
-        return Result.model_validate(self.output or {"text": ""})
+    def result(self) -> ToolResult:
+        return ToolResult.model_validate(self.output or {"text": ""})
 
     @property
     def plain(self) -> str:
@@ -307,7 +307,7 @@ class Step(models.Model):
         return "\n\n---\n\n".join(f"{source.text}\n\n[{source.number}]" for source in best)
 
     @property
-    def told(self) -> str:
+    def text_for_model(self) -> str:
         """What a tool's step tells the model."""
         sources = list(self.sources.all())
         cite = (

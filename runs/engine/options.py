@@ -3,7 +3,7 @@ from typing import Any
 from pydantic import BaseModel
 
 
-class Terms(BaseModel):
+class RunOptions(BaseModel):
     """What an API call asks of one run, beyond its spec."""
 
     # These two hold for all the model calls of the run together.

@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from builder.gpts.spec import Spec
 from builder.lib import text
 from builder.providers.errors import ModelError
-from builder.providers.types import Call, ChatMessage, Offer, size
+from builder.providers.types import ChatMessage, ToolCall, ToolDefinition, estimate_tokens
 from runs.architectures.flow import ASK_USER
 from runs.engine import attachments
 from runs.engine.models import Attachment, Message, Run, Step
@@ -19,12 +19,12 @@ CUT = "\n[The rest was cut to fit the context.]"
 NOT_RUN = "Cancelled: this call was not made."
 GONE = "What this found has since been deleted."
 # However large the context, one result is not worth more than this.
-MOST_RESULT_TOKENS = 20_000
+MAX_RESULT_TOKENS = 20_000
 # What is left of an earlier result, where its whole does not fit.
 OLD_RESULT_TOKENS = 200
-MOST_REPLY_TOKENS = 8192
+MAX_REPLY_TOKENS = 8192
 # Older ones are only named.
-MOST_PICTURES = 20
+MAX_PICTURES = 20
 
 
 @dataclass
@@ -58,7 +58,7 @@ def exchanges(branch: list[Message], model: str) -> list[Exchange]:
     for message, after in zip_longest(branch, branch[1:]):
         so_far = found[-1].messages
         if message.role == Message.Role.USER:
-            found.append(Exchange(message.pk, [_question(message, pictures[-MOST_PICTURES:])]))
+            found.append(Exchange(message.pk, [_question(message, pictures[-MAX_PICTURES:])]))
         elif message.role == Message.Role.ASSISTANT:
             so_far += _scratchpad(message.run, model) if message.has_run else []
             # Some models refuse an empty message, and others two of the user's in a row.
@@ -67,12 +67,12 @@ def exchanges(branch: list[Message], model: str) -> list[Exchange]:
         elif message.role == Message.Role.CALL:
             if not so_far or so_far[-1]["role"] != "assistant":
                 so_far.append({"role": "assistant", "content": None})
-            call = Call(
+            call = ToolCall(
                 id=message.extra["call_id"], name=message.extra["name"], arguments=message.text
             )
             so_far[-1].setdefault("tool_calls", []).append(call.wire())
         elif message.role == Message.Role.RESULT:
-            so_far.append(Call(id=message.extra["call_id"]).result(message.text))
+            so_far.append(ToolCall(id=message.extra["call_id"]).result(message.text))
     return found if found[0].messages else found[1:] or found
 
 
@@ -102,7 +102,7 @@ def _scratchpad(run: Run, model: str) -> list[ChatMessage]:
             messages.append(turn.message())
             for number, call in enumerate(turn.calls):
                 made = steps.get(f"{step.place}/{number}")
-                messages.append(call.result((made.told or GONE) if made else NOT_RUN))
+                messages.append(call.result((made.text_for_model or GONE) if made else NOT_RUN))
     return messages
 
 
@@ -119,11 +119,11 @@ def was_too_long(run: Run) -> bool:
 
 
 def room_in(context_size: int) -> int:
-    return context_size - min(context_size // 4, MOST_REPLY_TOKENS)
+    return context_size - min(context_size // 4, MAX_REPLY_TOKENS)
 
 
 def fitted(pieces: list[str], room: int) -> str:
-    most = MOST_RESULT_TOKENS
+    most = MAX_RESULT_TOKENS
     while (
         most > OLD_RESULT_TOKENS and sum(min(text.tokens(piece), most) for piece in pieces) > room
     ):
@@ -136,28 +136,32 @@ def fitted(pieces: list[str], room: int) -> str:
 def fit(
     start: list[ChatMessage],
     history: list[Exchange],
-    offers: list[Offer],
+    tool_definitions: list[ToolDefinition],
     context_size: int,
     most_tokens: int | None = None,
 ) -> tuple[list[ChatMessage], int]:
     """Cuts long results, then drops the oldest exchanges. Also returns how many it dropped."""
     *earlier, current = history
-    room = min(room_in(context_size), most_tokens or context_size) - size(start, offers)
-    short = [size(exchange.cut(OLD_RESULT_TOKENS)) for exchange in earlier]
+    room = min(room_in(context_size), most_tokens or context_size) - estimate_tokens(
+        start, tool_definitions
+    )
+    short = [estimate_tokens(exchange.cut(OLD_RESULT_TOKENS)) for exchange in earlier]
     # A long result must not push out the whole conversation.
-    most, spare = MOST_RESULT_TOKENS, min(sum(short), room // 3)
-    while size(kept := current.cut(most)) > room - (spare if most > OLD_RESULT_TOKENS else 0):
+    most, spare = MAX_RESULT_TOKENS, min(sum(short), room // 3)
+    while estimate_tokens(kept := current.cut(most)) > room - (
+        spare if most > OLD_RESULT_TOKENS else 0
+    ):
         if not most:
             raise ModelError(_too_long() % {"size": context_size})
         most = most * 3 // 4
-    room -= size(kept) + sum(short)
+    room -= estimate_tokens(kept) + sum(short)
     dropped = 0
     while room < 0:
         room, dropped = room + short[dropped], dropped + 1
     older: list[list[ChatMessage]] = []
     for exchange, least in list(zip(earlier, short, strict=True))[dropped:][::-1]:
-        whole = exchange.cut(MOST_RESULT_TOKENS)
-        fits = (extra := size(whole) - least) <= room
+        whole = exchange.cut(MAX_RESULT_TOKENS)
+        fits = (extra := estimate_tokens(whole) - least) <= room
         older.append(whole if fits else exchange.cut(OLD_RESULT_TOKENS))
         room -= extra * fits
     return [*start, *(message for part in reversed(older) for message in part), *kept], dropped

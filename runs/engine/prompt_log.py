@@ -19,7 +19,10 @@ def record(step: Step, prompt: Prompt) -> None:
     instructions, first = _instructions(step), messages[0]["content"]
     if instructions and first.startswith(instructions):
         messages[0] = messages[0] | {"content": first[len(instructions) :], INSTRUCTED: True}
-    more = {"tools": [offer.model_dump() for offer in prompt.offers], "schema": prompt.schema}
+    more = {
+        "tools": [definition.model_dump() for definition in prompt.tool_definitions],
+        "schema": prompt.schema,
+    }
     values = [*messages, *({name: value} for name, value in more.items() if value)]
     step.sent = [digest(json.dumps(value))[:32] for value in values]
     conversation = step.run.conversation

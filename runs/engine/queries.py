@@ -8,7 +8,7 @@ from builder.lib import sql
 from runs.engine.models import Attachment, Conversation, Message, Run, Source, Step
 
 
-def run(pk: str) -> Run | None:
+def load_run(pk: str) -> Run | None:
     """With its conversation and its answer."""
     found = sql.first(Run, "id = %s", pk)
     conversation = found and sql.first(Conversation, "id = %s", found.conversation_id)
@@ -19,7 +19,7 @@ def run(pk: str) -> Run | None:
     return found
 
 
-def branch(conversation: Conversation, leaf_id: str | None) -> list[Message]:
+def load_branch(conversation: Conversation, leaf_id: str | None) -> list[Message]:
     """The messages from the first to this one, with their files, runs and steps."""
     here = ("conversation_id = %s", conversation.pk)
     messages, path = {message.pk: message for message in sql.rows(Message, *here)}, []

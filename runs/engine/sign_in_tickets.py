@@ -16,7 +16,7 @@ SALT = "sign-in ticket"
 
 
 @dataclass(frozen=True)
-class Ticket:
+class SignInTicket:
     """Leave to sign one asker in to one function. It names no run, as some are not stored."""
 
     asker: Asker
@@ -25,7 +25,7 @@ class Ticket:
     expires_at: int
 
     @classmethod
-    def read(cls, token: str) -> "Ticket | None":
+    def read(cls, token: str) -> "SignInTicket | None":
         """None for one that is forged or has expired."""
         try:
             fields = signing.Signer(salt=SALT).unsign_object(token)
@@ -40,6 +40,6 @@ def url_for(step: Step) -> str | None:
     version_id, asker = step.version_id or step.run.version_id, step.run.asker
     if not (version_id and asker and step.ended_at):
         return None
-    ticket = Ticket(asker, version_id, step.function, int((step.ended_at + LIFE).timestamp()))
+    ticket = SignInTicket(asker, version_id, step.function, int((step.ended_at + LIFE).timestamp()))
     token = signing.Signer(salt=SALT).sign_object(asdict(ticket), compress=True)
     return site_url.absolute(reverse("ticket_sign_in", args=[token]))

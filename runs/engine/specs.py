@@ -37,11 +37,11 @@ def forget_unused() -> None:
     Snapshot.objects.exclude(pk__in=Run.objects.exclude(snapshot=None).values("snapshot")).delete()
 
 
-def _values(spec: Spec) -> spec_changes.Values:
+def _values(spec: Spec) -> spec_changes.SpecValues:
     return spec.model_dump(exclude=UNUSED)
 
 
-def _snapshot(gpt: GPT | None, base: Version | None, written: spec_changes.Values) -> Snapshot:
+def _snapshot(gpt: GPT | None, base: Version | None, written: spec_changes.SpecValues) -> Snapshot:
     pk = digest(json.dumps([gpt and gpt.pk, base and base.pk, FORMAT, written], sort_keys=True))
     snapshot = Snapshot(pk, gpt=gpt, base=base, changes=written)
     if not Snapshot.objects.filter(pk=pk).exists():

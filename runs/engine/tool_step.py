@@ -10,33 +10,33 @@ from typing import Any
 
 from builder.functions import arguments
 from builder.lib import database, disk, event_loop
-from builder.providers.types import Call, Usage
-from runs.architectures.context import Origin
+from builder.providers.types import ToolCall, Usage
+from runs.architectures.context import StepOrigin
 from runs.engine import citations, live
 from runs.engine.journal import Journal
 from runs.engine.metering import Meter
 from runs.engine.models import Step
-from runs.tools.base import Result, Tool, progress
+from runs.tools.base import Tool, ToolResult, progress
 from runs.tools.function import CLIENT
 from runs.tools.toolbox import Toolbox
 
 logger = logging.getLogger(__name__)
 
-MOST_AT_ONCE = 32
+MAX_AT_ONCE = 32
 NAMES_SUGGESTED = 20
 
 
-class Paused(Exception):
+class RunPaused(Exception):
     """A step waits for a person."""
 
 
 def call_all(
     journal: Journal,
     place: str,
-    calls: list[Call],
+    calls: list[ToolCall],
     toolbox: Toolbox,
-    origin: Origin,
-    nested: Callable[[Step, str], Result],
+    origin: StepOrigin,
+    nested: Callable[[Step, str], ToolResult],
 ) -> list[Step]:
     steps: list[Step] = []
     ready: list[tuple[Step, Tool]] = []
@@ -52,9 +52,11 @@ def call_all(
         if step.status not in ("", Step.Status.STARTED, Step.Status.ALLOWED):
             continue
         if not tool:
-            journal.mark(step, Step.Status.FAILED, Result(text="The tool is gone.", failed=True))
-        elif step.status == Step.Status.STARTED and not tool.repeatable:
-            journal.mark(step, Step.Status.UNKNOWN, Result(text="", unknown=True))
+            journal.mark(
+                step, Step.Status.FAILED, ToolResult(text="The tool is gone.", failed=True)
+            )
+        elif step.status == Step.Status.STARTED and not tool.idempotent:
+            journal.mark(step, Step.Status.UNKNOWN, ToolResult(text="", unknown=True))
         else:
             (gpts if tool.gpt else ready).append((step, tool))
     if ready:
@@ -62,15 +64,15 @@ def call_all(
     for step, tool in gpts:
         with journal.starting(step):
             pass
-        with suppress(Paused):
+        with suppress(RunPaused):
             result = nested(step, tool.gpt)
             journal.mark(step, _status(result), result)
     if any(step.status in Step.OPEN for step in steps):
-        raise Paused
+        raise RunPaused
     return steps
 
 
-def _about(call: Call, tool: Tool | None) -> dict[str, str]:
+def _about(call: ToolCall, tool: Tool | None) -> dict[str, str]:
     if not (tool and tool.title):
         return {"name": call.name[:100]}
     return {
@@ -82,23 +84,28 @@ def _about(call: Call, tool: Tool | None) -> dict[str, str]:
 
 
 def _admit(
-    journal: Journal, step: Step, call: Call, tool: Tool | None, names: Iterable[str], number: int
+    journal: Journal,
+    step: Step,
+    call: ToolCall,
+    tool: Tool | None,
+    names: Iterable[str],
+    number: int,
 ) -> None:
     """Gives a new step its arguments, and holds it back if it is wrong or must be allowed."""
     try:
-        if number >= MOST_AT_ONCE:
-            raise ValueError(f"Make at most {MOST_AT_ONCE} calls at a time.")
+        if number >= MAX_AT_ONCE:
+            raise ValueError(f"Make at most {MAX_AT_ONCE} calls at a time.")
         if not tool:
             near = get_close_matches(call.name[:100], names, NAMES_SUGGESTED, 0)
             raise ValueError(f"There is no such tool. The nearest are: {', '.join(near)}.")
         step.arguments = _parsed(call)
-        step.arguments = arguments.prune(step.arguments, tool.offer.parameters)
+        step.arguments = arguments.prune(step.arguments, tool.definition.parameters)
         # No server of the builder's gets a client's arguments, so its schema alone rules.
-        schema = {"unevaluatedProperties": tool.target == CLIENT} | tool.offer.parameters
+        schema = {"unevaluatedProperties": tool.target == CLIENT} | tool.definition.parameters
         if mistakes := arguments.mistakes(step.arguments, schema):
             raise ValueError(f"Correct the arguments and call again: {'; '.join(mistakes)}")
     except ValueError as error:
-        journal.mark(step, Step.Status.FAILED, Result(text=f"Not called. {error}", failed=True))
+        journal.mark(step, Step.Status.FAILED, ToolResult(text=f"Not called. {error}", failed=True))
     else:
         if tool.asks_first:
             journal.mark(step, Step.Status.WAITING)
@@ -106,7 +113,7 @@ def _admit(
             journal.mark(step, Step.Status.ASKED)
 
 
-def _parsed(call: Call) -> dict[str, Any]:
+def _parsed(call: ToolCall) -> dict[str, Any]:
     try:
         return call.parsed()
     except ValueError as error:
@@ -140,25 +147,25 @@ def _run_together(journal: Journal, ready: list[tuple[Step, Tool]]) -> None:
             meter.settle(Usage(prompt=price))
 
 
-def _result_of(call: Future[Result], tool: Tool) -> Result:
+def _result_of(call: Future[ToolResult], tool: Tool) -> ToolResult:
     try:
         result = call.result()
     except Exception as error:
-        if disk.was_full(error) or (isinstance(error, database.OUTAGES) and tool.repeatable):
+        if disk.was_full(error) or (isinstance(error, database.OUTAGES) and tool.idempotent):
             raise
         logger.exception("A tool failed")
-        result = Result(text="The tool failed unexpectedly.", failed=True, unknown=True)
-    result.unknown &= not tool.repeatable
+        result = ToolResult(text="The tool failed unexpectedly.", failed=True, unknown=True)
+    result.unknown &= not tool.idempotent
     return result
 
 
-async def _run(step: Step, tool: Tool) -> Result:
+async def _run(step: Step, tool: Tool) -> ToolResult:
     progress.set(partial(live.publish, step.run_id, f"output {step.pk}"))
     assert tool.run
     return await tool.run(step.arguments or {})
 
 
-def _status(result: Result) -> Step.Status:
+def _status(result: ToolResult) -> Step.Status:
     if result.sign_in or result.unknown:
         return Step.Status.SIGN_IN if result.sign_in else Step.Status.UNKNOWN
     return Step.Status.FAILED if result.failed else Step.Status.DONE

@@ -17,7 +17,7 @@ UNCITED_SHOWN = 20
 
 
 @dataclass(frozen=True)
-class SeenStep:
+class StepView:
     id: str
     kind: str  # model, summary, function, or the name of a built-in tool
     status: str
@@ -56,7 +56,7 @@ class SeenStep:
 
 
 @dataclass(frozen=True)
-class SeenSource:
+class SourceView:
     id: int
     number: int
     cited: bool
@@ -70,15 +70,15 @@ class SeenSource:
 
 
 @dataclass(frozen=True)
-class SeenRun:
+class RunView:
     id: str
     status: str
     working: bool
     # The builder's view. Thinking and results can quote instructions, files and private data.
     whole: bool
-    steps: list[SeenStep]
+    steps: list[StepView]
     text: str
-    sources: list[SeenSource]
+    sources: list[SourceView]
     # The numbers of everything that it has found so far.
     found: frozenset[int]
     error: str
@@ -89,7 +89,7 @@ class SeenRun:
     is_building: bool
 
 
-def is_whole(run: Run, step: Step | None = None) -> bool:
+def can_see_trace(run: Run, step: Step | None = None) -> bool:
     """Whether the person whose conversation it is built the GPT, or the one that took this step."""
     conversation = run.conversation
     if step and step.depth:
@@ -98,11 +98,11 @@ def is_whole(run: Run, step: Step | None = None) -> bool:
     return is_owner or conversation.may_edit(run.gpt_id)
 
 
-def see(run: Run) -> SeenRun:
-    return see_all([run])[0]
+def view_run(run: Run) -> RunView:
+    return view_runs([run])[0]
 
 
-def see_all(runs: list[Run]) -> list[SeenRun]:
+def view_runs(runs: list[Run]) -> list[RunView]:
     queries.add_steps(runs)
     numbers = {}
     if versions := {run.version_id for run in runs if run.version_id and not run.working}:
@@ -113,14 +113,16 @@ def see_all(runs: list[Run]) -> list[SeenRun]:
     return [_see(run, numbers.get(run.version_id)) for run in runs]
 
 
-def _see(run: Run, version: int | None) -> SeenRun:
-    whole = is_whole(run)
+def _see(run: Run, version: int | None) -> RunView:
+    whole = can_see_trace(run)
     steps = _in_order(list(run.steps.all()))
     found = [source for step in steps for source in step.sources.all() if source.number]
-    seen = [_see_step(run, step, is_whole(run, step) if step.depth else whole) for step in steps]
+    seen = [
+        _see_step(run, step, can_see_trace(run, step) if step.depth else whole) for step in steps
+    ]
     if plans := [number for number, step in enumerate(seen) if step.tasks]:
         seen[plans[-1]] = replace(seen[plans[-1]], unfolded=True)
-    return SeenRun(
+    return RunView(
         id=run.pk,
         status=run.status,
         working=run.working,
@@ -147,7 +149,7 @@ def may_open(source: Source) -> bool:
     """Whether the person whose conversation it is in gets its whole page and its file."""
     step, run = source.step, source.step.run
     if (
-        is_whole(run, step)
+        can_see_trace(run, step)
         or run.conversation.files.filter(document=source.document_id or "").exists()
     ):
         return True
@@ -173,23 +175,23 @@ def _in_order(steps: list[Step]) -> list[Step]:
     return sorted(steps, key=key) if positions else steps
 
 
-def _see_sources(run: Run, found: list[Source]) -> list[SeenSource]:
+def _see_sources(run: Run, found: list[Source]) -> list[SourceView]:
     """What the answer cites. If it cites nothing, editors see each place that was found."""
     cited = list(run.cited.all())
-    found = [source for source in found if is_whole(run, source.step)]
+    found = [source for source in found if can_see_trace(run, source.step)]
     places = {(s.document_id, s.url, s.page, s.heading, s.rows): s for s in reversed(found)}
     shown = sorted(cited or places.values(), key=lambda source: source.number or 0)
     fields = ("number", "name", "url", "page", "is_slide", "label", "heading", "rows")
     return [
-        SeenSource(s.pk, cited=bool(cited), **{f: getattr(s, f) for f in fields})
+        SourceView(s.pk, cited=bool(cited), **{f: getattr(s, f) for f in fields})
         for s in shown[: None if cited else UNCITED_SHOWN]
     ]
 
 
-def _see_step(run: Run, step: Step, whole: bool) -> SeenStep:
+def _see_step(run: Run, step: Step, whole: bool) -> StepView:
     took = step.ended_at - step.started_at if step.ended_at and step.started_at else None
     kind = step.name if step.arguments is not None and not step.target else "function"
-    seen = SeenStep(
+    seen = StepView(
         id=step.pk,
         kind=kind if step.kind == Step.Kind.TOOL else step.kind,
         status=step.status,
@@ -211,7 +213,9 @@ def _see_step(run: Run, step: Step, whole: bool) -> SeenStep:
         return replace(
             seen,
             # The interpreter has only what this person may read.
-            result=step.told[:RESULT_SHOWN] if whole or is_code or kind == ASK_USER else "",
+            result=step.text_for_model[:RESULT_SHOWN]
+            if whole or is_code or kind == ASK_USER
+            else "",
             code=str((step.arguments or {}).get("code", "")) if is_code else "",
             unfolded=is_code and step.status == Step.Status.STARTED,
             can_always=bool(step.permit),

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from builder.accounts.models import Asker
 from builder.gpts.spec import Spec
 from builder.lib.database import in_thread
-from builder.providers.types import Offer
+from builder.providers.types import ToolDefinition
 
 JSON_TYPES = {str: "string", int: "integer"}
 
@@ -17,7 +17,7 @@ JSON_TYPES = {str: "string", int: "integer"}
 progress: ContextVar[Callable[[str], None]] = ContextVar("progress")
 
 
-class Found(BaseModel):
+class SourceData(BaseModel):
     """Text from a file or a page. It becomes a row of its own, which goes when its file does."""
 
     document: str | None = None
@@ -34,7 +34,7 @@ class Found(BaseModel):
     score: float = 0
 
 
-class Stored(BaseModel):
+class StoredFile(BaseModel):
     """A file of the conversation."""
 
     name: str
@@ -43,7 +43,7 @@ class Stored(BaseModel):
     picture: str
 
 
-class Result(BaseModel):
+class ToolResult(BaseModel):
     # What the model is told, before what was found.
     text: str
     failed: bool = False
@@ -59,11 +59,11 @@ class Result(BaseModel):
     # The fields of a draft that it changed.
     before: dict[str, Any] = {}
     after: dict[str, Any] = {}
-    found: list[Found] = Field([], exclude=True)
-    files: list[Stored] = Field([], exclude=True)
+    found: list[SourceData] = Field([], exclude=True)
+    files: list[StoredFile] = Field([], exclude=True)
 
 
-class Conversation(Protocol):
+class ConversationHistory(Protocol):
     """The conversation so far."""
 
     # Whether it is held in the Create tab.
@@ -75,7 +75,7 @@ class Conversation(Protocol):
     def documents(self) -> list[str]:
         """The ids of those that the user has attached."""
 
-    def files(self, given: Sequence[Stored] = ()) -> list[Stored]:
+    def files(self, given: Sequence[StoredFile] = ()) -> list[StoredFile]:
         """Those given, attached or made, and not deleted since. Each has a name of its own."""
 
     def room(self) -> int:
@@ -85,14 +85,14 @@ class Conversation(Protocol):
 
 
 @dataclass(frozen=True)
-class Setting:
+class ToolContext:
     """What the tools of one run may know."""
 
     spec: Spec
     owner_id: int
     gpt_id: str | None
     asker: Asker
-    conversation: Conversation
+    conversation: ConversationHistory
     # In a check: by name, what tools that act return in place of acting.
     replies: dict[str, str] | None = None
 
@@ -107,14 +107,14 @@ class Setting:
         return {"gpt_id": self.gpt_id, **self.asker.fields}
 
 
-Run = Callable[[dict[str, Any]], Coroutine[Any, Any, Result]]
+ToolHandler = Callable[[dict[str, Any]], Coroutine[Any, Any, ToolResult]]
 
 
 @dataclass(frozen=True)
 class Tool:
-    offer: Offer
+    definition: ToolDefinition
     # With none, another `gpt` answers the call, or else a person does.
-    run: Run | None
+    run: ToolHandler | None
     # What people see of a function: the builder's own name for it, and where it sends things.
     title: str = ""
     target: str = ""
@@ -123,9 +123,9 @@ class Tool:
     # What "Always allow" would store; empty where it is not offered.
     permit: str = ""
     # Whether calling it twice does no harm.
-    repeatable: bool = True
+    idempotent: bool = True
     # Whether it changes anything, so that a check must not call it.
-    acts: bool = False
+    has_side_effects: bool = False
     gpt: str = ""
     # What a call takes from a link's budget.
     tokens: int = 0
@@ -135,7 +135,7 @@ class Tool:
     close: Callable[[], Coroutine[Any, Any, None]] | None = None
 
 
-def offer(name: str, description: str, /, **parameters: tuple[Any, str]) -> Offer:
+def define_tool(name: str, description: str, /, **parameters: tuple[Any, str]) -> ToolDefinition:
     """Each parameter is a type and a description. One that may be None is optional."""
     properties = {
         key: {"type": JSON_TYPES[(*get_args(kind), kind)[0]]} | ({"description": s} if s else {})
@@ -143,9 +143,9 @@ def offer(name: str, description: str, /, **parameters: tuple[Any, str]) -> Offe
     }
     required = [key for key, (kind, _) in parameters.items() if not get_args(kind)]
     schema = {"type": "object", "properties": properties, "required": required}
-    return Offer(name=name, description=description, parameters=schema)
+    return ToolDefinition(name=name, description=description, parameters=schema)
 
 
-def blocking(work: Callable[..., Result]) -> Run:
+def blocking(work: Callable[..., ToolResult]) -> ToolHandler:
     """For a function whose parameters are the call's arguments."""
     return lambda arguments: in_thread(partial(work, **arguments))

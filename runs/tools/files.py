@@ -6,13 +6,13 @@ from PIL import Image
 from builder.lib import storage
 from builder.lib.ids import new_id
 from builder.lib.text import storable
-from runs.tools.base import Stored
+from runs.tools.base import StoredFile
 
 
-def store(name: str, file: "File[bytes]") -> Stored:
+def store(name: str, file: "File[bytes]") -> StoredFile:
     picture = picture_type(file)
     path = storage.save(f"conversations/{new_id('')}", file)
-    return Stored(name=storable(name)[-255:], file=path, size=file.size, picture=picture)
+    return StoredFile(name=storable(name)[-255:], file=path, size=file.size, picture=picture)
 
 
 def picture_type(file: "File[bytes]") -> str:

@@ -7,14 +7,14 @@ from builder.functions import kinds
 from builder.functions.action import Action
 from builder.functions.names import wire_name
 from builder.functions.oauth import SignInNeeded
-from builder.providers.types import Offer
-from runs.tools.base import Result, Setting, Tool
+from builder.providers.types import ToolDefinition
+from runs.tools.base import Tool, ToolContext, ToolResult
 from runs.tools.models import Permit
 
 CLIENT = "Client"
 
 
-def function_tools(setting: Setting, taken: Collection[str]) -> Iterator[Tool]:
+def function_tools(setting: ToolContext, taken: Collection[str]) -> Iterator[Tool]:
     if not setting.spec.functions:
         return
     names = set(taken)
@@ -22,7 +22,7 @@ def function_tools(setting: Setting, taken: Collection[str]) -> Iterator[Tool]:
     for function in setting.spec.functions:
         if function.kind == "gpt":
             names.add(name := wire_name(function.name, names))
-            about = Offer(
+            about = ToolDefinition(
                 name=name,
                 description=f"{function.name}: {function.description}",
                 parameters=function.parameters,
@@ -31,22 +31,22 @@ def function_tools(setting: Setting, taken: Collection[str]) -> Iterator[Tool]:
         if function.kind == "client":
             names.add(name := wire_name(function.name, names))
             schema = _with_items(function.parameters)
-            about = Offer(name=name, description=function.description, parameters=schema)
+            about = ToolDefinition(name=name, description=function.description, parameters=schema)
             yield Tool(about, None, function.name, CLIENT, function.id)
             continue
-        caller = kinds.Caller.of(function, setting.owner_id, setting.asker)
+        caller = kinds.FunctionCaller.of(function, setting.owner_id, setting.asker)
         for action in kinds.actions(function):
             names.add(name := wire_name(action.name, names))
             yield _tool(caller, action, name, permits)
 
 
-def _tool(caller: kinds.Caller, action: Action, name: str, permits: set[str]) -> Tool:
-    async def run(arguments: dict[str, Any]) -> Result:
+def _tool(caller: kinds.FunctionCaller, action: Action, name: str, permits: set[str]) -> Tool:
+    async def run(arguments: dict[str, Any]) -> ToolResult:
         try:
             outcome = await caller.call(action, arguments)
         except SignInNeeded:
-            return Result(text="", sign_in=True)
-        return Result(text=outcome.text, failed=outcome.failed, unknown=outcome.unknown)
+            return ToolResult(text="", sign_in=True)
+        return ToolResult(text=outcome.text, failed=outcome.failed, unknown=outcome.unknown)
 
     # A name that had to be changed may have been all that said what the function does.
     description = (
@@ -56,15 +56,17 @@ def _tool(caller: kinds.Caller, action: Action, name: str, permits: set[str]) ->
     key = digest(f"{caller.function.id} {action.name} {action.method} {action.url}")
     permit = key if action.confirm is None else ""
     return Tool(
-        Offer(name=name, description=description, parameters=_with_items(action.parameters)),
+        ToolDefinition(
+            name=name, description=description, parameters=_with_items(action.parameters)
+        ),
         run,
         title=action.name,
         target=f"{action.method} {urlsplit(action.url).netloc}".strip(),
         function=caller.function.id,
         asks_first=action.asks_first and permit not in permits,
         permit=permit,
-        repeatable=action.read_only,
-        acts=not action.read_only or bool(action.confirm),
+        idempotent=action.read_only,
+        has_side_effects=not action.read_only or bool(action.confirm),
     )
 
 

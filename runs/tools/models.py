@@ -1,17 +1,17 @@
 from django.db import models
 
-from builder.accounts.models import Personal
+from builder.accounts.models import AskerOwned
 from builder.gpts.models import GPT
 
 
-class Memory(Personal):
+class Memory(AskerOwned):
     """A fact that one GPT has saved about one person."""
 
     gpt = models.ForeignKey(GPT, models.CASCADE, related_name="+")
     text = models.TextField()
 
 
-class Permit(Personal):
+class Permit(AskerOwned):
     """A person's "Always allow"."""
 
     gpt = models.ForeignKey(GPT, models.CASCADE, related_name="+")

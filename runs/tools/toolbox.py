@@ -6,15 +6,15 @@ from functools import cached_property
 from typing import Any
 
 from builder.lib import event_loop
-from builder.providers.types import Offer, size
-from runs.tools.base import Result, Setting, Tool, offer
+from builder.providers.types import ToolDefinition, estimate_tokens
+from runs.tools.base import Tool, ToolContext, ToolResult, define_tool
 from runs.tools.builtin import drafting, finder, image, interpreter, knowledge, memory, plan, web
 from runs.tools.function import function_tools
 
 # The most that a request to OpenAI may carry.
-MOST_OFFERED = 128
+MAX_OFFERED = 128
 # Each switch in the editor, and its tools. It has none while a service that it needs is missing.
-SWITCHES: dict[str, Callable[[Setting], list[Tool]]] = {
+SWITCHES: dict[str, Callable[[ToolContext], list[Tool]]] = {
     "code_interpreter": interpreter.tools,
     "web_search": web.search_tools,
     "browse": web.browse_tools,
@@ -23,21 +23,23 @@ SWITCHES: dict[str, Callable[[Setting], list[Tool]]] = {
     "memory": memory.tools,
 }
 
-ASK_USER = Tool(offer("ask_user", "", question=(str, "")), None)
+ASK_USER = Tool(define_tool("ask_user", "", question=(str, "")), None)
 
 
 class Toolbox:
-    def __init__(self, setting: Setting) -> None:
+    def __init__(self, setting: ToolContext) -> None:
         switched = (
             tool for name in dict.fromkeys(setting.spec.tools) for tool in SWITCHES[name](setting)
         )
         self._built_in = {
-            tool.offer.name: tool
+            tool.definition.name: tool
             for tool in [*knowledge.tools(setting), *switched, *drafting.tools(setting)]
         }
-        functions = function_tools(setting, {*self._built_in, finder.NAME, ASK_USER.offer.name})
-        self._functions = {tool.offer.name: tool for tool in functions}
-        self._finder = finder.tool([tool.offer for tool in self._functions.values()])
+        functions = function_tools(
+            setting, {*self._built_in, finder.NAME, ASK_USER.definition.name}
+        )
+        self._functions = {tool.definition.name: tool for tool in functions}
+        self._finder = finder.tool([tool.definition for tool in self._functions.values()])
         self.tools = self._built_in | self._functions
         self._replies = setting.replies
 
@@ -53,37 +55,45 @@ class Toolbox:
     def callable(self, name: str, in_flow: bool) -> Tool | None:
         """A model can ask the user by answering, so only a builder's step has a tool for it."""
         unlisted = [self._finder] * bool(self._functions) + [ASK_USER] * in_flow
-        tool = self.tools.get(name) or next((t for t in unlisted if t.offer.name == name), None)
+        tool = self.tools.get(name) or next(
+            (t for t in unlisted if t.definition.name == name), None
+        )
         return _rehearsed(tool, self._replies) if tool and self._replies is not None else tool
 
-    def offers(self, found: list[str], context_size: int) -> list[Offer]:
+    def tool_definitions(self, found: list[str], context_size: int) -> list[ToolDefinition]:
         """All tools. If they are too many, a search for them and the newest that it has `found`."""
         room = context_size // 2
-        if len(self.tools) <= MOST_OFFERED and (self._size <= room or len(self._functions) < 2):
-            return [tool.offer for tool in self.tools.values()]
-        offers = [tool.offer for tool in [*self._built_in.values(), self._finder]]
-        room -= size([], offers)
+        if len(self.tools) <= MAX_OFFERED and (self._size <= room or len(self._functions) < 2):
+            return [tool.definition for tool in self.tools.values()]
+        tool_definitions = [tool.definition for tool in [*self._built_in.values(), self._finder]]
+        room -= estimate_tokens([], tool_definitions)
         for name in dict.fromkeys(found):
             tool = self._functions.get(name)
-            if tool and len(offers) < MOST_OFFERED and (cost := size([], [tool.offer])) <= room:
-                offers.append(tool.offer)
+            if (
+                tool
+                and len(tool_definitions) < MAX_OFFERED
+                and (cost := estimate_tokens([], [tool.definition])) <= room
+            ):
+                tool_definitions.append(tool.definition)
                 room -= cost
-        return offers
+        return tool_definitions
 
     @cached_property
     def _size(self) -> int:
-        return size([], [tool.offer for tool in self.tools.values()])
+        return estimate_tokens([], [tool.definition for tool in self.tools.values()])
 
 
 def _rehearsed(tool: Tool, replies: dict[str, str]) -> Tool:
     """For a check: it changes nothing, and waits for nobody."""
 
-    async def run(arguments: dict[str, Any]) -> Result:
-        if tool.acts or not tool.run:
-            return Result(text=replies.get(tool.title or tool.offer.name) or "OK")
+    async def run(arguments: dict[str, Any]) -> ToolResult:
+        if tool.has_side_effects or not tool.run:
+            return ToolResult(text=replies.get(tool.title or tool.definition.name) or "OK")
         result = await tool.run(arguments)
         return (
-            Result(text="The builder has not signed in.", failed=True) if result.sign_in else result
+            ToolResult(text="The builder has not signed in.", failed=True)
+            if result.sign_in
+            else result
         )
 
-    return tool if tool.gpt else replace(tool, run=run, asks_first=False, repeatable=True)
+    return tool if tool.gpt else replace(tool, run=run, asks_first=False, idempotent=True)

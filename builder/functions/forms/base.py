@@ -13,11 +13,11 @@ from builder.accounts.models import Asker
 from builder.accounts.requests import UserRequest
 from builder.functions import credentials, kinds
 from builder.functions.action import Action
-from builder.functions.kinds import Caller
+from builder.functions.kinds import FunctionCaller
 from builder.functions.models import PrivateHost
 from builder.functions.schema import Auth, Function, check_header, check_url, origin
 from builder.lib import event_loop, outbound
-from builder.lib.addresses import Allowed
+from builder.lib.addresses import AllowedHosts
 
 AUTH_KINDS = {
     "none": _("None"),
@@ -161,17 +161,17 @@ class FunctionForm(forms.Form):
             function.untrusted = bool(was_untrusted or self._new_requests(function))
         return function
 
-    def caller(self, function: Function) -> Caller:
+    def caller(self, function: Function) -> FunctionCaller:
         if function.auth.kind != "none" and not self.typed_secret:
             if function.auth.secret and not credentials.stored(function, self.owner_id):
                 raise ValidationError(_("The host has changed, so enter the secret again."))
             if function.auth.lacks_secret:
                 raise ValidationError(_("Enter the secret, or choose no authentication."))
-        caller = Caller.of(function, self.owner_id, self.asker, self.typed_secret)
+        caller = FunctionCaller.of(function, self.owner_id, self.asker, self.typed_secret)
         return replace(caller, allowed=self.allowed)
 
     @cached_property
-    def allowed(self) -> Allowed:
+    def allowed(self) -> AllowedHosts:
         """The private hosts of the person in the editor, who need not be the owner."""
         return PrivateHost.objects.open_to(self.editor_id)
 
@@ -190,7 +190,7 @@ class FunctionForm(forms.Form):
         try:
             for url in {origin(url): url for _method, url in self._new_requests(function)}.values():
                 event_loop.submit(outbound.check_not_withheld(url, self.allowed)).result()
-        except outbound.Failure as error:
+        except outbound.RequestFailed as error:
             raise ValidationError(str(error)) from None
 
     def _new_requests(self, function: Function) -> set[tuple[str, str]]:

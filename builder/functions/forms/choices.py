@@ -8,9 +8,9 @@ from django.utils.translation import gettext as _
 
 from builder.functions.schema import McpTool, Operation
 
-Item = Operation | McpTool
+ListedAction = Operation | McpTool
 
-MOST_NAMED = 20
+MAX_NAMED = 20
 
 
 @dataclass(frozen=True)
@@ -22,23 +22,23 @@ class Decision:
     effect: str = ""
     asks: bool | None = None
     # As it was saved. Only what is ticked is.
-    item: Item | None = None
+    item: ListedAction | None = None
 
     @classmethod
-    def to_use(cls, item: Item) -> "Decision":
+    def to_use(cls, item: ListedAction) -> "Decision":
         return cls(True, effect(item), getattr(item, "asks", None), item)
 
-    def is_about(self, item: Item) -> bool:
+    def is_about(self, item: ListedAction) -> bool:
         """Whether it holds for this item. An operation with another method is another one."""
         return isinstance(item, McpTool) or self.effect in ("", item.method)
 
-    def is_outgrown_by(self, item: Item) -> bool:
+    def is_outgrown_by(self, item: ListedAction) -> bool:
         """Whether it was made for a tool that only read, and this one does more."""
         return (self.effect, effect(item)) == ("reads", "writes")
 
 
 @dataclass(frozen=True)
-class Choice:
+class ActionChoice:
     """One row of the list."""
 
     item: Any
@@ -52,24 +52,26 @@ class Choice:
         return effect(self.item)
 
 
-def effect(item: Item) -> str:
+def effect(item: ListedAction) -> str:
     if isinstance(item, Operation):
         return item.method
     return "reads" if item.read_only else "writes"
 
 
-def choose(item: Item, latest: Decision | None, original: Decision | None) -> Choice:
+def choose(item: ListedAction, latest: Decision | None, original: Decision | None) -> ActionChoice:
     """The row for an item. It follows the latest decision, and is compared with the original."""
     if isinstance(item, McpTool) and latest and latest.asks is not None:
         item = item.model_copy(update={"asks": latest.asks or latest.is_outgrown_by(item)})
     ticked = bool(latest and latest.ticked and latest.is_about(item))
     if not (original and original.is_about(item)):
-        return Choice(item, ticked, is_new=True)
+        return ActionChoice(item, ticked, is_new=True)
     is_changed = original.item is not None and _substance(original.item) != _substance(item)
-    return Choice(item, ticked, False, is_changed, original.is_outgrown_by(item))
+    return ActionChoice(item, ticked, False, is_changed, original.is_outgrown_by(item))
 
 
-def changes(choices: list[Choice], original: dict[str, Decision], is_whole: bool) -> Iterator[str]:
+def changes(
+    choices: list[ActionChoice], original: dict[str, Decision], is_whole: bool
+) -> Iterator[str]:
     """What changed, a sentence for each kind. `is_whole` says that `original` lacks no name."""
     new = _("New, and not ticked: %(names)s")
     if not is_whole:
@@ -86,12 +88,12 @@ def changes(choices: list[Choice], original: dict[str, Decision], is_whole: bool
         _("No longer there: %(names)s"): [name for name in original if name not in listed],
     }
     for message, names in groups.items():
-        if len(names) > MOST_NAMED:
-            names = [*names[:MOST_NAMED], "…"]
+        if len(names) > MAX_NAMED:
+            names = [*names[:MAX_NAMED], "…"]
         if names:
             yield message % {"names": ", ".join(names)}
 
 
-def _substance(item: Item) -> dict[str, Any]:
+def _substance(item: ListedAction) -> dict[str, Any]:
     """An item without what the builder sets: Ask first, and the server."""
     return item.model_dump(exclude={"asks", "url"})

@@ -13,15 +13,15 @@ from builder.functions import mcp, oauth
 from builder.functions.action import Action
 from builder.functions.forms import parameters
 from builder.functions.forms.base import FunctionForm, url_field
-from builder.functions.forms.choices import Choice, Decision, changes, choose, effect
+from builder.functions.forms.choices import ActionChoice, Decision, changes, choose, effect
 from builder.functions.openapi import document, stored
 from builder.functions.openapi.schemas import mapping
 from builder.functions.schema import McpServer, McpTool, OpenApi, Operation, origin
 from builder.lib import event_loop, outbound
-from builder.lib.addresses import Allowed
+from builder.lib.addresses import AllowedHosts
 
 # A longer document would make the text box slow, so it is kept unless another is given.
-LONGEST_SHOWN = 300_000
+MAX_SHOWN_LENGTH = 300_000
 
 
 class ListedForm(FunctionForm):
@@ -42,7 +42,7 @@ class ListedForm(FunctionForm):
         return True
 
     @cached_property
-    def choices(self) -> list[Choice]:
+    def choices(self) -> list[ActionChoice]:
         """A first list starts ticked. After that, what the builder has not seen does not."""
         latest = self._original | self._posted
         return [
@@ -124,7 +124,7 @@ class OpenApiForm(ListedForm):
 
     def shown(self) -> dict[str, Any]:
         text = stored.load(self.before.document)
-        if len(text) > LONGEST_SHOWN:
+        if len(text) > MAX_SHOWN_LENGTH:
             return {"base_url": self.before.base_url}
         return {"base_url": self.before.base_url, "text": text}
 
@@ -133,7 +133,7 @@ class OpenApiForm(ListedForm):
         """The document's text, and the address that it came from."""
         given = self.cleaned_data if self.is_bound else {}
         if file := given.get("file"):
-            return document.text_of(file.read(document.MOST_BYTES + 1)), ""
+            return document.text_of(file.read(document.MAX_BYTES + 1)), ""
         if given.get("address"):
             return _fetched(given["address"], self.allowed)
         text, earlier = given.get("text", "").replace("\r\n", "\n"), self.before
@@ -144,7 +144,7 @@ class OpenApiForm(ListedForm):
         ), earlier.source_url if earlier else ""
 
     @cached_property
-    def document(self) -> document.Document:
+    def document(self) -> document.OpenApiDocument:
         base_url = self.cleaned_data["base_url"] if self.is_bound else self.before.base_url
         try:
             return document.read(self.source[0], base_url, self.source[1])
@@ -224,7 +224,7 @@ class McpForm(ListedForm):
 
         try:
             return event_loop.submit(ask()).result()
-        except outbound.Failure as error:
+        except outbound.RequestFailed as error:
             raise ValidationError(str(error)) from None
         except oauth.SignInNeeded:
             # It has to be saved before anyone can sign in to it.
@@ -246,12 +246,14 @@ class McpForm(ListedForm):
         return names
 
 
-def _fetched(url: str, allowed: Allowed) -> tuple[str, str]:
+def _fetched(url: str, allowed: AllowedHosts) -> tuple[str, str]:
     try:
         reply = event_loop.submit(
-            outbound.fetch(outbound.Request("GET", url), allowed, None, document.MOST_BYTES + 1)
+            outbound.fetch(
+                outbound.OutboundRequest("GET", url), allowed, None, document.MAX_BYTES + 1
+            )
         ).result()
-    except outbound.Failure as error:
+    except outbound.RequestFailed as error:
         raise ValidationError(str(error)) from None
     if reply.status != 200:
         raise ValidationError(_("The server answered HTTP %(status)d.") % {"status": reply.status})

@@ -76,8 +76,8 @@ class ServicesForm(forms.ModelForm):  # type: ignore[type-arg]
             raise ValidationError({"key": _("Brave needs an API key.")})
         try:
             event_loop.submit(
-                web_search.Engine(cleaned["search"], url, key).search("weather")
+                web_search.SearchService(cleaned["search"], url, key).search("weather")
             ).result()
-        except outbound.Failure as error:
+        except outbound.RequestFailed as error:
             raise ValidationError(str(error)) from None
         self.instance.sealed_search_key = vault.seal(key)

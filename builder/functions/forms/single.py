@@ -25,9 +25,9 @@ from builder.functions.schema import (
 )
 from builder.sandbox import pool
 
-MOST_PARAMETERS = 100
+MAX_PARAMETERS = 100
 
-Rows = forms.formset_factory(ParameterForm, extra=0, max_num=MOST_PARAMETERS, validate_max=True)
+Rows = forms.formset_factory(ParameterForm, extra=0, max_num=MAX_PARAMETERS, validate_max=True)
 
 
 class RowsForm(FunctionForm):
@@ -104,7 +104,7 @@ class HttpForm(RowsForm):
     def shown(self) -> dict[str, Any]:
         return super().shown() | {"headers": "\n".join(map(": ".join, self.before.headers.items()))}
 
-    def fill_in(self, command: curl.Command) -> None:
+    def fill_in(self, command: curl.CurlCommand) -> None:
         """Shows a command in place of what was posted, but for the name and the description."""
         typed = {name: self[name].data for name in ("name", "description") if self[name].data}
         forms.Form.__init__(self, initial=command.function | typed)

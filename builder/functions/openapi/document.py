@@ -10,18 +10,18 @@ from django.utils.translation import gettext as _
 
 from builder.functions.names import wire_name
 from builder.functions.openapi.inputs import Inputs
-from builder.functions.openapi.schemas import Invalid, Schema, Schemas, listed, mapping, words
+from builder.functions.openapi.schemas import InvalidSchema, Schema, Schemas, listed, mapping, words
 from builder.functions.schema import PLACEHOLDER, Auth, Operation, check_url
 from builder.lib import safe_yaml
 from builder.lib.text import decode
 
-MOST_BYTES = 20 * 2**20
-MOST_OPERATIONS = 2000
+MAX_BYTES = 20 * 2**20
+MAX_OPERATIONS = 2000
 METHODS = ("get", "post", "put", "patch", "delete", "head", "options", "trace")
 
 
 @dataclass(frozen=True)
-class Document:
+class OpenApiDocument:
     title: str
     # The server that most of its operations are on.
     url: str
@@ -32,23 +32,23 @@ class Document:
 
 
 def text_of(data: bytes) -> str:
-    if len(data) > MOST_BYTES:
+    if len(data) > MAX_BYTES:
         raise ValueError(_("The document is over the limit of 20 MB."))
     return decode(data)[0]
 
 
-def read(text: str, base_url: str = "", source_url: str = "") -> Document:
+def read(text: str, base_url: str = "", source_url: str = "") -> OpenApiDocument:
     """`base_url` replaces the document's servers. Raises a ValueError that points at the fault."""
     root = safe_yaml.parse(text)
     version = str(mapping(root).get("openapi") or mapping(root).get("swagger"))
     if not version.startswith(("2", "3")):
         raise ValueError(_("It has no “openapi: 3.x” or “swagger: 2.0” at its top."))
     if not isinstance(root.get("paths") or {}, dict):
-        raise Invalid("paths", _("it must map each path to its operations."))
+        raise InvalidSchema("paths", _("it must map each path to its operations."))
     schemas, urls = Schemas(root), []
     operations: dict[str, Operation] = {}
     for path, method, owners in _walk(schemas):
-        if len(operations) == MOST_OPERATIONS:
+        if len(operations) == MAX_OPERATIONS:
             raise ValueError(_("The document has over 2,000 operations."))
         urls.append(_server(root, owners, base_url, source_url))
         name = words(owners[1][0].get("operationId"), 200) or f"{method} {path}"
@@ -56,7 +56,7 @@ def read(text: str, base_url: str = "", source_url: str = "") -> Document:
         operations[name] = _operation(schemas, name, urls[-1], path, method, owners)
     url = max(dict.fromkeys(urls), key=urls.count, default=base_url)
     outside = _("%(place)s: %(ref)s is outside the document, and was not followed.")
-    return Document(
+    return OpenApiDocument(
         words(mapping(root.get("info")).get("title"), 100) or "API",
         url,
         list(operations.values()),
@@ -74,7 +74,9 @@ def _walk(schemas: Schemas) -> Iterator[tuple[str, str, list[tuple[Schema, str]]
             if method.lower() in METHODS:
                 operation, where = schemas.follow(operation, f"{place}.{method}")
                 if not isinstance(operation, dict):
-                    raise Invalid(where, _("an operation must hold fields, such as operationId."))
+                    raise InvalidSchema(
+                        where, _("an operation must hold fields, such as operationId.")
+                    )
                 yield path, method.lower(), [(item, place), (operation, where)]
 
 
@@ -92,7 +94,7 @@ def _operation(
     try:
         url = check_url(server + route)
     except ValueError as error:
-        raise Invalid(place, str(error)) from None
+        raise InvalidSchema(place, str(error)) from None
     inputs = Inputs(schemas)
     inputs.add_parameters(
         route, owners, listed(operation.get("consumes", schemas.root.get("consumes")))
@@ -136,7 +138,7 @@ def _server(root: Schema, owners: list[tuple[Schema, str]], base_url: str, sourc
         return (urljoin(base_url, own) if is_relative else base_url).rstrip("/")
     url = urljoin(source_url, own or "/")
     if not url.startswith(("http://", "https://")) or "{" in url:
-        raise Invalid("servers", _("the document gives no whole address. Give a base URL."))
+        raise InvalidSchema("servers", _("the document gives no whole address. Give a base URL."))
     return url.rstrip("/")
 
 

@@ -8,14 +8,14 @@ from django.utils.translation import gettext as _
 from builder.functions.names import unique
 from builder.functions.openapi.schemas import (
     DESCRIPTION_LENGTH,
-    Invalid,
+    InvalidSchema,
     Schema,
     Schemas,
     listed,
     mapping,
     words,
 )
-from builder.functions.schema import PLACEHOLDER, RESERVED_HEADERS, Place
+from builder.functions.schema import PLACEHOLDER, RESERVED_HEADERS, ArgumentLocation
 
 FORM, MULTIPART = "application/x-www-form-urlencoded", "multipart/form-data"
 LOCATIONS = ("path", "query", "header", "cookie", "formData", "body")
@@ -29,7 +29,7 @@ class Inputs:
         self._schemas = schemas
         self.properties: Schema = {}
         self.required: list[str] = []
-        self.places: dict[str, Place] = {}
+        self.places: dict[str, ArgumentLocation] = {}
         self.media_type = ""
 
     @property
@@ -50,7 +50,7 @@ class Inputs:
                 if not parameter:
                     continue
                 if mapping(parameter).get("in") not in LOCATIONS or "name" not in parameter:
-                    raise Invalid(
+                    raise InvalidSchema(
                         where, _("a parameter needs a name, and “in”: path, query or header.")
                     )
                 key = (parameter["in"], str(parameter["name"]))
@@ -99,7 +99,9 @@ class Inputs:
             schema = {"type": "string", "description": f"The body, as {self.media_type}."}
         elif text := words(body.get("description"), DESCRIPTION_LENGTH):
             schema.setdefault("description", text)
-        self._add(Place(location="body", name="body"), schema, body.get("required") is True)
+        self._add(
+            ArgumentLocation(location="body", name="body"), schema, body.get("required") is True
+        )
 
     def _add_parameter(self, location: str, name: str, parameter: Schema, place: str) -> None:
         media = next(iter(mapping(parameter.get("content")).values()), None)
@@ -118,7 +120,7 @@ class Inputs:
         where.is_json = "json" in str(list(mapping(parameter.get("content"))))
         self._add(where, schema, location == "path" or parameter.get("required") is True)
 
-    def _add(self, place: Place, schema: Schema, required: bool) -> None:
+    def _add(self, place: ArgumentLocation, schema: Schema, required: bool) -> None:
         name = re.sub(r"[^\w.-]+", "_", place.name).strip("_") or "value"
         name = place.name if re.fullmatch(r"[\w.-]+", place.name) else name
         if name in self.properties:
@@ -128,9 +130,9 @@ class Inputs:
         self.required += [name] if required else []
 
 
-def _place(location: Any, name: str, how: Schema, schema: Schema) -> Place:
+def _place(location: Any, name: str, how: Schema, schema: Schema) -> ArgumentLocation:
     style = words(how.get("style"), 30) or ("simple" if location in ("path", "header") else "form")
-    return Place(
+    return ArgumentLocation(
         location=location,
         name=name,
         style=style,

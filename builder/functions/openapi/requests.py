@@ -12,14 +12,14 @@ from builder.functions import http
 from builder.functions.action import Action
 from builder.functions.openapi import styles
 from builder.functions.openapi.inputs import FORM, MULTIPART
-from builder.functions.schema import Auth, OpenApi, Operation, Place
+from builder.functions.schema import ArgumentLocation, Auth, OpenApi, Operation
 from builder.lib import outbound
 
 escape = partial(quote, safe="")
 # With allowReserved. What would end the value, or change it, is escaped all the same.
 escape_less = partial(quote, safe=":/?@!$'()*,;=")
 
-Given = list[tuple[Place, Any]]
+PlacedArguments = list[tuple[ArgumentLocation, Any]]
 
 
 def actions(api: OpenApi) -> list[Action]:
@@ -38,8 +38,8 @@ def actions(api: OpenApi) -> list[Action]:
     ]
 
 
-def request_for(operation: Operation, arguments: dict[str, Any]) -> outbound.Request:
-    def given(location: str) -> Given:
+def request_for(operation: Operation, arguments: dict[str, Any]) -> outbound.OutboundRequest:
+    def given(location: str) -> PlacedArguments:
         places = ((operation.places[name], value) for name, value in arguments.items())
         return [(place, value) for place, value in places if place.location == location]
 
@@ -53,12 +53,12 @@ def request_for(operation: Operation, arguments: dict[str, Any]) -> outbound.Req
     if wrong := [
         name for name, value in headers.items() if not (value.isascii() and value.isprintable())
     ]:
-        raise outbound.Failure(
+        raise outbound.RequestFailed(
             _("The header %(name)s takes one line of ASCII text.") % {"name": wrong[0]}
         )
     if cookies := _encoded(given("cookie"), "; "):
         headers["Cookie"] = cookies
-    request = outbound.Request(
+    request = outbound.OutboundRequest(
         operation.method, url, headers={k: v.strip() for k, v in headers.items()}
     )
     has_fields = any(place.location == "field" for place in operation.places.values())
@@ -68,11 +68,16 @@ def request_for(operation: Operation, arguments: dict[str, Any]) -> outbound.Req
 
 
 def _with_body(
-    request: outbound.Request, media_type: str, fields: Given, whole: Given
-) -> outbound.Request:
+    request: outbound.OutboundRequest,
+    media_type: str,
+    fields: PlacedArguments,
+    whole: PlacedArguments,
+) -> outbound.OutboundRequest:
     value = whole[0][1] if whole else {place.name: value for place, value in fields}
     if whole and isinstance(value, dict):
-        fields = [(Place(location="field", name=name), item) for name, item in value.items()]
+        fields = [
+            (ArgumentLocation(location="field", name=name), item) for name, item in value.items()
+        ]
     if media_type == MULTIPART:
         return replace(request, parts=[part for field in fields for part in _parts(*field)])
     if "json" in media_type:
@@ -88,7 +93,7 @@ def _with_body(
     )
 
 
-def _encoded(given: Given, between: str = "&") -> str:
+def _encoded(given: PlacedArguments, between: str = "&") -> str:
     return between.join(
         f"{escape(name)}={text}"
         for place, value in given
@@ -97,7 +102,7 @@ def _encoded(given: Given, between: str = "&") -> str:
     )
 
 
-def _parts(place: Place, value: Any) -> list[outbound.FormPart]:
+def _parts(place: ArgumentLocation, value: Any) -> list[outbound.FormPart]:
     kind = "application/json" if place.is_json else None
     pairs = styles.pairs(place, value, str) if value is not None else []
     return [(name, (name if place.is_file else None, text, kind)) for name, text in pairs]

@@ -14,8 +14,8 @@ Schema = dict[str, Any]
 
 # A schema is tried at each depth until it has few enough nodes. What lies deeper takes any value.
 DEPTHS = (10, 6, 4, 3, 2)
-MOST_NODES = 800
-MOST_CHOICES = 500
+MAX_NODES = 800
+MAX_CHOICES = 500
 DESCRIPTION_LENGTH = 600
 TYPES = {
     name: name for name in ("string", "integer", "number", "boolean", "array", "object", "null")
@@ -25,12 +25,12 @@ BOUNDS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum")
 COUNTS = ("minLength", "maxLength", "minItems", "maxItems")
 
 
-class Invalid(ValueError):
+class InvalidSchema(ValueError):
     def __init__(self, place: str, why: str) -> None:
         super().__init__(f"{place[:300]}: {why}")
 
 
-class TooLarge(Exception):
+class SchemaTooLarge(Exception):
     pass
 
 
@@ -50,7 +50,7 @@ class Schemas:
                 self.outside.setdefault(ref[:200], place)
                 return beside, place
             if ref in seen:
-                raise Invalid(place, _("its $ref leads back to itself."))
+                raise InvalidSchema(place, _("its $ref leads back to itself."))
             seen.add(ref)
             node, place = self._at(ref, place), ".".join(_steps(ref))
             node = node | beside if beside and isinstance(node, dict) else node
@@ -58,15 +58,15 @@ class Schemas:
 
     def plain(self, schema: Any, place: str) -> Schema:
         for depth in DEPTHS:
-            self._room = MOST_NODES
+            self._room = MAX_NODES
             try:
                 return _writable(self._plain(schema, place, depth, ()))
-            except TooLarge:
+            except SchemaTooLarge:
                 continue
-        self._room = 20 * MOST_NODES
+        self._room = 20 * MAX_NODES
         try:
             return _writable(self._plain(schema, place, 1, ()))
-        except TooLarge:
+        except SchemaTooLarge:
             return {}
 
     def _at(self, ref: str, place: str) -> Any:
@@ -75,7 +75,7 @@ class Schemas:
             for step in _steps(ref):
                 node = node[int(step) if isinstance(node, list) else step]
         except (LookupError, ValueError, TypeError):
-            raise Invalid(
+            raise InvalidSchema(
                 place, _("there is nothing at its $ref, %(ref)s.") % {"ref": ref[:200]}
             ) from None
         return node
@@ -83,7 +83,7 @@ class Schemas:
     def _plain(self, node: Any, place: str, depth: int, within: tuple[str, ...]) -> Schema:
         self._room -= 1
         if self._room < 0 or len(within) > 100:
-            raise TooLarge
+            raise SchemaTooLarge
         node, place = self.follow(node, place)
         if not isinstance(node, dict):
             return {}
@@ -167,7 +167,7 @@ def _leaf(node: Schema) -> Schema:
     if isinstance(node.get("pattern"), str) and _is_scalar(node["pattern"]):
         schema["pattern"] = node["pattern"]
     choices = [node["const"]] if "const" in node else listed(node.get("enum"))
-    if 0 < len(choices) <= MOST_CHOICES and all(map(_is_scalar, choices)):
+    if 0 < len(choices) <= MAX_CHOICES and all(map(_is_scalar, choices)):
         if kinds == ["array"]:
             schema["items"] = {"enum": choices}
         else:

@@ -5,14 +5,14 @@ from collections.abc import Callable
 from typing import Any
 
 from builder.functions.http import plain
-from builder.functions.schema import Place
+from builder.functions.schema import ArgumentLocation
 
 Escape = Callable[[str], str]
 
 SEPARATORS = {"spaceDelimited": " ", "tabDelimited": "\t", "pipeDelimited": "|"}
 
 
-def segment(place: Place, value: Any, escape: Escape) -> str:
+def segment(place: ArgumentLocation, value: Any, escape: Escape) -> str:
     """For a path or a header."""
     value, name = _prepared(place, value), escape(place.name)
     if place.explode and isinstance(value, dict):
@@ -31,7 +31,7 @@ def segment(place: Place, value: Any, escape: Escape) -> str:
     )
 
 
-def pairs(place: Place, value: Any, escape: Escape) -> list[tuple[str, str]]:
+def pairs(place: ArgumentLocation, value: Any, escape: Escape) -> list[tuple[str, str]]:
     """For a query, a cookie or a form. The names are not yet escaped."""
     value = _prepared(place, value)
     if place.style == "deepObject":
@@ -45,7 +45,7 @@ def pairs(place: Place, value: Any, escape: Escape) -> list[tuple[str, str]]:
     return [(place.name, separator.join(items))]
 
 
-def _prepared(place: Place, value: Any) -> Any:
+def _prepared(place: ArgumentLocation, value: Any) -> Any:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":")) if place.is_json else value
 
 

@@ -6,14 +6,14 @@ import pydantic
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
-from builder.flows.nodes import MOST_ROUNDS, Architecture
+from builder.flows.nodes import MAX_ROUNDS, Architecture
 from builder.functions.schema import ClientFunction
-from builder.gpts.spec import Searching, Spec
-from builder.providers.model_settings import Tuning
+from builder.gpts.spec import SearchSettings, Spec
+from builder.providers.model_settings import ModelSettings
 from builder.providers.models import Model
 
 
-class Given(pydantic.BaseModel):
+class ExportedObject(pydantic.BaseModel):
     @pydantic.model_validator(mode="before")
     @classmethod
     def _without_nulls(cls, value: Any) -> Any:
@@ -22,34 +22,34 @@ class Given(pydantic.BaseModel):
         return {name: field for name, field in value.items() if field is not None}
 
 
-class Ranking(Given):
+class ExportedRanking(ExportedObject):
     score_threshold: float = 0
 
 
-class Search(Given):
-    max_num_results: int = Searching().passages
-    ranking_options: Ranking = Ranking()
+class ExportedFileSearch(ExportedObject):
+    max_num_results: int = SearchSettings().passages
+    ranking_options: ExportedRanking = ExportedRanking()
 
 
-class Definition(Given):
+class ExportedFunction(ExportedObject):
     name: str = ""
     description: str = ""
     parameters: dict[str, Any] = {}
     strict: bool | None = None
 
 
-class Tool(Given):
+class ExportedTool(ExportedObject):
     type: str
-    function: Definition = Definition()
-    file_search: Search = Search()
+    function: ExportedFunction = ExportedFunction()
+    file_search: ExportedFileSearch = ExportedFileSearch()
 
 
-class Resource(Given):
+class ExportedResource(ExportedObject):
     file_ids: list[str] = []
     vector_store_ids: list[str] = []
 
 
-class Assistant(Given, extra="allow"):
+class ExportedAssistant(ExportedObject, extra="allow"):
     id: str = ""
     object: Literal["assistant"] = "assistant"
     created_at: Any = None
@@ -57,8 +57,8 @@ class Assistant(Given, extra="allow"):
     description: str = ""
     instructions: str = ""
     model: str = ""
-    tools: list[Tool] = []
-    tool_resources: dict[str, Resource | None] = {}
+    tools: list[ExportedTool] = []
+    tool_resources: dict[str, ExportedResource | None] = {}
     # The API's first version had these in place of resources.
     file_ids: list[str] = []
     temperature: float = 1
@@ -70,7 +70,7 @@ class Assistant(Given, extra="allow"):
 def read(text: str, has_files: bool) -> tuple[Spec, list[str]]:
     """The spec, and what was left out of it."""
     try:
-        given = Assistant.model_validate_json(text)
+        given = ExportedAssistant.model_validate_json(text)
         if not (given.name or given.instructions or given.model or given.tools):
             raise ValidationError(_("This is not an assistant: it has no name, model or tools."))
         spec = _spec(given)
@@ -81,8 +81,10 @@ def read(text: str, has_files: bool) -> tuple[Spec, list[str]]:
     return spec, _notes(given, spec, has_files)
 
 
-def _spec(given: Assistant) -> Spec:
-    search = next((t.file_search for t in given.tools if t.type == "file_search"), Search())
+def _spec(given: ExportedAssistant) -> Spec:
+    search = next(
+        (t.file_search for t in given.tools if t.type == "file_search"), ExportedFileSearch()
+    )
     shape = given.response_format
     return Spec(
         name=given.name,
@@ -90,18 +92,18 @@ def _spec(given: Assistant) -> Spec:
         instructions=given.instructions,
         model=given.model if Model.objects.filter(label=given.model).exists() else "",
         # Programs written for OpenAI expect many rounds of calls in a run.
-        architecture=Architecture(max_steps=MOST_ROUNDS),
+        architecture=Architecture(max_steps=MAX_ROUNDS),
         tools=["code_interpreter"]
         if any(t.type == "code_interpreter" for t in given.tools)
         else [],
         functions=[
             ClientFunction(**t.function.model_dump()) for t in given.tools if t.type == "function"
         ],
-        searching=Searching(
+        searching=SearchSettings(
             passages=search.max_num_results, least_score=search.ranking_options.score_threshold
         ),
         # OpenAI shows 1 for a setting that nobody chose, and many models refuse to be sent it.
-        tuning=Tuning(
+        tuning=ModelSettings(
             temperature=None if given.temperature == 1 else given.temperature,
             top_p=None if given.top_p == 1 else given.top_p,
             reasoning_effort=given.reasoning_effort,
@@ -110,7 +112,7 @@ def _spec(given: Assistant) -> Spec:
     )
 
 
-def _notes(given: Assistant, spec: Spec, has_files: bool) -> list[str]:
+def _notes(given: ExportedAssistant, spec: Spec, has_files: bool) -> list[str]:
     notes = []
     if given.model != spec.model:
         message = _("The model “%(label)s” is not set up here, so it uses the default one.")

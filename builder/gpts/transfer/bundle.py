@@ -15,8 +15,8 @@ from django.utils.translation import gettext as _
 from builder.lib.unicode_forms import normalize
 
 MANIFEST = "gpt.yaml"
-MOST_BYTES = 4 * 2**30
-MOST_ENTRIES = 25_000
+MAX_BYTES = 4 * 2**30
+MAX_ENTRIES = 25_000
 # What zipfile raises for an archive that it cannot read.
 DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, ValueError)
 
@@ -49,7 +49,7 @@ def member(root: Path, name: str) -> Path:
 
 
 def check_size(entries: int, size: int) -> None:
-    if entries > MOST_ENTRIES or size > MOST_BYTES:
+    if entries > MAX_ENTRIES or size > MAX_BYTES:
         raise ValidationError(_("The archive unpacks to over 4 GB or 25,000 files."))
 
 

@@ -13,7 +13,7 @@ from django.utils.translation import gettext as _
 
 from builder.functions.schema import Function
 from builder.gpts import pictures
-from builder.gpts.spec import MOST_DOCUMENTS, Spec
+from builder.gpts.spec import MAX_DOCUMENTS, Spec
 from builder.gpts.transfer import bundle, manifest, secret_removal
 from builder.knowledge.formats import ENCODINGS
 from builder.knowledge.models import Document
@@ -32,9 +32,9 @@ def export(spec: Spec, owner_id: int, file: IO[bytes]) -> None:
     sources = {paths[d.pk]: d.content.file.name or "" for d in documents}
     if spec.picture:
         sources["picture.webp"], spec.picture = pictures.path(spec.picture), "picture.webp"
-    entries = manifest.Entries()
+    entries = manifest.ManifestEntries()
     for document in documents:
-        if (details := _details(document, paths[document.pk])) != manifest.Details():
+        if (details := _details(document, paths[document.pk])) != manifest.FileDetails():
             entries.file_details[paths[document.pk]] = details
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         bundle.check_size(len(sources), sum(document.content.size for document in documents))
@@ -51,13 +51,13 @@ def export(spec: Spec, owner_id: int, file: IO[bytes]) -> None:
             raise ValidationError(_("One of its files has been deleted. Try again.")) from None
 
 
-def self_contained(spec: Spec, owner_id: int) -> secret_removal.Keyless:
+def self_contained(spec: Spec, owner_id: int) -> secret_removal.ScrubbedGpt:
     """A copy with no typed keys, and its stores and uploads as knowledge."""
     uploads = Document.objects.filter(pk__in=spec.uploads, content__owner=owner_id)
     uploaded = list(uploads.order_by("created_at").values_list("pk", flat=True))
     in_stores = documents_in(spec.stores, [owner_id], spec.searching.only)
     ids = list(dict.fromkeys([*spec.knowledge, *in_stores, *uploaded]))
-    if len(ids) > MOST_DOCUMENTS:
+    if len(ids) > MAX_DOCUMENTS:
         raise ValidationError(_("A GPT holds at most 10,000 files."))
     found = Document.objects.select_related("content").in_bulk(ids)
     marked = set(spec.interpreter_files) & set(spec.knowledge) | set(uploaded)
@@ -85,9 +85,9 @@ def _paths(documents: list[Document]) -> dict[str, str]:
     return paths
 
 
-def _details(document: Document, path: str) -> manifest.Details:
+def _details(document: Document, path: str) -> manifest.FileDetails:
     encoding = document.content.encoding
-    return manifest.Details(
+    return manifest.FileDetails(
         name="" if document.name == PurePath(path).name else document.name,
         encoding=encoding if encoding in ENCODINGS and encoding != "utf-8" else "",
         url=document.url,
@@ -96,7 +96,7 @@ def _details(document: Document, path: str) -> manifest.Details:
 
 def _entry(
     function: Function, number: int, schemas: dict[str, str], archive: zipfile.ZipFile
-) -> manifest.Entry:
+) -> manifest.FunctionEntry:
     if function.kind == "mcp":
         return manifest.McpEntry(
             kind="mcp",

@@ -14,10 +14,10 @@ from builder.functions.openapi import document, stored
 from builder.functions.schema import Function, McpServer, OpenApi
 from builder.gpts import cleanup, pictures, tool_catalog
 from builder.gpts.models import GPT
-from builder.gpts.spec import MOST_ACTIONS, MOST_DOCUMENTS, Spec
+from builder.gpts.spec import MAX_ACTIONS, MAX_DOCUMENTS, Spec
 from builder.gpts.transfer import bundle, manifest, secret_removal
 from builder.knowledge.models import Document
-from builder.knowledge.problems import Unreadable, explain
+from builder.knowledge.problems import UnreadableFile, explain
 from builder.lib import event_loop, outbound
 from builder.lib.credential import Credential
 from builder.lib.ids import new_id
@@ -34,7 +34,7 @@ def import_gpt(
         spec, entries = manifest.read(bundle.member(root, bundle.MANIFEST), changes)
         marked = dict.fromkeys(bundle.member(root, name) for name in spec.interpreter_files)
         files = dict.fromkeys(bundle.member(root, name) for name in spec.knowledge) | marked
-        if len(files) > MOST_DOCUMENTS:
+        if len(files) > MAX_DOCUMENTS:
             raise ValidationError(_("A GPT holds at most 10,000 files."))
         details = {bundle.member(root, name): d for name, d in entries.file_details.items()}
         picture = bundle.member(root, spec.picture) if spec.picture else None
@@ -45,7 +45,7 @@ def import_gpt(
         with all_or_nothing(spec):
             for entry in entries.functions:
                 spec.functions.append(_function(entry, root, owner, notes))
-            if spec.action_count > MOST_ACTIONS:
+            if spec.action_count > MAX_ACTIONS:
                 raise ValidationError(_("A GPT holds at most 2,000 operations."))
             if (faults := spec.faults()) and not unfinished:
                 raise ValidationError([f"gpt.yaml: {fault}" for fault in faults])
@@ -53,7 +53,7 @@ def import_gpt(
                 with picture.open("rb") as opened:
                     spec.picture = pictures.store(opened)
             for file in files:
-                about = details.get(file, manifest.Details())
+                about = details.get(file, manifest.FileDetails())
                 with file.open("rb") as opened:
                     name = about.name or file.name
                     pk = add_file(owner, name, File(opened), about.encoding, about.url).pk
@@ -78,7 +78,7 @@ def add_file(
 ) -> Document:
     try:
         return Document.objects.add(owner, name, file, encoding, url)
-    except Unreadable as error:
+    except UnreadableFile as error:
         raise ValidationError(f"{name}: {explain(error.problem, error.detail)}") from None
 
 
@@ -105,7 +105,7 @@ def still_needed(gpt: GPT) -> list[str]:
     return notes
 
 
-def _function(entry: manifest.Entry, root: Path, owner: User, notes: list[str]) -> Function:
+def _function(entry: manifest.FunctionEntry, root: Path, owner: User, notes: list[str]) -> Function:
     # A file must not be able to name a secret, or a sign-in, that its importer has stored.
     auth = entry.auth.model_copy(update={"secret": ""})
     if not isinstance(entry, manifest.OpenApiEntry | manifest.McpEntry):
@@ -117,7 +117,7 @@ def _function(entry: manifest.Entry, root: Path, owner: User, notes: list[str]) 
 
 def _openapi(entry: manifest.OpenApiEntry, root: Path, notes: list[str]) -> OpenApi:
     with bundle.member(root, entry.document).open("rb") as file:
-        data = file.read(document.MOST_BYTES + 1)
+        data = file.read(document.MAX_BYTES + 1)
     try:
         source = document.text_of(data)
         read = document.read(source, entry.base_url, entry.source_url)
@@ -147,7 +147,7 @@ def _mcp(entry: manifest.McpEntry, owner: User, notes: list[str]) -> McpServer:
     allowed = PrivateHost.objects.open_to(owner.pk)
     try:
         tools = event_loop.submit(mcp.list_tools(entry.url, Credential(), allowed)).result()
-    except outbound.Failure as error:
+    except outbound.RequestFailed as error:
         raise ValidationError(f"{entry.url}: {error}") from None
     for tool in tools:
         tool.asks &= entry.confirm

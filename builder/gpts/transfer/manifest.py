@@ -18,12 +18,12 @@ from builder.functions.schema import (
     Url,
     by_kind,
 )
-from builder.gpts.spec import MOST_FUNCTIONS, Spec
+from builder.gpts.spec import MAX_FUNCTIONS, Spec
 from builder.knowledge.formats import ENCODINGS
 from builder.lib import safe_yaml, text
 
 FORMAT = 1
-MOST_BYTES = 4 * 2**20
+MAX_BYTES = 4 * 2**20
 
 
 class OpenApiEntry(pydantic.BaseModel, extra="forbid"):
@@ -52,7 +52,7 @@ class McpEntry(pydantic.BaseModel, extra="forbid"):
     auth: Auth = Auth()
 
 
-Entry = Annotated[
+FunctionEntry = Annotated[
     Annotated[HttpFunction, pydantic.Tag("http")]
     | Annotated[PythonFunction, pydantic.Tag("python")]
     | Annotated[GptFunction, pydantic.Tag("gpt")]
@@ -63,7 +63,7 @@ Entry = Annotated[
 ]
 
 
-class Details(pydantic.BaseModel, extra="forbid"):
+class FileDetails(pydantic.BaseModel, extra="forbid"):
     """What a file's path and bytes do not say."""
 
     name: str = ""
@@ -78,14 +78,14 @@ class Details(pydantic.BaseModel, extra="forbid"):
         return encoding
 
 
-class Entries(pydantic.BaseModel):
+class ManifestEntries(pydantic.BaseModel):
     """The fields that a spec has in another form, or not at all."""
 
-    functions: list[Entry] = pydantic.Field([], max_length=MOST_FUNCTIONS)
-    file_details: dict[str, Details] = {}
+    functions: list[FunctionEntry] = pydantic.Field([], max_length=MAX_FUNCTIONS)
+    file_details: dict[str, FileDetails] = {}
 
 
-def write(spec: Spec, entries: Entries) -> bytes:
+def write(spec: Spec, entries: ManifestEntries) -> bytes:
     fields = {"format": FORMAT, **spec.model_dump(exclude_defaults=True, exclude={"functions"})}
     private: Any = {"id": True, "untrusted": True, "auth": {"secret"}}
     if entries.functions:
@@ -99,7 +99,7 @@ def write(spec: Spec, entries: Entries) -> bytes:
     return data
 
 
-def read(path: Path, changes: Path | None = None) -> tuple[Spec, Entries]:
+def read(path: Path, changes: Path | None = None) -> tuple[Spec, ManifestEntries]:
     given = _load(path) | (_load(changes) if changes else {})
     fields = {key: value for key, value in given.items() if value is not None}
     if str(fields.pop("format", "")) != str(FORMAT):
@@ -107,7 +107,9 @@ def read(path: Path, changes: Path | None = None) -> tuple[Spec, Entries]:
     if not fields.get("name"):
         raise ValidationError(_("gpt.yaml must give a name."))
     try:
-        entries = Entries(**{key: fields.pop(key) for key in Entries.model_fields if key in fields})
+        entries = ManifestEntries(
+            **{key: fields.pop(key) for key in ManifestEntries.model_fields if key in fields}
+        )
         spec = Spec.model_validate(fields)
     except pydantic.ValidationError as error:
         raise ValidationError([_explained(fault) for fault in error.errors()[:20]]) from None
@@ -124,7 +126,7 @@ def _explained(fault: Any) -> str:
 
 
 def _check_size(size: int) -> None:
-    if size > MOST_BYTES:
+    if size > MAX_BYTES:
         raise ValidationError(_("gpt.yaml is over the limit of 4 MB."))
 
 

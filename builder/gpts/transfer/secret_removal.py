@@ -16,16 +16,16 @@ from builder.functions.scrubber import Scrubber
 from builder.gpts.diff import LABELS
 from builder.gpts.spec import Spec
 from builder.knowledge.models import Document
-from builder.lib.redaction import LEFT_OUT
+from builder.lib.redaction import KEY_LEFT_OUT
 
 # The fields of a spec in which a builder writes freely.
 PROSE = ("description", "instructions", "starters", "architecture", "checks")
 ADDRESSES = ("url", "base_url", "source_url", "authorization_url", "token_url")
-NAMED_MARK = re.compile(rf"[?&#;]([^=&#?;]+)={LEFT_OUT}")
+NAMED_MARK = re.compile(rf"[?&#;]([^=&#?;]+)={KEY_LEFT_OUT}")
 
 
 @dataclass(frozen=True)
-class Keyless:
+class ScrubbedGpt:
     """A GPT to be copied."""
 
     spec: Spec
@@ -35,7 +35,7 @@ class Keyless:
     schemas: dict[str, str]
 
 
-def without_keys(spec: Spec, documents: list[Document]) -> Keyless:
+def without_keys(spec: Spec, documents: list[Document]) -> ScrubbedGpt:
     scrubber = Scrubber()
     try:
         for file in documents:
@@ -53,24 +53,24 @@ def without_keys(spec: Spec, documents: list[Document]) -> Keyless:
     for file in documents:
         # A page with no title is named after its address.
         file.name = scrubber.text(file.name) if file.url else file.name
-    return Keyless(copy, documents, schemas)
+    return ScrubbedGpt(copy, documents, schemas)
 
 
 def missing(spec: Spec) -> list[str]:
     """What to enter in the place of each key that a spec came without."""
     notes = [note for function in spec.functions for note in missing_from(function)]
     fields = spec.model_dump(include=set(PROSE))
-    if places := [str(LABELS[name]) for name in PROSE if LEFT_OUT in str(fields[name])]:
+    if places := [str(LABELS[name]) for name in PROSE if KEY_LEFT_OUT in str(fields[name])]:
         message = _("A key was left out of: %(places)s. Replace %(mark)s there.")
-        notes.append(message % {"places": ", ".join(places), "mark": LEFT_OUT})
+        notes.append(message % {"places": ", ".join(places), "mark": KEY_LEFT_OUT})
     return notes
 
 
 def missing_from(function: Function) -> list[str]:
     """What to enter in the place of each key that a function came without."""
-    if LEFT_OUT not in function.model_dump_json():
+    if KEY_LEFT_OUT not in function.model_dump_json():
         return []
-    notes, names = [], {"name": function.name, "mark": LEFT_OUT}
+    notes, names = [], {"name": function.name, "mark": KEY_LEFT_OUT}
     if places := list(dict.fromkeys(_places(function))):
         message = _("Enter the secret for %(name)s in the editor. Replace %(mark)s in %(places)s.")
         notes.append(message % (names | {"places": ", ".join(places)}))
@@ -78,7 +78,8 @@ def missing_from(function: Function) -> list[str]:
         name
         for item in function.items
         for name, schema in item.parameters.get("properties", {}).items()
-        if isinstance(schema, dict) and LEFT_OUT in str(schema | {"description": "", "example": ""})
+        if isinstance(schema, dict)
+        and KEY_LEFT_OUT in str(schema | {"description": "", "example": ""})
     ]
     if parameters and not function.auth.secret:
         message = _(
@@ -100,14 +101,14 @@ def _places(function: Function) -> Iterator[str]:
         for name in map(unquote, NAMED_MARK.findall(url)):
             if (auth.kind, entered) != ("query", name):
                 yield _("the address's parameter “%(name)s”") % {"name": name}
-        if LEFT_OUT in NAMED_MARK.sub("", url):
+        if KEY_LEFT_OUT in NAMED_MARK.sub("", url):
             yield _("the address's path")
-    if LEFT_OUT in auth.authorization_url + auth.token_url:
+    if KEY_LEFT_OUT in auth.authorization_url + auth.token_url:
         yield _("the addresses for OAuth")
     for name, value in getattr(function, "headers", {}).items():
-        if LEFT_OUT in value and name.lower() != entered.lower():
+        if KEY_LEFT_OUT in value and name.lower() != entered.lower():
             yield _("the header “%(name)s”") % {"name": name}
-    if LEFT_OUT in getattr(function, "code", ""):
+    if KEY_LEFT_OUT in getattr(function, "code", ""):
         yield _("its code")
 
 

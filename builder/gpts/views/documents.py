@@ -5,7 +5,7 @@ from django.shortcuts import get_object_or_404, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from builder.accounts.requests import UserRequest, refusal
+from builder.accounts.requests import UserRequest, error_response
 from builder.gpts import cleanup, editions
 from builder.gpts.models import GPT
 from builder.gpts.views.access import editable
@@ -22,7 +22,7 @@ def extracted(request: UserRequest, pk: str) -> HttpResponse:
     content = document.content
     if request.method == "POST":
         if (encoding := request.POST.get("encoding", "")) not in ("", *formats.ENCODINGS):
-            return refusal(_("Choose one of the encodings in the list."))
+            return error_response(_("Choose one of the encodings in the list."))
         content.read_again(encoding)
         jobs.send(read_files)
     asked = request.GET.get("page", "")

@@ -8,10 +8,10 @@ from django.shortcuts import render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from builder.accounts.requests import UserRequest, refusal
+from builder.accounts.requests import UserRequest, error_response
 from builder.flows import labels
 from builder.gpts import cleanup, pictures, tool_catalog
-from builder.gpts.forms import DraftForm, Stale
+from builder.gpts.forms import DraftForm, StaleDraft
 from builder.gpts.views import knowledge, links
 from builder.gpts.views.access import editable
 from builder.knowledge import formats
@@ -47,14 +47,14 @@ def save(request: UserRequest, pk: str) -> HttpResponse:
                 return render(request, "gpts/saved.html", context | {"gate": True})
             gpt.publish()
             return render(request, "gpts/saved.html", links.sharing(request, gpt) | {"share": True})
-    except Stale:
+    except StaleDraft:
         problem = _(
             "This GPT was changed in another tab, so nothing typed here is being saved. "
             "Copy what you want to keep, then reload."
         )
         return render(request, "gpts/unsaved.html", context | {"problem": problem})
     except ValidationError as error:
-        return refusal(error.messages[0])
+        return error_response(error.messages[0])
     return render(request, "gpts/saved.html", context)
 
 
@@ -66,7 +66,7 @@ def set_picture(request: UserRequest, pk: str) -> HttpResponse:
     try:
         name = pictures.store(upload) if upload else ""
     except ValidationError as error:
-        return refusal(error.messages[0])
+        return error_response(error.messages[0])
     with gpt.editing() as spec:
         before, spec.picture = spec.picture, name
     cleanup.release(gpt, [before])

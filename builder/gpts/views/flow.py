@@ -9,10 +9,10 @@ from django.shortcuts import render
 from django.utils.translation import gettext as _
 from django_htmx.http import reswap, trigger_client_event
 
-from builder.accounts.requests import UserRequest, refusal
+from builder.accounts.requests import UserRequest, error_response
 from builder.flows import diagram, forms, labels, rules
-from builder.flows.graph import Graph
-from builder.flows.nodes import MOST_STEPS, QUESTION, Step
+from builder.flows.graph import FlowGraph
+from builder.flows.nodes import MAX_STEPS, QUESTION, FlowNode
 from builder.gpts.models import GPT
 from builder.gpts.spec import Spec
 from builder.gpts.views.access import editable
@@ -26,17 +26,19 @@ def edit(request: UserRequest, pk: str) -> HttpResponse:
     try:
         steps = forms.read(request.POST) if request.method == "POST" else gpt.spec.flow()
     except pydantic.ValidationError as error:
-        return refusal(f"{error.errors()[0]['loc'][-1]}: {error.errors()[0]['msg']}")
+        return error_response(f"{error.errors()[0]['loc'][-1]}: {error.errors()[0]['msg']}")
     forms.change(steps, button)
-    if len(steps) > MOST_STEPS:
-        return refusal(_("A flow that is edited has at most 200 steps. Tick fewer operations."))
+    if len(steps) > MAX_STEPS:
+        return error_response(
+            _("A flow that is edited has at most 200 steps. Tick fewer operations.")
+        )
     if button not in ("save", "reset"):
         return _dialog(request, gpt, steps, [])
     with gpt.editing() as spec:
         steps = steps if button == "save" else []
         faults = rules.faults(spec.architecture.kind, steps, spec.callables(has_files=True))
         if request.POST.get("fingerprint") != _fingerprint(spec):
-            return refusal(_("The architecture was changed in another tab. Open it again."))
+            return error_response(_("The architecture was changed in another tab. Open it again."))
         if faults:
             return _dialog(request, gpt, steps, faults)
         spec.architecture.steps = steps
@@ -50,13 +52,15 @@ def _fingerprint(spec: Spec) -> str:
     ).hexdigest()
 
 
-def _fails_to(call: Step, step: Step) -> bool:
+def _fails_to(call: FlowNode, step: FlowNode) -> bool:
     return call.kind == "call" and call.on_failure == step.name
 
 
-def _dialog(request: UserRequest, gpt: GPT, steps: list[Step], faults: list[str]) -> HttpResponse:
+def _dialog(
+    request: UserRequest, gpt: GPT, steps: list[FlowNode], faults: list[str]
+) -> HttpResponse:
     tools = gpt.spec.callables()
-    graph = Graph(steps) if steps else None
+    graph = FlowGraph(steps) if steps else None
     after = {step.name: graph.after(step.name) if graph else set() for step in steps}
     rows: list[dict[str, Any]] = []
     for number, step in enumerate(steps):

@@ -23,7 +23,7 @@ from builder.functions.schema import Function
 from builder.gpts import cleanup
 from builder.gpts.forms import GptFunctionForm
 from builder.gpts.models import GPT
-from builder.gpts.spec import MOST_ACTIONS, MOST_FUNCTIONS
+from builder.gpts.spec import MAX_ACTIONS, MAX_FUNCTIONS
 from builder.gpts.views.access import editable
 from builder.lib import event_loop
 
@@ -79,7 +79,7 @@ def _save(request: UserRequest, gpt: GPT, form: FunctionForm) -> HttpResponse:
             spec.functions[spec.functions.index(before)] = function
         else:
             spec.functions.append(function)
-        if len(spec.functions) > MOST_FUNCTIONS or spec.action_count > MOST_ACTIONS:
+        if len(spec.functions) > MAX_FUNCTIONS or spec.action_count > MAX_ACTIONS:
             raise ValidationError(
                 _("A GPT holds at most 500 functions, with 2,000 operations in all.")
             )

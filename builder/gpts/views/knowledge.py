@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 from django_htmx.http import trigger_client_event
 
-from builder.accounts.requests import UserRequest, refusal
+from builder.accounts.requests import UserRequest, error_response
 from builder.gpts import editions
 from builder.gpts.models import GPT
 from builder.gpts.views.access import editable
@@ -20,7 +20,7 @@ from builder.knowledge import identity, web
 from builder.knowledge.embedding import vectors
 from builder.knowledge.forms import PastedTextForm, WebPageForm
 from builder.knowledge.models import Content, Document
-from builder.knowledge.problems import Unreadable, explain
+from builder.knowledge.problems import UnreadableFile, explain
 from builder.knowledge.search import search
 from builder.knowledge.tasks import read_files
 from builder.lib import jobs, outbound, text
@@ -63,11 +63,11 @@ def files(request: UserRequest, pk: str) -> HttpResponse:
 def upload(request: UserRequest, pk: str) -> HttpResponse:
     gpt = editable(request, pk)
     if not (file := request.FILES.get("file")):
-        return refusal(_("Choose a file."))
+        return error_response(_("Choose a file."))
     try:
         document = Document.objects.add(gpt.owner, file.name or "", file)
-    except Unreadable as error:
-        return refusal(explain(error.problem, error.detail))
+    except UnreadableFile as error:
+        return error_response(explain(error.problem, error.detail))
     return _attach(gpt, document, replace="beside" not in request.POST)
 
 
@@ -77,10 +77,10 @@ def web_page(request: UserRequest, pk: str) -> HttpResponse:
         return _dialog(request, form, _("Add a web page"))
     try:
         return _attach(gpt, web.add(gpt.owner, form.cleaned_data["url"], request.user))
-    except outbound.Failure as error:
-        return refusal(str(error))
-    except Unreadable as error:
-        return refusal(explain(error.problem, error.detail))
+    except outbound.RequestFailed as error:
+        return error_response(str(error))
+    except UnreadableFile as error:
+        return error_response(explain(error.problem, error.detail))
 
 
 def pasted_text(request: UserRequest, pk: str) -> HttpResponse:
@@ -103,7 +103,7 @@ def keep_both(request: UserRequest, pk: str, document: str) -> HttpResponse:
     try:
         editions.keep_both(editable(request, pk), document)
     except ValidationError as error:
-        return trigger_client_event(refusal(error.messages[0], 409), "indexing")
+        return trigger_client_event(error_response(error.messages[0], 409), "indexing")
     return HttpResponse(status=204, headers=CHANGED)
 
 
@@ -133,7 +133,7 @@ def _attach(gpt: GPT, document: Document, replace: bool = True) -> HttpResponse:
     try:
         editions.add(gpt, document, replace)
     except ValidationError as error:
-        return refusal(error.messages[0])
+        return error_response(error.messages[0])
     finally:
         jobs.send(read_files)
     response = HttpResponse(status=204, headers=CHANGED)

@@ -11,7 +11,7 @@ from django.views.decorators.http import require_POST
 
 from builder.accounts import site_url
 from builder.accounts.models import User
-from builder.accounts.requests import UserRequest, refusal
+from builder.accounts.requests import UserRequest, error_response
 from builder.gpts.forms import LimitsForm
 from builder.gpts.models import GPT
 from builder.gpts.views.access import owned
@@ -36,7 +36,7 @@ def share(request: UserRequest, pk: str) -> HttpResponse:
     gpt = owned(request, pk)
     if request.method == "POST":
         if not gpt.published:
-            return refusal(_("Publish your GPT first."))
+            return error_response(_("Publish your GPT first."))
         gpt.links.create()
     return render(request, "gpts/share.html", sharing(request, gpt))
 
@@ -47,7 +47,7 @@ def set_limits(request: UserRequest, pk: str, link: int) -> HttpResponse:
     form = LimitsForm(request.POST, instance=get_object_or_404(links))
     for field in form:
         if field.errors:
-            return refusal(f"{field.label}: {field.errors[0]}")
+            return error_response(f"{field.label}: {field.errors[0]}")
     # Saving the whole row could undo a revocation made meanwhile.
     links.update(**form.cleaned_data)
     return HttpResponse(_("Saved"))
@@ -70,7 +70,7 @@ def set_people(request: UserRequest, pk: str) -> HttpResponse:
     elif not (
         user := User.objects.filter(username__iexact=request.POST["username"].strip()).first()
     ):
-        return refusal(_("Nobody has that username. An admin can invite them."))
+        return error_response(_("Nobody has that username. An admin can invite them."))
     elif role and user != gpt.owner:
         gpt.shares.update_or_create(user=user, defaults={"can_edit": role == "edit"})
     else:

@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
 from django_htmx.http import HttpResponseClientRedirect
 
-from builder.accounts.requests import UserRequest, refusal
+from builder.accounts.requests import UserRequest, error_response
 from builder.gpts.models import GPT
 from builder.gpts.transfer import duplicator, exporter, importer
 from builder.gpts.transfer.forms import FORMS
@@ -27,14 +27,14 @@ def bring(request: UserRequest) -> HttpResponse:
         sources = [(form(), title) for form, title in FORMS.values()]
         return render(request, "gpts/bring.html", {"sources": sources})
     if (source := request.POST.get("source", "")) not in FORMS:
-        return refusal(_("Reload the page, and try again."))
+        return error_response(_("Reload the page, and try again."))
     form = FORMS[source][0](request.POST, request.FILES)
     if not form.is_valid():
-        return refusal(" ".join(form.problems()))
+        return error_response(" ".join(form.problems()))
     try:
         return _to_editor(request, *form.bring(request.user))
     except ValidationError as error:
-        return refusal(" ".join(error.messages))
+        return error_response(" ".join(error.messages))
 
 
 @require_safe
@@ -45,7 +45,7 @@ def export(request: UserRequest, pk: str) -> HttpResponseBase:
         try:
             exporter.export(gpt.spec, gpt.owner_id, file)
         except ValidationError as error:
-            return refusal(error.messages[0])
+            return error_response(error.messages[0])
         # The response closes it.
         stack.pop_all()
     file.seek(0)
@@ -58,7 +58,7 @@ def duplicate(request: UserRequest, pk: str) -> HttpResponse:
     try:
         copy = duplicator.duplicate(editable(request, pk), request.user)
     except ValidationError as error:
-        return refusal(error.messages[0])
+        return error_response(error.messages[0])
     return _to_editor(request, copy, importer.still_needed(copy))
 
 

@@ -20,7 +20,7 @@ from django.utils.translation import gettext as _
 from builder.accounts.models import digest
 from builder.knowledge.models import Index
 from builder.lib import event_loop
-from builder.lib.child_process import Child, Message
+from builder.lib.child_process import ChildMessage, ChildProcess
 from builder.providers import client
 from builder.providers.errors import ModelError
 
@@ -58,7 +58,7 @@ def _load(folder: Path) -> "Encoder":
     return Encoder(folder)
 
 
-class BuiltIn:
+class BuiltInEmbedder:
     space = digest(REPO)
     batch = 128
 
@@ -69,10 +69,10 @@ class BuiltIn:
     def start(self, texts: list[str]) -> list[Future[list[Vector]]]:
         return [_pool.submit(lambda text: [self.query(text)], text) for text in texts]
 
-    def fetch(self) -> Generator[Message]:
+    def fetch(self) -> Generator[ChildMessage]:
         """Downloads it, and tells how that is going."""
         order = {"repo": REPO, "files": FILES, "target": str(self.folder)}
-        with closing(Child("builder.providers.builtin.fetch", order)) as child:
+        with closing(ChildProcess("builder.providers.builtin.fetch", order)) as child:
             yield from child
 
     def _fetch_meanwhile(self) -> None:
@@ -101,7 +101,7 @@ class BuiltIn:
 
 
 @dataclass(frozen=True)
-class Server:
+class ServerEmbedder:
     endpoint: client.Endpoint
     model: str
     batch = 4 * TEXTS_A_REQUEST
@@ -125,9 +125,9 @@ class Server:
             raise ModelError(_("The model server took too long to answer.")) from None
 
 
-def chosen(index: Index) -> BuiltIn | Server | None:
+def chosen(index: Index) -> BuiltInEmbedder | ServerEmbedder | None:
     if index.source != Index.Source.SERVER:
-        return BuiltIn() if index.source == Index.Source.BUILT_IN else None
+        return BuiltInEmbedder() if index.source == Index.Source.BUILT_IN else None
     if not index.connection:
         raise ModelError(_("Its connection was removed. Choose another in Settings → Search."))
-    return Server(index.connection.endpoint(), index.model)
+    return ServerEmbedder(index.connection.endpoint(), index.model)

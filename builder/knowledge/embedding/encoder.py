@@ -31,7 +31,7 @@ class Encoder:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         self._session = onnxruntime.InferenceSession(
-            Graph(config, weights).build(), options, providers=["CPUExecutionProvider"]
+            OnnxGraph(config, weights).build(), options, providers=["CPUExecutionProvider"]
         )
 
     def encode(self, text: str) -> NDArray[np.float32]:
@@ -43,7 +43,7 @@ class Encoder:
         return vector
 
 
-class Graph:
+class OnnxGraph:
     """From the summed embeddings of the tokens to the last layer's output for the first one."""
 
     def __init__(self, config: dict[str, Any], weights: dict[str, NDArray[np.float32]]) -> None:

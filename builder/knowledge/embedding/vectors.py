@@ -16,13 +16,13 @@ from numpy.typing import NDArray
 from builder.knowledge.embedding import embedders
 from builder.knowledge.models import WITHOUT_VECTORS, Content, Document, Index, Passage, Vectors
 from builder.lib import database
-from builder.lib.jobs import Superseded
+from builder.lib.jobs import JobLost
 from builder.providers.errors import ModelError
 
 logger = logging.getLogger(__name__)
 
 
-class Unavailable(Exception):
+class EmbedderUnavailable(Exception):
     """Its arguments are a problem and its detail."""
 
 
@@ -52,7 +52,7 @@ def is_due() -> bool:
     """Whether a worker should call `make`. It queues the job if there is something to do."""
     index = Index.get()
     if not index.pending and _has_work(index):
-        with suppress(Superseded):
+        with suppress(JobLost):
             index.again()
     return Index.due().exists()
 
@@ -61,14 +61,14 @@ def make(contents: QuerySet[Content] | None = None) -> None:
     index = Index.get()
     if not index.claim():
         return
-    with suppress(Superseded):
+    with suppress(JobLost):
         try:
             _work(index, Content.objects.all() if contents is None else contents)
-        except Unavailable as error:
+        except EmbedderUnavailable as error:
             _postpone(index, *error.args)
         except ModelError as error:
             _postpone(index, "model", str(error))
-        except (Superseded, *database.OUTAGES):
+        except (JobLost, *database.OUTAGES):
             raise
         except Exception:
             logger.exception("Making vectors failed")
@@ -79,7 +79,7 @@ def finish(documents: QuerySet[Document]) -> str:
     """Makes their vectors here and now, or waits for the worker that does. Says why not, if not."""
     contents = Content.objects.filter(pk__in=documents.values("content"))
     if (index := Index.get()).failed:
-        with suppress(Superseded):
+        with suppress(JobLost):
             index.again()
     while index.source != Index.Source.NONE and contents.filter(WITHOUT_VECTORS).exists():
         if (index := Index.get()).failed:
@@ -107,10 +107,10 @@ def _has_work(index: Index) -> bool:
     return index.space not in ("", source.space) or Content.objects.filter(WITHOUT_VECTORS).exists()
 
 
-def _lacks_model(source: object) -> TypeGuard[embedders.BuiltIn]:
+def _lacks_model(source: object) -> TypeGuard[embedders.BuiltInEmbedder]:
     """Searches need it too, and a backup brings the vectors without it."""
     return (
-        isinstance(source, embedders.BuiltIn)
+        isinstance(source, embedders.BuiltInEmbedder)
         and not source.folder.exists()
         and Passage.objects.exists()
     )
@@ -161,7 +161,7 @@ def _collect(index: Index, calls: list[Future[list[embedders.Vector]]]) -> NDArr
         for call in calls:
             call.cancel()
     if len({len(row) for row in rows}) > 1:
-        raise Unavailable("size", "")
+        raise EmbedderUnavailable("size", "")
     vectors = np.array(rows, np.float32, ndmin=2)
     largest = np.abs(vectors).max(axis=1, keepdims=True, initial=1e-30)
     return np.asarray(np.round(vectors * (127 / largest)), np.int8)
@@ -183,24 +183,24 @@ def _store(index: Index, batch: list[tuple[Content, range]], vectors: dict[int, 
             counts.setdefault(content.vector_count + len(ids), []).append(content.pk)
     # A server can put another model behind the same name.
     if len({len(v.data) // v.count for v in [*Vectors.objects.all()[:1], *blocks[:1]]}) > 1:
-        raise Unavailable("size", "")
+        raise EmbedderUnavailable("size", "")
     Vectors.objects.bulk_create(blocks)
     for count, pks in counts.items():
         Content.objects.filter(pk__in=pks).update(vector_count=count)
     Index.changed()
 
 
-def _download(index: Index, source: embedders.BuiltIn) -> None:
+def _download(index: Index, source: embedders.BuiltInEmbedder) -> None:
     index.report(downloading=True, percent=0)
     percent = 0
     with closing(source.fetch()) as messages:
         for message in messages:
             if "problem" in message:
-                raise Unavailable(message["problem"], f"({message['detail']})")
+                raise EmbedderUnavailable(message["problem"], f"({message['detail']})")
             percent = message.get("percent", percent)
             index.keep_alive(percent)
     if not source.folder.exists():
-        raise Unavailable("crashed", "")
+        raise EmbedderUnavailable("crashed", "")
     index.report(downloading=False)
 
 

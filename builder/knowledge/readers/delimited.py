@@ -8,16 +8,16 @@ from itertools import islice
 
 from builder.knowledge import tables
 from builder.knowledge.formats import MAX_BYTES
-from builder.knowledge.parts import File, Part
+from builder.knowledge.parts import DocumentPart, File
 from builder.knowledge.readers.plain import decode
-from builder.knowledge.table_detection import Row
+from builder.knowledge.table_detection import TableRow
 
 SEPARATORS = "\t;,|，"
 # One that is neither in a sentence nor in a number.
 BARE_COMMA = re.compile(r"(?<!\d),(?! )|,(?![ \d])")
 
 
-def read(file: File) -> Iterator[Part]:
+def read(file: File) -> Iterator[DocumentPart]:
     text = decode(file)
     lines = text.count("\n") + 1
     for part in tables.sheet(rows(text)):
@@ -25,14 +25,14 @@ def read(file: File) -> Iterator[Part]:
         yield part
 
 
-def rows(text: str) -> Iterator[Row]:
+def rows(text: str) -> Iterator[TableRow]:
     csv.field_size_limit(MAX_BYTES)
     text = text.replace("\0", "")
     # Excel's way to name the separator.
     if named := re.match(r'(?i)"?sep=(.)"?.*\n', text):
         text = text[named.end() :]
     separator = named[1] if named else max(SEPARATORS, key=lambda s: _fit(text[:200_000], s))
-    return (Row(n, cells) for n, cells in enumerate(_rows(io.StringIO(text), separator), 1))
+    return (TableRow(n, cells) for n, cells in enumerate(_rows(io.StringIO(text), separator), 1))
 
 
 def _fit(sample: str, separator: str) -> tuple[int, bool, int]:

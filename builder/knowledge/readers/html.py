@@ -6,7 +6,7 @@ from urllib.parse import urljoin
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from builder.knowledge import table_detection, tables
-from builder.knowledge.parts import File, Part
+from builder.knowledge.parts import DocumentPart, File
 from builder.knowledge.readers import superscripts
 from builder.knowledge.readers.markdown import sections
 from builder.knowledge.readers.plain import decode
@@ -20,15 +20,15 @@ HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 UNSEEN_TAGS, BLOCK_TAGS = set(UNSEEN.split()), set(BLOCKS.split())
 HIDING = re.compile(r"(?i)(?:^|;)\s*(?:display\s*:\s*none|visibility\s*:\s*hidden)")
 # A cell with a heading and more text than this is a part of the page's layout.
-LONGEST_TITLED_CELL = 200
-MOST_COLUMNS = 1000
-MOST_LINKS = 1000
+MAX_TITLED_CELL_LENGTH = 200
+MAX_COLUMNS = 1000
+MAX_LINKS = 1000
 
 
-def read(file: File) -> Iterator[Part]:
+def read(file: File) -> Iterator[DocumentPart]:
     page = LexborHTMLParser(decode(file))
     base = (node.attributes["href"] or "") if (node := page.css_first("base[href]")) else ""
-    for link in [*page.css("main a[href], article a[href]"), *page.css("a[href]")][:MOST_LINKS]:
+    for link in [*page.css("main a[href], article a[href]"), *page.css("a[href]")][:MAX_LINKS]:
         with suppress(ValueError):
             address = urljoin(base, (link.attributes["href"] or "").strip())
             file.links.setdefault(address, " ".join(link.text().split())[:80])
@@ -107,7 +107,7 @@ def _holds_data(table: LexborNode) -> bool:
     if not titled:
         return True
     wide_rows = sum(len(row.css("td, th")) > 1 for row in table.css("tr"))
-    return wide_rows > 1 and all(len(_cell(cell)) <= LONGEST_TITLED_CELL for cell in titled)
+    return wide_rows > 1 and all(len(_cell(cell)) <= MAX_TITLED_CELL_LENGTH for cell in titled)
 
 
 def _cell(cell: LexborNode) -> str:
@@ -147,4 +147,4 @@ def _table(table: LexborNode) -> str:
 
 def _span(cell: LexborNode, name: str) -> int:
     digits = re.match(r"\s*([0-9]{1,6})", cell.attributes.get(name) or "")
-    return min(max(int(digits[1]), 1), MOST_COLUMNS) if digits else 1
+    return min(max(int(digits[1]), 1), MAX_COLUMNS) if digits else 1

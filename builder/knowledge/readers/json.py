@@ -1,10 +1,10 @@
 from collections.abc import Iterator
 
-from builder.knowledge.parts import File, Part
+from builder.knowledge.parts import DocumentPart, File
 from builder.knowledge.readers import plain
 from builder.lib.text import unescape_json
 
 
-def read(file: File) -> Iterator[Part]:
+def read(file: File) -> Iterator[DocumentPart]:
     """Read as text, so that comments and slips in it do no harm, and no number is rounded."""
     return plain.parts(unescape_json(plain.decode(file), ascii_too=True))

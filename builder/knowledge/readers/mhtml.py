@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from selectolax.lexbor import LexborHTMLParser
 
 import builder.lib.text
-from builder.knowledge.parts import File, Part
-from builder.knowledge.problems import Unreadable
+from builder.knowledge.parts import DocumentPart, File
+from builder.knowledge.problems import UnreadableFile
 from builder.knowledge.readers import html
 from builder.knowledge.readers.markdown import sections
 
 
-def read(file: File) -> Iterator[Part]:
+def read(file: File) -> Iterator[DocumentPart]:
     pages = []
     for part in email.message_from_bytes(file.path.read_bytes()).walk():
         data = part.get_payload(decode=True)
@@ -24,6 +24,6 @@ def read(file: File) -> Iterator[Part]:
                     data, file.encoding or ("utf-8" if is_utf8 else "")
                 )
             except ValueError:
-                raise Unreadable("encoding") from None
+                raise UnreadableFile("encoding") from None
             pages.append(html.text_of(LexborHTMLParser(page)))
     return sections("\n\n".join(pages))

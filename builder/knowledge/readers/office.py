@@ -8,20 +8,20 @@ import anydoc
 from PIL import Image
 
 from builder.knowledge import ocr, table_detection, tables
-from builder.knowledge.parts import File, Part
-from builder.knowledge.problems import Unreadable
+from builder.knowledge.parts import DocumentPart, File
+from builder.knowledge.problems import UnreadableFile
 from builder.knowledge.readers import package, superscripts
 from builder.knowledge.readers.markdown import sections
 
 SMALLEST_PICTURE = 100
 
 
-def read(file: File) -> Iterator[Part]:
+def read(file: File) -> Iterator[DocumentPart]:
     data = package.prepared(file.path.read_bytes())
     document = parse(data, anydoc.format_from_extension(file.suffix))
-    writer = Writer(document)
+    writer = MarkdownWriter(document)
     if margins := package.margins(data):
-        yield Part(margins, done=0)
+        yield DocumentPart(margins, done=0)
     yield from sections(writer.write(document.blocks))
     yield from writer.scans()
 
@@ -30,12 +30,12 @@ def parse(data: bytes, named: anydoc.Format | None) -> anydoc.Document:
     try:
         return anydoc.to_document(data, anydoc.format_from_bytes(data) or named)
     except anydoc.EncryptedError:
-        raise Unreadable("password") from None
+        raise UnreadableFile("password") from None
     except anydoc.ResourceLimitError as error:
-        raise Unreadable("unpacks", error.limit) from None
+        raise UnreadableFile("unpacks", error.limit) from None
 
 
-class Writer:
+class MarkdownWriter:
     """Writes blocks as text, with Markdown for headings, lists and tables alone."""
 
     def __init__(self, document: anydoc.Document) -> None:
@@ -48,7 +48,7 @@ class Writer:
     def write(self, blocks: list[anydoc.Block], between: str = "\n\n") -> str:
         return superscripts.marked(between.join(filter(str.strip, map(self._block, blocks))))
 
-    def scans(self) -> Iterator[Part]:
+    def scans(self) -> Iterator[DocumentPart]:
         """What OCR reads in the pictures since the last call, if there was little else."""
         pictures, length = dict.fromkeys(self._pictures), self._length
         self._pictures, self._length = [], 0

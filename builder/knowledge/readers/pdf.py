@@ -12,8 +12,8 @@ from PIL import Image
 from builder.knowledge import ocr
 from builder.knowledge.formats import MAX_PAGES
 from builder.knowledge.normalize import skeleton
-from builder.knowledge.parts import File, Part
-from builder.knowledge.problems import Unreadable
+from builder.knowledge.parts import DocumentPart, File
+from builder.knowledge.problems import UnreadableFile
 
 # PDFium joins a word that is hyphenated across lines, and leaves one of these for the hyphen.
 JOINED = re.compile(r"(?<!\S)([^\s\x02\ufffe]*+)[\x02\ufffe](\S*)")
@@ -24,7 +24,7 @@ STAMP_SHARE = 0.04
 HIDDEN_FLAG, PASSWORD_FLAG = 1 << 1, 1 << 13
 
 
-def read(file: File) -> Iterator[Part]:
+def read(file: File) -> Iterator[DocumentPart]:
     try:
         document = pypdfium2.PdfDocument(file.path)
     except pypdfium2.PdfiumError as error:
@@ -32,16 +32,16 @@ def read(file: File) -> Iterator[Part]:
             pypdfium2.raw.FPDF_ERR_PASSWORD,
             pypdfium2.raw.FPDF_ERR_SECURITY,
         )
-        raise Unreadable("password" if locked else "damaged") from None
+        raise UnreadableFile("password" if locked else "damaged") from None
     with closing(document):
         count = len(document)
         if count > MAX_PAGES:
-            raise Unreadable("too_many_pages", f"{MAX_PAGES:,}")
+            raise UnreadableFile("too_many_pages", f"{MAX_PAGES:,}")
         labels, headings = _contents(file.path)
         fields = _fields(file.path) if document.get_formtype() else {}
         heading = ""
         for index in range(count):
-            part = Part("")
+            part = DocumentPart("")
             # A page that cannot be opened is named as one with no text.
             with suppress(pypdfium2.PdfiumError), closing(document[index]) as page:
                 part = _read_page(page)
@@ -57,19 +57,19 @@ def draw(page: Any, longest_side: int) -> Image.Image:
     return image
 
 
-def _read_page(page: Any) -> Part:
+def _read_page(page: Any) -> DocumentPart:
     layer = page.get_textpage()
     text = layer.get_text_range().replace("\r\n", "\n")
     text = JOINED.sub(lambda match: _joined(match, text), text).replace("\ufffe", "")
     garbled = _is_garbled(layer, text)
     if garbled or _is_drawn(page, layer, text):
-        scan = ocr.read(draw(page, ocr.LONGEST_SIDE))
+        scan = ocr.read(draw(page, ocr.MAX_SIDE_PIXELS))
         if garbled or len(skeleton(scan.text)) > len(skeleton(text)) * 1.2:
             # OCR may have missed or misread the little that the page did say.
             missed = [s for s in text.split("\n") if skeleton(s) not in skeleton(scan.text)]
             scan.text = "\n".join([scan.text, *([] if garbled else missed)])
             return scan
-    return Part(text)
+    return DocumentPart(text)
 
 
 def _joined(match: re.Match[str], text: str) -> str:

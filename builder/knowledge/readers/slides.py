@@ -7,14 +7,14 @@ from xml.sax.saxutils import quoteattr
 
 import anydoc
 
-from builder.knowledge.parts import File, Part
+from builder.knowledge.parts import DocumentPart, File
 from builder.knowledge.readers import office, package
 
 SLIDE = "http://schemas.openxmlformats.org/officeDocument/2006/relationships/slide"
 HIDDEN = re.compile(rb'<p:sld\s[^>]*\bshow="(0|false)"')
 
 
-def read(file: File) -> Iterator[Part]:
+def read(file: File) -> Iterator[DocumentPart]:
     document = office.parse(_prepared(file.path.read_bytes()), "pptx")
     slides: dict[int, list[anydoc.Block]] = {}
     number = 1
@@ -23,12 +23,12 @@ def read(file: File) -> Iterator[Part]:
         if first and (start := re.fullmatch(r"slide-(\d+)", first.anchor or "")):
             number = int(start[1])
         slides.setdefault(number, []).append(block)
-    writer = office.Writer(document)
+    writer = office.MarkdownWriter(document)
     for page in range(1, number + 1):
         text = writer.write(slides.get(page, []))
         title = re.search(r"^#+ (.{1,120})", text, re.MULTILINE)
         scans = list(writer.scans())
-        yield Part(
+        yield DocumentPart(
             "\n\n".join([text, *(scan.text for scan in scans)]),
             done=page / number,
             page=page,

@@ -8,20 +8,20 @@ from typing import Any
 import python_calamine as calamine
 
 from builder.knowledge import table_detection, tables
-from builder.knowledge.parts import File, Part
-from builder.knowledge.problems import Unreadable
-from builder.knowledge.table_detection import Row
+from builder.knowledge.parts import DocumentPart, File
+from builder.knowledge.problems import UnreadableFile
+from builder.knowledge.table_detection import TableRow
 
 # In a workbook's styles: a percentage, or leading zeros as in a postcode.
 TELLING_FORMAT = re.compile(rb'numFmtId="(9|10)"|formatCode="([^"]*%[^"]*|00+)"')
 
 
-def read(file: File) -> Iterator[Part]:
+def read(file: File) -> Iterator[DocumentPart]:
     try:
         with file.path.open("rb") as stream:
             book = calamine.CalamineWorkbook.from_filelike(stream)
     except calamine.PasswordError:
-        raise Unreadable("password") from None
+        raise UnreadableFile("password") from None
     shown = _formatted(file)
     sheets = [s for s in book.sheets_metadata if s.typ == calamine.SheetTypeEnum.WorkSheet]
     for number, about in enumerate(sheets):
@@ -39,7 +39,7 @@ def read(file: File) -> Iterator[Part]:
 
 def _rows(
     book: calamine.CalamineWorkbook, name: str, shown: dict[tuple[int, int], str]
-) -> list[Row]:
+) -> list[TableRow]:
     try:
         sheet = book.get_sheet_by_name(name, load_merged_cells=True)
         merged = sheet.merged_cell_ranges
@@ -52,7 +52,7 @@ def _rows(
     for (top, left), (bottom, right) in merged:
         if top < len(cells) and left < len(cells[top]):
             table_detection.merge(cells, top, left, bottom, right)
-    return [Row(number, row) for number, row in enumerate(cells, 1)]
+    return [TableRow(number, row) for number, row in enumerate(cells, 1)]
 
 
 def _text(value: Any) -> str:

@@ -11,7 +11,7 @@ CONTEXT_SIZE = 8192
 
 
 @dataclass(frozen=True)
-class Entry:
+class CatalogEntry:
     name: str
     repo: str
     # One GGUF file, or the files that `convert` makes one from.
@@ -27,14 +27,14 @@ class Entry:
 MODELS = {
     entry.name: entry
     for entry in [
-        Entry(
+        CatalogEntry(
             "SmolLM2-1.7B",
             "HuggingFaceTB/SmolLM2-1.7B-Instruct",
             ("config.json", "tokenizer.json", "model.safetensors"),
             3.4,
             _("English only. It is small: good for a first try, and it often gets things wrong."),
         ),
-        Entry(
+        CatalogEntry(
             "Qwen3-1.7B",
             "Qwen/Qwen3-1.7B-GGUF",
             ("Qwen3-1.7B-Q8_0.gguf",),

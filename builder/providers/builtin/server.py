@@ -8,7 +8,7 @@ from pathlib import Path
 
 from django.utils.translation import gettext as _
 
-from builder.lib.child_process import Child
+from builder.lib.child_process import ChildProcess
 from builder.providers.errors import ModelError
 
 LOAD_SECONDS = 300
@@ -21,15 +21,15 @@ class Weights:
 
 
 @dataclass(frozen=True)
-class Running:
+class RunningServer:
     weights: Weights
-    child: Child
+    child: ChildProcess
     base_url: str
     key: str
 
 
 _lock = threading.Lock()
-_running: dict[Path, Running] = {}
+_running: dict[Path, RunningServer] = {}
 
 
 def address(weights: Weights) -> tuple[str, str]:
@@ -47,17 +47,17 @@ def stop(path: Path) -> None:
         running.child.close()
 
 
-def _start(weights: Weights) -> Running:
+def _start(weights: Weights) -> RunningServer:
     if not weights.path.is_file():
         message = _("The model's file is gone: %(path)s. Remove the model and add it again.")
         raise ModelError(message % {"path": weights.path})
     key = secrets.token_urlsafe(24)
     order = {"path": str(weights.path), "context_size": weights.context_size, "key": key}
-    child = Child("builder.providers.builtin.llama", order)
+    child = ChildProcess("builder.providers.builtin.llama", order)
     deadline = time.monotonic() + LOAD_SECONDS
     for reply in child:
         if reply:
-            return Running(weights, child, reply["address"] + "/v1", key)
+            return RunningServer(weights, child, reply["address"] + "/v1", key)
         if time.monotonic() > deadline:
             break
     child.close()

@@ -24,9 +24,9 @@ from django.db.backends.sqlite3 import base
 
 from gptsmith.databases import turnstile
 
-MOST_IDLE = 32
+MAX_IDLE = 32
 WAIT_SECONDS = 30
-LONGEST_KEPT = 2000
+MAX_KEPT_LENGTH = 2000
 QUERY = re.compile(r"\s*(SELECT|WITH)\b", re.IGNORECASE)
 CHANGE = re.compile(r"\b(INSERT|UPDATE|DELETE|REPLACE)\b", re.IGNORECASE)
 
@@ -46,7 +46,7 @@ class Cursor(base.SQLiteCursorWrapper):
     """Django's cursor, which would rewrite a statement's placeholders each time that it runs."""
 
     def convert_query(self, query: str, *, param_names: Any = None) -> str:
-        if param_names is None and len(query) < LONGEST_KEPT:
+        if param_names is None and len(query) < MAX_KEPT_LENGTH:
             return _with_question_marks(query)
         return super().convert_query(query, param_names=param_names)
 
@@ -101,7 +101,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
 
     def _close(self) -> None:
         idle = _idle[self._path]
-        if self.in_atomic_block or self.connection.in_transaction or len(idle) >= MOST_IDLE:
+        if self.in_atomic_block or self.connection.in_transaction or len(idle) >= MAX_IDLE:
             self.connection.close()
         else:
             idle.append(self.connection)

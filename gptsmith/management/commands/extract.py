@@ -4,8 +4,8 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
 from builder.knowledge import formats, ingest
-from builder.knowledge.parts import File, Part
-from builder.knowledge.problems import Unreadable, explain
+from builder.knowledge.parts import DocumentPart, File
+from builder.knowledge.problems import UnreadableFile, explain
 
 
 class Command(BaseCommand):
@@ -22,13 +22,13 @@ class Command(BaseCommand):
         try:
             suffix = formats.check(file.name, file.stat().st_size)
             parts = [part for part in ingest.read(File(file, suffix, encoding)) if part]
-        except Unreadable as error:
+        except UnreadableFile as error:
             raise CommandError(f"{file.name}: {explain(error.problem, error.detail)}") from None
         between = "\f" if parts[0].page else "\n\n"
         self.stdout.write(between.join(map(_with_sheet, [None, *parts], parts)))
 
 
-def _with_sheet(before: Part | None, part: Part) -> str:
+def _with_sheet(before: DocumentPart | None, part: DocumentPart) -> str:
     """A sheet's name is indexed with its rows, but stands in none of them."""
     sheet = part.sheet and not (before and before.sheet == part.sheet)
     return f"# {part.sheet}\n\n{part.text}" if sheet else part.text

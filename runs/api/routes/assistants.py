@@ -4,14 +4,14 @@ from django.db import transaction
 from ninja import Query, Router
 from pydantic import Field
 
-from builder.flows.nodes import MOST_ROUNDS, Architecture
+from builder.flows.nodes import MAX_ROUNDS, Architecture
 from builder.gpts import cleanup
 from builder.gpts import spec as limits
 from builder.gpts.models import GPT
 from builder.gpts.spec import Spec
 from runs.api import resources, tools
-from runs.api.auth import Caller, Request, find
-from runs.api.errors import Refused
+from runs.api.auth import ApiCaller, ApiRequest, find
+from runs.api.errors import ApiError
 from runs.api.schemas import Json, Metadata, Paging, deleted, seconds
 from runs.api.tools import Format, Sampling, Tools
 
@@ -40,38 +40,38 @@ class NewAssistant(AssistantChange):
 
 @router.post("/assistants")
 @transaction.atomic
-def create_assistant(request: Request, body: NewAssistant) -> Json:
+def create_assistant(request: ApiRequest, body: NewAssistant) -> Json:
     request.auth.must_edit(None)
     # Programs written for OpenAI expect many rounds of calls in a run.
-    draft = Spec(architecture=Architecture(max_steps=MOST_ROUNDS)).stored()
+    draft = Spec(architecture=Architecture(max_steps=MAX_ROUNDS)).stored()
     return _change(request.auth, GPT.objects.create(owner=request.auth.key.user, draft=draft), body)
 
 
 @router.get("/assistants")
-def list_assistants(request: Request, paging: Query[Paging]) -> Json:
+def list_assistants(request: ApiRequest, paging: Query[Paging]) -> Json:
     return paging.of_rows(request.auth.gpts, lambda gpt: _shown(gpt, request.auth.edits(gpt)))
 
 
 @router.get("/assistants/{assistant_id}")
-def get_assistant(request: Request, assistant_id: str) -> Json:
+def get_assistant(request: ApiRequest, assistant_id: str) -> Json:
     gpt = find(request.auth.gpts, assistant_id, "assistant")
     return _shown(gpt, request.auth.edits(gpt))
 
 
 @router.post("/assistants/{assistant_id}")
 @transaction.atomic
-def update_assistant(request: Request, assistant_id: str, body: AssistantChange) -> Json:
+def update_assistant(request: ApiRequest, assistant_id: str, body: AssistantChange) -> Json:
     gpt = find(request.auth.gpts, assistant_id, "assistant")
     request.auth.must_edit(gpt)
     return _change(request.auth, gpt, body)
 
 
 @router.delete("/assistants/{assistant_id}")
-def delete_assistant(request: Request, assistant_id: str) -> Json:
+def delete_assistant(request: ApiRequest, assistant_id: str) -> Json:
     gpt = find(request.auth.gpts, assistant_id, "assistant")
     request.auth.must_edit(gpt)
     if gpt.owner_id != request.auth.key.user_id:
-        raise Refused("Only its owner can delete a GPT.", None, 403)
+        raise ApiError("Only its owner can delete a GPT.", None, 403)
     cleanup.delete(gpt)
     return deleted(assistant_id, "assistant.deleted")
 
@@ -80,7 +80,7 @@ def search_tool(gpt: GPT, spec: Spec) -> Json | None:
     return gpt.extra.get("search") or ({"type": "file_search"} if spec.knowledge else None)
 
 
-def _change(caller: Caller, gpt: GPT, body: AssistantChange) -> Json:
+def _change(caller: ApiCaller, gpt: GPT, body: AssistantChange) -> Json:
     """The change goes into the draft too, whose other changes stay unpublished."""
     with gpt.editing() as draft:
         is_clean = not (gpt.published and gpt.has_unpublished_changes)
@@ -92,7 +92,7 @@ def _change(caller: Caller, gpt: GPT, body: AssistantChange) -> Json:
         for spec in [draft] if live is draft else [draft, live]:
             _apply(gpt, spec, body)
         if faults := live.faults():
-            raise Refused(faults[0], "tools")
+            raise ApiError(faults[0], "tools")
         gpt.freeze(live)
         gpt.outdate_forms()
     return _shown(gpt, True)
@@ -108,7 +108,7 @@ def _apply(gpt: GPT, spec: Spec, body: AssistantChange) -> None:
             message = (
                 "This GPT has knowledge files. Keep file_search, or remove them in the editor."
             )
-            raise Refused(message, "tools")
+            raise ApiError(message, "tools")
         tools.set_tools(spec, body.tools)
     tools.tune(spec, body.given())
     spec.stores = resources.stores_in(gpt.extra["resources"]) if search_tool(gpt, spec) else []

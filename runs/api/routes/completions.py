@@ -12,19 +12,19 @@ from pydantic import BaseModel, Field
 from builder.gpts.models import GPT
 from builder.lib import sql
 from builder.lib.ids import new_id
-from builder.providers.model_settings import Tuning
+from builder.providers.model_settings import ModelSettings
 from runs.api import inputs, items, run_control, tasks, tools
-from runs.api.auth import Caller, Request
-from runs.api.errors import Refused
-from runs.api.inputs import Enclosed, Given
+from runs.api.auth import ApiCaller, ApiRequest
+from runs.api.errors import ApiError
+from runs.api.inputs import IncomingFile, IncomingMessage
 from runs.api.routes.threads import ImageUrlPart, TextPart
 from runs.api.schemas import Body, Count, Json, seconds, usage
-from runs.api.streaming import Events, Follower, event
-from runs.api.tools import Choice, Format, FunctionTool, Labelled
-from runs.api.transcript import Call, Part, Transcript
+from runs.api.streaming import RunFollower, SseEvents, event
+from runs.api.tools import Format, FunctionTool, ToolChoice, WithIgnoredFields
+from runs.api.transcript import Transcript, TranscriptCall, TranscriptPart
 from runs.engine import prompt, queries
 from runs.engine.models import Conversation, Message, Run, Step
-from runs.engine.options import Terms
+from runs.engine.options import RunOptions
 
 router = Router()
 
@@ -40,45 +40,45 @@ class FilePart(Body):
     file: ChatFile
 
 
-class Called(BaseModel):
+class CalledFunction(BaseModel):
     name: str
     arguments: str
 
 
-class ToolCall(BaseModel):
+class RequestToolCall(BaseModel):
     id: str
-    function: Called
+    function: CalledFunction
 
 
 ChatPart = Annotated[TextPart | ImageUrlPart | FilePart, Field(discriminator="type")]
 
 
-class ChatMessage(BaseModel):
+class RequestMessage(BaseModel):
     """Clients send our own messages back, with fields that their SDK has added."""
 
     role: Literal["system", "developer", "user", "assistant", "tool"]
     content: str | list[ChatPart] | None = None
     name: str | None = None
-    tool_calls: list[ToolCall] | None = None
+    tool_calls: list[RequestToolCall] | None = None
     tool_call_id: str | None = None
 
-    def read(self) -> list[Given]:
+    def read(self) -> list[IncomingMessage]:
         content = self.content or ""
         parts = [TextPart(type="text", text=content)] if isinstance(content, str) else content
         text = "\n\n".join(part.text for part in parts if isinstance(part, TextPart))
         role = {"developer": "system", "tool": "result"}.get(self.role, self.role)
         if self.name and role == "user":
             text = f"{self.name}: {text}"
-        given = Given(role, text, {"call_id": self.tool_call_id or ""})
+        given = IncomingMessage(role, text, {"call_id": self.tool_call_id or ""})
         for part in parts:
             if isinstance(part, ImageUrlPart):
-                given.enclosed.append(Enclosed(url=part.image_url.url))
+                given.enclosed.append(IncomingFile(url=part.image_url.url))
             elif isinstance(part, FilePart):
                 given.enclosed.append(
                     items.InputFile(type="input_file", **part.file.given()).enclosed
                 )
         calls = [
-            Given(
+            IncomingMessage(
                 Message.Role.CALL, c.function.arguments, {"call_id": c.id, "name": c.function.name}
             )
             for c in self.tool_calls or []
@@ -91,15 +91,15 @@ class StreamOptions(Body):
     include_obfuscation: Literal[False] = False
 
 
-class NewCompletion(Labelled, Tuning):
+class NewCompletion(WithIgnoredFields, ModelSettings):
     model: str
-    messages: list[ChatMessage] = Field(min_length=1, max_length=inputs.MOST_MESSAGES)
+    messages: list[RequestMessage] = Field(min_length=1, max_length=inputs.MAX_MESSAGES)
     max_tokens: Count | None = None
     max_completion_tokens: Count | None = None
     response_format: Format = "auto"  # type: ignore[assignment]
     stream: bool = False
     stream_options: StreamOptions = StreamOptions()
-    tool_choice: Choice = "auto"
+    tool_choice: ToolChoice = "auto"
     tools: list[FunctionTool] = Field([], max_length=128)
     n: Literal[1] = 1
     logprobs: Literal[False] = False
@@ -108,17 +108,17 @@ class NewCompletion(Labelled, Tuning):
 
 
 @router.get("/models")
-def list_models(request: Request) -> Json:
+def list_models(request: ApiRequest) -> Json:
     return {"object": "list", "data": list(map(_model, request.auth.gpts.order_by("created_at")))}
 
 
 @router.get("/models/{model}")
-def get_model(request: Request, model: str) -> Json:
+def get_model(request: ApiRequest, model: str) -> Json:
     return _model(request.auth.model(model))
 
 
 @router.post("/chat/completions")
-def create_completion(request: Request, body: NewCompletion) -> Json | HttpResponseBase:
+def create_completion(request: ApiRequest, body: NewCompletion) -> Json | HttpResponseBase:
     follower, first = begin(request.auth, body)
     head = {"id": new_id("chatcmpl-"), "created": int(time.time()), "model": body.model}
     if body.stream:
@@ -137,14 +137,14 @@ def create_completion(request: Request, body: NewCompletion) -> Json | HttpRespo
     }
 
 
-def begin(caller: Caller, body: NewCompletion) -> tuple[Follower, Transcript]:
+def begin(caller: ApiCaller, body: NewCompletion) -> tuple[RunFollower, Transcript]:
     caller, gpt = caller.naming(body.end_user), caller.model(body.model)
     run_control.admit(caller)
     spec = run_control.spec_of(gpt)
     run_control.add_functions(spec, [tool.function for tool in body.tools])
     tools.tune(spec, body.given())
     given = [new for message in body.messages for new in message.read()]
-    terms = Terms(
+    terms = RunOptions(
         max_completion_tokens=body.max_completion_tokens or body.max_tokens,
         tool_choice=tools.forced(spec, body.tool_choice, any(new.enclosed for new in given)),
         streamed=body.stream,
@@ -159,7 +159,7 @@ def begin(caller: Caller, body: NewCompletion) -> tuple[Follower, Transcript]:
             run_control.check_history(conversation, spec, "messages")
             run = run_control.start(caller, conversation, gpt, spec, terms, {})
         first = Transcript(run, caller.whole, terms.since)
-    follower = Follower(caller, run, terms.since)
+    follower = RunFollower(caller, run, terms.since)
     follower.finally_ = partial(_leave, run)
     return follower, first
 
@@ -168,14 +168,14 @@ def calls_of(seen: Transcript) -> list[Json]:
     """Those for the client to make. Raises Refused if the run failed, or waits for a person."""
     if (error := seen.error) and not _met_stop_at_once(seen):
         if prompt.was_too_long(seen.run):
-            raise Refused(error["message"], "messages", code="context_length_exceeded")
+            raise ApiError(error["message"], "messages", code="context_length_exceeded")
         is_limit = error["code"] == "rate_limit_exceeded"
-        raise Refused(
+        raise ApiError(
             error["message"], None, *((429, "insufficient_quota") if is_limit else (500,))
         )
     if why := seen.cannot_wait:
         advice = "This API cannot pause for that. Use Responses or Assistants."
-        raise Refused(f"{why} {advice}", code="approval_required")
+        raise ApiError(f"{why} {advice}", code="approval_required")
     return [{"id": c.id, "type": "function", "function": c.question} for c in seen.asking]
 
 
@@ -197,27 +197,27 @@ class Chunks:
         self._head = head | {"object": "chat.completion.chunk"}
         self._with_usage, self._has_spoken = with_usage, False
 
-    def begin(self, seen: Transcript) -> Events:
+    def begin(self, seen: Transcript) -> SseEvents:
         yield self._chunk({"role": "assistant", "content": ""})
 
-    def open(self, seen: Transcript, part: Part) -> Events:
+    def open(self, seen: Transcript, part: TranscriptPart) -> SseEvents:
         if self._has_spoken and not part.calls:
             yield self._chunk({"content": "\n\n"})
 
-    def text(self, part: Part, piece: str) -> Events:
+    def text(self, part: TranscriptPart, piece: str) -> SseEvents:
         self._has_spoken = True
         yield self._chunk({"content": piece})
 
-    def call(self, part: Part, call: Call) -> Events:
+    def call(self, part: TranscriptPart, call: TranscriptCall) -> SseEvents:
         return []
 
-    def close(self, seen: Transcript, part: Part) -> Events:
+    def close(self, seen: Transcript, part: TranscriptPart) -> SseEvents:
         return []
 
-    def end(self, seen: Transcript) -> Events:
+    def end(self, seen: Transcript) -> SseEvents:
         try:
             calls = calls_of(seen)
-        except Refused as error:
+        except ApiError as error:
             yield from self.fail(error)
             return
         for index, call in enumerate(calls):
@@ -227,7 +227,7 @@ class Chunks:
             yield event(self._head | {"choices": [], "usage": usage(*seen.tokens)})
         yield event("[DONE]")
 
-    def fail(self, error: Refused) -> Events:
+    def fail(self, error: ApiError) -> SseEvents:
         yield event({"error": error.body})
 
     def _chunk(self, delta: Json, finish: str | None = None, **more: object) -> str:
@@ -237,7 +237,7 @@ class Chunks:
 
 def _leave(run: Run) -> None:
     """One that waits only for the client's functions stays, so that its work is not done twice."""
-    if not (now := queries.run(run.pk)):
+    if not (now := queries.load_run(run.pk)):
         return
     if now.status not in Run.OPEN:
         # The sweep deletes many at once for the price of one.

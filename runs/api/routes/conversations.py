@@ -4,11 +4,11 @@ from django.db import transaction
 from ninja import Query, Router
 
 from runs.api import inputs, items, run_control, transcript
-from runs.api.auth import Caller, Request
-from runs.api.errors import Refused
+from runs.api.auth import ApiCaller, ApiRequest
+from runs.api.errors import ApiError
 from runs.api.items import Items
 from runs.api.response_objects import conversation_items
-from runs.api.schemas import Body, Json, Paging, Tagged, deleted, listing, one_of, seconds
+from runs.api.schemas import Body, Json, Paging, WithMetadata, deleted, listing, one_of, seconds
 from runs.api.transcript import Transcript
 from runs.engine import commands, queries
 from runs.engine.models import Conversation, Run
@@ -16,7 +16,7 @@ from runs.engine.models import Conversation, Run
 router = Router()
 
 
-class NewConversation(Tagged):
+class NewConversation(WithMetadata):
     items: Items = []
 
 
@@ -25,7 +25,7 @@ class NewItems(Body):
 
 
 @router.post("/conversations")
-def create_conversation(request: Request, body: NewConversation = NewConversation()) -> Json:  # noqa: B008
+def create_conversation(request: ApiRequest, body: NewConversation = NewConversation()) -> Json:  # noqa: B008
     with (
         inputs.staged(request.auth, given := items.read(request.auth, body.items)),
         transaction.atomic(),
@@ -38,12 +38,12 @@ def create_conversation(request: Request, body: NewConversation = NewConversatio
 
 
 @router.get("/conversations/{conversation_id}")
-def get_conversation(request: Request, conversation_id: str) -> Json:
+def get_conversation(request: ApiRequest, conversation_id: str) -> Json:
     return _shown(request.auth.thread(conversation_id, "conv_"))
 
 
 @router.post("/conversations/{conversation_id}")
-def update_conversation(request: Request, conversation_id: str, body: Tagged) -> Json:
+def update_conversation(request: ApiRequest, conversation_id: str, body: WithMetadata) -> Json:
     conversation = request.auth.thread(conversation_id, "conv_")
     conversation.extra = {"metadata": body.metadata}
     conversation.save(update_fields=["extra"])
@@ -51,13 +51,13 @@ def update_conversation(request: Request, conversation_id: str, body: Tagged) ->
 
 
 @router.delete("/conversations/{conversation_id}")
-def delete_conversation(request: Request, conversation_id: str) -> Json:
+def delete_conversation(request: ApiRequest, conversation_id: str) -> Json:
     commands.delete(request.auth.thread(conversation_id, "conv_"))
     return deleted(conversation_id, "conversation.deleted")
 
 
 @router.post("/conversations/{conversation_id}/items")
-def create_items(request: Request, conversation_id: str, body: NewItems) -> Json:
+def create_items(request: ApiRequest, conversation_id: str, body: NewItems) -> Json:
     conversation = request.auth.thread(conversation_id, "conv_")
     with (
         inputs.staged(request.auth, given := items.read(request.auth, body.items)),
@@ -74,18 +74,18 @@ def create_items(request: Request, conversation_id: str, body: NewItems) -> Json
 
 
 @router.get("/conversations/{conversation_id}/items")
-def list_items(request: Request, conversation_id: str, paging: Query[Paging]) -> Json:
+def list_items(request: ApiRequest, conversation_id: str, paging: Query[Paging]) -> Json:
     return paging.of_list(_items(request.auth, conversation_id))
 
 
 @router.get("/conversations/{conversation_id}/items/{item_id}")
-def get_item(request: Request, conversation_id: str, item_id: str) -> Json:
+def get_item(request: ApiRequest, conversation_id: str, item_id: str) -> Json:
     return one_of(_items(request.auth, conversation_id), item_id, "item")
 
 
 @router.delete("/conversations/{conversation_id}/items/{item_id}")
 @transaction.atomic
-def delete_item(request: Request, conversation_id: str, item_id: str) -> Json:
+def delete_item(request: ApiRequest, conversation_id: str, item_id: str) -> Json:
     conversation = request.auth.thread(conversation_id, "conv_")
     item = get_item(request, conversation_id, item_id)
     waiting = run_control.waiting_in(conversation)
@@ -97,10 +97,10 @@ def delete_item(request: Request, conversation_id: str, item_id: str) -> Json:
     if message := conversation.messages.filter(pk=item_id, run=None).first():
         inputs.remove(message)
     elif item["type"] != "message":
-        raise Refused("A call that the GPT made cannot be deleted by itself.", "item_id")
+        raise ApiError("A call that the GPT made cannot be deleted by itself.", "item_id")
     else:
         said = conversation.runs.filter(steps=item_id.replace("msg_", "step_"))
-        transcript.unsay(said.first() or conversation.runs.get(answer=item_id), item_id)
+        transcript.delete_text(said.first() or conversation.runs.get(answer=item_id), item_id)
     return _shown(conversation)
 
 
@@ -114,11 +114,11 @@ def _shown(conversation: Conversation) -> Json:
     }
 
 
-def _items(caller: Caller, pk: str) -> list[Json]:
+def _items(caller: ApiCaller, pk: str) -> list[Json]:
     conversation = caller.thread(pk, "conv_")
     return [
         item
-        for m in queries.branch(conversation, conversation.leaf_id)
+        for m in queries.load_branch(conversation, conversation.leaf_id)
         for item in (
             conversation_items(Transcript(m.run, caller.whole)) if m.has_run else [items.shown(m)]
         )

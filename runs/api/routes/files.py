@@ -13,8 +13,8 @@ from builder.knowledge.models import Document
 from builder.knowledge.tasks import read_files
 from builder.lib import jobs
 from runs.api import tasks
-from runs.api.auth import Caller, Request, find
-from runs.api.errors import Refused
+from runs.api.auth import ApiCaller, ApiRequest, find
+from runs.api.errors import ApiError
 from runs.api.schemas import Json, Paging, deleted, seconds
 from runs.engine.models import Attachment
 
@@ -34,7 +34,7 @@ class NewFile(BaseModel):
 
 
 @router.post("/files")
-def create_file(request: Request, file: File[UploadedFile], form: Form[NewFile]) -> Json:
+def create_file(request: ApiRequest, file: File[UploadedFile], form: Form[NewFile]) -> Json:
     document = Document.objects.add(request.auth.key.user, file.name or "file", file)
     document.purpose, document.made_by = form.purpose, request.auth.key.pk
     document.expires_at = timezone.now() + timedelta(seconds=form.life) if form.life else None
@@ -44,7 +44,7 @@ def create_file(request: Request, file: File[UploadedFile], form: Form[NewFile])
 
 
 @router.get("/files")
-def list_files(request: Request, paging: Query[FilePaging], purpose: str = "") -> Json:
+def list_files(request: ApiRequest, paging: Query[FilePaging], purpose: str = "") -> Json:
     if purpose == MADE:
         return paging.of_rows(_made(request.auth), _shown)
     files = request.auth.files
@@ -52,12 +52,12 @@ def list_files(request: Request, paging: Query[FilePaging], purpose: str = "") -
 
 
 @router.get("/files/{file_id}")
-def get_file(request: Request, file_id: str) -> Json:
+def get_file(request: ApiRequest, file_id: str) -> Json:
     return _shown(_find(request.auth, file_id))
 
 
 @router.get("/files/{file_id}/content")
-def get_file_content(request: Request, file_id: str) -> FileResponse:
+def get_file_content(request: ApiRequest, file_id: str) -> FileResponse:
     file = _find(request.auth, file_id)
     stored = file.file if isinstance(file, Attachment) else file.content.file
     kind = "application/octet-stream"
@@ -67,21 +67,21 @@ def get_file_content(request: Request, file_id: str) -> FileResponse:
 
 
 @router.delete("/files/{file_id}")
-def delete_file(request: Request, file_id: str) -> Json:
+def delete_file(request: ApiRequest, file_id: str) -> Json:
     if isinstance(file := _find(request.auth, file_id), Attachment):
         file.delete()
     elif file.purpose:
         tasks.delete_files(request.auth.files.filter(pk=file_id))
     else:
-        raise Refused("This file was not added through the API. Delete it where it was added.")
+        raise ApiError("This file was not added through the API. Delete it where it was added.")
     return deleted(file_id, "file")
 
 
-def _made(caller: Caller) -> QuerySet[Attachment]:
+def _made(caller: ApiCaller) -> QuerySet[Attachment]:
     return Attachment.objects.filter(conversation__in=caller.conversations, step__isnull=False)
 
 
-def _find(caller: Caller, pk: str) -> Document | Attachment:
+def _find(caller: ApiCaller, pk: str) -> Document | Attachment:
     """A citation can name a file that was added in the editor."""
     own = Document.objects.filter(content__owner=caller.key.user) if caller.whole else caller.files
     return _made(caller).filter(pk=pk).first() or find(own, pk, "file")

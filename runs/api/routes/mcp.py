@@ -9,12 +9,12 @@ from builder.gpts.spec import Spec
 from builder.knowledge.search import search
 from builder.knowledge.stores import documents_in
 from runs.api import run_control
-from runs.api.auth import Caller, Request
-from runs.api.errors import Refused
+from runs.api.auth import ApiCaller, ApiRequest
+from runs.api.errors import ApiError
 from runs.api.routes import completions
 from runs.api.schemas import Json
-from runs.engine.budget import Limited
-from runs.tools.base import offer
+from runs.engine.budget import LimitExceeded
+from runs.tools.base import define_tool
 
 VERSIONS = ("2025-11-25", "2025-06-18", "2025-03-26")
 UNKNOWN_METHOD, INVALID_PARAMS = -32601, -32602
@@ -29,7 +29,7 @@ class Rpc(BaseModel):
 
 
 @router.post("/mcp/{model}")
-def mcp(request: Request, model: str, body: Rpc) -> Json | HttpResponse:
+def mcp(request: ApiRequest, model: str, body: Rpc) -> Json | HttpResponse:
     caller, params = request.auth, body.params or {}
     spec = run_control.spec_of(gpt := caller.model(model))
     if body.id is None or not body.method:
@@ -53,14 +53,14 @@ def mcp(request: Request, model: str, body: Rpc) -> Json | HttpResponse:
             text = given.get(parameter) if isinstance(given, dict) else None
             try:
                 if not (isinstance(text, str) and text.strip()):
-                    raise Refused(f"Give '{parameter}', as text.")
+                    raise ApiError(f"Give '{parameter}', as text.")
                 said = (
                     _ask(caller, model, text)
                     if name == "ask"
                     else _search(spec, gpt.owner_id, text)
                 )
                 result = {"content": [{"type": "text", "text": said}]}
-            except (Refused, Limited) as error:
+            except (ApiError, LimitExceeded) as error:
                 result = {"content": [{"type": "text", "text": str(error)}], "isError": True}
         case "tools/call":
             return reply | {"error": {"code": INVALID_PARAMS, "message": "There is no such tool."}}
@@ -70,24 +70,28 @@ def mcp(request: Request, model: str, body: Rpc) -> Json | HttpResponse:
 
 
 def _tools(spec: Spec, edits: bool) -> dict[str, Json]:
-    offers = [offer("ask", f"Ask {spec.name}. {spec.description}".strip(), question=(str, ""))]
+    tool_definitions = [
+        define_tool("ask", f"Ask {spec.name}. {spec.description}".strip(), question=(str, ""))
+    ]
     if edits or spec.open_files:
-        offers.append(offer("search", f"Search the files of {spec.name}.", query=(str, "")))
+        tool_definitions.append(
+            define_tool("search", f"Search the files of {spec.name}.", query=(str, ""))
+        )
     return {
         o.name: {"name": o.name, "description": o.description, "inputSchema": o.parameters}
         | {"annotations": {"readOnlyHint": o.name == "search"}}
-        for o in offers
+        for o in tool_definitions
     }
 
 
-def _ask(caller: Caller, model: str, question: str) -> str:
-    message = completions.ChatMessage(role="user", content=question)
+def _ask(caller: ApiCaller, model: str, question: str) -> str:
+    message = completions.RequestMessage(role="user", content=question)
     body = completions.NewCompletion(model=model, messages=[message])
     seen = completions.begin(caller, body)[0].wait()
     if calls := completions.calls_of(seen):
         run_control.forget(seen.run, wipe=False)
         function = calls[0]["function"]
-        raise Refused(
+        raise ApiError(
             f"It needs {function['name']} {function['arguments']}, which MCP cannot give."
         )
     sources = [

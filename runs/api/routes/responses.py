@@ -12,28 +12,34 @@ from builder.gpts.models import GPT
 from builder.gpts.spec import Spec
 from builder.knowledge.filters import Filter
 from runs.api import history, inputs, items, run_control, tools
-from runs.api.auth import Caller, Request, find, find_all
-from runs.api.errors import Refused, unsupported
-from runs.api.inputs import Given
+from runs.api.auth import ApiCaller, ApiRequest, find, find_all
+from runs.api.errors import ApiError, unsupported
+from runs.api.inputs import IncomingMessage
 from runs.api.items import Items
 from runs.api.models import Response
 from runs.api.response_objects import ResponseEvents, response_object
-from runs.api.schemas import Body, Count, Json, Paging, Tagged, deleted
-from runs.api.streaming import Follower
-from runs.api.tools import Definition, PlainFormat, Results, Sampling, Shape
+from runs.api.schemas import Body, Count, Json, Paging, WithMetadata, deleted
+from runs.api.streaming import RunFollower
+from runs.api.tools import (
+    FunctionDefinition,
+    JsonSchemaFormat,
+    PlainFormat,
+    Sampling,
+    SearchOptions,
+)
 from runs.api.transcript import APPROVAL, Transcript
 from runs.engine import commands
 from runs.engine.models import Conversation, Message, Run
-from runs.engine.options import Terms
+from runs.engine.options import RunOptions
 
 router = Router()
 
 
-class FlatFunction(Definition):
+class FlatFunction(FunctionDefinition):
     type: Literal["function"]
 
 
-class FileSearch(Results):
+class FileSearch(SearchOptions):
     type: Literal["file_search"]
     vector_store_ids: list[str] = Field(max_length=20)
     filters: Filter | None = None
@@ -59,7 +65,7 @@ class FlatChoice(Body):
     name: str = ""
 
 
-class FlatShape(Shape):
+class FlatShape(JsonSchemaFormat):
     type: Literal["json_schema"]
 
 
@@ -78,13 +84,15 @@ class Reference(Body):
     id: str
 
 
-Tool = Annotated[FlatFunction | FileSearch | Interpreter | WebSearch, Field(discriminator="type")]
+ResponseTool = Annotated[
+    FlatFunction | FileSearch | Interpreter | WebSearch, Field(discriminator="type")
+]
 Included = Literal[
     "file_search_call.results", "code_interpreter_call.outputs", "reasoning.encrypted_content"
 ]
 
 
-class NewResponse(Sampling, Tagged, tools.Labelled):
+class NewResponse(Sampling, WithMetadata, tools.WithIgnoredFields):
     model: str
     input: str | Items = []
     instructions: str | None = None
@@ -99,7 +107,7 @@ class NewResponse(Sampling, Tagged, tools.Labelled):
     reasoning: Reasoning = Reasoning()
     text: TextSettings = TextSettings()
     tool_choice: Literal["none", "auto", "required"] | FlatChoice = "auto"
-    tools: list[Tool] = Field([], max_length=128)
+    tools: list[ResponseTool] = Field([], max_length=128)
     truncation: Literal["auto"] = "auto"
 
     @property
@@ -109,11 +117,11 @@ class NewResponse(Sampling, Tagged, tools.Labelled):
 
 
 @router.post("/responses")
-def create_response(request: Request, body: NewResponse) -> Json | HttpResponseBase:
+def create_response(request: ApiRequest, body: NewResponse) -> Json | HttpResponseBase:
     caller, gpt = request.auth.naming(body.end_user), request.auth.model(body.model)
     run_control.admit(caller)
     if body.conversation and body.previous_response_id:
-        raise Refused("Give 'conversation' or 'previous_response_id', not both.", "conversation")
+        raise ApiError("Give 'conversation' or 'previous_response_id', not both.", "conversation")
     if not body.store and (body.background or body.conversation):
         raise unsupported("store", "A background response, or one in a conversation, is stored.")
     said = body.input
@@ -123,7 +131,7 @@ def create_response(request: Request, body: NewResponse) -> Json | HttpResponseB
     with inputs.staged(caller, given), transaction.atomic():
         response = _begin(caller, gpt, body, given)
         first = _seen(caller, response)
-    follower = Follower(caller, response.run, response.since)
+    follower = RunFollower(caller, response.run, response.since)
     if not body.store:
         follower.finally_ = partial(run_control.forget, response.run, wipe=True)
     elif not body.background:
@@ -135,7 +143,7 @@ def create_response(request: Request, body: NewResponse) -> Json | HttpResponseB
 
 @router.get("/responses/{response_id}")
 def get_response(
-    request: Request, response_id: str, stream: bool = False
+    request: ApiRequest, response_id: str, stream: bool = False
 ) -> Json | HttpResponseBase:
     response = _find(request.auth, response_id)
     seen = _seen(request.auth, response)
@@ -144,26 +152,26 @@ def get_response(
     response.echo["include"] += request.GET.getlist("include[]")
     if stream:
         run_control.admit(request.auth)
-        return Follower(request.auth, response.run, response.since).stream(
+        return RunFollower(request.auth, response.run, response.since).stream(
             ResponseEvents(response), seen
         )
     return response_object(response, seen)
 
 
 @router.post("/responses/{response_id}/cancel")
-def cancel_response(request: Request, response_id: str) -> Json:
+def cancel_response(request: ApiRequest, response_id: str) -> Json:
     response = _find(request.auth, response_id)
     if response.run.working and not response.settled:
         commands.stop(response.run)
         return response_object(
-            response, Follower(request.auth, response.run, response.since).wait()
+            response, RunFollower(request.auth, response.run, response.since).wait()
         )
     return response_object(response, _seen(request.auth, response))
 
 
 @router.delete("/responses/{response_id}")
 @transaction.atomic
-def delete_response(request: Request, response_id: str) -> Json:
+def delete_response(request: ApiRequest, response_id: str) -> Json:
     response = _find(request.auth, response_id)
     conversation = response.run.conversation
     response.delete()
@@ -175,19 +183,23 @@ def delete_response(request: Request, response_id: str) -> Json:
 
 
 @router.get("/responses/{response_id}/input_items")
-def list_input_items(request: Request, response_id: str, paging: Query[Paging]) -> Json:
+def list_input_items(request: ApiRequest, response_id: str, paging: Query[Paging]) -> Json:
     return paging.of_list(_find(request.auth, response_id).given)
 
 
-def _begin(caller: Caller, gpt: GPT, body: NewResponse, given: list[Given]) -> Response:
+def _begin(
+    caller: ApiCaller, gpt: GPT, body: NewResponse, given: list[IncomingMessage]
+) -> Response:
     spec = _spec(caller, gpt, body)
     choice = body.tool_choice
     wanted = (
         choice
         if isinstance(choice, str)
-        else tools.Forced(type=choice.type, function=tools.Named(name=choice.name))
+        else tools.ForcedToolChoice(
+            type=choice.type, function=tools.NamedFunction(name=choice.name)
+        )
     )
-    terms = Terms(
+    terms = RunOptions(
         max_completion_tokens=body.max_output_tokens,
         tool_choice=tools.forced(spec, wanted, any(message.enclosed for message in given)),
         streamed=body.stream,
@@ -209,7 +221,7 @@ def _begin(caller: Caller, gpt: GPT, body: NewResponse, given: list[Given]) -> R
         )
         rows = inputs.append(conversation, conversation.leaf_id, rest)
         if not conversation.leaf_id:
-            raise Refused("Give some 'input'.", "input")
+            raise ApiError("Give some 'input'.", "input")
         run_control.check_history(conversation, spec, "input")
         if body.previous_response_id:
             caller = caller.following(Run.objects.filter(responses=body.previous_response_id))
@@ -225,7 +237,7 @@ def _begin(caller: Caller, gpt: GPT, body: NewResponse, given: list[Given]) -> R
     return run.responses.create(since=since, echo=echo, given=list(map(items.shown, rows)))
 
 
-def _conversation(caller: Caller, body: NewResponse) -> Conversation | None:
+def _conversation(caller: ApiCaller, body: NewResponse) -> Conversation | None:
     """With its leaf where the new response goes."""
     if body.conversation_id:
         run_control.hold(conversation := caller.thread(body.conversation_id, "conv_"), Run.WORKING)
@@ -234,7 +246,7 @@ def _conversation(caller: Caller, body: NewResponse) -> Conversation | None:
         return None
     previous = _find(caller, body.previous_response_id, "previous_response_id")
     if previous.run.working and not previous.settled:
-        raise Refused(f"The response {previous.pk} has not ended.", "previous_response_id")
+        raise ApiError(f"The response {previous.pk} has not ended.", "previous_response_id")
     conversation = previous.run.conversation
     conversation.leaf_id = previous.run.answer_id
     if body.store and not (previous.settled or conversation.pk.startswith("conv_")):
@@ -243,13 +255,13 @@ def _conversation(caller: Caller, body: NewResponse) -> Conversation | None:
     pending = {item["call_id"]: item["name"] for item in output if item["type"] == "function_call"}
     if APPROVAL in pending.values():
         message = f"{APPROVAL} is answered once, as it was asked: stored, and in its conversation."
-        raise Refused(message, "previous_response_id")
+        raise ApiError(message, "previous_response_id")
     copy = run_control.conversation_for(caller, "chain_", stored=body.store)
     inputs.append(copy, None, history.retold(conversation, pending))
     return copy
 
 
-def _spec(caller: Caller, gpt: GPT, body: NewResponse) -> Spec:
+def _spec(caller: ApiCaller, gpt: GPT, body: NewResponse) -> Spec:
     """The request's instructions and tools are added to the GPT's own."""
     spec = run_control.spec_of(gpt)
     run_control.instruct(spec, body.instructions or "", "instructions")
@@ -278,10 +290,10 @@ def _spec(caller: Caller, gpt: GPT, body: NewResponse) -> Spec:
     return spec
 
 
-def _find(caller: Caller, pk: str, param: str | None = None) -> Response:
+def _find(caller: ApiCaller, pk: str, param: str | None = None) -> Response:
     stored = caller.conversations.filter(kind=Conversation.Kind.API)
     return find(Response.objects.filter(run__conversation__in=stored), pk, "response", param)
 
 
-def _seen(caller: Caller, response: Response) -> Transcript:
+def _seen(caller: ApiCaller, response: Response) -> Transcript:
     return Transcript(Run.objects.get(pk=response.run_id), caller.whole, response.since)

@@ -10,17 +10,17 @@ from pydantic import Field
 from builder.gpts.spec import INSTRUCTIONS_LENGTH, Spec
 from runs.api import inputs, resources, run_control, tools
 from runs.api.assistant_objects import RunEvents, run_object, step_object
-from runs.api.auth import Caller, Request, find
-from runs.api.errors import Refused, unsupported
+from runs.api.auth import ApiCaller, ApiRequest, find
+from runs.api.errors import ApiError, unsupported
 from runs.api.routes.assistants import search_tool
 from runs.api.routes.threads import Messages, NewThread, thread_object
-from runs.api.schemas import Body, Count, Json, Paging, Tagged, one_of
-from runs.api.streaming import Follower, event
-from runs.api.tools import Choice, Format, Sampling, Tools
+from runs.api.schemas import Body, Count, Json, Paging, WithMetadata, one_of
+from runs.api.streaming import RunFollower, event
+from runs.api.tools import Format, Sampling, ToolChoice, Tools
 from runs.api.transcript import Transcript
 from runs.engine import commands
 from runs.engine.models import Conversation, Run
-from runs.engine.options import Terms
+from runs.engine.options import RunOptions
 
 CONTENT = "step_details.tool_calls[*].file_search.results[*].content"
 OWNERS_ALONE = ("model", "instructions", "tools", "tool_resources")
@@ -33,7 +33,7 @@ class Truncation(Body):
     last_messages: Count | None = None
 
 
-class NewRun(Sampling, Tagged, tools.ForEndUser):
+class NewRun(Sampling, WithMetadata, tools.ForEndUser):
     assistant_id: str
     model: str = ""
     instructions: str = Field("", max_length=INSTRUCTIONS_LENGTH)
@@ -45,7 +45,7 @@ class NewRun(Sampling, Tagged, tools.ForEndUser):
     reasoning_effort: str | None = None
     response_format: Format = "auto"
     stream: bool = False
-    tool_choice: Choice = "auto"
+    tool_choice: ToolChoice = "auto"
     tools: Tools = []
     truncation_strategy: Truncation = Truncation()
 
@@ -55,18 +55,18 @@ class NewThreadAndRun(NewRun):
     tool_resources: resources.Resources = resources.Resources()
 
 
-class Output(Body):
+class SubmittedOutput(Body):
     tool_call_id: str
     output: str = ""
 
 
-class Outputs(Body):
-    tool_outputs: list[Output]
+class SubmittedOutputs(Body):
+    tool_outputs: list[SubmittedOutput]
     stream: bool = False
 
 
 @router.post("/threads/runs")
-def create_thread_and_run(request: Request, body: NewThreadAndRun) -> Json | HttpResponseBase:
+def create_thread_and_run(request: ApiRequest, body: NewThreadAndRun) -> Json | HttpResponseBase:
     run_control.admit(request.auth)
     given = [message.read() for message in [*body.thread.messages, *body.additional_messages]]
     with inputs.staged(request.auth, given), transaction.atomic():
@@ -76,7 +76,7 @@ def create_thread_and_run(request: Request, body: NewThreadAndRun) -> Json | Htt
 
 
 @router.post("/threads/{thread_id}/runs")
-def create_run(request: Request, thread_id: str, body: NewRun) -> Json | HttpResponseBase:
+def create_run(request: ApiRequest, thread_id: str, body: NewRun) -> Json | HttpResponseBase:
     thread = request.auth.thread(thread_id)
     run_control.admit(request.auth)
     _with_content(request)
@@ -89,19 +89,19 @@ def create_run(request: Request, thread_id: str, body: NewRun) -> Json | HttpRes
 
 
 @router.get("/threads/{thread_id}/runs")
-def list_runs(request: Request, thread_id: str, paging: Query[Paging]) -> Json:
+def list_runs(request: ApiRequest, thread_id: str, paging: Query[Paging]) -> Json:
     runs = request.auth.thread(thread_id).runs.select_related("answer")
     runs = runs.prefetch_related("version", "snapshot")
     return paging.of_rows(runs, lambda run: run_object(Transcript(run, request.auth.whole)))
 
 
 @router.get("/threads/{thread_id}/runs/{run_id}")
-def get_run(request: Request, thread_id: str, run_id: str) -> Json:
+def get_run(request: ApiRequest, thread_id: str, run_id: str) -> Json:
     return run_object(_seen(request, thread_id, run_id))
 
 
 @router.post("/threads/{thread_id}/runs/{run_id}")
-def update_run(request: Request, thread_id: str, run_id: str, body: Tagged) -> Json:
+def update_run(request: ApiRequest, thread_id: str, run_id: str, body: WithMetadata) -> Json:
     seen = _seen(request, thread_id, run_id)
     seen.run.extra |= body.given("metadata")
     seen.run.save(update_fields=["extra"])
@@ -109,17 +109,17 @@ def update_run(request: Request, thread_id: str, run_id: str, body: Tagged) -> J
 
 
 @router.post("/threads/{thread_id}/runs/{run_id}/cancel")
-def cancel_run(request: Request, thread_id: str, run_id: str) -> Json:
+def cancel_run(request: ApiRequest, thread_id: str, run_id: str) -> Json:
     seen = _seen(request, thread_id, run_id)
     if seen.run.status not in Run.OPEN:
-        raise Refused(f"Cannot cancel run with status '{run_object(seen)['status']}'.")
+        raise ApiError(f"Cannot cancel run with status '{run_object(seen)['status']}'.")
     commands.stop(seen.run)
     return get_run(request, thread_id, run_id)
 
 
 @router.post("/threads/{thread_id}/runs/{run_id}/submit_tool_outputs")
 def submit_tool_outputs(
-    request: Request, thread_id: str, run_id: str, body: Outputs
+    request: ApiRequest, thread_id: str, run_id: str, body: SubmittedOutputs
 ) -> Json | HttpResponseBase:
     run_control.admit(request.auth)
     with transaction.atomic():
@@ -131,21 +131,21 @@ def submit_tool_outputs(
         Run.objects.filter(pk=run_id).update(frozen_terms=terms)
         if not body.stream:
             return get_run(request, thread_id, run_id)
-    return Follower(request.auth, run).stream(RunEvents([]), before, resumed=True)
+    return RunFollower(request.auth, run).stream(RunEvents([]), before, resumed=True)
 
 
 @router.get("/threads/{thread_id}/runs/{run_id}/steps")
-def list_run_steps(request: Request, thread_id: str, run_id: str, paging: Query[Paging]) -> Json:
+def list_run_steps(request: ApiRequest, thread_id: str, run_id: str, paging: Query[Paging]) -> Json:
     return paging.of_list(_steps(request, thread_id, run_id))
 
 
 @router.get("/threads/{thread_id}/runs/{run_id}/steps/{step_id}")
-def get_run_step(request: Request, thread_id: str, run_id: str, step_id: str) -> Json:
+def get_run_step(request: ApiRequest, thread_id: str, run_id: str, step_id: str) -> Json:
     return one_of(_steps(request, thread_id, run_id), step_id, "run step")
 
 
 def _start(
-    caller: Caller, thread: Conversation, body: NewRun, instead: resources.Resources
+    caller: ApiCaller, thread: Conversation, body: NewRun, instead: resources.Resources
 ) -> Transcript:
     gpt = find(caller.gpts, body.assistant_id, "assistant", "assistant_id")
     spec = run_control.spec_of(gpt)
@@ -167,8 +167,8 @@ def _start(
     tools.tune(spec, body.given())
     cutting = body.truncation_strategy
     if cutting.type == "last_messages" and not cutting.last_messages:
-        raise Refused("Say how many 'last_messages' to keep.", "truncation_strategy")
-    terms = Terms(
+        raise ApiError("Say how many 'last_messages' to keep.", "truncation_strategy")
+    terms = RunOptions(
         max_prompt_tokens=body.max_prompt_tokens,
         max_completion_tokens=body.max_completion_tokens,
         last_messages=cutting.last_messages if cutting.type == "last_messages" else None,
@@ -199,25 +199,27 @@ def _start(
 
 
 def _reply(
-    request: Request, seen: Transcript, stream: bool, *first: str
+    request: ApiRequest, seen: Transcript, stream: bool, *first: str
 ) -> Json | HttpResponseBase:
     if not stream:
         return run_object(seen)
     opening = [*first, event(run_object(seen), "thread.run.created")]
-    return Follower(request.auth, seen.run).stream(RunEvents(opening, _with_content(request)), seen)
+    return RunFollower(request.auth, seen.run).stream(
+        RunEvents(opening, _with_content(request)), seen
+    )
 
 
-def _seen(request: Request, thread_id: str, run_id: str) -> Transcript:
+def _seen(request: ApiRequest, thread_id: str, run_id: str) -> Transcript:
     runs = request.auth.thread(thread_id).runs.select_related("answer")
     return Transcript(find(runs, run_id, "run"), request.auth.whole)
 
 
-def _steps(request: Request, thread_id: str, run_id: str) -> list[Json]:
+def _steps(request: ApiRequest, thread_id: str, run_id: str) -> list[Json]:
     seen, with_content = _seen(request, thread_id, run_id), _with_content(request)
     return [step_object(seen, part, with_content) for part in seen.parts if part.text or part.calls]
 
 
-def _with_content(request: Request) -> bool:
+def _with_content(request: ApiRequest) -> bool:
     wanted = {*request.GET.getlist("include[]"), *request.GET.getlist("include")}
     if wanted - {CONTENT}:
         raise unsupported("include", f"It can hold only {CONTENT}.")

@@ -11,10 +11,10 @@ from builder.knowledge.filters import Filter
 from builder.knowledge.search import search
 from builder.knowledge.stores import Batch, Member, Members, Store, documents_in
 from runs.api import resources, tools
-from runs.api.auth import Request, find, find_all
-from runs.api.errors import Refused, missing
+from runs.api.auth import ApiRequest, find, find_all
+from runs.api.errors import ApiError, missing
 from runs.api.resources import Chunking, FileIds
-from runs.api.schemas import Body, Json, Name, Paging, Tagged, Text, deleted, seconds
+from runs.api.schemas import Body, Json, Name, Paging, Text, WithMetadata, deleted, seconds
 
 Status = Literal["in_progress", "completed", "failed", "cancelled"]
 Attributes = Annotated[dict[Name, Text | bool | int | float], Field(max_length=16)]
@@ -27,7 +27,7 @@ class Expiry(Body):
     days: int = Field(ge=1, le=365)
 
 
-class StoreChange(Tagged):
+class StoreChange(WithMetadata):
     name: str = Field("", max_length=256)
     expires_after: Expiry | None = None
 
@@ -36,26 +36,26 @@ class StoreChange(Tagged):
         return {"expires_after"}
 
 
-class StoreToMake(StoreChange, resources.NewStore):
+class NewVectorStore(StoreChange, resources.NewStore):
     description: str = Field("", max_length=512)
 
 
-class Described(Body):
+class WithAttributes(Body):
     attributes: Attributes = {}
 
 
-class NewMember(Described):
+class NewMember(WithAttributes):
     file_id: str
     chunking_strategy: Chunking | None = None
 
 
-class NewBatch(Described):
+class NewBatch(WithAttributes):
     file_ids: FileIds = []
     files: list[NewMember] = Field([], max_length=10_000)
     chunking_strategy: Chunking | None = None
 
 
-class Search(tools.Results):
+class StoreSearch(tools.SearchOptions):
     query: str | Annotated[list[str], Field(min_length=1, max_length=10)]
     filters: Filter | None = None
     max_num_results: int = Field(10, ge=1, le=50)
@@ -64,25 +64,25 @@ class Search(tools.Results):
 
 @router.post("/vector_stores")
 @transaction.atomic
-def create_store(request: Request, body: StoreToMake) -> Json:
+def create_store(request: ApiRequest, body: NewVectorStore) -> Json:
     days = body.expires_after and body.expires_after.days
     about = body.given("name", "description")
     return _store(resources.make_store(request.auth, body, idle_days=days, **about))
 
 
 @router.get("/vector_stores")
-def list_stores(request: Request, paging: Query[Paging]) -> Json:
+def list_stores(request: ApiRequest, paging: Query[Paging]) -> Json:
     return paging.of_rows(request.auth.stores, _store)
 
 
 @router.get("/vector_stores/{store_id}")
-def get_store(request: Request, store_id: str) -> Json:
+def get_store(request: ApiRequest, store_id: str) -> Json:
     return _store(_find(request, store_id))
 
 
 @router.post("/vector_stores/{store_id}")
 @transaction.atomic
-def update_store(request: Request, store_id: str, body: StoreChange) -> Json:
+def update_store(request: ApiRequest, store_id: str, body: StoreChange) -> Json:
     store = _find(request, store_id)
     vars(store).update(body.given("name", "metadata"))
     if body.has("expires_after"):
@@ -92,13 +92,13 @@ def update_store(request: Request, store_id: str, body: StoreChange) -> Json:
 
 
 @router.delete("/vector_stores/{store_id}")
-def delete_store(request: Request, store_id: str) -> Json:
+def delete_store(request: ApiRequest, store_id: str) -> Json:
     _find(request, store_id).delete()
     return deleted(store_id, "vector_store.deleted")
 
 
 @router.post("/vector_stores/{store_id}/search")
-def search_store(request: Request, store_id: str, body: Search) -> Json:
+def search_store(request: ApiRequest, store_id: str, body: StoreSearch) -> Json:
     store = _find(request, store_id)
     tools.check_fresh([store_id])
     documents = documents_in([store_id], [store.owner_id], body.filters)
@@ -127,7 +127,7 @@ def search_store(request: Request, store_id: str, body: Search) -> Json:
 
 @router.post("/vector_stores/{store_id}/files")
 @transaction.atomic
-def add_store_file(request: Request, store_id: str, body: NewMember) -> Json:
+def add_store_file(request: ApiRequest, store_id: str, body: NewMember) -> Json:
     file = find(request.auth.files, body.file_id, "file", "file_id")
     resources.fill(_find(request, store_id), {file: body.attributes})
     return get_store_file(request, store_id, file.pk)
@@ -135,18 +135,20 @@ def add_store_file(request: Request, store_id: str, body: NewMember) -> Json:
 
 @router.get("/vector_stores/{store_id}/files")
 def list_store_files(
-    request: Request, store_id: str, paging: Query[Paging], filter: Status | None = None
+    request: ApiRequest, store_id: str, paging: Query[Paging], filter: Status | None = None
 ) -> Json:
     return _list(_find(request, store_id).members.all(), paging, filter)
 
 
 @router.get("/vector_stores/{store_id}/files/{file_id}")
-def get_store_file(request: Request, store_id: str, file_id: str) -> Json:
+def get_store_file(request: ApiRequest, store_id: str, file_id: str) -> Json:
     return _member(_find_member(request, store_id, file_id))
 
 
 @router.post("/vector_stores/{store_id}/files/{file_id}")
-def update_store_file(request: Request, store_id: str, file_id: str, body: Described) -> Json:
+def update_store_file(
+    request: ApiRequest, store_id: str, file_id: str, body: WithAttributes
+) -> Json:
     member = _find_member(request, store_id, file_id)
     member.attributes = body.attributes
     member.save(update_fields=["attributes"])
@@ -154,13 +156,13 @@ def update_store_file(request: Request, store_id: str, file_id: str, body: Descr
 
 
 @router.delete("/vector_stores/{store_id}/files/{file_id}")
-def remove_store_file(request: Request, store_id: str, file_id: str) -> Json:
+def remove_store_file(request: ApiRequest, store_id: str, file_id: str) -> Json:
     _find_member(request, store_id, file_id).delete()
     return deleted(file_id, "vector_store.file.deleted")
 
 
 @router.get("/vector_stores/{store_id}/files/{file_id}/content")
-def get_store_file_content(request: Request, store_id: str, file_id: str) -> Json:
+def get_store_file_content(request: ApiRequest, store_id: str, file_id: str) -> Json:
     passages = _find_member(request, store_id, file_id).document.content.passages.order_by("pk")
     data = [{"type": "text", "text": text} for text in passages.values_list("text", flat=True)]
     return _whole("vector_store.file_content.page", data)
@@ -168,26 +170,26 @@ def get_store_file_content(request: Request, store_id: str, file_id: str) -> Jso
 
 @router.post("/vector_stores/{store_id}/file_batches")
 @transaction.atomic
-def create_batch(request: Request, store_id: str, body: NewBatch) -> Json:
+def create_batch(request: ApiRequest, store_id: str, body: NewBatch) -> Json:
     store = _find(request, store_id)
     wanted = dict.fromkeys(body.file_ids, body.attributes) | {
         f.file_id: f.attributes for f in body.files
     }
     if not wanted:
-        raise Refused("Give 'file_ids' or 'files'.", "file_ids")
+        raise ApiError("Give 'file_ids' or 'files'.", "file_ids")
     files = find_all(request.auth.files, list(wanted), "file", "file_ids")
     resources.fill(store, {f: wanted[f.pk] for f in files}, batch := store.batches.create())
     return _batch(batch)
 
 
 @router.get("/vector_stores/{store_id}/file_batches/{batch_id}")
-def get_batch(request: Request, store_id: str, batch_id: str) -> Json:
+def get_batch(request: ApiRequest, store_id: str, batch_id: str) -> Json:
     return _batch(_find_batch(request, store_id, batch_id))
 
 
 @router.post("/vector_stores/{store_id}/file_batches/{batch_id}/cancel")
 @transaction.atomic
-def cancel_batch(request: Request, store_id: str, batch_id: str) -> Json:
+def cancel_batch(request: ApiRequest, store_id: str, batch_id: str) -> Json:
     batch = _find_batch(request, store_id, batch_id)
     if _with_status(batch.members.all(), "in_progress").update(cancelled=True):
         batch.cancelled = True
@@ -197,7 +199,7 @@ def cancel_batch(request: Request, store_id: str, batch_id: str) -> Json:
 
 @router.get("/vector_stores/{store_id}/file_batches/{batch_id}/files")
 def list_batch_files(
-    request: Request,
+    request: ApiRequest,
     store_id: str,
     batch_id: str,
     paging: Query[Paging],
@@ -206,15 +208,15 @@ def list_batch_files(
     return _list(_find_batch(request, store_id, batch_id).members.all(), paging, filter)
 
 
-def _find(request: Request, pk: str) -> Store:
+def _find(request: ApiRequest, pk: str) -> Store:
     return find(request.auth.stores, pk, "vector store")
 
 
-def _find_batch(request: Request, store_id: str, pk: str) -> Batch:
+def _find_batch(request: ApiRequest, store_id: str, pk: str) -> Batch:
     return find(_find(request, store_id).batches.all(), pk, "file batch")
 
 
-def _find_member(request: Request, store_id: str, file_id: str) -> Member:
+def _find_member(request: ApiRequest, store_id: str, file_id: str) -> Member:
     if member := _with_status(_find(request, store_id).members.filter(document=file_id)).first():
         return member
     raise missing("file", file_id)

@@ -9,10 +9,10 @@ from pydantic import Field
 
 from runs.api import inputs, run_control, transcript
 from runs.api.assistant_objects import given_message, said_message
-from runs.api.auth import Caller, Request
-from runs.api.inputs import Enclosed, Given
+from runs.api.auth import ApiCaller, ApiRequest
+from runs.api.inputs import IncomingFile, IncomingMessage
 from runs.api.resources import Resources
-from runs.api.schemas import Body, Json, Paging, Tagged, deleted, one_of, seconds
+from runs.api.schemas import Body, Json, Paging, WithMetadata, deleted, one_of, seconds
 from runs.api.transcript import Transcript
 from runs.engine import commands, queries
 from runs.engine.models import Conversation, Message, Run, Step
@@ -45,28 +45,28 @@ class ImageUrlPart(Body):
     image_url: ImageUrl
 
 
-class Use(Body):
+class AttachmentTool(Body):
     type: Literal["file_search", "code_interpreter"]
 
 
-class Attached(Body):
+class MessageAttachment(Body):
     file_id: str = Field(min_length=1)
-    tools: list[Use] = []
+    tools: list[AttachmentTool] = []
 
 
 ContentPart = Annotated[TextPart | ImageFilePart | ImageUrlPart, Field(discriminator="type")]
 
 
-class NewMessage(Tagged):
+class NewMessage(WithMetadata):
     role: Literal["user", "assistant"]
     content: Annotated[str, Field(min_length=1)] | Annotated[list[ContentPart], Field(min_length=1)]
-    attachments: list[Attached] = []
+    attachments: list[MessageAttachment] = []
 
-    def read(self) -> Given:
+    def read(self) -> IncomingMessage:
         content = self.content
         parts = [TextPart(type="text", text=content)] if isinstance(content, str) else content
         text = "\n\n".join(part.text for part in parts if isinstance(part, TextPart))
-        given = Given(self.role, text, self.given("metadata", "attachments"))
+        given = IncomingMessage(self.role, text, self.given("metadata", "attachments"))
         if not isinstance(content, str):
             given.extra["content"] = [
                 {"type": "text", "text": {"value": part.text, "annotations": []}}
@@ -76,26 +76,26 @@ class NewMessage(Tagged):
             ]
         for part in parts:
             if isinstance(part, ImageFilePart):
-                given.enclosed.append(Enclosed(part.image_file.file_id))
+                given.enclosed.append(IncomingFile(part.image_file.file_id))
             elif isinstance(part, ImageUrlPart):
-                given.enclosed.append(Enclosed(url=part.image_url.url))
+                given.enclosed.append(IncomingFile(url=part.image_url.url))
         for file in self.attachments:
             searched = any(use.type == "file_search" for use in file.tools)
-            given.enclosed.append(Enclosed(file.file_id, is_picture=False, searched=searched))
+            given.enclosed.append(IncomingFile(file.file_id, is_picture=False, searched=searched))
         return given
 
 
-Messages = Annotated[list[NewMessage], Field(max_length=inputs.MOST_MESSAGES)]
+Messages = Annotated[list[NewMessage], Field(max_length=inputs.MAX_MESSAGES)]
 
 
-class ThreadChange(Tagged):
+class ThreadChange(WithMetadata):
     tool_resources: Resources = Resources()
 
 
 class NewThread(ThreadChange):
     messages: Messages = []
 
-    def make(self, caller: Caller, given: list[Given]) -> Conversation:
+    def make(self, caller: ApiCaller, given: list[IncomingMessage]) -> Conversation:
         extra = {"metadata": self.metadata, "tool_resources": self.tool_resources.over({}, caller)}
         thread = run_control.conversation_for(caller, "thread_", extra)
         inputs.append(thread, None, given)
@@ -103,20 +103,20 @@ class NewThread(ThreadChange):
 
 
 @router.post("/threads")
-def create_thread(request: Request, body: NewThread = NewThread()) -> Json:  # noqa: B008
+def create_thread(request: ApiRequest, body: NewThread = NewThread()) -> Json:  # noqa: B008
     given = [message.read() for message in body.messages]
     with inputs.staged(request.auth, given), transaction.atomic():
         return thread_object(body.make(request.auth, given))
 
 
 @router.get("/threads/{thread_id}")
-def get_thread(request: Request, thread_id: str) -> Json:
+def get_thread(request: ApiRequest, thread_id: str) -> Json:
     return thread_object(request.auth.thread(thread_id))
 
 
 @router.post("/threads/{thread_id}")
 @transaction.atomic
-def update_thread(request: Request, thread_id: str, body: ThreadChange) -> Json:
+def update_thread(request: ApiRequest, thread_id: str, body: ThreadChange) -> Json:
     thread = request.auth.thread(thread_id)
     resources = body.tool_resources.over(thread.extra["tool_resources"], request.auth)
     thread.extra |= body.given("metadata") | {"tool_resources": resources}
@@ -125,13 +125,13 @@ def update_thread(request: Request, thread_id: str, body: ThreadChange) -> Json:
 
 
 @router.delete("/threads/{thread_id}")
-def delete_thread(request: Request, thread_id: str) -> Json:
+def delete_thread(request: ApiRequest, thread_id: str) -> Json:
     commands.delete(request.auth.thread(thread_id))
     return deleted(thread_id, "thread.deleted")
 
 
 @router.post("/threads/{thread_id}/messages")
-def create_message(request: Request, thread_id: str, body: NewMessage) -> Json:
+def create_message(request: ApiRequest, thread_id: str, body: NewMessage) -> Json:
     thread = request.auth.thread(thread_id)
     with inputs.staged(request.auth, given := [body.read()]), transaction.atomic():
         run_control.hold(thread)
@@ -140,7 +140,7 @@ def create_message(request: Request, thread_id: str, body: NewMessage) -> Json:
 
 @router.get("/threads/{thread_id}/messages")
 def list_messages(
-    request: Request, thread_id: str, paging: Query[Paging], run_id: str = ""
+    request: ApiRequest, thread_id: str, paging: Query[Paging], run_id: str = ""
 ) -> Json:
     thread = request.auth.thread(thread_id)
     page = paging.of_list([m for m in _index(thread) if not run_id or m["run_id"] == run_id])
@@ -148,7 +148,7 @@ def list_messages(
 
 
 @router.get("/threads/{thread_id}/messages/{message_id}")
-def get_message(request: Request, thread_id: str, message_id: str) -> Json:
+def get_message(request: ApiRequest, thread_id: str, message_id: str) -> Json:
     thread = request.auth.thread(thread_id)
     entry = one_of(_index(thread), message_id, "message")
     return one_of(_messages(request.auth, thread, [entry]), message_id, "message")
@@ -156,7 +156,9 @@ def get_message(request: Request, thread_id: str, message_id: str) -> Json:
 
 @router.post("/threads/{thread_id}/messages/{message_id}")
 @transaction.atomic
-def update_message(request: Request, thread_id: str, message_id: str, body: Tagged) -> Json:
+def update_message(
+    request: ApiRequest, thread_id: str, message_id: str, body: WithMetadata
+) -> Json:
     shown = get_message(request, thread_id, message_id) | body.given("metadata")
     run = shown["run_id"]
     row = Message.objects.get(run=run) if run else Message.objects.get(pk=message_id)
@@ -167,10 +169,10 @@ def update_message(request: Request, thread_id: str, message_id: str, body: Tagg
 
 @router.delete("/threads/{thread_id}/messages/{message_id}")
 @transaction.atomic
-def delete_message(request: Request, thread_id: str, message_id: str) -> Json:
+def delete_message(request: ApiRequest, thread_id: str, message_id: str) -> Json:
     run_control.hold(request.auth.thread(thread_id))
     if run := get_message(request, thread_id, message_id)["run_id"]:
-        transcript.unsay(Run.objects.get(pk=run), message_id)
+        transcript.delete_text(Run.objects.get(pk=run), message_id)
     else:
         inputs.remove(Message.objects.get(pk=message_id))
     return deleted(message_id, "thread.message.deleted")
@@ -203,7 +205,7 @@ def _index(thread: Conversation) -> list[Json]:
     return found[::-1]
 
 
-def _messages(caller: Caller, thread: Conversation, entries: list[Json]) -> list[Json]:
+def _messages(caller: ApiCaller, thread: Conversation, entries: list[Json]) -> list[Json]:
     rows = thread.messages.filter(pk__in=[entry["row"] for entry in entries]).select_related("run")
     found = []
     queries.add_steps([message.run for message in rows if message.has_run])

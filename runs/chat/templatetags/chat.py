@@ -7,7 +7,7 @@ from django.urls import reverse
 from builder.lib import sql
 from runs.chat import cards, markdown, visitors
 from runs.engine.models import Conversation, Message
-from runs.engine.visibility import SeenRun
+from runs.engine.visibility import RunView
 
 register = Library()
 register.filter("markdown", markdown.render)
@@ -22,7 +22,7 @@ ORDER BY created_at"""
 
 
 @register.simple_tag
-def answer(run: SeenRun, closed: bool = False) -> str:
+def answer(run: RunView, closed: bool = False) -> str:
     """In a `closed` conversation, citations open nothing."""
     cited = [source for source in run.sources if source.cited]
     urls = {s.number: "" if closed else reverse("source", args=[s.id]) for s in cited}

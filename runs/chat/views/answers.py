@@ -7,9 +7,9 @@ from django.shortcuts import get_object_or_404, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from builder.accounts.requests import refusal
+from builder.accounts.requests import error_response
 from runs.chat import message_text, stream, visitors
-from runs.chat.sessions import Seat
+from runs.chat.sessions import ChatSession
 from runs.chat.views import conversations
 from runs.engine import budget, capacity, commands, queries, visibility
 from runs.engine.models import Conversation, Run
@@ -19,9 +19,9 @@ from runs.engine.models import Conversation, Run
 def follow(request: HttpRequest, pk: str) -> HttpResponseBase:
     actor = visitors.actor(request)
 
-    def look() -> visibility.SeenRun | None:
-        run = queries.run(pk)
-        return visibility.see(run) if run and run.conversation.is_visible_to(actor) else None
+    def look() -> visibility.RunView | None:
+        run = queries.load_run(pk)
+        return visibility.view_run(run) if run and run.conversation.is_visible_to(actor) else None
 
     if not (first := look()):
         raise Http404
@@ -30,7 +30,7 @@ def follow(request: HttpRequest, pk: str) -> HttpResponseBase:
     if first.working:
         try:
             capacity.take(capacity.PAGES, asker)
-        except capacity.Full:
+        except capacity.CapacityExceeded:
             return _crowded()
     # The header stops nginx from holding the events back.
     return StreamingHttpResponse(
@@ -52,7 +52,7 @@ def stop(request: HttpRequest, pk: str) -> HttpResponse:
 def retry(request: HttpRequest, pk: str) -> HttpResponse:
     run = get_object_or_404(_visible(request), pk=pk)
     again = conversations.start(
-        request, Seat.of(request, run.conversation), lambda: commands.retry(run)
+        request, ChatSession.of(request, run.conversation), lambda: commands.retry(run)
     )
     return _draw(request, again) if isinstance(again, Run) else again
 
@@ -63,11 +63,11 @@ def answer(request: HttpRequest, pk: str, step: str, attempts: int) -> HttpRespo
     asked = get_object_or_404(get_object_or_404(_visible(request), pk=pk).steps, pk=step)
     text = message_text.read(request)
     if problem := message_text.reply_too_long(text):
-        return refusal(problem)
+        return error_response(problem)
     try:
-        commands.answer(asked, attempts, request.POST.get("answer", ""), text)
-    except budget.Limited as error:
-        return refusal(str(error), 429)
+        commands.resolve_step(asked, attempts, request.POST.get("answer", ""), text)
+    except budget.LimitExceeded as error:
+        return error_response(str(error), 429)
     return _draw(request, get_object_or_404(_visible(request), pk=pk))
 
 
@@ -81,7 +81,9 @@ def rate(request: HttpRequest, pk: str) -> HttpResponse:
 
 
 def _crowded() -> HttpResponse:
-    response = refusal(_("Too many answers are open at once. This one will appear shortly."), 429)
+    response = error_response(
+        _("Too many answers are open at once. This one will appear shortly."), 429
+    )
     response["Retry-After"], response["Connection"] = "5", "close"
     return response
 
@@ -93,4 +95,4 @@ def _visible(request: HttpRequest) -> QuerySet[Run]:
 
 
 def _draw(request: HttpRequest, run: Run) -> HttpResponse:
-    return render(request, "chat/run.html", {"run": visibility.see(run)})
+    return render(request, "chat/run.html", {"run": visibility.view_run(run)})

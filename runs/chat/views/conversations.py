@@ -12,12 +12,12 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
 from django_htmx.http import HttpResponseClientRedirect, push_url
 
-from builder.accounts.requests import refusal
-from builder.knowledge.problems import Unreadable, explain
+from builder.accounts.requests import error_response
+from builder.knowledge.problems import UnreadableFile, explain
 from builder.lib import sql
 from builder.lib.text import storable
 from runs.chat import message_text, visitors
-from runs.chat.sessions import Seat
+from runs.chat.sessions import ChatSession
 from runs.engine import attachments, budget, commands, queries, visibility
 from runs.engine.models import Conversation, Message, Run
 
@@ -25,13 +25,13 @@ TITLE_LENGTH = 200
 
 
 def chat(request: HttpRequest, pk: str) -> HttpResponse:
-    seat = Seat.own(request, pk, Conversation.Kind.CHAT)
+    seat = ChatSession.own(request, pk, Conversation.Kind.CHAT)
     return _page_or_message(request, seat, None) if seat.gpt.published else redirect("editor", pk)
 
 
 def in_editor(request: HttpRequest, pk: str, kind: str) -> HttpResponse:
     """The preview or the Create tab. Its last conversation is kept until a new one is begun."""
-    seat = Seat.own(request, pk, kind)
+    seat = ChatSession.own(request, pk, kind)
     if request.method == "DELETE":
         seat.conversations().delete()
     return _page_or_message(request, seat, seat.conversations().order_by("updated_at").last())
@@ -39,9 +39,9 @@ def in_editor(request: HttpRequest, pk: str, kind: str) -> HttpResponse:
 
 @login_not_required
 def shared(request: HttpRequest, token: str) -> HttpResponse:
-    seat = Seat.linked(request, token)
+    seat = ChatSession.linked(request, token)
     if request.method == "POST" and not seat.actor.visitor:
-        return refusal(_("This chat needs cookies. Allow them, and reload the page."))
+        return error_response(_("This chat needs cookies. Allow them, and reload the page."))
     return visitors.welcome(request, _page_or_message(request, seat, None))
 
 
@@ -50,7 +50,7 @@ def shared(request: HttpRequest, token: str) -> HttpResponse:
 def conversation(request: HttpRequest, pk: str) -> HttpResponse:
     found = _find(request, pk)
     if found.is_visible_to(visitors.actor(request)):
-        return _page_or_message(request, Seat.of(request, found), found)
+        return _page_or_message(request, ChatSession.of(request, found), found)
     context = {"conversation": found, "thread": _thread(found), "closed": True}
     return render(request, "chat/closed.html", context)
 
@@ -61,9 +61,11 @@ def rename(request: HttpRequest, pk: str) -> HttpResponse:
     found = _find(request, pk)
     found.title = " ".join(storable(request.POST.get("title", "")).split())
     if not found.title:
-        return refusal(_("A conversation needs a title."))
+        return error_response(_("A conversation needs a title."))
     if len(found.title) > TITLE_LENGTH:
-        return refusal(_("A title may have up to %(limit)s characters.") % {"limit": TITLE_LENGTH})
+        return error_response(
+            _("A title may have up to %(limit)s characters.") % {"limit": TITLE_LENGTH}
+        )
     found.save(update_fields=["title"])
     return render(request, "chat/entry.html", {"entry": found, "current": _is_open(request, pk)})
 
@@ -73,7 +75,7 @@ def rename(request: HttpRequest, pk: str) -> HttpResponse:
 def delete(request: HttpRequest, pk: str) -> HttpResponse:
     found = _find(request, pk)
     is_closed = not found.is_visible_to(visitors.actor(request))
-    path = reverse("home") if is_closed else Seat.of(request, found).path
+    path = reverse("home") if is_closed else ChatSession.of(request, found).path
     commands.delete(found)
     return HttpResponseClientRedirect(path) if _is_open(request, pk) else HttpResponse()
 
@@ -82,21 +84,21 @@ def delete(request: HttpRequest, pk: str) -> HttpResponse:
 def older(request: HttpRequest, pk: str) -> HttpResponse:
     """The sidebar's entries after this one."""
     last = _find(request, pk)
-    seat = Seat.of(request, last) if last.link_id else None
+    seat = ChatSession.of(request, last) if last.link_id else None
     return render(request, "chat/older.html", {"seat": seat, "last": last})
 
 
-def start(request: HttpRequest, seat: Seat, queue: Callable[[], Run]) -> Run | HttpResponse:
+def start(request: HttpRequest, seat: ChatSession, queue: Callable[[], Run]) -> Run | HttpResponse:
     """Queues a run if the link's limits allow it, or says why not."""
     try:
         with transaction.atomic():
             if seat.link:
                 budget.admit(seat.link, seat.actor.visitor, request.META.get("REMOTE_ADDR", ""))
             return queue()
-    except budget.Limited as error:
-        return refusal(str(error), 429)
-    except commands.Busy as error:
-        return refusal(str(error), 409)
+    except budget.LimitExceeded as error:
+        return error_response(str(error), 429)
+    except commands.ConversationBusy as error:
+        return error_response(str(error), 409)
 
 
 def _find(request: HttpRequest, pk: str) -> Conversation:
@@ -107,7 +109,9 @@ def _is_open(request: HttpRequest, pk: str) -> bool:
     return pk in request.headers.get("HX-Current-URL", "")
 
 
-def _page_or_message(request: HttpRequest, seat: Seat, found: Conversation | None) -> HttpResponse:
+def _page_or_message(
+    request: HttpRequest, seat: ChatSession, found: Conversation | None
+) -> HttpResponse:
     if request.method == "POST":
         pk = request.POST.get("conversation")
         target = get_object_or_404(seat.conversations(), pk=pk) if pk else seat.new_conversation()
@@ -116,7 +120,7 @@ def _page_or_message(request: HttpRequest, seat: Seat, found: Conversation | Non
 
 
 def draw(
-    request: HttpRequest, seat: Seat, found: Conversation | None, what: str = "panel"
+    request: HttpRequest, seat: ChatSession, found: Conversation | None, what: str = "panel"
 ) -> HttpResponse:
     thread = _thread(found) if found else []
     siblings = queries.siblings(found.pk) if found else {}
@@ -124,23 +128,23 @@ def draw(
     return render(request, f"chat/{what}.html", context)
 
 
-def _thread(conversation: Conversation) -> list[Message | visibility.SeenRun]:
-    said = queries.branch(conversation, conversation.leaf_id)
-    seen = iter(visibility.see_all([message.run for message in said if message.has_run]))
+def _thread(conversation: Conversation) -> list[Message | visibility.RunView]:
+    said = queries.load_branch(conversation, conversation.leaf_id)
+    seen = iter(visibility.view_runs([message.run for message in said if message.has_run]))
     return [next(seen) if message.has_run else message for message in said]
 
 
-def typed(request: HttpRequest, seat: Seat, has_files: bool) -> str | HttpResponse:
+def typed(request: HttpRequest, seat: ChatSession, has_files: bool) -> str | HttpResponse:
     text = message_text.read(request)
     if not (text or has_files):
-        return refusal(_("Type a message first."))
-    limit = message_text.LONGEST_BY_LINK if seat.link else message_text.LONGEST
+        return error_response(_("Type a message first."))
+    limit = message_text.MAX_LENGTH_BY_LINK if seat.link else message_text.MAX_LENGTH
     if problem := message_text.too_long(text, limit):
-        return refusal(problem)
+        return error_response(problem)
     return text
 
 
-def _send(request: HttpRequest, seat: Seat, target: Conversation) -> HttpResponse:
+def _send(request: HttpRequest, seat: ChatSession, target: Conversation) -> HttpResponse:
     files = request.FILES.getlist("files")
     if not isinstance(text := typed(request, seat, bool(files)), str):
         return text
@@ -156,7 +160,7 @@ def _send(request: HttpRequest, seat: Seat, target: Conversation) -> HttpRespons
         "seat": seat,
         "conversation": target,
         "message": question,
-        "run": visibility.see(run),
+        "run": visibility.view_run(run),
     }
     context |= {"siblings": {}, "is_new": is_new}
     response = render(request, "chat/sent.html", context)
@@ -167,7 +171,7 @@ def _send(request: HttpRequest, seat: Seat, target: Conversation) -> HttpRespons
 
 def _with_files(
     request: HttpRequest,
-    seat: Seat,
+    seat: ChatSession,
     target: Conversation,
     text: str,
     files: "list[UploadedFile[bytes]]",
@@ -178,11 +182,13 @@ def _with_files(
         attachments.check(target, [file.size or 0 for file in files])
         for file in files:
             uploads.append(attachments.store(target, file, seat.model_sees))
-        outcome = start(request, seat, lambda: commands.send(target, text, uploads))
-    except budget.Limited as error:
-        outcome = refusal(str(error), 413)
-    except Unreadable as error:
-        outcome = refusal(f"{files[len(uploads)].name}: {explain(error.problem, error.detail)}")
+        outcome = start(request, seat, lambda: commands.send_message(target, text, uploads))
+    except budget.LimitExceeded as error:
+        outcome = error_response(str(error), 413)
+    except UnreadableFile as error:
+        outcome = error_response(
+            f"{files[len(uploads)].name}: {explain(error.problem, error.detail)}"
+        )
     finally:
         if uploads and not isinstance(outcome, Run):
             attachments.discard(uploads)

@@ -9,16 +9,16 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 from django_htmx.http import trigger_client_event
 
-from builder.accounts.requests import UserRequest, refusal
+from builder.accounts.requests import UserRequest, error_response
 from builder.gpts.models import GPT
 from builder.gpts.views.access import editable
 from builder.gpts.views.home import home
 from builder.knowledge.models import Document
-from builder.knowledge.problems import Unreadable, explain
+from builder.knowledge.problems import UnreadableFile, explain
 from builder.knowledge.tasks import read_files
 from builder.lib import jobs
 from runs.chat import message_text
-from runs.chat.sessions import Seat
+from runs.chat.sessions import ChatSession
 from runs.engine import commands
 from runs.engine.models import Conversation, Step
 from runs.tools.builtin import drafting
@@ -28,7 +28,7 @@ from runs.tools.builtin import drafting
 def describe(request: UserRequest) -> HttpResponse:
     """Starts a GPT from a sentence, and any files."""
     text = message_text.read(request)
-    if problem := message_text.too_long(text, message_text.LONGEST):
+    if problem := message_text.too_long(text, message_text.MAX_LENGTH):
         messages.warning(request, problem)
         if request.FILES:
             messages.warning(request, _("Choose the files again, too."))
@@ -37,13 +37,15 @@ def describe(request: UserRequest) -> HttpResponse:
     for file in request.FILES.getlist("files"):
         try:
             documents.append(Document.objects.add(request.user, file.name or "", file).pk)
-        except Unreadable as error:
+        except UnreadableFile as error:
             messages.warning(request, f"{file.name}: {explain(error.problem, error.detail)}")
     with gpt.editing() as spec:
         spec.knowledge = documents
         jobs.send(read_files)
     if text:
-        commands.send(Seat.own(request, gpt.pk, Conversation.Kind.CREATE).new_conversation(), text)
+        commands.send_message(
+            ChatSession.own(request, gpt.pk, Conversation.Kind.CREATE).new_conversation(), text
+        )
     return redirect(reverse("editor", args=[gpt.pk]) + "?create")
 
 
@@ -53,7 +55,9 @@ def undo(request: UserRequest, pk: str) -> HttpResponse:
     mine = Conversation.objects.filter(user=request.user, kind=Conversation.Kind.CREATE)
     step = get_object_or_404(Step, pk=pk, name=drafting.NAME, run__conversation__in=mine)
     if not drafting.undo(editable(request, step.run.gpt_id or ""), step.result):
-        return refusal(_("This has been changed again since. Undo the later change first."), 409)
+        return error_response(
+            _("This has been changed again since. Undo the later change first."), 409
+        )
     step.output = {"text": "Saved, and then undone by the person."}
     step.save(update_fields=["output"])
     return trigger_client_event(HttpResponse(_("Undone")), "redraft")

@@ -17,13 +17,13 @@ from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRedirect
 
 from builder.accounts.models import User
-from builder.accounts.requests import UserRequest, refusal
+from builder.accounts.requests import UserRequest, error_response
 from builder.gpts import cleanup
 from builder.gpts.models import GPT
 from builder.knowledge.models import Document, Index
 from builder.lib import database
 from runs.chat import visitors
-from runs.chat.sessions import Seat
+from runs.chat.sessions import ChatSession
 from runs.engine import deletion, queries, specs
 from runs.engine.models import Conversation, Message
 
@@ -31,14 +31,16 @@ from runs.engine.models import Conversation, Message
 @login_not_required
 def search(request: HttpRequest) -> HttpResponse:
     token = request.GET.get("link")
-    return render(request, "chat/older.html", {"seat": token and Seat.linked(request, token)})
+    return render(
+        request, "chat/older.html", {"seat": token and ChatSession.linked(request, token)}
+    )
 
 
 @login_not_required
 def markdown(request: HttpRequest, pk: str) -> HttpResponse:
     found = get_object_or_404(Conversation.objects.readable_by(visitors.actor(request)), pk=pk)
     name = content_disposition_header(True, f"{_stem(found)}.md") or ""
-    text = _written(found, queries.branch(found, found.leaf_id))
+    text = _written(found, queries.load_branch(found, found.leaf_id))
     return HttpResponse(text, "text/markdown; charset=utf-8", headers={"Content-Disposition": name})
 
 
@@ -63,12 +65,12 @@ def export_all(request: UserRequest) -> FileResponse:
 def delete_account(request: UserRequest) -> HttpResponse:
     user = request.user
     if not user.check_password(request.POST.get("password", "")):
-        return refusal(_("That is not your password."))
+        return error_response(_("That is not your password."))
     with transaction.atomic():
         database.hold("users")
         other_admins = User.objects.active_admins().exclude(pk=user.pk)
         if user.is_staff and User.objects.count() > 1 and not other_admins.exists():
-            return refusal(_("You are the only admin. Make someone else an admin first."))
+            return error_response(_("You are the only admin. Make someone else an admin first."))
         # From here on, nothing new is made in its name, and it counts as no admin.
         User.objects.filter(pk=user.pk).update(is_active=False)
     deletion.delete_conversations(Conversation.objects.filter(user=user))

@@ -14,22 +14,22 @@ from django.utils.translation import gettext as _
 from builder.accounts import site_url, vault
 from builder.accounts.models import ApiKey, Asker
 from builder.functions import oauth
-from builder.functions.kinds import Caller
+from builder.functions.kinds import FunctionCaller
 from builder.gpts.models import Version
 from builder.gpts.spec import Spec
 from builder.lib import outbound
 from runs.chat import visitors
-from runs.chat.sessions import Seat
+from runs.chat.sessions import ChatSession
 from runs.engine import budget, commands
 from runs.engine.models import Conversation, Step
-from runs.engine.sign_in_tickets import Ticket
+from runs.engine.sign_in_tickets import SignInTicket
 
 SECONDS = 1800
 
 
 @dataclass(frozen=True)
-class Errand:
-    client: oauth.Client
+class PendingSignIn:
+    client: oauth.OAuthClient
     # Empty for someone who came from a program, and has no page here.
     back: str
     step: Step | None = None
@@ -55,19 +55,19 @@ def callback(request: HttpRequest) -> HttpResponse:
     try:
         target, verifier = json.loads(vault.unseal(state + "=" * (-len(state) % 4), SECONDS))
         errand = _errand(request, **target)
-    except (vault.Unreadable, ValueError, TypeError, Http404):
+    except (vault.DecryptionFailed, ValueError, TypeError, Http404):
         return _failed(request, _("It has expired, was used, or was begun in another browser."), "")
     if not (code := request.GET.get("code")):
         why = request.GET.get("error_description") or request.GET.get("error", "")
         return _failed(request, _("The server said: %(why)s") % {"why": why[:300]}, errand.back)
     try:
         errand.client.sign_in(code, _uri(request), verifier)
-    except outbound.Failure as error:
+    except outbound.RequestFailed as error:
         return _failed(request, str(error), errand.back)
     if step := errand.step:
         # If the link is busy, the card stays, to be answered again.
-        with suppress(budget.Limited):
-            commands.answer(step, step.attempts, "allow")
+        with suppress(budget.LimitExceeded):
+            commands.resolve_step(step, step.attempts, "allow")
     return redirect(errand.back or "signed_in")
 
 
@@ -78,19 +78,19 @@ def done(request: HttpRequest) -> HttpResponse:
 
 def _errand(
     request: HttpRequest, step: str = "", pk: str = "", function: str = "", ticket: str = ""
-) -> Errand:
+) -> PendingSignIn:
     """Only for the person whose conversation, GPT or ticket it is, which ties the state to them."""
     if ticket:
         if not (client := _of_ticket(ticket)):
             raise Http404
-        return Errand(client, "")
+        return PendingSignIn(client, "")
     actor = visitors.actor(request)
     if not step:
         if not actor.user:
             raise Http404
-        gpt = Seat.own(request, pk, Conversation.Kind.PREVIEW).gpt
+        gpt = ChatSession.own(request, pk, Conversation.Kind.PREVIEW).gpt
         client = _client(gpt.spec, function, gpt.owner_id, Asker(actor.user.pk))
-        return Errand(client, reverse("editor", args=[pk]))
+        return PendingSignIn(client, reverse("editor", args=[pk]))
     visible = Step.objects.filter(run__conversation__in=Conversation.objects.visible_to(actor))
     asked = get_object_or_404(visible, pk=step, status=Step.Status.SIGN_IN)
     run, conversation = asked.run, asked.run.conversation
@@ -104,12 +104,12 @@ def _errand(
         else ("conversation", conversation.pk)
     )
     client = _client(spec, asked.function, owner_id, conversation.asker)
-    return Errand(client, reverse(page[0], args=[page[1]]), asked)
+    return PendingSignIn(client, reverse(page[0], args=[page[1]]), asked)
 
 
-def _of_ticket(token: str) -> oauth.Client | None:
+def _of_ticket(token: str) -> oauth.OAuthClient | None:
     """A ticket is used up by a sign-in, so a second holder cannot put theirs in its place."""
-    if not (ticket := Ticket.read(token)):
+    if not (ticket := SignInTicket.read(token)):
         return None
     version = Version.objects.filter(pk=ticket.version_id).first()
     keys = ApiKey.objects.filter(user=ticket.asker.user_id or 0, user__is_active=True)
@@ -121,10 +121,10 @@ def _of_ticket(token: str) -> oauth.Client | None:
     return None if client.grants.exists() else client
 
 
-def _client(spec: Spec, function_id: str, owner_id: int, asker: Asker) -> oauth.Client:
+def _client(spec: Spec, function_id: str, owner_id: int, asker: Asker) -> oauth.OAuthClient:
     for function in spec.functions:
         if function.id == function_id and function.auth.kind == "oauth":
-            return Caller.of(function, owner_id, asker).oauth
+            return FunctionCaller.of(function, owner_id, asker).oauth
     raise Http404
 
 

@@ -12,18 +12,18 @@ from builder.accounts.requests import UserRequest
 from builder.functions.models import Grant
 from builder.gpts.models import GPT, Version
 from builder.gpts.spec import Spec
-from runs.chat.sessions import Seat
+from runs.chat.sessions import ChatSession
 from runs.engine.models import Conversation
 from runs.tools.models import Memory, Permit
 
 
 def own(request: HttpRequest, pk: str) -> HttpResponse:
-    return _of_seat(request, Seat.own(request, pk, Conversation.Kind.CHAT))
+    return _of_seat(request, ChatSession.own(request, pk, Conversation.Kind.CHAT))
 
 
 @login_not_required
 def shared(request: HttpRequest, token: str) -> HttpResponse:
-    return _of_seat(request, Seat.linked(request, token))
+    return _of_seat(request, ChatSession.linked(request, token))
 
 
 def everywhere(request: UserRequest) -> HttpResponse:
@@ -39,7 +39,7 @@ def everywhere(request: UserRequest) -> HttpResponse:
     return _dialog(request, asker, Q(), hosts, None)
 
 
-def _of_seat(request: HttpRequest, seat: Seat) -> HttpResponse:
+def _of_seat(request: HttpRequest, seat: ChatSession) -> HttpResponse:
     """Of this GPT, and of those that it calls."""
     gpt = seat.gpt
     versions = [gpt.published, seat.link and seat.link.version]

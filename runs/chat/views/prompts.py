@@ -14,7 +14,7 @@ from runs.engine.models import Conversation, Step
 def scratchpad(request: HttpRequest, pk: str) -> HttpResponse:
     visible = Conversation.objects.visible_to(visitors.actor(request))
     step = get_object_or_404(Step, pk=pk, run__conversation__in=visible)
-    if not visibility.is_whole(step.run, step):
+    if not visibility.can_see_trace(step.run, step):
         raise Http404
     pieces = [piece and _shown(piece) for piece in prompt_log.of(step)]
     return render(request, "chat/scratchpad.html", {"step": step, "pieces": pieces})

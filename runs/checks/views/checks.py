@@ -9,8 +9,8 @@ from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRefresh, reswap, trigger_client_event
 
 from builder.accounts.models import digest
-from builder.accounts.requests import UserRequest, refusal
-from builder.gpts.checks import MOST_CHECKS, Check, Earlier, Expected
+from builder.accounts.requests import UserRequest, error_response
+from builder.gpts.checks import MAX_CHECKS, Check, EarlierTurn, ExpectedCall
 from builder.gpts.models import GPT
 from builder.gpts.views.access import editable
 from runs.chat import visitors
@@ -37,7 +37,7 @@ def edit(request: UserRequest, pk: str, key: str = "") -> HttpResponse:
     gpt = editable(request, pk)
     before = next((check for check in gpt.spec.checks if _key(check) == key), None)
     if key and not before:
-        return refusal(_("This check was changed in another tab. Reload the page."))
+        return error_response(_("This check was changed in another tab. Reload the page."))
     if request.method == "DELETE":
         return _store(gpt, [], key) or HttpResponseClientRefresh()
     if request.method != "POST":
@@ -51,9 +51,9 @@ def edit(request: UserRequest, pk: str, key: str = "") -> HttpResponse:
 def upload(request: UserRequest, pk: str) -> HttpResponse:
     gpt, file = editable(request, pk), request.FILES.get("file")
     try:
-        checks = csv_files.read(file.read(csv_files.MOST_BYTES + 1) if file else b"")
+        checks = csv_files.read(file.read(csv_files.MAX_BYTES + 1) if file else b"")
     except ValidationError as error:
-        return refusal(" ".join(error.messages))
+        return error_response(" ".join(error.messages))
     return _store(gpt, checks) or HttpResponseClientRefresh()
 
 
@@ -89,7 +89,7 @@ def _unedited(run: Run) -> Check:
 
 def _as_check(run: Run) -> Check:
     *earlier, question = (
-        citations.plain(m) for m in queries.branch(run.conversation, run.answer.parent_id)
+        citations.plain(m) for m in queries.load_branch(run.conversation, run.answer.parent_id)
     )
     steps = [
         step
@@ -99,14 +99,15 @@ def _as_check(run: Run) -> Check:
     return Check.model_construct(
         ask=question,
         before=[
-            Earlier(user=u, assistant=a) for u, a in zip(earlier[::2], earlier[1::2], strict=False)
+            EarlierTurn(user=u, assistant=a)
+            for u, a in zip(earlier[::2], earlier[1::2], strict=False)
         ],
-        calls=[Expected(name=s.name, arguments=s.arguments or {}) for s in steps if s.function],
+        calls=[ExpectedCall(name=s.name, arguments=s.arguments or {}) for s in steps if s.function],
         cites=list(dict.fromkeys(source.name for source in run.cited.exclude(document=None))),
         replies={
             s.name: s.result.text[:5000]
             for s in steps
-            if s.function and not s.target.startswith("GET ") and visibility.is_whole(run, s)
+            if s.function and not s.target.startswith("GET ") and visibility.can_see_trace(run, s)
         },
     )
 
@@ -115,8 +116,8 @@ def _store(gpt: GPT, checks: list[Check], replaced: str = "") -> HttpResponse | 
     with gpt.editing() as spec:
         kept = [new for old in spec.checks for new in (checks if _key(old) == replaced else [old])]
         every = list({_key(check): check for check in [*kept, *checks]}.values())
-        if len(every) > MOST_CHECKS:
-            return refusal(_("A GPT holds at most 500 checks."))
+        if len(every) > MAX_CHECKS:
+            return error_response(_("A GPT holds at most 500 checks."))
         spec.checks = every
     return None
 

@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRedirect, HttpResponseClientRefresh
 
-from builder.accounts.requests import UserRequest, refusal
+from builder.accounts.requests import UserRequest, error_response
 from builder.gpts.models import GPT
 from builder.gpts.views.access import editable
 from builder.lib import jobs
@@ -40,7 +40,7 @@ def start(request: UserRequest, pk: str) -> HttpResponse:
 def gate(request: UserRequest, pk: str) -> HttpResponse:
     gpt = editable(request, pk)
     if not gpt.spec.checks:
-        return refusal(_("This GPT has no checks."))
+        return error_response(_("This GPT has no checks."))
     comparison = runner.begin(
         gpt,
         [*([gpt.published.spec] if gpt.published else []), gpt.spec],
@@ -93,7 +93,7 @@ def trials(request: UserRequest, pk: str, variant: int, number: int | None = Non
         raise Http404
     shown = (chosen if number is None else chosen.filter(number=number))[:100]
     runs = [
-        (t, comparison.checks[t.number], visibility.see(t.run))
+        (t, comparison.checks[t.number], visibility.view_run(t.run))
         for t in shown
         if t.run and not t.run.working
     ]

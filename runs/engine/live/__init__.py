@@ -6,11 +6,11 @@ from functools import cache
 
 from django.conf import settings
 
-from builder.lib.stream_pacing import Crowd
+from builder.lib.stream_pacing import StreamPacer
 from runs.engine.live.events import Bus, Event
 from runs.engine.live.memory_bus import MemoryBus
 
-_followers = Crowd(0.001)
+_followers = StreamPacer(0.001)
 
 
 @cache

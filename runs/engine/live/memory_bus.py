@@ -9,7 +9,7 @@ from collections.abc import AsyncGenerator
 from runs.engine.live.events import OPEN_SECONDS, QUIET_SECONDS, Event
 
 
-class Follower:
+class Subscriber:
     def __init__(self, backlog: list[Event]) -> None:
         self.loop = asyncio.get_running_loop()
         self.unread = backlog
@@ -23,7 +23,7 @@ class MemoryBus:
         self._last_heard: dict[str, float] = {}
         # Those closed lately, so that a follower who comes just too late need not wait to know.
         self._closed: deque[str] = deque(maxlen=500)
-        self._followers: dict[str, list[Follower]] = {}
+        self._followers: dict[str, list[Subscriber]] = {}
 
     def publish(self, run_id: str, event: Event) -> None:
         with self._lock:
@@ -50,7 +50,7 @@ class MemoryBus:
     async def follow(self, run_id: str) -> AsyncGenerator[list[Event]]:
         with self._lock:
             late = [Event("changed")] * (run_id in self._closed)
-            follower = Follower([*late, *self._logs.get(run_id, [])])
+            follower = Subscriber([*late, *self._logs.get(run_id, [])])
             self._followers.setdefault(run_id, []).append(follower)
         try:
             while True:

@@ -22,7 +22,7 @@ UNTRUSTED = (
 )
 
 
-class Order:
+class GapFilter:
     """Words with a hole before them, where Redis lost some, are not shown. Nor are those of a
     worker that was replaced. The whole answer still comes from the database, at its end."""
 
@@ -55,7 +55,7 @@ class RedisBus:
         """A worker elsewhere may be adding to the stream, so it is left to expire."""
 
     async def follow(self, run_id: str) -> AsyncGenerator[list[Event]]:
-        last, block, order = b"0", QUIET_SECONDS * 1000, Order()
+        last, block, order = b"0", QUIET_SECONDS * 1000, GapFilter()
         async with redis.asyncio.from_url(self._url, socket_timeout=2 * QUIET_SECONDS) as client:
             while True:
                 try:

@@ -10,8 +10,8 @@ from builder.flows.nodes import RUNGS
 from builder.gpts import tool_catalog
 from builder.gpts.models import GPT
 from builder.gpts.spec import Spec
-from builder.providers.types import Offer
-from runs.tools.base import Result, Setting, Tool, blocking
+from builder.providers.types import ToolDefinition
+from runs.tools.base import Tool, ToolContext, ToolResult, blocking
 
 NAME = "edit_draft"
 INSTRUCTIONS = f"""\
@@ -60,15 +60,15 @@ def builder_for(gpt: GPT) -> Spec:
     return Spec(name="Builder", instructions=said, model=draft.model)
 
 
-def tools(setting: Setting) -> list[Tool]:
+def tools(setting: ToolContext) -> list[Tool]:
     if not (setting.conversation.is_building and setting.gpt_id):
         return []
     schema = {"type": "object", "properties": FIELDS}
-    about = Offer(name=NAME, description="Change the GPT's draft.", parameters=schema)
+    about = ToolDefinition(name=NAME, description="Change the GPT's draft.", parameters=schema)
     return [Tool(about, blocking(partial(_edit, setting.gpt_id)))]
 
 
-def undo(gpt: GPT, result: Result) -> bool:
+def undo(gpt: GPT, result: ToolResult) -> bool:
     """Takes a change back, unless one of its fields has changed again since."""
     with gpt.editing() as spec:
         if spec.model_dump(include=set(result.after)) != result.after:
@@ -77,12 +77,14 @@ def undo(gpt: GPT, result: Result) -> bool:
     return True
 
 
-def _edit(gpt_id: str, /, **given: Any) -> Result:
+def _edit(gpt_id: str, /, **given: Any) -> ToolResult:
     gpt = GPT.objects.get(pk=gpt_id)
     with gpt.editing() as spec:
         if "instructions" in given and len(spec.instructions) > INSTRUCTIONS_SHOWN:
             why = "You were shown only the start of the instructions, and the rest would be lost."
-            return Result(text=f"Nothing changed. {why} Ask the person to edit them.", failed=True)
+            return ToolResult(
+                text=f"Nothing changed. {why} Ask the person to edit them.", failed=True
+            )
         before = spec.model_dump(include=set(given))
         if "architecture" in given:
             given["architecture"] = spec.architecture.on(given["architecture"]).model_dump()
@@ -93,8 +95,10 @@ def _edit(gpt_id: str, /, **given: Any) -> Result:
             _set(gpt, spec, given)
         except pydantic.ValidationError as error:
             fault = error.errors()[0]
-            return Result(text=f"Nothing changed. {fault['loc'][0]}: {fault['msg']}", failed=True)
-        return Result(text="Saved.", before=before, after=spec.model_dump(include=set(given)))
+            return ToolResult(
+                text=f"Nothing changed. {fault['loc'][0]}: {fault['msg']}", failed=True
+            )
+        return ToolResult(text="Saved.", before=before, after=spec.model_dump(include=set(given)))
 
 
 def _set(gpt: GPT, spec: Spec, fields: dict[str, Any]) -> None:

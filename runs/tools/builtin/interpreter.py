@@ -15,10 +15,10 @@ from builder.lib.text import storable
 from builder.sandbox import folder, pool
 from builder.sandbox.process import Sandbox
 from runs.tools import files
-from runs.tools.base import Result, Setting, Stored, Tool, offer, progress
+from runs.tools.base import StoredFile, Tool, ToolContext, ToolResult, define_tool, progress
 
 NAME = "run_python"
-MOST_NEW_FILES = 50
+MAX_NEW_FILES = 50
 NAMES_SHOWN = 50
 ABOUT = (
     "Run Python, with numpy, pandas, matplotlib, openpyxl and Pillow. It has no network and no "
@@ -29,17 +29,19 @@ ABOUT = (
 FRESH = "[This is a new Python process. Earlier variables are gone; the files are still here.]"
 
 
-def tools(setting: Setting) -> list[Tool]:
+def tools(setting: ToolContext) -> list[Tool]:
     if pool.why_not():
         return []
-    session = Session(setting)
+    session = InterpreterSession(setting)
     names = ", ".join(list(session.inputs())[-NAMES_SHOWN:])
-    running = offer(NAME, f"{ABOUT} The folder has: {names}." if names else ABOUT, code=(str, ""))
+    running = define_tool(
+        NAME, f"{ABOUT} The folder has: {names}." if names else ABOUT, code=(str, "")
+    )
     return [Tool(running, session.run, close=session.close)]
 
 
-class Session:
-    def __init__(self, setting: Setting) -> None:
+class InterpreterSession:
+    def __init__(self, setting: ToolContext) -> None:
         self._setting = setting
         self._stack, self._turn = AsyncExitStack(), asyncio.Lock()
         self._sandbox: Sandbox | None = None
@@ -55,10 +57,12 @@ class Session:
             pk__in=spec.uploads, content__owner__in=self._setting.owners
         )
         rows = marked.order_by("created_at").values_list("name", "content__file", "content__size")
-        given = [Stored(name=name, file=file, size=size, picture="") for name, file, size in rows]
+        given = [
+            StoredFile(name=name, file=file, size=size, picture="") for name, file, size in rows
+        ]
         return {file.name: file.file for file in self._setting.conversation.files(given)}
 
-    async def run(self, arguments: dict[str, Any]) -> Result:
+    async def run(self, arguments: dict[str, Any]) -> ToolResult:
         async with self._turn:
             if not self._sandbox:
                 # A run and the GPTs that it calls have one conversation object between them.
@@ -75,7 +79,7 @@ class Session:
         assert self._sandbox
         top, room = self._sandbox.folder, self._sandbox.limits.disk_bytes * 3 // 4
         # If they do not all fit, the newest do.
-        for name, stored in list(self.inputs().items())[::-1][: folder.MOST_ENTRIES // 2]:
+        for name, stored in list(self.inputs().items())[::-1][: folder.MAX_ENTRIES // 2]:
             path = top / _inside(name)
             with suppress(OSError):
                 if (size := default_storage.size(stored)) <= room:
@@ -85,7 +89,7 @@ class Session:
                     room -= size
         self._known = folder.files(top)
 
-    def _run(self, sandbox: Sandbox, code: str) -> Result:
+    def _run(self, sandbox: Sandbox, code: str) -> ToolResult:
         lost = not self._has_variables and (
             self._has_run or self._setting.conversation.has_used(NAME)
         )
@@ -96,7 +100,7 @@ class Session:
         if ran.ended:
             self._fill()
             lines.append(f"{ran.ended} Its variables are gone, and the files are as they were.")
-            return Result(text="\n".join(filter(None, lines)), failed=True)
+            return ToolResult(text="\n".join(filter(None, lines)), failed=True)
         before = self._known
         stored, left = self._collect(sandbox)
         # A file that was renamed, and could not be kept under its new name, must not be lost.
@@ -108,18 +112,18 @@ class Session:
             f"Not kept, as they are too many or too large: {', '.join(left[:20])}" if left else ""
         )
         text = "\n".join(filter(None, lines)) or "It ran, and printed nothing."
-        return Result(text=text, failed=not ran.succeeded, files=stored, removed=removed)
+        return ToolResult(text=text, failed=not ran.succeeded, files=stored, removed=removed)
 
-    def _collect(self, sandbox: Sandbox) -> tuple[list[Stored], list[str]]:
+    def _collect(self, sandbox: Sandbox) -> tuple[list[StoredFile], list[str]]:
         before, self._known = self._known, folder.files(sandbox.folder)
         changed = [name for name, state in self._known.items() if before.get(name) != state]
-        stored: list[Stored] = []
+        stored: list[StoredFile] = []
         left: list[str] = []
         room = self._setting.conversation.room() if changed else 0
         for name in sorted(changed, key=lambda name: (self._known[name][2], name)):
             size = self._known[name][1]
             with suppress(OSError):
-                if size <= room and len(stored) < MOST_NEW_FILES:
+                if size <= room and len(stored) < MAX_NEW_FILES:
                     with folder.opened(sandbox.folder, name) as file:
                         copy = File(file, "output")
                         copy.size = size

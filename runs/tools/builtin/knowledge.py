@@ -10,24 +10,32 @@ from typing import Any
 from django.db.models import Min, QuerySet
 
 from builder.gpts import editions
-from builder.gpts.spec import Searching
+from builder.gpts.spec import SearchSettings
 from builder.knowledge import stores
 from builder.knowledge.models import Content, Document, Passage
 from builder.knowledge.search import search
 from builder.lib.database import in_thread
 from builder.lib.text import tokens
-from runs.tools.base import Found, Result, Run, Setting, Tool, blocking, offer
+from runs.tools.base import (
+    SourceData,
+    Tool,
+    ToolContext,
+    ToolHandler,
+    ToolResult,
+    blocking,
+    define_tool,
+)
 
 SEARCH, LIST, READ = "search_knowledge", "list_files", "read_file"
 NAMES_SHOWN = 20
-MOST_LISTED = 100
-MOST_OUTLINED = 5
+MAX_LISTED = 100
+MAX_OUTLINED = 5
 OUTLINE_TOKENS = 4000
 READ_TOKENS = 8000
 WAIT_SECONDS = 120
 
 
-def tools(setting: Setting) -> list[Tool]:
+def tools(setting: ToolContext) -> list[Tool]:
     attached = setting.conversation.documents()
     spec = setting.spec
     stored = stores.documents_in(spec.stores, setting.owners, spec.searching.only)
@@ -39,18 +47,18 @@ def tools(setting: Setting) -> list[Tool]:
     first = Document.objects.filter(pk__in=document_ids[:NAMES_SHOWN]).order_by("created_at")
     names = ", ".join(first.values_list("name", flat=True))
     more = " and more" if len(document_ids) > NAMES_SHOWN else ""
-    searching = offer(
+    searching = define_tool(
         SEARCH,
         f"Search the uploaded files ({names}{more}). Use it first for any question that they may "
         "answer.",
         query=(str, "What to look for."),
     )
-    listing = offer(
+    listing = define_tool(
         LIST,
         "List the files, with their chapters and pages.",
         name=(str | None, "Only files whose name contains this."),
     )
-    reading = offer(
+    reading = define_tool(
         READ,
         "Read whole pages of a file, as for a summary.",
         name=(str, "The file's name."),
@@ -58,10 +66,10 @@ def tools(setting: Setting) -> list[Tool]:
         last_page=(int | None, ""),
     )
 
-    def once_read(work: Callable[..., Result]) -> Run:
+    def once_read(work: Callable[..., ToolResult]) -> ToolHandler:
         """A file that came with the message is still being read when the model asks."""
 
-        async def run(arguments: dict[str, Any]) -> Result:
+        async def run(arguments: dict[str, Any]) -> ToolResult:
             unread = Content.objects.filter(document__in=attached).exclude(due_at=None)
             deadline = time.monotonic() + WAIT_SECONDS
             while attached and time.monotonic() < deadline and await in_thread(unread.exists):
@@ -78,7 +86,7 @@ def tools(setting: Setting) -> list[Tool]:
     return every if whole else every[:1]
 
 
-def _search(document_ids: list[str], how: Searching, query: str) -> Result:
+def _search(document_ids: list[str], how: SearchSettings, query: str) -> ToolResult:
     hits = [
         hit for hit in search(document_ids, query, how.passages) if hit.share >= how.least_score
     ]
@@ -87,20 +95,20 @@ def _search(document_ids: list[str], how: Searching, query: str) -> Result:
     unread = Content.objects.exclude(due_at=None)
     if unread.exists() and (count := unread.filter(document__in=document_ids).count()):
         notes.append(f"{count} of the files are still being read, and were not searched.")
-    return Result(text=" ".join(notes), found=found)
+    return ToolResult(text=" ".join(notes), found=found)
 
 
-def _list(documents: QuerySet[Document], name: str = "") -> Result:
+def _list(documents: QuerySet[Document], name: str = "") -> ToolResult:
     matching = documents.filter(name__icontains=name).select_related("content")
     count, entries = matching.count(), []
-    for document in matching[:MOST_LISTED]:
+    for document in matching[:MAX_LISTED]:
         lines = [f"{document.name}: {_extent(document.content)}"]
         lines += (
-            _outline(document.content, OUTLINE_TOKENS // count) if count <= MOST_OUTLINED else []
+            _outline(document.content, OUTLINE_TOKENS // count) if count <= MAX_OUTLINED else []
         )
-        entries.append(Found(document=document.pk, text="\n".join(lines), citable=False))
-    advice = " Give a name to see a file's chapters." if count > MOST_OUTLINED else ""
-    return Result(text=f"{len(entries)} of {count} files.{advice}", found=entries)
+        entries.append(SourceData(document=document.pk, text="\n".join(lines), citable=False))
+    advice = " Give a name to see a file's chapters." if count > MAX_OUTLINED else ""
+    return ToolResult(text=f"{len(entries)} of {count} files.{advice}", found=entries)
 
 
 def _extent(content: Content) -> str:
@@ -133,19 +141,19 @@ def _outline(content: Content, room: int) -> Iterator[str]:
 
 def _read(
     documents: QuerySet[Document], name: str, first_page: int = 1, last_page: int | None = None
-) -> Result:
+) -> ToolResult:
     # Of two files with one name, the newer is meant, unless it cannot be read.
     named = documents.filter(name__iexact=name)
     document = named.exclude(content__passage_count=0).last() or named.last()
     if not document and len(near := documents.filter(name__icontains=name)[:2]) == 1:
         document = near[0]
     if not document:
-        return Result(text=f"No one file has that name. {LIST} gives the names.", failed=True)
+        return ToolResult(text=f"No one file has that name. {LIST} gives the names.", failed=True)
     content = document.content
     last = int(min(last_page or content.last_page, content.last_page))
     if not 1 <= first_page <= last:
-        return Result(text=f"No such pages. The file is {_extent(content)}.", failed=True)
-    found: list[Found] = []
+        return ToolResult(text=f"No such pages. The file is {_extent(content)}.", failed=True)
+    found: list[SourceData] = []
     room, note = READ_TOKENS, ""
     passages = content.on_pages(int(first_page), last).defer("terms").iterator(100)
     for page, group in groupby(passages, content.page_of):
@@ -154,10 +162,10 @@ def _read(
             note = f"This stops before page {page} of {content.last_page}. Read on from there."
             break
         found += whole
-    return Result(text=note if found else "Those pages have no text.", found=found)
+    return ToolResult(text=note if found else "Those pages have no text.", found=found)
 
 
-def _page(document: Document, passages: list[Passage]) -> list[Found]:
+def _page(document: Document, passages: list[Passage]) -> list[SourceData]:
     """A printed page is one source. Elsewhere, each section is."""
     found = []
     for _, group in groupby(passages, lambda passage: (passage.heading, passage.rows)):
@@ -167,9 +175,9 @@ def _page(document: Document, passages: list[Passage]) -> list[Found]:
     return found
 
 
-def _found(document: Document, passage: Passage, score: float = 0) -> Found:
+def _found(document: Document, passage: Passage, score: float = 0) -> SourceData:
     place: dict[str, Any] = {f: getattr(passage, f) for f in ("page", "label", "heading", "rows")}
-    return Found(
+    return SourceData(
         document=document.pk,
         passage=passage.pk,
         name=document.name,

@@ -4,52 +4,56 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from builder.lib.text import storable, tokens
-from runs.tools.base import Result, Setting, Tool, blocking, offer
+from runs.tools.base import Tool, ToolContext, ToolResult, blocking, define_tool
 from runs.tools.models import Memory
 
-MOST_FACTS = 200
+MAX_FACTS = 200
 FACT_LENGTH = 500
 # The newest facts go in the prompt, as models seldom think to ask for them.
 NOTE_TOKENS = 1000
 
-REMEMBER = offer(
+REMEMBER = define_tool(
     "remember",
     "Save a lasting fact about this person, for later conversations.",
     fact=(str, "One short sentence."),
 )
-RECALL = offer("recall", "List all the facts that are saved about this person.")
-FORGET = offer("forget", "Delete a saved fact that is wrong or unwanted.", number=(int, ""))
+RECALL = define_tool("recall", "List all the facts that are saved about this person.")
+FORGET = define_tool("forget", "Delete a saved fact that is wrong or unwanted.", number=(int, ""))
 
 
-def tools(setting: Setting) -> list[Tool]:
+def tools(setting: ToolContext) -> list[Tool]:
     facts = Memory.objects.filter(**setting.personal).order_by("-pk")
     # A check must not depend on who runs it.
     facts = facts if setting.replies is None else facts.none()
 
     @transaction.atomic
-    def remember(fact: str) -> Result:
+    def remember(fact: str) -> ToolResult:
         fact = " ".join(storable(fact).split())
         if not 0 < len(fact) <= FACT_LENGTH:
-            return Result(text=f"A fact has 1 to {FACT_LENGTH} characters.", failed=True)
-        if facts.count() >= MOST_FACTS:
-            return Result(text="The memory is full. Forget something first.", failed=True)
+            return ToolResult(text=f"A fact has 1 to {FACT_LENGTH} characters.", failed=True)
+        if facts.count() >= MAX_FACTS:
+            return ToolResult(text="The memory is full. Forget something first.", failed=True)
         memory = facts.filter(text=fact).first() or facts.create(text=fact, **setting.personal)
-        return Result(text=f"Saved as number {memory.pk}.")
+        return ToolResult(text=f"Saved as number {memory.pk}.")
 
-    def forget(number: int) -> Result:
+    def forget(number: int) -> ToolResult:
         gone = facts.filter(pk=number).delete()[0]
-        return Result(text="Forgotten." if gone else "No fact has that number.", failed=not gone)
+        return ToolResult(
+            text="Forgotten." if gone else "No fact has that number.", failed=not gone
+        )
 
     known = _listed(facts, NOTE_TOKENS)
     return [
         Tool(
             REMEMBER,
             blocking(remember),
-            acts=True,
+            has_side_effects=True,
             note=known and f"Saved facts about this person:\n{known}",
         ),
-        Tool(RECALL, blocking(lambda: Result(text=_listed(facts, 10**6) or "Nothing is saved."))),
-        Tool(FORGET, blocking(forget), acts=True),
+        Tool(
+            RECALL, blocking(lambda: ToolResult(text=_listed(facts, 10**6) or "Nothing is saved."))
+        ),
+        Tool(FORGET, blocking(forget), has_side_effects=True),
     ]
 
 

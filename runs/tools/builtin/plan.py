@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from builder.providers.types import Offer
-from runs.tools.base import Result, Setting, Tool
+from builder.providers.types import ToolDefinition
+from runs.tools.base import Tool, ToolContext, ToolResult
 
 NAME = "update_plan"
 TASK = {
@@ -14,7 +14,7 @@ TASK = {
     },
     "required": ["task", "status"],
 }
-OFFER = Offer(
+DEFINITION = ToolDefinition(
     name=NAME,
     description="Show the user your plan for work that takes several steps. Call it again with "
     "the whole list each time that a task is begun or done.",
@@ -26,10 +26,10 @@ OFFER = Offer(
 )
 
 
-def tools(setting: Setting) -> list[Tool]:
-    return [Tool(OFFER, _run)]
+def tools(setting: ToolContext) -> list[Tool]:
+    return [Tool(DEFINITION, _run)]
 
 
-async def _run(arguments: dict[str, Any]) -> Result:
+async def _run(arguments: dict[str, Any]) -> ToolResult:
     left = [task["task"] for task in arguments["tasks"] if task["status"] != "done"]
-    return Result(text=f"Next: {left[0]}" if left else "Every task is done.")
+    return ToolResult(text=f"Next: {left[0]}" if left else "Every task is done.")

@@ -14,13 +14,13 @@ from urllib.parse import unquote, urljoin, urlsplit
 from builder.functions.models import PrivateHost, Services
 from builder.knowledge import formats, ingest, web
 from builder.knowledge.parts import File
-from builder.knowledge.problems import Unreadable, explain
+from builder.knowledge.problems import UnreadableFile, explain
 from builder.lib import outbound
 from builder.lib.database import in_thread
 from builder.lib.text import storable, tokens
-from runs.tools.base import Found, Result, Setting, Tool, offer
+from runs.tools.base import SourceData, Tool, ToolContext, ToolResult, define_tool
 
-MOST_BYTES = 20 * 2**20
+MAX_BYTES = 20 * 2**20
 READING_SECONDS = 60
 PART_TOKENS = 6000
 LINKS_SHOWN = 60
@@ -35,8 +35,8 @@ NOT_GIVEN = (
     "gave, exactly as it was given."
 )
 
-SEARCH = offer("web_search", "Search the web.", query=(str, ""))
-BROWSE = offer(
+SEARCH = define_tool("web_search", "Search the web.", query=(str, ""))
+BROWSE = define_tool(
     "browse",
     "Read a web page whose address the user, a search or another page has given.",
     url=(str, ""),
@@ -46,42 +46,42 @@ BROWSE = offer(
 _readers = threading.Semaphore(4)
 
 
-def search_tools(setting: Setting) -> list[Tool]:
+def search_tools(setting: ToolContext) -> list[Tool]:
     if not (engine := Services.get().engine):
         return []
 
-    async def run(arguments: dict[str, Any]) -> Result:
+    async def run(arguments: dict[str, Any]) -> ToolResult:
         try:
             pages = await engine.search(arguments["query"])
-        except outbound.Failure as error:
-            return Result(text=str(error), failed=True)
-        found = [Found(name=page.title, url=page.url, text=page.excerpt) for page in pages]
+        except outbound.RequestFailed as error:
+            return ToolResult(text=str(error), failed=True)
+        found = [SourceData(name=page.title, url=page.url, text=page.excerpt) for page in pages]
         text = "" if found else "Nothing was found. Other words may find more."
-        return Result(text=text, found=found, links=[page.url for page in pages])
+        return ToolResult(text=text, found=found, links=[page.url for page in pages])
 
     return [Tool(SEARCH, run)]
 
 
-def browse_tools(setting: Setting) -> list[Tool]:
+def browse_tools(setting: ToolContext) -> list[Tool]:
     allowed = PrivateHost.objects.open_to_browse()
 
-    async def run(arguments: dict[str, Any]) -> Result:
+    async def run(arguments: dict[str, Any]) -> ToolResult:
         # Text on a page could tell the model to put what it knows into an address of its own.
         given = {_key(url): url for url in await in_thread(setting.conversation.addresses)}
         if not (url := given.get(_key(arguments["url"]))):
-            return Result(text=NOT_GIVEN, failed=True)
-        request = outbound.Request("GET", url, headers={"Accept": "text/html, */*;q=0.8"})
+            return ToolResult(text=NOT_GIVEN, failed=True)
+        request = outbound.OutboundRequest("GET", url, headers={"Accept": "text/html, */*;q=0.8"})
         try:
-            reply = await outbound.fetch(request, allowed, None, MOST_BYTES)
+            reply = await outbound.fetch(request, allowed, None, MAX_BYTES)
             if reply.status >= 300:
-                return Result(text=f"HTTP {reply.status}", failed=True)
+                return ToolResult(text=f"HTTP {reply.status}", failed=True)
             if reply.cut:
-                raise Unreadable("too_large", MOST_BYTES // 2**20)
+                raise UnreadableFile("too_large", MAX_BYTES // 2**20)
             return await in_thread(partial(_read, reply, int(arguments.get("part", 1))))
-        except outbound.Failure as error:
-            return Result(text=str(error), failed=True)
-        except Unreadable as error:
-            return Result(text=explain(error.problem, error.detail), failed=True)
+        except outbound.RequestFailed as error:
+            return ToolResult(text=str(error), failed=True)
+        except UnreadableFile as error:
+            return ToolResult(text=explain(error.problem, error.detail), failed=True)
 
     return [Tool(BROWSE, run)]
 
@@ -106,7 +106,7 @@ def _key(url: str) -> str:
     return ""
 
 
-def _read(reply: outbound.Reply, part: int) -> Result:
+def _read(reply: outbound.OutboundResponse, part: int) -> ToolResult:
     name, texts, at, more = web.name_of(reply), [], 0, False
     with _readers, TemporaryDirectory() as folder:
         file = File(Path(folder, "page"), formats.check(name, len(reply.body)), reply.charset)
@@ -121,14 +121,14 @@ def _read(reply: outbound.Reply, part: int) -> Result:
                 if (more and name.endswith(".pdf")) or time.monotonic() > deadline:
                     break
     if not texts:
-        return Result(text="The page has no such part, or took too long to read.", failed=True)
+        return ToolResult(text="The page has no such part, or took too long to read.", failed=True)
     links, text = dict(_links(reply.url, file.links)), "\n\n".join(texts)
     shown = list(links.items())[(part - 1) * LINKS_SHOWN : part * LINKS_SHOWN]
-    found = [Found(name=name.removesuffix(".html"), url=reply.url, text=text)]
+    found = [SourceData(name=name.removesuffix(".html"), url=reply.url, text=text)]
     if shown:
         lines = ["Its links:", *(f"{title} <{url}>" for url, title in shown)]
-        found.append(Found(text="\n".join(lines), citable=False))
-    return Result(
+        found.append(SourceData(text="\n".join(lines), citable=False))
+    return ToolResult(
         text=f"There is more: ask for part {part + 1}." if more else "",
         found=found,
         links=[reply.url, *(url for url, _ in shown), *addresses_in(text)],

@@ -4,10 +4,10 @@ from contextlib import suppress
 import pytest
 
 from builder.flows import defaults, diagram, rules
-from builder.flows.graph import Graph
-from builder.flows.nodes import RUNGS, Architecture, Step
+from builder.flows.graph import FlowGraph
+from builder.flows.nodes import RUNGS, Architecture, FlowNode
 
-TOOLS = {"order": defaults.Callable("Where an order is", ["id"], ["id"])}
+TOOLS = {"order": defaults.ToolSignature("Where an order is", ["id"], ["id"])}
 END = {"name": "end", "kind": "reply", "text": "Bye"}
 LOOP = {"name": "a", "kind": "branch", "text": "{{question}}", "then": "a"}
 CHOOSE = {"name": "a", "kind": "choose", "options": [{"name": "x", "to": "end"}], "default": "x"}
@@ -41,14 +41,14 @@ def search(name, text="x", **fields):
     ],
 )
 def test_a_fault_is_named_with_its_step(rung, steps, why):
-    [fault] = rules.faults(rung, [Step(**step) for step in steps], TOOLS)
+    [fault] = rules.faults(rung, [FlowNode(**step) for step in steps], TOOLS)
     assert fault.startswith("Step “a”") and why in fault
 
 
 @pytest.mark.parametrize("rung", RUNGS[:-1])
 @pytest.mark.parametrize("names", ["", "search_knowledge web_search reply route 查询订单 查询库存"])
 def test_each_rung_as_it_comes_is_valid(rung, names):
-    tools = {name: defaults.Callable("", ["query"], ["query"]) for name in names.split()}
+    tools = {name: defaults.ToolSignature("", ["query"], ["query"]) for name in names.split()}
     assert rules.faults(rung, defaults.default_steps(rung, tools), tools) == []
 
 
@@ -58,7 +58,7 @@ def test_trying_another_rung_keeps_the_builders_steps():
 
 
 def test_a_path_for_failure_is_drawn_apart_from_the_path_for_success():
-    steps = [Step(**search("a", on_failure="end")), Step(**END)]
+    steps = [FlowNode(**search("a", on_failure="end")), FlowNode(**END)]
     success, failure = diagram.lay_out(steps).lines
     assert failure.arrow.on_failure and failure.path != success.path
 
@@ -68,22 +68,26 @@ def test_every_walk_through_a_flow_that_is_accepted_ends_in_a_reply():
     for _ in range(1500):
         names = [*"abc", "end"]
         steps = [
-            Step(**LOOP | {"name": n, "then": chance.choice(names), "times": chance.randrange(3)})
+            FlowNode(
+                **LOOP | {"name": n, "then": chance.choice(names), "times": chance.randrange(3)}
+            )
             for n in names[:-1]
         ]
-        steps[1] = chance.choice([steps[1], Step(**search("b", on_failure=chance.choice(names)))])
+        steps[1] = chance.choice(
+            [steps[1], FlowNode(**search("b", on_failure=chance.choice(names)))]
+        )
         for step in steps:
             step.next = chance.choice(["", "", *names])
-        diagram.lay_out(steps := [*steps, Step(**END)])
+        diagram.lay_out(steps := [*steps, FlowNode(**END)])
         if rules.faults("machine", steps, {}):
             continue
         accepted += 1
-        graph, at, taken = Graph(steps), "a", []
+        graph, at, taken = FlowGraph(steps), "a", []
         with suppress(IndexError):
             while len(taken) < 999:
                 free = [a for a in graph.arrows[at] if not a.times or taken.count(a) < a.times]
                 taken.append(arrow := chance.choice(free))
                 at = arrow.end
         low, high = graph.count(set("abc"))
-        assert at == "end" and low <= len(taken) <= high <= rules.LONGEST_RUN
+        assert at == "end" and low <= len(taken) <= high <= rules.MAX_RUN_STEPS
     assert accepted > 50

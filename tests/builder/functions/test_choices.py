@@ -63,7 +63,7 @@ def gpt(owner):
     return publish(owner)
 
 
-def offer(server, name, read_only=False, description="A tool"):
+def definition(server, name, read_only=False, description="A tool"):
     def run() -> str:
         return "Done"
 
@@ -74,9 +74,9 @@ def offer(server, name, read_only=False, description="A tool"):
 @pytest.fixture
 def shop(asgi):
     server = MCPServer("Shop", log_level="CRITICAL")
-    offer(server, "stock", read_only=True)
-    offer(server, "ship")
-    offer(server, "wipe")
+    definition(server, "stock", read_only=True)
+    definition(server, "ship")
+    definition(server, "wipe")
     server.url = f"{asgi(server.streamable_http_app())}/mcp"
     return server
 
@@ -103,8 +103,8 @@ def test_listing_again_keeps_the_builders_choices(dialog, client, shop):
 def test_what_a_server_added_changed_and_removed_is_shown(dialog, shop):
     shop.remove_tool("stock")
     shop.remove_tool("ship")
-    offer(shop, "ship", description="Ships, and bills too")
-    offer(shop, "refund")
+    definition(shop, "ship", description="Ships, and bills too")
+    definition(shop, "refund")
     page = dialog.list()
     assert "New, and not ticked: refund<" in page and "Changed: ship<" in page
     assert "No longer there: stock<" in page and dialog.form["ticked"] == ["ship"]
@@ -118,8 +118,8 @@ def test_a_tool_that_stops_being_read_only_asks(dialog, shop, client, model, cha
     if changed != "before listing":
         dialog.list()
     shop.remove_tool("stock")
-    offer(shop, "stock")
-    offer(shop, "refund")
+    definition(shop, "stock")
+    definition(shop, "refund")
     if changed == "before listing":
         assert "No longer read-only: stock<" in dialog.list()
     assert "No longer read-only: stock<" in dialog.save() and names() == ["ship", "stock"]
@@ -130,7 +130,7 @@ def test_a_tool_that_stops_being_read_only_asks(dialog, shop, client, model, cha
 
 def test_a_builder_who_has_seen_that_a_tool_writes_may_let_it_run_unasked(dialog, shop):
     shop.remove_tool("stock")
-    offer(shop, "stock")
+    definition(shop, "stock")
     dialog.list()
     dialog.form["asks"].remove("stock")
     dialog.save()

@@ -23,7 +23,7 @@ def call(url, values=None, allowed=("127.0.0.1",), secret_header="", **fields):
     [action] = http.actions(HttpFunction(name="f", url=url, **fields))
     credential = Credential({secret_header: f"Bearer {KEY}"} if secret_header else {})
     return event_loop.submit(
-        action.call(values or {}, credential, addresses.Allowed(allowed))
+        action.call(values or {}, credential, addresses.AllowedHosts(allowed))
     ).result()
 
 
@@ -94,7 +94,8 @@ def test_addresses_that_are_public():
 )
 def test_what_an_admins_entry_covers(entry, expected):
     assert (
-        addresses.Allowed([entry]).permits("crm.internal", 80, ip_address("10.1.2.3")) is expected
+        addresses.AllowedHosts([entry]).permits("crm.internal", 80, ip_address("10.1.2.3"))
+        is expected
     )
 
 

@@ -14,7 +14,7 @@ from builder.functions.openapi import document, requests
 from builder.functions.schema import Auth, OpenApi
 from builder.gpts.models import GPT
 from builder.lib import event_loop
-from builder.lib.addresses import Allowed
+from builder.lib.addresses import AllowedHosts
 from builder.lib.credential import Credential
 from tests.support.factories import Chat, offered, publish, statuses
 from tests.support.servers import calls
@@ -81,7 +81,7 @@ def test_a_frameworks_own_document_calls_its_api(asgi):
     def answer(action, **values):
         assert not arguments.mistakes(values, action.parameters)
         return json.loads(
-            event_loop.submit(action.call(values, Credential(), Allowed(["127.0.0.1"])))
+            event_loop.submit(action.call(values, Credential(), AllowedHosts(["127.0.0.1"])))
             .result()
             .text
         )

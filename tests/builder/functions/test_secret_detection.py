@@ -10,7 +10,7 @@ from urllib.parse import quote
 import pytest
 
 from builder.functions.scrubber import Scrubber
-from builder.lib.redaction import LEFT_OUT
+from builder.lib.redaction import KEY_LEFT_OUT
 
 MIXED = "q7Zk2LxW9vTb4NcR8mYd3HsF"
 HEX = "9f86d081884c7d659a2feaa0c55ad015"
@@ -51,7 +51,7 @@ UUID = "693a91f6-7aaa-4bc4-97a0-0ec2sifa5aaa".replace("sif", "51f")
     ],
 )
 def test_a_key_in_an_address_is_left_out_and_the_rest_stays(address, key):
-    assert Scrubber().url(address.replace("§", key)) == address.replace("§", LEFT_OUT)
+    assert Scrubber().url(address.replace("§", key)) == address.replace("§", KEY_LEFT_OUT)
 
 
 @pytest.mark.parametrize(
@@ -101,7 +101,7 @@ def test_a_harmless_address_stays_as_it_is(address):
     ],
 )
 def test_a_value_is_judged_with_its_name(name, value, is_key):
-    assert Scrubber().value(name, value) == (LEFT_OUT if is_key else value)
+    assert Scrubber().value(name, value) == (KEY_LEFT_OUT if is_key else value)
 
 
 @pytest.mark.parametrize(
@@ -119,7 +119,7 @@ def test_a_value_is_judged_with_its_name(name, value, is_key):
     ],
 )
 def test_text_loses_only_what_is_surely_a_key(text, key):
-    assert Scrubber().text(text.replace("§", key)) == text.replace("§", LEFT_OUT)
+    assert Scrubber().text(text.replace("§", key)) == text.replace("§", KEY_LEFT_OUT)
 
 
 WORDS = """order customer invoice search status report export shipping address payment refund list
@@ -159,7 +159,7 @@ def test_random_keys_go_and_random_names_stay():
         ]:
             scrubbed = Scrubber().url(address.replace("§", secret))
             assert Scrubber().url(scrubbed) == scrubbed
-            if scrubbed != address.replace("§", LEFT_OUT):
+            if scrubbed != address.replace("§", KEY_LEFT_OUT):
                 kept.append(scrubbed)
     # Where nothing but its looks tells, a key may by chance read as words.
     assert len(kept) <= 4 and not any("hooks" in url or "code=" in url for url in kept), kept
@@ -171,7 +171,7 @@ def test_any_text_is_scrubbed_quickly_and_without_a_fault():
     for _ in range(2000):
         text = "".join(chance.choices(pieces, k=chance.randint(0, 12)))
         for scrubbed in (Scrubber().url(text), Scrubber().text(text)):
-            assert scrubbed == text or LEFT_OUT in scrubbed
+            assert scrubbed == text or KEY_LEFT_OUT in scrubbed
     started = time.process_time()
     for piece in ["a", "a/", "?a", "sk-", "eyJ-", "{", "1", "a://", "key=", "-", "a://.", "@"]:
         Scrubber().text("https://a.example/" + piece * 20_000)

@@ -340,7 +340,7 @@ def test_earlier_editions_go_with_their_file(editor, client, path):
 
 
 def test_a_full_gpt_takes_a_new_edition_but_never_holds_more(editor, monkeypatch):
-    monkeypatch.setattr(editions, "MOST_DOCUMENTS", 1)
+    monkeypatch.setattr(editions, "MAX_DOCUMENTS", 1)
     editor.add(OLD)
     new = editor.add(NEW)
     assert "at most" in editor.post(f"{new}/keep-both").text

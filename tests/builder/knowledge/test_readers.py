@@ -11,8 +11,8 @@ from pypdf.generic import ArrayObject, DecodedStreamObject, NameObject, TextStri
 
 from builder.knowledge import formats, ocr
 from builder.knowledge.normalize import mend
-from builder.knowledge.parts import File, Part
-from builder.knowledge.problems import Unreadable
+from builder.knowledge.parts import DocumentPart, File
+from builder.knowledge.problems import UnreadableFile
 from builder.knowledge.reader_process import parts
 from builder.knowledge.search_terms import terms
 from tests.support import sample_files
@@ -34,7 +34,7 @@ def text(found):
 
 
 def refusal(read, name, data):
-    with pytest.raises(Unreadable) as caught:
+    with pytest.raises(UnreadableFile) as caught:
         read(name, data)
     return caught.value.problem
 
@@ -289,7 +289,7 @@ def test_a_scan_is_read_under_a_stamp_but_not_under_its_own_text(read, monkeypat
         [scan] = PdfReader(BytesIO(sample_files.scan("Order"))).pages
         writer.pages[0].merge_transformed_page(scan, (595 / 900, 0, 0, 842 / 300, 0, 0), over=False)
 
-    monkeypatch.setattr(ocr, "read", lambda image: Part("Order " * 999, scanned=True))
+    monkeypatch.setattr(ocr, "read", lambda image: DocumentPart("Order " * 999, scanned=True))
     stamp = "This content was downloaded from the library on Monday\n" * lines
     [part] = read("a.pdf", sample_files.pdf([stamp], change))
     assert part.scanned == scanned and "downloaded" in part.text

@@ -11,7 +11,7 @@ from builder.knowledge.readers.markdown import sections
 from builder.knowledge.search import search
 from builder.knowledge.split import split
 from builder.knowledge.tasks import read_files
-from builder.lib.jobs import Superseded
+from builder.lib.jobs import JobLost
 from builder.lib.text import tokens
 from tests.support import sample_files
 from tests.support.factories import document
@@ -100,7 +100,7 @@ def test_a_reader_that_died_is_replaced_and_can_write_no_more(owner):
     assert dead.claim() and not Content.objects.get().claim()
     Content.objects.update(due_at=timezone.now())
     read_files()
-    with pytest.raises(Superseded):
+    with pytest.raises(JobLost):
         dead.fail("crashed")
     assert found([added], "lamp") == ["lamp"]
 

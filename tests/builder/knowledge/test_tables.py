@@ -8,7 +8,7 @@ import pytest
 from builder.knowledge import tables
 from builder.knowledge.parts import File
 from builder.knowledge.readers import delimited
-from builder.knowledge.table_detection import MERGED, Row, side_by_side
+from builder.knowledge.table_detection import MERGED, TableRow, side_by_side
 from builder.lib.text import tokens
 
 
@@ -25,7 +25,7 @@ def test_no_layout_loses_a_cell(seed):
         return chance.choice(["", "", "12", MERGED, long, long, f"a|{long}"])
 
     rows = [
-        Row(number, [cell() for _ in range(chance.choice([0, 1, 4, 4, 4, 6]))])
+        TableRow(number, [cell() for _ in range(chance.choice([0, 1, 4, 4, 4, 6]))])
         for number in range(1, chance.randint(1, 25))
     ]
     found = [part.text for table in side_by_side(rows) for part in tables.sheet(table)]

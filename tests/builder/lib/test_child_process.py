@@ -36,7 +36,7 @@ def secrets(monkeypatch):
 
 
 def inherited(module):
-    with closing(child_process.Child(module)) as running:
+    with closing(child_process.ChildProcess(module)) as running:
         return eventually(Path(f"/proc/{running.process.pid}/environ").read_text)
 
 
@@ -79,7 +79,7 @@ def test_a_download_goes_through_the_proxy(api, monkeypatch, tmp_path):
     headers = {"ETag": "e", "X-Repo-Commit": "0" * 40, "Content-Length": "4"}
     api.routes[f"{api.url}/a/b/resolve/main/m.gguf"] = Reply(b"GGUF", 200, headers)
     order = {"repo": "a/b", "files": ["m.gguf"], "target": str(tmp_path / "m.gguf")}
-    with closing(child_process.Child(FETCH, order)) as fetching:
+    with closing(child_process.ChildProcess(FETCH, order)) as fetching:
         assert not [message for message in fetching if "problem" in message]
     assert (tmp_path / "m.gguf").read_bytes() == b"GGUF"
 
@@ -97,11 +97,11 @@ def test_the_browser_and_other_programs_get_no_secret(secrets, monkeypatch, tmp_
 
 
 def test_a_pool_keeps_its_child_and_replaces_one_that_died(monkeypatch):
-    started, start = [], child_process.Child
+    started, start = [], child_process.ChildProcess
     monkeypatch.setattr(
-        child_process, "Child", lambda name: started.append(start(name)) or started[-1]
+        child_process, "ChildProcess", lambda name: started.append(start(name)) or started[-1]
     )
-    pool, order = child_process.Pool("runs.chat.typesetter"), {"pieces": []}
+    pool, order = child_process.ChildPool("runs.chat.typesetter"), {"pieces": []}
     assert pool.ask(order) == pool.ask(order) == {"done": []} and len(started) == 1
     for _ in range(child_process.POOL_SIZE + 1):
         assert pool.ask({"crashes": True}) is None

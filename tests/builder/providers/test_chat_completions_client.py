@@ -7,7 +7,7 @@ import pytest
 from bench.services import free_port
 from builder.lib import event_loop
 from builder.providers import client
-from builder.providers.accumulator import Assembly
+from builder.providers.accumulator import StreamAccumulator
 from builder.providers.errors import ModelError
 from builder.providers.probe import probe
 from builder.providers.types import Prompt
@@ -18,10 +18,10 @@ A, B = '{"a": 1}', '{"a": 2}'
 
 def complete(server, *replies, key=""):
     server.will(*replies)
-    assembly = Assembly(10)
+    accumulator = StreamAccumulator(10)
     endpoint = client.Endpoint(server.base_url, key)
-    event_loop.submit(client.complete(endpoint, "scripted", Prompt([]), assembly)).result()
-    return assembly.turn()
+    event_loop.submit(client.complete(endpoint, "scripted", Prompt([]), accumulator)).result()
+    return accumulator.turn()
 
 
 @pytest.mark.parametrize(
@@ -58,14 +58,14 @@ def test_calls_survive_any_cutting_and_interleaving(seed):
     chance = random.Random(seed)
     values = ["{", "}", '"}{"', "中文", {"deep": {}}, [{}, {}]]
     wanted = [json.dumps({"v": chance.choice(values), "w": {}}) for _ in range(3)]
-    assembly, left = Assembly(0), dict(enumerate(wanted))
+    accumulator, left = StreamAccumulator(0), dict(enumerate(wanted))
     for index in left:
-        assembly.add(fragment("f", "", index=index, id=f"c{index}"))
+        accumulator.add(fragment("f", "", index=index, id=f"c{index}"))
     while left := {index: rest for index, rest in left.items() if rest}:
         index, size = chance.choice(list(left)), chance.randint(1, 4)
-        assembly.add(fragment(None, left[index][:size], index=index))
+        accumulator.add(fragment(None, left[index][:size], index=index))
         left[index] = left[index][size:]
-    assert [c.arguments for c in assembly.turn().calls] == wanted
+    assert [c.arguments for c in accumulator.turn().calls] == wanted
 
 
 @pytest.mark.parametrize("arguments", ["", None, "null", '{"cut'])

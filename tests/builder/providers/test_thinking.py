@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from builder.providers.accumulator import Assembly
+from builder.providers.accumulator import StreamAccumulator
 from builder.providers.models import Model
 from tests.support.factories import Chat, publish
 from tests.support.servers import delta, say
@@ -36,13 +36,13 @@ def assembled(pieces, finish="stop", **options):
         if kind in ("reset", "text"):
             screens.append(screens[-1] + piece if kind == "text" else "")
 
-    assembly = Assembly(10, listen, **options)
+    accumulator = StreamAccumulator(10, listen, **options)
     for piece in pieces:
-        assembly.add(delta(content=piece))
-        assembly.flush()
-    assembly.add(delta(finish))
-    assembly.end()
-    return assembly.turn(), screens
+        accumulator.add(delta(content=piece))
+        accumulator.flush()
+    accumulator.add(delta(finish))
+    accumulator.end()
+    return accumulator.turn(), screens
 
 
 @pytest.mark.parametrize(("sent", "thinking", "answer"), REPLIES)

@@ -10,7 +10,7 @@ import pytest
 
 from bench.services import ROOT
 from builder.sandbox import folder, process, selftest
-from builder.sandbox.process import Limits, Output, Sandbox
+from builder.sandbox.process import Limits, OutputReader, Sandbox
 from tests.support.product import eventually
 
 pytestmark = pytest.mark.usefixtures("sandboxed")
@@ -136,7 +136,7 @@ def test_the_self_test_notices_a_guard_that_does_nothing(monkeypatch, part, name
 def test_output_is_the_same_however_it_is_cut(seed):
     chance = random.Random(seed)
     text = "".join(chance.choices("a灯\0\n", k=chance.choice([0, 30, 40_000])))
-    output = Output(lambda text: None)
+    output = OutputReader(lambda text: None)
     data = f"{text}{output.mark}1".encode()
     while data:
         size = chance.choice([1, 3, 5000])

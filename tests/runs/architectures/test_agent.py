@@ -3,7 +3,7 @@ import threading
 import pytest
 
 from builder.providers.models import Model
-from builder.providers.types import size
+from builder.providers.types import estimate_tokens
 from tests.support import sample_files
 from tests.support.factories import Chat, document, function, offered, publish, statuses, told, work
 from tests.support.servers import Reply, call, calls, delta, fragment, say, stream
@@ -114,7 +114,7 @@ def test_a_full_context_is_summarised_or_else_cut(client, owner, model, api, sum
         assert chat.ask(f"Question {number}").answer.text == "Shipped"
     for request in model.asked:
         messages = request["messages"]
-        assert size(messages) <= 4500 and messages[1]["role"] == "user"
+        assert estimate_tokens(messages) <= 4500 and messages[1]["role"] == "user"
         assert sum("tool_calls" in m for m in messages) == sum(
             "tool_call_id" in m for m in messages
         )

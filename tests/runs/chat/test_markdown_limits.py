@@ -53,7 +53,7 @@ def test_the_vast_table_reaches_the_chat_page(client, owner, model):
 
 
 def test_text_past_the_longest_is_still_shown():
-    page = render("**a** " * (markdown_limits.LONGEST // 6) + "\n\n**The <end>**")
+    page = render("**a** " * (markdown_limits.MAX_LENGTH // 6) + "\n\n**The <end>**")
     assert page.startswith("<p><strong>a") and page.endswith("**The &lt;end&gt;**</pre>")
 
 
@@ -78,7 +78,7 @@ def test_tags_in_a_formula_stay_text():
 
 
 def test_with_no_typesetter_code_and_formulas_are_still_shown(monkeypatch):
-    monkeypatch.setattr(child_process.Pool, "ask", lambda *args: None)
+    monkeypatch.setattr(child_process.ChildPool, "ask", lambda *args: None)
     page = render("$x^2$\n```python\na < b\n```")
     assert "<code>x^2</code>" in page and "<pre><code>a &lt; b" in page
 

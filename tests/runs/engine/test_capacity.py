@@ -31,7 +31,7 @@ def hold():
 
 
 def refused(hold, *args):
-    with pytest.raises(capacity.Full) as caught:
+    with pytest.raises(capacity.CapacityExceeded) as caught:
         hold(*args)
     return caught.value.limit
 

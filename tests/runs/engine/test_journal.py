@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from runs.engine import tasks
 from runs.engine.executor import execute
-from runs.engine.lease import Lease, Lost
+from runs.engine.lease import Lease, LeaseLost
 from runs.engine.models import Run
 from tests.support.factories import Chat, document, function, publish
 from tests.support.servers import calls, say
@@ -118,7 +118,7 @@ def test_a_worker_that_lost_its_lease_cannot_write(client, gpt, model):
     slow = Lease.claim(chat.run_id)
     Run.objects.update(due_at=timezone.now())
     assert Lease.claim(chat.run_id)
-    with pytest.raises(Lost), slow.writing(status="done"):
+    with pytest.raises(LeaseLost), slow.writing(status="done"):
         pass
     assert chat.run.status == "running"
 

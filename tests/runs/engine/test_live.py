@@ -3,11 +3,11 @@ import threading
 
 import pytest
 
-from runs.api.streaming import Heard
+from runs.api.streaming import StreamedText
 from runs.engine import live
 from runs.engine.live import memory_bus
 from runs.engine.live.events import Event
-from runs.engine.live.redis_bus import Order
+from runs.engine.live.redis_bus import GapFilter
 from runs.engine.models import Conversation
 from tests.support.factories import Chat, publish, work
 from tests.support.product import eventually
@@ -21,7 +21,7 @@ def written(epoch):
 
 @pytest.mark.parametrize("seed", range(50))
 def test_what_is_shown_is_always_the_start_of_one_try(seed):
-    chance, tries, order, shown = random.Random(seed), [written(1), written(2)], Order(), []
+    chance, tries, order, shown = random.Random(seed), [written(1), written(2)], GapFilter(), []
     while any(tries):
         event = chance.choice([events for events in tries if events]).pop(0)
         is_lost = chance.random() < 0.05
@@ -32,7 +32,7 @@ def test_what_is_shown_is_always_the_start_of_one_try(seed):
 
 
 def test_half_an_emoji_waits_for_its_other_half():
-    heard = Heard()
+    heard = StreamedText()
     heard.pieces += ["Hi ", "\ud83d"]
     assert heard.take() == "Hi "
     heard.pieces += ["\ude00"]

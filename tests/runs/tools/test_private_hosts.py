@@ -19,8 +19,8 @@ from builder.gpts.models import GPT
 from builder.gpts.transfer.importer import import_gpt
 from builder.providers.models import Connection
 from runs.api import inputs
-from runs.api.auth import Caller
-from runs.api.errors import Refused
+from runs.api.auth import ApiCaller
+from runs.api.errors import ApiError
 from tests.support import sample_files
 from tests.support.factories import Chat, function, publish, told
 from tests.support.oauth_server import CLIENT_SECRET
@@ -269,13 +269,13 @@ def test_a_url_in_an_api_request_has_the_hosts_of_its_key(owner, boss, api):
     api.routes["/"] = Reply(sample_files.scan("A lamp", "PNG"))
 
     def bring(**key):
-        given = [inputs.Given("user", "", enclosed=[inputs.Enclosed(url=api.url)])]
-        with inputs.staged(Caller(ApiKey(**key)), given):
+        given = [inputs.IncomingMessage("user", "", enclosed=[inputs.IncomingFile(url=api.url)])]
+        with inputs.staged(ApiCaller(ApiKey(**key)), given):
             return len(given[0].uploads)
 
-    with pytest.raises(Refused, match=FOR_ADMINS):
+    with pytest.raises(ApiError, match=FOR_ADMINS):
         bring(user=owner)
-    with pytest.raises(Refused, match=CLOSED_TO_BROWSE):
+    with pytest.raises(ApiError, match=CLOSED_TO_BROWSE):
         bring(user=boss, gpt=(gpt := publish(boss)).pk)
     assert not api.requests and bring(user=boss) == 1
     host.browse = True
