@@ -58,7 +58,8 @@ def test_a_router_is_edited_compared_and_applied(app, model_server, new_page):
     page.set_viewport_size({"width": 390, "height": 800})
     for label in page.locator(".plot text").all():
         box = label.bounding_box()
-        assert box["height"] >= 12 and 0 <= box["x"] <= 390 - box["width"]
+        assert box["height"] >= 12
+        assert 0 <= box["x"] <= 390 - box["width"]
     page.set_viewport_size(wide)
     press(page, "0 / 3")
     expect(dialog).to_contain_text("It lacks “kind”.")

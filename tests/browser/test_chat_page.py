@@ -61,7 +61,8 @@ def test_scrolling_up_a_second_tab_and_hostile_text(page, model_server, api):
         finished(tab)
         expect(last_answer(tab)).to_contain_text("<script>")
     assert page.locator("#scroller").evaluate("scroller => scroller.scrollTop") == 100
-    assert page.title() != "ran" and not api.requests
+    assert page.title() != "ran"
+    assert not api.requests
 
 
 def test_a_stale_editor_keeps_its_text_and_overwrites_nothing(app, model_server, new_page):

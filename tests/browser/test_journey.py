@@ -32,7 +32,8 @@ def test_from_an_empty_data_folder_to_a_visitor(app, model_server, api, new_page
     assert visitor.reload().status == 404
     assert visitor.goto(link).status == 404
     stored = app.stored
-    assert MODEL_KEY.encode() not in stored and SHOP_KEY.encode() not in stored
+    assert MODEL_KEY.encode() not in stored
+    assert SHOP_KEY.encode() not in stored
 
 
 def connect_a_model(page, model):

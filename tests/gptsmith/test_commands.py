@@ -41,7 +41,8 @@ def test_a_busy_port_gets_one_line(app):
     with socket.create_server(("127.0.0.1", app.port)):
         done = app.command("serve", "--port", app.port)
     [line] = (done.stdout + done.stderr).splitlines()
-    assert done.returncode == 1 and f"Port {app.port} is in use" in line
+    assert done.returncode == 1
+    assert f"Port {app.port} is in use" in line
 
 
 def test_a_redis_that_is_not_there_gets_one_line(app):
@@ -57,7 +58,9 @@ def test_a_redis_that_is_not_there_gets_one_line(app):
 def test_a_database_that_cannot_be_used_says_why_and_not_its_password(app, url, cause):
     app.env["DATABASE_URL"] = url.format(free_port())
     said = app.command("serve", "--port", app.port).stderr
-    assert cause in said and "secret" not in said and "Traceback" not in said
+    assert cause in said
+    assert "secret" not in said
+    assert "Traceback" not in said
 
 
 def test_the_deployment_check_is_clean_behind_https(app):
@@ -77,14 +80,16 @@ def test_extract_prints_pages_or_the_cause(app):
     (app.folder / "b.pdf").write_bytes(sample_files.pdf(["One"], user_password="x"))
     assert app.command("extract", "a.pdf").stdout == "One\f\fThree\n"
     done = app.command("extract", "b.pdf")
-    assert (done.returncode, done.stdout) == (1, "") and "needs a password" in done.stderr
+    assert (done.returncode, done.stdout) == (1, "")
+    assert "needs a password" in done.stderr
 
 
 def test_an_import_with_an_unreadable_file_fails_by_name(app):
     (app.folder / "b.pdf").write_bytes(b"no PDF")
     (app.folder / "gpt.yaml").write_text("{format: 1, name: Shop, knowledge: [b.pdf]}")
     done = app.command("gpt", "import", ".", "--owner", "someone")
-    assert done.returncode == 1 and "b.pdf: The file is damaged" in done.stderr
+    assert done.returncode == 1
+    assert "b.pdf: The file is damaged" in done.stderr
     assert not list(app.data.glob("files/*/*"))
 
 
@@ -119,4 +124,6 @@ def test_gpt_check_prints_each_check_and_fails_if_one_does(app):
 def test_help_and_the_version_are_ours_and_make_no_data_folder(app):
     assert app.command("--version").stdout == f"{__version__}\n"
     listed = app.command("--help").stdout
-    assert "serve" in listed and "runserver" not in listed and not app.data.exists()
+    assert "serve" in listed
+    assert "runserver" not in listed
+    assert not app.data.exists()

@@ -39,7 +39,8 @@ def test_plain_sql_and_the_orm_read_each_others_rows(owner):
     }
     for made in (Conversation.objects.create(**fields), sql.insert(Conversation(**fields))):
         for read in (sql.get(Conversation, made.pk), Conversation.objects.get(pk=made.pk)):
-            assert model_to_dict(read) == model_to_dict(made) and list(read.extra) == ["z", "a"]
+            assert model_to_dict(read) == model_to_dict(made)
+            assert list(read.extra) == ["z", "a"]
 
 
 def test_a_nul_is_no_error(owner, client):
@@ -67,7 +68,9 @@ def test_a_logged_error_has_its_run_and_its_place_but_no_values():
         record = logging.makeLogRecord({"msg": "Failed", "exc_info": (None, error, None)})
     with logs.about("run_1"):
         line = logs.Formatter().format(record)
-    assert "run_1: Failed" in line and "int(words)" in line and "ValueError" in line
+    assert "run_1: Failed" in line
+    assert "int(words)" in line
+    assert "ValueError" in line
     assert words not in line
 
 

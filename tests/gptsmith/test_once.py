@@ -231,10 +231,13 @@ def test_a_late_repeat_shows_no_key_and_makes_none(client, owner):
     send()
     Submission.objects.update(created_at=timezone.now() - timedelta(hours=1))
     page = send()
-    assert page.status_code == 200 and "sent before" in page.text and "sk-gs-" not in page.text
+    assert page.status_code == 200
+    assert "sent before" in page.text
+    assert "sk-gs-" not in page.text
     cleanup.tidy()
     assert Submission.objects.get().sealed_reply is None
-    assert "sent before" in send(headers=HTMX).text and ApiKey.objects.count() == 1
+    assert "sent before" in send(headers=HTMX).text
+    assert ApiKey.objects.count() == 1
     Submission.objects.update(created_at=timezone.now() - timedelta(days=8))
     cleanup.tidy()
     assert not Submission.objects.exists()

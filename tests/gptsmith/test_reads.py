@@ -138,7 +138,8 @@ def test_a_worker_with_nothing_to_do_only_reads(world, monkeypatch):  # noqa: F8
     with somebody_writing(monkeypatch), CaptureQueriesContext(connection) as queries:
         for sweep in chain(*worker.SWEEPS.values()):
             sweep()
-    assert queries and all(base.is_read(query["sql"]) for query in queries)
+    assert queries
+    assert all(base.is_read(query["sql"]) for query in queries)
 
 
 def test_searching_a_store_puts_off_its_expiry(owner, monkeypatch):

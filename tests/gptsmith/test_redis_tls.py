@@ -97,9 +97,12 @@ def test_a_mistake_in_the_options_is_named(read, url, complaint):
 def test_the_server_starts_only_once_it_trusts_redis(app, server, model_server):
     app.use(model_server).env["REDIS_URL"] = f"rediss://:hunter2@127.0.0.1:{server.port}"
     [line] = app.command("serve", "--port", app.port).stderr.splitlines()
-    assert "certificate" in line and "ssl_ca_certs" in line and "hunter2" not in line
+    assert "certificate" in line
+    assert "ssl_ca_certs" in line
+    assert "hunter2" not in line
     app.env["REDIS_URL"] = server.url
     visitor = Visitor(app.serve().share())
     model_server.will(say("Over TLS"))
     visitor.send("Hello")
-    assert "Over TLS" in visitor.follow() and "insecure" not in app.log
+    assert "Over TLS" in visitor.follow()
+    assert "insecure" not in app.log

@@ -95,21 +95,24 @@ def check_gpt(admin):
     assert "台灯可在45天内退货" in admin.read(f"{document}/download")
     assert "How long do I have?" in admin.read(f"/gpts/{GPT}/checks")
     preview = admin.read(f"/g/{GPT}/preview")
-    assert "Is this the draft?" in preview and "The draft answers." in preview
+    assert "Is this the draft?" in preview
+    assert "The draft answers." in preview
     assert "2 / 2" in admin.read(MADE["comparison"])
     assert admin.read(f"{MADE['comparison']}/csv").count("How long do I have?,1,,45 days,120") == 2
 
 
 def check_spending(admin):
     links = admin.read(f"/gpts/{GPT}/links")
-    assert MADE["link"] in links and "240 tokens used today" in links
+    assert MADE["link"] in links
+    assert "240 tokens used today" in links
     insights = admin.read(f"/gpts/{GPT}/insights")
     assert re.findall(r'class="total">(\d+)', insights) == ["3", "720", "0"]
     people = admin.read("/settings/people")
     assert re.findall(r"([\d,]+) tokens today", people) == ["1,080", "480", "0"]
     assert re.findall(r"(\d+) tokens", admin.read("/settings/keys")) == ["120", "360"]
     of_link = admin.read(f"/gpts/{GPT}/insights" + re.search(r"\?link=\d+", insights)[0])
-    assert ">240<" in of_link and "Can I return a lamp?" in of_link
+    assert ">240<" in of_link
+    assert "Can I return a lamp?" in of_link
 
 
 def check_visitor(app, model):
@@ -117,19 +120,24 @@ def check_visitor(app, model):
     assert visitor.http.get(MADE["visitor_chat"]).status_code == 404
     visitor.http.cookies["gptsmith_visitor"] = MADE["visitor_cookie"]
     page = visitor.read(MADE["visitor_chat"])
-    assert "Can I return a lamp?" in page and "You have 45 days" in page and "退货.md" in page
+    assert "Can I return a lamp?" in page
+    assert "You have 45 days" in page
+    assert "退货.md" in page
     assert "within 45 days" in visitor.read(re.search(r"/sources/\d+", page)[0])
     model.will(call("search_knowledge", query="台灯"), say("Still 45 days"))
     assert "Still 45 days" in visitor.ask(MADE["link"], "And now?")
-    assert "Third edition." in prompt(model) and "within 45 days" in prompt(model)
+    assert "Third edition." in prompt(model)
+    assert "within 45 days" in prompt(model)
 
 
 def check_member(member, model, shop):
     page = member.read(MADE["member_chat"])
-    assert "Here is my receipt" in page and "The shop has been told." in page
+    assert "Here is my receipt" in page
+    assert "The shop has been told." in page
     assert member.read(re.search(r"/files/file-\w+", page)[0]) == "order,6"
     about = member.read(f"/g/{GPT}/you")
-    assert "Likes green lamps." in about and "notify" in about
+    assert "Likes green lamps." in about
+    assert "notify" in about
     model.will(call("notify", order="8"), say("Told without asking"))
     assert "Told without asking" in member.ask(f"/g/{GPT}", "Tell the shop")
     assert "Likes green lamps." in prompt(model)
@@ -139,7 +147,8 @@ def check_member(member, model, shop):
 def check_keys(app, model):
     with client(app, "gpt_key") as kiosk:
         said = kiosk.get(f"/threads/{MADE['gpt_key_thread']}/messages").text
-        assert "When do you open?" in said and "We open at nine." in said
+        assert "When do you open?" in said
+        assert "We open at nine." in said
         assert kiosk.get(f"/threads/{MADE['thread']}").status_code == 404
     with client(app, "key") as api:
         assert "Three are left." in api.get(f"/threads/{MADE['thread']}/messages").text
@@ -156,12 +165,15 @@ def check_keys(app, model):
         model.will(say("Il en reste deux."))
         body = {"model": GPT, "previous_response_id": response["id"], "input": [output]}
         assert "Il en reste deux." in api.post("/responses", json=body).text
-        assert "Any Herons?" in prompt(model) and "2 in stock" in prompt(model)
+        assert "Any Herons?" in prompt(model)
+        assert "2 in stock" in prompt(model)
 
 
 def check_waiting_run(member, model, shop):
     page = member.read(MADE["waiting_chat"])
-    assert "Allow refund?" in page and not shop.requests and not model.asked
+    assert "Allow refund?" in page
+    assert not shop.requests
+    assert not model.asked
     card = re.search(r'hx-post="(/runs/\w+/steps/[^"]+)"', page)[1]
     member.http.headers["X-CSRFToken"] = member.http.cookies["gptsmith_csrf"]
     model.will(say("Order 7 is refunded."))
@@ -173,7 +185,8 @@ def check_waiting_run(member, model, shop):
     assert (refund.method, refund.path, refund.json) == ("POST", "/refund", {"order": "7"})
     assert refund.headers["authorization"] == "Bearer secret-of-refund"
     # It goes on with the version that it began with.
-    assert len(model.asked) == 1 and "Second edition." in prompt(model)
+    assert len(model.asked) == 1
+    assert "Second edition." in prompt(model)
 
 
 def opens_whole(app, model, shop):
@@ -184,7 +197,8 @@ def opens_whole(app, model, shop):
     check_waiting_run(member, model, shop)
     check_visitor(app, model)
     check_member(member, model, shop)
-    assert admin.http.get(RECEIPT).status_code == 404 and member.read(RECEIPT) == "order,6"
+    assert admin.http.get(RECEIPT).status_code == 404
+    assert member.read(RECEIPT) == "order,6"
     check_keys(app, model)
     assert [request.path for request in shop.requests] == ["/refund", "/notify"]
 
@@ -215,12 +229,14 @@ def test_the_gpt_file_is_imported_whole(app, model_server):
         "gpt", "import", STORED / "shop.gpt", "--owner", "other", "--share"
     )
     assert done.returncode == 0, done.stderr
-    assert "notify" in done.stdout and "refund" in done.stdout
+    assert "notify" in done.stdout
+    assert "refund" in done.stdout
     imported = json.loads(done.stdout.splitlines()[-1])
     visitor = Visitor(app.serve().url + "/s/" + imported["url"].partition("/s/")[2])
     model_server.will(call("search_knowledge", query="台灯"), say("45 days [1]"))
     visitor.send("How long?")
-    assert "退货.md" in visitor.follow() and "Third edition." in prompt(model_server)
+    assert "退货.md" in visitor.follow()
+    assert "Third edition." in prompt(model_server)
 
     assert app.command("gpt", "export", imported["id"], "again.gpt").returncode == 0
     with (

@@ -34,7 +34,9 @@ def opens_whole(app, model):
     gpt, owner.page = re.search(r"asst_\w+", home)[0], re.search(r"/c/thread_\w+", home)[0]
     assert "How long?" in owner.http.get(f"/gpts/{gpt}/checks").text
     page = owner.http.get(owner.page).text
-    assert "You have 45 days" in page and "退货.txt" in page and "Allow refund?" in page
+    assert "You have 45 days" in page
+    assert "退货.txt" in page
+    assert "Allow refund?" in page
     assert owner.http.get(re.search(r"/files/file-\w+", page)[0]).text == "order,7"
 
     model.will(call("search_knowledge", query="台灯"), say("Not refunded"))

@@ -189,10 +189,12 @@ def test_a_full_disk_fails_an_upload_and_a_run_clearly_and_corrupts_nothing(app,
             visitor.http.post("/v1/files", headers=key, **upload),
             visitor.http.post(visitor.link, data={"text": "More"}),
         ):
-            assert reply.status_code == 507 and "disk is full" in reply.text
+            assert reply.status_code == 507
+            assert "disk is full" in reply.text
         filler.unlink()
         visitor.send("Again")
-        assert "Back" in visitor.follow() and not list(app.data.glob("files/knowledge/*"))
+        assert "Back" in visitor.follow()
+        assert not list(app.data.glob("files/knowledge/*"))
         with closing(sqlite3.connect(app.data / "gptsmith.sqlite3")) as database:
             assert database.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
     finally:

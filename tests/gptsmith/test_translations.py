@@ -106,5 +106,6 @@ def test_templates_show_no_unmarked_english():
 def test_a_chinese_browser_gets_chinese(client, db, accepted):
     url = reverse("sign_in")
     page = client.get(url, headers={"Accept-Language": accepted}).text
-    assert '<html lang="zh-hans">' in page and "忘记密码？" in page
+    assert '<html lang="zh-hans">' in page
+    assert "忘记密码？" in page
     assert "Forgot your password?" in client.get(url, headers={"Accept-Language": "fr"}).text

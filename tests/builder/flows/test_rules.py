@@ -42,7 +42,8 @@ def search(name, text="x", **fields):
 )
 def test_a_fault_is_named_with_its_step(rung, steps, why):
     [fault] = rules.faults(rung, [FlowNode(**step) for step in steps], TOOLS)
-    assert fault.startswith("Step “a”") and why in fault
+    assert fault.startswith("Step “a”")
+    assert why in fault
 
 
 @pytest.mark.parametrize("rung", RUNGS[:-1])
@@ -54,13 +55,15 @@ def test_each_rung_as_it_comes_is_valid(rung, names):
 
 def test_trying_another_rung_keeps_the_builders_steps():
     own = Architecture(kind="code", steps=[END])
-    assert not own.on("router").steps and own.on("router").on("agent").on("code") == own
+    assert not own.on("router").steps
+    assert own.on("router").on("agent").on("code") == own
 
 
 def test_a_path_for_failure_is_drawn_apart_from_the_path_for_success():
     steps = [FlowNode(**search("a", on_failure="end")), FlowNode(**END)]
     success, failure = diagram.lay_out(steps).lines
-    assert failure.arrow.on_failure and failure.path != success.path
+    assert failure.arrow.on_failure
+    assert failure.path != success.path
 
 
 def test_every_walk_through_a_flow_that_is_accepted_ends_in_a_reply():
@@ -89,5 +92,6 @@ def test_every_walk_through_a_flow_that_is_accepted_ends_in_a_reply():
                 taken.append(arrow := chance.choice(free))
                 at = arrow.end
         low, high = graph.count(set("abc"))
-        assert at == "end" and low <= len(taken) <= high <= rules.MAX_RUN_STEPS
+        assert at == "end"
+        assert low <= len(taken) <= high <= rules.MAX_RUN_STEPS
     assert accepted > 50

@@ -85,7 +85,8 @@ def shop(asgi):
 def dialog(client, shop):
     """The server's dialog, opened again after `wipe` was unticked and `ship` let run unasked."""
     first = Dialog(client, "mcp", url=shop.url)
-    assert "notice" not in first.list() and first.form["ticked"] == ["stock", "ship", "wipe"]
+    assert "notice" not in first.list()
+    assert first.form["ticked"] == ["stock", "ship", "wipe"]
     first.form |= {"ticked": ["stock", "ship"], "asks": ["wipe"]}
     first.save()
     return Dialog(client, "mcp", url=shop.url)
@@ -106,11 +107,14 @@ def test_what_a_server_added_changed_and_removed_is_shown(dialog, shop):
     definition(shop, "ship", description="Ships, and bills too")
     definition(shop, "refund")
     page = dialog.list()
-    assert "New, and not ticked: refund<" in page and "Changed: ship<" in page
-    assert "No longer there: stock<" in page and dialog.form["ticked"] == ["ship"]
+    assert "New, and not ticked: refund<" in page
+    assert "Changed: ship<" in page
+    assert "No longer there: stock<" in page
+    assert dialog.form["ticked"] == ["ship"]
     dialog.form["ticked"].append("refund")
     dialog.save()
-    assert names() == ["ship", "refund"] and saved().unticked == ["wipe"]
+    assert names() == ["ship", "refund"]
+    assert saved().unticked == ["wipe"]
 
 
 @pytest.mark.parametrize("changed", ["before listing", "between listing and saving"])
@@ -122,7 +126,8 @@ def test_a_tool_that_stops_being_read_only_asks(dialog, shop, client, model, cha
     definition(shop, "refund")
     if changed == "before listing":
         assert "No longer read-only: stock<" in dialog.list()
-    assert "No longer read-only: stock<" in dialog.save() and names() == ["ship", "stock"]
+    assert "No longer read-only: stock<" in dialog.save()
+    assert names() == ["ship", "stock"]
     (gpt := GPT.objects.get()).publish()
     model.will(call("stock"))
     assert statuses(Chat.own(client, gpt).ask()) == ["waiting"]
@@ -159,7 +164,8 @@ def test_a_server_saved_before_it_could_be_asked_starts_ticked(gpt, client, shop
         spec.functions.append(McpServer(url=shop.url, auth={"kind": "bearer"}))
     dialog = Dialog(client, "mcp", url=shop.url)
     dialog.form |= {"auth-kind": "bearer", "auth-secret": "s3cret"}
-    assert "notice" not in dialog.list() and dialog.form["ticked"] == ["stock", "ship", "wipe"]
+    assert "notice" not in dialog.list()
+    assert dialog.form["ticked"] == ["stock", "ship", "wipe"]
 
 
 def schema(**methods):
@@ -178,7 +184,8 @@ def test_a_replaced_document_brings_its_new_operations_in_unticked(client, is_li
     dialog = Dialog(client, "openapi", text=newer)
     pages = [dialog.list()] if is_listed else []
     for page in [*pages, dialog.save()]:
-        assert "New, and not ticked: cart, refund<" in page and "No longer there: old<" in page
+        assert "New, and not ticked: cart, refund<" in page
+        assert "No longer there: old<" in page
     assert names() == ["order"]
 
 
@@ -188,7 +195,8 @@ def test_choices_outlast_a_schema_that_is_being_typed(client):
     dialog.form["ticked"].remove("wipe")
     dialog.list(text=schema(order="get"))
     page = dialog.list(text=schema(order="get", wipe="delete", refund="post"))
-    assert "New, and not ticked: refund<" in page and dialog.form["ticked"] == ["order"]
+    assert "New, and not ticked: refund<" in page
+    assert dialog.form["ticked"] == ["order"]
 
 
 def test_a_wholly_different_schema_for_a_new_function_starts_ticked(client):

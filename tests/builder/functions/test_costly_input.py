@@ -37,13 +37,15 @@ def test_a_call_that_cannot_be_checked_is_not_sent(client, owner, model, api):
     gpt = publish(owner, functions=[function(api, path="/orders", parameters=schema)])
     model.will(call("order", **{"a" * 60 + "!": 1}), say("No"))
     assert Chat.own(client, gpt).ask().status == "done"
-    assert "takes too long" in told(model)[0] and not api.requests
+    assert "takes too long" in told(model)[0]
+    assert not api.requests
 
 
 def test_a_long_run_of_combining_marks_is_sorted_in_short_pieces():
     text = "a" + "\u0315" * 200_000 + "\u0300" * 200_000
     assert max(map(len, normalize("NFKD", text).split(GRAPHEME_JOINER))) == 31
-    assert holds("contains", f"{text} lamp", "LAMP") and "lamp" in terms(f"{text} lamp")
+    assert holds("contains", f"{text} lamp", "LAMP")
+    assert "lamp" in terms(f"{text} lamp")
 
 
 @pytest.mark.parametrize("form", ["NFC", "NFKC", "NFKD"])

@@ -58,9 +58,8 @@ def test_a_command_from_documentation():
 def test_the_ways_that_commands_are_written(text, method, auth, sample):
     command = curl.read(text)
     assert (command.function["method"], rows(command)) == (method, {"note": ("string", sample)})
-    assert "{kind} {secret}".format(**command.auth) == auth and command.function["url"].endswith(
-        "/a.example"
-    )
+    assert "{kind} {secret}".format(**command.auth) == auth
+    assert command.function["url"].endswith("/a.example")
 
 
 def test_a_name_that_only_looks_like_a_secrets_is_a_parameter():

@@ -127,14 +127,18 @@ def test_each_kind_of_key_is_sent_and_never_shown(client, gpt, api, auth, sent):
     data = form(url=f"{api.url}/?v=1") | {f"auth-{name}": value for name, value in auth.items()}
     page = add(client, gpt, data | {"action": "test"})
     assert sent in (api.requests[0].path, api.requests[0].headers.get("authorization"))
-    assert "[redacted]" in page and "s3cret" not in page and "bWU6" not in page
+    assert "[redacted]" in page
+    assert "s3cret" not in page
+    assert "bWU6" not in page
 
 
 def test_a_key_does_not_follow_a_redirect_that_repeats_it(client, gpt, api):
     api.routes["/"] = lambda r: Reply(status=302, headers={"Location": f"/next{r.path}"})
     auth = {"auth-kind": "query", "auth-name": "key", "auth-secret": "s3cret", "action": "test"}
     page = add(client, gpt, form(url=api.url) | auth)
-    assert "no secret follows" in page and "s3cret" not in page and len(api.requests) == 1
+    assert "no secret follows" in page
+    assert "s3cret" not in page
+    assert len(api.requests) == 1
 
 
 def test_the_list_names_an_operation_that_gets_no_key(client, gpt):

@@ -102,7 +102,9 @@ def test_what_an_admins_entry_covers(entry, expected):
 @pytest.mark.parametrize("host", ["127.0.0.1", "localhost", "2130706433", "[::ffff:127.0.0.1]"])
 def test_a_private_host_is_refused_however_it_is_written(api, host):
     outcome = call(f"http://{host}:{api.server_port}/", allowed=[])
-    assert "GPTSMITH_PRIVATE_HOSTS" in outcome.text and not outcome.unknown and not api.requests
+    assert "GPTSMITH_PRIVATE_HOSTS" in outcome.text
+    assert not outcome.unknown
+    assert not api.requests
 
 
 def test_a_named_host_is_reached_under_its_name(api):
@@ -128,7 +130,8 @@ def test_endless_redirects_replies_and_silence_are_cut_off(api, monkeypatch):
     api.routes["/slow"] = Reply((b"start", never))
     assert "redirected more than" in call(api.url + "/loop").text
     big = call(api.url + "/big").text
-    assert len(big) < 2**20 + 100 and "cut at 1 MB" in big
+    assert len(big) < 2**20 + 100
+    assert "cut at 1 MB" in big
     monkeypatch.setattr(outbound, "SECONDS", 0.5)
     assert call(api.url + "/slow", method="POST").unknown
     never.set()
@@ -204,5 +207,7 @@ def test_a_pattern_is_checked_unless_it_would_take_for_ever():
     def mistakes(pattern, value):
         return arguments.mistakes({"a": value}, {"properties": {"a": {"pattern": pattern}}})
 
-    assert mistakes(r"^\p{L}+$", "灯1") and not mistakes(r"^\p{L}+$", "灯")
-    assert not mistakes("^(a|aa)+$", "a" * 200 + "b") and not mistakes("(", "a")
+    assert mistakes(r"^\p{L}+$", "灯1")
+    assert not mistakes(r"^\p{L}+$", "灯")
+    assert not mistakes("^(a|aa)+$", "a" * 200 + "b")
+    assert not mistakes("(", "a")

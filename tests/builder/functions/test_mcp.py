@@ -75,11 +75,10 @@ def test_tools_are_frozen_and_only_reads_go_unasked(client, owner, model, shop, 
     )
     assert statuses(chat.ask()) == ["done", "waiting", "failed"]
     chat.answer("allow")
-    assert (
-        told(model)[:2] == ["3 of 灯, says None", "On its way to Lisbon"]
-        and "slow" in told(model)[2]
-    )
-    assert "$ref" not in str(model.asked[0]["tools"]) and "city" in str(model.asked[0]["tools"])
+    assert told(model)[:2] == ["3 of 灯, says None", "On its way to Lisbon"]
+    assert "slow" in told(model)[2]
+    assert "$ref" not in str(model.asked[0]["tools"])
+    assert "city" in str(model.asked[0]["tools"])
 
 
 def test_stop_cancels_the_call_on_the_server(client, owner, model, shop, tmp_path):
@@ -90,7 +89,8 @@ def test_stop_cancels_the_call_on_the_server(client, owner, model, shop, tmp_pat
     assert shop.started.wait(20)
     client.post(f"/runs/{chat.run_id}/stop")
     worker.join(20)
-    assert shop.cancelled.wait(20) and chat.run.status == "stopped"
+    assert shop.cancelled.wait(20)
+    assert chat.run.status == "stopped"
 
 
 def test_the_dialog_lists_tests_and_saves_with_a_key(client, owner, model, shop):

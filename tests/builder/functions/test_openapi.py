@@ -156,7 +156,8 @@ def test_references_are_resolved_merged_and_cut():
     }
     found = read({"/people": ref("Item")}, components=components)
     [operation] = found.operations
-    assert operation.name == "post_people" and "other.yaml" in found.warnings[0]
+    assert operation.name == "post_people"
+    assert "other.yaml" in found.warnings[0]
     assert operation.parameters == {
         "type": "object",
         "properties": {
@@ -204,9 +205,8 @@ paths:
     assert (request.url, request.content) == ("https://shop.example/api/orders?ids=1,2", b"on=no")
     assert requests.request_for(put, {"n": 1}).content == b'{"n": 1}'
     [action] = requests.actions(OpenApi(name="", url=found.url, operations=[post], auth=found.auth))
-    assert (
-        list(action.parameters["properties"]) == ["ids", "on"] and not action.parameters["required"]
-    )
+    assert list(action.parameters["properties"]) == ["ids", "on"]
+    assert not action.parameters["required"]
 
 
 @pytest.mark.parametrize(
@@ -332,7 +332,8 @@ def test_the_dialog_keeps_what_is_ticked_and_the_key_stays_on_its_host(
     assert api.requests[0].headers["authorization"] == "Bearer s3cret"
     assert "s3cret" not in str(model.requests)
     page = client.get(f"/gpts/{gpt.pk}/functions/{GPT.objects.get().spec.functions[0].id}").text
-    assert re.findall(r'value="(\w+)" checked', page) == ["get_a", "get_b"] and "put_a" in page
+    assert re.findall(r'value="(\w+)" checked', page) == ["get_a", "get_b"]
+    assert "put_a" in page
     client.post(f"/gpts/{gpt.pk}/delete")
     assert not list(settings.MEDIA_ROOT.glob("*/*"))
 
@@ -343,7 +344,8 @@ def test_a_read_only_property_is_not_required_by_another_part(key):
     pet = {"allOf": [own, {key: [{"required": ["id", "name"]}]}]}
     parameters = one(body({"properties": {"pet": pet}})).parameters
     assert not arguments.mistakes({"pet": {"name": "a"}}, parameters)
-    assert arguments.mistakes({"pet": {}}, parameters) and '"id"' not in json.dumps(parameters)
+    assert arguments.mistakes({"pet": {}}, parameters)
+    assert '"id"' not in json.dumps(parameters)
 
 
 @pytest.mark.parametrize(

@@ -82,7 +82,8 @@ def test_a_file_of_the_same_name_replaces_the_old_one_and_says_so(editor, first,
     assert "Replaced" not in editor.page
     editor.add(NEW, second)
     assert editor.quoted == [NEW]
-    assert "Replaced the edition of" in editor.page and "Keep both" in editor.page
+    assert "Replaced the edition of" in editor.page
+    assert "Keep both" in editor.page
 
 
 def test_pasted_text_replaces_the_text_of_that_title(editor):
@@ -95,13 +96,16 @@ def test_pasted_text_replaces_the_text_of_that_title(editor):
 def test_the_same_address_replaces_its_page_whatever_the_title(editor, api):
     editor.fetch(api, "/prices", OLD)
     editor.fetch(api, "/prices/#top", NEW, "New prices")
-    assert len(editor.quoted) == 1 and NEW in editor.quoted[0] and "Keep both" in editor.page
+    assert len(editor.quoted) == 1
+    assert NEW in editor.quoted[0]
+    assert "Keep both" in editor.page
 
 
 def test_two_addresses_with_one_title_are_two_files(editor, api):
     editor.fetch(api, "/2025", OLD)
     editor.fetch(api, "/2026", NEW)
-    assert len(editor.quoted) == 2 and "Another file" not in editor.page
+    assert len(editor.quoted) == 2
+    assert "Another file" not in editor.page
 
 
 @pytest.mark.parametrize(
@@ -128,7 +132,8 @@ def test_the_same_bytes_again_change_nothing(editor):
     old, new = editor.add(OLD), editor.send(NEW)
     editor.send(NEW)
     editor.add(NEW, "Prices.txt")
-    assert editor.gpt.spec.knowledge == [new] and Document.objects.count() == 2
+    assert editor.gpt.spec.knowledge == [new]
+    assert Document.objects.count() == 2
     assert Document.objects.get(pk=new).replaces_id == old
 
 
@@ -144,8 +149,10 @@ def test_keeping_both_puts_the_old_one_back_once_and_for_all(editor):
     for _ in range(2):
         assert editor.post(f"{new}/keep-both").status_code == 204
     read_files()
-    assert editor.quoted == [OLD, NEW] and len(editor.gpt.spec.knowledge) == 2
-    assert "Keep both" not in editor.page and editor.page.count("has the same name") == 2
+    assert editor.quoted == [OLD, NEW]
+    assert len(editor.gpt.spec.knowledge) == 2
+    assert "Keep both" not in editor.page
+    assert editor.page.count("has the same name") == 2
     editor.add(NEWER)
     assert editor.quoted == [OLD, NEWER]
 
@@ -153,9 +160,11 @@ def test_keeping_both_puts_the_old_one_back_once_and_for_all(editor):
 def test_a_tab_that_shows_an_older_list_changes_nothing(editor):
     old, new, _ = (editor.add(text) for text in (OLD, NEW, NEWER))
     refused = editor.post(f"{new}/keep-both")
-    assert refused.status_code == 409 and "replaced or removed" in refused.text
+    assert refused.status_code == 409
+    assert "replaced or removed" in refused.text
     editor.post(f"{old}/remove")
-    assert editor.quoted == [NEWER] and Document.objects.count() == 3
+    assert editor.quoted == [NEWER]
+    assert Document.objects.count() == 3
 
 
 def test_a_file_of_another_gpt_is_neither_replaced_nor_brought_in(editor, client, owner):
@@ -176,20 +185,23 @@ def test_files_of_one_name_that_come_together_both_stay(editor, client):
     client.post("/describe", {"files": files})
     read_files()
     described = Editor(client, GPT.objects.latest("created_at"))
-    assert described.quoted == [OLD, NEW] and "has the same name" in described.page
+    assert described.quoted == [OLD, NEW]
+    assert "has the same name" in described.page
 
 
 def test_an_edition_that_cannot_be_read_leaves_the_old_one_in_use(editor, client, model):
     editor.add(OLD)
     broken = editor.add(BROKEN)
     assert Document.objects.get(pk=broken).content.failed
-    assert editor.quoted == [OLD] and STANDS_IN in editor.page
+    assert editor.quoted == [OLD]
+    assert STANDS_IN in editor.page
     editor.gpt.publish()
     model.will(call("read_file", name="prices.txt"), say("Ten."))
     Chat.own(client, editor.gpt).ask()
     assert OLD in told(model)[0]
     new = editor.add(NEW)
-    assert editor.gpt.spec.knowledge == [new] and STANDS_IN not in editor.page
+    assert editor.gpt.spec.knowledge == [new]
+    assert STANDS_IN not in editor.page
     editor.post(f"{new}/keep-both")
     assert editor.quoted == [OLD, NEW]
 
@@ -268,7 +280,8 @@ def test_the_last_readable_edition_stands_in_for_several_that_fail(editor):
     editor.add(OLD)
     editor.send(BROKEN)
     editor.add(BROKEN * 2)
-    assert editor.quoted == [OLD] and len(editor.gpt.spec.knowledge) == 2
+    assert editor.quoted == [OLD]
+    assert len(editor.gpt.spec.knowledge) == 2
     assert STANDS_IN in editor.page
 
 
@@ -288,7 +301,8 @@ def test_removing_an_edition_that_was_not_read_leaves_the_old_one(editor, text):
     editor.add(OLD)
     new = editor.add(text) if text == BROKEN else editor.send(text)
     editor.post(f"{new}/remove")
-    assert editor.quoted == [OLD] and Document.objects.count() == 1
+    assert editor.quoted == [OLD]
+    assert Document.objects.count() == 1
 
 
 @pytest.mark.parametrize("texts", [(OLD, NEW), (BROKEN, BROKEN * 2)])
@@ -329,7 +343,8 @@ def test_a_replaced_edition_is_listed_and_can_be_deleted_for_good(editor, client
     old, new = editor.add(OLD), editor.add(NEW)
     assert old in client.get(f"/gpts/{editor.pk}/files/earlier").text
     client.post(f"/documents/{old}/delete")
-    assert Document.objects.get().pk == new and "Keep both" not in editor.page
+    assert Document.objects.get().pk == new
+    assert "Keep both" not in editor.page
 
 
 @pytest.mark.parametrize("path", ["files/{}/remove", "delete"])

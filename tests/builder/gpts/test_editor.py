@@ -74,7 +74,8 @@ def test_a_removed_file_stays_for_as_long_as_a_version_has_it(client, gpt, setti
         client.post(f"/gpts/{gpt.pk}/files/{document}/remove")
     assert [hit.document.name for hit in search(both, "lamp")] == ["kept.txt"]
     client.post(f"/gpts/{gpt.pk}/delete")
-    assert not Document.objects.exists() and not stored(settings)
+    assert not Document.objects.exists()
+    assert not stored(settings)
 
 
 def test_uploads_that_are_refused_say_why(client, gpt, settings):
@@ -125,7 +126,8 @@ def test_every_example_can_be_added_in_the_readers_language(client, owner, name,
     gallery = client.get("/?skip").text
     assert client.post(f"/examples/{name}", follow=True).status_code == 200
     spec = GPT.objects.get().published.spec
-    assert not spec.faults() and spec.name in gallery
+    assert not spec.faults()
+    assert spec.name in gallery
     assert spec.name.isascii() == spec.description.isascii() == (language == "en")
 
 

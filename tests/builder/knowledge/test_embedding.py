@@ -75,13 +75,13 @@ def test_a_change_of_model_indexes_again_and_never_mixes_vectors(choose, admin, 
     assert best(files, "退款") == []
     work()
     assert best(files, "退款") == ["# a\nYour money back"]
-    assert (
-        len(after := set(Vectors.objects.values_list("space", flat=True))) == 1 and after != before
-    )
+    assert len(after := set(Vectors.objects.values_list("space", flat=True))) == 1
+    assert after != before
     assert max(len(request.json["input"]) for request in model.requests) == 10
     choose(source="none")
     work()
-    assert best(files, "退款") == [] and not Vectors.objects.exists()
+    assert best(files, "退款") == []
+    assert not Vectors.objects.exists()
 
 
 def test_a_model_that_does_not_work_is_not_saved(choose, model):
@@ -99,7 +99,8 @@ def test_a_server_that_fails_leaves_keywords_and_can_be_tried_again(choose, clie
     work()
     gpt = publish(admin, knowledge=[file.pk for file in files])
     assert "keyword only" in client.get(f"/gpts/{gpt.pk}/files").text
-    assert best(files, "green") == ["A green shade"] and not vectors.is_due()
+    assert best(files, "green") == ["A green shade"]
+    assert not vectors.is_due()
     model.routes["/v1/embeddings"] = by_topic
     client.post("/settings/search/retry")
     work()
@@ -133,7 +134,8 @@ def test_a_file_read_again_meanwhile_gets_no_vector_of_its_old_text(choose, admi
 
     model.routes["/v1/embeddings"] = late
     work()
-    assert not Vectors.objects.exists() and best([file], "money") == []
+    assert not Vectors.objects.exists()
+    assert best([file], "money") == []
 
 
 def tiny_model():

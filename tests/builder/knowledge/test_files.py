@@ -33,17 +33,20 @@ def test_a_page_that_cannot_be_had_says_why(client, gpt, api, settings):
         return client.post(f"/gpts/{gpt.pk}/files/web", {"url": url}).text
 
     api.routes["/gone"] = Reply(b"Not found", 404)
-    assert "HTTP 404" in add(f"{api.url}/gone") and "web address" in add("ftp://example/a")
+    assert "HTTP 404" in add(f"{api.url}/gone")
+    assert "web address" in add("ftp://example/a")
     settings.PRIVATE_HOSTS = []
     assert "private address" in add(api.url)
-    assert len(api.requests) == 1 and not Document.objects.exists()
+    assert len(api.requests) == 1
+    assert not Document.objects.exists()
 
 
 def test_pasted_text_can_be_found_and_stays_text(client, gpt):
     client.post(f"/gpts/{gpt.pk}/files/paste", {"title": "a/b", "text": "<b>台灯</b>"})
     read_files()
     page = client.get(f"/gpts/{gpt.pk}/files/search", {"query": "灯"}).text
-    assert "a-b.md" in page and "&lt;b&gt;台灯" in page
+    assert "a-b.md" in page
+    assert "&lt;b&gt;台灯" in page
 
 
 def test_the_builder_can_choose_the_encoding(client, owner):
@@ -51,7 +54,8 @@ def test_the_builder_can_choose_the_encoding(client, owner):
     assert search([file.pk], "cafe")
     client.post(f"/documents/{file.pk}", {"encoding": "cp1252"})
     read_files()
-    assert "cafÃ©" in client.get(f"/documents/{file.pk}").text and not search([file.pk], "cafe")
+    assert "cafÃ©" in client.get(f"/documents/{file.pk}").text
+    assert not search([file.pk], "cafe")
     assert client.post(f"/documents/{file.pk}", {"encoding": "rot13"}).status_code == 400
 
 
@@ -78,7 +82,8 @@ def test_a_long_list_shows_first_what_failed(client, owner):
     ]
     gpt = publish(owner, knowledge=[file.pk for file in files])
     page = client.get(f"/gpts/{gpt.pk}/files").text
-    assert "100 of 102 files" in page and page.index("bad.pdf") < page.index(".txt")
+    assert "100 of 102 files" in page
+    assert page.index("bad.pdf") < page.index(".txt")
     assert "Showing 1 of" in client.get(f"/gpts/{gpt.pk}/files", {"file": "77"}).text
 
 
@@ -92,7 +97,8 @@ def test_delete_for_good_leaves_no_trace(client, owner, model):
     model.will(call("search_knowledge", query="code"), call("list_files"), say("See [1][2]."))
     chat = Chat.own(client, gpt)
     chat.ask()
-    assert "xylophone" in chat.page and "Qzplan" in told(model)[1]
+    assert "xylophone" in chat.page
+    assert "Qzplan" in told(model)[1]
     client.post(f"/gpts/{gpt.pk}/files/{files[0].pk}/remove")
     assert "a.md" in client.get(f"/gpts/{gpt.pk}/files/earlier").text
 
@@ -100,10 +106,12 @@ def test_delete_for_good_leaves_no_trace(client, owner, model):
     assert [version.spec.knowledge for version in Version.objects.order_by("pk")] == [[kept.pk], []]
     database = site.DATA_DIR.glob("test.sqlite3*")
     for path in [*database, *site.MEDIA_ROOT.glob("*/*")]:
-        assert b"xylophon" not in path.read_bytes() and b"qzplan" not in path.read_bytes().lower()
+        assert b"xylophon" not in path.read_bytes()
+        assert b"qzplan" not in path.read_bytes().lower()
     model.will(say("Yes"))
     chat.ask()
-    assert "Another code" in told(model)[0] and "xylophone" not in str(model.asked[-1]) + chat.page
+    assert "Another code" in told(model)[0]
+    assert "xylophone" not in str(model.asked[-1]) + chat.page
 
 
 def test_delete_for_good_leaves_a_visitors_equal_attachment(client, owner, model):

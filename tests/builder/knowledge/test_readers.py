@@ -73,13 +73,15 @@ def test_commas_in_words_and_numbers_do_not_part_cells(read):
 def test_a_row_after_a_gap_is_no_header_for_one_missing_number(read, row):
     rows = [["Staff", "Dept", "Ext"], ["Ann", "Sales", 101], [], row, ["Cy", "IT", 103]]
     [part] = read("a.xlsx", sample_files.workbook(One=rows))
-    assert part.text.startswith("| Staff |") and part.rows == "2–5"
+    assert part.text.startswith("| Staff |")
+    assert part.rows == "2–5"
 
 
 def test_every_row_of_a_long_sheet_has_its_header_and_its_number(read):
     rows = [["Price list"], [], ["sku", "price"], *([f"L-{n}", n] for n in range(4, 400))]
     title, *body = read("a.xlsx", sample_files.workbook(Lamps=rows))
-    assert (title.text, title.rows) == ("Price list", "1") and len(body) > 3
+    assert (title.text, title.rows) == ("Price list", "1")
+    assert len(body) > 3
     for part in body:
         first, _, last = part.rows.partition("–")
         wanted = [f"| L-{n} | {n} |" for n in range(int(first), int(last or first) + 1)]
@@ -292,7 +294,8 @@ def test_a_scan_is_read_under_a_stamp_but_not_under_its_own_text(read, monkeypat
     monkeypatch.setattr(ocr, "read", lambda image: DocumentPart("Order " * 999, scanned=True))
     stamp = "This content was downloaded from the library on Monday\n" * lines
     [part] = read("a.pdf", sample_files.pdf([stamp], change))
-    assert part.scanned == scanned and "downloaded" in part.text
+    assert part.scanned == scanned
+    assert "downloaded" in part.text
 
 
 def test_a_hyphen_at_a_lines_end_stays_only_where_it_belongs(read):
@@ -315,7 +318,9 @@ def test_a_scan_is_read_with_where_its_words_are(read, kind):
     [part] = read(f"a.{kind}", sample_files.scan("Order AB-1042 has shipped", kind))
     [(words, _, [(left, top, right, bottom)])] = part.passages
     assert words == "Order AB-1042 has shipped"
-    assert left < 0.06 and top < 0.4 < bottom < 0.6 and 0.4 < right < 0.6
+    assert left < 0.06
+    assert top < 0.4 < bottom < 0.6
+    assert 0.4 < right < 0.6
 
 
 def test_a_scan_of_two_columns_is_read_down_each(read):

@@ -47,7 +47,9 @@ def test_a_pdf_keeps_its_pages_and_names_the_blank_ones(owner):
 )
 def test_a_file_that_cannot_be_read_says_why(owner, name, data, cause):
     content = document(owner, name, data).content
-    assert content.failed and cause in content.why and not Passage.objects.exists()
+    assert content.failed
+    assert cause in content.why
+    assert not Passage.objects.exists()
 
 
 def test_thousands_of_unclosed_tags_are_no_fault(owner):
@@ -91,13 +93,15 @@ def test_other_files_neither_show_nor_move_a_ranking(owner):
     mine = document(owner, "a.md", "# a\nbrass\n# b\nglass\n# c\nglass shade")
     before = found([mine], "brass glass")
     document(owner, "b.md", "# x\nbrass\n" * 50)
-    assert found([mine], "brass glass") == before and before[0].endswith("brass")
+    assert found([mine], "brass glass") == before
+    assert before[0].endswith("brass")
 
 
 def test_a_reader_that_died_is_replaced_and_can_write_no_more(owner):
     added = Document.objects.add(owner, "a.txt", ContentFile(b"lamp"))
     dead = Content.objects.get()
-    assert dead.claim() and not Content.objects.get().claim()
+    assert dead.claim()
+    assert not Content.objects.get().claim()
     Content.objects.update(due_at=timezone.now())
     read_files()
     with pytest.raises(JobLost):

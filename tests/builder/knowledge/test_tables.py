@@ -41,10 +41,12 @@ def test_a_value_is_never_parted_from_its_header(seed):
     rows = [[f"key{n}", "灯 " * chance.choice([1, 5, 400]) + f"w{n}x"] for n in range(30)]
     text = "# Prices\n\n" + tables.markdown([["Item", "Remark"], *rows]) + "\n\nThe end."
     *passages, end = tables.passages(text, chance.randint(80, 320))
-    assert end == "The end." and passages[0].startswith("# Prices\n\n")
+    assert end == "The end."
+    assert passages[0].startswith("# Prices\n\n")
     for passage in passages:
         for number in re.findall(r"w(\d+)x", passage):
-            assert "Remark" in passage and f"key{number}" in passage
+            assert "Remark" in passage
+            assert f"key{number}" in passage
 
 
 @pytest.mark.parametrize("seed", range(40))

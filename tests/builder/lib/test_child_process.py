@@ -49,8 +49,10 @@ def test_a_child_gets_the_locale_and_the_temporary_folder_and_no_secret(
     monkeypatch.setenv("LC_ALL", "C.UTF-8")
     monkeypatch.setenv("https_proxy", "http://me:proxy-password@127.0.0.1:1")
     found = inherited(module)
-    assert f"TMPDIR={tmp_path}" in found and "LC_ALL=C.UTF-8" in found
-    assert "hunter2" not in found and "DJANGO_SETTINGS_MODULE" not in found
+    assert f"TMPDIR={tmp_path}" in found
+    assert "LC_ALL=C.UTF-8" in found
+    assert "hunter2" not in found
+    assert "DJANGO_SETTINGS_MODULE" not in found
     assert ("proxy-password" in found) == (module == FETCH)
 
 
@@ -66,7 +68,8 @@ def test_no_child_reads_the_settings_or_a_dotenv_file(tmp_path):
     seen = json.loads(
         subprocess.check_output([sys.executable, "-c", code], env=environment, cwd=tmp_path)
     )
-    assert set(modules) <= set(seen) and not {"gptsmith.settings", "hunter2"} & set(seen)
+    assert set(modules) <= set(seen)
+    assert not {"gptsmith.settings", "hunter2"} & set(seen)
 
 
 def test_a_download_goes_through_the_proxy(api, monkeypatch, tmp_path):
@@ -93,7 +96,9 @@ def test_the_browser_and_other_programs_get_no_secret(secrets, monkeypatch, tmp_
     child_process.open_browser("http://127.0.0.1/")
     folder.remove(tmp_path / "sandbox")
     browser, rm = ((tmp_path / f"{name}.seen").read_text() for name in ("browser", "rm"))
-    assert "BROWSER=browser" in browser and "PATH=" in rm and "hunter2" not in browser + rm
+    assert "BROWSER=browser" in browser
+    assert "PATH=" in rm
+    assert "hunter2" not in browser + rm
 
 
 def test_a_pool_keeps_its_child_and_replaces_one_that_died(monkeypatch):
@@ -102,7 +107,8 @@ def test_a_pool_keeps_its_child_and_replaces_one_that_died(monkeypatch):
         child_process, "ChildProcess", lambda name: started.append(start(name)) or started[-1]
     )
     pool, order = child_process.ChildPool("runs.chat.typesetter"), {"pieces": []}
-    assert pool.ask(order) == pool.ask(order) == {"done": []} and len(started) == 1
+    assert pool.ask(order) == pool.ask(order) == {"done": []}
+    assert len(started) == 1
     for _ in range(child_process.POOL_SIZE + 1):
         assert pool.ask({"crashes": True}) is None
     assert pool.ask(order) == {"done": []}

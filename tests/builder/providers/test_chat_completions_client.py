@@ -83,7 +83,8 @@ def test_chunks_without_choices_or_delta_still_count(model_server):
 def test_reasoning_is_shown_once_and_sent_back_unchanged(model_server):
     details = [{"type": "reasoning.text", "text": "Hm"}, {"type": "encrypted", "data": "x"}]
     turn = complete(model_server, stream(delta(reasoning="Hm", reasoning_details=details)))
-    assert turn.thinking == "Hm" and turn.message()["reasoning_details"] == details
+    assert turn.thinking == "Hm"
+    assert turn.message()["reasoning_details"] == details
 
 
 def test_a_server_that_cannot_stream(model_server):
@@ -121,7 +122,8 @@ def test_a_passing_fault_is_retried_with_no_doubled_text(model_server, fault):
 def test_a_lasting_fault_says_what_to_do(model_server, fault, advice, attempts):
     with pytest.raises(ModelError, match=advice) as caught:
         complete(model_server, fault, fault, fault, key="sk-secret-1")
-    assert "sk-secret-1" not in str(caught.value) and len(model_server.asked) == attempts
+    assert "sk-secret-1" not in str(caught.value)
+    assert len(model_server.asked) == attempts
 
 
 def test_a_connection_with_no_key_sends_none(model_server, monkeypatch):
@@ -144,7 +146,8 @@ def test_the_test_button_needs_a_tool_call(model_server, reply, level):
         event_loop.submit(probe(client.Endpoint(model_server.base_url), "m")).result().level
         == level
     )
-    assert model_server.asked[0]["stream"] and model_server.asked[0]["tools"]
+    assert model_server.asked[0]["stream"]
+    assert model_server.asked[0]["tools"]
 
 
 def test_a_server_that_is_not_running():

@@ -68,7 +68,9 @@ def test_a_failed_download_says_why_and_can_be_retried(
         return client.get(page + "Qwen3-1.7B").text
 
     refused = download(Reply(b"", 403))
-    assert "403 Forbidden" in refused and "Try again" in refused and not Model.objects.exists()
+    assert "403 Forbidden" in refused
+    assert "Try again" in refused
+    assert not Model.objects.exists()
     download(Reply(b"GGUF", 200, {"ETag": "e", "X-Repo-Commit": "0" * 40, "Content-Length": "4"}))
     assert Download.objects.get().status == "ready"
     assert Model.objects.get().endpoint().builtin.path.read_bytes() == b"GGUF"

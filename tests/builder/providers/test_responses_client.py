@@ -61,7 +61,8 @@ def test_a_tool_loop_sends_reasoning_back_and_stores_nothing(chat, model):
     run = chat.ask()
     assert (run.answer.text, run.steps.last().prompt_tokens) == ("Shipped", 9)
     sent = model.requests[-1].json
-    assert sent["store"] is False and sent["tools"][0]["strict"] is False
+    assert sent["store"] is False
+    assert sent["tools"][0]["strict"] is False
     assert sent["input"][2:] == [
         THOUGHT,
         {"role": "assistant", "content": "Looking.", "phase": "commentary"},
@@ -71,7 +72,8 @@ def test_a_tool_loop_sends_reasoning_back_and_stores_nothing(chat, model):
     TypeAdapter(list[ResponseInputItemParam]).validate_python(sent["input"])
     Connection.objects.update(api="chat")
     model.will(say("Yes"))
-    assert chat.ask().status == "done" and "sealed" not in str(model.asked)
+    assert chat.ask().status == "done"
+    assert "sealed" not in str(model.asked)
 
 
 @pytest.mark.parametrize(

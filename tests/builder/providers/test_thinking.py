@@ -59,7 +59,8 @@ def test_thinking_is_found_however_the_text_is_cut(sent, thinking, answer):
 
 def test_a_model_that_starts_inside_the_tag_shows_nothing_before_it_closes():
     turn, screens = assembled(["Floor ", "is 9.", "</think>", "No."], starts_thinking=True)
-    assert turn.thinking == "Floor is 9." and set(screens) == {"", "No."}
+    assert turn.thinking == "Floor is 9."
+    assert set(screens) == {"", "No."}
     assert assembled(["Floor ", "is"], "length", starts_thinking=True)[0].text == ""
     turn = assembled(["Just ", "this."], starts_thinking=True)[0]
     assert (turn.thinking, turn.text) == ("", "Just this.")
@@ -67,7 +68,8 @@ def test_a_model_that_starts_inside_the_tag_shows_nothing_before_it_closes():
 
 @pytest.mark.parametrize("name", ["deepseek-r1:7b", "Qwen/QwQ-32B", "Qwen3-4B-Thinking-2507"])
 def test_some_models_are_known_to_start_inside_it(name):
-    assert Model(name=name).starts_thinking and not Model(name="gpt-4.1-mirror1").starts_thinking
+    assert Model(name=name).starts_thinking
+    assert not Model(name="gpt-4.1-mirror1").starts_thinking
 
 
 def test_a_models_habit_is_learnt_from_each_reply_and_from_its_test(admin, client, model):

@@ -55,4 +55,5 @@ def test_what_plain_python_can_do_fails_in_the_sandbox(report, name):
 
 
 def test_ordinary_work_and_the_self_test_pass(report):
-    assert report["attempts"]["ordinary work"]["sandbox"] and not report["fault"]
+    assert report["attempts"]["ordinary work"]["sandbox"]
+    assert not report["fault"]

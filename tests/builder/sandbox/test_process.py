@@ -25,10 +25,13 @@ def sandbox():
 def test_it_works_as_a_notebook_does(sandbox):
     assert sandbox.run("a = 2\nprint('灯')\na * 3").output == "灯\n6\n"
     failed = sandbox.run("import json\njson.loads(a)")
-    assert not failed.succeeded and "line 2, in <module>\n    json.loads(a)" in failed.output
-    assert "site-packages" not in failed.output and sandbox.run("exit()").succeeded
+    assert not failed.succeeded
+    assert "line 2, in <module>\n    json.loads(a)" in failed.output
+    assert "site-packages" not in failed.output
+    assert sandbox.run("exit()").succeeded
     assert sandbox.run("a").output == "2\n"
-    assert sandbox.run("import os; os._exit(0)").ended and "NameError" in sandbox.run("a").output
+    assert sandbox.run("import os; os._exit(0)").ended
+    assert "NameError" in sandbox.run("a").output
 
 
 def test_code_may_replace_the_streams(sandbox):
@@ -88,7 +91,8 @@ def test_a_private_folder_among_the_libraries_cannot_be_read(sandbox):
     inside = Path(numpy.__file__).parent / "version.py"
     code = f"import PIL; open({str(inside)!r})"
     with closing(Sandbox([inside.parent])) as guarded:
-        assert sandbox.run(code).succeeded and "PermissionError" in guarded.run(code).output
+        assert sandbox.run(code).succeeded
+        assert "PermissionError" in guarded.run(code).output
 
 
 def test_it_dies_with_the_server_and_its_folder_goes_later(tmp_path, monkeypatch):
@@ -115,7 +119,8 @@ def test_collecting_follows_no_link(tmp_path):
     (tmp_path / "secret").write_text("canary")
     (top / "file").symlink_to(tmp_path / "secret")
     (top / "folder").symlink_to(tmp_path)
-    assert folder.files(top) == {} and (top / "folder/secret").read_text() == "canary"
+    assert folder.files(top) == {}
+    assert (top / "folder/secret").read_text() == "canary"
     for name in ("file", "folder/secret"):
         with pytest.raises(OSError):
             folder.opened(top, name)

@@ -79,7 +79,8 @@ def test_a_file_that_comes_and_goes_meanwhile_is_not_named(owner, settings, tmp_
     create.back_up(settings.DATA_DIR, tmp_path / "backup.zip")
     with zipfile.ZipFile(tmp_path / "backup.zip") as archive:
         files = [archive.read(name) for name in archive.namelist() if name.startswith("files/")]
-        assert files == [b"second"] and b"b.txt" in archive.read(DATABASE)
+        assert files == [b"second"]
+        assert b"b.txt" in archive.read(DATABASE)
         assert b"a.txt" not in archive.read(DATABASE)
 
 

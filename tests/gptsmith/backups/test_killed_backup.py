@@ -30,7 +30,8 @@ def running(app):
     env = app.env | {"PYTHONPATH": str(ROOT), "DJANGO_SETTINGS_MODULE": "gptsmith.settings"}
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen(line, env=env, cwd=app.folder, **pipes) as process:
-        assert process.stdout.readline() == "packing\n" and len(left(app)) == 2
+        assert process.stdout.readline() == "packing\n"
+        assert len(left(app)) == 2
         yield process
         process.kill()
 
@@ -41,7 +42,8 @@ def left(app):
 
 def test_sigterm_leaves_nothing(app, running):
     running.terminate()
-    assert running.wait() == 128 + signal.SIGTERM and not left(app)
+    assert running.wait() == 128 + signal.SIGTERM
+    assert not left(app)
     assert (app.folder / "out/a.zip").read_text() == "yesterday"
 
 
@@ -67,5 +69,6 @@ def test_a_backup_that_is_running_is_left_alone(app, running):
         file.write(b"other")
     assert len(left(app)) == 2
     running.communicate("\n")
-    assert running.returncode == 0 and not left(app)
+    assert running.returncode == 0
+    assert not left(app)
     assert create.LABEL in zipfile.ZipFile(app.folder / "out/a.zip").namelist()

@@ -43,9 +43,11 @@ def test_assistants_are_made_changed_paged_and_deleted(ai):
     assistants = ai.beta.assistants
     made = [assistants.create(model="scripted", tools=[WEATHER], temperature=0.2) for _ in "abc"]
     first, second, third = (a.id for a in made)
-    assert made[0].name is None and made[0].tools[0].function.parameters == CITY
+    assert made[0].name is None
+    assert made[0].tools[0].function.parameters == CITY
     changed = assistants.update(first, name="店", metadata={"a": "b"}, temperature=None)
-    assert assistants.retrieve(first) == changed and changed.tools == made[0].tools
+    assert assistants.retrieve(first) == changed
+    assert changed.tools == made[0].tools
     assert (changed.name, changed.metadata, changed.temperature) == ("店", {"a": "b"}, None)
     assert [a.id for a in assistants.list(limit=1)][:3] == [third, second, first]
     assert [a.id for a in assistants.list(before=first, limit=1).data] == [second]
@@ -76,7 +78,8 @@ def test_threads_and_messages(ai, gpt, model):
     assert threads.runs.update(**ids(run), metadata={"x": "y"}) == threads.runs.list(thread).data[0]
     messages.delete(answer.id, thread_id=thread)
     ai.beta.assistants.delete(gpt)
-    assert texts(ai, thread) == ["Welcome", "Hello"] and threads.delete(thread).deleted
+    assert texts(ai, thread) == ["Welcome", "Hello"]
+    assert threads.delete(thread).deleted
 
 
 def test_pages_of_messages_can_part_what_one_run_said(ai, gpt, model):
@@ -110,10 +113,12 @@ def test_a_runs_settings_reach_the_model_and_leave_the_assistant_alone(ai, gpt, 
     outputs = [{"tool_call_id": wanted(run)[0].id, "output": "Sunny"}]
     ai.beta.threads.runs.submit_tool_outputs_and_poll(tool_outputs=outputs, **ids(run))
     first, second = model.asked
-    assert first["messages"][0]["content"].startswith("Other.") and "Old" not in str(first)
+    assert first["messages"][0]["content"].startswith("Other.")
+    assert "Old" not in str(first)
     assert (first["tool_choice"], first["temperature"], first["max_tokens"]) == (choice, 0, 300)
     assert (first["response_format"], first["parallel_tool_calls"]) == (shape, False)
-    assert "tool_choice" not in second and second["max_tokens"] == 280
+    assert "tool_choice" not in second
+    assert second["max_tokens"] == 280
     assert ai.beta.assistants.retrieve(gpt).tools == []
 
 
@@ -128,7 +133,8 @@ def test_token_limits_and_failures(ai, gpt, model):
         == "max_prompt_tokens"
     )
     run = run_on(ai, gpt)
-    assert run.status == "failed" and "script has ended" in run.last_error.message
+    assert run.status == "failed"
+    assert "script has ended" in run.last_error.message
 
 
 def test_a_run_after_a_failed_one_is_sent_the_question_last(ai, gpt, model):
@@ -141,7 +147,8 @@ def test_a_run_after_a_failed_one_is_sent_the_question_last(ai, gpt, model):
 def test_a_server_that_wants_the_newer_name_for_the_limit_gets_it(ai, gpt, model):
     model.will(Reply({"error": {"message": "Use 'max_completion_tokens' instead."}}, 400), say("A"))
     assert run_on(ai, gpt, max_completion_tokens=300).status == "completed"
-    assert model.asked[1]["max_completion_tokens"] == 300 and "max_tokens" not in model.asked[1]
+    assert model.asked[1]["max_completion_tokens"] == 300
+    assert "max_tokens" not in model.asked[1]
 
 
 class Log(openai.AssistantEventHandler):
@@ -164,7 +171,8 @@ def test_a_streamed_tool_loop_survives_a_restart(site, ai, gpt, model):
     start = {"assistant_id": gpt, "thread": HELLO, "tools": [WEATHER], "event_handler": Log()}
     with ai.beta.threads.create_and_run_stream(**start) as log:
         run = log.get_final_run()
-    assert log.names[:2] == ["created", "run.created"] and run.status == "requires_action"
+    assert log.names[:2] == ["created", "run.created"]
+    assert run.status == "requires_action"
     assert {c.id for c in log.calls} == {c.id for c in wanted(run)}
     outputs = [{"tool_call_id": c.id, "output": c.function.arguments} for c in wanted(run)]
     with pytest.raises(openai.BadRequestError, match="active run"):
@@ -177,9 +185,11 @@ def test_a_streamed_tool_loop_survives_a_restart(site, ai, gpt, model):
         tool_outputs=outputs, event_handler=Log(), **ids(run)
     ) as log:
         pieces = [gate.set() or piece for piece in log.text_deltas]
-    assert pieces == ["Sun", "ny"] and told(model) == ['{"city": "A"}', '{"city": "B"}']
+    assert pieces == ["Sun", "ny"]
+    assert told(model) == ['{"city": "A"}', '{"city": "B"}']
     assert log.get_final_messages()[0] == ai.beta.threads.messages.list(run.thread_id).data[0]
-    assert log.names[2] == "run.step.completed" and log.names[-1] == "run.completed"
+    assert log.names[2] == "run.step.completed"
+    assert log.names[-1] == "run.completed"
     step = runs.steps.list(order="asc", **ids(run)).data[0]
     assert step.step_details.tool_calls[1].function.output == '{"city": "B"}'
 
@@ -188,7 +198,8 @@ def test_a_stream_that_is_cut_is_not_written_twice(ai, gpt, model):
     model.will(Reply({}, 500), stream(delta(content="Half"), done=False), say("Other"))
     thread = ai.beta.threads.create(**HELLO).id
     with ai.beta.threads.runs.stream(thread_id=thread, assistant_id=gpt) as events:
-        assert "".join(events.text_deltas) == "Half" and events.get_final_run().status == "failed"
+        assert "".join(events.text_deltas) == "Half"
+        assert events.get_final_run().status == "failed"
 
 
 def test_cancel(ai, gpt, model):
@@ -237,7 +248,8 @@ def test_attachments_and_pictures(ai, gpt, model, api):
         ai, gpt, {"messages": [{"role": "user", "content": parts, "attachments": attached}]}
     )
     answer, question = ai.beta.threads.messages.list(run.thread_id)
-    assert str(model.asked[0]).count("data:image/jpeg") == 3 and len(question.content) == 3
+    assert str(model.asked[0]).count("data:image/jpeg") == 3
+    assert len(question.content) == 3
     assert answer.content[0].text.annotations[0].file_citation.file_id == note
     ai.beta.threads.delete(run.thread_id)
     assert ai.files.content(note).read() == b"The code is 7341."
@@ -259,7 +271,8 @@ def test_the_interpreter_gives_its_steps_and_files(ai, model, sandboxed):
     ) as log:
         text, picture = log.get_final_messages()[0].content
     made = log.calls[0].code_interpreter
-    assert made.input == code and made.outputs[0].logs.startswith("3")
+    assert made.input == code
+    assert made.outputs[0].logs.startswith("3")
     assert made.outputs[1].image.file_id == picture.image_file.file_id
     file = text.text.annotations[0].file_path.file_id
     assert ai.files.content(file).read() == b"1,2"
@@ -271,7 +284,8 @@ def test_a_server_side_function_asks_for_approval(site, ai, model, api, output, 
     model.will(call("pay", id="7"), say("Done"))
     run = run_on(ai, site.gpt(functions=[function(api, "pay", "POST")]))
     [asked] = wanted(run)
-    assert asked.function.name == "gptsmith_approval" and not api.requests
+    assert asked.function.name == "gptsmith_approval"
+    assert not api.requests
     assert json.loads(asked.function.arguments)["arguments"] == {"id": "7"}
     submit = ai.beta.threads.runs.submit_tool_outputs_and_poll
     with pytest.raises(openai.BadRequestError, match="'allow' or 'deny'"):

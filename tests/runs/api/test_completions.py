@@ -27,7 +27,8 @@ def test_a_chat_client_gets_the_gpts_knowledge_streamed_or_not(ai, knowing, mode
     model.will(*[call("search_knowledge", query="lamp"), say("45 ", "days [1]")] * 2)
     whole = ai.chat.completions.create(model=knowing, messages=HELLO, seed=7, n=1)
     assert (whole.choices[0].message.content, whole.usage.total_tokens) == ("45 days [1]", 240)
-    assert whole.sources[0]["name"] == "退货.txt" and model.asked[0]["seed"] == 7
+    assert whole.sources[0]["name"] == "退货.txt"
+    assert model.asked[0]["seed"] == 7
     assert "Rhyme." in model.asked[0]["messages"][0]["content"]
     with ai.chat.completions.stream(
         model=knowing, messages=HELLO, stream_options={"include_usage": True}
@@ -44,7 +45,8 @@ def test_a_clients_function_keeps_what_the_gpt_had_found(ai, knowing, model):
     result = {"role": "tool", "tool_call_id": first.message.tool_calls[0].id, "content": "Sunny"}
     again = {"model": knowing, "messages": [*HELLO, first.message, result], "tools": [WEATHER]}
     assert ai.chat.completions.create(**again).choices[0].message.content == "Done"
-    assert "45 days" in told(model)[0] and told(model)[1] == "Sunny"
+    assert "45 days" in told(model)[0]
+    assert told(model)[1] == "Sunny"
     assert ai.chat.completions.create(**again).choices[0].message.content == "Again"
     assert told(model) == ["Sunny"]
 
@@ -73,7 +75,8 @@ def test_the_official_mcp_client_asks_and_searches(ai, knowing, model):
     assert (names, asked) == (
         ["ask", "search"],
         "45 days [1]\n\n[1] 退货.txt",
-    ) and "45 days" in found
+    )
+    assert "45 days" in found
 
 
 def test_a_stop_sequence_can_leave_the_answer_empty(ai, gpt, model):

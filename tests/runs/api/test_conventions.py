@@ -52,7 +52,8 @@ def test_what_cannot_be_honoured_is_a_400_that_names_it(ai, gpt, path, body, par
 )
 def test_a_bad_body_is_refused(ai, body, status):
     reply = post(ai, "vector_stores", content=body)
-    assert reply.status_code == status and reply.json()["error"]["message"]
+    assert reply.status_code == status
+    assert reply.json()["error"]["message"]
 
 
 def test_a_wrong_key_and_a_wrong_path(site, ai):
@@ -81,7 +82,8 @@ def test_another_users_objects_are_not_found(site, ai, gpt, store, model):
     ):
         with pytest.raises(openai.NotFoundError):
             attempt()
-    assert not other.files.list().data and not other.beta.assistants.list().data
+    assert not other.files.list().data
+    assert not other.beta.assistants.list().data
 
 
 def test_the_guides_examples_run(site, ai, model):
@@ -122,4 +124,5 @@ def test_schemathesis_finds_no_server_error(site, ai, gpt, store, model):
         line, cwd=site.folder, env=os.environ | hooks, capture_output=True, text=True
     )
     print(done.stdout[-6000:], done.stderr)
-    assert done.returncode == 0 and "passed" in done.stdout
+    assert done.returncode == 0
+    assert "passed" in done.stdout

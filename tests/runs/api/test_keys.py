@@ -57,7 +57,9 @@ def test_a_key_for_one_gpt_sees_what_a_visitor_does(owner, model, api):
         f"/v1/files/{file.pk}/content",
     ]
     shown = "".join(limited.get(path).text for path in paths)
-    assert "PRIVATE" not in shown and "completed" in shown and "read_file" not in str(model.asked)
+    assert "PRIVATE" not in shown
+    assert "completed" in shown
+    assert "read_file" not in str(model.asked)
     assert "PRIVATE" in Api(ApiKey.objects.issue(owner)).get(paths[1]).text
     assert Api(ApiKey.objects.issue(owner, gpt=gpt.pk)).get(at).status_code == 404
     assert limited.run(other).status_code == 404
@@ -71,7 +73,8 @@ def test_a_daily_budget_ends_a_run_and_refuses_the_next(owner, model, api):
     key = Api(ApiKey.objects.issue(owner, daily_tokens=2000))
     model.will(*[stream(fragment("order", '{"id": "7"}'), usage(980, 20))] * 3)
     key.run(gpt)
-    assert len(model.asked) == 2 and ApiKey.objects.get().spent_today == 2000
+    assert len(model.asked) == 2
+    assert ApiKey.objects.get().spent_today == 2000
     assert key.run(gpt).json()["error"]["code"] == "insufficient_quota"
     Total.objects.update(day=timezone.now().date() - timedelta(1))
     assert key.run(gpt).status_code == 200
@@ -81,7 +84,8 @@ def test_a_daily_budget_ends_a_run_and_refuses_the_next(owner, model, api):
 def test_past_a_rate_limit_is_a_429(owner, monkeypatch, limit):
     monkeypatch.setattr(*limit, 0)
     reply = Api(ApiKey.objects.issue(owner)).run(publish(owner))
-    assert reply.status_code == 429 and reply.headers["Retry-After"]
+    assert reply.status_code == 429
+    assert reply.headers["Retry-After"]
 
 
 def test_an_assistant_opens_in_the_editor_and_its_function_shows_a_form(client, owner, model):
@@ -92,12 +96,14 @@ def test_an_assistant_opens_in_the_editor_and_its_function_shows_a_form(client, 
     assert client.get(f"/gpts/{gpt.pk}/functions/{gpt.spec.functions[0].id}").status_code == 200
     model.will(call("weather", city="Lisbon"), say("Fine"), say("Hi"))
     chat = Chat.own(client, gpt)
-    assert chat.ask("Weather?") and "Give the result of <strong>weather" in chat.page
+    assert chat.ask("Weather?")
+    assert "Give the result of <strong>weather" in chat.page
     client.post(chat.cards()[0], {"text": "Sunny"})
     work()
     assert told(model) == ["Sunny"]
     thread = key.run(gpt).json()["thread_id"]
-    assert thread not in chat.page and client.get(f"/c/{thread}").status_code == 404
+    assert thread not in chat.page
+    assert client.get(f"/c/{thread}").status_code == 404
 
 
 def test_an_update_does_not_publish_the_editors_unfinished_work(owner, model):
@@ -117,7 +123,8 @@ def test_the_sweep_deletes_expired_files_and_abandoned_calls(owner):
     for kind in ("passing", "api"):
         Conversation.objects.create(user=owner, kind=kind, updated_at=past)
     tasks.sweep()
-    assert not Content.objects.exists() and Conversation.objects.get().kind == "api"
+    assert not Content.objects.exists()
+    assert Conversation.objects.get().kind == "api"
 
 
 @pytest.mark.parametrize("can_edit", [False, True])
@@ -144,8 +151,10 @@ def test_a_users_budget_covers_their_chats_keys_and_links(client, owner, model):
     assert spent_today("user_id", owner.pk) == 360
     assert "your tokens" in Chat.own(client, gpt).ask().error
     assert "limit for today" in Chat.visit(link).ask().error
-    assert key.run(gpt).status_code == 429 and len(model.asked) == 3
+    assert key.run(gpt).status_code == 429
+    assert len(model.asked) == 3
     # Another person pays for their own use of it.
     gpt.shares.create(user=(user := User.objects.create_user("user")))
     client.force_login(user)
-    assert Chat.own(client, gpt).ask().status == "done" and spent_today("user_id", user.pk) == 120
+    assert Chat.own(client, gpt).ask().status == "done"
+    assert spent_today("user_id", user.pk) == 120

@@ -54,7 +54,8 @@ def test_openai_agents_hands_off(ai, gpt, model, way, same_gpt):
             "session": {"session": agents.OpenAIConversationsSession(openai_client=client)},
         }.get(way, {})
         order = (await agents.Runner.run(desk, "Order?", **memory)).final_output
-        assert "Find it." in system(model) and "Pass it on." not in system(model)
+        assert "Find it." in system(model)
+        assert "Pass it on." not in system(model)
         assert [m["role"] for m in model.asked[-1]["messages"][1:]] == ["user", "assistant", "tool"]
         await agents.Runner.run(desk, "Thanks", **memory)
         return order.number
@@ -76,7 +77,8 @@ def test_outputs_can_come_with_a_message(ai, gpt, model, first):
     model.will(say("Sunny"))
     given = [output_for(first, "25"), {"role": "user", "content": "In French"}]
     ai.responses.create(model=gpt, input=given, previous_response_id=first.id)
-    assert told(model) == ["25"] and heard(model)[-1] == "In French"
+    assert told(model) == ["25"]
+    assert heard(model)[-1] == "In French"
     assert ai.responses.retrieve(first.id) == first
 
 
@@ -85,7 +87,8 @@ def test_outputs_can_be_sent_again_after_a_failure(ai, gpt, model, first):
     again = {"model": gpt, "previous_response_id": first.id, "tools": [WEATHER]}
     assert ai.responses.create(input=[output_for(first, "25")], **again).status == "failed"
     second = ai.responses.create(input=[output_for(first, "26")], **again)
-    assert second.output_text == "Sunny" and heard(model) == ["Weather?", None, "26"]
+    assert second.output_text == "Sunny"
+    assert heard(model) == ["Weather?", None, "26"]
     ai.responses.create(model=gpt, input="So?", previous_response_id=second.id, store=False)
     assert heard(model) == ["Weather?", None, "26", "Sunny", "So?"]
 
@@ -110,7 +113,8 @@ def test_a_conversation_is_not_stuck_on_a_call(ai, gpt, model, way):
     else:
         items.delete(first.output[0].id, conversation_id=talk)
     assert ai.responses.create(model=gpt, input="So?", conversation=talk).output_text == "Hi"
-    assert (told(model) == ["25"]) == (way == "add") and ai.responses.retrieve(first.id) == first
+    assert (told(model) == ["25"]) == (way == "add")
+    assert ai.responses.retrieve(first.id) == first
 
 
 def test_a_clients_rounds_do_not_count_against_the_step_limit(site, ai, model):

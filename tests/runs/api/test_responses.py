@@ -41,7 +41,8 @@ def test_responses_follow_one_another_and_can_fork(ai, gpt, model):
     assert ai.responses.input_items.list(first.id).data[0].content[0].text == "A"
     second = ai.responses.create(model=gpt, input="B", previous_response_id=first.id)
     ai.responses.create(model=gpt, input="C", previous_response_id=first.id, store=False)
-    assert heard(model) == ["A", "One", "C"] and "Rhyme" not in str(model.asked[-1])
+    assert heard(model) == ["A", "One", "C"]
+    assert "Rhyme" not in str(model.asked[-1])
     ai.responses.delete(second.id)
     with pytest.raises(openai.NotFoundError):
         ai.responses.retrieve(second.id)
@@ -109,7 +110,8 @@ def test_approval(site, ai, model, api):
         "needs approval" in ai.responses.create(model=gpt, input="Pay", store=False).error.message
     )
     first = ai.responses.create(model=gpt, input="Pay")
-    assert first.output[0].name == "gptsmith_approval" and not api.requests
+    assert first.output[0].name == "gptsmith_approval"
+    assert not api.requests
     allow = {"model": gpt, "input": [output_for(first, "allow")], "previous_response_id": first.id}
     assert ai.responses.create(**allow).output_text == "Paid"
     with pytest.raises(openai.BadRequestError, match="answered"):
@@ -138,7 +140,8 @@ def test_conversations_and_their_items(ai, gpt, model):
     model.will(say("One"), say("Two"))
     for text in "AB":
         ai.responses.create(model=gpt, input=text, conversation=talk)
-    assert heard(model) == ["A", "One", "B"] and "Be kind." in str(model.asked[-1])
+    assert heard(model) == ["A", "One", "B"]
+    assert "Be kind." in str(model.asked[-1])
     items.delete(items.list(talk).data[0].id, conversation_id=talk)
     assert [i.content[0].text for i in items.list(talk, limit=2)] == ["B", "One", "A", "Be kind."]
     assert talks.delete(talk).deleted
@@ -158,7 +161,8 @@ def test_openai_agents_completes_a_streamed_tool_loop(ai, gpt, model):
 
     agents.set_tracing_disabled(True)
     model.will(call("weather", city="Lisbon"), say("It is ", "sunny."))
-    assert asyncio.run(loop()) == "It is sunny." and told(model) == ["Sunny in Lisbon"]
+    assert asyncio.run(loop()) == "It is sunny."
+    assert told(model) == ["Sunny in Lisbon"]
 
 
 def test_a_stream_begun_later_does_not_join_two_tries(ai, gpt, model):

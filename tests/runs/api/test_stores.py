@@ -12,7 +12,8 @@ def test_files(ai):
     assert (
         file == ai.files.wait_for_processing(file.id) == ai.files.list(purpose="user_data").data[0]
     )
-    assert file.bytes == 9 and 3599 <= file.expires_at - file.created_at <= 3601
+    assert file.bytes == 9
+    assert 3599 <= file.expires_at - file.created_at <= 3601
     assert "attachment" in ai.files.content(file.id).response.headers["Content-Disposition"]
     assert ai.files.delete(file.id).deleted
     with pytest.raises(openai.NotFoundError):
@@ -36,17 +37,18 @@ def test_stores_their_files_and_search(ai):
     assert files.create_and_poll(new, attributes={"year": 2026}, **at).status == "completed"
     files.poll(old, **at)
     assert files.update(old, attributes={"year": 2020}, **at) == files.retrieve(old, **at)
-    assert (
-        stores.retrieve(store).file_counts.completed == 2 and stores.list().data[0].name == "Shop"
-    )
+    assert stores.retrieve(store).file_counts.completed == 2
+    assert stores.list().data[0].name == "Shop"
     assert [f.id for f in files.list(store, limit=1)] == [new, old]
     assert [part.text for part in files.content(old, **at)] == ["Lamps: 30 days."]
     hit = stores.search(store, query="退货期限").data[0]
-    assert (hit.filename, hit.attributes) == ("新.txt", {"year": 2026}) and 0 < hit.score <= 1
+    assert (hit.filename, hit.attributes) == ("新.txt", {"year": 2026})
+    assert 0 < hit.score <= 1
     early = {"type": "or", "filters": [{"type": "lte", "key": "year", "value": 2020}]}
     assert [hit.file_id for hit in stores.search(store, query=["lamps"], filters=early)] == [old]
     files.delete(old, **at), ai.files.delete(new)
-    assert not stores.search(store, query="lamps").data and ai.files.retrieve(old)
+    assert not stores.search(store, query="lamps").data
+    assert ai.files.retrieve(old)
     assert stores.delete(store).deleted
 
 
@@ -56,7 +58,8 @@ def test_batches(ai):
     batch = batches.upload_and_poll(vector_store_id=store, files=files)
     assert (batch.file_counts.completed, batch.file_counts.failed) == (1, 1)
     [bad] = batches.list_files(batch.id, vector_store_id=store, filter="failed")
-    assert bad.last_error.message and batches.retrieve(batch.id, vector_store_id=store) == batch
+    assert bad.last_error.message
+    assert batches.retrieve(batch.id, vector_store_id=store) == batch
     long = upload(ai, "long.txt", "A long sentence about lamps.\n\n" * 40_000)
     batch = batches.create(store, files=[{"file_id": long}])
     assert batches.cancel(batch.id, vector_store_id=store).file_counts.cancelled == 1

@@ -32,7 +32,8 @@ def test_sources_are_shown_though_the_model_cites_none(client, owner, model):
     chat = Chat.own(client, publish(owner, knowledge=[handbook.pk]))
     chat.ask()
     assert "handbook.pdf, page 2" in told(model)[0]
-    assert "p. 2" in chat.page and "p. 1" not in chat.page
+    assert "p. 2" in chat.page
+    assert "p. 1" not in chat.page
 
 
 def test_at_the_step_limit_the_model_must_answer(client, owner, model, api):
@@ -74,7 +75,8 @@ def test_a_mistake_goes_back_to_the_model(client, owner, model, api, name, argum
     model.will(stream(fragment(name, arguments, id="a")), say("Sorry"))
     run = Chat.own(client, publish(owner, functions=[function(api)])).ask()
     assert complaint in told(model)[0]
-    assert run.status == "done" and not api.requests
+    assert run.status == "done"
+    assert not api.requests
 
 
 def test_a_chinese_function_name_is_made_valid_and_mapped_back(client, owner, model, api):
@@ -83,7 +85,8 @@ def test_a_chinese_function_name_is_made_valid_and_mapped_back(client, owner, mo
     chat = Chat.own(client, publish(owner, functions=functions))
     chat.ask()
     assert model.asked[0]["tools"][1]["function"]["description"].startswith("查库存")
-    assert api.requests[0].path == "/stock" and "查库存" in chat.page
+    assert api.requests[0].path == "/stock"
+    assert "查库存" in chat.page
 
 
 def test_later_messages_see_earlier_calls_and_reasoning(client, owner, model, api):
@@ -114,16 +117,21 @@ def test_a_full_context_is_summarised_or_else_cut(client, owner, model, api, sum
         assert chat.ask(f"Question {number}").answer.text == "Shipped"
     for request in model.asked:
         messages = request["messages"]
-        assert estimate_tokens(messages) <= 4500 and messages[1]["role"] == "user"
+        assert estimate_tokens(messages) <= 4500
+        assert messages[1]["role"] == "user"
         assert sum("tool_calls" in m for m in messages) == sum(
             "tool_call_id" in m for m in messages
         )
     last = str(model.asked[-1])
-    assert "cut to fit" in told(model)[-1] and "Question 0" not in last and "Question 18" in last
+    assert "cut to fit" in told(model)[-1]
+    assert "Question 0" not in last
+    assert "Question 18" in last
     assert ("They asked about 0." in last) == (summary.status == 200)
     if summary.status == 200:
         given = [r["messages"][1]["content"] for r in model.asked if "tools" not in r]
-        assert "Question 0" in given[0] and "They asked" in given[1] and len(given) < 6
+        assert "Question 0" in given[0]
+        assert "They asked" in given[1]
+        assert len(given) < 6
 
 
 def test_the_same_failing_call_three_times_ends_the_loop(client, owner, model, api):
@@ -141,7 +149,8 @@ def test_with_too_many_tools_the_model_searches_for_them(client, owner, model, a
     )
     chat = Chat.own(client, publish(owner, functions=functions))
     chat.ask()
-    assert len(model.asked[0]["tools"]) == 1 and api.requests[0].path == "/orders/7"
+    assert len(model.asked[0]["tools"]) == 1
+    assert api.requests[0].path == "/orders/7"
     model.will(say("Yes"))
     chat.ask()
     assert offered(model) == ["find_tools", "cancelOrder"]
@@ -175,7 +184,8 @@ def test_retry_adds_a_sibling_that_does_not_see_the_first_answer(client, owner, 
     first = chat.ask()
     client.post(f"/runs/{first.pk}/retry")
     work()
-    assert "Second" in chat.page and "First" not in chat.page
+    assert "Second" in chat.page
+    assert "First" not in chat.page
     assert model.asked[0] == model.asked[1]
     assert client.post(f"/runs/{first.pk}/retry").status_code == 409
 
@@ -192,4 +202,5 @@ def test_chats_use_the_published_version_and_the_preview_the_draft(client, owner
 
 def test_a_model_that_is_not_set_up_is_named(client, owner, model):
     run = Chat.own(client, publish(owner, model="elsewhere")).ask()
-    assert "“elsewhere” is not set up" in run.error and not statuses(run, "model")
+    assert "“elsewhere” is not set up" in run.error
+    assert not statuses(run, "model")

@@ -51,15 +51,18 @@ def test_a_denied_call_stops_the_flow(visit, api):
     chat = visit(REFUND, DONE, functions=[function(api, "refund", "POST")])
     chat.ask("7")
     chat.answer("deny")
-    assert chat.run.answer.text == DENIED and not api.requests
-    assert DENIED in chat.page and "money" not in chat.page
+    assert chat.run.answer.text == DENIED
+    assert not api.requests
+    assert DENIED in chat.page
+    assert "money" not in chat.page
 
 
 @pytest.mark.parametrize("status", [400, 401, 404, 429, 500, 503])
 def test_an_http_error_stops_the_flow_and_is_not_quoted(visit, api, status):
     api.routes["/orders/7"] = Reply({"error": "db-secret"}, status)
     chat = visit(REFUND, DONE)
-    assert chat.ask("7").answer.text == FAILED and "db-secret" not in chat.page
+    assert chat.ask("7").answer.text == FAILED
+    assert "db-secret" not in chat.page
 
 
 def test_a_call_that_times_out_stops_the_flow(visit, api, monkeypatch):
@@ -81,7 +84,8 @@ def test_a_call_that_got_no_reply_is_not_said_to_have_failed(visit, api):
 def test_arguments_of_the_wrong_type_stop_the_flow(visit, api):
     refund = function(api, "refund", "POST", "/refund", parameters=AMOUNT)
     chat = visit(REFUND | {"arguments": {"amount": "{{question}}"}}, DONE, functions=[refund])
-    assert chat.ask("lots").answer.text == FAILED and not api.requests
+    assert chat.ask("lots").answer.text == FAILED
+    assert not api.requests
 
 
 @pytest.mark.parametrize("reply", [say("Five"), say('{"amount": "x"}'), cut('{"amount": 5}')])
@@ -91,7 +95,8 @@ def test_a_call_is_not_made_without_the_arguments_that_the_model_was_to_give(
     refund = function(api, "refund", "POST", "/refund", parameters=AMOUNT, confirm=False)
     model.will(reply, reply)
     run = visit(REFUND | {"arguments": {}, "fill": True}, DONE, functions=[refund]).ask()
-    assert "“refund” failed: the model gave no valid" in run.answer.text and not api.requests
+    assert "“refund” failed: the model gave no valid" in run.answer.text
+    assert not api.requests
 
 
 def test_a_tool_that_is_gone_stops_the_flow(visit):
@@ -115,7 +120,8 @@ def test_a_web_search_that_failed_is_not_taken_for_one_that_found_nothing(
     api.routes["/search"] = Reply(b"Down", 500)
     model.will(say("lamps"))
     run = visit(tools=["web_search"]).ask()
-    assert run.answer.text == "The web search failed. I stopped there." and len(model.asked) == 1
+    assert run.answer.text == "The web search failed. I stopped there."
+    assert len(model.asked) == 1
 
 
 def test_a_search_of_the_files_that_failed_stops_the_flow(visit, owner, monkeypatch):
@@ -132,7 +138,8 @@ def test_the_router_as_it_comes_does_not_answer_from_a_denied_call(visit, api, m
     chat = visit(rung="router", functions=[function(api, "refund", "POST")])
     chat.ask()
     chat.answer("deny")
-    assert chat.run.answer.text == DENIED and len(model.asked) == 2
+    assert chat.run.answer.text == DENIED
+    assert len(model.asked) == 2
 
 
 def test_the_chain_as_it_comes_searches_for_the_question_if_its_query_is_cut_off(
@@ -248,7 +255,8 @@ def test_a_machine_tries_again_after_a_wait_without_repeating_the_failed_call(vi
     chat.ask("7")
     chat.client.post(chat.cards()[0], {"text": "yes"})
     work()
-    assert chat.run.answer.text == "true" and len(api.requests) == 2
+    assert chat.run.answer.text == "true"
+    assert len(api.requests) == 2
 
 
 def test_a_flow_that_stopped_tells_its_caller_so():

@@ -43,7 +43,8 @@ def step(name, kind, text="", **fields):
 def test_code_replies_with_passages_and_never_asks_the_model(chat_on, model):
     run = chat_on("code").ask(QUESTION)
     assert path(run) == ["passages:tool", "none_found:rule"]
-    assert POLICY in run.answer.text and run.cited.get().name == "policy.txt"
+    assert POLICY in run.answer.text
+    assert run.cited.get().name == "policy.txt"
     assert "found nothing" in chat_on("code", knowledge=[]).ask(QUESTION).answer.text
     assert not model.asked
 
@@ -51,9 +52,11 @@ def test_code_replies_with_passages_and_never_asks_the_model(chat_on, model):
 def test_single_pushes_passages_into_one_call(chat_on, model):
     model.will(say("45 days [1]."))
     run = chat_on("single").ask(QUESTION)
-    assert path(run) == ["passages:tool", "reply:model"] and run.cited.exists()
+    assert path(run) == ["passages:tool", "reply:model"]
+    assert run.cited.exists()
     [asked] = model.asked
-    assert POLICY in asked["messages"][-1]["content"] and "tools" not in asked
+    assert POLICY in asked["messages"][-1]["content"]
+    assert "tools" not in asked
 
 
 def test_chain_searches_for_the_rewritten_query(chat_on, model):
@@ -124,12 +127,14 @@ def test_named_fields_feed_later_steps(chat_on, model, api):
         step("order", "call", tool="order", arguments={"id": "{{read.number}}"}),
         step("reply", "reply", "Looked up {{read.number}}"),
     )
-    assert chat.ask().answer.text == "Looked up 12" and api.requests[0].path == "/orders/12"
+    assert chat.ask().answer.text == "Looked up 12"
+    assert api.requests[0].path == "/orders/12"
 
 
 def test_a_step_asks_the_user_and_goes_on_with_the_answer(chat_on):
     chat = chat_on("code", step("city", "ask_user", "Which city?"), step("r", "reply", "{{city}}!"))
-    assert chat.ask().status == "waiting" and "Which city?" in chat.page
+    assert chat.ask().status == "waiting"
+    assert "Which city?" in chat.page
     chat.client.post(chat.cards()[0], {"text": "北京"})
     work()
     assert chat.run.answer.text == "北京!"
@@ -146,10 +151,12 @@ def test_the_owner_sees_what_was_sent_until_its_file_is_deleted(chat_on, model, 
     run = chat.ask(QUESTION)
     address = re.search(r"/steps/\w+/sent", chat.page)[0]
     shown = chat.client.get(address).text
-    assert POLICY in shown and "Be &lt;b&gt;brief" in shown
+    assert POLICY in shown
+    assert "Be &lt;b&gt;brief" in shown
     assert Chat.visit(run.gpt.links.create()).client.get(address).status_code != 200
     delete_for_good(Document.objects.get().content)
-    assert not Piece.objects.exists() and POLICY not in chat.client.get(address).text
+    assert not Piece.objects.exists()
+    assert POLICY not in chat.client.get(address).text
 
 
 def calling(owner, inner):
@@ -160,11 +167,13 @@ def test_a_gpt_calls_another_whose_approval_waits_for_the_person(client, owner, 
     inner = publish(owner, instructions="INNER", functions=[function(api, "pay", "POST")])
     model.will(call("expert", message="Pay 7"), call("pay", id="7"), say("Paid"), say("It is paid"))
     chat = Chat.own(client, calling(owner, inner))
-    assert chat.ask("A private matter").status == "waiting" and not api.requests
+    assert chat.ask("A private matter").status == "waiting"
+    assert not api.requests
     chat.answer("allow")
     assert (chat.run.answer.text, told(model), len(api.requests)) == ("It is paid", ["Paid"], 1)
     assert [s.depth for s in chat.run.steps.all()] == [0, 0, 1, 1, 1, 0]
-    assert "INNER" in str(model.asked[1]) and "private" not in str(model.asked[1])
+    assert "INNER" in str(model.asked[1])
+    assert "private" not in str(model.asked[1])
 
 
 def test_gpts_cannot_call_in_a_circle_or_too_deep_or_a_strangers(client, owner, model):
@@ -177,7 +186,8 @@ def test_gpts_cannot_call_in_a_circle_or_too_deep_or_a_strangers(client, owner, 
     for _ in range(5):
         gpt = calling(owner, gpt)
     run = Chat.own(client, gpt).ask()
-    assert "three deep" in run.answer.text and max(s.depth for s in run.steps.all()) == 3
+    assert "three deep" in run.answer.text
+    assert max(s.depth for s in run.steps.all()) == 3
     with first.editing() as spec:
         spec.functions = calling(owner, first).spec.functions
     first.publish()
@@ -191,4 +201,5 @@ def test_part_of_a_called_gpts_answer_is_not_passed_off_as_whole(client, owner, 
     expert = {"kind": "gpt", "name": "expert", "gpt": publish(owner).pk}
     model.will(call("expert", message="Dose?"), stream(delta(finish, content="Take 25")), say("No"))
     run = Chat.own(client, publish(owner, functions=[expert])).ask()
-    assert statuses(run) == ["failed"] and "Take 25" not in told(model)[0]
+    assert statuses(run) == ["failed"]
+    assert "Take 25" not in told(model)[0]

@@ -13,7 +13,9 @@ def test_rename_and_delete(client, owner, model):
     client.post(f"/c/{chat.conversation}/rename", {"title": "<b>灯</b>"})
     assert "&lt;b&gt;灯" in client.get("/").text
     client.post(f"/c/{chat.conversation}/delete")
-    assert not (Conversation.objects.exists() or Message.objects.exists() or Step.objects.exists())
+    assert not (Conversation.objects.exists())
+    assert not (Message.objects.exists())
+    assert not (Step.objects.exists())
 
 
 def test_the_sidebar_pages_through_every_conversation_but_previews(client, owner, model):
@@ -41,7 +43,8 @@ def test_stop_before_a_worker_takes_the_run_calls_no_model(client, owner, model)
     chat.post()
     client.post(f"/runs/{chat.run_id}/stop")
     work()
-    assert chat.run.status == "stopped" and not model.asked
+    assert chat.run.status == "stopped"
+    assert not model.asked
 
 
 def test_deleting_a_gpt_deletes_its_conversations(client, owner, model):

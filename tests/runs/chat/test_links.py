@@ -25,10 +25,14 @@ def test_a_visitor_gets_answers_but_nothing_private(link, owner, model, api):
     )
     chat = Chat.visit(link)
     chat.ask()
-    assert "PRIVATE-PASSAGE" in told(model)[0] and "Another" not in told(model)[0]
+    assert "PRIVATE-PASSAGE" in told(model)[0]
+    assert "Another" not in told(model)[0]
     chat.ask()
-    assert "Public" in chat.page and "notes.txt" not in chat.page and "not be finished" in chat.page
-    assert "PRIVATE" not in chat.page and "scripted" not in chat.page
+    assert "Public" in chat.page
+    assert "notes.txt" not in chat.page
+    assert "not be finished" in chat.page
+    assert "PRIVATE" not in chat.page
+    assert "scripted" not in chat.page
 
 
 @pytest.mark.parametrize("who", ["visitor", "owner", "user", "nobody"])
@@ -47,7 +51,8 @@ def test_another_persons_things_are_not_found(who, link, client, model):
         assert other.post(url, {"title": "x", "answer": "allow"}).status_code == 404
     assert "My own words" not in other.get(link.path).text
     intrusion = other.post(link.path, {"text": "Hi", "conversation": chat.conversation})
-    assert intrusion.status_code == 404 and chat.run.status == "waiting"
+    assert intrusion.status_code == 404
+    assert chat.run.status == "waiting"
 
 
 def test_the_daily_budget_stops_model_calls_and_deleting_gives_none_back(link, model):
@@ -59,7 +64,8 @@ def test_the_daily_budget_stops_model_calls_and_deleting_gives_none_back(link, m
     assert chat.client.post(f"/runs/{run.pk}/retry").status_code == 429
     chat.client.post(f"/c/{chat.conversation}/delete")
     refused = Chat.visit(link).post()
-    assert refused.status_code == 429 and "limit for today" in refused.text
+    assert refused.status_code == 429
+    assert "limit for today" in refused.text
     assert len(model.asked) == 1
 
 
@@ -68,13 +74,16 @@ def test_the_budget_also_stops_a_run_between_steps(link, model):
     model.will(call("order", id="1"), say("Never asked"))
     chat = Chat.visit(link)
     assert chat.ask().status == "limited"
-    assert "limit for today" in chat.page and len(model.asked) == 1
+    assert "limit for today" in chat.page
+    assert len(model.asked) == 1
 
 
 def test_tokens_are_estimated_when_the_server_reports_none(link, model):
     model.will(stream(delta(content="字" * 300)))
     usage = Chat.visit(link).ask().steps.get().turn.usage
-    assert usage.estimated and usage.completion == 300 and usage.prompt > 50
+    assert usage.estimated
+    assert usage.completion == 300
+    assert usage.prompt > 50
     assert link.spent_today == usage.total
 
 

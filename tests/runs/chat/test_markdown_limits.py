@@ -37,24 +37,28 @@ def test_a_costly_block_is_plain_text_among_the_others(name):
     page = render(f"**Before**\n\nThis:\n\n{COSTLY[name]}\n\n**After**")
     [plain] = re.findall("(?s)<pre>(.*)</pre>", page)
     assert COSTLY[name] in html.unescape(plain)
-    assert "<strong>Before" in page and "<strong>After" in page
+    assert "<strong>Before" in page
+    assert "<strong>After" in page
 
 
 @pytest.mark.parametrize("end", ["\r", "\r\n", "\n\xa0\n", "\n\0"])
 def test_no_kind_of_line_end_hides_a_vast_table(end):
     page = render(table(400, 0) + "\n" + end.join(["b"] * 2500))
-    assert page.startswith("<pre>") and page.count("b") >= 2500
+    assert page.startswith("<pre>")
+    assert page.count("b") >= 2500
 
 
 def test_the_vast_table_reaches_the_chat_page(client, owner, model):
     model.will(say(table(2500, 2500)))
     chat = Chat.own(client, publish(owner))
-    assert chat.ask().status == "done" and table(2500, 2500) in chat.page
+    assert chat.ask().status == "done"
+    assert table(2500, 2500) in chat.page
 
 
 def test_text_past_the_longest_is_still_shown():
     page = render("**a** " * (markdown_limits.MAX_LENGTH // 6) + "\n\n**The <end>**")
-    assert page.startswith("<p><strong>a") and page.endswith("**The &lt;end&gt;**</pre>")
+    assert page.startswith("<p><strong>a")
+    assert page.endswith("**The &lt;end&gt;**</pre>")
 
 
 def test_large_ordinary_answers_are_still_drawn():
@@ -80,7 +84,8 @@ def test_tags_in_a_formula_stay_text():
 def test_with_no_typesetter_code_and_formulas_are_still_shown(monkeypatch):
     monkeypatch.setattr(child_process.ChildPool, "ask", lambda *args: None)
     page = render("$x^2$\n```python\na < b\n```")
-    assert "<code>x^2</code>" in page and "<pre><code>a &lt; b" in page
+    assert "<code>x^2</code>" in page
+    assert "<pre><code>a &lt; b" in page
 
 
 MARKS = [

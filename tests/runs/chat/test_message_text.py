@@ -18,7 +18,8 @@ def test_a_long_reply_to_a_waiting_step_is_refused_and_the_step_still_waits(
     chat.ask()
     [card] = chat.cards()
     refusal = chat.client.post(card, {"text": "a" * 32_001})
-    assert refusal.status_code == 400 and "32,000 characters" in refusal.text
+    assert refusal.status_code == 400
+    assert "32,000 characters" in refusal.text
     assert chat.run.status == Run.Status.WAITING
     chat.client.post(card, {"text": "line\r\n" * 6399 + "end.."})
     work()
@@ -39,7 +40,8 @@ def test_a_reply_in_chinese_is_refused_where_the_model_would_get_only_part(clien
 def test_a_long_description_comes_back_whole_and_builds_nothing(client, owner):
     text = "<b>" + "a" * 200_000
     page = client.post("/describe", {"text": text}).text
-    assert "200,000 characters" in page and f"&lt;b&gt;{text[3:]}</textarea>" in page
+    assert "200,000 characters" in page
+    assert f"&lt;b&gt;{text[3:]}</textarea>" in page
     assert not GPT.objects.exists()
 
 
@@ -47,7 +49,8 @@ def test_a_long_title_is_refused(client, owner, model):
     chat = Chat.own(client, publish(owner))
     chat.post("Hello")
     refusal = client.post(f"/c/{chat.conversation}/rename", {"title": "a" * 201})
-    assert "200 characters" in refusal.text and Conversation.objects.get().title == "Hello"
+    assert "200 characters" in refusal.text
+    assert Conversation.objects.get().title == "Hello"
 
 
 def test_a_long_curl_command_is_refused(client, owner):
@@ -60,5 +63,6 @@ def test_no_field_has_the_browser_cut_what_is_pasted(client, owner, model):
     Chat.own(client, gpt).post()
     for path in ("edit", "functions/new", "checks/new", "files/paste"):
         page = client.get(f"/gpts/{gpt.pk}/{path}").text
-        assert "<textarea" in page and "maxlength" not in page
+        assert "<textarea" in page
+        assert "maxlength" not in page
     assert "at most 100 characters" in client.post("/settings/keys", {"name": "a" * 101}).text

@@ -37,12 +37,14 @@ def test_someone_who_may_use_it_sees_what_a_visitor_does(client, owner, model, a
     assert "Shop" not in friend.get("/explore?q=private").text
     model.will(call("search_knowledge", query="lamp"), call("order", id="7"), say("Hi"))
     chat = Chat.own(friend, gpt)
-    assert chat.ask("My own matter").status == "done" and "PRIVATE" not in chat.page
+    assert chat.ask("My own matter").status == "done"
+    assert "PRIVATE" not in chat.page
     assert offered(model) == ["search_knowledge", "order"]
     assert friend.get(f"/sources/{Source.objects.get().pk}/file").status_code == 404
     assert "My own matter" not in client.get(f"/gpts/{gpt.pk}/insights").text
     client.post(f"/gpts/{gpt.pk}/people", {"username": "friend"})
-    assert "no longer available" in chat.page and chat.post().status_code == 404
+    assert "no longer available" in chat.page
+    assert chat.post().status_code == 404
     client.post(f"/gpts/{gpt.pk}/people", {"everyone": "on"})
     assert chat.post().status_code == 200
 
@@ -55,7 +57,8 @@ def test_calling_someone_elses_gpt_shows_nothing_of_its_insides(owner, model):
     model.will(call("x", message="Hi"), call("search_knowledge", query="lamp"), say("A"), say("B"))
     chat = Chat.own(friend, outer)
     step = chat.ask().steps.filter(depth=1).first()
-    assert "PRIVATE" not in chat.page and friend.get(f"/steps/{step.pk}/sent").status_code == 404
+    assert "PRIVATE" not in chat.page
+    assert friend.get(f"/steps/{step.pk}/sent").status_code == 404
     assert friend.get(f"/sources/{Source.objects.get().pk}").status_code == 404
 
 
@@ -64,7 +67,8 @@ def test_an_editor_gets_no_link_and_none_of_the_owners_other_gpts(owner):
     link, editor = gpt.links.create(), person("editor", gpt, "edit")
     form = editor.get(f"/gpts/{gpt.pk}/edit").context["form"].initial | {"publish": "1"}
     published = editor.post(f"/gpts/{gpt.pk}/save", form | {"name": "New"}).text
-    assert "Version 2 is published" in published and link.token not in published
+    assert "Version 2 is published" in published
+    assert link.token not in published
     assert private.pk not in editor.get(f"/gpts/{gpt.pk}/functions/new?kind=gpt").text
 
 
@@ -79,7 +83,9 @@ def test_a_link_can_be_pinned_and_can_expire(client, owner, model):
     client.post(address, limits | {"last_day": today})
     model.will(say("Hi"))
     chat = Chat.visit(link)
-    assert chat.ask().version == first and "First" in str(model.asked) and "Version 1" in chat.page
+    assert chat.ask().version == first
+    assert "First" in str(model.asked)
+    assert "Version 1" in chat.page
     assert 'og:description" content="A &quot;shop&quot;"' in chat.page
     client.post(address, limits | {"last_day": today - timedelta(1)})
     assert {chat.client.get(p).status_code for p in (link.path, f"/c/{chat.conversation}")} == {404}
@@ -99,7 +105,8 @@ def test_only_a_listed_site_can_frame_only_the_chat(client, owner, request):
     framed = client.get(prefix + link.path)
     clear_script_prefix()
     assert framed["Content-Security-Policy"].endswith(" https://shop.example http://localhost:81")
-    assert "X-Frame-Options" not in framed and not framed.cookies
+    assert "X-Frame-Options" not in framed
+    assert not framed.cookies
     for path in ("/", "/sign-in", f"/g/{gpt.pk}", "/v1/models", other.path):
         assert client.get(prefix + path).status_code == 404
     assert client.get(link.path)["Content-Security-Policy"].endswith("'none'")
@@ -112,7 +119,8 @@ def test_insights_count_and_lead_to_checks(client, owner, model):
     chat = Chat.visit(link)
     run = chat.ask("Do you sell sofas?")
     chat.client.post(f"/runs/{run.pk}/rate", {"rating": "-1"})
-    assert chat.ask("Hello?").status == "failed" and "can read this conversation" in chat.page
+    assert chat.ask("Hello?").status == "failed"
+    assert "can read this conversation" in chat.page
     shown = client.get(f"/gpts/{gpt.pk}/insights").context
     assert [plot["total"] for plot in shown["plots"]] == [1, 240, 1]
     assert list(shown["unanswered"]) == list(shown["disliked"]) == [run]
@@ -120,7 +128,8 @@ def test_insights_count_and_lead_to_checks(client, owner, model):
     assert "I do not know" in client.get(f"/c/{chat.conversation}/read").text
     client.post(f"/runs/{run.pk}/check"), client.post(f"/runs/{run.pk}/check")
     (check,) = GPT.objects.get().spec.checks
-    assert check.ask == "Do you sell sofas?" and "answers the question" in check.judge
+    assert check.ask == "Do you sell sofas?"
+    assert "answers the question" in check.judge
 
 
 def test_versions_show_what_changed_and_can_be_restored(client, owner):
@@ -129,12 +138,12 @@ def test_versions_show_what_changed_and_can_be_restored(client, owner):
         spec.instructions, spec.knowledge = "Be kind.\n简短。", [document(owner, "a.txt", "A").pk]
     gpt.publish()
     page = client.get(f"/gpts/{gpt.pk}/versions").text
-    assert (
-        "<del>Be &lt;b&gt;brief&lt;/b&gt;.</del><ins>简短。</ins>" in page and "<ins>a.txt" in page
-    )
+    assert "<del>Be &lt;b&gt;brief&lt;/b&gt;.</del><ins>简短。</ins>" in page
+    assert "<ins>a.txt" in page
     client.post(f"/gpts/{gpt.pk}/versions/1")
     gpt = GPT.objects.get()
-    assert gpt.spec == gpt.versions.get(number=1).spec and gpt.published.number == 2
+    assert gpt.spec == gpt.versions.get(number=1).spec
+    assert gpt.published.number == 2
     assert Content.objects.exists()
 
 
@@ -142,8 +151,10 @@ def test_a_diff_names_inner_fields_in_the_readers_language(client, owner):
     order = {"name": "order", "url": "https://shop.example", "headers": {"name": "x"}}
     gpt = publish(owner, functions=[order], architecture={"kind": "router", "max_steps": 3})
     page = client.get(f"/gpts/{gpt.pk}/versions", headers={"Accept-Language": "zh-CN"}).text
-    assert "名称: order" in page and "name: x" in page
-    assert "max_steps" not in page and ": router" not in page
+    assert "名称: order" in page
+    assert "name: x" in page
+    assert "max_steps" not in page
+    assert ": router" not in page
 
 
 def test_editing_makes_a_branch_that_can_be_left_searched_and_exported(client, owner, model):
@@ -165,7 +176,8 @@ def test_editing_makes_a_branch_that_can_be_left_searched_and_exported(client, o
         not in client.get("/conversations?find=四").text + Client().get("/conversations").text
     )
     archive = zipfile.ZipFile(io.BytesIO(client.get("/settings/account/export").getvalue()))
-    assert b"Beta" in archive.read(archive.namelist()[0]) and len(archive.namelist()) == 3
+    assert b"Beta" in archive.read(archive.namelist()[0])
+    assert len(archive.namelist()) == 3
 
 
 def test_deleting_an_account_leaves_nothing(client, admin, model, settings):
@@ -178,7 +190,8 @@ def test_deleting_an_account_leaves_nothing(client, admin, model, settings):
     assert client.post("/settings/account/delete", {"password": PASSWORD}).status_code == 400
     assert friend.post("/settings/account/delete", {"password": "wrong"}).status_code == 400
     friend.post("/settings/account/delete", {"password": PASSWORD})
-    assert User.objects.get() == admin and not Conversation.objects.exists()
+    assert User.objects.get() == admin
+    assert not Conversation.objects.exists()
     assert not [file for file in settings.MEDIA_ROOT.rglob("*") if file.is_file()]
 
 
@@ -192,7 +205,8 @@ def test_the_create_tab_edits_the_draft_and_each_change_can_be_undone(client, ow
     work()
     gpt = GPT.objects.get()
     assert (gpt.spec.name, gpt.spec.architecture.kind, len(gpt.spec.checks)) == ("店", "router", 1)
-    assert offered(model) == ["edit_draft"] and not gpt.published
+    assert offered(model) == ["edit_draft"]
+    assert not gpt.published
     chat = Chat(client, f"/g/{gpt.pk}/create")
     chat.conversation = Conversation.objects.get().pk
     chat.ask("Rename it")

@@ -50,7 +50,8 @@ def test_a_check_causes_no_side_effect_and_gets_its_saved_reply(owner, model, ap
     functions = [function(api), function(api, "pay", "POST", confirm=False)]
     gpt = publish(owner, functions=functions, checks=[PAY | {"replies": {"pay": "Receipt 9"}}])
     model.will(call("order", id="7"), call("pay", id="7"), say("Paid"))
-    assert failures(gpt) == [[]] and told(model)[-1] == "Receipt 9"
+    assert failures(gpt) == [[]]
+    assert told(model)[-1] == "Receipt 9"
     assert [request.method for request in api.requests] == ["GET"]
 
 
@@ -58,7 +59,8 @@ def test_nor_does_a_gpt_that_it_calls(owner, model, api):
     inner = publish(owner, functions=[function(api, "pay", "POST")])
     gpt = publish(owner, functions=[{"kind": "gpt", "name": "x", "gpt": inner.pk}], checks=[PAY])
     model.will(call("x", message="Pay"), call("pay", id="7"), say("Paid"), say("Paid"))
-    assert failures(gpt) == [[]] and not api.requests
+    assert failures(gpt) == [[]]
+    assert not api.requests
 
 
 def test_each_failure_says_what_did_not_hold(owner, model, api):
@@ -89,10 +91,12 @@ def test_compare_counts_calls_recommends_the_cheapest_and_applies_it(client, own
     scores = results.scores(comparison)
     assert [(s.passed, s.always, s.tokens) for s in scores] == [(100, 100, 240), (100, 100, 120)]
     page = client.get(address).text
-    assert "Single call, scripted</strong> is the cheapest" in page and "too few" in page
+    assert "Single call, scripted</strong> is the cheapest" in page
+    assert "too few" in page
     assert "45 days" in client.get(f"{address}/1/0").text
     rows = list(csv.reader(io.StringIO(client.get(f"{address}/csv").text)))
-    assert len(rows) == 5 and rows[1][2] == "'=Lamps?"
+    assert len(rows) == 5
+    assert rows[1][2] == "'=Lamps?"
     client.post(f"{address}/1/apply")
     gpt.refresh_from_db()
     assert (gpt.draft["architecture"]["kind"], gpt.draft["model"]) == ("single", "")
@@ -106,7 +110,8 @@ def test_cancel_stops_the_runs_that_are_left(client, owner, model):
     comparison, address = compare(client, gpt, "agent", repeats=5)
     model.will(say("Hi"), lambda _: client.post(f"{address}/cancel") and say("Hi"))
     runner.work(comparison)
-    assert len(model.asked) == 2 and "stopped after 1 of 5" in client.get(address).text
+    assert len(model.asked) == 2
+    assert "stopped after 1 of 5" in client.get(address).text
 
 
 def test_publish_shows_what_the_draft_breaks(client, owner, model):
@@ -118,7 +123,9 @@ def test_publish_shows_what_the_draft_breaks(client, owner, model):
     client.post(f"/gpts/{gpt.pk}/checks/gate")
     runner.work(comparison := Comparison.objects.get())
     broken, both = client.get(f"/comparisons/{comparison.pk}").text.split("Both versions")
-    assert "Greet" in broken and "Count" not in broken and "Count" in both
+    assert "Greet" in broken
+    assert "Count" not in broken
+    assert "Count" in both
 
 
 def test_an_answer_is_saved_as_a_check_with_its_turns_and_calls(client, owner, model, api):

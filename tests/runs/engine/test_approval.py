@@ -26,7 +26,8 @@ def test_a_denied_call_is_not_made_and_the_model_is_told(chat, model, api):
     model.will(call("refund", id="7"), say("All right"))
     chat.ask()
     chat.answer("deny")
-    assert "did not allow" in told(model)[0] and not api.requests
+    assert "did not allow" in told(model)[0]
+    assert not api.requests
 
 
 def test_reads_settle_first_and_then_all_waits_show(chat, model, api):
@@ -47,11 +48,13 @@ def test_a_post_with_no_reply_is_sent_again_only_on_a_new_answer(chat, model, ap
     [first] = chat.cards()
     chat.answer("allow", first)
     chat.answer("allow", first)
-    assert statuses(chat.run) == ["unknown"] and len(api.requests) == 1
+    assert statuses(chat.run) == ["unknown"]
+    assert len(api.requests) == 1
     assert "could do it twice" in chat.page
     chat.answer("allow")
     chat.answer("deny")
-    assert len(api.requests) == 2 and "not known whether" in told(model)[0]
+    assert len(api.requests) == 2
+    assert "not known whether" in told(model)[0]
 
 
 def test_a_get_with_no_reply_is_only_an_observation(chat, model, api):
@@ -67,7 +70,8 @@ def test_a_new_message_cancels_the_waiting_call(chat, model, api):
     [card] = chat.cards()
     chat.ask("Never mind")
     chat.answer("allow", card)
-    assert statuses(waiting) == ["cancelled"] and not api.requests
+    assert statuses(waiting) == ["cancelled"]
+    assert not api.requests
     assert told(model) == ["Cancelled: this call was not made."]
 
 
@@ -85,10 +89,13 @@ def test_always_allow_is_for_one_person_and_one_function(client, owner, model, a
     model.will(call("refund", id="1"), call("refund", id="2"), call("wipe", id="3"))
     first.ask()
     first.answer("always")
-    assert statuses(first.run) == ["done", "done", "waiting"] and "Always allow" not in first.page
+    assert statuses(first.run) == ["done", "done", "waiting"]
+    assert "Always allow" not in first.page
     model.will(call("wipe", id="4"), call("refund", id="5"), call("refund", id="6"))
     first.answer("always")
-    assert statuses(first.run)[-1] == "waiting" and statuses(second.ask()) == ["waiting"]
+    assert statuses(first.run)[-1] == "waiting"
+    assert statuses(second.ask()) == ["waiting"]
     assert "refund" in first.client.get(f"{link.path}/you").text
     first.client.post(f"{link.path}/you", {"permits": "all"})
-    assert statuses(first.ask()) == ["waiting"] and len(api.requests) == 3
+    assert statuses(first.ask()) == ["waiting"]
+    assert len(api.requests) == 3

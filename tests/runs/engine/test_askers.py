@@ -292,7 +292,9 @@ def test_one_end_user_cannot_answer_for_another(ways, model, api):
     output = {"type": "function_call_output", "call_id": way.approval["call_id"], "output": "allow"}
     body = {"model": way.gpt.pk, "input": [output], "previous_response_id": way.id, "user": "bo"}
     refused = way.client.send("responses", **body, background=True)
-    assert refused.status_code == 400 and "another end user" in refused.text and not api.requests
+    assert refused.status_code == 400
+    assert "another end user" in refused.text
+    assert not api.requests
     assert way.allow().answer.text == "Refunded"
 
 
@@ -305,7 +307,8 @@ def test_a_follow_up_that_names_nobody_stays_its_end_users(ways, owner, model, i
     ann = way.send("Hello", conversation=conversation).asker
     way.naming = {}
     where = {"previous_response_id": way.id} if is_branch else {"conversation": conversation}
-    assert way.send("And?", **where).asker == ann and "secret" not in str(model.asked)
+    assert way.send("And?", **where).asker == ann
+    assert "secret" not in str(model.asked)
 
 
 def test_a_revoked_key_takes_its_memories_and_its_run_does_not_become_the_owners(ways, model, api):
@@ -314,7 +317,9 @@ def test_a_revoked_key_takes_its_memories_and_its_run_does_not_become_the_owners
     ApiKey.objects.filter(pk=way.ask().key_id).delete()
     owners = ways["owner's key"]
     owners.id = way.id
-    assert "revoked" in owners.allow().error and not api.requests and not Memory.objects.exists()
+    assert "revoked" in owners.allow().error
+    assert not api.requests
+    assert not Memory.objects.exists()
 
 
 @pytest.mark.parametrize("by_link", [False, True])
@@ -331,7 +336,9 @@ def test_about_you_has_what_a_called_gpt_keeps(gpt, owner, client, model, by_lin
     about = chat.client.get(f"{chat.path}/you").text
     assert all(kept in about for kept in ("Likes tea", "refund (POST", "Sign out", ">Shop<"))
     gone = chat.client.post(f"{chat.path}/you", dict.fromkeys(("memories", "permits"), "all"))
-    assert "Likes tea" not in gone.text and not (Memory.objects.exists() or Permit.objects.exists())
+    assert "Likes tea" not in gone.text
+    assert not (Memory.objects.exists())
+    assert not (Permit.objects.exists())
 
 
 def test_the_account_page_has_what_an_unshared_gpt_keeps(ways, gpt, model):
@@ -341,7 +348,8 @@ def test_the_account_page_has_what_an_unshared_gpt_keeps(ways, gpt, model):
     sign_in(way.client, way.sign_in_address())
     gpt.shares.all().delete()
     about = way.client.get("/settings/account/you").text
-    assert "Likes tea" in about and "127.0.0.1" in about
+    assert "Likes tea" in about
+    assert "127.0.0.1" in about
     assert "Likes tea" not in ways["owner's page"].client.get("/settings/account/you").text
     way.client.post("/settings/account/you", {"memories": "all"})
     assert not Memory.objects.exists()
@@ -359,4 +367,5 @@ def test_earlier_attachments_leave_the_gpts_owner_unless_they_have_the_same_file
     migration.give_attachments_back(apps, SimpleNamespace(connection=connection))
     contents = [Content.objects.get(document=file) for file in attached]
     assert [content.owner for content in contents] == [colleague, colleague, owner]
-    assert contents[1].passages.get().text == "Theirs too" and Content.objects.count() == 3
+    assert contents[1].passages.get().text == "Theirs too"
+    assert Content.objects.count() == 3

@@ -23,12 +23,14 @@ def test_a_document_is_searched_in_its_conversation_alone(client, owner, model, 
 
     model.will(search_while_unread, call("list_files"), say("45 days [1]."))
     run = chat.ask("", files={"手册.pdf": sample_files.pdf(sample_files.POLICY)})
-    assert "45 days" in told(model)[0] and "own.txt" not in told(model)[1]
+    assert "45 days" in told(model)[0]
+    assert "own.txt" not in told(model)[1]
     assert run.conversation.title == "手册.pdf"
     assert chat.client.get(f"/sources/{run.cited.get().pk}/page").status_code == 200
     model.will(call("search_knowledge", query="return"), say("No"))
     Chat(chat.client, link.path).ask()
-    assert "Nothing was found" in told(model)[0] and offered(model) == ["search_knowledge"]
+    assert "Nothing was found" in told(model)[0]
+    assert offered(model) == ["search_knowledge"]
     chat.client.post(f"/c/{chat.conversation}/delete")
     assert Document.objects.count() == len(list(settings.MEDIA_ROOT.glob("*/*"))) == 1
 
@@ -40,7 +42,8 @@ def test_a_visitor_attaches_only_where_allowed_and_within_the_quota(owner, model
     link.attach_megabytes = 1
     link.save()
     assert "empty" in chat.post(files={"a.txt": b"a", "b.txt": b""}).text
-    assert not Conversation.objects.exists() and not list(settings.MEDIA_ROOT.glob("*/*"))
+    assert not Conversation.objects.exists()
+    assert not list(settings.MEDIA_ROOT.glob("*/*"))
     assert chat.post(files=most).status_code == 200
     assert "room for" in Chat(chat.client, link.path).post(files=most).text
     assert Chat.visit(link).post(files=most).status_code == 200

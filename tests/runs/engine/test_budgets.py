@@ -77,18 +77,21 @@ def test_ten_messages_at_once_stay_within_the_budget(link, model, client, reply,
     runs = ten_at_once(link)
     assert 0.9 * budget <= link.spent_today <= 1.1 * budget
     assert {run.status for run in runs} <= {"done", "limited"}
-    assert figures(client, link) == {link.spent_today} and not Hold.objects.exists()
+    assert figures(client, link) == {link.spent_today}
+    assert not Hold.objects.exists()
 
 
 def test_ten_long_prompts_at_once_stay_within_the_budget(link, model):
     always(model, stream(delta("stop", content="Hi")))
     runs = ten_at_once(link, "lamps, " * 2000)
-    assert [run.status for run in runs].count("done") == 2 and link.spent_today <= BUDGET
+    assert [run.status for run in runs].count("done") == 2
+    assert link.spent_today <= BUDGET
 
 
 def test_short_answers_at_once_are_all_given_on_a_small_budget(link, model):
     always(model, say("Hi"))
-    assert {run.answer.text for run in ten_at_once(link)} == {"Hi"} and link.spent_today == 1200
+    assert {run.answer.text for run in ten_at_once(link)} == {"Hi"}
+    assert link.spent_today == 1200
 
 
 def test_a_budget_smaller_than_a_prompt_pays_for_one(link, model):
@@ -101,21 +104,25 @@ def test_a_budget_smaller_than_a_prompt_pays_for_one(link, model):
 def test_an_endless_answer_is_cut_at_the_limit_and_kept_so_far(link, model):
     model.will(stream(*[WORDS] * 7000))
     chat = Chat.visit(link)
-    assert chat.ask().status == "limited" and "limit for today" in chat.page
-    assert chat.run.answer.text.startswith("lamps, ") and BUDGET <= link.spent_today <= BUDGET + 100
+    assert chat.ask().status == "limited"
+    assert "limit for today" in chat.page
+    assert chat.run.answer.text.startswith("lamps, ")
+    assert BUDGET <= link.spent_today <= BUDGET + 100
 
 
 def test_a_long_answer_that_the_budget_covers_is_whole_and_has_no_limit_sent(link, model):
     link.daily_tokens = 500_000
     link.save()
     model.will(stream(*[WORDS] * 600, delta("stop")))
-    assert Chat.visit(link).ask().status == "done" and "max_tokens" not in model.asked[0]
+    assert Chat.visit(link).ask().status == "done"
+    assert "max_tokens" not in model.asked[0]
     assert 60_000 < link.spent_today < 60_100
 
 
 def test_a_server_that_refuses_the_budgets_limit_is_asked_without_it(link, model):
     model.will(Reply({"error": {"message": "max_tokens must be at most 8192"}}, 400), say("Hi"))
-    assert Chat.visit(link).ask().answer.text == "Hi" and link.spent_today == 120
+    assert Chat.visit(link).ask().answer.text == "Hi"
+    assert link.spent_today == 120
     assert ["max_tokens" in request for request in model.asked] == [True, False]
 
 
@@ -132,21 +139,25 @@ def test_deleting_a_chat_during_its_answer_gives_nothing_back(link, model, clien
             chat.client.post(f"/c/{chat.conversation}/delete")
             working.result()
     never.set()
-    assert len(model.asked) == 2 and 8000 < link.spent_today <= BUDGET
-    assert figures(client, link) == {link.spent_today} and not Run.objects.exists()
+    assert len(model.asked) == 2
+    assert 8000 < link.spent_today <= BUDGET
+    assert figures(client, link) == {link.spent_today}
+    assert not Run.objects.exists()
 
 
 def test_a_try_that_was_cut_off_is_counted_with_the_one_that_worked(link, model):
     model.will(stream(WORDS, WORDS, done=False), Reply({}, 503), say("Hi"))
     run = Chat.visit(link).ask()
-    assert run.answer.text == "Hi" and run.steps.get().completion_tokens == 220
+    assert run.answer.text == "Hi"
+    assert run.steps.get().completion_tokens == 220
     assert link.spent_today == run.steps.get().turn.usage.total
 
 
 def test_retries_stop_at_the_budget(link, model):
     always(model, stream(WORDS, done=False))
     assert Chat.visit(link).ask("lamps, " * 3000).status == "limited"
-    assert len(model.asked) == 1 and link.spent_today <= BUDGET
+    assert len(model.asked) == 1
+    assert link.spent_today <= BUDGET
 
 
 def test_a_picture_that_failed_costs_nothing(admin, model):
@@ -154,7 +165,8 @@ def test_a_picture_that_failed_costs_nothing(admin, model):
     model.routes["/v1/images/generations"] = Reply({"error": "No"}, 400)
     link = publish(admin, tools=["image"]).links.create()
     model.will(call("generate_image", prompt="A lamp"), say("Sorry"))
-    assert statuses(Chat.visit(link).ask()) == ["failed"] and link.spent_today == 240
+    assert statuses(Chat.visit(link).ask()) == ["failed"]
+    assert link.spent_today == 240
 
 
 @pytest.mark.parametrize("whose", ["key", "user"])
@@ -189,7 +201,8 @@ def test_the_call_of_a_worker_that_died_is_charged_once(link, model):
     assert link.spent_today == 0
     Hold.objects.update(expires_at=timezone.now() - timedelta(seconds=1))
     settle_abandoned()
-    assert link.spent_today == 700 and not Hold.objects.exists()
+    assert link.spent_today == 700
+    assert not Hold.objects.exists()
     # It was only frozen.
     meter.settle(Usage(prompt=700, completion=30))
     assert link.spent_today == 730

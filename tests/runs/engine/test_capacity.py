@@ -75,7 +75,8 @@ def test_in_a_crowd_a_silent_stream_reads_less_often_but_sees_each_change(hold):
     for _ in range(999):
         hold(capacity.API, "key 1")
     recheck = capacity.Recheck()
-    assert not recheck.is_due([]) and recheck.is_due([Event("changed")])
+    assert not recheck.is_due([])
+    assert recheck.is_due([Event("changed")])
 
 
 def open_stream(app, path, headers):
@@ -128,7 +129,8 @@ def test_a_key_that_opens_many_streams_at_once_is_refused_past_the_limit(app, mo
         streams = [stack.enter_context(open_stream(app, path, headers)) for _ in range(100)]
         assert Counter(map(status, streams)) == {200: 75, 429: 25}
         refusal = api.post("/v1/responses", json=body)
-        assert refusal.headers["Retry-After"] and "75 answers at once" in refusal.text
+        assert refusal.headers["Retry-After"]
+        assert "75 answers at once" in refusal.text
         end.set()
         eventually(lambda: "response.completed" in api.get(path).text)
     assert len(model_server.asked) == 1

@@ -76,7 +76,8 @@ def test_a_citation_opens_the_passage_and_its_marked_page(client, owner, model, 
 def test_a_list_of_numbers_cites_nothing(client, owner, model, handbook):
     model.will(call("search_knowledge", query="return"), say("Scores run over [1, 4]."))
     run = Chat.own(client, publish(owner, knowledge=[handbook.pk])).ask()
-    assert run.answer.text == "Scores run over [1, 4]." and not run.cited.exists()
+    assert run.answer.text == "Scores run over [1, 4]."
+    assert not run.cited.exists()
 
 
 def test_numbers_run_on_and_earlier_ones_can_be_cited(client, owner, model, handbook):
@@ -110,7 +111,8 @@ NO_CITATIONS = [
 def test_a_number_that_is_no_source_stays_as_text(owner, model, handbook, said, has_searched):
     model.will(*[call("read_file", name="手册.pdf")] * has_searched, say(said))
     chat = Chat.visit(publish(owner, knowledge=[handbook.pk], open_files=True).links.create())
-    assert not chat.ask().cited.exists() and markdown.render(said) in chat.page
+    assert not chat.ask().cited.exists()
+    assert markdown.render(said) in chat.page
 
 
 @pytest.mark.parametrize(
@@ -127,7 +129,8 @@ def test_a_citation_beside_such_words_is_still_one(owner, model, handbook, said,
     model.will(call("read_file", name="手册.pdf"), say(said))
     chat = Chat.visit(publish(owner, knowledge=[handbook.pk], open_files=True).links.create())
     assert [source.page for source in chat.ask().cited.all()] == [2]
-    assert chat.page.count('<button class="cite"') == marks and citations.SHIELD not in chat.page
+    assert chat.page.count('<button class="cite"') == marks
+    assert citations.SHIELD not in chat.page
 
 
 FILES = {
@@ -169,7 +172,8 @@ def test_a_limit_shows_a_visitor_nothing_of_what_was_found(owner, model):
     gpt = publish(owner, knowledge=[document(owner, name, FILES[name]).pk for name in FILES])
     model.will(stream(fragment("search_knowledge", '{"query": "lamp"}'), usage(900, 100)))
     chat = Chat.visit(gpt.links.create(daily_tokens=1000))
-    assert chat.ask().status == "limited" and Source.objects.exists()
+    assert chat.ask().status == "limited"
+    assert Source.objects.exists()
     assert not any(name in chat.page for name in FILES)
 
 
@@ -203,6 +207,10 @@ def test_the_model_can_find_a_chapter_and_read_it(client, owner, model, handbook
     model.will(call("read_file", name="手册.pdf", first_page=3), say("It glows."))
     Chat.own(client, publish(owner, knowledge=[book.pk, handbook.pk])).ask()
     listing, pages, stranger, beyond = told(model)
-    assert "手册.pdf: pages 1 to 2" in listing and "elsewhere" not in listing
-    assert "# Chapter 3\nLamp 3" in pages and "Lamp 1" not in pages and "Read on" in pages
-    assert "No one file" in stranger and "pages 1 to 2" in beyond
+    assert "手册.pdf: pages 1 to 2" in listing
+    assert "elsewhere" not in listing
+    assert "# Chapter 3\nLamp 3" in pages
+    assert "Lamp 1" not in pages
+    assert "Read on" in pages
+    assert "No one file" in stranger
+    assert "pages 1 to 2" in beyond

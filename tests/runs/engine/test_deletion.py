@@ -48,7 +48,8 @@ def test_a_deactivated_persons_links_stop_until_they_are_back(admin, client, oth
     frame = f"/e/{link.token}/{'0' * 32}{link.path}"
     for path in (link.path, frame, f"/c/{chat.conversation}", f"/runs/{chat.run_id}/stream"):
         assert chat.client.get(path).status_code == 404
-    assert chat.post().status_code == 404 and not model.asked
+    assert chat.post().status_code == 404
+    assert not model.asked
     switch(client, other, "is_active", True)
     model.will(say("Hi"))
     assert chat.ask().answer.text == "Hi"
@@ -60,7 +61,8 @@ def test_a_former_admins_invitations_and_reset_links_stop(admin, client, other, 
     assert Client().get(reset).status_code == 302
     switch(client, other, lost, False)
     assert Client().post(f"/join/{token}", JOIN).status_code == 404
-    assert Client().get(reset).status_code == 200 and User.objects.count() == 2
+    assert Client().get(reset).status_code == 200
+    assert User.objects.count() == 2
 
 
 def test_a_people_page_from_earlier_saves_only_what_was_changed_on_it(admin, client, other):
@@ -76,7 +78,8 @@ def test_a_people_page_from_earlier_saves_only_what_was_changed_on_it(admin, cli
 def test_the_last_active_admin_cannot_leave(admin, client, other):
     switch(client, other, "is_active", False)
     refused = client.post("/settings/account/delete", {"password": PASSWORD})
-    assert "only admin" in refused.text and User.objects.get(pk=admin.pk).is_active
+    assert "only admin" in refused.text
+    assert User.objects.get(pk=admin.pk).is_active
 
 
 def test_with_no_active_admin_a_start_prints_a_way_in(app):
@@ -109,8 +112,11 @@ def test_people_keep_their_chats_to_read_and_export(admin, client, other, model,
     assert Conversation.objects.filter(pk=visitor.conversation).exists() == (how == "unshared")
 
     at, page = f"/c/{chat.conversation}", chat.page
-    assert "45 days" in page and "no longer available" in page and "composer" not in page
-    assert at in chat.client.get("/").text and "45 days" in chat.client.get(f"{at}/markdown").text
+    assert "45 days" in page
+    assert "no longer available" in page
+    assert "composer" not in page
+    assert at in chat.client.get("/").text
+    assert "45 days" in chat.client.get(f"{at}/markdown").text
     assert chat.client.get(re.search(r"/files/[\w-]+", page)[0]).getvalue() == b"Order 7"
     assert b"conversation.md" in chat.client.get("/settings/account/export").getvalue()
     key = Api(ApiKey.objects.issue(other))
@@ -120,7 +126,8 @@ def test_people_keep_their_chats_to_read_and_export(admin, client, other, model,
     for path in (card, f"/runs/{chat.run_id}/retry", f"/messages/{run.answer.parent_id}/reword"):
         assert chat.client.post(path, {"answer": "allow", "text": "Hi"}).status_code == 404
     assert chat.client.get(f"/sources/{source}/file").status_code == chat.post().status_code == 404
-    assert not api.requests and chat.client.post(f"{at}/delete").status_code == 200
+    assert not api.requests
+    assert chat.client.post(f"{at}/delete").status_code == 200
 
 
 def test_a_gpts_conversations_are_deleted_in_many_transactions(owner, monkeypatch):
@@ -136,7 +143,8 @@ def test_a_gpts_conversations_are_deleted_in_many_transactions(owner, monkeypatc
     # Not `time.sleep` itself, which the lease keeper's thread calls too.
     monkeypatch.setattr(deletion, "time", SimpleNamespace(sleep=between_batches))
     cleanup.delete(link.gpt)
-    assert left == [25, 15, 5, 0] and not GPT.objects.exists()
+    assert left == [25, 15, 5, 0]
+    assert not GPT.objects.exists()
 
 
 @pytest.mark.parametrize("is_called", [False, True])
@@ -153,4 +161,5 @@ def test_delete_for_good_takes_what_a_flow_quoted(owner, client, model, is_calle
     client.post(f"/documents/{going.pk}/delete")
     stored = str([list(table.objects.values()) for table in (Message, Step, Run)])
     assert "91,000" not in stored + chat.page
-    assert "has been deleted" in chat.page and "can be returned" in chat.page
+    assert "has been deleted" in chat.page
+    assert "can be returned" in chat.page

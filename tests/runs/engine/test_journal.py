@@ -109,7 +109,8 @@ def test_a_task_that_comes_twice_runs_once(client, gpt, model):
     chat.post()
     holder = Lease.claim(chat.run_id)
     execute(chat.run_id)
-    assert holder and not model.asked
+    assert holder
+    assert not model.asked
 
 
 def test_a_worker_that_lost_its_lease_cannot_write(client, gpt, model):
@@ -203,4 +204,5 @@ def test_a_crash_at_any_write_of_a_flow_ends_the_same(client, owner, model, api,
             check(run, api)
         if next(moments) <= point:
             break
-    assert 10 < point < 99 and len(paths) == 1
+    assert 10 < point < 99
+    assert len(paths) == 1

@@ -49,7 +49,8 @@ def test_the_events_of_a_run_that_is_deleted_midway_are_forgotten(client, owner,
     Conversation.objects.all().delete()
     working.join(30)
     rest.set()
-    assert not working.is_alive() and chat.run_id not in logs
+    assert not working.is_alive()
+    assert chat.run_id not in logs
 
 
 def test_events_that_nobody_closes_expire():

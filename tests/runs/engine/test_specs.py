@@ -89,9 +89,8 @@ def test_changes_give_back_the_spec_that_they_were_taken_from(seed):
     kinds = [["", "a", "ab", "b"], [[], [1], [1, 2], [2]], [None, {}, {"a": 1}], [False, True]]
     base, new = ({str(n): chance.choice(kinds[n % 4]) for n in range(12)} for _ in range(2))
     assert spec_changes.applied(base, spec_changes.between(base, new)) == new
-    assert spec_changes.applied(
-        {}, spec_changes.between({}, new)
-    ) == new and not spec_changes.between(new, new)
+    assert spec_changes.applied({}, spec_changes.between({}, new)) == new
+    assert not spec_changes.between(new, new)
 
 
 def test_the_create_tab_does_not_replace_instructions_that_it_saw_part_of(owner, client, model):

@@ -33,7 +33,8 @@ def test_streaming_reconnecting_approving_and_stopping(visitor, model_server, ap
     visitor.answer("allow")
     visitor.follow(until="two")
     again = visitor.follow(until="two")
-    assert again.count("One two") == 1 and "False start" not in again
+    assert again.count("One two") == 1
+    assert "False start" not in again
     rest.set()
     assert "<p>One two three</p>" in visitor.follow()
     assert len(api.requests) == 1
@@ -43,7 +44,8 @@ def test_streaming_reconnecting_approving_and_stopping(visitor, model_server, ap
     visitor.follow(until="Half an")
     visitor.http.post(f"/runs/{visitor.run}/stop")
     ended = visitor.follow()
-    assert "Stopped" in ended and "<p>Half an</p>" in ended
+    assert "Stopped" in ended
+    assert "<p>Half an</p>" in ended
     never.set()
 
 
@@ -61,7 +63,8 @@ def test_ctrl_c_stops_everything_and_a_restart_repeats_nothing(visitor, site, mo
     site.serve()
     assert "Send pay again?" in visitor.follow()
     visitor.answer("deny")
-    assert "Please check" in visitor.follow() and len(api.requests) == 1
+    assert "Please check" in visitor.follow()
+    assert len(api.requests) == 1
     never.set()
 
 
@@ -80,9 +83,12 @@ def test_sigterm_lets_the_step_in_flight_finish_and_a_restart_goes_on(
     with pytest.raises(subprocess.TimeoutExpired):
         site.server.wait(1)
     paid.set()
-    assert site.server.wait(20) == 0 and len(model_server.asked) == 1
+    assert site.server.wait(20) == 0
+    assert len(model_server.asked) == 1
     site.serve()
-    assert "Thank you" in visitor.follow() and len(api.requests) == 1
+    assert "Thank you" in visitor.follow()
+    assert len(api.requests) == 1
     assert model_server.asked[-1]["messages"][-1]["content"].endswith("Paid")
     eventually(lambda: f"{visitor.run}: done" in site.log)
-    assert "xylophone" not in site.log and visitor.link.rpartition("/")[2] not in site.log
+    assert "xylophone" not in site.log
+    assert visitor.link.rpartition("/")[2] not in site.log

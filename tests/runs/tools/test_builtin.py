@@ -64,11 +64,12 @@ def test_a_search_gives_citations_and_pages_to_browse(
     chat = Chat.visit(publish(admin, tools=["web_search", "browse"]).links.create())
     chat.ask()
     found, page, linked = told(model)
-    assert "Brass & glass" in found and "[2] All lamps" in page and "Dust weekly" in linked
+    assert "Brass & glass" in found
+    assert "[2] All lamps" in page
+    assert "Dust weekly" in linked
     panel = chat.client.get(re.search(r"/sources/\d+", chat.page)[0]).text
-    assert (
-        f'href="{api.url}/lamps"' in panel and "brave-key" not in client.get("/settings/tools").text
-    )
+    assert f'href="{api.url}/lamps"' in panel
+    assert "brave-key" not in client.get("/settings/tools").text
 
 
 def test_a_search_service_that_does_not_work_is_not_saved(client, admin, api):
@@ -108,12 +109,10 @@ def test_a_long_page_is_read_in_parts(client, owner, model, api, browsable):
     model.will(*(call("browse", url=f"{api.url}/a", part=n) for n in (1, 2, 3)), say("Read"))
     Chat.own(client, publish(owner, tools=["browse"])).ask(f"{api.url}/a")
     first, second, third = told(model)
-    assert (
-        "part 2" in first
-        and "The end" not in first
-        and "The end" in second
-        and "no such part" in third
-    )
+    assert "part 2" in first
+    assert "The end" not in first
+    assert "The end" in second
+    assert "no such part" in third
 
 
 @pytest.mark.parametrize(
@@ -143,7 +142,9 @@ def test_the_latest_plan_is_shown_open(client, owner, model):
     chat = Chat.own(client, publish(owner, tools=["plan"]))
     chat.ask()
     assert re.findall(r'update_plan done"( open)?', chat.page) == ["", " open"]
-    assert "1 / 2" in chat.page and "&lt;1&gt;" in chat.page and told(model)[1] == "Next: <1>"
+    assert "1 / 2" in chat.page
+    assert "&lt;1&gt;" in chat.page
+    assert told(model)[1] == "Next: <1>"
 
 
 def test_memories_are_one_persons_and_one_gpts(client, owner, model):
@@ -177,11 +178,10 @@ def test_a_picture_is_drawn_stored_and_paid_for(client, owner, model, form, sett
     model.will(call("generate_image", prompt="A lamp"), say("Here"))
     chat = Chat.visit(link := publish(owner, tools=["image"]).links.create())
     chat.ask()
-    assert (
-        model.requests[1].json == {"model": "painter", "prompt": "A lamp"}
-        and link.spent_today > 5000
-    )
+    assert model.requests[1].json == {"model": "painter", "prompt": "A lamp"}
+    assert link.spent_today > 5000
     url = re.search(r'<img src="(/files/[^"]+)"', chat.page)[1]
-    assert chat.client.get(url).getvalue() == picture and client.get(url).status_code == 404
+    assert chat.client.get(url).getvalue() == picture
+    assert client.get(url).status_code == 404
     chat.client.post(f"/c/{chat.conversation}/delete")
     assert not list(settings.MEDIA_ROOT.glob("*/*"))

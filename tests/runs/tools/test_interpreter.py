@@ -38,9 +38,11 @@ def test_variables_last_for_the_run_and_files_for_the_conversation(client, gpt, 
     chat.ask(files={"销售.csv": b"<b>1"})
     assert told(model) == ["It ran, and printed nothing.", "4\nFiles for the user: out/b.html"]
     reply = client.get(re.findall(r'href="(/files/[^"]+)"', chat.page)[-1])
-    assert reply["Content-Disposition"].startswith("attachment") and reply.getvalue() == b"<b>1"
+    assert reply["Content-Disposition"].startswith("attachment")
+    assert reply.getvalue() == b"<b>1"
     model.will(python("print(open('out/b.html').read()); a"), say("Gone"))
-    assert statuses(chat.ask()) == ["failed"] and Attachment.objects.count() == 2
+    assert statuses(chat.ask()) == ["failed"]
+    assert Attachment.objects.count() == 2
     assert re.search("(?s)variables are gone.*<b>1.*NameError", told(model)[-1])
     model.will(python("import os; os.listdir()"), say("Empty"))
     Chat.own(client, gpt).ask()
@@ -80,7 +82,8 @@ def test_delete_for_good_takes_what_python_printed(client, owner, model):
     assert "xylophone" in chat.page
     client.post(f"/documents/{marked[0]}/delete")
     stored = str([*Step.objects.values("output"), *Piece.objects.values("value")])
-    assert "xylophone" not in stored + chat.page and other.run.steps.get(kind="tool").result.text
+    assert "xylophone" not in stored + chat.page
+    assert other.run.steps.get(kind="tool").result.text
     model.will(say("Gone"))
     chat.ask()
     assert told(model) == ["What this found has since been deleted."]
@@ -92,7 +95,8 @@ def test_after_a_crash_the_files_are_as_they_were(client, gpt, model):
     )
     model.will(python("open('a').read()"), say("Fine"))
     Chat.own(client, gpt).ask()
-    assert "variables are gone" in told(model)[1] and told(model)[2].endswith("'old'")
+    assert "variables are gone" in told(model)[1]
+    assert told(model)[2].endswith("'old'")
 
 
 def test_only_marked_knowledge_reaches_the_sandbox(client, owner, model):
@@ -133,11 +137,13 @@ def test_stop_kills_it_and_the_next_in_the_queue_runs(client, gpt, model, settin
     workers[1].start()
     eventually(lambda: statuses(second.run) == ["started"])
     workers[1].join(0.5)
-    assert process.exists() and statuses(second.run) == ["started"]
+    assert process.exists()
+    assert statuses(second.run) == ["started"]
     client.post(f"/runs/{first.run_id}/stop")
     for worker in workers:
         worker.join(30)
-    assert not process.exists() and (first.run.status, told(model)) == ("stopped", ["42"])
+    assert not process.exists()
+    assert (first.run.status, told(model)) == ("stopped", ["42"])
 
 
 @pytest.mark.parametrize("places", [1, 2])
@@ -202,4 +208,5 @@ def test_with_no_isolation_there_is_no_python(client, owner, model, monkeypatch)
     assert "cannot isolate it (darwin)" in client.get(f"/gpts/{gpt.pk}/edit").text
     model.will(call("f"), say("No"))
     Chat.own(client, gpt).ask()
-    assert offered(model) == ["f"] and "Python is off" in told(model)[0]
+    assert offered(model) == ["f"]
+    assert "Python is off" in told(model)[0]

@@ -30,7 +30,8 @@ def chat(link, model):
     """A visitor who has signed in."""
     chat = Chat.visit(link)
     model.will(calls(("me", {}), ("me", {})), say("Hello"))
-    assert statuses(chat.ask()) == ["sign_in", "sign_in"] and "Sign in to 127.0.0.1" in chat.page
+    assert statuses(chat.ask()) == ["sign_in", "sign_in"]
+    assert "Sign in to 127.0.0.1" in chat.page
     assert chat.client.get(at_provider(chat)).url == f"/c/{chat.conversation}"
     work()
     return chat
@@ -43,7 +44,8 @@ def _host(settings):
 
 def test_the_run_goes_on_after_signing_in_and_the_token_is_never_seen(chat, model, provider):
     [token] = provider.validator.access
-    assert chat.run.status == "done" and told(model) == ['{"you": "[redacted]"}'] * 2
+    assert chat.run.status == "done"
+    assert told(model) == ['{"you": "[redacted]"}'] * 2
     assert token not in Grant.objects.get().sealed
 
 
@@ -64,14 +66,16 @@ def test_an_old_token_is_refreshed_once_for_calls_made_together(chat, model, pro
     if told_us:
         Grant.objects.update(expires_at=timezone.now())
     model.will(calls(*[("me", {})] * 4), say("Hello"))
-    assert statuses(chat.ask()) == ["done"] * 4 and len(provider.validator.access) == 1
+    assert statuses(chat.ask()) == ["done"] * 4
+    assert len(provider.validator.access) == 1
 
 
 def test_a_revoked_sign_in_is_asked_for_again_and_can_be_refused(chat, model, provider):
     provider.validator.access.clear()
     provider.validator.refresh.clear()
     model.will(call("me"), say("As you wish"))
-    assert statuses(chat.ask()) == ["sign_in"] and not Grant.objects.exists()
+    assert statuses(chat.ask()) == ["sign_in"]
+    assert not Grant.objects.exists()
     refused = re.sub(r"code=\w+", "error=access_denied", at_provider(chat))
     assert "access_denied" in chat.client.get(refused).text
     chat.answer("deny")
@@ -83,6 +87,7 @@ def test_a_token_does_not_go_to_a_new_host_and_signing_out_deletes_it(chat, link
         spec.functions[0].url = api.url
     link.gpt.publish()
     model.will(call("me"))
-    assert statuses(chat.ask()) == ["sign_in"] and not api.requests
+    assert statuses(chat.ask()) == ["sign_in"]
+    assert not api.requests
     chat.client.post(f"{link.path}/you", {"grants": "all"})
     assert not Grant.objects.exists()

@@ -76,7 +76,8 @@ def test_a_host_added_in_settings_is_for_admins_until_it_is_opened(owner, boss, 
     page.post("/settings/network", {"entry": api.url})
     setting = f"/settings/network/{PrivateHost.objects.get().pk}"
     assert FOR_ADMINS in order(visit, owner, api)
-    assert CLOSED_TO_BROWSE in browse(visit, boss, api.url) and not api.requests
+    assert CLOSED_TO_BROWSE in browse(visit, boss, api.url)
+    assert not api.requests
     assert order(visit, boss, api) == '{"ok": true}'
 
     page.post(setting, {"everyone": "on"})
@@ -93,7 +94,8 @@ def test_a_host_added_in_settings_is_for_admins_until_it_is_opened(owner, boss, 
 
 def test_a_host_of_the_environment_is_everyones_but_closed_to_browse(owner, api, visit, settings):
     settings.PRIVATE_HOSTS = ["127.0.0.1"]
-    assert CLOSED_TO_BROWSE in browse(visit, owner, api.url) and not api.requests
+    assert CLOSED_TO_BROWSE in browse(visit, owner, api.url)
+    assert not api.requests
     assert order(visit, owner, api) == '{"ok": true}'
 
 
@@ -122,7 +124,8 @@ def test_a_redirect_leads_to_no_host_that_is_closed(owner, api, visit):
         api.routes["/"] = api.routes["/orders/7"] = Reply(b"", 302, {"Location": inner.url})
         assert FOR_ADMINS in order(visit, owner, api)
         assert CLOSED_TO_BROWSE in browse(visit, owner, api.url)
-        assert len(api.requests) == 2 and not inner.requests
+        assert len(api.requests) == 2
+        assert not inner.requests
 
 
 def test_a_run_has_the_hosts_of_the_owner_and_not_of_who_asks(owner, boss, api, model):
@@ -131,7 +134,8 @@ def test_a_run_has_the_hosts_of_the_owner_and_not_of_who_asks(owner, boss, api, 
     (gpt := publish(owner, functions=[server])).shares.create(user=boss)
     model.will(call("order"), say("Done"))
     Chat.own(signed_in(boss), gpt).ask()
-    assert FOR_ADMINS in told(model)[0] and not api.requests
+    assert FOR_ADMINS in told(model)[0]
+    assert not api.requests
 
 
 def test_a_called_gpt_has_the_hosts_of_its_own_owner(owner, boss, api, model):
@@ -140,7 +144,8 @@ def test_a_called_gpt_has_the_hosts_of_its_own_owner(owner, boss, api, model):
     outer = publish(boss, functions=[{"kind": "gpt", "name": "shop", "gpt": inner.pk}])
     model.will(call("shop", message="7"), call("order", id="7"), say("No"), say("No"))
     Chat.own(signed_in(boss), outer).ask()
-    assert FOR_ADMINS in model.asked[2]["messages"][-1]["content"] and not api.requests
+    assert FOR_ADMINS in model.asked[2]["messages"][-1]["content"]
+    assert not api.requests
 
 
 def test_a_sign_in_server_for_admins_gets_no_request_for_a_token(client, owner, provider, settings):
@@ -260,8 +265,10 @@ def test_a_picture_comes_from_its_server_or_a_host_of_the_owners(owner, boss, ap
         model.routes["/v1/images/generations"] = Reply(drawn)
         return visit(publish(user, tools=["image"]), call("generate_image", prompt="A lamp"))
 
-    assert FOR_ADMINS in draw(owner, api) and not api.requests
-    assert "sees the picture" in draw(boss, api) and "sees the picture" in draw(owner, model)
+    assert FOR_ADMINS in draw(owner, api)
+    assert not api.requests
+    assert "sees the picture" in draw(boss, api)
+    assert "sees the picture" in draw(owner, model)
 
 
 def test_a_url_in_an_api_request_has_the_hosts_of_its_key(owner, boss, api):
@@ -277,7 +284,8 @@ def test_a_url_in_an_api_request_has_the_hosts_of_its_key(owner, boss, api):
         bring(user=owner)
     with pytest.raises(ApiError, match=CLOSED_TO_BROWSE):
         bring(user=boss, gpt=(gpt := publish(boss)).pk)
-    assert not api.requests and bring(user=boss) == 1
+    assert not api.requests
+    assert bring(user=boss) == 1
     host.browse = True
     host.save()
     assert bring(user=boss, gpt=gpt.pk) == 1

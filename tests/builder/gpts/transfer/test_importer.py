@@ -69,7 +69,8 @@ def test_a_zip_with_or_without_its_folder(tmp_path, owner, prefix):
 def test_a_mistake_is_named_and_nothing_is_left(folder, owner, text, complaint):
     with pytest.raises(ValidationError, match=complaint):
         load(folder, owner, text)
-    assert not GPT.objects.exists() and not Document.objects.exists()
+    assert not GPT.objects.exists()
+    assert not Document.objects.exists()
 
 
 def test_a_file_cannot_name_its_importers_secret(folder, owner):

@@ -61,7 +61,8 @@ def test_keys_in_addresses_stay_behind_and_the_gpt_still_sends_them(
     made, notes, left = copy(gpt)
     assert not any(key in left for key in (KEY, OTHER, KEY[::-1], "hunter"))
     places = ("“code”", "“sig”", "“pwd”", "the address's path", "the header “X-Shop”")
-    assert all(place in notes for place in places) and "lang" not in notes
+    assert all(place in notes for place in places)
+    assert "lang" not in notes
     assert f"Replace {MARK} in" in client.get(f"/gpts/{made.pk}/edit").text
 
     model.will(call("order"), say("Done"))
@@ -98,7 +99,8 @@ def test_an_openapi_document_loses_its_keys_and_nothing_else(owner, copy, write)
         return schema({"/a": {"post": about}}, servers=spare)
 
     made, notes, left = copy(publish(owner, functions=[openapi(write(written(KEY, "hunter2")))]))
-    assert KEY not in left and "hunter2" not in left
+    assert KEY not in left
+    assert "hunter2" not in left
     assert yaml.safe_load(stored.load(made.spec.functions[0].document)) == written(MARK, MARK)
     assert "API had a key as the value of api_key, partner." in notes
 
@@ -108,7 +110,8 @@ def test_a_document_keeps_its_text_unless_a_comment_has_a_key(owner, copy):
     functions = [openapi(text), openapi(f"# api_key: {KEY}\n{text}")]
     made, notes, left = copy(publish(owner, functions=functions))
     assert stored.load(made.spec.functions[0].document) == text
-    assert KEY not in left and not notes
+    assert KEY not in left
+    assert not notes
 
 
 def test_operations_named_after_webhooks_are_renamed_wherever_they_are_used(owner, copy):
@@ -123,10 +126,13 @@ def test_operations_named_after_webhooks_are_renamed_wherever_they_are_used(owne
     fields = {"architecture": {"kind": "code", "steps": steps}}
     fields["checks"] = [{"ask": "Hi", "calls": [second], "replies": {second: "ok"}}]
     made, notes, left = copy(publish(owner, functions=[hooks], **fields))
-    assert KEY not in left and "XXXX" not in left and "the address's path" in notes
+    assert KEY not in left
+    assert "XXXX" not in left
+    assert "the address's path" in notes
     [operation] = made.spec.functions[0].operations
     assert operation.url == f"https://hooks.example/services/T1/B1/{MARK}"
-    assert not made.spec.faults() and list(made.spec.checks[0].replies) == [operation.name]
+    assert not made.spec.faults()
+    assert list(made.spec.checks[0].replies) == [operation.name]
 
 
 def test_a_servers_variable_and_a_base_url_lose_their_keys(owner, copy):
@@ -135,7 +141,8 @@ def test_a_servers_variable_and_a_base_url_lose_their_keys(owner, copy):
     text = json.dumps(schema({"/a": {"get": {}}}, servers=servers))
     functions = [openapi(text), openapi(text, base_url=f"https://b.example/{KEY}")]
     made, _notes, left = copy(publish(owner, functions=functions))
-    assert "693a91f6" not in left and KEY not in left
+    assert "693a91f6" not in left
+    assert KEY not in left
     assert [f.operations[0].url for f in made.spec.functions] == [
         f"https://a.example/hook/{MARK}/a",
         f"https://b.example/{MARK}/a",

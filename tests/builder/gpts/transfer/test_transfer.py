@@ -141,7 +141,8 @@ def test_a_duplicate_and_its_source_outlive_each_other(client, gpt, deleted):
     before = substance(gpt)
     response = client.post(f"/gpts/{gpt.pk}/duplicate")
     pair = [gpt, copy := GPT.objects.exclude(pk=gpt.pk).get()]
-    assert response.url == f"/gpts/{copy.pk}/edit" and copy.spec.name == "Copy of Shop"
+    assert response.url == f"/gpts/{copy.pk}/edit"
+    assert copy.spec.name == "Copy of Shop"
     assert not copy.spec.functions[0].auth.secret
     cleanup.delete(pair.pop(deleted))
     assert substance(pair[0]) | {"name": "Shop"} == before
@@ -196,8 +197,10 @@ def test_an_assistant_arrives_and_says_what_was_left_out(client, owner):
 def test_a_refusal_says_why_and_leaves_nothing(client, owner, tmp_path, source, fields, complaint):
     files = [SimpleUploadedFile("a.txt", b"a"), SimpleUploadedFile("empty.txt", b"")]
     response = bring(client, source, knowledge=files, **fields)[0]
-    assert response.status_code >= 400 and complaint in response.text
-    assert not GPT.objects.exists() and not list(tmp_path.glob("media/*/*"))
+    assert response.status_code >= 400
+    assert complaint in response.text
+    assert not GPT.objects.exists()
+    assert not list(tmp_path.glob("media/*/*"))
 
 
 def test_a_draft_with_unfinished_steps_can_be_brought_back(client, owner, tmp_path):
@@ -207,7 +210,8 @@ def test_a_draft_with_unfinished_steps_can_be_brought_back(client, owner, tmp_pa
     with pytest.raises(ValidationError):
         import_gpt(path, owner)
     response, notes = bring(client, "file", file=SimpleUploadedFile("a.gpt", path.read_bytes()))
-    assert response.status_code == 302 and gpt.spec.faults()[0] in notes
+    assert response.status_code == 302
+    assert gpt.spec.faults()[0] in notes
 
 
 def test_keys_typed_into_headers_and_addresses_are_not_passed_on(client, owner, other, tmp_path):
