@@ -14,7 +14,11 @@ export function clearFiles() {
 function draw() {
   if (!picker()) return;
   const chips = chosen.map((file) => {
-    const chip = element("button", { type: "button", className: "small", title: picker().dataset.remove });
+    const chip = element("button", {
+      type: "button",
+      className: "small",
+      title: picker().dataset.remove,
+    });
     chip.append(element("span", { className: "clip", textContent: file.name }), "×");
     chip.onclick = () => {
       chosen = chosen.filter((other) => other !== file);
@@ -40,10 +44,11 @@ on("change", "#attach", (input) => {
   input.value = "";
 });
 
-on("paste", "#composer textarea", (field, event) => {
+on("paste", "#composer textarea", (_field, event) => {
   // Cells copied from a spreadsheet come as a picture too, and the text is what is meant.
   const { files, types } = event.clipboardData;
-  if (!files.length || !picker() || (types.includes("text/html") && types.includes("text/plain"))) return;
+  const isRichText = types.includes("text/html") && types.includes("text/plain");
+  if (!files.length || !picker() || isRichText) return;
   event.preventDefault();
   add(files);
 });
@@ -52,12 +57,12 @@ for (const type of ["dragover", "dragleave", "drop"]) {
   on(type, "#chat", (chat, event) => {
     if (!event.dataTransfer.types.includes("Files")) return;
     event.preventDefault();
-    chat.classList.toggle("over", type === "dragover" && Boolean(picker()));
+    chat.classList.toggle("dragover", type === "dragover" && Boolean(picker()));
     if (type === "drop") add(event.dataTransfer.files);
   });
 }
 
-on("htmx:configRequest", "#composer", (form, { detail }) => {
+on("htmx:configRequest", "#composer", (_form, { detail }) => {
   for (const file of chosen) detail.formData.append("files", file);
 });
 

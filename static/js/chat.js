@@ -1,18 +1,20 @@
-// The message box, scrolling, and keeping step cards open while they are drawn again.
+// The chat: sending messages, scrolling, and keeping step cards open while they are drawn again.
 import { clearFiles, hasFiles } from "./attach.js";
-import { box, furnish, remember } from "./comforts.js";
+import { messageBox, restoreUnsent, saveUnsent } from "./composer.js";
+import { addCopyButtons } from "./copy-buttons.js";
 import { notify, on } from "./site.js";
 
-const opened = new Set();
+const openSteps = new Set();
+// Whether the thread scrolls by itself as it grows.
 let following = true;
 let lastTop = 0;
 
-function fit() {
-  box().style.height = "auto";
-  box().style.height = `${box().scrollHeight}px`;
+function fitToText() {
+  messageBox().style.height = "auto";
+  messageBox().style.height = `${messageBox().scrollHeight}px`;
 }
 
-on("input", "#composer textarea", fit);
+on("input", "#composer textarea", fitToText);
 on("keydown", "#composer textarea, .asked textarea, [data-reply]", (field, event) => {
   // Safari ends a composition before the Enter that confirms it, and marks that key as 229.
   const composing = event.isComposing || event.keyCode === 229;
@@ -21,11 +23,11 @@ on("keydown", "#composer textarea, .asked textarea, [data-reply]", (field, event
   field.form.requestSubmit();
 });
 on("click", "[data-starter]", (button) => {
-  box().value = button.value;
-  box().form.requestSubmit();
+  messageBox().value = button.value;
+  messageBox().form.requestSubmit();
 });
-// A stream that was refused is tried again by itself. Only a plain request can read the reason.
-on("htmx:sseError", ".run", async (run, { detail: { source } }) => {
+// Shows why a stream was refused. EventSource hides the reply, so a plain request has to read it.
+on("htmx:sseError", ".run", async (_run, { detail: { source } }) => {
   if (source.readyState !== EventSource.CLOSED) return;
   const reply = await fetch(source.url).catch(() => null);
   if (reply?.status === 429) notify(await reply.text());
@@ -39,25 +41,28 @@ on("click", "[data-stop]", () => {
 on("htmx:beforeRequest", "#composer", (form, event) => {
   // While the GPT is asking something, what is typed here is the answer to it.
   const reply = document.querySelector("[data-reply]");
-  if (reply && box().value.trim() && !hasFiles()) {
+  if (reply && messageBox().value.trim() && !hasFiles()) {
     event.preventDefault();
-    [reply.value, box().value] = [box().value, ""];
+    [reply.value, messageBox().value] = [messageBox().value, ""];
     return reply.form.requestSubmit();
   }
-  const [filled, busy] = [box().value.trim() || hasFiles(), document.querySelector(".run.working")];
+  const filled = messageBox().value.trim() || hasFiles();
+  const busy = document.querySelector(".run.working");
   form.classList.toggle("queued", Boolean(filled && busy));
   if (!filled || busy) event.preventDefault();
   else document.getElementById("refusal").textContent = "";
 });
-on("htmx:afterRequest", "#composer", (form, { detail }) => {
+on("htmx:afterRequest", "#composer", (_form, { detail }) => {
   if (!detail.successful) return;
   // Keep whatever was typed while the message was on its way.
   const sent = detail.requestConfig.formData.get("text").replaceAll("\r\n", "\n");
-  if (box().value.startsWith(sent)) box().value = box().value.slice(sent.length);
-  fit();
-  remember();
+  if (messageBox().value.startsWith(sent)) {
+    messageBox().value = messageBox().value.slice(sent.length);
+  }
+  fitToText();
+  saveUnsent();
   clearFiles();
-  // The server had it before this page was loaded, so some of the reply is here twice.
+  // A replayed message was sent before this page loaded, so the page now shows part of it twice.
   if (detail.xhr.getResponseHeader("Idempotent-Replayed")) return location.reload();
   // The server has cancelled whatever was still waiting for an answer.
   for (const card of document.querySelectorAll(".run:not(:last-child) .ask")) card.remove();
@@ -66,38 +71,63 @@ on("htmx:afterRequest", "#composer", (form, { detail }) => {
   refresh();
 });
 
-on("click", ".step > summary", ({ parentElement: card }) => (card.open ? opened.delete(card.id) : opened.add(card.id)));
+on("click", ".step > summary", ({ parentElement: card }) => {
+  if (card.open) openSteps.delete(card.id);
+  else openSteps.add(card.id);
+});
 on("scroll", "#scroller", (scroller) => {
-  const atEnd = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 8;
+  const atEnd = isAtEnd(scroller);
   if (atEnd || scroller.scrollTop < lastTop) following = atEnd;
   lastTop = scroller.scrollTop;
-  document.getElementById("chat").classList.toggle("away", !following);
+  document.getElementById("chat").classList.toggle("scrolled-up", !following);
 });
 on("click", "#jump", () => {
-  [following, lastTop] = [true, 0];
+  following = true;
+  lastTop = 0;
   refresh();
-  box().focus();
+  messageBox().focus();
 });
 
-function refresh() {
-  furnish();
-  // A run that waits for the person keeps the message back: sending it would cancel the run.
-  const queued = document.querySelector("#composer.queued");
-  if (queued && !document.querySelector(".run.working, .run.waiting .ask")) {
-    queued.classList.remove("queued");
-    setTimeout(() => queued.requestSubmit());
-  }
-  for (const id of opened) document.getElementById(id)?.setAttribute("open", "");
+function isAtEnd(scroller) {
+  return scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 8;
+}
+
+// Sends the message that was typed during a run, once the run has ended. It is held back while the
+// run waits for the person, as sending it would cancel the run.
+function sendQueuedMessage() {
+  const form = document.querySelector("#composer.queued");
+  if (!form || document.querySelector(".run.working, .run.waiting .ask")) return;
+  form.classList.remove("queued");
+  setTimeout(() => form.requestSubmit());
+}
+
+// The stream replaces a step's card whenever it changes, and the new one comes folded.
+function reopenSteps() {
+  for (const id of openSteps) document.getElementById(id)?.setAttribute("open", "");
+}
+
+// Keeps the end of the thread in view, unless the person has scrolled up.
+function followEnd() {
   const scroller = document.getElementById("scroller");
   if (!scroller?.querySelector(".asked")) return;
-  // A scroll event may still be on its way.
-  const atEnd = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 8;
-  if (scroller.scrollTop < lastTop && !atEnd) following = false;
+  // The person may have scrolled up just now, with the scroll event still to come.
+  if (scroller.scrollTop < lastTop && !isAtEnd(scroller)) following = false;
   if (following) scroller.scrollTop = scroller.scrollHeight;
   lastTop = scroller.scrollTop;
 }
 
-// A picture makes the page longer when it comes.
+function refresh() {
+  restoreUnsent();
+  addCopyButtons();
+  sendQueuedMessage();
+  reopenSteps();
+  followEnd();
+}
+
+// A picture makes the page longer when it loads.
 document.addEventListener("load", refresh, true);
-new MutationObserver(refresh).observe(document.querySelector("main"), { childList: true, subtree: true });
+new MutationObserver(refresh).observe(document.querySelector("main"), {
+  childList: true,
+  subtree: true,
+});
 refresh();

@@ -1,4 +1,4 @@
-// Knows whether the draft is saved, so that nothing runs on an old one and nothing typed is lost.
+// Tracks whether the draft is saved, so that no run uses an old one and no edit is lost.
 import { on } from "./site.js";
 import "./flow.js";
 import "./functions.js";
@@ -22,7 +22,7 @@ addEventListener("load", () => {
   if (fields.some((field) => field.value !== field.defaultValue)) htmx.trigger(draft, "input");
 });
 on("htmx:beforeSend", "#draft, #publish, #publish-now", () => (sending = edits));
-on("htmx:afterRequest", "#draft, #publish, #publish-now", (element, { detail }) => {
+on("htmx:afterRequest", "#draft, #publish, #publish-now", (_element, { detail }) => {
   const saved = detail.successful && !document.querySelector("#unsaved .notice");
   if (saved && sending === edits) editor.classList.remove("dirty");
   const unreachable = !detail.xhr.status || detail.xhr.status >= 500;
@@ -30,7 +30,7 @@ on("htmx:afterRequest", "#draft, #publish, #publish-now", (element, { detail }) 
   if (!saved || sending === edits) waiting.splice(0).forEach((send) => send());
 });
 
-on("htmx:confirm", "#composer, #flow button", (element, event) => {
+on("htmx:confirm", "#composer, #flow button", (_element, event) => {
   if (!editor.classList.contains("dirty")) return;
   event.preventDefault();
   waiting.push(() => event.detail.issueRequest(true));
@@ -40,12 +40,15 @@ on("htmx:confirm", "#composer, #flow button", (element, event) => {
 addEventListener("beforeunload", (event) => {
   if (editor.classList.contains("dirty")) event.preventDefault();
 });
+
 // The Create tab changes the draft on the server. What was typed meanwhile is not thrown away.
 const drafted = new Set();
 const refill = () => editor.classList.contains("dirty") || htmx.trigger("#redraft", "refill");
 document.addEventListener("redraft", refill);
 new MutationObserver(() => {
   const known = drafted.size;
-  for (const change of document.querySelectorAll("[data-drafted]")) drafted.add(change.dataset.drafted);
+  for (const change of document.querySelectorAll("[data-drafted]")) {
+    drafted.add(change.dataset.drafted);
+  }
   if (drafted.size > known) refill();
 }).observe(document.querySelector(".preview"), { childList: true, subtree: true });

@@ -1,4 +1,4 @@
-// Runs on another site: a bubble that opens a link's chat in a frame.
+// The embed script, which runs on another site: a bubble that opens a link's chat in a frame.
 (() => {
   // The page may not say what language it is in, and the chat itself follows the browser.
   const chinese = /^zh\b/i.test(document.documentElement.lang || navigator.language);
@@ -6,7 +6,7 @@
   const { origin, pathname } = new URL(link);
   const token = pathname.split("/").pop();
 
-  function visitor() {
+  function visitorId() {
     const bytes = crypto.getRandomValues(new Uint8Array(16));
     const fresh = [...bytes].map((byte) => byte.toString(16).padStart(2, "0")).join("");
     try {
@@ -16,17 +16,42 @@
     }
   }
 
-  const button = Object.assign(document.createElement("button"), { textContent: label, ariaExpanded: "false" });
-  const frame = Object.assign(document.createElement("iframe"), { title: label, allow: "clipboard-write" });
-  const floating = "position: fixed; right: 16px; z-index: 2147483000; border: 0; box-shadow: 0 8px 32px #0004;";
-  button.style.cssText = `${floating} bottom: 16px; min-height: 48px; padding: 0 22px; border-radius: 24px; background: #0f766e; color: #fff; font: 500 15px system-ui; cursor: pointer`;
-  frame.style.cssText = `${floating} bottom: 76px; display: none; width: min(400px, 100vw - 32px); height: min(640px, 100dvh - 92px); border-radius: 16px`;
+  const button = Object.assign(document.createElement("button"), {
+    textContent: label,
+    ariaExpanded: "false",
+  });
+  const frame = Object.assign(document.createElement("iframe"), {
+    title: label,
+    allow: "clipboard-write",
+  });
+  const floating =
+    "position: fixed; right: 16px; z-index: 2147483000; border: 0; box-shadow: 0 8px 32px #0004;";
+  button.style.cssText = `
+    ${floating}
+    bottom: 16px;
+    min-height: 48px;
+    padding: 0 22px;
+    border-radius: 24px;
+    background: #0f766e;
+    color: #fff;
+    font: 500 15px system-ui;
+    cursor: pointer;
+  `;
+  frame.style.cssText = `
+    ${floating}
+    bottom: 76px;
+    display: none;
+    width: min(400px, 100vw - 32px);
+    height: min(640px, 100dvh - 92px);
+    border-radius: 16px;
+  `;
   button.onclick = () => {
     const opening = button.ariaExpanded === "false";
-    if (!frame.src) frame.src = `${origin}/e/${token}/${visitor()}${pathname}`;
+    if (!frame.src) frame.src = `${origin}/e/${token}/${visitorId()}${pathname}`;
     button.ariaExpanded = String(opening);
     frame.style.display = opening ? "block" : "none";
   };
   const show = () => document.body.append(button, frame);
-  document.body ? show() : addEventListener("DOMContentLoaded", show);
+  if (document.body) show();
+  else addEventListener("DOMContentLoaded", show);
 })();

@@ -1,29 +1,31 @@
 // The dialog for a flow's steps. The server draws it again whenever its shape changes.
 import { on } from "./site.js";
 
-let typing;
+let lastTemplateField;
 let stale = false;
 let pressing = false;
 
 const form = () => document.getElementById("flow-form");
 
-on("focusin", "[data-template]", (field) => (typing = field));
+on("focusin", "[data-template]", (field) => (lastTemplateField = field));
 
 on("click", "[data-insert]", (button) => {
   const step = button.closest(".flow-step");
-  const field = step.contains(typing) ? typing : step.querySelector("[data-template]");
+  const field = step.contains(lastTemplateField)
+    ? lastTemplateField
+    : step.querySelector("[data-template]");
   field?.setRangeText(button.value, field.selectionStart, field.selectionEnd, "end");
   field?.focus();
 });
 
-// Drawing it again would lose what is being typed, or a click that is on its way.
+// A redraw waits until the person is neither typing nor clicking, as it would lose either.
 on("change", "[data-redraw]", (field) => {
   stale = true;
   if (field.matches("select")) redraw();
 });
 on("pointerdown", "#flow-form", () => (pressing = true));
 on("click", "#flow-form", () => (pressing = false));
-on("focusout", "#flow-form", (element, { relatedTarget }) => {
+on("focusout", "#flow-form", (_element, { relatedTarget }) => {
   if (!pressing && !relatedTarget?.matches("input, textarea, select, button")) redraw();
 });
 on("htmx:beforeSend", "#flow-form", () => (stale = false));
@@ -32,10 +34,23 @@ function redraw() {
   if (stale && form()) htmx.trigger(form(), "redraw");
 }
 
-// Meanwhile, the lists of steps and options follow a name as it is typed.
+// Until the form is drawn again, the lists that offer a step or an option follow its name as typed.
 on("input", "#flow-form [name$=-name]", (input) => {
-  const isOption = input.name.endsWith("option-name");
-  const lists = isOption ? input.closest(".flow-step").querySelectorAll("[name$=-default]") : form().querySelectorAll("[name$=-to], [name$=-then], [name$=-next], [name$=-on_failure]");
-  const peers = [...(isOption ? input.closest(".flow-step").querySelectorAll("[name$=option-name]") : form().querySelectorAll(".flow-step > .row [name$=-name]"))];
-  for (const list of lists) list.options[peers.indexOf(input) + (isOption ? 0 : 1)].text = input.value;
+  if (input.name.endsWith("option-name")) showOptionName(input);
+  else showStepName(input);
 });
+
+function showOptionName(input) {
+  const step = input.closest(".flow-step");
+  const index = [...step.querySelectorAll("[name$=option-name]")].indexOf(input);
+  for (const list of step.querySelectorAll("[name$=-default]")) {
+    list.options[index].text = input.value;
+  }
+}
+
+function showStepName(input) {
+  const index = [...form().querySelectorAll(".flow-step > .row [name$=-name]")].indexOf(input);
+  const lists = "[name$=-to], [name$=-then], [name$=-next], [name$=-on_failure]";
+  // Each list starts with an empty choice.
+  for (const list of form().querySelectorAll(lists)) list.options[index + 1].text = input.value;
+}

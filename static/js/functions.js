@@ -11,7 +11,7 @@ function addRow() {
 
 on("click", "[data-add-row]", () => addRow().querySelector("input").focus());
 
-// The server skips a row that is as it was when new.
+// A removed row is emptied and hidden, as the server skips a row that has only its defaults.
 on("click", "[data-remove-row]", (button) => {
   const row = button.closest(".parameter");
   for (const input of row.querySelectorAll("input")) input.remove();
@@ -31,7 +31,7 @@ on("change", "[name=function-url]", (url) => {
 
 let relisting;
 on("input", "[data-relist]", (source, { target }) => {
-  // Each look at an address is a request to it, so that one waits until it is whole.
+  // Listing from an address sends a request to it, so that waits until the address is complete.
   if (target.name === "function-address") return;
   clearTimeout(relisting);
   relisting = setTimeout(() => htmx.trigger(source, "relist"), 500);
@@ -39,10 +39,12 @@ on("input", "[data-relist]", (source, { target }) => {
 on("change", "[name=function-address]", (address) => htmx.trigger(address, "relist"));
 
 on("click", "[data-tick]", (button) => {
-  for (const box of button.form.querySelectorAll("[name=ticked]")) box.checked = Boolean(button.dataset.tick);
+  for (const box of button.form.querySelectorAll("[name=ticked]")) {
+    box.checked = Boolean(button.dataset.tick);
+  }
 });
 
-// Enter would save the whole form.
+// Enter in these fields sends the test or lists the address, instead of saving the whole form.
 on("keydown", ".trial input, [name=function-address]", (input, event) => {
   if (event.key !== "Enter" || event.isComposing) return;
   event.preventDefault();

@@ -3,6 +3,7 @@ const dialog = document.getElementById("dialog");
 const toast = document.getElementById("toast");
 let toastTimer;
 
+// Listens on the document, so that it also covers elements that HTMX adds later.
 export function on(type, selector, handle) {
   const listen = (event) => {
     const element = event.target.closest?.(selector);
@@ -24,12 +25,12 @@ export function notify(text, seconds = 7) {
   toastTimer = setTimeout(() => toast.togglePopover(false), seconds * 1000);
 }
 
-// From the cookie, as signing in again in another tab replaces it.
+// The CSRF token is read from the cookie, as signing in again in another tab replaces it.
 export function csrfToken() {
   return document.cookie.match(/(?:^|; )gptsmith_csrf=([^;]+)/)?.[1] ?? document.body.dataset.csrf;
 }
 
-// A proxy's error page is not ours to show.
+// Why a request failed. Only our own plain-text replies are shown, never a proxy's error page.
 export function reason(xhr) {
   const ours = xhr.getResponseHeader("Content-Type")?.startsWith("text/plain");
   return ours ? xhr.responseText : `${document.body.dataset.offline} (${xhr.status || "…"})`;
@@ -45,8 +46,8 @@ document.addEventListener("htmx:responseError", ({ detail }) => {
 });
 document.addEventListener("htmx:sendError", () => notify(document.body.dataset.offline));
 
-// The server acts once on each token, so a form that stays on the page needs a new one to be used
-// again. It keeps the old one while it leads elsewhere, and when no reply has said what came of it.
+// Idempotency tokens: the server acts once on each, so a form that stays on the page needs a new
+// one to be used again. It keeps its token if the reply leaves the page or the outcome is unknown.
 const tokens = () => [...document.getElementsByName("once")];
 function renew(field) {
   field.value = crypto.getRandomValues(new Uint32Array(4)).join("-");
@@ -58,15 +59,16 @@ document.addEventListener("htmx:beforeOnLoad", ({ detail: { xhr, requestConfig }
 });
 addEventListener("pageshow", ({ persisted }) => persisted && tokens().forEach(renew));
 
-// A quick reply can put a new token, or another button such as Stop, under a double click's second half.
-let created = false;
+// The second click of a double click is dropped after a submit. A quick reply may by then have put
+// a new token, or another button such as Stop, under the pointer.
+let submitted = false;
 function dropSecondClick(event) {
-  if (created && event.detail > 1) {
+  if (submitted && event.detail > 1) {
     event.preventDefault();
     return event.stopPropagation();
   }
   const button = event.target.closest?.("button");
-  created = button?.name === "once" || (button?.type === "submit" && Boolean(button.form?.once));
+  submitted = button?.name === "once" || (button?.type === "submit" && Boolean(button.form?.once));
 }
 document.addEventListener("click", dropSecondClick, true);
 

@@ -39,8 +39,11 @@ function add(files) {
     queue = queue.then(async () => {
       const problem = await send(file, progress, names.has(name));
       if (!problem) names.add(name);
-      if (problem) progress.replaceWith(element("p", { className: "problem whole", textContent: problem }));
-      else row.remove();
+      if (problem) {
+        progress.replaceWith(
+          element("p", { className: "problem full-width", textContent: problem }),
+        );
+      } else row.remove();
       htmx.trigger(document.body, "indexing");
     });
   }
@@ -51,13 +54,13 @@ drop.addEventListener("change", ({ target }) => {
   target.value = "";
 });
 
-// A file dropped anywhere but the chat is taken, as the browser would leave the editor to show it.
+// A file dropped anywhere but on the chat is uploaded. Otherwise the browser would navigate to it.
 for (const type of ["dragover", "dragleave", "drop"]) {
   document.addEventListener(type, (event) => {
     if (!event.dataTransfer.types.includes("Files")) return;
     event.preventDefault();
     const ours = !event.target.closest("#chat");
-    drop.classList.toggle("over", ours && type === "dragover");
+    drop.classList.toggle("dragover", ours && type === "dragover");
     if (!ours || type !== "drop") return;
     add([...event.dataTransfer.files]);
     list.scrollIntoView({ block: "nearest" });
@@ -71,7 +74,10 @@ addEventListener("beforeunload", (event) => {
 // The list is drawn again while files are read, and must stay where it was scrolled to.
 const files = document.getElementById("files");
 let scrolled = 0;
-files.addEventListener("htmx:beforeSwap", () => (scrolled = files.querySelector("ul")?.scrollTop ?? 0));
+files.addEventListener(
+  "htmx:beforeSwap",
+  () => (scrolled = files.querySelector("ul")?.scrollTop ?? 0),
+);
 files.addEventListener("htmx:afterSwap", () => {
   files.querySelector("ul")?.scrollTo(0, scrolled);
   const row = newEdition && document.getElementById(`open-${newEdition}`)?.closest("li");

@@ -47,7 +47,7 @@ def test_a_workbook_becomes_a_chart_and_a_workbook(sandboxed, app, model_server,
     halves = [fragment("run_python", arguments[:40], id="a"), rest, fragment(None, arguments[40:])]
     model_server.will(stream(*halves, delta("tool_calls")), say("January was best."))
     send(page, "Revenue by month, please")
-    expect(page.locator(".musing.mono")).to_contain_text("import time, pandas as pd")
+    expect(page.locator(".thinking.mono")).to_contain_text("import time, pandas as pd")
     rest.set()
     expect(page.locator(".output.live")).to_have_text("adding up")
     finished(page)
