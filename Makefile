@@ -1,7 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Deno comes from PyPI. It only formats CSS and JavaScript and lints JavaScript: see deno.json.
+DENO := DENO_NO_UPDATE_CHECK=1 $(BIN)/deno
 
-.PHONY: setup run test test-slow test-model bench chaos lint messages pins
+.PHONY: setup run test test-slow test-model bench chaos lint format messages pins
 
 setup: .venv/installed
 
@@ -26,9 +28,19 @@ test-model: .venv/installed-dev
 lint: .venv/installed-dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
+	$(BIN)/djlint templates --check --lint
+	$(DENO) fmt --check
+	$(DENO) lint
+	$(BIN)/python tests/lint_css.py
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/python manage.py makemigrations --check --dry-run --settings tests.settings
+
+# djLint exits with 1 when it has changed a file, unless it is told only to warn.
+format: .venv/installed-dev
+	$(BIN)/ruff format
+	$(BIN)/djlint templates --reformat --warn --quiet
+	$(DENO) fmt
 
 # Needs gettext. Run it after changing a marked string, and again after translating it.
 PO := gptsmith/locale/zh_Hans/LC_MESSAGES/django.po
