@@ -8,6 +8,7 @@ from builder.functions import credentials
 from builder.gpts.models import GPT
 from tests.support.factories import publish
 from tests.support.servers import Reply
+from tests.support.whitespace import one_line
 
 URL = "https://shop.example/orders/{id}"
 
@@ -146,7 +147,8 @@ def test_the_list_names_an_operation_that_gets_no_key(client, gpt):
     schema = {"openapi": "3.1.0", "servers": [{"url": "https://shop.example"}], "paths": paths}
     data = {"function-text": json.dumps(schema), "action": "list"}
     page = client.post(f"/gpts/{gpt.pk}/functions/new?kind=openapi", data).text
-    assert re.findall(r"without the key or sign-in: ([^<]+)", page) == ["https://files.example/b"]
+    keyless = re.findall(r"without the key or sign-in: ([^<]+?) ?<", one_line(page))
+    assert keyless == ["https://files.example/b"]
 
 
 def test_a_form_body_and_other_headers(client, gpt, api):
