@@ -14,7 +14,7 @@ from builder.accounts.models import Asker
 from builder.gpts.spec import Spec
 from builder.lib import event_loop
 from runs.tools import files
-from runs.tools.base import StoredFile, ToolContext, ToolResult, progress
+from runs.tools.base import ResultT, StoredFile, ToolContext, ToolResult, progress
 from runs.tools.builtin import interpreter
 
 JOB = """
@@ -28,20 +28,26 @@ totals.to_excel("months.xlsx")
 
 
 class OneFile:
-    is_building = False
+    """A conversation that has one file, and nothing else."""
+
+    is_in_create_tab = False
 
     def __init__(self, file: StoredFile) -> None:
         self._file = file
 
-    def files(self, given: object = ()) -> list[StoredFile]:
+    def files(self, starting_with: object = ()) -> list[StoredFile]:
         return [self._file]
 
-    def addresses(self) -> list[str]:
+    def questions(self) -> list[str]:
         return []
 
-    documents = addresses
+    def attached_documents(self) -> list[str]:
+        return []
 
-    def room(self) -> int:
+    def results(self, tool: str, result_class: type[ResultT]) -> list[ResultT]:
+        return []
+
+    def free_bytes(self) -> int:
         return 2**30
 
     def has_used(self, tool: str) -> bool:

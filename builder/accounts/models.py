@@ -13,7 +13,7 @@ from django.utils import timezone
 from django.utils.http import urlsafe_base64_encode
 
 from builder.accounts import vault
-from builder.ledger.models import spent_today
+from builder.ledger.queries import spent_today
 from builder.lib import database
 from builder.lib.ids import id_field
 

@@ -2,12 +2,15 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any
+from typing import Any, TypeVar
 
+from django.contrib.auth.decorators import login_not_required
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 
 from builder.accounts.models import User
+
+ViewT = TypeVar("ViewT", bound=Callable[..., Any])
 
 
 class UserRequest(HttpRequest):
@@ -24,6 +27,12 @@ def admin_only(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]
         return view(request, *args, **kwargs)
 
     return guarded
+
+
+def embeddable(view: ViewT) -> ViewT:
+    """Marks a view that needs no sign-in, and that a link's chat may use inside another site."""
+    vars(view)["is_embeddable"] = True
+    return login_not_required(view)
 
 
 def error_response(message: str, status: int = 400) -> HttpResponse:

@@ -3,24 +3,14 @@
 from datetime import timedelta
 
 from django.db.models import F
-from django.utils import timezone
 
+from builder.accounts import queries
 from builder.accounts.models import Tally, digest
-from builder.lib import sql
-
-COUNT = """
-INSERT INTO accounts_tally AS tally (key, count, ends_at) VALUES (%s, 1, %s)
-ON CONFLICT (key) DO UPDATE SET
-    count = CASE WHEN tally.ends_at <= %s THEN 1 ELSE tally.count + 1 END,
-    ends_at = CASE WHEN tally.ends_at <= %s THEN excluded.ends_at ELSE tally.ends_at END
-WHERE tally.ends_at <= %s OR tally.count < %s
-RETURNING 1"""
 
 
 def allow(key: str, limit: int, window: timedelta) -> bool:
     """Counts one event, unless `limit` of them have been counted in the current window."""
-    now = timezone.now()
-    return limit > 0 and bool(sql.run(COUNT, digest(key), now + window, now, now, now, limit))
+    return limit > 0 and queries.count_unless_full(digest(key), limit, window)
 
 
 def take_back(key: str) -> None:

@@ -9,7 +9,11 @@ from django.utils.translation import gettext as _
 from builder.flows.nodes import ArchitectureKind, FlowNode, NodeOption
 from builder.functions.names import unique, wire_name
 
-SEARCH_KNOWLEDGE, WEB_SEARCH = "search_knowledge", "web_search"
+# The built-in tools that a flow's own kinds of step call.
+SEARCH_KNOWLEDGE = "search_knowledge"
+WEB_SEARCH = "web_search"
+ASK_USER = "ask_user"
+
 FROM_PASSAGES = "{}\n\nAnswer from these passages, and say so if they do not help: {{{{question}}}}"
 REWRITE = "Write one short search query for this message, and nothing else: {{question}}"
 

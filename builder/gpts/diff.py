@@ -123,7 +123,7 @@ def _lines(spec: Spec, field: str) -> list[str]:
     if field == "starters":
         return list(spec.starters)
     if field == "tools":
-        return [str(tool_catalog.ALL[name][0]) for name in spec.tools]
+        return [str(tool_catalog.SWITCHES[name].label) for name in spec.tools]
     value = _labelled(value)
     return _written(value) if value else []
 

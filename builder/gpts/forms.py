@@ -76,7 +76,7 @@ class DraftForm(forms.Form):
         widget=forms.CheckboxInput({"form": "draft"}),
     )
     tools = forms.MultipleChoiceField(
-        choices={name: name for name in tool_catalog.ALL}, required=False
+        choices={name: name for name in tool_catalog.SWITCHES}, required=False
     )
 
     def __init__(self, gpt: GPT, data: QueryDict | None = None) -> None:

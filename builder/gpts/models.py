@@ -1,6 +1,7 @@
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import date
 from functools import cached_property
 
 from django.core.exceptions import ValidationError
@@ -10,16 +11,11 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from builder.accounts.models import Asker, User
+from builder.accounts.models import User
 from builder.gpts.spec import Spec
-from builder.ledger.models import spent_today, today
-from builder.lib import sql
+from builder.ledger.models import today
+from builder.ledger.queries import spent_today
 from builder.lib.ids import id_field
-
-# As `Links.open`, for the path that every message takes.
-OPEN_LINK = """revoked_at IS NULL AND (last_day IS NULL OR last_day >= %s)
-AND (SELECT is_active FROM accounts_user
-     WHERE id = (SELECT owner_id FROM gpts_gpt WHERE id = gpts_link.gpt_id))"""
 
 
 class GPTs(models.QuerySet["GPT"]):
@@ -27,11 +23,6 @@ class GPTs(models.QuerySet["GPT"]):
         return self.filter(
             Q(owner=user) | Q(pk__in=Share.objects.filter(user=user, can_edit=True).values("gpt"))
         )
-
-    def with_version(self, pk: str) -> "GPT | None":
-        if (gpt := sql.first(GPT, "id = %s", pk)) and gpt.published_id:
-            gpt.published = sql.get(Version, gpt.published_id)
-        return gpt
 
     def usable_by(self, user_id: int) -> "GPTs":
         named = Q(pk__in=Share.objects.filter(user=user_id).values("gpt"))
@@ -54,15 +45,6 @@ class GPT(models.Model):
     updated_at = models.DateTimeField(auto_now=True)
 
     objects = GPTs.as_manager()
-
-    def may_edit(self, user_id: int | None) -> bool:
-        if user_id in (self.owner_id, None):
-            return user_id is not None
-        return self.shares.filter(can_edit=True, user=user_id).exists()
-
-    def opens_files_to(self, asker: Asker) -> bool:
-        """Whether the asker gets whole files, whatever the spec says."""
-        return self.may_edit(asker.person_id)
 
     @cached_property
     def spec(self) -> Spec:
@@ -131,16 +113,13 @@ def link_token() -> str:
 
 class Links(models.QuerySet["Link"]):
     def open(self) -> "Links":
-        """Those that answer: not revoked, not past their last day, and with an active owner."""
-        return self.filter(revoked_at=None, gpt__owner__is_active=True).exclude(
-            last_day__lt=today()
-        )
+        """The links that answer today."""
+        return self.open_on(today())
 
-    def if_open(self, pk: int) -> "Link | None":
-        return sql.first(Link, f"id = %s AND {OPEN_LINK}", pk, today())
-
-    def open_at(self, token: str) -> "Link | None":
-        return sql.first(Link, f"token = %s AND {OPEN_LINK}", token, today())
+    def open_on(self, day: date) -> "Links":
+        """The links that are not revoked, are not past their last day, and have an active owner."""
+        in_time = Q(last_day=None) | Q(last_day__gte=day)
+        return self.filter(in_time, revoked_at=None, gpt__owner__is_active=True)
 
 
 class Link(models.Model):

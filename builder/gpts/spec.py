@@ -1,6 +1,6 @@
 """Everything that defines a GPT, as one validated value."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, model_validator
 
@@ -8,6 +8,7 @@ from builder.flows import defaults, rules
 from builder.flows.nodes import Architecture, FlowNode
 from builder.functions.schema import Function
 from builder.gpts.checks import MAX_CHECKS, Check
+from builder.gpts.tool_catalog import KNOWLEDGE_SEARCH, SWITCHES, SwitchName
 from builder.knowledge.filters import Filter
 from builder.providers.model_settings import ModelSettings
 
@@ -21,14 +22,6 @@ MAX_STARTERS = 20
 MAX_DOCUMENTS = 10_000
 MAX_FUNCTIONS = 500
 MAX_ACTIONS = 2000
-# The tools of each switch that a step can call: what each is for, and its parameter.
-BUILT_IN = {
-    "web_search": {"web_search": ("It needs a search of the web.", "query")},
-    "browse": {"browse": ("It needs a web page that the user named.", "url")},
-    "code_interpreter": {"run_python": ("It needs Python: a calculation or a chart.", "code")},
-    "image": {"generate_image": ("It asks for a picture.", "prompt")},
-    "memory": {"remember": ("It gives a fact to remember about the user.", "fact")},
-}
 
 
 def upgraded(stored: dict[str, Any]) -> dict[str, Any]:
@@ -62,7 +55,7 @@ class Spec(BaseModel, extra="forbid", coerce_numbers_to_str=True):
     open_files: bool = False
     # The knowledge files that the interpreter gets too.
     interpreter_files: list[str] = []
-    tools: list[Literal["code_interpreter", "web_search", "browse", "plan", "memory", "image"]] = []
+    tools: list[SwitchName] = []
     functions: list[Function] = Field([], max_length=MAX_FUNCTIONS)
     checks: list[Check] = Field([], max_length=MAX_CHECKS)
     # The rest is set through the API: vector stores, files for the interpreter, and settings.
@@ -92,12 +85,9 @@ class Spec(BaseModel, extra="forbid", coerce_numbers_to_str=True):
     def callables(self, has_files: bool = False) -> dict[str, defaults.ToolSignature]:
         found = {}
         if self.knowledge or self.stores or has_files:
-            about = "It needs facts from the files: rules, prices, guides and the like."
-            found[defaults.SEARCH_KNOWLEDGE] = defaults.ToolSignature(about, ["query"], ["query"])
-        for name, (about, parameter) in (
-            t for s in self.tools for t in BUILT_IN.get(s, {}).items()
-        ):
-            found[name] = defaults.ToolSignature(about, [parameter], [parameter])
+            found[defaults.SEARCH_KNOWLEDGE] = KNOWLEDGE_SEARCH
+        for switch in self.tools:
+            found |= SWITCHES[switch].flow_tools
         for function in self.functions:
             for item in function.items:
                 schema, key = item.parameters, function.auth.name

@@ -1,45 +1,77 @@
-"""The built-in tools, as the editor shows them."""
+"""The built-in tools that a builder can switch on, as the editor and the spec know them.
 
-from dataclasses import dataclass
+What each one does is in `runs.tools.registry`, under the same name.
+"""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal
 
 from django.utils.functional import Promise
 from django.utils.translation import gettext_lazy as _
 
-from builder.functions.models import Services
-from builder.gpts.spec import Spec
-from builder.sandbox import pool
+from builder.flows.defaults import ToolSignature
 
-ALL = {
-    "code_interpreter": (
-        _("Code interpreter"),
-        _("Runs Python on attached files, to work things out and draw charts."),
-    ),
-    "web_search": (_("Web search"), _("Searches the web, and cites what it finds.")),
-    "browse": (_("Browse"), _("Reads pages that a person names, or that a search finds.")),
-    "image": (_("Image generation"), _("Draws a picture from a description.")),
-    "plan": (_("Plan"), _("Keeps a task list in the chat, and ticks it off.")),
-    "memory": (_("Memory"), _("Remembers facts about each person, who can see and delete them.")),
-}
+# What must be set up on the server before a tool can work.
+Service = Literal["sandbox", "web_search", "image_model"]
 
 
 @dataclass(frozen=True)
 class Switch:
-    name: str
+    """A checkbox in the editor, which gives the GPT one or more built-in tools."""
+
     label: Promise
-    about: Promise
-    on: bool
-    missing: Promise | str
+    description: Promise
+    needs: Service | None = None
+    # By name, those of its tools that a step of a flow can call.
+    flow_tools: dict[str, ToolSignature] = field(default_factory=dict)
 
 
-def of(spec: Spec) -> list[Switch]:
-    services = Services.get()
-    missing: dict[str, Promise | str] = {"code_interpreter": pool.why_not()}
-    if not services.engine:
-        missing["web_search"] = _(
-            "It needs a search service, which an admin sets up under Settings → Tools."
-        )
-    if not services.image_connection:
-        missing["image"] = _(
-            "It needs an image model, which an admin chooses under Settings → Tools."
-        )
-    return [Switch(name, *ALL[name], name in spec.tools, missing.get(name, "")) for name in ALL]
+def _called_when(description: str, parameter: str) -> ToolSignature:
+    return ToolSignature(description, parameters=[parameter], required=[parameter])
+
+
+SWITCHES = {
+    "code_interpreter": Switch(
+        _("Code interpreter"),
+        _("Runs Python on attached files, to work things out and draw charts."),
+        needs="sandbox",
+        flow_tools={
+            "run_python": _called_when("It needs Python: a calculation or a chart.", "code")
+        },
+    ),
+    "web_search": Switch(
+        _("Web search"),
+        _("Searches the web, and cites what it finds."),
+        needs="web_search",
+        flow_tools={"web_search": _called_when("It needs a search of the web.", "query")},
+    ),
+    "browse": Switch(
+        _("Browse"),
+        _("Reads pages that a person names, or that a search finds."),
+        flow_tools={"browse": _called_when("It needs a web page that the user named.", "url")},
+    ),
+    "image": Switch(
+        _("Image generation"),
+        _("Draws a picture from a description."),
+        needs="image_model",
+        flow_tools={"generate_image": _called_when("It asks for a picture.", "prompt")},
+    ),
+    "plan": Switch(_("Plan"), _("Keeps a task list in the chat, and ticks it off.")),
+    "memory": Switch(
+        _("Memory"),
+        _("Remembers facts about each person, who can see and delete them."),
+        flow_tools={
+            "remember": _called_when("It gives a fact to remember about the user.", "fact")
+        },
+    ),
+}
+
+# Every GPT that has files has this tool, so it has no switch.
+KNOWLEDGE_SEARCH = _called_when(
+    "It needs facts from the files: rules, prices, guides and the like.", "query"
+)
+
+if TYPE_CHECKING:
+    SwitchName = str
+else:
+    SwitchName = Literal[tuple(SWITCHES)]

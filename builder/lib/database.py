@@ -43,7 +43,7 @@ async def in_thread(work: Callable[[], T]) -> T:
 def hold(name: str) -> None:
     """Transactions that hold one name take turns. On SQLite, all transactions do."""
     if is_postgresql():
-        sql.run("SELECT pg_advisory_xact_lock(hashtextextended(%s, 0))", name)
+        sql.lock_for_transaction(name)
 
 
 @contextmanager
@@ -52,17 +52,17 @@ def exclusive(name: str) -> Iterator[None]:
     if not is_postgresql():
         yield
         return
-    sql.run("SELECT pg_advisory_lock(hashtextextended(%s, 0))", name)
+    sql.lock_for_connection(name)
     # The lock is the connection's, which must then be kept.
     before = _exclusive.set(True)
     try:
         yield
     finally:
         _exclusive.reset(before)
-        sql.run("SELECT pg_advisory_unlock(hashtextextended(%s, 0))", name)
+        sql.unlock(name)
 
 
 def wipe_log() -> None:
     """Deleted pages linger in SQLite's log. PostgreSQL's go at its next vacuum."""
     if not is_postgresql():
-        sql.run("PRAGMA wal_checkpoint(TRUNCATE)")
+        sql.empty_write_ahead_log()

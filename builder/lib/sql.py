@@ -1,11 +1,11 @@
-"""Plain SQL in and out of models, for the path that every message takes.
+"""Hand-written SQL that works for any model: quick writes, and what the ORM cannot say.
 
-There the ORM spends ten times as long writing a query as the database does running it, and a
-message needs dozens. Everywhere else, use the ORM. A `where` is always a literal.
+On the path that every message takes, the ORM spends ten times as long writing a query as the
+database does running it. Only modules named `queries` may import this one, and each gives its
+statements a name. For quick reads, see `builder.lib.prepared`. Everywhere else, use the ORM.
 """
 
-from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from functools import cache
 from typing import Any, TypeVar
@@ -15,120 +15,113 @@ from django.db.models import JSONField, Model
 
 ModelT = TypeVar("ModelT", bound=Model)
 
-MAX_VALUES = 20_000
-# The database takes these as they are.
-PLAIN = {str, int, bool, type(None)}
+# The database takes values of these types as they are.
+PLAIN_TYPES = {str, int, bool, type(None)}
 
 
-def run(sql: str, *values: Any) -> list[tuple[Any, ...]]:
+def run(statement: str, *values: Any) -> list[tuple[Any, ...]]:
+    """Runs one statement, and returns its rows."""
     connection = connections[DEFAULT_DB_ALIAS]
-    adapt = connection.ops.adapt_datetimefield_value
+    parameters = []
+    for value in values:
+        if isinstance(value, datetime):
+            value = connection.ops.adapt_datetimefield_value(value)
+        parameters.append(value)
     with connection.cursor() as cursor:
-        cursor.execute(sql, [adapt(v) if isinstance(v, datetime) else v for v in values])
-        return list(cursor.fetchall()) if cursor.description else []
-
-
-def rows(table: type[ModelT], where: str, *values: Any, lock: bool = False) -> list[ModelT]:
-    """With `lock`, nobody else changes them until the transaction ends."""
-    connection, found = connections[DEFAULT_DB_ALIAS], []
-    select, names, converters = _reading(table)
-    locking = " FOR NO KEY UPDATE" * (lock and connection.features.has_select_for_update)
-    for fields in map(list, run(f"{select} WHERE {where}{locking}", *values)):
-        for at, convert, column in converters:
-            fields[at] = convert(fields[at], column, connection)
-        found.append(table.from_db(DEFAULT_DB_ALIAS, names, fields))
-    return found
-
-
-def first(table: type[ModelT], where: str, *values: Any) -> ModelT | None:
-    return next(iter(rows(table, f"{where} LIMIT 1", *values)), None)
-
-
-def get(table: type[ModelT], pk: object) -> ModelT:
-    if not (row := first(table, "id = %s", pk)):
-        raise table.DoesNotExist  # type: ignore[attr-defined]
-    return row
-
-
-def among(table: type[ModelT], column: str, keys: Collection[object], order: str) -> list[ModelT]:
-    wanted = list(keys)
-    batches = (wanted[at : at + MAX_VALUES] for at in range(0, len(wanted), MAX_VALUES))
-    return [
-        row
-        for batch in batches
-        for row in rows(
-            table, f"{column} IN (%s{', %s' * (len(batch) - 1)}) ORDER BY {order}", *batch
-        )
-    ]
+        cursor.execute(statement, parameters)
+        if not cursor.description:
+            return []
+        return list(cursor.fetchall())
 
 
 def insert(row: ModelT) -> ModelT:
-    """For a table whose ids are made in Python."""
-    given = {field.attname: getattr(row, field.attname) for field in row._meta.fields}
-    columns, values = _prepared(type(row), given)
-    slots = ", ".join(["%s"] * len(values))
-    run(f"INSERT INTO {row._meta.db_table} ({', '.join(columns)}) VALUES ({slots})", *values)
-    row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
+    """Inserts a row whose id was made in Python."""
+    statement, values = _insert_statement(row, row._meta.fields)
+    run(statement, *values)
+    row._state.adding = False
+    row._state.db = DEFAULT_DB_ALIAS
     return row
 
 
-def update(table: type[Model], changes: Mapping[str, Any], where: str, *values: Any) -> bool:
-    """Whether any row was changed."""
-    columns, new = _prepared(table, changes)
-    sets = ", ".join(f"{column} = %s" for column in columns)
-    return bool(
-        run(f"UPDATE {table._meta.db_table} SET {sets} WHERE {where} RETURNING 1", *new, *values)
-    )
+def insert_if_new(row: Model) -> bool:
+    """Inserts a row unless its id is taken, and says whether it did."""
+    statement, values = _insert_statement(row, row._meta.fields)
+    return bool(run(f"{statement} ON CONFLICT (id) DO NOTHING RETURNING 1", *values))
+
+
+def insert_or_add(row: Model, column: str, unique: Sequence[str]) -> None:
+    """Inserts a row, or adds its `column` to the row that has the same `unique` columns."""
+    fields = [field for field in row._meta.fields if not field.primary_key]
+    statement, values = _insert_statement(row, fields)
+    addition = f"{column} = {row._meta.db_table}.{column} + excluded.{column}"
+    run(f"{statement} ON CONFLICT ({', '.join(unique)}) DO UPDATE SET {addition}", *values)
+
+
+def update(model: type[Model], changes: Mapping[str, Any], **where: Any) -> bool:
+    """Changes the rows whose fields equal `where`, and says whether there were any."""
+    statement = _update_statement(model, tuple(changes), tuple(where))
+    return bool(run(statement, *_for_database(model, changes), *_for_database(model, where)))
 
 
 def save(row: Model, *names: str) -> None:
+    """Inserts a new row. Of a stored row it writes the named fields, or else all."""
     if row._state.adding:
         insert(row)
-    else:
-        every = (field.attname for field in row._meta.fields if not field.primary_key)
-        update(type(row), {name: getattr(row, name) for name in names or every}, "id = %s", row.pk)
+        return
+    if not names:
+        names = tuple(field.attname for field in row._meta.fields if not field.primary_key)
+    update(type(row), {name: getattr(row, name) for name in names}, id=row.pk)
 
 
-def attach(parents: Iterable[Model], name: str, children: Iterable[Model], back: str = "") -> None:
-    """As `prefetch_related_objects` would leave them. `back` is the children's key to a parent."""
-    groups = defaultdict(list)
-    for child in children:
-        groups[getattr(child, f"{back}_id")].append(child)
-    for parent in parents:
-        known = vars(parent).setdefault("_prefetched_objects_cache", {})
-        known[name] = found = getattr(parent, name).get_queryset()
-        found._result_cache, found._prefetch_done = groups[parent.pk], True
-        for child in groups[parent.pk]:
-            setattr(child, back, parent)
+def delete(row: Model) -> bool:
+    """Deletes a row that nothing refers to, and says whether it was still there."""
+    return bool(run(f"DELETE FROM {row._meta.db_table} WHERE id = %s RETURNING 1", row.pk))
 
 
-def _prepared(table: type[Model], given: Mapping[str, Any]) -> tuple[list[str], list[Any]]:
+def lock_for_transaction(name: str) -> None:
+    """Takes a PostgreSQL advisory lock until the transaction ends."""
+    run("SELECT pg_advisory_xact_lock(hashtextextended(%s, 0))", name)
+
+
+def lock_for_connection(name: str) -> None:
+    """Takes a PostgreSQL advisory lock until `unlock`, or until the connection closes."""
+    run("SELECT pg_advisory_lock(hashtextextended(%s, 0))", name)
+
+
+def unlock(name: str) -> None:
+    run("SELECT pg_advisory_unlock(hashtextextended(%s, 0))", name)
+
+
+def empty_write_ahead_log() -> None:
+    """Moves SQLite's log into the database file, and truncates it."""
+    run("PRAGMA wal_checkpoint(TRUNCATE)")
+
+
+def _insert_statement(row: Model, fields: Sequence[Any]) -> tuple[str, list[Any]]:
+    given = {field.attname: getattr(row, field.attname) for field in fields}
+    columns = ", ".join(f'"{field.column}"' for field in fields)
+    slots = ", ".join(["%s"] * len(fields))
+    statement = f"INSERT INTO {row._meta.db_table} ({columns}) VALUES ({slots})"
+    return statement, _for_database(type(row), given)
+
+
+@cache
+def _update_statement(model: type[Model], changed: tuple[str, ...], equal: tuple[str, ...]) -> str:
+    assignments = ", ".join(f'"{field.column}" = %s' for field in _fields(model, changed))
+    conditions = " AND ".join(f'"{field.column}" = %s' for field in _fields(model, equal))
+    return f"UPDATE {model._meta.db_table} SET {assignments} WHERE {conditions} RETURNING 1"
+
+
+def _for_database(model: type[Model], given: Mapping[str, Any]) -> list[Any]:
     connection = connections[DEFAULT_DB_ALIAS]
-    fields, columns = _writing(table, tuple(given))
     values = []
-    for field, value in zip(fields, given.values(), strict=True):
-        if type(value) not in PLAIN or isinstance(field, JSONField):
+    for field, value in zip(_fields(model, tuple(given)), given.values(), strict=True):
+        if type(value) not in PLAIN_TYPES or isinstance(field, JSONField):
             value = field.get_db_prep_save(value, connection)
         values.append(value)
-    return columns, values
+    return values
 
 
 @cache
-def _writing(table: type[Model], names: tuple[str, ...]) -> tuple[list[Any], list[str]]:
-    fields: list[Any] = list(map(table._meta.get_field, names))
-    return fields, [f'"{field.column}"' for field in fields]
-
-
-@cache
-def _reading(
-    table: type[Model],
-) -> tuple[str, list[str], list[tuple[int, Callable[..., Any], Any]]]:
-    connection, fields = connections[DEFAULT_DB_ALIAS], table._meta.fields
-    converters = [
-        (at, convert, column)
-        for at, column in enumerate(field.cached_col for field in fields)
-        for convert in connection.ops.get_db_converters(column)
-        + column.get_db_converters(connection)
-    ]
-    columns = ", ".join(f'"{field.column}"' for field in fields)
-    return f"SELECT {columns} FROM {table._meta.db_table}", [f.attname for f in fields], converters
+def _fields(model: type[Model], names: tuple[str, ...]) -> list[Any]:
+    return [model._meta.get_field(name) for name in names]

@@ -4,19 +4,24 @@ import json
 import math
 import secrets
 from collections.abc import Awaitable, Callable, Iterable
+from functools import partial
 from itertools import groupby
 from operator import itemgetter
 from typing import Any
 
 from builder.lib import text
+from builder.providers.deltas import (
+    Delta,
+    DeltaListener,
+    Reset,
+    TextDelta,
+    ThinkingDelta,
+    ToolArgumentsDelta,
+)
 from builder.providers.thinking import OPEN, TextKind, ThinkingSplitter
 from builder.providers.types import CUT_OFF, ModelResponse, ToolCall, Usage
 
 REASONING_FIELDS = ("reasoning_content", "reasoning")
-
-# Told of what has arrived, at each `flush`: ("text", …), ("thinking", …), ("call NAME",
-# arguments), or ("reset", ""), which voids all that it was told before.
-Listener = Callable[[str, str], None]
 
 
 async def _no_limit(counted: int) -> float:
@@ -27,7 +32,7 @@ class StreamAccumulator:
     def __init__(
         self,
         prompt_tokens: int,
-        listener: Listener = lambda kind, piece: None,
+        listener: DeltaListener = lambda delta: None,
         starts_thinking: bool = False,
     ) -> None:
         self._prompt_tokens, self._listener = prompt_tokens, listener
@@ -57,8 +62,8 @@ class StreamAccumulator:
         self.chunks, self.has_begun = 0, False
         # Whether the server has the request and has not refused it, so is reading the prompt.
         self.is_pending = False
-        self._untold: list[tuple[str, str]] = []
-        self._listener("reset", "")
+        self._untold: list[tuple[Callable[[str], Delta], str]] = []
+        self._listener(Reset())
 
     @property
     def counted(self) -> int:
@@ -103,9 +108,9 @@ class StreamAccumulator:
     def flush(self) -> None:
         untold, self._untold = self._untold, []
         for kind, pieces in groupby(untold, itemgetter(0)):
-            self._listener(kind, "".join(piece for _, piece in pieces))
+            self._listener(kind("".join(piece for _, piece in pieces)))
 
-    def turn(self) -> ModelResponse:
+    def response(self) -> ModelResponse:
         """The turn so far."""
         joined = {field: text.storable("".join(p)) for field, p in list(self._pieces.items())}
         extra: dict[str, Any] = {f: joined[f] for f in REASONING_FIELDS if f in joined}
@@ -124,15 +129,15 @@ class StreamAccumulator:
             if kind == "retract":
                 piece = "".join(self._pieces.pop("text", []))
                 kind, self._untold = "thinking", []
-                self._listener("reset", "")
+                self._listener(Reset())
             elif kind == "release":
                 thought = "".join(self._pieces.get("thinking", []))
                 self._pieces["thinking"] = [thought.removesuffix(piece.removeprefix(OPEN))]
                 kind = "text"
             self._pieces.setdefault(kind, []).append(piece)
-            self._tell(kind, piece)
+            self._tell(TextDelta if kind == "text" else ThinkingDelta, piece)
 
-    def _tell(self, kind: str, piece: str) -> None:
+    def _tell(self, kind: Callable[[str], Delta], piece: str) -> None:
         # An empty piece begins a call, and is told by itself.
         if not piece:
             self.flush()
@@ -159,7 +164,7 @@ class StreamAccumulator:
             self._written += text.token_fraction(shown)
             self.splitter.thinks_apart()
             self._pieces.setdefault("thinking", []).append(shown)
-            self._tell("thinking", shown)
+            self._tell(ThinkingDelta, shown)
 
     def _add_call(self, fragment: dict[str, Any]) -> None:
         function = fragment.get("function") or {}
@@ -173,7 +178,7 @@ class StreamAccumulator:
         call.arguments += piece.arguments
         self._written += text.token_fraction(piece.name + piece.arguments)
         if piece.arguments:
-            self._tell(f"call {call.name}", piece.arguments)
+            self._tell(partial(ToolArgumentsDelta, call.name), piece.arguments)
         if "extra_content" in fragment:
             call.extra["extra_content"] = fragment["extra_content"]
 
@@ -207,7 +212,7 @@ def _begins_another(last: ToolCall, piece: ToolCall) -> bool:
     if not (piece.arguments.lstrip().startswith("{") and last.arguments.rstrip().endswith("}")):
         return False
     try:
-        last.parsed()
+        last.parsed_arguments()
     except ValueError:
         return False
     return True

@@ -70,13 +70,13 @@ async def complete(endpoint: Endpoint, model: str, prompt: Prompt, into: StreamA
     """Streams one turn into an assembly, which keeps what has come if this is cancelled."""
     build = responses.request if endpoint.api == "responses" else _chat_request
     more = model_settings.for_responses if endpoint.api == "responses" else dict
-    settings = dict(prompt.tuning)
-    if prompt.affordable:
-        settings["max_tokens"] = prompt.affordable
+    settings = dict(prompt.settings)
+    if prompt.affordable_tokens:
+        settings["max_tokens"] = prompt.affordable_tokens
     request = build(model, prompt) | {"extra_body": more(settings)}
 
     def again() -> None:
-        if prompt.once and into.turn().text:
+        if prompt.is_irrevocable and into.response().text:
             raise ModelError(_("The model server's answer was cut off. Try again."))
         into.reset()
 
@@ -88,8 +88,8 @@ async def complete(endpoint: Endpoint, model: str, prompt: Prompt, into: StreamA
     except ModelError as error:
         into.is_pending = False
         # Few servers say beforehand how much a model can write, or whether it can see.
-        if prompt.affordable and not into.chunks and TOO_MANY_TOKENS.search(str(error)):
-            prompt = replace(prompt, affordable=None)
+        if prompt.affordable_tokens and not into.chunks and TOO_MANY_TOKENS.search(str(error)):
+            prompt = replace(prompt, affordable_tokens=None)
         elif any(m.get("pictures") for m in prompt.messages) and NO_PICTURES.search(str(error)):
             prompt = replace(prompt, messages=list(map(types.without_pictures, prompt.messages)))
             into.blind = True
@@ -128,17 +128,18 @@ async def draw(endpoint: Endpoint, model: str, prompt: str) -> dict[str, Any]:
 def _chat_request(model: str, prompt: Prompt) -> dict[str, Any]:
     messages = list(map(_chat_message, prompt.messages))
     request = {"model": model, "messages": messages, "stream_options": {"include_usage": True}}
-    if prompt.tool_definitions:
-        request["tools"] = [
-            {"type": "function", "function": o.model_dump()} for o in prompt.tool_definitions
-        ]
+    if prompt.tools:
+        request["tools"] = [{"type": "function", "function": o.model_dump()} for o in prompt.tools]
     if prompt.schema:
-        request["response_format"] = {"type": "json_schema", "json_schema": prompt.format}
+        request["response_format"] = {
+            "type": "json_schema",
+            "json_schema": prompt.json_schema_format,
+        }
     return request
 
 
-def _chat_message(message: ChatMessage) -> ChatMessage:
-    plain = types.without(message, "pictures", *responses.OWN_FIELDS)
+def _chat_message(message: ChatMessage) -> dict[str, Any]:
+    plain = dict(types.without(message, "pictures", *responses.OWN_FIELDS))
     pictures = [
         {"type": "image_url", "image_url": {"url": url}} for url in message.get("pictures", [])
     ]
@@ -191,7 +192,9 @@ async def _stream(endpoint: Endpoint, request: dict[str, Any], into: StreamAccum
     route: Any = (sdk.chat.completions if is_chat else sdk.responses).with_streaming_response
     # It would walk through all its own parameters for their types, at a cost for each message.
     least = {"model": "", "stream": True} | ({"messages": []} if is_chat else {})
-    body, ended = types.without(request, "extra_body") | request["extra_body"], False
+    body = {name: value for name, value in request.items() if name != "extra_body"}
+    body |= request["extra_body"]
+    ended = False
     if into.counted > into.limit:
         into.limit = await into.past_limit(into.counted)
     into.is_pending = True

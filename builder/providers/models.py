@@ -7,8 +7,9 @@ from django.db.models import TextChoices
 from django.utils.translation import gettext as _
 
 from builder.accounts import vault
-from builder.lib import database, sql
+from builder.lib import database
 from builder.lib.jobs import Job
+from builder.lib.prepared import prepared
 from builder.providers import thinking
 from builder.providers.accumulator import StreamAccumulator
 from builder.providers.builtin import catalog
@@ -90,11 +91,12 @@ class Connection(models.Model):
 
 class Models(models.Manager["Model"]):
     def default(self) -> "Model | None":
-        return sql.first(Model, "true ORDER BY is_default DESC, id")
+        return _default_model.first()
 
     def resolve(self, label: str) -> "Model":
         """The model that a GPT names; no name means the default one."""
-        if model := sql.first(Model, "label = %s", label) if label else self.default():
+        model = _model_labelled.first(label) if label else self.default()
+        if model:
             return model
         if label:
             message = _("The model “%(label)s” is not set up here. Choose another in the editor.")
@@ -122,7 +124,10 @@ class Model(models.Model):
     def endpoint(self) -> Endpoint:
         if self.file:
             return Endpoint(builtin=Weights(Path(self.file), self.context_size))
-        return sql.get(Connection, self.connection_id).endpoint()
+        connection = _connection.first(self.connection_id)
+        if not connection:
+            raise Connection.DoesNotExist
+        return connection.endpoint()
 
     @property
     def starts_thinking(self) -> bool:
@@ -142,6 +147,21 @@ class Model(models.Model):
 
     def make_default(self) -> None:
         Model.objects.update(is_default=models.Q(pk=self.pk))
+
+
+@prepared
+def _default_model() -> models.QuerySet[Model]:
+    return Model.objects.order_by("-is_default", "pk")[:1]
+
+
+@prepared
+def _model_labelled(label: str) -> models.QuerySet[Model]:
+    return Model.objects.filter(label=label)
+
+
+@prepared
+def _connection(pk: int) -> models.QuerySet[Connection]:
+    return Connection.objects.filter(pk=pk)
 
 
 class Download(Job):

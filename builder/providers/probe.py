@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from builder.providers import client
 from builder.providers.accumulator import StreamAccumulator
 from builder.providers.errors import ModelError
-from builder.providers.types import Prompt, ToolDefinition
+from builder.providers.types import ChatMessage, Prompt, ToolDefinition
 
 SECONDS = 120
 QUESTION = "What is the weather in Lisbon right now?"
@@ -33,7 +33,7 @@ async def probe(
     started = time.monotonic()
     try:
         async with asyncio.timeout(SECONDS):
-            question = {"role": "user", "content": QUESTION}
+            question: ChatMessage = {"role": "user", "content": QUESTION}
             await client.complete(endpoint, model, Prompt([question], [WEATHER]), accumulator)
     except TimeoutError:
         return Verdict("error", _("The model did not finish within two minutes."))
@@ -46,7 +46,7 @@ async def probe(
 
 
 def _problem(accumulator: StreamAccumulator) -> str:
-    calls = [call.wire()["function"] for call in accumulator.turn().calls]
+    calls = [call.as_chat_call()["function"] for call in accumulator.response().calls]
     if not calls:
         return _(
             "The model answered, but did not call the test tool. "

@@ -22,13 +22,13 @@ def request(model: str, prompt: Prompt) -> dict[str, Any]:
         "store": False,
         "include": ["reasoning.encrypted_content"],
     }
-    if prompt.tool_definitions:
+    if prompt.tools:
         # Unless told otherwise, this API makes every parameter a required one.
         fields["tools"] = [
-            {"type": "function", "strict": False, **o.model_dump()} for o in prompt.tool_definitions
+            {"type": "function", "strict": False, **o.model_dump()} for o in prompt.tools
         ]
     if prompt.schema:
-        fields["text"] = {"format": {"type": "json_schema", **prompt.format}}
+        fields["text"] = {"format": {"type": "json_schema", **prompt.json_schema_format}}
     return fields
 
 

@@ -1,18 +1,36 @@
-"""What a model is offered, and what it gives back."""
+"""What a model is sent, and what it gives back, whichever API it speaks."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal, NotRequired, TypedDict, cast
 
 from pydantic import BaseModel
 
 from builder.lib import text
 
-# A message in the form that Chat Completions takes. A user's may also have `pictures`, as URLs.
-ChatMessage = dict[str, Any]
 PICTURE_TOKENS = 1500
-# The finishes of a turn that did not come to its own end.
+# The finish reasons of a response that did not come to its own end.
 CUT_OFF = ("length", "content_filter")
+
+
+class ChatMessage(TypedDict):
+    """One message of a prompt, in the form that Chat Completions takes."""
+
+    role: Literal["system", "user", "assistant", "tool"]
+    # None only in an assistant's message that has calls and no text.
+    content: str | None
+    # Of a user's message, as data URLs. Each API puts them into its own form.
+    pictures: NotRequired[list[str]]
+    tool_calls: NotRequired[list[dict[str, Any]]]
+    # Of a tool's message: the call whose result it is.
+    tool_call_id: NotRequired[str]
+    # Of an assistant's message: its reasoning under the server's own names, sent back unchanged.
+    reasoning: NotRequired[str]
+    reasoning_content: NotRequired[str]
+    reasoning_details: NotRequired[list[dict[str, Any]]]
+    reasoning_items: NotRequired[list[dict[str, Any]]]
+    phase: NotRequired[str]
 
 
 class ToolDefinition(BaseModel):
@@ -25,42 +43,44 @@ class ToolDefinition(BaseModel):
 
 @dataclass(frozen=True)
 class Prompt:
-    """All that a model is sent."""
+    """All that a model is sent in one call."""
 
     messages: list[ChatMessage]
-    tool_definitions: list[ToolDefinition] = field(default_factory=list)
-    # What the reply must fit.
+    tools: list[ToolDefinition] = field(default_factory=list)
+    # The JSON Schema that the reply must fit.
     schema: dict[str, Any] | None = None
-    # More fields of the request, as in Chat Completions. None is dropped if the server refuses it.
-    tuning: dict[str, Any] = field(default_factory=dict)
-    # What it writes cannot be taken back, so it is tried again only before that begins.
-    once: bool = False
+    # More fields of the request, as in Chat Completions. They stay even if the server refuses them.
+    settings: dict[str, Any] = field(default_factory=dict)
+    # Whether the reply goes to a client that cannot take text back. If so, the call is tried again
+    # only before its reply begins.
+    is_irrevocable: bool = False
     # The most tokens of reply that a budget can pay for. It is sent unless the server refuses it.
-    affordable: int | None = None
+    affordable_tokens: int | None = None
 
     @property
-    def format(self) -> dict[str, Any]:
+    def json_schema_format(self) -> dict[str, Any]:
+        """`schema`, as OpenAI's structured outputs take it."""
         schema = self.schema or {}
+        properties = schema["properties"]
         # OpenAI refuses to be strict unless all is required and nothing else is allowed.
-        flat = [
-            n
-            for n, child in schema["properties"].items()
-            if child.get("type") in ("string", "boolean")
-        ]
-        strict = schema.get("additionalProperties") is False and flat == list(
-            schema["properties"]
-        ) == schema.get("required")
-        return {"name": "reply", "schema": self.schema, "strict": strict}
+        is_strict = (
+            schema.get("additionalProperties") is False
+            and schema.get("required") == list(properties)
+            and all(child.get("type") in ("string", "boolean") for child in properties.values())
+        )
+        return {"name": "reply", "schema": self.schema, "strict": is_strict}
 
 
 class ToolCall(BaseModel):
+    """A model's request to call a tool. Its arguments are text, which may not be valid JSON."""
+
     id: str = ""
     name: str = ""
     arguments: str = ""
     # Fields that some servers attach to a call and want back, such as Gemini's signatures.
     extra: dict[str, Any] = {}
 
-    def parsed(self) -> dict[str, Any]:
+    def parsed_arguments(self) -> dict[str, Any]:
         """The arguments, or a ValueError that says what is wrong with them."""
         try:
             value = json.loads(self.arguments.strip() or "{}")
@@ -74,24 +94,29 @@ class ToolCall(BaseModel):
 
     @property
     def signature(self) -> str:
-        """The same for two calls that ask for the same."""
-        arguments = json.loads(self.wire()["function"]["arguments"])
-        return json.dumps([self.name, arguments], sort_keys=True)
+        """A text that is equal for two calls that ask for the same thing."""
+        return json.dumps([self.name, self._sendable_arguments()], sort_keys=True)
 
-    def wire(self) -> dict[str, Any]:
-        try:
-            arguments = json.dumps(self.parsed(), ensure_ascii=False)
-        except ValueError:
-            # Servers refuse a history that holds arguments they cannot parse.
-            arguments = "{}"
+    def as_chat_call(self) -> dict[str, Any]:
+        """The call as an item of `ChatMessage.tool_calls`."""
+        arguments = json.dumps(self._sendable_arguments(), ensure_ascii=False)
         function = {"name": self.name, "arguments": arguments}
         return {"id": self.id, "type": "function", "function": function, **self.extra}
 
-    def result(self, observation: str) -> ChatMessage:
-        return {"role": "tool", "tool_call_id": self.id, "content": observation}
+    def result_message(self, result: str) -> ChatMessage:
+        return {"role": "tool", "tool_call_id": self.id, "content": result}
+
+    def _sendable_arguments(self) -> dict[str, Any]:
+        try:
+            return self.parsed_arguments()
+        except ValueError:
+            # Servers refuse a history that holds arguments they cannot parse.
+            return {}
 
 
 class Usage(BaseModel):
+    """The tokens of a call: the server's figures, or else our estimate."""
+
     prompt: int = 0
     completion: int = 0
     estimated: bool = False
@@ -109,44 +134,49 @@ class Usage(BaseModel):
 
 
 class ModelResponse(BaseModel):
+    """What a model gave back from one call. A model's step stores it as its output."""
+
     text: str = ""
     thinking: str = ""
     calls: list[ToolCall] = []
-    # Reasoning fields under the server's own names, to be sent back unchanged.
+    # The reasoning fields of `ChatMessage`, to be sent back unchanged.
     extra: dict[str, Any] = {}
+    # Why it ended, in Chat Completions' words: "stop", "tool_calls", "length" and so on.
     finish: str = ""
-    # It was sent pictures that the model cannot see.
+    # Whether the prompt had pictures that the model could not see.
     blind: bool = False
     usage: Usage = Usage()
 
-    def message(self) -> ChatMessage:
-        message = {"role": "assistant", "content": self.text, **self.extra}
+    def as_message(self) -> ChatMessage:
+        message = cast(ChatMessage, {"role": "assistant", "content": self.text, **self.extra})
         if self.calls:
-            message |= {"content": self.text or None, "tool_calls": [c.wire() for c in self.calls]}
+            message["content"] = self.text or None
+            message["tool_calls"] = [call.as_chat_call() for call in self.calls]
         return message
 
 
-def estimate_tokens(
-    messages: list[ChatMessage], tool_definitions: list[ToolDefinition] | None = None
-) -> int:
+def estimate_tokens(messages: Sequence[ChatMessage], tools: Sequence[ToolDefinition] = ()) -> int:
     """Roughly how many tokens a prompt takes."""
-    values = [
-        *(without(message, "pictures") for message in messages),
-        *(definition.model_dump() for definition in tool_definitions or []),
-    ]
-    pictures = sum(len(message.get("pictures", [])) for message in messages)
-    return pictures * PICTURE_TOKENS + sum(
-        text.tokens(json.dumps(v, ensure_ascii=False)) for v in values
-    )
+    tokens = 0
+    for message in messages:
+        tokens += _json_tokens(without(message, "pictures"))
+        tokens += len(message.get("pictures", [])) * PICTURE_TOKENS
+    return tokens + sum(_json_tokens(tool.model_dump()) for tool in tools)
 
 
 def without(message: ChatMessage, *fields: str) -> ChatMessage:
-    return {name: value for name, value in message.items() if name not in fields}
+    """A copy of the message that lacks these optional fields."""
+    return cast(ChatMessage, {name: value for name, value in message.items() if name not in fields})
 
 
 def without_pictures(message: ChatMessage) -> ChatMessage:
-    """For a model that cannot see pictures."""
-    note = "\n[You cannot see the attached pictures.]" if message.get("pictures") else ""
-    return (
-        without(message, "pictures") | {"content": message["content"] + note} if note else message
-    )
+    """The message for a model that cannot see, with a note in place of its pictures."""
+    if not message.get("pictures"):
+        return message
+    noted = without(message, "pictures")
+    noted["content"] = f"{message['content']}\n[You cannot see the attached pictures.]"
+    return noted
+
+
+def _json_tokens(value: object) -> int:
+    return text.tokens(json.dumps(value, ensure_ascii=False))

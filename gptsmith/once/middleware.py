@@ -13,8 +13,9 @@ from django.utils.deprecation import MiddlewareMixin
 from django.utils.translation import gettext as _
 
 from builder.accounts.requests import error_response
-from builder.lib import database, sql
+from builder.lib import database
 from gptsmith import views
+from gptsmith.once import queries
 from gptsmith.once.fingerprint import Fingerprint
 from gptsmith.once.models import REPLY_LIFE, Submission
 from gptsmith.once.tags import FIELD
@@ -35,7 +36,7 @@ class SubmitOnce(MiddlewareMixin):
             return None
         fingerprint = Fingerprint.of(request)
         try:
-            while not Submission.claim(fingerprint.id):
+            while not queries.claim(fingerprint.id):
                 # If the first was refused its row is gone, and this request has its own turn.
                 if first := _await_reply(fingerprint):
                     return _repeat(request, fingerprint, first)
@@ -49,8 +50,7 @@ class SubmitOnce(MiddlewareMixin):
             return response
         try:
             if response.status_code < 400 and not response.streaming:
-                reply = {"sealed_reply": fingerprint.seal(response)}
-                sql.update(Submission, reply, "id = %s", fingerprint.id)
+                queries.store_reply(fingerprint.id, fingerprint.seal(response))
             else:
                 Submission.objects.filter(pk=fingerprint.id).delete()
         except (DatabaseError, *database.OUTAGES) as error:
@@ -71,7 +71,7 @@ def _has_token(request: HttpRequest) -> bool:
 
 def _await_reply(fingerprint: Fingerprint) -> Submission | None:
     while True:
-        first = sql.first(Submission, "id = %s", fingerprint.id)
+        first = Submission.objects.filter(pk=fingerprint.id).first()
         if not first or first.sealed_reply or first.age > PATIENCE:
             return first
         database.release()

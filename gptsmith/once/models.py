@@ -3,15 +3,9 @@ from datetime import timedelta
 from django.db import models
 from django.utils import timezone
 
-from builder.lib import sql
-
 # After this long a reply is out of date, and a key in it should not be shown again.
 REPLY_LIFE = timedelta(minutes=10)
 LIFE = timedelta(days=7)
-
-CLAIM = """
-INSERT INTO once_submission (id, created_at) VALUES (%s, %s)
-ON CONFLICT (id) DO NOTHING RETURNING 1"""
 
 
 class Submission(models.Model):
@@ -20,11 +14,6 @@ class Submission(models.Model):
     id = models.CharField(primary_key=True, max_length=64)
     sealed_reply = models.BinaryField(null=True)
     created_at = models.DateTimeField(default=timezone.now)
-
-    @staticmethod
-    def claim(pk: str) -> bool:
-        """Whether this request is the first. Of several at the same instant, just one is."""
-        return bool(sql.run(CLAIM, pk, timezone.now()))
 
     @classmethod
     def forget_old(cls) -> None:

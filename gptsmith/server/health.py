@@ -9,6 +9,7 @@ from django.conf import settings
 from django.contrib.auth.decorators import login_not_required
 from django.core.cache import cache
 from django.db import connection
+from django.db.migrations.recorder import MigrationRecorder
 from django.http import HttpRequest, JsonResponse
 
 PULSE_SECONDS = 10
@@ -45,8 +46,8 @@ def report(request: HttpRequest) -> JsonResponse:
 
 
 def _database() -> None:
-    with closing(connection), connection.cursor() as cursor:
-        cursor.execute("SELECT 1 FROM django_migrations LIMIT 1")
+    with closing(connection):
+        MigrationRecorder.Migration.objects.exists()
 
 
 def _served() -> set[str]:

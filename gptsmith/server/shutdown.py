@@ -46,7 +46,7 @@ def live(
     except KeyboardInterrupt:
         pass
     try:
-        lease.hand_back_all()
+        lease.keeper.hand_back_all()
         sys.stdout.flush()
     finally:
         # Python would wait for the pools' threads. What they were doing is safe in the database.

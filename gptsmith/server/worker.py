@@ -60,7 +60,7 @@ class Worker:
         consumer = self._celery.consumer
         for queue in self._queues:
             consumer.call_soon(consumer.cancel_task_queue, queue)
-        lease.finish_steps(seconds)
+        lease.keeper.finish_steps(seconds)
 
     def _sweep(self) -> None:
         _attempt(remove_abandoned)

@@ -28,7 +28,7 @@ from runs.api.routes import (
     stores,
     threads,
 )
-from runs.engine.budget import LimitExceeded
+from runs.engine.errors import LimitExceeded
 
 logger = logging.getLogger(__name__)
 

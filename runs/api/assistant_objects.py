@@ -32,7 +32,7 @@ def said_message(seen: Transcript, part: TranscriptPart) -> Json:
     cut = part.done and part.cut_off
     reason = seen.incomplete.replace("_completion", "") or ENDINGS.get(run.status)
     made = (
-        [file for step in seen.steps for file in step.files.all()] if part is seen.parts[-1] else []
+        [file for step in seen.steps for file in step.file_list] if part is seen.parts[-1] else []
     )
     pictures = [{"type": "image_file", "image_file": {"file_id": f.pk}} for f in part.pictures]
     return {
@@ -77,8 +77,8 @@ def run_object(seen: Transcript) -> Json:
         "usage": None if run.status in Run.OPEN else usage(*seen.tokens),
         "model": seen.spec.model if seen.spec and seen.whole else "",
         "instructions": seen.spec.instructions if seen.spec and seen.whole else "",
-        "max_prompt_tokens": run.terms.max_prompt_tokens,
-        "max_completion_tokens": run.terms.max_completion_tokens,
+        "max_prompt_tokens": run.options.max_prompt_tokens,
+        "max_completion_tokens": run.options.max_completion_tokens,
         **run.extra,
     }
 
@@ -218,7 +218,7 @@ def _call(call: TranscriptCall, with_content: bool) -> Json:
         kind, details = "file_search", {"results": results}
     elif call.built_in == "run_python":
         logs = [{"type": "logs", "logs": call.output}] if call.output else []
-        files = call.step.files.all()
+        files = call.step.file_list
         images = [{"type": "image", "image": {"file_id": f.pk}} for f in files if f.picture]
         code = str((call.step.arguments or {}).get("code", ""))
         kind, details = "code_interpreter", {"input": code, "outputs": [*logs, *images]}

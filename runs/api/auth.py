@@ -11,11 +11,12 @@ from django.http import HttpRequest
 from ninja.security import HttpBearer
 from redis import RedisError
 
-from builder.accounts.models import ApiKey, Asker, User, digest
+from builder.accounts.models import ApiKey, Asker, digest
+from builder.accounts.queries import active_key
 from builder.gpts.models import GPT
+from builder.gpts.queries import load_gpt, may_edit, may_use
 from builder.knowledge.models import Document
 from builder.knowledge.stores import Store
-from builder.lib import sql
 from runs.api.errors import ApiError, missing
 from runs.engine.models import Conversation, Run
 
@@ -50,7 +51,7 @@ class ApiCaller:
         return not self.key.gpt
 
     def edits(self, gpt: GPT) -> bool:
-        return self.whole and gpt.may_edit(self.key.user_id)
+        return self.whole and may_edit(gpt.pk, self.key.user_id)
 
     def must_edit(self, gpt: GPT | None, param: str | None = None) -> None:
         """With no GPT: one that is about to be made."""
@@ -67,15 +68,15 @@ class ApiCaller:
         return usable.filter(pk=self.key.gpt) if self.key.gpt else usable
 
     def model(self, pk: str) -> GPT:
-        gpt = GPT.objects.with_version(pk) if self.key.gpt in ("", pk) else None
-        if gpt and gpt.published and (gpt.owner_id == self.key.user_id or self.gpts.contains(gpt)):
+        gpt = load_gpt(pk) if self.key.gpt in ("", pk) else None
+        if gpt and may_use(gpt.pk, self.key.user_id):
             return gpt
         message = f"The model '{pk[:100]}' does not exist. Give the id of a published GPT."
         raise ApiError(message, "model", 404, "model_not_found")
 
     @property
     def conversations(self) -> QuerySet[Conversation]:
-        kinds = (Conversation.Kind.API, Conversation.Kind.PASSING)
+        kinds = (Conversation.Kind.API, Conversation.Kind.UNSTORED)
         return Conversation.objects.filter(user=self.key.user_id, kind__in=kinds, **self._made)
 
     def thread(self, pk: str, prefix: str = "thread_") -> Conversation:
@@ -102,10 +103,8 @@ class ApiRequest(HttpRequest):
 
 class Bearer(HttpBearer):
     def authenticate(self, request: HttpRequest, token: str) -> ApiCaller | None:
-        if not (key := sql.first(ApiKey, "digest = %s", digest(token.strip()))):
-            return None
-        key.user = sql.get(User, key.user_id)
-        if not key.user.is_active:
+        key = active_key(token.strip())
+        if not key:
             return None
         if _count_request(key) > REQUESTS_A_MINUTE:
             message = f"A key may make {REQUESTS_A_MINUTE:,} requests a minute."

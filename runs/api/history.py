@@ -14,12 +14,12 @@ def retold(conversation: Conversation, pending: Collection[str]) -> list[Incomin
     """Its branch, for a response that must not be added to it. It ends at the `pending` calls,
     which are left without their results."""
     branch = queries.load_branch(conversation, conversation.leaf_id)
-    if any(message.files.all() for message in branch):
+    if any(message.file_list for message in branch):
         raise unsupported("previous_response_id", "Its files stay with its own conversation.")
     found = []
     for m in branch:
         found += (
-            _of_run(m.run, pending) if m.has_run else [IncomingMessage(m.role, m.text, m.extra)]
+            _of_run(m.run, pending) if m.run_or_none else [IncomingMessage(m.role, m.text, m.extra)]
         )
     return found
 
@@ -45,7 +45,9 @@ def _of_run(run: Run, pending: Collection[str]) -> list[IncomingMessage]:
         if part.text:
             found.append(IncomingMessage(Message.Role.ASSISTANT, part.text, {"role": "assistant"}))
         # What built-in tools found is not copied: it must go when its file is deleted.
-        calls = [c for c in part.calls if c.is_clients or (c.step.target and not c.step.label)]
+        calls = [
+            c for c in part.calls if c.is_clients or not (c.step.built_in_tool or c.step.label)
+        ]
         for call in calls:
             about = {"call_id": call.id, "name": wire_name(call.step.name, ())}
             found.append(IncomingMessage(Message.Role.CALL, call.arguments, about))

@@ -11,12 +11,12 @@ from django.core.files.base import ContentFile
 from builder.functions.models import PrivateHost
 from builder.functions.schema import check_url
 from builder.knowledge.models import Document
-from builder.lib import event_loop, outbound, sql
+from builder.lib import event_loop, outbound
 from builder.lib.addresses import AllowedHosts
 from runs.api.auth import ApiCaller, find
 from runs.api.errors import ApiError
 from runs.api.schemas import Json
-from runs.engine import attachments
+from runs.engine import attachments, queries
 from runs.engine.attachments import Upload
 from runs.engine.models import Attachment, Conversation, Message
 from runs.tools import files
@@ -77,9 +77,9 @@ def append(
         rows.append(Message(conversation=conversation, parent_id=parent, **fields))
         parent = rows[-1].pk
     for row, new in zip(rows, given, strict=True):
-        attachments.attach(sql.insert(row), new.uploads)
+        attachments.attach(queries.insert_message(row), new.uploads)
     conversation.leaf_id = parent
-    sql.save(conversation, "leaf_id")
+    queries.update_conversation(conversation.pk, leaf_id=conversation.leaf_id)
     return rows
 
 

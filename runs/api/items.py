@@ -134,7 +134,7 @@ class ItemReference(Item):
         if step := steps.first():
             call = TranscriptCall(step, False)
             if kind == "msg" and step.speaks:
-                return MessageItem(role="assistant", content=step.turn.text).read()
+                return MessageItem(role="assistant", content=step.response.text).read()
             if kind == "fc" and step.kind == Step.Kind.TOOL:
                 asked = {"name": step.name, "arguments": call.arguments}
                 asked = call.question if step.status in Step.ASKING else asked

@@ -193,7 +193,7 @@ def _trace(call: TranscriptCall, run: Run, include: list[str]) -> Json:
     if call.built_in == "run_python":
         images = [
             {"type": "image", "url": f"/v1/files/{f.pk}/content"}
-            for f in step.files.all()
+            for f in step.file_list
             if f.picture
         ]
         return item | {

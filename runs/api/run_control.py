@@ -2,7 +2,7 @@
 
 from builder.gpts.models import GPT
 from builder.gpts.spec import INSTRUCTIONS_LENGTH, Spec
-from builder.lib import database, sql
+from builder.lib import database
 from builder.lib.ids import new_id
 from runs.api import history, inputs, streaming, tools
 from runs.api.auth import ApiCaller
@@ -11,7 +11,7 @@ from runs.api.inputs import IncomingMessage
 from runs.api.response_objects import response_object
 from runs.api.schemas import Json
 from runs.api.transcript import APPROVAL, Transcript, TranscriptCall
-from runs.engine import budget, commands, specs
+from runs.engine import budget, commands, queries, specs
 from runs.engine.models import Conversation, Message, Run, Step
 from runs.engine.options import RunOptions
 
@@ -34,10 +34,10 @@ def conversation_for(
         id=new_id(prefix),
         user=caller.key.user,
         made_by=caller.key.pk,
-        kind=Conversation.Kind.API if stored else Conversation.Kind.PASSING,
+        kind=Conversation.Kind.API if stored else Conversation.Kind.UNSTORED,
         extra=extra or {},
     )
-    return sql.insert(made)
+    return queries.insert_conversation(made)
 
 
 def hold(conversation: Conversation, busy: tuple[str, ...] = Run.OPEN) -> None:
@@ -57,7 +57,7 @@ def start(
 ) -> Run:
     if faults := spec.faults():
         raise ApiError(faults[0], "tools")
-    return commands.queue(
+    return commands.queue_run(
         conversation,
         conversation.leaf_id,
         gpt,
@@ -178,20 +178,16 @@ def resume(
     if len(last_results(given)) < len(given):
         terms.system = [new.text for new in given if new.role == Message.Role.SYSTEM]
     kept = run.spec.model_dump(include={"model", "open_files", "architecture"})
-    pointer = specs.pointer(gpt, gpt.published, spec, **kept)
+    pointer = specs.run_fields(gpt, gpt.published, spec, **kept)
     Run.objects.filter(pk=run.pk).update(snapshot=None, frozen_terms=terms.model_dump(), **pointer)
     return terms.since
 
 
 def check_history(conversation: Conversation, spec: Spec, param: str) -> None:
     """Model servers refuse a call that is parted from its result."""
-    rows = {m.pk: m for m in sql.rows(Message, "conversation_id = %s", conversation.pk)}
+    branch = queries.messages_up_to(conversation, conversation.leaf_id)
     unanswered: set[str] = set()
-    branch, at = [], conversation.leaf_id
-    while at:
-        branch.append(rows[at])
-        at = rows[at].parent_id
-    for message in reversed(branch):
+    for message in branch:
         if message.role == Message.Role.CALL:
             unanswered.add(message.extra["call_id"])
         elif message.role == Message.Role.RESULT:
@@ -202,14 +198,14 @@ def check_history(conversation: Conversation, spec: Spec, param: str) -> None:
             break
     if unanswered:
         raise ApiError(f"No output was given for the call '{min(unanswered)}'.", param)
-    if branch and branch[0].role == Message.Role.RESULT and spec.architecture.kind != "agent":
+    if branch and branch[-1].role == Message.Role.RESULT and spec.architecture.kind != "agent":
         raise ApiError("This GPT's steps can only go on from a stored run that still waits.", param)
 
 
 def forget(run: Run, wipe: bool) -> None:
     """Deletes its conversation. Deleted pages linger in SQLite's log unless that is `wipe`d."""
     if conversation := Conversation.objects.filter(pk=run.conversation_id).first():
-        commands.delete(conversation)
+        commands.delete_conversation(conversation)
     if wipe:
         database.wipe_log()
 
@@ -217,5 +213,5 @@ def forget(run: Run, wipe: bool) -> None:
 def abandon(run: Run, since: int) -> None:
     """Stops a run whose client has gone, unless another request has taken it up."""
     now = Run.objects.filter(pk=run.pk, status__in=Run.WORKING).first()
-    if now and now.terms.since == since:
+    if now and now.options.since == since:
         commands.stop(run)

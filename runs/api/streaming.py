@@ -11,14 +11,16 @@ from typing import Protocol
 from asgiref.sync import async_to_sync
 from django.http import StreamingHttpResponse
 
-from builder.lib import database
+from builder.lib import database, sse
 from builder.lib.database import in_thread
 from builder.lib.text import storable
+from builder.providers.deltas import Reset, TextDelta, ThinkingDelta
 from runs.api.auth import ApiCaller
 from runs.api.errors import ApiError
 from runs.api.schemas import Json
 from runs.api.transcript import Transcript, TranscriptCall, TranscriptPart
 from runs.engine import capacity, live, queries
+from runs.engine.live.events import AnswerStarted
 from runs.engine.models import Run
 
 # It waits for its other half.
@@ -100,11 +102,7 @@ class RunFollower:
         for part in first.parts if resumed else []:
             self._told[part.id], self._calls[part.id] = [part.text], len(part.calls)
             self._closed |= {part.id} if part.done else set()
-        return StreamingHttpResponse(
-            self._events(writer, first, first.run.working and not resumed),
-            content_type="text/event-stream",
-            headers={"X-Accel-Buffering": "no"},
-        )
+        return sse.response(self._events(writer, first, first.run.working and not resumed))
 
     async def _events(
         self, writer: EventWriter, first: Transcript, fresh: bool
@@ -121,7 +119,7 @@ class RunFollower:
                         yield news
                         last = "".join(writer.end(seen))
                         break
-                    yield news or ": working\n\n"
+                    yield news or sse.comment("working")
         except ApiError as error:
             last = "".join(writer.fail(error))
         finally:
@@ -140,13 +138,13 @@ class RunFollower:
         async with aclosing(live.follow(self._run)) as batches:
             async for batch in batches:
                 for event in batch:
-                    if event.kind.startswith("speaking "):
-                        speaker = event.kind.partition(" ")[2]
-                    elif event.kind == "reset":
+                    if isinstance(event, AnswerStarted):
+                        speaker = event.step_id
+                    elif isinstance(event, Reset):
                         heard[speaker] = StreamedText()
-                    elif event.kind == "text":
+                    elif isinstance(event, TextDelta):
                         heard[speaker].pieces.append(event.text)
-                    elif event.kind == "thinking":
+                    elif isinstance(event, ThinkingDelta):
                         heard[speaker].thinking.append(event.text)
                 if recheck.is_due(batch):
                     seen = await in_thread(self.look)
@@ -190,16 +188,16 @@ def check_room(caller: ApiCaller) -> None:
     try:
         capacity.take(capacity.API, f"key {caller.key.pk}")
     except capacity.CapacityExceeded as full:
-        message = f"{WHO[full.limit]} may wait for {full.most:,} answers at once."
+        message = f"{WHO[full.limit]} may wait for {full.maximum:,} answers at once."
         raise ApiError(message, None, 429, "rate_limit_exceeded") from None
 
 
 def _was_thinking(told: str, part: TranscriptPart, heard: StreamedText) -> bool:
     """Whether a lone </think> has shown that what the client was told is not the answer."""
-    stored = part.step.turn.thinking if part.step else ""
+    stored = part.step.response.thinking if part.step else ""
     return (stored or "".join(heard.thinking)).startswith(told)
 
 
 def event(data: Json | str, name: str = "") -> str:
     line = data if isinstance(data, str) else json.dumps(data)
-    return f"event: {name}\ndata: {line}\n\n" if name else f"data: {line}\n\n"
+    return sse.event(line, name)

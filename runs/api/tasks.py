@@ -18,7 +18,9 @@ LONG_AGO = datetime(2000, 1, 1, tzinfo=UTC)
 
 def sweep() -> None:
     now = timezone.now()
-    left = Conversation.objects.filter(kind=Conversation.Kind.PASSING, updated_at__lt=now - PASSING)
+    left = Conversation.objects.filter(
+        kind=Conversation.Kind.UNSTORED, updated_at__lt=now - PASSING
+    )
     if (left := left.exclude(runs__status__in=Run.WORKING)).exists():
         left.delete()
     if (expired := Document.objects.filter(expires_at__lt=now)).exists():

@@ -6,7 +6,7 @@ import pydantic
 from pydantic import Field
 
 from builder.functions.schema import ClientFunction
-from builder.gpts import tool_catalog
+from builder.gpts import tool_availability
 from builder.gpts.spec import SearchSettings, Spec
 from builder.knowledge.stores import Store
 from builder.lib.ids import new_id
@@ -172,7 +172,9 @@ def set_tools(spec: Spec, tools: Tools) -> None:
 
 
 def switch(spec: Spec, name: Any, on: bool = True) -> None:
-    if on and (why := next(s.missing for s in tool_catalog.of(spec) if s.name == name)):
+    if on and (
+        why := next(s.missing for s in tool_availability.switch_states(spec) if s.name == name)
+    ):
         raise unsupported(f"tools.{name}", str(why))
     if on != (name in spec.tools):
         spec.tools = [*spec.tools, name] if on else [tool for tool in spec.tools if tool != name]

@@ -5,12 +5,14 @@ import re
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from builder.flows.defaults import ASK_USER
 from runs.engine import citations, queries, sign_in_tickets, visibility
 from runs.engine.models import Attachment, Message, Run, Source, Step
-from runs.tools.function import CLIENT
+from runs.engine.prompt import tool_results
+from runs.tools.base import ToolKind
 
 APPROVAL = "gptsmith_approval"
-TOKEN_LIMITS = ("max_prompt_tokens", "max_completion_tokens")
+TOKEN_LIMITS = (Run.ErrorCode.MAX_PROMPT_TOKENS, Run.ErrorCode.MAX_COMPLETION_TOKENS)
 FINISHES = {"length": "max_completion_tokens", "content_filter": "content_filter"}
 REFUSALS = {
     "waiting": "needs approval, so it was not called",
@@ -32,12 +34,14 @@ class TranscriptCall:
     @property
     def is_clients(self) -> bool:
         """Whether the caller was asked, and gives or gave the result."""
-        asks = self.step.target == CLIENT or (self.step.label and self.built_in == "ask_user")
+        asks = self.step.tool_kind == ToolKind.CLIENT or (
+            self.step.label and self.built_in == ASK_USER
+        )
         return bool(asks) and self.step.status != Step.Status.FAILED
 
     @property
     def built_in(self) -> str:
-        return "" if self.step.target else self.step.name
+        return self.step.built_in_tool
 
     @property
     def arguments(self) -> str:
@@ -45,12 +49,13 @@ class TranscriptCall:
 
     @property
     def output(self) -> str | None:
-        is_theirs = self.is_clients or self.built_in == "run_python"
-        return self.step.text_for_model if self.step.output and (self.whole or is_theirs) else None
+        if self.step.output and visibility.can_see_result(self.step, self.whole):
+            return tool_results.for_model(self.step)
+        return None
 
     @property
     def found(self) -> list[Source]:
-        return [s for s in self.step.sources.all() if s.document_id and self.whole]
+        return [s for s in self.step.source_list if s.document_id and self.whole]
 
     @property
     def question(self) -> dict[str, str]:
@@ -99,17 +104,17 @@ class TranscriptPart:
     @property
     def cut_off(self) -> bool:
         step = self.step
-        return bool(step and (step.status != Step.Status.DONE or step.turn.finish in FINISHES))
+        return bool(step and (step.status != Step.Status.DONE or step.response.finish in FINISHES))
 
 
 class Transcript:
     def __init__(self, run: Run, whole: bool, since: int = 0) -> None:
-        queries.add_steps([run])
+        queries.load_steps([run])
         self.run, self.whole = run, whole and visibility.can_see_trace(run)
-        self.steps = [step for step in run.steps.all() if step.position >= since]
+        self.steps = [step for step in run.step_list if step.position >= since]
         self.asking = [
             TranscriptCall(step, self.whole)
-            for step in run.steps.all()
+            for step in run.step_list
             if step.status in Step.ASKING and run.status == Run.Status.WAITING
         ]
         self.parts = self._parts()
@@ -130,10 +135,10 @@ class Transcript:
     @property
     def incomplete(self) -> str:
         """Why it ended early, where that is no failure."""
-        if self.run.status == Run.Status.LIMITED and self.run.error in TOKEN_LIMITS:
-            return self.run.error
+        if self.run.error_code in TOKEN_LIMITS:
+            return self.run.error_code
         ended = self.run.status == Run.Status.FAILED and self.steps and self.steps[-1].speaks
-        return FINISHES.get(self.steps[-1].turn.finish, "") if ended else ""
+        return FINISHES.get(self.steps[-1].response.finish, "") if ended else ""
 
     @property
     def error(self) -> dict[str, str] | None:
@@ -161,7 +166,9 @@ class Transcript:
             time, done = step.started_at or run.created_at, step.status not in Step.OPEN
             if step.speaks:
                 pk = step.pk.replace("step_", "msg_")
-                parts.append(TranscriptPart(pk, step.position, time, done, step, step.turn.text))
+                parts.append(
+                    TranscriptPart(pk, step.position, time, done, step, step.response.text)
+                )
             elif step.kind == Step.Kind.TOOL:
                 if (place := step.place.rpartition("/")[0]) not in groups:
                     silent = parts and not (parts[-1].text or parts[-1].calls)
@@ -174,25 +181,25 @@ class Transcript:
         # More calls may yet join the last group.
         if run.working and parts and parts[-1].calls:
             parts[-1].done = False
-        if run.answer.text and not any(step.speaks for step in run.steps.all()):
-            last = len(run.steps.all())
+        if run.answer.text and not any(step.speaks for step in run.step_list):
+            last = len(run.step_list)
             parts.append(
                 TranscriptPart(
                     run.answer_id, last, run.ended_at or run.created_at, True, None, run.answer.text
                 )
             )
         # The answer is not done until its citations are settled.
-        if parts and not parts[-1].calls and not (parts[-1].step and parts[-1].step.turn.calls):
+        if parts and not parts[-1].calls and not (parts[-1].step and parts[-1].step.response.calls):
             parts[-1].done = not run.working
             self._annotate(parts[-1])
         return parts
 
     def _annotate(self, part: TranscriptPart) -> None:
         """The text stays as the model wrote it, which is how it was streamed."""
-        cited = {source.number: source for source in self.run.cited.all()}
+        cited = {source.number: source for source in self.run.cited_list}
         for start, end, number in citations.places(part.text, cited):
             part.notes.append(Annotation(start, end, cited[number]))
-        made = {file.name: file for step in self.run.steps.all() for file in step.files.all()}
+        made = {file.name: file for step in self.run.step_list for file in step.file_list}
         for link in FILE_LINK.finditer(part.text):
             if file := made.get(
                 link[0].strip("<>").replace("%20", " ").rpartition("/")[2].removeprefix("sandbox:")
@@ -205,7 +212,7 @@ def delete_text(run: Run, pk: str) -> None:
     """Deletes what was said. The calls around it stay."""
     part = next(part for part in Transcript(run, True).said if part.id == pk)
     if part.step:
-        part.step.output = part.step.turn.model_copy(update={"text": ""}).model_dump()
+        part.step.output = part.step.response.model_copy(update={"text": ""}).model_dump()
         part.step.save(update_fields=["output"])
-    if not (part.step and part.step.turn.calls):
+    if not (part.step and part.step.response.calls):
         Message.objects.filter(pk=run.answer_id).update(text="")

@@ -12,12 +12,15 @@ def agent(context: Context, spec: Spec) -> ModelResponse:
     scratchpad: list[ChatMessage] = []
     failures: Counter[str] = Counter()
     for step in range(spec.architecture.max_steps):
-        turn = context.model(f"{step}", scratchpad, tools=True)
+        turn = context.call_model(f"{step}", scratchpad, offer_tools=True)
         if not turn.calls:
             return turn
-        observations = context.tools(f"{step}", turn.calls)
-        scratchpad += [turn.message(), *(seen.call.result(seen.text) for seen in observations)]
+        observations = context.call_tools(f"{step}", turn.calls)
+        scratchpad += [
+            turn.as_message(),
+            *(seen.call.result_message(seen.text) for seen in observations),
+        ]
         failures.update({seen.call.signature for seen in observations if seen.failed})
         if MAX_FAILURES in failures.values():
             break
-    return context.model("last", scratchpad, tools=False)
+    return context.call_model("last", scratchpad, offer_tools=False)

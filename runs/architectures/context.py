@@ -1,3 +1,5 @@
+"""The interface through which an architecture acts. The engine carries it out."""
+
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -14,6 +16,8 @@ class StepOrigin:
 
 @dataclass(frozen=True)
 class Observation:
+    """What came of a tool call."""
+
     call: ToolCall
     # What the model is told, and the same as a person would want it.
     text: str
@@ -35,10 +39,12 @@ class Context(Protocol):
     @property
     def question(self) -> str: ...
 
-    def model(self, place: str, scratchpad: list[ChatMessage], *, tools: bool) -> ModelResponse:
+    def call_model(
+        self, place: str, scratchpad: list[ChatMessage], *, offer_tools: bool
+    ) -> ModelResponse:
         """Asks the model, with the instructions and the conversation before the scratchpad."""
 
-    def ask(
+    def give_task(
         self,
         place: str,
         origin: StepOrigin,
@@ -50,13 +56,13 @@ class Context(Protocol):
         """Sets the model a task, in pieces of which the longest are cut to fit. If it `speaks`,
         what it writes is the answer."""
 
-    def tools(
+    def call_tools(
         self, place: str, calls: list[ToolCall], origin: StepOrigin | None = None
     ) -> list[Observation]:
         """Runs calls together and returns their results. Pauses the run if one needs a person."""
 
-    def tool(self, name: str) -> ToolDefinition | None:
-        """By the builder's name for it."""
+    def find_tool(self, name: str) -> ToolDefinition | None:
+        """The definition of the tool that the builder knows by this name."""
 
-    def note(self, place: str, origin: StepOrigin, text: str) -> None:
+    def record_rule(self, place: str, origin: StepOrigin, text: str) -> None:
         """Shows which way a rule went."""

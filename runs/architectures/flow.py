@@ -9,7 +9,7 @@ from typing import Any
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
-from builder.flows.defaults import SEARCH_KNOWLEDGE, WEB_SEARCH
+from builder.flows.defaults import ASK_USER, SEARCH_KNOWLEDGE, WEB_SEARCH
 from builder.flows.graph import Arrow, FlowGraph
 from builder.flows.nodes import QUESTION, FlowNode
 from builder.functions import arguments
@@ -22,11 +22,9 @@ from runs.architectures.context import Context, Observation, StepOrigin
 from runs.architectures.failures import StepFailed
 from runs.architectures.values import FlowValue, FlowValues, holds, object_in
 
-ASK_USER = "ask_user"
-
 
 def flow(context: Context, spec: Spec) -> ModelResponse:
-    graph = FlowGraph(spec.flow(has_files=bool(context.tool(SEARCH_KNOWLEDGE))))
+    graph = FlowGraph(spec.flow(has_files=bool(context.find_tool(SEARCH_KNOWLEDGE))))
     values = FlowValues({QUESTION: FlowValue(context.question)})
     visits, taken = Counter[str](), Counter[Arrow]()
     arrow = Arrow("", graph.first)
@@ -69,17 +67,19 @@ class NodeRunner:
     def recover(self, failure: StepFailed, arrows: list[Arrow]) -> Arrow:
         [arrow] = [arrow for arrow in arrows if arrow.on_failure]
         self.values[self.step.name] = failure.value
-        self.context.note(f"{self.place}/failure", StepOrigin(self.step.name, False), arrow.end)
+        self.context.record_rule(
+            f"{self.place}/failure", StepOrigin(self.step.name, False), arrow.end
+        )
         return arrow
 
     def reply(self) -> ModelResponse:
         if not self.step.write:
             return ModelResponse(text=self.values.fill(self.step.text))
-        return self.context.ask(self.place, self.origin, self._task(), speaks=True)
+        return self.context.give_task(self.place, self.origin, self._task(), speaks=True)
 
     def ask(self) -> FlowValue:
         if not self.step.fields:
-            turn = self.context.ask(self.place, self.origin, self._task())
+            turn = self.context.give_task(self.place, self.origin, self._task())
             if turn.finish in CUT_OFF:
                 raise failures.cut_off(self.step.name)
             return FlowValue(turn.text.strip())
@@ -94,7 +94,7 @@ class NodeRunner:
 
     def search(self) -> FlowValue:
         tool = WEB_SEARCH if self.step.source == "web" else SEARCH_KNOWLEDGE
-        if not self.context.tool(tool):
+        if not self.context.find_tool(tool):
             if tool == SEARCH_KNOWLEDGE:
                 return FlowValue("")
             if self.step.on_failure:
@@ -109,7 +109,7 @@ class NodeRunner:
         return FlowValue(seen.plain, seen.text)
 
     def call(self) -> FlowValue:
-        definition = self.context.tool(self.step.tool)
+        definition = self.context.find_tool(self.step.tool)
         schema = definition.parameters if definition else {"properties": {}}
         given = {}
         for name, template in self.step.arguments.items():
@@ -146,7 +146,7 @@ class NodeRunner:
         arrow = arrows[
             0 if holds(step.test, *map(self.values.fill, (step.text, step.against))) else -1
         ]
-        self.context.note(self.place, self.origin, arrow.end)
+        self.context.record_rule(self.place, self.origin, arrow.end)
         return arrow
 
     def choose(self, arrows: list[Arrow]) -> Arrow:
@@ -164,7 +164,9 @@ class NodeRunner:
             else replace(options[self.step.default], by_model=False)
         )
         if not chosen:
-            self.context.note(f"{self.place}/default", StepOrigin(self.step.name, False), arrow.end)
+            self.context.record_rule(
+                f"{self.place}/default", StepOrigin(self.step.name, False), arrow.end
+            )
         self.values[self.step.name] = FlowValue(arrow.label)
         return arrow
 
@@ -173,7 +175,7 @@ class NodeRunner:
 
     def _use(self, tool: str, given: dict[str, Any]) -> Observation:
         call = ToolCall(id=self.place, name=tool, arguments=json.dumps(given))
-        [seen] = self.context.tools(f"{self.place}/use", [call], self.origin)
+        [seen] = self.context.call_tools(f"{self.place}/use", [call], self.origin)
         return seen
 
     def _structured(self, task: list[str], schema: dict[str, Any]) -> dict[str, Any] | None:
@@ -181,7 +183,7 @@ class NodeRunner:
         # The schema is in the prompt too, for servers that cannot enforce one.
         task = [*task, "\n\nReply in JSON: ", json.dumps(schema["properties"], ensure_ascii=False)]
         for place in (self.place, f"{self.place}/again"):
-            turn = self.context.ask(place, self.origin, task, schema)
+            turn = self.context.give_task(place, self.origin, task, schema)
             found = object_in(turn.text)
             if turn.finish in CUT_OFF:
                 mistakes = ["it was cut off"]

@@ -1,0 +1,1 @@
+"""The chat page: its views, its stream, and how it shows messages and runs."""

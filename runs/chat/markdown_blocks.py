@@ -8,22 +8,27 @@ FENCE = re.compile(r"\s*(`{3,}|~{3,})")
 CONTINUES = re.compile(r"[ \t]|[-*+][ \t]|\d+[.)]")
 
 
-def settled(text: str) -> int:
+def settled_length(text: str) -> int:
     """How much of the text has no bearing on how the rest is drawn, and the reverse."""
     # The last line may still grow into a list item, once it is more than a few characters.
     *lines, last = text.split("\n")
-    return max(starts([*lines, last] if len(last) > 10 else lines), default=0)
+    if len(last) > 10:
+        lines.append(last)
+    return max(starts(lines), default=0)
 
 
 def starts(lines: list[str]) -> Iterator[int]:
     """Where each block that follows an empty line starts, counted in characters."""
-    at, fence, after_blank = 0, "", False
+    at = 0
+    fence = ""
+    after_blank = False
     for line in lines:
         # To Markdown, other kinds of space are text.
         is_blank = not line.strip(" \t\r")
         if after_blank and not fence and not is_blank and not CONTINUES.match(line):
             yield at
-        if (marks := FENCE.match(line)) and marks[1].startswith(fence):
+        marks = FENCE.match(line)
+        if marks and marks[1].startswith(fence):
             fence = "" if fence else marks[1]
         after_blank = is_blank
         at += len(line) + 1

@@ -3,7 +3,6 @@
 import re
 import time
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any
 
 from django.db import transaction
@@ -19,7 +18,8 @@ from builder.providers.errors import ModelError
 from builder.providers.models import Model
 from builder.providers.types import Prompt, estimate_tokens
 from runs.architectures.values import object_in
-from runs.engine import budget, citations, metering
+from runs.engine import citations, metering
+from runs.engine.errors import LimitExceeded
 from runs.engine.models import Run, Step
 
 JUDGE = (
@@ -104,7 +104,7 @@ def _judged(check: Check, run: Run, label: str) -> list[str]:
     )
     try:
         said = _ask(run, Model.objects.resolve(label), asked)
-    except (ModelError, budget.LimitExceeded) as error:
+    except (ModelError, LimitExceeded) as error:
         return [_("It could not be judged: %(why)s") % {"why": error}]
     verdict = object_in(said) or {"reason": _("The judge's reply was not valid.")}
     return (
@@ -117,15 +117,19 @@ def _judged(check: Check, run: Run, label: str) -> list[str]:
 def _ask(run: Run, model: Model, prompt: Prompt) -> str:
     """The judge's reply, charged as the run's own calls are."""
     prompt_tokens, endpoint = estimate_tokens(prompt.messages), model.endpoint()
-    for pause in metering.pauses():
-        with suppress(metering.BudgetHeld), transaction.atomic():
-            meter = metering.Meter(run, model.label, prompt_tokens, model.context_size)
-            break
+
+    @transaction.atomic
+    def reserve() -> metering.Meter:
+        return metering.Meter(run, model.label, prompt_tokens, model.context_size)
+
+    def sleep(seconds: float) -> None:
         database.release()
-        time.sleep(pause)
+        time.sleep(seconds)
+
+    meter = metering.retry_while_held(reserve, sleep)
     accumulator = StreamAccumulator(prompt_tokens, starts_thinking=model.starts_thinking)
     try:
         event_loop.submit(meter.complete(endpoint, model.name, prompt, accumulator)).result()
     finally:
         meter.settle(accumulator.usage())
-    return accumulator.turn().text
+    return accumulator.response().text

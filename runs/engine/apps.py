@@ -7,5 +7,5 @@ class EngineConfig(AppConfig):
     name = "runs.engine"
 
     def ready(self) -> None:
-        # It receives signals.
+        # Importing the module connects its signal receivers.
         import_module("runs.engine.deletion")

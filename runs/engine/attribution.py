@@ -25,26 +25,31 @@ COMMON_CHINESE = re.compile(
     "根据|文档|文件|资料|提供|相关|信息|抱歉|没有|无法|找到|可以|问题|[的了是在和与或吗呢您你我们这那请]"
 )
 MIN_SHARED = 3
-# Of a sentence's own terms, apart from those of the question.
+# The share of a sentence's terms, apart from the question's, that a passage must have.
 MIN_SHARE = 0.6
-# Of the whole answer's, in the chosen passages together. One line of a list can match by chance.
+# The same for the whole answer and all chosen passages, as one line of a list can match by chance.
 MIN_SHARE_IN_ALL = 0.5
 MAX_SENTENCES = 200
 
 
 def used(answer: str, question: str, passages: Sequence[str]) -> list[int]:
     """The positions of the passages that some sentence of the answer rests on."""
-    asked, offered = _terms(question), [_terms(passage) for passage in passages]
+    question_terms = _terms(question)
+    passage_terms = [_terms(passage) for passage in passages]
     chosen: list[int] = []
     for sentence in SENTENCE_END.split(answer)[:MAX_SENTENCES]:
-        said = _terms(sentence)
-        scores = [_support(said, asked, passage) for passage in offered]
+        sentence_terms = _terms(sentence)
+        scores = [_support(sentence_terms, question_terms, each) for each in passage_terms]
         best = max(scores, default=0)
-        if best and not any(scores[at] == best for at in chosen):
+        if best and not any(scores[position] == best for position in chosen):
             chosen.append(scores.index(best))
-    new = _terms(answer) - asked
-    covered = new.intersection(term for at in chosen for term in offered[at])
-    return sorted(chosen) if len(covered) >= MIN_SHARE_IN_ALL * len(new) else []
+    new_terms = _terms(answer) - question_terms
+    covered = new_terms.intersection(
+        term for position in chosen for term in passage_terms[position]
+    )
+    if len(covered) < MIN_SHARE_IN_ALL * len(new_terms):
+        return []
+    return sorted(chosen)
 
 
 def echoes(line: str, passage: str) -> bool:
@@ -52,14 +57,16 @@ def echoes(line: str, passage: str) -> bool:
     return not _terms(re.sub(r"\[\d+\]", " ", line)).isdisjoint(_terms(passage))
 
 
-def _support(said: set[str], asked: set[str], passage: set[str]) -> int:
+def _support(sentence: set[str], question: set[str], passage: set[str]) -> int:
     """How many terms a sentence shares with a passage, or 0 if that is no proof of use."""
-    shared, new = said & passage, said - asked
     # Repeating the question proves nothing, as the passage was found by its words.
-    if not new or len(new & passage) < MIN_SHARE * len(new):
+    new_terms = sentence - question
+    if not new_terms or len(new_terms & passage) < MIN_SHARE * len(new_terms):
         return 0
-    has_figure = any(term[0].isdigit() for term in new & passage)
-    return len(shared) if len(shared) + has_figure >= MIN_SHARED else 0
+    shared_count = len(sentence & passage)
+    has_figure = any(term[0].isdigit() for term in new_terms & passage)
+    needed = MIN_SHARED - 1 if has_figure else MIN_SHARED
+    return shared_count if shared_count >= needed else 0
 
 
 def _terms(text: str) -> set[str]:

@@ -17,7 +17,7 @@ from typing import Literal
 
 from django.conf import settings
 
-from runs.engine.live.events import Event
+from runs.engine.live.events import Changed, LiveEvent
 
 if sys.platform != "win32":
     import resource
@@ -36,7 +36,7 @@ RECHECKS_A_SECOND = 50
 
 @dataclass
 class Quota:
-    """A way to wait for answers. Each has its own counts, so a program locks no office out."""
+    """The limits for pages, or for the API. They count apart, so a program locks no office out."""
 
     name: str
     per_asker: int
@@ -48,8 +48,11 @@ API = Quota("api", per_asker=1000, per_address=1500)
 
 
 class CapacityExceeded(Exception):
-    def __init__(self, limit: LimitName, most: int) -> None:
-        self.limit, self.most = limit, most
+    """As many answers are being waited for as one of the limits allows."""
+
+    def __init__(self, limit: LimitName, maximum: int) -> None:
+        self.limit = limit
+        self.maximum = maximum
 
 
 @dataclass
@@ -63,14 +66,15 @@ class Slot:
 
 class Recheck:
     """When a stream reads its run again: at a change, and during a silence in case one was lost.
+
     The more streams are open, the longer a silent one waits, so that together they cost little."""
 
     def __init__(self) -> None:
         self._last = time.monotonic()
 
-    def is_due(self, batch: list[Event]) -> bool:
+    def is_due(self, batch: list[LiveEvent]) -> bool:
         if batch:
-            due = any(event.kind == "changed" for event in batch)
+            due = any(isinstance(event, Changed) for event in batch)
         else:
             due = time.monotonic() - self._last >= (_open["process"] - 1) / RECHECKS_A_SECOND
         if due:
@@ -80,49 +84,50 @@ class Recheck:
 
 _lock = threading.Lock()
 _open = Counter[str]()
-_place = ContextVar[Slot | None]("place", default=None)
+_slot = ContextVar[Slot | None]("slot", default=None)
 
 
 @contextmanager
 def serving(address: str) -> Iterator[None]:
-    """The life of one request. However it ends, the place that it took is given back."""
-    before = _place.set(place := Slot(address))
+    """Wraps one request, and gives back the slot that it took, however it ends."""
+    slot = Slot(address)
+    before = _slot.set(slot)
     try:
         yield
     finally:
-        _place.reset(before)
+        _slot.reset(before)
         with _lock:
-            place.has_ended = True
-            for name in place.counted_in:
+            slot.has_ended = True
+            for name in slot.counted_in:
                 _open[name] -= 1
                 if not _open[name]:
                     del _open[name]
 
 
-def take(channel: Quota, asker: str) -> None:
-    """Holds a place for the request that is being served, or raises Full."""
-    place = _place.get() or Slot(has_ended=True)
-    in_all = _most_open()
-    per_address = min(channel.per_address, int(in_all * ADDRESS_SHARE))
+def take(quota: Quota, asker: str) -> None:
+    """Holds a slot for the request that is being served, or raises CapacityExceeded."""
+    slot = _slot.get() or Slot(has_ended=True)
+    in_all = _max_open()
+    per_address = min(quota.per_address, int(in_all * ADDRESS_SHARE))
     limits: list[tuple[LimitName, str, int]] = [
-        ("asker", f"{channel.name} {asker}", channel.per_asker),
-        ("address", f"{channel.name} from {_network(place.address)}", per_address),
+        ("asker", f"{quota.name} {asker}", quota.per_asker),
+        ("address", f"{quota.name} from {_network(slot.address)}", per_address),
         ("process", "process", in_all),
     ]
     with _lock:
-        if place.counted_in:
+        if slot.counted_in:
             return
-        for limit, name, most in limits:
-            if _open[name] >= most:
-                raise CapacityExceeded(limit, most)
-        # A view's thread can outlive its request, and then nobody would give the place back.
-        if not place.has_ended:
-            place.counted_in = [name for _, name, _ in limits]
-            _open.update(place.counted_in)
+        for limit, name, maximum in limits:
+            if _open[name] >= maximum:
+                raise CapacityExceeded(limit, maximum)
+        # A view's thread can outlive its request, and then nobody would give the slot back.
+        if not slot.has_ended:
+            slot.counted_in = [name for _, name, _ in limits]
+            _open.update(slot.counted_in)
 
 
 def raise_file_limit() -> None:
-    """A process usually starts with 1,024 files, and may raise that up to a far higher limit."""
+    """Raises this process's limit on open files, which usually starts at 1,024."""
     if sys.platform == "win32":
         return
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
@@ -135,15 +140,15 @@ def raise_file_limit() -> None:
             return
 
 
-def _most_open() -> int:
+def _max_open() -> int:
     if sys.platform == "win32":
         return MAX_OPEN
     files = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
     if files == resource.RLIM_INFINITY:
         return MAX_OPEN
     # An answer has a connection to its asker, one to its model, and one to Redis if that is used.
-    each = 3 if settings.REDIS_URL else 2
-    return min(MAX_OPEN, max(files - SPARE_FILES, files // 2) // each)
+    files_per_answer = 3 if settings.REDIS_URL else 2
+    return min(MAX_OPEN, max(files - SPARE_FILES, files // 2) // files_per_answer)
 
 
 def _network(address: str) -> str:

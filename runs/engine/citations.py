@@ -35,57 +35,60 @@ VARIABLE = re.compile(
 )
 
 
-def record(step: Step, found: list[SourceData]) -> None:
-    """Numbers run through a conversation, so an answer can cite what an earlier one found."""
-    if not found:
+def save_sources(step: Step, sources: list[SourceData]) -> None:
+    """Stores what a step found, with a number for each source that can be cited.
+
+    Numbers run through a conversation, so an answer can cite what an earlier one found.
+    """
+    if not sources:
         return
     earlier = Source.objects.filter(step__run__conversation=step.run.conversation_id)
     highest = earlier.aggregate(number=Max("number"))["number"] or 0
-    same = earlier.filter(text__in=[item.text for item in found]).exclude(number=None)
-    numbers = {(s.document_id, s.url, s.page, s.text): s.number for s in same}
-    files = set(
-        Document.objects.filter(pk__in=[f.document for f in found]).values_list("pk", flat=True)
-    )
+    same_text = earlier.filter(text__in=[source.text for source in sources]).exclude(number=None)
+    numbers = {(row.document_id, row.url, row.page, row.text): row.number for row in same_text}
+    documents = Document.objects.filter(pk__in=[source.document for source in sources])
+    existing_ids = set(documents.values_list("pk", flat=True))
     rows = []
-    for item in found:
-        key = (item.document, item.url, item.page, item.text)
-        if item.citable and key not in numbers:
-            numbers[key] = highest = highest + 1
-        if item.document in (None, *files):
-            fields = item.model_dump(exclude={"document", "citable"})
-            rows.append(
-                Source(step=step, document_id=item.document, number=numbers.get(key), **fields)
-            )
+    for source in sources:
+        identity = (source.document, source.url, source.page, source.text)
+        if source.citable and identity not in numbers:
+            highest += 1
+            numbers[identity] = highest
+        # A file may have been deleted since it was searched.
+        if source.document is None or source.document in existing_ids:
+            fields = source.model_dump(exclude={"document", "citable"})
+            number = numbers.get(identity)
+            rows.append(Source(step=step, document_id=source.document, number=number, **fields))
     Source.objects.bulk_create(rows)
 
 
-def settle(run: Run, text: str, steps: list[Step]) -> str:
-    """Notes what the answer rests on, and returns it with its citations written alike."""
-    wanted, has_tools = cited(text), any(step.kind == Step.Kind.TOOL for step in steps)
-    if not (text and (wanted or has_tools)):
-        return text
-    sources = Source.objects.filter(step__run__conversation=run.conversation_id).exclude(
-        number=None
-    )
-    found = {source.number: source for source in sources.filter(step__run=run)}
-    known = found
-    if wanted - set(found) and sources.exists():
-        branch = [message.pk for message in queries.load_branch(run.conversation, run.answer_id)]
-        known = {s.number: s for s in sources.filter(step__run__answer__in=branch)} | found
+def save_cited(run: Run, answer: str, steps: list[Step]) -> str:
+    """Stores the sources that an answer rests on, and returns it with its citations as [n]."""
+    marked = cited(answer)
+    has_called_tools = any(step.kind == Step.Kind.TOOL for step in steps)
+    if not (answer and (marked or has_called_tools)):
+        return answer
+    numbered = Source.objects.filter(step__run__conversation=run.conversation_id)
+    numbered = numbered.exclude(number=None)
+    of_run = {source.number: source for source in numbered.filter(step__run=run)}
+    known = of_run
+    if marked - set(of_run) and numbered.exists():
+        branch = queries.messages_up_to(run.conversation, run.answer_id)
+        of_branch = numbered.filter(step__run__answer__in=[message.pk for message in branch])
+        known = {source.number: source for source in of_branch} | of_run
     # Where no model wrote the answer, its quotations must stay as the files have them.
     if any(step.speaks for step in steps):
-        text = clean(text, known)
-    used = [known[number] for number in _relied_on(text, known)]
-    if found and not used:
-        offered = list(found.values())
-        question = run.answer.parent.text if run.answer.parent else ""
-        used = [offered[at] for at in attribution.used(text, question, [s.text for s in offered])]
+        answer = clean(answer, known)
+    used = [known[number] for number in _relied_on(answer, known)]
+    if of_run and not used:
+        used = _used_without_citing(run, answer, list(of_run.values()))
     if used:
         run.cited.set(used)
-    return text
+    return answer
 
 
 def cited(text: str) -> set[int]:
+    """The numbers of all that looks like a citation."""
     return {number for match in MARKER.finditer(text) for number in _numbers(match)}
 
 
@@ -93,7 +96,8 @@ def clean(text: str, known: Collection[int | None]) -> str:
     """Writes each citation as [n]. A number that is no source stays as it was written."""
 
     def rewrite(match: re.Match[str]) -> str:
-        if numbers := _citing(match, known):
+        numbers = _citing(match, known)
+        if numbers:
             return match["space"] + "".join(f"[{number}]" for number in numbers)
         return match[0]
 
@@ -102,14 +106,17 @@ def clean(text: str, known: Collection[int | None]) -> str:
 
 def plain(message: Message) -> str:
     """A message's text without its citations."""
-    known = {source.number for source in message.run.cited.all()} if message.has_run else set()
+    if not message.run_or_none:
+        return message.text
+    known = {source.number for source in message.run_or_none.cited_list}
     return MARKER.sub(lambda match: "" if _citing(match, known) else match[0], message.text)
 
 
 def places(text: str, known: Collection[int | None]) -> Iterator[tuple[int, int, int]]:
     """The start, end and number of each citation."""
     for match in MARKER.finditer(text):
-        yield from ((match.end("space"), match.end(), n) for n in _citing(match, known))
+        for number in _citing(match, known):
+            yield match.end("space"), match.end(), number
 
 
 def shielded(text: str, known: Collection[int | None]) -> str:
@@ -121,6 +128,12 @@ def shielded(text: str, known: Collection[int | None]) -> str:
         return match[0]
 
     return MARKER.sub(shield, text) if known else text
+
+
+def _used_without_citing(run: Run, answer: str, sources: list[Source]) -> list[Source]:
+    question = run.answer.parent.text if run.answer.parent else ""
+    positions = attribution.used(answer, question, [source.text for source in sources])
+    return [sources[position] for position in positions]
 
 
 def _relied_on(text: str, known: Mapping[int | None, Source]) -> set[int]:
@@ -145,7 +158,9 @@ def _citing(match: re.Match[str], known: Collection[int | None]) -> list[int]:
     before = _before(match)
     if BEFORE_KEY.search(before) or (GOES_ON.match(_after(match)) and AMONG_KEYS.search(before)):
         return []
-    return [] if len(numbers) > 1 and _may_be_data(match) else numbers
+    if len(numbers) > 1 and _may_be_data(match):
+        return []
+    return numbers
 
 
 def _may_be_data(match: re.Match[str]) -> bool:

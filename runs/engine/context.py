@@ -1,10 +1,13 @@
+"""The context that an architecture runs in: each thing that it asks for becomes a step."""
+
 from dataclasses import replace
-from functools import cached_property
 from typing import Any
 
+from django.utils.functional import cached_property
 from django.utils.translation import gettext as _
 
 from builder.gpts.models import GPT, Version
+from builder.gpts.queries import opens_files
 from builder.providers.errors import ModelError
 from builder.providers.models import Model
 from builder.providers.types import (
@@ -17,17 +20,20 @@ from builder.providers.types import (
 )
 from runs.architectures import ARCHITECTURES
 from runs.architectures.context import Observation, StepOrigin
-from runs.engine import model_step, prompt, summaries, tool_step
-from runs.engine.budget import LimitExceeded
+from runs.engine import model_step, queries, tool_step
+from runs.engine.errors import LimitExceeded, PromptTooLong, TokenLimitExceeded
 from runs.engine.history import RunHistory
 from runs.engine.journal import Journal
-from runs.engine.models import Message, Step
+from runs.engine.models import Run, Step
 from runs.engine.options import RunOptions
+from runs.engine.prompt import fitting, messages, summaries, tool_results
+from runs.engine.prompt.messages import Exchange
+from runs.engine.run_limits import RunLimits
 from runs.tools.base import ToolContext, ToolResult
 from runs.tools.toolbox import Toolbox
 
+# How many GPTs deep a call may go.
 MAX_DEPTH = 3
-MAX_MODEL_CALLS = 300
 # By the way that a called GPT's answer ended, what its caller is told in place of it.
 UNFINISHED = {
     "length": "Its answer was cut off at the length limit, so it cannot be used. Ask for less.",
@@ -36,65 +42,83 @@ UNFINISHED = {
 
 
 class RunContext:
-    """`runs.architectures.context.Context`, on a journal."""
+    """Carries out `runs.architectures.context.Context` for one GPT, on a run's journal.
+
+    A GPT that another calls gets a context of its own, on the same journal.
+    """
 
     def __init__(
         self,
         journal: Journal,
-        past: RunHistory,
-        setting: ToolContext,
-        callers: tuple[str | None, ...] = (),
+        history: RunHistory,
+        tool_context: ToolContext,
+        calling_gpts: tuple[str | None, ...] = (),
     ) -> None:
-        self._journal, self._past, self._setting, self._callers = journal, past, setting, callers
-        self._run, self._spec = journal.lease.run, setting.spec
-        self._toolbox = Toolbox(setting)
-        self._terms = RunOptions() if callers else self._run.terms
-        asked = (m.text for m in reversed(past.branch) if m.role == Message.Role.USER)
-        self.question = next(asked, "")
-        given = [m.text for m in past.branch if m.role == Message.Role.SYSTEM and not callers]
-        given = given if self._terms.system is None else self._terms.system
-        self._notes = [*given, *self._toolbox.notes]
+        self._journal = journal
+        self._history = history
+        self._tool_context = tool_context
+        self._calling_gpts = calling_gpts
+        self._run = journal.lease.run
+        self._spec = tool_context.spec
+        self._toolbox = Toolbox(tool_context)
+        self._limits = RunLimits(journal)
+        questions = history.questions()
+        self.question = questions[-1] if questions else ""
+        # An API call's options and system messages are for the GPT that it named.
+        self._options = RunOptions(system=[]) if calling_gpts else self._run.options
+        system_texts = self._options.system
+        if system_texts is None:
+            system_texts = history.system_texts()
+        self._notes = [*system_texts, *self._toolbox.notes]
 
     @classmethod
-    def of(cls, journal: Journal) -> "RunContext":
-        run, past = journal.lease.run, RunHistory(journal)
+    def for_journal(cls, journal: Journal) -> "RunContext":
+        run = journal.lease.run
         if not run.asker:
             raise LimitExceeded(_("The key that asked has been revoked."))
         if not (run.owner_id and (run.version_id or run.snapshot_id)):
             raise LimitExceeded(_("This GPT has been deleted."))
-        setting = ToolContext(run.spec, run.owner_id, run.gpt_id, run.asker, past, run.replies)
-        return cls(journal, past, setting)
+        queries.load_version_of(run)
+        history = RunHistory(journal)
+        tool_context = ToolContext(
+            spec=run.spec,
+            owner_id=run.owner_id,
+            gpt_id=run.gpt_id,
+            asker=run.asker,
+            conversation=history,
+            check_replies=run.replies,
+        )
+        return cls(journal, history, tool_context)
 
-    def answer(self) -> ModelResponse:
+    def run_architecture(self) -> ModelResponse:
+        """Runs the GPT's architecture from the top, and returns its answer."""
         try:
-            if faults := self._spec.faults():
+            faults = self._spec.faults()
+            if faults:
                 raise ModelError(faults[0])
-            rung = self._spec.architecture
-            rung = rung.model_copy(update={"max_steps": rung.max_steps + self._terms.rounds})
-            spec = self._spec.model_copy(update={"architecture": rung})
-            return ARCHITECTURES[rung.kind](self, spec)
+            max_steps = self._spec.architecture.max_steps + self._options.rounds
+            architecture = self._spec.architecture.model_copy(update={"max_steps": max_steps})
+            spec = self._spec.model_copy(update={"architecture": architecture})
+            return ARCHITECTURES[architecture.kind](self, spec)
         finally:
             self._toolbox.close()
 
-    def model(self, place: str, scratchpad: list[ChatMessage], *, tools: bool) -> ModelResponse:
-        if done := self._done(place):
-            return done
-        found = self._past.gathered("tools")
-        may_call = tools and self._terms.tool_choice != "none"
-        tool_definitions = (
-            self._toolbox.tool_definitions(found, self._model.context_size) if may_call else []
-        )
-        first = prompt.system(
-            self._run, self._spec, self._notes, bool(self._toolbox.tools) and not tools
-        )
-        messages = self._within_context(
-            first, self._history[-1].messages + scratchpad, tool_definitions
-        )
-        return self._ask(
-            place, StepOrigin(by_model=tools), Prompt(messages, tool_definitions), speaks=True
-        )
+    def call_model(
+        self, place: str, scratchpad: list[ChatMessage], *, offer_tools: bool
+    ) -> ModelResponse:
+        recorded = self._recorded_response(place)
+        if recorded:
+            return recorded
+        tools = []
+        if offer_tools and self._options.tool_choice != "none":
+            tools = self._toolbox.definitions(self._model.context_size)
+        must_answer = bool(self._toolbox.tools) and not offer_tools
+        system = messages.system_message(self._run, self._spec, self._notes, must_answer)
+        fitted = self._fit_to_context(system, self._exchanges[-1].messages + scratchpad, tools)
+        origin = StepOrigin(by_model=offer_tools)
+        return self._take_model_step(place, origin, Prompt(fitted, tools), speaks=True)
 
-    def ask(
+    def give_task(
         self,
         place: str,
         origin: StepOrigin,
@@ -103,28 +127,28 @@ class RunContext:
         *,
         speaks: bool = False,
     ) -> ModelResponse:
-        if done := self._done(place):
-            return done
-        asked = (m for m in self._history[-1].messages if m["role"] == "user")
-        question = next(asked, {"role": "user", "content": ""})
-        written = prompt.fitted(task, prompt.room_in(self._model.context_size) // 2)
-        if not (self.question and self.question in written):
-            written = f"{question['content']}\n\n{written}".strip()
-        first = prompt.system(self._run, self._spec, self._notes, False)
-        messages = self._within_context(first, [question | {"content": written}], [])
-        return self._ask(place, origin, Prompt(messages, schema=schema), speaks)
+        recorded = self._recorded_response(place)
+        if recorded:
+            return recorded
+        question = self._exchanges[-1].question()
+        text = fitting.join_within(task, fitting.prompt_room(self._model.context_size) // 2)
+        if not (self.question and self.question in text):
+            text = f"{question['content']}\n\n{text}".strip()
+        system = messages.system_message(self._run, self._spec, self._notes, must_answer=False)
+        fitted = self._fit_to_context(system, [question | {"content": text}], tools=[])
+        return self._take_model_step(place, origin, Prompt(fitted, schema=schema), speaks)
 
-    def tools(
+    def call_tools(
         self, place: str, calls: list[ToolCall], origin: StepOrigin | None = None
     ) -> list[Observation]:
-        steps = tool_step.call_all(
-            self._journal, place, calls, self._toolbox, origin or StepOrigin(), self._nested
+        steps = tool_step.call_tools(
+            self._journal, place, calls, self._toolbox, origin or StepOrigin(), self._call_gpt
         )
         return [
             Observation(
                 call,
-                step.text_for_model or prompt.GONE,
-                step.plain,
+                text=tool_results.for_model(step) or tool_results.GONE,
+                plain=tool_results.for_person(step),
                 failed=step.status == Step.Status.FAILED,
                 denied=step.status == Step.Status.DENIED,
                 unknown=step.result.unknown,
@@ -132,127 +156,144 @@ class RunContext:
             for call, step in zip(calls, steps, strict=True)
         ]
 
-    def tool(self, name: str) -> ToolDefinition | None:
-        return next(
-            (
-                t.definition
-                for t in self._toolbox.tools.values()
-                if (t.title or t.definition.name) == name
-            ),
-            None,
+    def find_tool(self, name: str) -> ToolDefinition | None:
+        for tool in self._toolbox.tools.values():
+            if tool.name == name:
+                return tool.definition
+        return None
+
+    def record_rule(self, place: str, origin: StepOrigin, text: str) -> None:
+        step = self._journal.find_or_add(
+            place, kind=Step.Kind.RULE, name=text, label=origin.label, by_model=origin.by_model
         )
+        if step.is_new:
+            self._journal.record(step, Step.Status.DONE)
 
-    def note(self, place: str, origin: StepOrigin, text: str) -> None:
-        step = self._journal.step(place, kind=Step.Kind.RULE, name=text, **vars(origin))
-        if not step.status:
-            self._journal.mark(step, Step.Status.DONE)
-
-    def _done(self, place: str) -> ModelResponse | None:
+    def _recorded_response(self, place: str) -> ModelResponse | None:
         step = self._journal.find(place)
-        return step.turn if step and step.status == Step.Status.DONE else None
+        if step and step.status == Step.Status.DONE:
+            return step.response
+        return None
 
-    def _ask(self, place: str, origin: StepOrigin, sent: Prompt, speaks: bool) -> ModelResponse:
-        if sum(step.kind == Step.Kind.MODEL for step in self._under_terms) >= MAX_MODEL_CALLS:
-            raise ModelError(_("This answer has called the model 300 times, which is the limit."))
-        about = {"name": self._model.label, "speaks": speaks and not self._callers, **vars(origin)}
-        sent = replace(
-            sent, tuning=self._tuning(sent, speaks), once=speaks and self._terms.streamed
+    def _take_model_step(
+        self, place: str, origin: StepOrigin, prompt: Prompt, speaks: bool
+    ) -> ModelResponse:
+        self._limits.check_model_calls()
+        prompt = replace(
+            prompt,
+            settings=self._model_settings(speaks, has_tools=bool(prompt.tools)),
+            is_irrevocable=speaks and self._options.streamed,
         )
-        step = self._journal.step(place, kind=Step.Kind.MODEL, **about)
-        blind = not self._model.sees and any("pictures" in m for m in self._history[-1].messages)
-        return model_step.ask(self._journal, step, self._model, sent, blind)
-
-    def _tuning(self, sent: Prompt, speaks: bool) -> dict[str, Any]:
-        tuning, choice = (
-            self._spec.tuning.sent(speaks, bool(sent.tool_definitions)),
-            self._terms.tool_choice,
+        step = self._journal.find_or_add(
+            place,
+            kind=Step.Kind.MODEL,
+            name=self._model.label,
+            label=origin.label,
+            by_model=origin.by_model,
+            # The answer of a called GPT is a tool's result, and not the run's answer.
+            speaks=speaks and not self._calling_gpts,
         )
-        is_first = not any(s.kind == Step.Kind.MODEL and s.ended_at for s in self._under_terms)
-        if sent.tool_definitions and choice and is_first:
-            # The model may know the function by another name.
-            if isinstance(choice, dict) and (definition := self.tool(choice["function"]["name"])):
-                choice = choice | {"function": {"name": definition.name}}
-            tuning["tool_choice"] = choice
-        if left := self._left("completion_tokens"):
-            tuning["max_tokens"] = left
-        return tuning
+        has_pictures = any("pictures" in message for message in self._exchanges[-1].messages)
+        pictures_left_out = has_pictures and not self._model.sees
+        return model_step.call_model(self._journal, step, self._model, prompt, pictures_left_out)
 
-    def _left(self, tokens: str) -> int | None:
-        if not (most := getattr(self._run.terms, f"max_{tokens}")):
-            return None
-        if (left := most - sum(getattr(step, tokens) for step in self._under_terms)) <= 0:
-            raise LimitExceeded(f"max_{tokens}")
-        return int(left)
+    def _model_settings(self, speaks: bool, has_tools: bool) -> dict[str, Any]:
+        settings = self._spec.tuning.sent(speaks, has_tools)
+        choice = self._options.tool_choice
+        if choice and has_tools and not self._limits.has_called_model():
+            settings["tool_choice"] = self._with_offered_name(choice)
+        tokens_left = self._limits.completion_tokens_left()
+        if tokens_left:
+            settings["max_tokens"] = tokens_left
+        return settings
 
-    @property
-    def _under_terms(self) -> list[Step]:
-        return [s for s in self._journal.steps.values() if s.position >= self._run.terms.since]
+    def _with_offered_name(self, choice: str | dict[str, Any]) -> str | dict[str, Any]:
+        """A `tool_choice` that names its function as the model knows it."""
+        if isinstance(choice, dict):
+            definition = self.find_tool(choice["function"]["name"])
+            if definition:
+                return choice | {"function": {"name": definition.name}}
+        return choice
 
-    def _within_context(
-        self, first: ChatMessage, current: list[ChatMessage], tool_definitions: list[ToolDefinition]
+    def _fit_to_context(
+        self, system: ChatMessage, current: list[ChatMessage], tools: list[ToolDefinition]
     ) -> list[ChatMessage]:
+        """The messages of a prompt. Exchanges that do not fit are summarised, or else dropped."""
         model = self._model
         while True:
-            summary, (*earlier, last) = summaries.latest(self._past.steps(), self._history)
-            history = [*earlier, prompt.Exchange(last.id, current)]
+            summary, unsummarised = summaries.latest(self._history.steps(), self._exchanges)
+            *earlier, last = unsummarised
+            exchanges = [*earlier, Exchange(last.id, current)]
             if not model.sees:
-                history = [
-                    prompt.Exchange(e.id, list(map(without_pictures, e.messages))) for e in history
+                exchanges = [
+                    Exchange(exchange.id, list(map(without_pictures, exchange.messages)))
+                    for exchange in exchanges
                 ]
-            start = [first, *summaries.as_messages(summary, model)]
-            if left := self._left("prompt_tokens"):
-                try:
-                    return prompt.fit(start, history, tool_definitions, model.context_size, left)[0]
-                except ModelError:
-                    raise LimitExceeded("max_prompt_tokens") from None
-            messages, dropped = prompt.fit(start, history, tool_definitions, model.context_size)
-            if not (dropped and summaries.extend(self._journal, model, summary, earlier, dropped)):
-                return messages
+            opening = [system, *summaries.as_messages(summary, model)]
+            tokens_left = self._limits.prompt_tokens_left()
+            try:
+                fitted = fitting.fit(opening, exchanges, tools, model.context_size, tokens_left)
+            except PromptTooLong:
+                if tokens_left:
+                    raise TokenLimitExceeded(Run.ErrorCode.MAX_PROMPT_TOKENS) from None
+                raise
+            # Under a limit on prompt tokens, a summary would only use more of them.
+            if tokens_left or not fitted.dropped_count:
+                return fitted.messages
+            if not summaries.extend(self._journal, model, summary, earlier, fitted.dropped_count):
+                return fitted.messages
 
-    def _nested(self, step: Step, gpt_id: str) -> ToolResult:
-        """Has another GPT answer, with its steps in this run's journal. It is told nothing of the
-        conversation but the message."""
-        callers = (*self._callers, self._setting.gpt_id)
-        if gpt_id in callers or len(callers) > MAX_DEPTH:
+    def _call_gpt(self, step: Step, gpt_id: str) -> ToolResult:
+        """Has another GPT answer a message. It is told nothing else of the conversation."""
+        calling_gpts = (*self._calling_gpts, self._tool_context.gpt_id)
+        if gpt_id in calling_gpts or len(calling_gpts) > MAX_DEPTH:
             return ToolResult(
                 text="Not called: GPTs may not call each other in a circle, or over three deep.",
                 failed=True,
             )
-        if not (version := self._version(step, gpt_id)):
+        version = self._version_to_call(step, gpt_id)
+        if not version:
             return ToolResult(
                 text="That GPT is no longer published, or no longer shared.", failed=True
             )
         spec = version.spec
-        spec.open_files |= version.gpt.opens_files_to(self._setting.asker)
-        setting = replace(self._setting, spec=spec, owner_id=version.gpt.owner_id, gpt_id=gpt_id)
-        inner = RunContext(self._journal.within(step, version), self._past, setting, callers)
-        inner.question = (step.arguments or {})["message"]
-        inner._history = [prompt.Exchange("", [{"role": "user", "content": inner.question}])]
+        spec.open_files = spec.open_files or opens_files(gpt_id, self._tool_context.asker)
+        tool_context = replace(
+            self._tool_context, spec=spec, owner_id=version.gpt.owner_id, gpt_id=gpt_id
+        )
+        journal = self._journal.nested_under(step, version)
+        called = RunContext(journal, self._history, tool_context, calling_gpts)
+        called.question = (step.arguments or {})["message"]
+        called._exchanges = [Exchange("", [{"role": "user", "content": called.question}])]
         try:
-            return _as_result(inner.answer())
+            return _as_tool_result(called.run_architecture())
         except ModelError as error:
             return ToolResult(text=str(error), failed=True)
 
-    def _version(self, step: Step, gpt_id: str) -> Version | None:
-        """The one that it began with, if this run has been here before."""
-        gpt = GPT.objects.usable_by(self._setting.owner_id).filter(pk=gpt_id).first()
-        begun = (
-            s.version for s in self._journal.steps.values() if s.place.startswith(f"{step.place}/")
-        )
-        return next(begun, gpt.published) if gpt else None
+    def _version_to_call(self, step: Step, gpt_id: str) -> Version | None:
+        """The GPT's published version, or the one that this step began with before a pause."""
+        gpt = GPT.objects.usable_by(self._tool_context.owner_id).filter(pk=gpt_id).first()
+        if not gpt:
+            return None
+        for earlier in self._journal.steps.values():
+            if earlier.place.startswith(f"{step.place}/"):
+                return earlier.version
+        return gpt.published
 
     @cached_property
     def _model(self) -> Model:
         return Model.objects.resolve(self._spec.model)
 
     @cached_property
-    def _history(self) -> list[prompt.Exchange]:
-        kept = self._past.branch[-(self._terms.last_messages or 0) :]
-        return prompt.exchanges(kept, self._spec.model)
+    def _exchanges(self) -> list[Exchange]:
+        branch = self._history.branch
+        if self._options.last_messages:
+            branch = branch[-self._options.last_messages :]
+        return messages.exchanges(branch, self._spec.model)
 
 
-def _as_result(answer: ModelResponse) -> ToolResult:
-    """Part of an answer can be false: "Take 25" may have been going to be "Take 250 mg"."""
+def _as_tool_result(answer: ModelResponse) -> ToolResult:
+    # Part of an answer can be false: "Take 25" may have been going to be "Take 250 mg".
     if answer.finish in UNFINISHED:
         return ToolResult(text=UNFINISHED[answer.finish], failed=True)
     if not answer.text.strip():

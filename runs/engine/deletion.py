@@ -10,23 +10,52 @@ from django.db.models import Q, QuerySet
 from django.dispatch import receiver
 from django.utils.translation import gettext as _
 
+from builder.accounts.models import User
+from builder.gpts import cleanup
 from builder.gpts.cleanup import deleting_for_good, deleting_gpt
 from builder.gpts.models import GPT
+from builder.knowledge.models import Document, Index
 from builder.lib import database
 from runs.engine import commands, specs
 from runs.engine.models import SIGNED_IN_CHAT, Conversation, Message, Piece, Run, Source, Step
+from runs.tools.base import ToolKind
 from runs.tools.builtin import interpreter
 
 # Each batch is one transaction, and on SQLite every other writer waits for it.
-BATCH = 50
+BATCH_SIZE = 50
 PAUSE_SECONDS = 0.005
 
 
+class LastAdmin(Exception):
+    """The account cannot be deleted, as other people would be left with no admin."""
+
+
+def delete_account(user: User) -> None:
+    """Deletes a user with their conversations, GPTs and files. Call it in no transaction."""
+    with transaction.atomic():
+        database.hold("users")
+        other_admins = User.objects.active_admins().exclude(pk=user.pk)
+        if user.is_staff and User.objects.count() > 1 and not other_admins.exists():
+            raise LastAdmin(_("You are the only admin. Make someone else an admin first."))
+        # From here on, nothing new is made in the user's name, and they count as no admin.
+        User.objects.filter(pk=user.pk).update(is_active=False)
+    delete_conversations(Conversation.objects.filter(user=user))
+    for gpt in GPT.objects.filter(owner=user):
+        cleanup.delete(gpt)
+    with transaction.atomic():
+        documents = Document.objects.filter(content__owner=user)
+        documents.update(purpose="")
+        documents.discard()
+        user.delete()
+        specs.forget_unused()
+    Index.wipe_traces()
+
+
 def delete_conversations(conversations: QuerySet[Conversation]) -> None:
-    """Deletes any number of them without holding up other people. Call it in no transaction."""
+    """Deletes conversations in batches, to hold nobody else up. Call it in no transaction."""
     ids = list(conversations.values_list("pk", flat=True))
-    for start in range(0, len(ids), BATCH):
-        batch = ids[start : start + BATCH]
+    for start in range(0, len(ids), BATCH_SIZE):
+        batch = ids[start : start + BATCH_SIZE]
         with transaction.atomic():
             commands.stop_all(Run.objects.filter(conversation__in=batch))
             Conversation.objects.filter(pk__in=batch).delete()
@@ -36,7 +65,7 @@ def delete_conversations(conversations: QuerySet[Conversation]) -> None:
 
 @receiver(deleting_gpt)
 def _clear_for_deletion(gpt: GPT, **kwargs: object) -> None:
-    """Other people keep their chats, and the owner's API threads go on without the GPT."""
+    """Deletes a GPT's conversations, but not other people's chats or its owner's API threads."""
     others_chats = SIGNED_IN_CHAT & ~Q(user=gpt.owner_id)
     going = Conversation.objects.filter(gpt=gpt).exclude(others_chats)
     delete_conversations(going)
@@ -47,8 +76,8 @@ def _clear_for_deletion(gpt: GPT, **kwargs: object) -> None:
 
 @receiver(deleting_for_good)
 def _forget_printed(documents: set[str], **kwargs: object) -> None:
-    """Any code that had the file in its folder may have printed it, and prompts repeat that."""
-    calls = Step.objects.filter(kind=Step.Kind.TOOL, name=interpreter.NAME, target="")
+    """Wipes what code printed while a deleted file was in its folder, and the prompts since."""
+    calls = Step.objects.filter(tool_kind=ToolKind.BUILT_IN, name=interpreter.NAME)
     for pk in documents:
         of_run = (
             Q(run__version__frozen__interpreter_files__icontains=pk)
@@ -61,20 +90,22 @@ def _forget_printed(documents: set[str], **kwargs: object) -> None:
         )
         Piece.objects.filter(conversation__in=steps.values("run__conversation")).delete()
         for step in steps.filter(output__isnull=False):
-            step.output = step.result.model_copy(update={"text": ""}).model_dump()
+            step.output = (step.output or {}) | {"text": ""}
             step.save(update_fields=["output"])
 
 
 @receiver(deleting_for_good)
 def _forget_quoted(documents: Collection[str], **kwargs: object) -> None:
-    """A flow copies passages into its answer and into its calls. Those copies go too."""
+    """Wipes the passages of deleted files that flows copied into answers and calls."""
     for conversation, passages in passages_found(documents).items():
         for message in Message.objects.filter(conversation=conversation, run__isnull=False):
-            if (text := without(message.text, passages)) != message.text:
+            text = without(message.text, passages)
+            if text != message.text:
                 Message.objects.filter(pk=message.pk).update(text=text)
         for step in Step.objects.filter(run__conversation=conversation):
             before = [step.arguments, step.output]
-            if (after := without(before, passages)) != before:
+            after = without(before, passages)
+            if after != before:
                 step.arguments, step.output = after
                 step.save(update_fields=["arguments", "output"])
 

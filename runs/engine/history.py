@@ -1,3 +1,5 @@
+"""The history of a run: the branch that it answers, and its own steps so far."""
+
 from collections.abc import Sequence
 from datetime import datetime
 from itertools import count
@@ -8,77 +10,97 @@ from django.db.models import Q
 from runs.engine import attachments, queries
 from runs.engine.journal import Journal
 from runs.engine.models import Attachment, Conversation, Message, Step
-from runs.tools.base import StoredFile
-from runs.tools.builtin import web
+from runs.tools.base import FolderResult, ResultT, StoredFile
 
 
 class RunHistory:
-    """`runs.tools.base.ConversationHistory`: the branch that a run answers, and the run so far."""
+    """Carries out `runs.tools.base.ConversationHistory`, and gives prompts their messages."""
 
     def __init__(self, journal: Journal) -> None:
-        self._journal, self._run = journal, journal.lease.run
+        self._journal = journal
+        self._run = journal.lease.run
         self.branch = queries.load_branch(self._run.conversation, self._run.answer.parent_id)
-        self.is_building = self._run.conversation.kind == Conversation.Kind.CREATE
-        self._questions = [m for m in self.branch if m.role == Message.Role.USER]
+        self.is_in_create_tab = self._run.conversation.kind == Conversation.Kind.CREATE
 
     def steps(self) -> list[Step]:
-        answers = [message for message in self.branch if message.has_run]
-        return [*(s for m in answers for s in m.run.steps.all()), *self._journal.steps.values()]
+        """The steps of the branch's runs and of this one, the oldest first."""
+        steps = []
+        for message in self.branch:
+            if message.run_or_none:
+                steps += message.run_or_none.step_list
+        return [*steps, *self._journal.steps.values()]
 
-    def gathered(self, field: str) -> list[str]:
-        """From a list in the results of tools, the newest first."""
-        tools = [step for step in reversed(self.steps()) if step.kind == Step.Kind.TOOL]
-        return [item for step in tools for item in (step.output or {}).get(field, [])]
+    def questions(self) -> list[str]:
+        return [message.text for message in self._messages(Message.Role.USER)]
 
-    def addresses(self) -> list[str]:
-        written = (url for message in self._questions for url in web.addresses_in(message.text))
-        return [*self.gathered("links"), *written]
+    def system_texts(self) -> list[str]:
+        return [message.text for message in self._messages(Message.Role.SYSTEM)]
 
-    def documents(self) -> list[str]:
-        return [f.document_id for m in self._questions for f in m.files.all() if f.document_id]
+    def attached_documents(self) -> list[str]:
+        return [
+            file.document_id
+            for message in self._messages(Message.Role.USER)
+            for file in message.file_list
+            if file.document_id
+        ]
 
-    def files(self, given: Sequence[StoredFile] = ()) -> list[StoredFile]:
-        answers = [self._run.answer_id, *(message.pk for message in self.branch)]
-        ours = Attachment.objects.filter(conversation=self._run.conversation_id)
-        shown = ours.filter(Q(message__in=answers) | Q(step__run__answer__in=answers))
-        removals = [s for s in self.steps() if s.ended_at and (s.output or {}).get("removed")]
-        events: list[Attachment | Step] = [*shown, *removals]
+    def files(self, starting_with: Sequence[StoredFile] = ()) -> list[StoredFile]:
         folder: dict[str, StoredFile] = {}
-        for file in given:
+        for file in starting_with:
             _add(folder, file)
-        for event in sorted(events, key=_time):
-            if isinstance(event, Step):
-                folder = {n: file for n, file in folder.items() if n not in event.result.removed}
+        changes: list[Attachment | Step] = [*self._attachments(), *self._deletions()]
+        for change in sorted(changes, key=_time_of):
+            if isinstance(change, Step):
+                for name in FolderResult.model_validate(change.output).removed:
+                    folder.pop(name, None)
                 continue
-            if event.step_id:
-                folder.pop(event.name, None)
-            path = event.file.name or ""
-            _add(
-                folder,
-                StoredFile(name=event.name, file=path, size=event.size, picture=event.picture),
-            )
+            if change.step_id:
+                # A tool wrote the file anew, so the old one is gone.
+                folder.pop(change.name, None)
+            _add(folder, change.as_stored_file())
         return list(folder.values())
 
-    def room(self) -> int:
-        return attachments.room(self._run.conversation)
+    def free_bytes(self) -> int:
+        return attachments.free_bytes(self._run.conversation)
 
     def has_used(self, tool: str) -> bool:
-        return any(
-            s.name == tool and not s.target and s.attempts and s.ended_at for s in self.steps()
-        )
+        return any(step.attempts and step.ended_at for step in self._calls_to(tool))
+
+    def results(self, tool: str, result_class: type[ResultT]) -> list[ResultT]:
+        calls = reversed(self._calls_to(tool))
+        return [result_class.model_validate(step.output) for step in calls if step.output]
+
+    def _messages(self, role: Message.Role) -> list[Message]:
+        return [message for message in self.branch if message.role == role]
+
+    def _calls_to(self, tool: str) -> list[Step]:
+        return [step for step in self.steps() if step.built_in_tool == tool]
+
+    def _attachments(self) -> list[Attachment]:
+        """The files that came with the branch's messages, or that its steps made."""
+        message_ids = [self._run.answer_id, *(message.pk for message in self.branch)]
+        on_branch = Q(message__in=message_ids) | Q(step__run__answer__in=message_ids)
+        return list(Attachment.objects.filter(on_branch, conversation=self._run.conversation_id))
+
+    def _deletions(self) -> list[Step]:
+        """The steps whose `FolderResult` has deleted files."""
+        ended = [step for step in self.steps() if step.ended_at and step.output]
+        return [step for step in ended if (step.output or {}).get("removed")]
 
 
-def _time(event: Attachment | Step) -> datetime:
-    time = event.ended_at if isinstance(event, Step) else event.created_at
-    assert time
-    return time
+def _time_of(change: Attachment | Step) -> datetime:
+    if isinstance(change, Attachment):
+        return change.created_at
+    assert change.ended_at
+    return change.ended_at
 
 
 def _add(folder: dict[str, StoredFile], file: StoredFile) -> None:
-    """The newest has the name. An older one becomes "report (1).csv"."""
-    if older := folder.pop(file.name, None):
+    """Adds a file under its name. An older file of that name becomes "report (1).csv"."""
+    older = folder.pop(file.name, None)
+    if older:
         path = PurePosixPath(file.name)
         names = (f"{path.stem[:200]} ({number}){path.suffix[:20]}" for number in count(1))
-        name = next(name for name in names if name not in folder)
-        folder[name] = older.model_copy(update={"name": name})
+        free_name = next(name for name in names if name not in folder)
+        folder[free_name] = older.model_copy(update={"name": free_name})
     folder[file.name] = file

@@ -1,8 +1,7 @@
-"""The steps of a run. Each is committed as started before it acts, and again with its result."""
+"""The journal: the steps of a run, stored so that the run can be taken up again."""
 
-import asyncio
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from copy import copy
 from typing import Any, TypeVar
 
@@ -10,73 +9,102 @@ from django.utils import timezone
 from pydantic import BaseModel
 
 from builder.gpts.models import Version
-from builder.lib import event_loop, sql
-from runs.engine import live, metering
+from runs.engine import live, metering, queries
 from runs.engine.lease import Lease
+from runs.engine.live.events import Changed
 from runs.engine.models import Step
 
 T = TypeVar("T")
 
 
 class Journal:
+    """The steps of one run by their place, and the only writer of them while the run works.
+
+    A step is committed as started before it acts, and again with its output. After a pause or a
+    crash the architecture runs from the top, and each step that the journal has is not done again.
+    """
+
     def __init__(self, lease: Lease) -> None:
         self.lease = lease
-        earlier = lease.run.steps.all() if lease.run.epoch > 1 else []
-        self.steps = {step.place: step for step in earlier}
-        self._prefix, self._nesting = "", dict[str, Any]()
+        self.steps: dict[str, Step] = {}
+        # Under its first lease, a run has no steps yet.
+        if lease.run.epoch > 1:
+            self.steps = {step.place: step for step in lease.run.steps.all()}
+        # These three differ only for a GPT that another has called.
+        self._prefix = ""
+        self._depth = 0
+        self._version: Version | None = None
 
-    def within(self, step: Step, version: Version) -> "Journal":
+    def nested_under(self, step: Step, version: Version) -> "Journal":
         """The same journal, for the steps of another GPT that this step calls."""
-        inner = copy(self)
-        inner._prefix, inner._nesting = (
-            f"{step.place}/",
-            {"depth": step.depth + 1, "version": version},
-        )
-        return inner
+        nested = copy(self)
+        nested._prefix = f"{step.place}/"
+        nested._depth = step.depth + 1
+        nested._version = version
+        return nested
 
     def find(self, place: str) -> Step | None:
         return self.steps.get(self._prefix + place)
 
-    def step(self, place: str, **fields: Any) -> Step:
-        """The step at this place, or a new one that has no status and is not yet saved."""
-        place, fields = self._prefix + place, fields | self._nesting
-        fresh = Step(run=self.lease.run, place=place, position=len(self.steps), status="", **fields)
-        return self.steps.setdefault(place, fresh)
+    def find_or_add(self, place: str, **fields: Any) -> Step:
+        """The step at this place, or a new one with these fields, which is not yet saved."""
+        step = self.find(place)
+        if not step:
+            step = Step(
+                run=self.lease.run,
+                place=self._prefix + place,
+                position=len(self.steps),
+                depth=self._depth,
+                version=self._version,
+                **fields,
+            )
+            self.steps[step.place] = step
+        return step
 
-    @contextmanager
-    def starting(self, *steps: Step) -> Iterator[None]:
-        self.lease.leave_if_closing()
-        with self._saving(*steps, going_on=True):
-            yield
-            for step in steps:
-                step.status, step.attempts = Step.Status.STARTED, step.attempts + 1
-                step.started_at, step.ended_at, step.output = timezone.now(), None, None
+    def start(self, step: Step) -> None:
+        """Saves a step as started."""
+        with self._starting([step]):
+            pass
 
     def start_within_budget(self, steps: list[Step], reserve: Callable[[], T]) -> T:
         """Starts steps in the transaction that reserves their tokens, once there is room."""
-        pauses = metering.pauses()
-        while True:
-            with suppress(metering.BudgetHeld), self.starting(*steps):
-                return reserve()
-            for _ in self.lease.watch([event_loop.submit(asyncio.sleep(next(pauses)))]):
-                pass
 
-    def mark(self, step: Step, status: Step.Status, output: BaseModel | None = None) -> None:
-        with self.marking(step, status, output):
+        def start_and_reserve() -> T:
+            with self._starting(steps):
+                return reserve()
+
+        return metering.retry_while_held(start_and_reserve, sleep=self.lease.sleep)
+
+    def record(self, step: Step, status: Step.Status, output: BaseModel | None = None) -> None:
+        """Saves a step's new status and its output."""
+        with self.recording(step, status, output):
             pass
 
     @contextmanager
-    def marking(self, step: Step, status: Step.Status, output: BaseModel | None) -> Iterator[None]:
+    def recording(
+        self, step: Step, status: Step.Status, output: BaseModel | None
+    ) -> Iterator[None]:
+        """The transaction of `record`, for other rows that must be saved with the step."""
         # Getting this far is progress, so earlier crashes no longer count against the run.
-        with self._saving(step, recoveries=0):
+        with self.lease.writing(recoveries=0):
             yield
-            step.status, step.output = status, output and output.model_dump()
-            step.ended_at = step.started_at and timezone.now()
+            step.status = status
+            step.output = output.model_dump() if output else None
+            if step.started_at:
+                step.ended_at = timezone.now()
+            queries.save_step(step)
+        live.publish(self.lease.run.pk, Changed())
 
     @contextmanager
-    def _saving(self, *steps: Step, **changes: Any) -> Iterator[None]:
-        with self.lease.writing(**changes):
+    def _starting(self, steps: list[Step]) -> Iterator[None]:
+        self.lease.leave_if_closing()
+        with self.lease.writing(unless_stopped=True):
             yield
             for step in steps:
-                sql.save(step)
-        live.publish(self.lease.run.pk, "changed")
+                step.status = Step.Status.STARTED
+                step.attempts += 1
+                step.started_at = timezone.now()
+                step.ended_at = None
+                step.output = None
+                queries.save_step(step)
+        live.publish(self.lease.run.pk, Changed())

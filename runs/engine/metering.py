@@ -2,22 +2,26 @@
 
 import asyncio
 import logging
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import asdict, replace
 from functools import partial
+from typing import Any, TypeVar
 
 from django.db import transaction
 from django.utils import timezone
 
 from builder.ledger.models import HOLD_LIFE, Hold, today
-from builder.lib import database, sql
+from builder.ledger.queries import place_hold, settle_hold, update_hold
+from builder.lib import database
 from builder.providers import client
 from builder.providers.accumulator import StreamAccumulator
 from builder.providers.types import Prompt, Usage
-from runs.engine import budget
-from runs.engine.budget import Budget, LimitExceeded
+from runs.engine.budget import Budget, charged_to, lock_budgets
+from runs.engine.errors import LimitExceeded
 from runs.engine.models import Run
 
+T = TypeVar("T")
 logger = logging.getLogger(__name__)
 
 # Held for a reply, and again each time that it is used up. Hidden reasoning cannot be counted as
@@ -32,108 +36,113 @@ class BudgetHeld(Exception):
     """Calls in flight hold the rest of a budget. They may give some back, so it pays to wait."""
 
 
-def pauses() -> Iterator[float]:
-    """The seconds to wait after each `BudgetHeld`."""
+def retry_while_held(reserve: Callable[[], T], sleep: Callable[[float], None]) -> T:
+    """Calls `reserve` until it no longer raises BudgetHeld, with ever longer pauses between."""
     seconds = 0.05
     while True:
-        yield seconds
+        with suppress(BudgetHeld):
+            return reserve()
+        sleep(seconds)
         seconds = min(seconds * 1.5, 1)
 
 
 class Meter:
-    """The tokens of one call."""
+    """The tokens of one call, from their hold in the ledger to their entry."""
 
     def __init__(self, run: Run, model: str, prompt_tokens: int, reply_tokens: int = 0) -> None:
-        """Reserves for the prompt and for a reply of up to `reply_tokens`.
+        """Places a hold for the prompt and for a reply of up to `reply_tokens`.
 
-        Call it in a transaction. Raises Limited or Crowded.
+        Call it in a transaction. Raises LimitExceeded or BudgetHeld.
         """
-        self._run, day = run, today()
+        self._run = run
+        # These two are set where a budget is what bounds the reply.
+        self._max_reply_tokens: int | None = None
+        self._refusal = ""
+        day = today()
         wanted = prompt_tokens + min(reply_tokens, REPLY_TOKENS)
-        granted, self._refusal = wanted, ""
-        for each in budget.budgets(run, day):
-            if (room := _room(each, prompt_tokens, wanted)) < granted:
-                granted, self._refusal = room, each.refusal
-        # All that the reply can have, where a budget is what bounds it.
-        self._most_reply = granted - prompt_tokens if self._refusal else None
+        granted = wanted
+        for budget in lock_budgets(run, day):
+            available = _available(budget, prompt_tokens, wanted)
+            if available < granted:
+                granted = available
+                self._max_reply_tokens = granted - prompt_tokens
+                self._refusal = budget.refusal
         self._hold = Hold(
             day=day,
             model=model,
             prompt_tokens=prompt_tokens,
             tokens=granted,
             expires_at=timezone.now() + HOLD_LIFE,
-            **budget.charged_to(run),
+            **asdict(charged_to(run)),
         )
-        sql.insert(self._hold)
+        place_hold(self._hold)
 
     async def complete(
         self, endpoint: client.Endpoint, model: str, prompt: Prompt, into: StreamAccumulator
     ) -> None:
-        """As `client.complete`, but raises Limited where a budget cuts the reply off."""
-        into.limit, into.past_limit = self._hold.tokens, self._extend
-        if self._most_reply is not None:
-            prompt = replace(prompt, affordable=max(self._most_reply, MIN_REPLY_TOKENS))
+        """Calls `client.complete`, and raises LimitExceeded where a budget cuts the reply off."""
+        into.limit = self._hold.tokens
+        into.past_limit = self._extend
+        if self._max_reply_tokens is not None:
+            affordable = max(self._max_reply_tokens, MIN_REPLY_TOKENS)
+            prompt = replace(prompt, affordable_tokens=affordable)
         renewing = asyncio.create_task(self.keep_alive(into))
         try:
             await client.complete(endpoint, model, prompt, into)
         finally:
             renewing.cancel()
-        if into.finish == "length" and prompt.affordable:
+        if into.finish == "length" and prompt.affordable_tokens:
             usage = into.usage()
-            if usage.estimated or usage.completion >= prompt.affordable:
+            if usage.estimated or usage.completion >= prompt.affordable_tokens:
                 raise LimitExceeded(self._refusal)
 
     async def keep_alive(self, accumulator: StreamAccumulator | None = None) -> None:
-        """Renews the hold until it is cancelled."""
+        """Renews the hold, with the tokens used so far, until it is cancelled."""
         while True:
             await asyncio.sleep(RENEW_SECONDS)
-            used = accumulator.usage() if accumulator else None
+            changes: dict[str, Any] = {"expires_at": timezone.now() + HOLD_LIFE}
+            if accumulator:
+                usage = accumulator.usage()
+                changes["prompt_tokens"] = usage.prompt
+                changes["completion_tokens"] = usage.completion
             try:
-                await database.in_thread(partial(self._renew, used))
+                await database.in_thread(partial(update_hold, self._hold, changes))
             except database.OUTAGES as error:
                 logger.warning("A hold could not be renewed: %s", error)
 
     @transaction.atomic(savepoint=False)
     def settle(self, usage: Usage) -> None:
         """Charges what was used, and gives back the rest."""
-        self._hold.settle(usage.prompt, usage.completion)
-
-    def _renew(self, usage: Usage | None) -> None:
-        used = {}
-        if usage:
-            used = {"prompt_tokens": usage.prompt, "completion_tokens": usage.completion}
-        changes = {"expires_at": timezone.now() + HOLD_LIFE, **used}
-        if sql.update(Hold, changes, "id = %s", self._hold.pk):
-            vars(self._hold).update(changes)
+        settle_hold(self._hold, usage.prompt, usage.completion)
 
     async def _extend(self, counted: int) -> int:
-        await database.in_thread(partial(self._hold_more, counted))
-        return self._hold.tokens
+        return await database.in_thread(partial(self._hold_more, counted))
 
     @transaction.atomic
-    def _hold_more(self, counted: int) -> None:
-        hold = self._hold
-        needed = counted - hold.tokens
+    def _hold_more(self, counted: int) -> int:
+        """Raises the hold past the tokens that were counted, and returns its new size."""
+        needed = counted - self._hold.tokens
         more = needed + REPLY_TOKENS
-        for each in budget.budgets(self._run, hold.day):
-            if each.free < needed:
-                raise LimitExceeded(each.refusal)
-            more = min(more, each.free)
-        hold.tokens += more
-        sql.save(hold, "tokens")
+        for budget in lock_budgets(self._run, self._hold.day):
+            if budget.free < needed:
+                raise LimitExceeded(budget.refusal)
+            more = min(more, budget.free)
+        self._hold.tokens += more
+        update_hold(self._hold, {"tokens": self._hold.tokens})
+        return self._hold.tokens
 
 
-def _room(of: Budget, prompt_tokens: int, wanted: int) -> int:
+def _available(budget: Budget, prompt_tokens: int, wanted: int) -> int:
     """How many of the wanted tokens one budget can give."""
-    if of.free >= wanted:
+    if budget.free >= wanted:
         return wanted
-    if of.spent >= of.limit:
-        raise LimitExceeded(of.refusal)
-    if of.held:
+    if budget.spent >= budget.limit:
+        raise LimitExceeded(budget.refusal)
+    if budget.held:
         raise BudgetHeld
-    if prompt_tokens > of.limit and not of.spent:
+    if prompt_tokens > budget.limit and not budget.spent:
         # Otherwise a budget that is smaller than one prompt would never give an answer.
-        return min(wanted, prompt_tokens + of.limit)
-    if of.free < min(wanted, prompt_tokens + MIN_REPLY_TOKENS):
-        raise LimitExceeded(of.refusal)
-    return of.free
+        return min(wanted, prompt_tokens + budget.limit)
+    if budget.free < min(wanted, prompt_tokens + MIN_REPLY_TOKENS):
+        raise LimitExceeded(budget.refusal)
+    return budget.free

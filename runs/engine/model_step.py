@@ -1,60 +1,45 @@
-"""A step that asks the model."""
+"""A step that calls the model: it reserves tokens, streams the reply, and records it."""
 
 from builder.lib import event_loop
 from builder.providers.accumulator import StreamAccumulator
+from builder.providers.deltas import Reset
 from builder.providers.errors import ModelError
 from builder.providers.models import Model
 from builder.providers.types import ModelResponse, Prompt, estimate_tokens
-from runs.engine import live, prompt_log, visibility
-from runs.engine.budget import LimitExceeded
+from runs.engine import live, visibility
+from runs.engine.errors import LeaseLost, LimitExceeded, RunStopped
 from runs.engine.journal import Journal
-from runs.engine.lease import LeaseLost, RunStopped
+from runs.engine.live.events import AnswerStarted
 from runs.engine.metering import Meter
 from runs.engine.models import Step
+from runs.engine.prompt import log
 
 
-def ask(
-    journal: Journal,
-    step: Step,
-    model: Model,
-    prompt: Prompt,
-    blind: bool = False,
+def call_model(
+    journal: Journal, step: Step, model: Model, prompt: Prompt, pictures_left_out: bool = False
 ) -> ModelResponse:
-    run, endpoint = journal.lease.run, model.endpoint()
-    prompt_tokens = estimate_tokens(prompt.messages, prompt.tool_definitions)
-    reply_tokens = prompt.tuning.get("max_tokens") or max(model.context_size - prompt_tokens, 1)
-    # Only the builder gets to see a prompt. Anyone else's holds their memories.
-    is_recorded = run.conversation.gpt_id and visibility.can_see_trace(run, step)
-
-    def reserve() -> Meter:
-        reserved = Meter(run, model.label, prompt_tokens, reply_tokens)
-        if is_recorded:
-            prompt_log.record(step, prompt)
-        return reserved
-
-    meter = journal.start_within_budget([step], reserve)
-    if step.speaks:
-        live.publish(run.pk, f"speaking {step.pk}")
-        accumulator = StreamAccumulator(
-            prompt_tokens, live.listener(run.pk, run.epoch), model.starts_thinking
-        )
-    else:
-        accumulator = StreamAccumulator(prompt_tokens, starts_thinking=model.starts_thinking)
-    accumulator.blind = blind
+    """Takes one model step. Whatever the model wrote is recorded, even if the call is cut short."""
+    run = journal.lease.run
+    endpoint = model.endpoint()
+    prompt_tokens = estimate_tokens(prompt.messages, prompt.tools)
+    meter = _start(journal, step, model, prompt, prompt_tokens)
+    accumulator = _accumulator_for(step, model, prompt_tokens)
+    accumulator.blind = pictures_left_out
 
     def record(status: Step.Status) -> ModelResponse:
-        turn = accumulator.turn()
-        if not prompt.tool_definitions:
-            turn.calls = []
-        step.prompt_tokens, step.completion_tokens = turn.usage.prompt, turn.usage.completion
-        with journal.marking(step, status, turn):
-            meter.settle(turn.usage)
+        response = accumulator.response()
+        if not prompt.tools:
+            response.calls = []
+        step.prompt_tokens = response.usage.prompt
+        step.completion_tokens = response.usage.completion
+        with journal.recording(step, status, response):
+            meter.settle(response.usage)
             # A reply that is held to a schema has no room for thinking.
-            if not (prompt.schema or "response_format" in prompt.tuning):
+            if not (prompt.schema or "response_format" in prompt.settings):
                 model.learn_from(accumulator)
-        return turn
+        return response
 
-    def outcome() -> ModelResponse:
+    try:
         call = event_loop.submit(meter.complete(endpoint, model.name, prompt, accumulator))
         try:
             for ended in journal.lease.watch([call]):
@@ -65,15 +50,37 @@ def ask(
         except ModelError:
             record(Step.Status.FAILED)
             raise
-        return record(Step.Status.DONE)
-
-    try:
-        turn = outcome()
+        response = record(Step.Status.DONE)
     except LeaseLost:
         # The run was deleted or taken over, and the model has been used all the same.
         meter.settle(accumulator.usage())
         raise
-    if turn.calls:
+    if response.calls:
         # What it wrote on the way to a call now belongs to the step, not to the answer.
-        live.publish(run.pk, "reset")
-    return turn
+        live.publish(run.pk, Reset())
+    return response
+
+
+def _start(journal: Journal, step: Step, model: Model, prompt: Prompt, prompt_tokens: int) -> Meter:
+    """Saves the step as started, with a hold on its tokens and with the log of its prompt."""
+    run = journal.lease.run
+    reply_tokens = prompt.settings.get("max_tokens") or max(model.context_size - prompt_tokens, 1)
+    # Only the builder gets to see a prompt. Anyone else's holds their memories.
+    is_logged = run.conversation.gpt_id and visibility.can_see_trace(run, step)
+
+    def reserve() -> Meter:
+        meter = Meter(run, model.label, prompt_tokens, reply_tokens)
+        if is_logged:
+            log.record(step, prompt)
+        return meter
+
+    return journal.start_within_budget([step], reserve)
+
+
+def _accumulator_for(step: Step, model: Model, prompt_tokens: int) -> StreamAccumulator:
+    """An accumulator that publishes its deltas, if what the model writes is the answer."""
+    if not step.speaks:
+        return StreamAccumulator(prompt_tokens, starts_thinking=model.starts_thinking)
+    live.publish(step.run_id, AnswerStarted(step.pk))
+    listener = live.delta_publisher(step.run_id, step.run.epoch)
+    return StreamAccumulator(prompt_tokens, listener, starts_thinking=model.starts_thinking)

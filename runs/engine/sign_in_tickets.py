@@ -17,7 +17,7 @@ SALT = "sign-in ticket"
 
 @dataclass(frozen=True)
 class SignInTicket:
-    """Leave to sign one asker in to one function. It names no run, as some are not stored."""
+    """Permission to sign one asker in to one function. It names no run, as some are not stored."""
 
     asker: Asker
     version_id: int
@@ -26,7 +26,7 @@ class SignInTicket:
 
     @classmethod
     def read(cls, token: str) -> "SignInTicket | None":
-        """None for one that is forged or has expired."""
+        """The ticket in a token, unless it is forged or has expired."""
         try:
             fields = signing.Signer(salt=SALT).unsign_object(token)
         except signing.BadSignature:
@@ -37,7 +37,8 @@ class SignInTicket:
 
 def url_for(step: Step) -> str | None:
     """The address for a step that waits for a sign-in, while its key and its GPT exist."""
-    version_id, asker = step.version_id or step.run.version_id, step.run.asker
+    version_id = step.version_id or step.run.version_id
+    asker = step.run.asker
     if not (version_id and asker and step.ended_at):
         return None
     ticket = SignInTicket(asker, version_id, step.function, int((step.ended_at + LIFE).timestamp()))

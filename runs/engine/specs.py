@@ -7,43 +7,59 @@ from django.db.models import QuerySet
 
 from builder.accounts.models import digest
 from builder.gpts import spec_changes
-from builder.gpts.models import GPT, Version
+from builder.gpts.models import GPT, Link, Version
 from builder.gpts.spec import FORMAT, Spec
-from runs.engine.models import Run, Snapshot
+from builder.gpts.spec_changes import SpecValues
+from runs.engine.models import Conversation, Run, Snapshot
 
 # Checks are no part of an answer.
-UNUSED = {"checks"}
+UNUSED_FIELDS = {"checks"}
 
 
-def pointer(gpt: GPT, version: Version | None, spec: Spec, **settled: Any) -> dict[str, Any]:
-    """The fields of a run that answers by this spec, with some of its values `settled`."""
-    if version:
-        own = {} if spec is version.spec else _values(spec)
-        base = _values(version.spec) if own else version.frozen
-        return {"version": version, "changes": spec_changes.between(base, own | settled)}
-    base = _values(gpt.published.spec) if gpt.published else {}
-    written = spec_changes.between(base, _values(spec) | settled)
-    return {"snapshot": _snapshot(gpt, gpt.published, written)}
+def version_that_answers(gpt: GPT, link: Link | None, kind: str) -> Version | None:
+    """The version that answers in a conversation of this kind. None stands for the draft."""
+    if kind in Conversation.IN_EDITOR:
+        return None
+    if link and link.version:
+        return link.version
+    return gpt.published
+
+
+def run_fields(gpt: GPT, version: Version | None, spec: Spec, **overrides: Any) -> dict[str, Any]:
+    """The fields of a `Run` that answers by this spec, with some of its values overridden."""
+    if not version:
+        published = _values(gpt.published.spec) if gpt.published else {}
+        changes = spec_changes.between(published, _values(spec) | overrides)
+        return {"snapshot": _snapshot(gpt, gpt.published, changes)}
+    if spec is version.spec:
+        # Only the overrides can differ, so the spec need not be dumped and compared.
+        changes = spec_changes.between(version.frozen, overrides)
+    else:
+        changes = spec_changes.between(_values(version.spec), _values(spec) | overrides)
+    return {"version": version, "changes": changes}
 
 
 def detach(runs: QuerySet[Run]) -> None:
     """Gives these runs a copy of their version, which is about to be deleted."""
     for version in Version.objects.filter(pk__in=runs.values("version")).iterator(10):
-        copy = _snapshot(None, None, spec_changes.between({}, _values(version.spec)))
-        runs.filter(version=version).update(snapshot=copy)
+        whole_spec = spec_changes.between({}, _values(version.spec))
+        runs.filter(version=version).update(snapshot=_snapshot(None, None, whole_spec))
 
 
 def forget_unused() -> None:
+    """Deletes the snapshots that no run points at."""
     Snapshot.objects.exclude(pk__in=Run.objects.exclude(snapshot=None).values("snapshot")).delete()
 
 
-def _values(spec: Spec) -> spec_changes.SpecValues:
-    return spec.model_dump(exclude=UNUSED)
+def _values(spec: Spec) -> SpecValues:
+    return spec.model_dump(exclude=UNUSED_FIELDS)
 
 
-def _snapshot(gpt: GPT | None, base: Version | None, written: spec_changes.SpecValues) -> Snapshot:
-    pk = digest(json.dumps([gpt and gpt.pk, base and base.pk, FORMAT, written], sort_keys=True))
-    snapshot = Snapshot(pk, gpt=gpt, base=base, changes=written)
-    if not Snapshot.objects.filter(pk=pk).exists():
+def _snapshot(gpt: GPT | None, base: Version | None, changes: SpecValues) -> Snapshot:
+    """The snapshot with these fields, which is stored if it is new."""
+    snapshot = Snapshot(gpt=gpt, base=base, changes=changes)
+    fields = [snapshot.gpt_id, snapshot.base_id, FORMAT, changes]
+    snapshot.pk = digest(json.dumps(fields, sort_keys=True))
+    if not Snapshot.objects.filter(pk=snapshot.pk).exists():
         Snapshot.objects.bulk_create([snapshot], ignore_conflicts=True)
     return snapshot

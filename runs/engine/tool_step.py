@@ -1,11 +1,10 @@
-"""Steps that call tools."""
+"""Steps that call tools: each call is checked, perhaps held for a person, and then run."""
 
 import logging
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future
 from contextlib import suppress
 from difflib import get_close_matches
-from functools import partial
 from typing import Any
 
 from builder.functions import arguments
@@ -13,138 +12,156 @@ from builder.lib import database, disk, event_loop
 from builder.providers.types import ToolCall, Usage
 from runs.architectures.context import StepOrigin
 from runs.engine import citations, live
+from runs.engine.errors import RunPaused
 from runs.engine.journal import Journal
+from runs.engine.live.events import ToolOutput
 from runs.engine.metering import Meter
 from runs.engine.models import Step
-from runs.tools.base import Tool, ToolResult, progress
-from runs.tools.function import CLIENT
+from runs.tools.base import Tool, ToolKind, ToolResult, progress
 from runs.tools.toolbox import Toolbox
 
 logger = logging.getLogger(__name__)
 
-MAX_AT_ONCE = 32
+MAX_CALLS_AT_ONCE = 32
 NAMES_SUGGESTED = 20
 
 
-class RunPaused(Exception):
-    """A step waits for a person."""
-
-
-def call_all(
+def call_tools(
     journal: Journal,
     place: str,
     calls: list[ToolCall],
     toolbox: Toolbox,
     origin: StepOrigin,
-    nested: Callable[[Step, str], ToolResult],
+    call_gpt: Callable[[Step, str], ToolResult],
 ) -> list[Step]:
-    steps: list[Step] = []
-    ready: list[tuple[Step, Tool]] = []
-    gpts: list[tuple[Step, Tool]] = []
+    """Takes one step for each call, and returns them ended. Raises RunPaused if any must wait."""
+    steps = []
+    to_run = []
+    to_other_gpts = []
     for number, call in enumerate(calls):
-        tool = toolbox.callable(call.name, in_flow=bool(origin.label))
-        step = journal.step(
-            f"{place}/{number}", kind=Step.Kind.TOOL, **_about(call, tool), **vars(origin)
-        )
+        tool = toolbox.find(call.name, in_flow=bool(origin.label))
+        step = _step_for(journal, f"{place}/{number}", call, tool, origin)
         steps.append(step)
-        if not step.status:
-            _admit(journal, step, call, tool, toolbox.tools, number)
-        if step.status not in ("", Step.Status.STARTED, Step.Status.ALLOWED):
+        if step.is_new:
+            _check_call(journal, step, call, tool, toolbox.tools, number)
+        if not (step.is_new or step.status in (Step.Status.STARTED, Step.Status.ALLOWED)):
             continue
         if not tool:
-            journal.mark(
-                step, Step.Status.FAILED, ToolResult(text="The tool is gone.", failed=True)
-            )
+            gone = ToolResult(text="The tool is gone.", failed=True)
+            journal.record(step, Step.Status.FAILED, gone)
         elif step.status == Step.Status.STARTED and not tool.idempotent:
-            journal.mark(step, Step.Status.UNKNOWN, ToolResult(text="", unknown=True))
+            # A worker died during the call, so only a person may decide to send it again.
+            journal.record(step, Step.Status.UNKNOWN, ToolResult(text="", unknown=True))
+        elif tool.kind == ToolKind.GPT:
+            to_other_gpts.append((step, tool))
         else:
-            (gpts if tool.gpt else ready).append((step, tool))
-    if ready:
-        _run_together(journal, ready)
-    for step, tool in gpts:
-        with journal.starting(step):
-            pass
+            to_run.append((step, tool))
+    if to_run:
+        _run_together(journal, to_run)
+    for step, tool in to_other_gpts:
+        journal.start(step)
         with suppress(RunPaused):
-            result = nested(step, tool.gpt)
-            journal.mark(step, _status(result), result)
+            result = call_gpt(step, tool.gpt)
+            journal.record(step, _status_after(result), result)
     if any(step.status in Step.OPEN for step in steps):
         raise RunPaused
     return steps
 
 
-def _about(call: ToolCall, tool: Tool | None) -> dict[str, str]:
-    if not (tool and tool.title):
-        return {"name": call.name[:100]}
-    return {
-        "name": tool.title,
-        "target": tool.target,
-        "function": tool.function,
-        "permit": tool.permit,
-    }
+def _step_for(
+    journal: Journal, place: str, call: ToolCall, tool: Tool | None, origin: StepOrigin
+) -> Step:
+    # A name that no tool has is shown as the model wrote it.
+    fields: dict[str, Any] = {"name": call.name[:100], "tool_kind": ToolKind.BUILT_IN}
+    if tool:
+        fields = {
+            "name": tool.name,
+            "tool_kind": tool.kind,
+            "target": tool.target,
+            "function": tool.function,
+            "permit": tool.permit,
+            "is_simulated_in_checks": tool.is_simulated_in_checks,
+        }
+    return journal.find_or_add(
+        place, kind=Step.Kind.TOOL, label=origin.label, by_model=origin.by_model, **fields
+    )
 
 
-def _admit(
+def _check_call(
     journal: Journal,
     step: Step,
     call: ToolCall,
     tool: Tool | None,
-    names: Iterable[str],
+    tool_names: Iterable[str],
     number: int,
 ) -> None:
-    """Gives a new step its arguments, and holds it back if it is wrong or must be allowed."""
+    """Gives a new step its arguments, and holds it back if it is wrong or needs a person."""
     try:
-        if number >= MAX_AT_ONCE:
-            raise ValueError(f"Make at most {MAX_AT_ONCE} calls at a time.")
+        if number >= MAX_CALLS_AT_ONCE:
+            raise ValueError(f"Make at most {MAX_CALLS_AT_ONCE} calls at a time.")
         if not tool:
-            near = get_close_matches(call.name[:100], names, NAMES_SUGGESTED, 0)
-            raise ValueError(f"There is no such tool. The nearest are: {', '.join(near)}.")
-        step.arguments = _parsed(call)
-        step.arguments = arguments.prune(step.arguments, tool.definition.parameters)
-        # No server of the builder's gets a client's arguments, so its schema alone rules.
-        schema = {"unevaluatedProperties": tool.target == CLIENT} | tool.definition.parameters
-        if mistakes := arguments.mistakes(step.arguments, schema):
-            raise ValueError(f"Correct the arguments and call again: {'; '.join(mistakes)}")
+            nearest = get_close_matches(call.name[:100], tool_names, NAMES_SUGGESTED, cutoff=0)
+            raise ValueError(f"There is no such tool. The nearest are: {', '.join(nearest)}.")
+        _set_arguments(step, call, tool)
     except ValueError as error:
-        journal.mark(step, Step.Status.FAILED, ToolResult(text=f"Not called. {error}", failed=True))
-    else:
-        if tool.asks_first:
-            journal.mark(step, Step.Status.WAITING)
-        elif not (tool.run or tool.gpt):
-            journal.mark(step, Step.Status.ASKED)
+        refusal = ToolResult(text=f"Not called. {error}", failed=True)
+        journal.record(step, Step.Status.FAILED, refusal)
+        return
+    if tool.asks_first:
+        journal.record(step, Step.Status.WAITING)
+    elif tool.run is None and tool.kind != ToolKind.GPT:
+        journal.record(step, Step.Status.ASKED)
 
 
-def _parsed(call: ToolCall) -> dict[str, Any]:
+def _set_arguments(step: Step, call: ToolCall, tool: Tool) -> None:
+    """Raises a ValueError that tells the model what is wrong with the call's arguments."""
     try:
-        return call.parsed()
+        step.arguments = call.parsed_arguments()
     except ValueError as error:
         raise ValueError(
             f"The arguments must be one JSON object ({error}). They were: {call.arguments[:500]}"
         ) from None
+    step.arguments = arguments.prune(step.arguments, tool.definition.parameters)
+    # No server of the builder's gets a client's arguments, so its schema alone rules.
+    allows_others = tool.kind == ToolKind.CLIENT
+    schema = {"unevaluatedProperties": allows_others} | tool.definition.parameters
+    mistakes = arguments.mistakes(step.arguments, schema)
+    if mistakes:
+        raise ValueError(f"Correct the arguments and call again: {'; '.join(mistakes)}")
 
 
-def _run_together(journal: Journal, ready: list[tuple[Step, Tool]]) -> None:
-    run, price = journal.lease.run, sum(tool.tokens for _, tool in ready)
-    meter = journal.start_within_budget(
-        [step for step, _ in ready], lambda: Meter(run, "", price) if price else None
-    )
-    # This also makes sure that the disk has them as started.
+def _run_together(journal: Journal, to_run: list[tuple[Step, Tool]]) -> None:
+    run = journal.lease.run
+    tokens = sum(tool.tokens for _step, tool in to_run)
+
+    def reserve() -> Meter | None:
+        return Meter(run, model="", prompt_tokens=tokens) if tokens else None
+
+    meter = journal.start_within_budget([step for step, _tool in to_run], reserve)
+    # This also makes sure that the disk has the steps as started.
     database.release()
     renewing = event_loop.submit(meter.keep_alive()) if meter else None
-    running = {event_loop.submit(_run(step, tool)): (step, tool) for step, tool in ready}
+    running = {event_loop.submit(_run_tool(step, tool)): (step, tool) for step, tool in to_run}
     try:
         for call in journal.lease.watch(running):
             step, tool = running[call]
             result = _result_of(call, tool)
             if result.failed:
-                price -= tool.tokens
-            with journal.marking(step, _status(result), result):
-                citations.record(step, result.found)
+                tokens -= tool.tokens
+            with journal.recording(step, _status_after(result), result):
+                citations.save_sources(step, result.sources)
                 for file in result.files:
                     step.files.create(conversation=run.conversation, **file.model_dump())
     finally:
         if meter and renewing:
             renewing.cancel()
-            meter.settle(Usage(prompt=price))
+            meter.settle(Usage(prompt=tokens))
+
+
+async def _run_tool(step: Step, tool: Tool) -> ToolResult:
+    progress.set(lambda text: live.publish(step.run_id, ToolOutput(step.pk, text)))
+    assert tool.run
+    return await tool.run(step.arguments or {})
 
 
 def _result_of(call: Future[ToolResult], tool: Tool) -> ToolResult:
@@ -155,17 +172,17 @@ def _result_of(call: Future[ToolResult], tool: Tool) -> ToolResult:
             raise
         logger.exception("A tool failed")
         result = ToolResult(text="The tool failed unexpectedly.", failed=True, unknown=True)
-    result.unknown &= not tool.idempotent
+    if tool.idempotent:
+        # It does not matter whether such a call was carried out.
+        result.unknown = False
     return result
 
 
-async def _run(step: Step, tool: Tool) -> ToolResult:
-    progress.set(partial(live.publish, step.run_id, f"output {step.pk}"))
-    assert tool.run
-    return await tool.run(step.arguments or {})
-
-
-def _status(result: ToolResult) -> Step.Status:
-    if result.sign_in or result.unknown:
-        return Step.Status.SIGN_IN if result.sign_in else Step.Status.UNKNOWN
-    return Step.Status.FAILED if result.failed else Step.Status.DONE
+def _status_after(result: ToolResult) -> Step.Status:
+    if result.sign_in:
+        return Step.Status.SIGN_IN
+    if result.unknown:
+        return Step.Status.UNKNOWN
+    if result.failed:
+        return Step.Status.FAILED
+    return Step.Status.DONE

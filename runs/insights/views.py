@@ -15,6 +15,7 @@ from builder.flows.defaults import SEARCH_KNOWLEDGE
 from builder.gpts.views.access import owned
 from builder.ledger.models import TOKENS, Entry
 from runs.engine.models import Conversation, Run, Step
+from runs.tools.base import ToolKind
 
 DAYS = 30
 SHOWN = 20
@@ -34,7 +35,9 @@ def overview(request: UserRequest, pk: str) -> HttpResponse:
         entries = entries.filter(link_id=link.pk)
     readable = runs.exclude(conversation__link=None).select_related("answer__parent")
     readable = readable.order_by("-created_at")
-    searches = Step.objects.filter(name=SEARCH_KNOWLEDGE, target="", status=Step.Status.DONE)
+    searches = Step.objects.filter(
+        tool_kind=ToolKind.BUILT_IN, name=SEARCH_KNOWLEDGE, status=Step.Status.DONE
+    )
     searched = readable.filter(status=Run.Status.DONE, pk__in=searches.values("run"))
     held = talks.exclude(link=None).order_by("-updated_at")
     context = {

@@ -1,9 +1,13 @@
+"""What a tool is, what it is given, and what it gives back."""
+
 from collections.abc import Callable, Coroutine, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Protocol, get_args
+from types import NoneType
+from typing import Any, Protocol, TypeVar, get_args
 
+from django.db.models import TextChoices
 from pydantic import BaseModel, Field
 
 from builder.accounts.models import Asker
@@ -11,14 +15,26 @@ from builder.gpts.spec import Spec
 from builder.lib.database import in_thread
 from builder.providers.types import ToolDefinition
 
-JSON_TYPES = {str: "string", int: "integer"}
+JSON_TYPES = {str: "string", int: "integer", float: "number", bool: "boolean"}
 
-# While a tool runs, this shows text on its card.
+# While a tool runs, this is a function that streams text to its card.
 progress: ContextVar[Callable[[str], None]] = ContextVar("progress")
 
 
+class ToolKind(TextChoices):
+    """Who carries a call out."""
+
+    BUILT_IN = "built_in"
+    # This server calls a function that the builder declared.
+    FUNCTION = "function"
+    # The asker gives the result: a program through the API, or a person on the page.
+    CLIENT = "client"
+    # Another GPT answers.
+    GPT = "gpt"
+
+
 class SourceData(BaseModel):
-    """Text from a file or a page. It becomes a row of its own, which goes when its file does."""
+    """Text that a tool found in a file or a page. It is stored as a `Source`."""
 
     document: str | None = None
     passage: int | None = None
@@ -35,53 +51,68 @@ class SourceData(BaseModel):
 
 
 class StoredFile(BaseModel):
-    """A file of the conversation."""
+    """A file of the conversation. It is stored as an `Attachment`."""
 
     name: str
+    # Its path in the storage.
     file: str
     size: int
+    # Its media type, if it is a picture that a page can show.
     picture: str
 
 
 class ToolResult(BaseModel):
-    # What the model is told, before what was found.
+    """What a call gave back. A tool's step stores it as its output.
+
+    A tool that has more to store returns a subclass, and finds those of its earlier calls with
+    `ConversationHistory.results`.
+    """
+
+    # What the model is told, before the sources.
     text: str
     failed: bool = False
     # A request left and no reply came, so it may or may not have been carried out.
     unknown: bool = False
     # Nothing was done, as the person must first sign in to the function's server.
     sign_in: bool = False
-    # The addresses that it lets the model browse, and the tools that it lets it call.
-    links: list[str] = []
-    tools: list[str] = []
-    # The names of the conversation's files that it deleted.
-    removed: list[str] = []
-    # The fields of a draft that it changed.
-    before: dict[str, Any] = {}
-    after: dict[str, Any] = {}
-    found: list[SourceData] = Field([], exclude=True)
+    # These two become rows of their own, which can be deleted with the files that they came from.
+    sources: list[SourceData] = Field([], exclude=True)
     files: list[StoredFile] = Field([], exclude=True)
 
 
+class FolderResult(ToolResult):
+    """The result of a tool that can delete files of the conversation, as well as add some."""
+
+    # The names of the deleted files.
+    removed: list[str] = []
+
+
+ResultT = TypeVar("ResultT", bound=ToolResult)
+
+
 class ConversationHistory(Protocol):
-    """The conversation so far."""
+    """The conversation so far, as tools see it."""
 
-    # Whether it is held in the Create tab.
-    is_building: bool
+    # Whether the conversation is held in the editor's Create tab.
+    is_in_create_tab: bool
 
-    def addresses(self) -> list[str]:
-        """Those that the user has written, or that searches and pages have given."""
+    def questions(self) -> list[str]:
+        """The text of each of the user's messages."""
 
-    def documents(self) -> list[str]:
-        """The ids of those that the user has attached."""
+    def attached_documents(self) -> list[str]:
+        """The ids of the documents that the user has attached."""
 
-    def files(self, given: Sequence[StoredFile] = ()) -> list[StoredFile]:
-        """Those given, attached or made, and not deleted since. Each has a name of its own."""
+    def files(self, starting_with: Sequence[StoredFile] = ()) -> list[StoredFile]:
+        """The files that were attached or made, and not deleted since. No two have one name."""
 
-    def room(self) -> int:
-        """How many more bytes of files it may have."""
+    def free_bytes(self) -> int:
+        """How many more bytes of files the conversation may have."""
 
-    def has_used(self, tool: str) -> bool: ...
+    def has_used(self, tool: str) -> bool:
+        """Whether a call to the built-in tool with this name has run to its end."""
+
+    def results(self, tool: str, result_class: type[ResultT]) -> list[ResultT]:
+        """The stored results of the built-in tool with this name, the newest first."""
 
 
 @dataclass(frozen=True)
@@ -89,63 +120,87 @@ class ToolContext:
     """What the tools of one run may know."""
 
     spec: Spec
+    # The GPT's owner, whose secrets and files the tools use.
     owner_id: int
     gpt_id: str | None
     asker: Asker
     conversation: ConversationHistory
-    # In a check: by name, what tools that act return in place of acting.
-    replies: dict[str, str] | None = None
+    # None outside a check. In one: by name, what tools return in place of having side effects.
+    check_replies: dict[str, str] | None = None
 
     @property
-    def owners(self) -> list[int | None]:
-        """Whose vector stores and uploads the spec may name."""
+    def file_owners(self) -> list[int | None]:
+        """The users whose vector stores and uploads the spec may name."""
         return [self.owner_id, self.asker.user_id]
 
     @property
     def personal(self) -> dict[str, Any]:
-        """The fields of a row that is this asker's, for this GPT."""
+        """The fields of a row that belongs to this asker and this GPT, such as a `Memory`."""
         return {"gpt_id": self.gpt_id, **self.asker.fields}
 
 
+# Takes a call's arguments, which fit the tool's schema. It runs on the event loop.
 ToolHandler = Callable[[dict[str, Any]], Coroutine[Any, Any, ToolResult]]
 
 
 @dataclass(frozen=True)
 class Tool:
+    """Something that a model can call: a built-in tool, or one action of a function."""
+
     definition: ToolDefinition
-    # With none, another `gpt` answers the call, or else a person does.
+    # None where another GPT or the asker answers the call.
     run: ToolHandler | None
-    # What people see of a function: the builder's own name for it, and where it sends things.
-    title: str = ""
-    target: str = ""
-    function: str = ""
-    asks_first: bool = False
-    # What "Always allow" would store; empty where it is not offered.
-    permit: str = ""
-    # Whether calling it twice does no harm.
+    kind: ToolKind = ToolKind.BUILT_IN
+    # Whether calling it twice does no harm, so that a call may be repeated after a crash.
     idempotent: bool = True
     # Whether it changes anything, so that a check must not call it.
     has_side_effects: bool = False
-    gpt: str = ""
-    # What a call takes from a link's budget.
+    # What a call takes from a budget.
     tokens: int = 0
     # Added to the instructions.
     note: str = ""
     # Called when the run ends or waits.
     close: Callable[[], Coroutine[Any, Any, None]] | None = None
 
+    # The rest is for functions. People see the builder's own name for one, and where it sends to.
+    title: str = ""
+    target: str = ""
+    # The function's id in the spec.
+    function: str = ""
+    asks_first: bool = False
+    # The key that "Always allow" would store; empty where that is not offered.
+    permit: str = ""
+    # The id of the GPT that answers.
+    gpt: str = ""
+
+    @property
+    def name(self) -> str:
+        """The name that the builder knows it by. The model may have been given another."""
+        return self.title or self.definition.name
+
+    @property
+    def is_simulated_in_checks(self) -> bool:
+        """Whether a check answers with a saved reply, so as to change nothing and ask nobody."""
+        if self.kind == ToolKind.GPT:
+            return False
+        return self.has_side_effects or self.kind == ToolKind.CLIENT or self.run is None
+
 
 def define_tool(name: str, description: str, /, **parameters: tuple[Any, str]) -> ToolDefinition:
-    """Each parameter is a type and a description. One that may be None is optional."""
-    properties = {
-        key: {"type": JSON_TYPES[(*get_args(kind), kind)[0]]} | ({"description": s} if s else {})
-        for key, (kind, s) in parameters.items()
-    }
-    required = [key for key, (kind, _) in parameters.items() if not get_args(kind)]
+    """A definition from a type and a description for each parameter. `int | None` is optional."""
+    properties = {}
+    required = []
+    for parameter, (annotation, parameter_description) in parameters.items():
+        types = get_args(annotation) or (annotation,)
+        properties[parameter] = {"type": JSON_TYPES[types[0]]}
+        if parameter_description:
+            properties[parameter]["description"] = parameter_description
+        if NoneType not in types:
+            required.append(parameter)
     schema = {"type": "object", "properties": properties, "required": required}
     return ToolDefinition(name=name, description=description, parameters=schema)
 
 
 def blocking(work: Callable[..., ToolResult]) -> ToolHandler:
-    """For a function whose parameters are the call's arguments."""
+    """A handler that calls a plain function on a thread, with the call's arguments as keywords."""
     return lambda arguments: in_thread(partial(work, **arguments))

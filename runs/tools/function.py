@@ -8,7 +8,7 @@ from builder.functions.action import Action
 from builder.functions.names import wire_name
 from builder.functions.oauth import SignInNeeded
 from builder.providers.types import ToolDefinition
-from runs.tools.base import Tool, ToolContext, ToolResult
+from runs.tools.base import Tool, ToolContext, ToolKind, ToolResult
 from runs.tools.models import Permit
 
 CLIENT = "Client"
@@ -27,12 +27,27 @@ def function_tools(setting: ToolContext, taken: Collection[str]) -> Iterator[Too
                 description=f"{function.name}: {function.description}",
                 parameters=function.parameters,
             )
-            yield Tool(about, None, function.name, "GPT", function.id, gpt=function.gpt)
+            yield Tool(
+                about,
+                None,
+                ToolKind.GPT,
+                title=function.name,
+                target="GPT",
+                function=function.id,
+                gpt=function.gpt,
+            )
         if function.kind == "client":
             names.add(name := wire_name(function.name, names))
             schema = _with_items(function.parameters)
             about = ToolDefinition(name=name, description=function.description, parameters=schema)
-            yield Tool(about, None, function.name, CLIENT, function.id)
+            yield Tool(
+                about,
+                None,
+                ToolKind.CLIENT,
+                title=function.name,
+                target=CLIENT,
+                function=function.id,
+            )
             continue
         caller = kinds.FunctionCaller.of(function, setting.owner_id, setting.asker)
         for action in kinds.actions(function):
@@ -60,6 +75,7 @@ def _tool(caller: kinds.FunctionCaller, action: Action, name: str, permits: set[
             name=name, description=description, parameters=_with_items(action.parameters)
         ),
         run,
+        kind=ToolKind.FUNCTION,
         title=action.name,
         target=f"{action.method} {urlsplit(action.url).netloc}".strip(),
         function=caller.function.id,

@@ -1,3 +1,5 @@
+"""What tools keep about an asker from one conversation to the next."""
+
 from django.db import models
 
 from builder.accounts.models import AskerOwned

@@ -1,47 +1,34 @@
-"""The tools of a spec, by the names that the model calls them."""
+"""The tools of one run, by the names that the model calls them."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
 from typing import Any
+
+from django.utils.functional import cached_property
 
 from builder.lib import event_loop
 from builder.providers.types import ToolDefinition, estimate_tokens
-from runs.tools.base import Tool, ToolContext, ToolResult, define_tool
-from runs.tools.builtin import drafting, finder, image, interpreter, knowledge, memory, plan, web
+from runs.tools import registry
+from runs.tools.base import Tool, ToolContext, ToolKind, ToolResult
+from runs.tools.builtin import ask_user, finder
 from runs.tools.function import function_tools
 
 # The most that a request to OpenAI may carry.
 MAX_OFFERED = 128
-# Each switch in the editor, and its tools. It has none while a service that it needs is missing.
-SWITCHES: dict[str, Callable[[ToolContext], list[Tool]]] = {
-    "code_interpreter": interpreter.tools,
-    "web_search": web.search_tools,
-    "browse": web.browse_tools,
-    "image": image.tools,
-    "plan": plan.tools,
-    "memory": memory.tools,
-}
-
-ASK_USER = Tool(define_tool("ask_user", "", question=(str, "")), None)
 
 
 class Toolbox:
-    def __init__(self, setting: ToolContext) -> None:
-        switched = (
-            tool for name in dict.fromkeys(setting.spec.tools) for tool in SWITCHES[name](setting)
-        )
-        self._built_in = {
-            tool.definition.name: tool
-            for tool in [*knowledge.tools(setting), *switched, *drafting.tools(setting)]
-        }
-        functions = function_tools(
-            setting, {*self._built_in, finder.NAME, ASK_USER.definition.name}
-        )
-        self._functions = {tool.definition.name: tool for tool in functions}
+    """The built-in tools and the functions of one spec, made ready for one run.
+
+    It says which tools to offer the model, and finds the tool that a call names.
+    """
+
+    def __init__(self, context: ToolContext) -> None:
+        self._context = context
+        self._built_in = _by_name(registry.built_in_tools(context))
+        taken_names = {*self._built_in, finder.NAME, ask_user.NAME}
+        self._functions = _by_name(list(function_tools(context, taken_names)))
         self._finder = finder.tool([tool.definition for tool in self._functions.values()])
         self.tools = self._built_in | self._functions
-        self._replies = setting.replies
 
     def close(self) -> None:
         for tool in self.tools.values():
@@ -50,50 +37,62 @@ class Toolbox:
 
     @property
     def notes(self) -> list[str]:
+        """What the tools add to the instructions."""
         return [tool.note for tool in self._built_in.values() if tool.note]
 
-    def callable(self, name: str, in_flow: bool) -> Tool | None:
-        """A model can ask the user by answering, so only a builder's step has a tool for it."""
-        unlisted = [self._finder] * bool(self._functions) + [ASK_USER] * in_flow
-        tool = self.tools.get(name) or next(
-            (t for t in unlisted if t.definition.name == name), None
-        )
-        return _rehearsed(tool, self._replies) if tool and self._replies is not None else tool
+    def find(self, name: str, in_flow: bool) -> Tool | None:
+        """The tool that a call with this name should run."""
+        tool = self.tools.get(name)
+        if name == finder.NAME and self._functions:
+            tool = self._finder
+        # A model can ask the user by answering, so only a step of a flow has a tool for it.
+        if name == ask_user.NAME and in_flow:
+            tool = ask_user.TOOL
+        if tool and self._context.check_replies is not None:
+            return _for_check(tool, self._context.check_replies)
+        return tool
 
-    def tool_definitions(self, found: list[str], context_size: int) -> list[ToolDefinition]:
-        """All tools. If they are too many, a search for them and the newest that it has `found`."""
+    def definitions(self, context_size: int) -> list[ToolDefinition]:
+        """What to offer the model: every tool, if they fit.
+
+        Otherwise the built-in tools, a search for functions, and the newest that it has found.
+        """
         room = context_size // 2
-        if len(self.tools) <= MAX_OFFERED and (self._size <= room or len(self._functions) < 2):
+        if len(self.tools) <= MAX_OFFERED and (self._tokens <= room or len(self._functions) < 2):
             return [tool.definition for tool in self.tools.values()]
-        tool_definitions = [tool.definition for tool in [*self._built_in.values(), self._finder]]
-        room -= estimate_tokens([], tool_definitions)
-        for name in dict.fromkeys(found):
+        offered = [tool.definition for tool in [*self._built_in.values(), self._finder]]
+        room -= estimate_tokens([], offered)
+        for name in finder.found_so_far(self._context.conversation):
             tool = self._functions.get(name)
-            if (
-                tool
-                and len(tool_definitions) < MAX_OFFERED
-                and (cost := estimate_tokens([], [tool.definition])) <= room
-            ):
-                tool_definitions.append(tool.definition)
-                room -= cost
-        return tool_definitions
+            if not tool or len(offered) >= MAX_OFFERED:
+                continue
+            tokens = estimate_tokens([], [tool.definition])
+            if tokens <= room:
+                offered.append(tool.definition)
+                room -= tokens
+        return offered
 
     @cached_property
-    def _size(self) -> int:
+    def _tokens(self) -> int:
         return estimate_tokens([], [tool.definition for tool in self.tools.values()])
 
 
-def _rehearsed(tool: Tool, replies: dict[str, str]) -> Tool:
-    """For a check: it changes nothing, and waits for nobody."""
+def _by_name(tools: list[Tool]) -> dict[str, Tool]:
+    return {tool.definition.name: tool for tool in tools}
+
+
+def _for_check(tool: Tool, replies: dict[str, str]) -> Tool:
+    """The tool as a check runs it: it changes nothing, and waits for nobody."""
+    if tool.kind == ToolKind.GPT:
+        return tool
 
     async def run(arguments: dict[str, Any]) -> ToolResult:
-        if tool.has_side_effects or not tool.run:
-            return ToolResult(text=replies.get(tool.title or tool.definition.name) or "OK")
+        if tool.is_simulated_in_checks:
+            return ToolResult(text=replies.get(tool.name) or "OK")
+        assert tool.run
         result = await tool.run(arguments)
-        return (
-            ToolResult(text="The builder has not signed in.", failed=True)
-            if result.sign_in
-            else result
-        )
+        if result.sign_in:
+            return ToolResult(text="The builder has not signed in.", failed=True)
+        return result
 
-    return tool if tool.gpt else replace(tool, run=run, asks_first=False, idempotent=True)
+    return replace(tool, run=run, asks_first=False, idempotent=True)

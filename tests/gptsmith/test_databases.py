@@ -18,6 +18,7 @@ from builder.gpts.models import GPT
 from builder.knowledge import ingest
 from builder.knowledge.models import Content, Document, Passage
 from builder.lib import event_loop, logs, sql, storage
+from builder.lib.prepared import prepared
 from runs.engine.models import Conversation
 from tests.support.product import eventually
 
@@ -37,8 +38,9 @@ def test_plain_sql_and_the_orm_read_each_others_rows(owner):
         "title": "100% 茶 %s" * 99,
         "extra": {"z": [1.5, None], "a": "\\u0000"},
     }
+    by_id = prepared(lambda pk: Conversation.objects.filter(pk=pk))
     for made in (Conversation.objects.create(**fields), sql.insert(Conversation(**fields))):
-        for read in (sql.get(Conversation, made.pk), Conversation.objects.get(pk=made.pk)):
+        for read in (by_id.first(made.pk), Conversation.objects.get(pk=made.pk)):
             assert model_to_dict(read) == model_to_dict(made)
             assert list(read.extra) == ["z", "a"]
 

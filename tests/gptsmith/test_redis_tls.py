@@ -12,7 +12,7 @@ from kombu.exceptions import OperationalError
 
 from bench import services
 from gptsmith import environment
-from runs.engine.live.events import Event
+from runs.engine.live.events import Changed
 from runs.engine.live.redis_bus import RedisBus
 from tests.support.product import Visitor, needs
 from tests.support.servers import say
@@ -74,7 +74,7 @@ def follower_connects(url):
     ],
 )
 def test_every_client_checks_the_certificate_and_the_host(server, read, url, connects):
-    RedisBus(server.url).publish("run", Event("changed"))
+    RedisBus(server.url).publish("run", Changed())
     url = read(url.format(port=server.port, ca=server.certificate))
     problem = RedisBus(url).problem()
     assert not problem if connects else "?ssl_ca_certs=" in problem

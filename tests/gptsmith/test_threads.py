@@ -11,7 +11,7 @@ from builder.lib import disk
 from gptsmith.server import health, worker
 from runs.engine import lease
 from runs.engine.live import redis_bus
-from runs.engine.live.events import Event
+from runs.engine.live.events import Changed
 from tests.support.factories import Chat, publish, work
 from tests.support.product import eventually
 from tests.support.servers import say
@@ -29,7 +29,7 @@ def failing_once(function):
 
 
 def test_the_lease_keeper_still_passes_on_a_stop(client, owner, model, monkeypatch, caplog):
-    monkeypatch.setattr(lease, "_look_after", failing_once(lease._look_after))
+    monkeypatch.setattr(lease.keeper, "_look_after", failing_once(lease.keeper._look_after))
     model.will(say("Half", rest := threading.Event()))
     chat = Chat.own(client, publish(owner))
     chat.post()
@@ -51,11 +51,11 @@ def test_a_keeper_that_could_not_start_is_tried_again(monkeypatch):
             tries.append(self.name)
             raise RuntimeError("can't start new thread")
 
-    monkeypatch.setattr(lease, "_no_keeper", threading.Lock())
+    keeper = lease.LeaseKeeper()
     monkeypatch.setattr(lease, "threading", SimpleNamespace(Thread=RefusedThread))
     for _ in range(2):
         with pytest.raises(RuntimeError):
-            lease._start_keeper()
+            keeper._start()
     assert tries == ["leases", "leases"]
 
 
@@ -74,7 +74,7 @@ def test_the_sweep_goes_on_whichever_chore_fails(monkeypatch, transactional_db, 
 def test_live_events_are_sent_again_after_any_error(redis_url, monkeypatch, caplog):
     monkeypatch.setattr(redis_bus, "_write", failing_once(redis_bus._write))
     bus = redis_bus.RedisBus(redis_url)
-    bus.publish("first", Event("changed"))
+    bus.publish("first", Changed())
     eventually(lambda: "ZeroDivisionError" in caplog.text)
-    bus.publish("second", Event("changed"))
+    bus.publish("second", Changed())
     assert eventually(redis.from_url(redis_url).keys) == [b"gptsmith:live:second"]

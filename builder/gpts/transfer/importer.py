@@ -12,7 +12,7 @@ from builder.functions import mcp
 from builder.functions.models import PrivateHost
 from builder.functions.openapi import document, stored
 from builder.functions.schema import Function, McpServer, OpenApi
-from builder.gpts import cleanup, pictures, tool_catalog
+from builder.gpts import cleanup, pictures, tool_availability
 from builder.gpts.models import GPT
 from builder.gpts.spec import MAX_ACTIONS, MAX_DOCUMENTS, Spec
 from builder.gpts.transfer import bundle, manifest, secret_removal
@@ -101,7 +101,11 @@ def still_needed(gpt: GPT) -> list[str]:
         message = _("The model “%(label)s” is not set up here. Choose another in the editor.")
         notes.append(message % {"label": spec.model})
     if spec.tools:
-        notes += [f"{s.label}: {s.missing}" for s in tool_catalog.of(spec) if s.on and s.missing]
+        notes += [
+            f"{s.label}: {s.missing}"
+            for s in tool_availability.switch_states(spec)
+            if s.on and s.missing
+        ]
     return notes
 
 

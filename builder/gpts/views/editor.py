@@ -1,6 +1,5 @@
 """The editor's page, its form and its picture."""
 
-from django.contrib.auth.decorators import login_not_required
 from django.core.exceptions import ValidationError
 from django.core.files.storage import default_storage
 from django.http import Http404, HttpRequest, HttpResponse
@@ -8,9 +7,9 @@ from django.shortcuts import render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from builder.accounts.requests import UserRequest, error_response
+from builder.accounts.requests import UserRequest, embeddable, error_response
 from builder.flows import labels
-from builder.gpts import cleanup, pictures, tool_catalog
+from builder.gpts import cleanup, pictures, tool_availability
 from builder.gpts.forms import DraftForm, StaleDraft
 from builder.gpts.views import knowledge, links
 from builder.gpts.views.access import editable
@@ -23,7 +22,7 @@ def editor(request: UserRequest, pk: str) -> HttpResponse:
         "form": DraftForm(gpt),
         "formats": formats,
         "rungs": labels.RUNGS,
-        "switches": tool_catalog.of(gpt.spec),
+        "switches": tool_availability.switch_states(gpt.spec),
         **knowledge.listing(gpt),
     }
     return render(request, "gpts/editor.html", context)
@@ -73,7 +72,7 @@ def set_picture(request: UserRequest, pk: str) -> HttpResponse:
     return render(request, "gpts/picture.html", {"gpt": gpt, "changed": True})
 
 
-@login_not_required
+@embeddable
 def picture(request: HttpRequest, name: str) -> HttpResponse:
     # Its name is random, and is known only to those who have been shown the GPT.
     if not default_storage.exists(pictures.path(name)):

@@ -10,7 +10,6 @@ from ninja import Router
 from pydantic import BaseModel, Field
 
 from builder.gpts.models import GPT
-from builder.lib import sql
 from builder.lib.ids import new_id
 from builder.providers.model_settings import ModelSettings
 from runs.api import inputs, items, run_control, tasks, tools
@@ -22,8 +21,8 @@ from runs.api.schemas import Body, Count, Json, seconds, usage
 from runs.api.streaming import RunFollower, SseEvents, event
 from runs.api.tools import Format, FunctionTool, ToolChoice, WithIgnoredFields
 from runs.api.transcript import Transcript, TranscriptCall, TranscriptPart
-from runs.engine import prompt, queries
-from runs.engine.models import Conversation, Message, Run, Step
+from runs.engine import queries
+from runs.engine.models import Message, Run, Step
 from runs.engine.options import RunOptions
 
 router = Router()
@@ -167,7 +166,7 @@ def begin(caller: ApiCaller, body: NewCompletion) -> tuple[RunFollower, Transcri
 def calls_of(seen: Transcript) -> list[Json]:
     """Those for the client to make. Raises Refused if the run failed, or waits for a person."""
     if (error := seen.error) and not _met_stop_at_once(seen):
-        if prompt.was_too_long(seen.run):
+        if seen.run.error_code == Run.ErrorCode.PROMPT_TOO_LONG:
             raise ApiError(error["message"], "messages", code="context_length_exceeded")
         is_limit = error["code"] == "rate_limit_exceeded"
         raise ApiError(
@@ -186,7 +185,7 @@ def text_of(seen: Transcript) -> str:
 def sources_of(seen: Transcript) -> list[Json]:
     return [
         {"number": s.number, "name": s.name, "page": s.page, "url": s.url or None}
-        for s in sorted(seen.run.cited.all(), key=lambda source: source.number or 0)
+        for s in sorted(seen.run.cited_list, key=lambda source: source.number or 0)
     ]
 
 
@@ -241,7 +240,7 @@ def _leave(run: Run) -> None:
         return
     if now.status not in Run.OPEN:
         # The sweep deletes many at once for the price of one.
-        sql.update(Conversation, {"updated_at": tasks.LONG_AGO}, "id = %s", run.conversation_id)
+        queries.update_conversation(run.conversation_id, updated_at=tasks.LONG_AGO)
         return
     waits = set(run.steps.filter(status__in=Step.ASKING).values_list("status", flat=True))
     if waits != {Step.Status.ASKED}:
@@ -254,7 +253,7 @@ def _met_stop_at_once(seen: Transcript) -> bool:
     if not (seen.steps and has_stop and seen.run.status == Run.Status.FAILED):
         return False
     last = seen.steps[-1]
-    return last.speaks and last.status == Step.Status.DONE and not last.turn.calls
+    return last.speaks and last.status == Step.Status.DONE and not last.response.calls
 
 
 def _finish(seen: Transcript) -> str:

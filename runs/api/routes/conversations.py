@@ -52,7 +52,7 @@ def update_conversation(request: ApiRequest, conversation_id: str, body: WithMet
 
 @router.delete("/conversations/{conversation_id}")
 def delete_conversation(request: ApiRequest, conversation_id: str) -> Json:
-    commands.delete(request.auth.thread(conversation_id, "conv_"))
+    commands.delete_conversation(request.auth.thread(conversation_id, "conv_"))
     return deleted(conversation_id, "conversation.deleted")
 
 
@@ -120,6 +120,8 @@ def _items(caller: ApiCaller, pk: str) -> list[Json]:
         item
         for m in queries.load_branch(conversation, conversation.leaf_id)
         for item in (
-            conversation_items(Transcript(m.run, caller.whole)) if m.has_run else [items.shown(m)]
+            conversation_items(Transcript(m.run, caller.whole))
+            if m.run_or_none
+            else [items.shown(m)]
         )
     ]

@@ -13,7 +13,7 @@ from runs.api.auth import ApiCaller, ApiRequest
 from runs.api.errors import ApiError
 from runs.api.routes import completions
 from runs.api.schemas import Json
-from runs.engine.budget import LimitExceeded
+from runs.engine.errors import LimitExceeded
 from runs.tools.base import define_tool
 
 VERSIONS = ("2025-11-25", "2025-06-18", "2025-03-26")

@@ -178,7 +178,7 @@ def delete_response(request: ApiRequest, response_id: str) -> Json:
     if not (
         conversation.pk.startswith("conv_") or conversation.runs.exclude(responses=None).exists()
     ):
-        commands.delete(conversation)
+        commands.delete_conversation(conversation)
     return deleted(response_id, "response")
 
 

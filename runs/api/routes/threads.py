@@ -126,7 +126,7 @@ def update_thread(request: ApiRequest, thread_id: str, body: ThreadChange) -> Js
 
 @router.delete("/threads/{thread_id}")
 def delete_thread(request: ApiRequest, thread_id: str) -> Json:
-    commands.delete(request.auth.thread(thread_id))
+    commands.delete_conversation(request.auth.thread(thread_id))
     return deleted(thread_id, "thread.deleted")
 
 
@@ -208,9 +208,9 @@ def _index(thread: Conversation) -> list[Json]:
 def _messages(caller: ApiCaller, thread: Conversation, entries: list[Json]) -> list[Json]:
     rows = thread.messages.filter(pk__in=[entry["row"] for entry in entries]).select_related("run")
     found = []
-    queries.add_steps([message.run for message in rows if message.has_run])
+    queries.load_steps([message.run for message in rows if message.run_or_none])
     for message in rows:
-        if message.has_run:
+        if message.run_or_none:
             message.run.conversation = thread
             seen = Transcript(message.run, caller.whole)
             found += [said_message(seen, part) for part in seen.said]

@@ -1,37 +1,34 @@
+"""The template tags and filters of the chat page."""
+
 from typing import Any
 
-from django.db.models import Q
 from django.template import Context, Library
 from django.urls import reverse
 
-from builder.lib import sql
-from runs.chat import cards, markdown, visitors
-from runs.engine.models import Conversation, Message
-from runs.engine.visibility import RunView
+from runs.chat import markdown, sidebar, visitors
+from runs.chat.display import RunView
+from runs.engine.models import Conversation
 
 register = Library()
 register.filter("markdown", markdown.render)
 register.filter(markdown.python)
-register.filter(cards.picture_of)
-register.filter(cards.title_of)
-
-PAGE = 50
-SIBLINGS = """
-SELECT id FROM engine_message WHERE parent_id = (SELECT parent_id FROM engine_message WHERE id = %s)
-ORDER BY created_at"""
 
 
 @register.simple_tag
-def answer(run: RunView, closed: bool = False) -> str:
-    """In a `closed` conversation, citations open nothing."""
-    cited = [source for source in run.sources if source.cited]
-    urls = {s.number: "" if closed else reverse("source", args=[s.id]) for s in cited}
+def answer_html(run: RunView, closed: bool = False) -> str:
+    """A run's answer, whose citations open their sources unless the conversation is `closed`."""
+    urls = {}
+    for source in run.sources:
+        if source.cited and source.number:
+            urls[source.number] = "" if closed else reverse("source", args=[source.id])
     return markdown.answer(run.text, urls)
 
 
 @register.filter
 def duration(seconds: float) -> str:
-    return f"{seconds * 1000:.0f} ms" if seconds < 0.9995 else f"{seconds:.1f} s"
+    if seconds < 0.9995:
+        return f"{seconds * 1000:.0f} ms"
+    return f"{seconds:.1f} s"
 
 
 @register.filter
@@ -41,34 +38,14 @@ def last_heading(trail: str) -> str:
 
 @register.inclusion_tag("chat/entries.html", takes_context=True)
 def conversations(context: Context, after: Conversation | None = None) -> dict[str, Any]:
-    """The sidebar: through a link, this visitor's conversations there; else the user's own."""
-    link = seat.link if (seat := context.get("seat")) else None
-    visible = Conversation.objects.readable_by(visitors.actor(context["request"]))
-    listed = visible.filter(link=link, kind=Conversation.Kind.CHAT).order_by("-updated_at")
-    query = context["request"].GET.get("find", "").strip()[:200]
-    if query:
-        said = Message.objects.filter(conversation__in=listed, text__icontains=query)
-        listed = listed.filter(Q(title__icontains=query) | Q(pk__in=said.values("conversation")))
-    if after:
-        listed = listed.filter(updated_at__lt=after.updated_at)
-    entries = list(listed[: PAGE + 1])
+    """The sidebar's entries. Every page has them, so no view passes them in."""
+    request = context["request"]
+    session = context.get("chat")
+    link = session.link if session else None
+    page = sidebar.page_of(visitors.actor(request), link, request.GET.get("find", ""), after)
     return {
-        "entries": entries[:PAGE],
-        "more_after": entries[PAGE - 1] if len(entries) > PAGE else None,
+        "entries": page.entries,
+        "more_after": page.more_after,
+        "query": page.query,
         "conversation": context.get("conversation"),
-        "query": query,
     }
-
-
-@register.inclusion_tag("chat/branches.html", takes_context=True)
-def branches(context: Context, message_id: str) -> dict[str, Any]:
-    """A page of many messages has looked up all their `siblings` at once."""
-    if (siblings := context.get("siblings")) is not None:
-        beside = siblings.get(message_id, [])
-    else:
-        beside = [pk for (pk,) in sql.run(SIBLINGS, message_id)]
-    ids = ["", *beside, ""]
-    if len(ids) < 4:
-        return {"count": 0}
-    at = ids.index(message_id)
-    return {"count": len(ids) - 2, "number": at, "before": ids[at - 1], "after": ids[at + 1]}

@@ -1,98 +1,94 @@
 """One run on the page: its stream and its buttons."""
 
-from django.contrib.auth.decorators import login_not_required
-from django.db.models import QuerySet
-from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from builder.accounts.requests import error_response
-from runs.chat import message_text, stream, visitors
-from runs.chat.sessions import ChatSession
-from runs.chat.views import conversations
-from runs.engine import budget, capacity, commands, queries, visibility
+from builder.accounts.requests import embeddable, error_response
+from builder.lib import sse
+from runs.chat import display, sessions, stream, visitors
+from runs.chat.views.common import explains_refusals, posted_text
+from runs.engine import capacity, commands, message_limits, queries
 from runs.engine.models import Conversation, Run
 
+RATINGS = {"1": 1, "-1": -1}
 
-@login_not_required
+
+@embeddable
 def follow(request: HttpRequest, pk: str) -> HttpResponseBase:
+    """Streams a run to the page until it ends or waits."""
     actor = visitors.actor(request)
 
-    def look() -> visibility.RunView | None:
+    def read_run() -> display.RunView | None:
         run = queries.load_run(pk)
-        return visibility.view_run(run) if run and run.conversation.is_visible_to(actor) else None
+        if not (run and queries.is_visible(run.conversation, actor)):
+            return None
+        return display.view_run(run)
 
-    if not (first := look()):
+    first = read_run()
+    if not first:
         raise Http404
-    asker = f"user {actor.user.pk}" if actor.user else f"visitor {actor.visitor}"
     # An answer that has ended is sent at once, and so holds nothing open.
     if first.working:
+        asker = f"user {actor.user_id}" if actor.user else f"visitor {actor.visitor}"
         try:
             capacity.take(capacity.PAGES, asker)
         except capacity.CapacityExceeded:
-            return _crowded()
-    # The header stops nginx from holding the events back.
-    return StreamingHttpResponse(
-        stream.events(first, look, request.LANGUAGE_CODE),
-        content_type="text/event-stream",
-        headers={"X-Accel-Buffering": "no"},
-    )
+            return _too_many_open()
+    return sse.response(stream.events(first, read_run, request.LANGUAGE_CODE))
 
 
-@login_not_required
+@embeddable
 @require_POST
 def stop(request: HttpRequest, pk: str) -> HttpResponse:
-    commands.stop(get_object_or_404(_visible(request), pk=pk))
+    commands.stop(_visible_run(request, pk))
     return HttpResponse(status=204)
 
 
-@login_not_required
+@embeddable
 @require_POST
+@explains_refusals
 def retry(request: HttpRequest, pk: str) -> HttpResponse:
-    run = get_object_or_404(_visible(request), pk=pk)
-    again = conversations.start(
-        request, ChatSession.of(request, run.conversation), lambda: commands.retry(run)
-    )
-    return _draw(request, again) if isinstance(again, Run) else again
+    run = _visible_run(request, pk)
+    session = sessions.continuing(request, run.conversation)
+    return _render_run(request, session.retry(run))
 
 
-@login_not_required
+@embeddable
 @require_POST
-def answer(request: HttpRequest, pk: str, step: str, attempts: int) -> HttpResponse:
-    asked = get_object_or_404(get_object_or_404(_visible(request), pk=pk).steps, pk=step)
-    text = message_text.read(request)
-    if problem := message_text.reply_too_long(text):
-        return error_response(problem)
-    try:
-        commands.resolve_step(asked, attempts, request.POST.get("answer", ""), text)
-    except budget.LimitExceeded as error:
-        return error_response(str(error), 429)
-    return _draw(request, get_object_or_404(_visible(request), pk=pk))
+@explains_refusals
+def resolve_step(request: HttpRequest, pk: str, step: str, attempts: int) -> HttpResponse:
+    """Takes a person's answer to a waiting step: a button, or a text."""
+    waiting_step = get_object_or_404(_visible_run(request, pk).steps, pk=step)
+    text = posted_text(request)
+    message_limits.check_reply(text)
+    commands.resolve_step(waiting_step, attempts, request.POST.get("answer", ""), text)
+    return _render_run(request, _visible_run(request, pk))
 
 
-@login_not_required
+@embeddable
 @require_POST
 def rate(request: HttpRequest, pk: str) -> HttpResponse:
-    run = get_object_or_404(_visible(request), pk=pk)
-    run.rating = {"1": 1, "-1": -1}.get(request.POST.get("rating", ""), 0)
+    run = _visible_run(request, pk)
+    run.rating = RATINGS.get(request.POST.get("rating", ""), 0)
     run.save(update_fields=["rating"])
     return render(request, "chat/thumbs.html", {"run": {"id": pk, "rating": run.rating}})
 
 
-def _crowded() -> HttpResponse:
-    response = error_response(
-        _("Too many answers are open at once. This one will appear shortly."), 429
-    )
-    response["Retry-After"], response["Connection"] = "5", "close"
+def _too_many_open() -> HttpResponse:
+    message = _("Too many answers are open at once. This one will appear shortly.")
+    response = error_response(message, 429)
+    response["Retry-After"] = "5"
+    response["Connection"] = "close"
     return response
 
 
-def _visible(request: HttpRequest) -> QuerySet[Run]:
-    conversations = Conversation.objects.visible_to(visitors.actor(request))
-    runs = Run.objects.filter(conversation__in=conversations)
-    return runs.select_related("conversation", "answer")
+def _visible_run(request: HttpRequest, pk: str) -> Run:
+    visible = Conversation.objects.visible_to(visitors.actor(request))
+    runs = Run.objects.select_related("conversation", "answer")
+    return get_object_or_404(runs, pk=pk, conversation__in=visible)
 
 
-def _draw(request: HttpRequest, run: Run) -> HttpResponse:
-    return render(request, "chat/run.html", {"run": visibility.view_run(run)})
+def _render_run(request: HttpRequest, run: Run) -> HttpResponse:
+    return render(request, "chat/run.html", {"run": display.view_run(run)})

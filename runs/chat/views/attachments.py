@@ -1,14 +1,14 @@
-"""A conversation's files."""
+"""Downloading a conversation's files."""
 
-from django.contrib.auth.decorators import login_not_required
 from django.http import FileResponse, HttpRequest
 from django.shortcuts import get_object_or_404
 
+from builder.accounts.requests import embeddable
 from runs.chat import visitors
 from runs.engine.models import Attachment, Conversation
 
 
-@login_not_required
+@embeddable
 def download(request: HttpRequest, pk: str) -> FileResponse:
     visible = Conversation.objects.readable_by(visitors.actor(request))
     attachment = get_object_or_404(Attachment, pk=pk, conversation__in=visible)

@@ -17,9 +17,10 @@ from builder.knowledge.models import Document
 from builder.knowledge.problems import UnreadableFile, explain
 from builder.knowledge.tasks import read_files
 from builder.lib import jobs
-from runs.chat import message_text
-from runs.chat.sessions import ChatSession
-from runs.engine import commands
+from runs.chat import sessions
+from runs.chat.views.common import posted_text
+from runs.engine import message_limits
+from runs.engine.errors import InvalidMessage
 from runs.engine.models import Conversation, Step
 from runs.tools.builtin import drafting
 
@@ -27,13 +28,16 @@ from runs.tools.builtin import drafting
 @require_POST
 def describe(request: UserRequest) -> HttpResponse:
     """Starts a GPT from a sentence, and any files."""
-    text = message_text.read(request)
-    if problem := message_text.too_long(text, message_text.MAX_LENGTH):
-        messages.warning(request, problem)
+    text = posted_text(request)
+    try:
+        message_limits.check_message(text)
+    except InvalidMessage as error:
+        messages.warning(request, str(error))
         if request.FILES:
             messages.warning(request, _("Choose the files again, too."))
         return home(request)
-    gpt, documents = GPT.objects.create(owner=request.user), []
+    gpt = GPT.objects.create(owner=request.user)
+    documents = []
     for file in request.FILES.getlist("files"):
         try:
             documents.append(Document.objects.add(request.user, file.name or "", file).pk)
@@ -43,9 +47,8 @@ def describe(request: UserRequest) -> HttpResponse:
         spec.knowledge = documents
         jobs.send(read_files)
     if text:
-        commands.send_message(
-            ChatSession.own(request, gpt.pk, Conversation.Kind.CREATE).new_conversation(), text
-        )
+        session = sessions.signed_in(request, gpt.pk, Conversation.Kind.CREATE)
+        session.send(session.new_conversation(), text)
     return redirect(reverse("editor", args=[gpt.pk]) + "?create")
 
 
@@ -54,7 +57,8 @@ def describe(request: UserRequest) -> HttpResponse:
 def undo(request: UserRequest, pk: str) -> HttpResponse:
     mine = Conversation.objects.filter(user=request.user, kind=Conversation.Kind.CREATE)
     step = get_object_or_404(Step, pk=pk, name=drafting.NAME, run__conversation__in=mine)
-    if not drafting.undo(editable(request, step.run.gpt_id or ""), step.result):
+    change = drafting.DraftResult.model_validate(step.output or {"text": ""})
+    if not drafting.undo(editable(request, step.run.gpt_id or ""), change):
         return error_response(
             _("This has been changed again since. Undo the later change first."), 409
         )

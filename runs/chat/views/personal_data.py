@@ -2,32 +2,32 @@
 
 from typing import Any
 
-from django.contrib.auth.decorators import login_not_required
 from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from builder.accounts.models import Asker
-from builder.accounts.requests import UserRequest
+from builder.accounts.requests import UserRequest, embeddable
 from builder.functions.models import Grant
 from builder.gpts.models import GPT, Version
 from builder.gpts.spec import Spec
-from runs.chat.sessions import ChatSession
+from runs.chat import sessions
 from runs.engine.models import Conversation
+from runs.engine.session import ChatSession
 from runs.tools.models import Memory, Permit
 
 
 def own(request: HttpRequest, pk: str) -> HttpResponse:
-    return _of_seat(request, ChatSession.own(request, pk, Conversation.Kind.CHAT))
+    return _of_session(request, sessions.signed_in(request, pk, Conversation.Kind.CHAT))
 
 
-@login_not_required
+@embeddable
 def shared(request: HttpRequest, token: str) -> HttpResponse:
-    return _of_seat(request, ChatSession.linked(request, token))
+    return _of_session(request, sessions.by_link(request, token))
 
 
 def everywhere(request: UserRequest) -> HttpResponse:
-    """Of every GPT, so also of those that the person can no longer open."""
+    """What every GPT keeps about the user, including those that they can no longer open."""
     asker = Asker(request.user.pk)
     hosts = {}
     for function in Grant.objects.filter(**asker.fields).values_list("function", flat=True):
@@ -39,35 +39,48 @@ def everywhere(request: UserRequest) -> HttpResponse:
     return _dialog(request, asker, Q(), hosts, None)
 
 
-def _of_seat(request: HttpRequest, seat: ChatSession) -> HttpResponse:
-    """Of this GPT, and of those that it calls."""
-    gpt = seat.gpt
-    versions = [gpt.published, seat.link and seat.link.version]
-    specs = [gpt.spec, *(version.spec for version in versions if version)]
-    gpts = {gpt.pk}
-    while called := {f.gpt for s in specs for f in s.functions if f.kind == "gpt"} - gpts:
-        gpts |= called
-        others = GPT.objects.filter(pk__in=called).select_related("published")
-        specs += [other.published.spec for other in others if other.published]
-    return _dialog(request, seat.new_conversation().asker, Q(gpt__in=gpts), _hosts(specs), gpt.pk)
+def _of_session(request: HttpRequest, session: ChatSession) -> HttpResponse:
+    """What this GPT keeps, and those that it calls."""
+    gpt = session.gpt
+    specs = [gpt.spec]
+    if gpt.published:
+        specs.append(gpt.published.spec)
+    if session.link and session.link.version:
+        specs.append(session.link.version.spec)
+    gpt_ids = {gpt.pk}
+    while new_ids := _called_gpts(specs) - gpt_ids:
+        gpt_ids |= new_ids
+        called = GPT.objects.filter(pk__in=new_ids).select_related("published")
+        specs += [other.published.spec for other in called if other.published]
+    asker = session.new_conversation().asker
+    return _dialog(request, asker, Q(gpt__in=gpt_ids), _hosts(specs), gpt.pk)
+
+
+def _called_gpts(specs: list[Spec]) -> set[str]:
+    functions = [function for spec in specs for function in spec.functions]
+    return {function.gpt for function in functions if function.kind == "gpt"}
 
 
 def _hosts(specs: list[Spec]) -> dict[str, str]:
+    """The host of each function, by its id."""
     return {function.id: function.host for spec in specs for function in spec.functions}
 
 
 def _dialog(
     request: HttpRequest, asker: Asker, of_gpts: Q, hosts: dict[str, str], gpt_id: str | None
 ) -> HttpResponse:
-    """POST deletes one row, or all of one kind."""
+    """The About you dialog. A POST first deletes one row, or all of one kind."""
     kept: dict[str, Any] = {
         "memories": Memory.objects.filter(of_gpts, **asker.fields).order_by("-pk"),
         "permits": Permit.objects.filter(of_gpts, **asker.fields).order_by("pk"),
         "grants": Grant.objects.filter(function__in=hosts, **asker.fields).order_by("pk"),
     }
     for kind in kept.keys() & request.POST.keys():
-        which = request.POST[kind]
-        (kept[kind].filter(pk=which[:18]) if which.isdecimal() else kept[kind].all()).delete()
+        chosen = request.POST[kind]
+        rows = kept[kind].all()
+        if chosen.isdecimal():
+            rows = rows.filter(pk=chosen[:18])
+        rows.delete()
     others = {row.gpt_id for row in [*kept["memories"], *kept["permits"]]} - {gpt_id}
     names = dict(GPT.objects.filter(pk__in=others).values_list("pk", "published__frozen__name"))
     for kind in ("memories", "permits"):

@@ -7,8 +7,9 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
 from runs.chat import visitors
-from runs.engine import prompt_log, visibility
+from runs.engine import visibility
 from runs.engine.models import Conversation, Step
+from runs.engine.prompt import log
 
 
 def scratchpad(request: HttpRequest, pk: str) -> HttpResponse:
@@ -16,7 +17,7 @@ def scratchpad(request: HttpRequest, pk: str) -> HttpResponse:
     step = get_object_or_404(Step, pk=pk, run__conversation__in=visible)
     if not visibility.can_see_trace(step.run, step):
         raise Http404
-    pieces = [piece and _shown(piece) for piece in prompt_log.of(step)]
+    pieces = [_shown(piece) if piece else None for piece in log.read(step)]
     return render(request, "chat/scratchpad.html", {"step": step, "pieces": pieces})
 
 

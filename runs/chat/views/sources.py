@@ -1,9 +1,9 @@
 """The side panel that a citation opens."""
 
-from django.contrib.auth.decorators import login_not_required
 from django.http import FileResponse, Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
+from builder.accounts.requests import embeddable
 from builder.knowledge import responses
 from builder.knowledge.models import Document
 from runs.chat import visitors
@@ -11,22 +11,22 @@ from runs.engine import visibility
 from runs.engine.models import Conversation, Source
 
 
-@login_not_required
+@embeddable
 def panel(request: HttpRequest, pk: int) -> HttpResponse:
     source = _find(request, pk)
-    if not visibility.may_read(source):
+    if not visibility.can_read_source(source):
         raise Http404
-    document = source.document if visibility.may_open(source) else None
+    document = source.document if visibility.can_open_file(source) else None
     return render(request, "chat/source.html", {"source": source, "document": document})
 
 
-@login_not_required
+@embeddable
 def page(request: HttpRequest, pk: int) -> HttpResponse:
     source = _find(request, pk)
     return responses.page(_document(source).content, source.page, source.passage)
 
 
-@login_not_required
+@embeddable
 def download(request: HttpRequest, pk: int) -> FileResponse:
     return responses.download(_document(_find(request, pk)))
 
@@ -38,6 +38,6 @@ def _find(request: HttpRequest, pk: int) -> Source:
 
 
 def _document(source: Source) -> Document:
-    if not (source.document and visibility.may_open(source)):
+    if not (source.document and visibility.can_open_file(source)):
         raise Http404
     return source.document

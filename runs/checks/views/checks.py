@@ -107,7 +107,7 @@ def _as_check(run: Run) -> Check:
         replies={
             s.name: s.result.text[:5000]
             for s in steps
-            if s.function and not s.target.startswith("GET ") and visibility.can_see_trace(run, s)
+            if s.function and s.is_simulated_in_checks and visibility.can_see_trace(run, s)
         },
     )
 

@@ -14,10 +14,10 @@ from builder.gpts.models import GPT
 from builder.gpts.views.access import editable
 from builder.lib import jobs
 from builder.providers.models import Model
+from runs.chat import display
 from runs.checks import csv_files, results, runner, tasks
 from runs.checks.forms import CompareForm
 from runs.checks.models import Comparison
-from runs.engine import visibility
 
 
 @require_POST
@@ -93,7 +93,7 @@ def trials(request: UserRequest, pk: str, variant: int, number: int | None = Non
         raise Http404
     shown = (chosen if number is None else chosen.filter(number=number))[:100]
     runs = [
-        (t, comparison.checks[t.number], visibility.view_run(t.run))
+        (t, comparison.checks[t.number], display.view_run(t.run))
         for t in shown
         if t.run and not t.run.working
     ]

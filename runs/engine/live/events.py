@@ -1,35 +1,67 @@
+"""The events that a run publishes while it works, and the interface of what carries them."""
+
 from collections.abc import AsyncGenerator
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
+from builder.providers.deltas import Delta, TextDelta, ThinkingDelta, ToolArgumentsDelta
+
+# After a silence this long, a follower is given an empty batch.
 QUIET_SECONDS = 3
 # The events of a run that nobody closes are kept for this long after the last of them.
 OPEN_SECONDS = 3600
 
 
 @dataclass(frozen=True, slots=True)
-class Event:
-    """`text`, `thinking` and `call NAME` carry what the model wrote, and `reset` voids those so
-    far. `speaking STEP` says whose they are. `output STEP` carries what a tool printed. `changed`
-    says that the run or its steps have changed in the database."""
+class AnswerStarted:
+    """The deltas that follow are this step's, and its text is the answer."""
 
-    kind: str
-    text: str = ""
-    # For what the model wrote: the run's epoch, and how many events have come since the reset.
-    place: tuple[int, int] | None = None
+    step_id: str
+
+
+@dataclass(frozen=True, slots=True)
+class ToolOutput:
+    """Text that a running tool has printed."""
+
+    step_id: str
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Changed:
+    """The run or its steps have changed in the database."""
+
+
+LiveEvent = Delta | AnswerStarted | ToolOutput | Changed
+
+
+def has_text(event: LiveEvent) -> bool:
+    kinds = (TextDelta, ThinkingDelta, ToolArgumentsDelta, ToolOutput)
+    return isinstance(event, kinds) and bool(event.text)
+
+
+class DeltaNumber(NamedTuple):
+    """Where a delta comes among those of its run, by which a follower notices a lost one."""
+
+    # The epoch of the lease under which it was written.
+    epoch: int
+    # 0 for a `Reset`, and counted from there.
+    since_reset: int
 
 
 class Bus(Protocol):
-    def publish(self, run_id: str, event: Event) -> None:
-        """Never blocks, and may be called from any thread."""
+    """Carries the events of each run from its worker to whoever follows it."""
+
+    def publish(self, run_id: str, event: LiveEvent, number: DeltaNumber | None = None) -> None:
+        """Sends an event. It never blocks, and may be called from any thread."""
 
     def close(self, run_id: str) -> None:
-        """The run has ended or waits: wakes its followers, and forgets its events."""
+        """Wakes the followers of a run that has ended or waits, and forgets its events."""
 
     def forget(self, run_id: str) -> None:
-        """This process has given the run up without ending it, and need not keep its events."""
+        """Forgets the events of a run that this process has given up without ending it."""
 
-    def follow(self, run_id: str) -> AsyncGenerator[list[Event]]:
+    def follow(self, run_id: str) -> AsyncGenerator[list[LiveEvent]]:
         """All events so far, then new ones. An empty batch means: look at the database."""
 
     def problem(self) -> str:

@@ -6,39 +6,43 @@ import time
 from collections import deque
 from collections.abc import AsyncGenerator
 
-from runs.engine.live.events import OPEN_SECONDS, QUIET_SECONDS, Event
+from runs.engine.live.events import OPEN_SECONDS, QUIET_SECONDS, Changed, DeltaNumber, LiveEvent
 
 
 class Subscriber:
-    def __init__(self, backlog: list[Event]) -> None:
+    """One follower of a run, with the events that it has yet to read."""
+
+    def __init__(self, backlog: list[LiveEvent]) -> None:
         self.loop = asyncio.get_running_loop()
         self.unread = backlog
         self.arrived = asyncio.Event()
 
 
 class MemoryBus:
+    """A `Bus` that keeps each open run's events in a list. It loses none, so needs no numbers."""
+
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._logs: dict[str, list[Event]] = {}
+        self._logs: dict[str, list[LiveEvent]] = {}
         self._last_heard: dict[str, float] = {}
         # Those closed lately, so that a follower who comes just too late need not wait to know.
         self._closed: deque[str] = deque(maxlen=500)
-        self._followers: dict[str, list[Subscriber]] = {}
+        self._subscribers: dict[str, list[Subscriber]] = {}
 
-    def publish(self, run_id: str, event: Event) -> None:
+    def publish(self, run_id: str, event: LiveEvent, number: DeltaNumber | None = None) -> None:
         with self._lock:
             if run_id not in self._logs:
                 self._expire()
                 self._logs[run_id] = []
             self._logs[run_id].append(event)
             self._last_heard[run_id] = time.monotonic()
-            for follower in self._followers.get(run_id, []):
-                follower.unread.append(event)
-                if len(follower.unread) == 1:
-                    follower.loop.call_soon_threadsafe(follower.arrived.set)
+            for subscriber in self._subscribers.get(run_id, []):
+                subscriber.unread.append(event)
+                if len(subscriber.unread) == 1:
+                    subscriber.loop.call_soon_threadsafe(subscriber.arrived.set)
 
     def close(self, run_id: str) -> None:
-        self.publish(run_id, Event("changed"))
+        self.publish(run_id, Changed())
         with self._lock:
             self._drop(run_id)
             self._closed.append(run_id)
@@ -47,26 +51,29 @@ class MemoryBus:
         with self._lock:
             self._drop(run_id)
 
-    async def follow(self, run_id: str) -> AsyncGenerator[list[Event]]:
+    async def follow(self, run_id: str) -> AsyncGenerator[list[LiveEvent]]:
         with self._lock:
-            late = [Event("changed")] * (run_id in self._closed)
-            follower = Subscriber([*late, *self._logs.get(run_id, [])])
-            self._followers.setdefault(run_id, []).append(follower)
+            backlog = list(self._logs.get(run_id, []))
+            if run_id in self._closed:
+                backlog.insert(0, Changed())
+            subscriber = Subscriber(backlog)
+            self._subscribers.setdefault(run_id, []).append(subscriber)
         try:
             while True:
-                if not follower.unread:
-                    alarm = follower.loop.call_later(QUIET_SECONDS, follower.arrived.set)
-                    await follower.arrived.wait()
+                if not subscriber.unread:
+                    alarm = subscriber.loop.call_later(QUIET_SECONDS, subscriber.arrived.set)
+                    await subscriber.arrived.wait()
                     alarm.cancel()
                 with self._lock:
-                    batch, follower.unread = follower.unread, []
-                    follower.arrived.clear()
+                    batch = subscriber.unread
+                    subscriber.unread = []
+                    subscriber.arrived.clear()
                 yield batch
         finally:
             with self._lock:
-                self._followers[run_id].remove(follower)
-                if not self._followers[run_id]:
-                    del self._followers[run_id]
+                self._subscribers[run_id].remove(subscriber)
+                if not self._subscribers[run_id]:
+                    del self._subscribers[run_id]
 
     def problem(self) -> str:
         return ""

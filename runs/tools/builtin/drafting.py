@@ -1,17 +1,19 @@
-"""The GPT behind the Create tab. Its one tool edits a draft, and can do nothing else."""
+"""edit_draft: the one tool of the GPT behind the Create tab, and that GPT's spec."""
 
 import json
 from functools import partial
 from typing import Any
 
 import pydantic
+from django.utils.translation import gettext_lazy
 
 from builder.flows.nodes import RUNGS
-from builder.gpts import tool_catalog
+from builder.gpts import tool_availability, tool_catalog
 from builder.gpts.models import GPT
 from builder.gpts.spec import Spec
 from builder.providers.types import ToolDefinition
 from runs.tools.base import Tool, ToolContext, ToolResult, blocking
+from runs.tools.cards import Card, CardBody, ShownCall
 
 NAME = "edit_draft"
 INSTRUCTIONS = f"""\
@@ -36,7 +38,7 @@ FIELDS = {
     "description": TEXT,
     "instructions": TEXT,
     "starters": {"type": "array", "items": TEXT},
-    "tools": {"type": "array", "items": TEXT | {"enum": list(tool_catalog.ALL)}},
+    "tools": {"type": "array", "items": TEXT | {"enum": list(tool_catalog.SWITCHES)}},
     "architecture": TEXT | {"enum": list(RUNGS)},
     "checks": {
         "type": "array",
@@ -46,29 +48,37 @@ FIELDS = {
 }
 
 
+class DraftResult(ToolResult):
+    # The fields of the draft that the call changed, as they were and as they became.
+    before: dict[str, Any] = {}
+    after: dict[str, Any] = {}
+
+
 def builder_for(gpt: GPT) -> Spec:
+    """The spec of the GPT that helps a person to build this one."""
     draft = gpt.spec
+    switches = tool_availability.switch_states(draft)
     state = draft.model_dump(include=set(FIELDS)) | {
         "architecture": draft.architecture.kind,
         "checks": [check.ask for check in draft.checks[:20]],
         "instructions": draft.instructions[:INSTRUCTIONS_SHOWN],
         "files": len(draft.knowledge),
         "functions": [function.name for function in draft.functions[:50]],
-        "tools that cannot be had here": [s.name for s in tool_catalog.of(draft) if s.missing],
+        "tools that cannot be had here": [switch.name for switch in switches if switch.missing],
     }
-    said = f"{INSTRUCTIONS}\n\nThe draft now: {json.dumps(state, ensure_ascii=False)}"
-    return Spec(name="Builder", instructions=said, model=draft.model)
+    instructions = f"{INSTRUCTIONS}\n\nThe draft now: {json.dumps(state, ensure_ascii=False)}"
+    return Spec(name="Builder", instructions=instructions, model=draft.model)
 
 
-def tools(setting: ToolContext) -> list[Tool]:
-    if not (setting.conversation.is_building and setting.gpt_id):
+def tools(context: ToolContext) -> list[Tool]:
+    if not (context.conversation.is_in_create_tab and context.gpt_id):
         return []
     schema = {"type": "object", "properties": FIELDS}
-    about = ToolDefinition(name=NAME, description="Change the GPT's draft.", parameters=schema)
-    return [Tool(about, blocking(partial(_edit, setting.gpt_id)))]
+    definition = ToolDefinition(name=NAME, description="Change the GPT's draft.", parameters=schema)
+    return [Tool(definition, blocking(partial(_edit, context.gpt_id)))]
 
 
-def undo(gpt: GPT, result: ToolResult) -> bool:
+def undo(gpt: GPT, result: DraftResult) -> bool:
     """Takes a change back, unless one of its fields has changed again since."""
     with gpt.editing() as spec:
         if spec.model_dump(include=set(result.after)) != result.after:
@@ -77,28 +87,33 @@ def undo(gpt: GPT, result: ToolResult) -> bool:
     return True
 
 
-def _edit(gpt_id: str, /, **given: Any) -> ToolResult:
+def _edit(gpt_id: str, /, **changes: Any) -> ToolResult:
     gpt = GPT.objects.get(pk=gpt_id)
     with gpt.editing() as spec:
-        if "instructions" in given and len(spec.instructions) > INSTRUCTIONS_SHOWN:
+        if "instructions" in changes and len(spec.instructions) > INSTRUCTIONS_SHOWN:
             why = "You were shown only the start of the instructions, and the rest would be lost."
             return ToolResult(
                 text=f"Nothing changed. {why} Ask the person to edit them.", failed=True
             )
-        before = spec.model_dump(include=set(given))
-        if "architecture" in given:
-            given["architecture"] = spec.architecture.on(given["architecture"]).model_dump()
-        if "checks" in given:
+        before = spec.model_dump(include=set(changes))
+        if "architecture" in changes:
+            changes["architecture"] = spec.architecture.on(changes["architecture"]).model_dump()
+        if "checks" in changes:
             asked = {check.ask for check in spec.checks}
-            given["checks"] = [*spec.checks, *(c for c in given["checks"] if c["ask"] not in asked)]
+            changes["checks"] = [
+                *spec.checks,
+                *(c for c in changes["checks"] if c["ask"] not in asked),
+            ]
         try:
-            _set(gpt, spec, given)
+            _set(gpt, spec, changes)
         except pydantic.ValidationError as error:
             fault = error.errors()[0]
             return ToolResult(
                 text=f"Nothing changed. {fault['loc'][0]}: {fault['msg']}", failed=True
             )
-        return ToolResult(text="Saved.", before=before, after=spec.model_dump(include=set(given)))
+        return DraftResult(
+            text="Saved.", before=before, after=spec.model_dump(include=set(changes))
+        )
 
 
 def _set(gpt: GPT, spec: Spec, fields: dict[str, Any]) -> None:
@@ -106,3 +121,12 @@ def _set(gpt: GPT, spec: Spec, fields: dict[str, Any]) -> None:
     for name in fields:
         setattr(spec, name, getattr(changed, name))
     gpt.outdate_forms()
+
+
+def _card_body(call: ShownCall) -> CardBody:
+    if call.output.get("after"):
+        return CardBody("chat/steps/draft.html")
+    return CardBody()
+
+
+CARDS = {NAME: Card("pencil", gettext_lazy("Edit the draft"), body=_card_body)}

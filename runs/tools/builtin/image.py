@@ -1,3 +1,5 @@
+"""generate_image: draws a picture with the image model that the admin has chosen."""
+
 import asyncio
 import base64
 from dataclasses import replace
@@ -5,6 +7,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from django.core.files.base import ContentFile
+from django.utils.translation import gettext_lazy
 
 from builder.functions.models import PrivateHost, Services
 from builder.lib import outbound
@@ -14,25 +17,29 @@ from builder.providers import client
 from builder.providers.errors import ModelError
 from runs.tools import files
 from runs.tools.base import Tool, ToolContext, ToolResult, define_tool
+from runs.tools.cards import Card
 
+NAME = "generate_image"
+CARDS = {NAME: Card("picture", gettext_lazy("Draw"))}
 MAX_BYTES = 50 * 2**20
 # What a picture takes from a link's budget. Servers count them in many ways, or not at all.
 TOKENS = 5000
 DEFINITION = define_tool(
-    "generate_image",
+    NAME,
     "Draw a picture and show it to the user.",
     prompt=(str, "All that it should show."),
 )
 
 
-def tools(setting: ToolContext) -> list[Tool]:
+def tools(context: ToolContext) -> list[Tool]:
     services = Services.get()
-    if not (connection := services.image_connection):
+    connection = services.image_connection
+    if not connection:
         return []
-    allowed = PrivateHost.objects.open_to(setting.owner_id)
+    allowed = PrivateHost.objects.open_to(context.owner_id)
 
     async def run(arguments: dict[str, Any]) -> ToolResult:
-        if await in_thread(setting.conversation.room) <= 0:
+        if await in_thread(context.conversation.free_bytes) <= 0:
             return ToolResult(text="This conversation has no more room for files.", failed=True)
         try:
             endpoint = connection.endpoint()
@@ -41,9 +48,10 @@ def tools(setting: ToolContext) -> list[Tool]:
             data = await _bytes(drawn, replace(allowed, hosts=hosts))
         except (ModelError, outbound.RequestFailed, ValueError) as error:
             return ToolResult(text=str(error), failed=True)
-        if not (kind := files.picture_type(ContentFile(data))):
+        media_type = files.picture_type(ContentFile(data))
+        if not media_type:
             return ToolResult(text="The image server's reply is not a picture.", failed=True)
-        name = f"picture.{kind.partition('/')[2]}"
+        name = f"picture.{media_type.removeprefix('image/')}"
         made = await asyncio.to_thread(files.store, name, ContentFile(data))
         return ToolResult(text="The user now sees the picture. Do not link to it.", files=[made])
 
@@ -51,6 +59,7 @@ def tools(setting: ToolContext) -> list[Tool]:
 
 
 async def _bytes(drawn: dict[str, Any], allowed: AllowedHosts) -> bytes:
+    """The picture in an image server's reply, which holds its bytes or its address."""
     url = str(drawn.get("url") or "data:,")
     if drawn.get("b64_json") or url.startswith("data:"):
         return base64.b64decode(str(drawn.get("b64_json") or url).rpartition(",")[2])

@@ -1,4 +1,4 @@
-"""Searching, listing and reading a version's files. No argument can reach any other file."""
+"""search_knowledge, list_files and read_file. No argument can reach a file outside the run's."""
 
 import asyncio
 import time
@@ -8,7 +8,9 @@ from itertools import groupby
 from typing import Any
 
 from django.db.models import Min, QuerySet
+from django.utils.translation import gettext_lazy
 
+from builder.flows.defaults import SEARCH_KNOWLEDGE
 from builder.gpts import editions
 from builder.gpts.spec import SearchSettings
 from builder.knowledge import stores
@@ -16,6 +18,7 @@ from builder.knowledge.models import Content, Document, Passage
 from builder.knowledge.search import search
 from builder.lib.database import in_thread
 from builder.lib.text import tokens
+from builder.providers.types import ToolDefinition
 from runs.tools.base import (
     SourceData,
     Tool,
@@ -25,8 +28,16 @@ from runs.tools.base import (
     blocking,
     define_tool,
 )
+from runs.tools.cards import Card
 
-SEARCH, LIST, READ = "search_knowledge", "list_files", "read_file"
+SEARCH = SEARCH_KNOWLEDGE
+LIST = "list_files"
+READ = "read_file"
+CARDS = {
+    SEARCH: Card("search", gettext_lazy("Search knowledge"), is_search=True),
+    LIST: Card("file", gettext_lazy("List files")),
+    READ: Card("file", gettext_lazy("Read")),
+}
 NAMES_SHOWN = 20
 MAX_LISTED = 100
 MAX_OUTLINED = 5
@@ -34,155 +45,193 @@ OUTLINE_TOKENS = 4000
 READ_TOKENS = 8000
 WAIT_SECONDS = 120
 
+LIST_DEFINITION = define_tool(
+    LIST,
+    "List the files, with their chapters and pages.",
+    name=(str | None, "Only files whose name contains this."),
+)
+READ_DEFINITION = define_tool(
+    READ,
+    "Read whole pages of a file, as for a summary.",
+    name=(str, "The file's name."),
+    first_page=(int | None, "Counted from 1."),
+    last_page=(int | None, ""),
+)
 
-def tools(setting: ToolContext) -> list[Tool]:
-    attached = setting.conversation.documents()
-    spec = setting.spec
-    stored = stores.documents_in(spec.stores, setting.owners, spec.searching.only)
-    document_ids = [*attached, *editions.in_use(spec.knowledge, setting.owner_id), *stored]
-    if not (document_ids or spec.stores):
+
+def tools(context: ToolContext) -> list[Tool]:
+    spec = context.spec
+    attached_ids = context.conversation.attached_documents()
+    searchable_ids = [
+        *attached_ids,
+        *editions.in_use(spec.knowledge, context.owner_id),
+        *stores.documents_in(spec.stores, context.file_owners, spec.searching.only),
+    ]
+    if not (searchable_ids or spec.stores):
         return []
-    whole = document_ids if setting.spec.open_files else attached
-    documents = Document.objects.filter(pk__in=whole).order_by("created_at")
+    run_search = _after_reading(attached_ids, partial(_search, searchable_ids, spec.searching))
+    search_tool = Tool(_search_definition(searchable_ids), run_search)
+    # Where the GPT's files are closed, only what the asker attached can be listed and read whole.
+    openable_ids = searchable_ids if spec.open_files else attached_ids
+    if not openable_ids:
+        return [search_tool]
+    openable = Document.objects.filter(pk__in=openable_ids).order_by("created_at")
+    return [
+        search_tool,
+        Tool(LIST_DEFINITION, _after_reading(attached_ids, partial(_list, openable))),
+        Tool(READ_DEFINITION, _after_reading(attached_ids, partial(_read, openable))),
+    ]
+
+
+def _search_definition(document_ids: list[str]) -> ToolDefinition:
     first = Document.objects.filter(pk__in=document_ids[:NAMES_SHOWN]).order_by("created_at")
     names = ", ".join(first.values_list("name", flat=True))
-    more = " and more" if len(document_ids) > NAMES_SHOWN else ""
-    searching = define_tool(
+    if len(document_ids) > NAMES_SHOWN:
+        names += " and more"
+    return define_tool(
         SEARCH,
-        f"Search the uploaded files ({names}{more}). Use it first for any question that they may "
-        "answer.",
+        f"Search the uploaded files ({names}). Use it first for any question that they may answer.",
         query=(str, "What to look for."),
     )
-    listing = define_tool(
-        LIST,
-        "List the files, with their chapters and pages.",
-        name=(str | None, "Only files whose name contains this."),
-    )
-    reading = define_tool(
-        READ,
-        "Read whole pages of a file, as for a summary.",
-        name=(str, "The file's name."),
-        first_page=(int | None, "Counted from 1."),
-        last_page=(int | None, ""),
-    )
 
-    def once_read(work: Callable[..., ToolResult]) -> ToolHandler:
-        """A file that came with the message is still being read when the model asks."""
 
-        async def run(arguments: dict[str, Any]) -> ToolResult:
-            unread = Content.objects.filter(document__in=attached).exclude(due_at=None)
-            deadline = time.monotonic() + WAIT_SECONDS
-            while attached and time.monotonic() < deadline and await in_thread(unread.exists):
-                await asyncio.sleep(0.2)
-            return await blocking(work)(arguments)
+def _after_reading(attached_ids: list[str], work: Callable[..., ToolResult]) -> ToolHandler:
+    """A handler that first waits for the attached files, which may still be being read."""
 
-        return run
+    async def run(arguments: dict[str, Any]) -> ToolResult:
+        unread = Content.objects.filter(document__in=attached_ids).exclude(due_at=None)
+        deadline = time.monotonic() + WAIT_SECONDS
+        while attached_ids and time.monotonic() < deadline and await in_thread(unread.exists):
+            await asyncio.sleep(0.2)
+        return await blocking(work)(arguments)
 
-    every = [
-        Tool(searching, once_read(partial(_search, document_ids, spec.searching))),
-        Tool(listing, once_read(partial(_list, documents))),
-        Tool(reading, once_read(partial(_read, documents))),
+    return run
+
+
+def _search(document_ids: list[str], settings: SearchSettings, query: str) -> ToolResult:
+    sources = [
+        _source(hit.document, hit.passage, hit.share)
+        for hit in search(document_ids, query, settings.passages)
+        if hit.share >= settings.least_score
     ]
-    return every if whole else every[:1]
-
-
-def _search(document_ids: list[str], how: SearchSettings, query: str) -> ToolResult:
-    hits = [
-        hit for hit in search(document_ids, query, how.passages) if hit.share >= how.least_score
-    ]
-    found = [_found(hit.document, hit.passage, hit.share) for hit in hits]
-    notes = [] if found else ["Nothing was found. Other words may find more."]
+    notes = []
+    if not sources:
+        notes.append("Nothing was found. Other words may find more.")
     unread = Content.objects.exclude(due_at=None)
-    if unread.exists() and (count := unread.filter(document__in=document_ids).count()):
-        notes.append(f"{count} of the files are still being read, and were not searched.")
-    return ToolResult(text=" ".join(notes), found=found)
+    # The first query is much the quicker, and nearly always finds nothing.
+    if unread.exists():
+        unread_count = unread.filter(document__in=document_ids).count()
+        if unread_count:
+            notes.append(
+                f"{unread_count} of the files are still being read, and were not searched."
+            )
+    return ToolResult(text=" ".join(notes), sources=sources)
 
 
 def _list(documents: QuerySet[Document], name: str = "") -> ToolResult:
     matching = documents.filter(name__icontains=name).select_related("content")
-    count, entries = matching.count(), []
+    count = matching.count()
+    entries = []
     for document in matching[:MAX_LISTED]:
         lines = [f"{document.name}: {_extent(document.content)}"]
-        lines += (
-            _outline(document.content, OUTLINE_TOKENS // count) if count <= MAX_OUTLINED else []
-        )
+        if count <= MAX_OUTLINED:
+            lines += _outline(document.content, OUTLINE_TOKENS // count)
         entries.append(SourceData(document=document.pk, text="\n".join(lines), citable=False))
-    advice = " Give a name to see a file's chapters." if count > MAX_OUTLINED else ""
-    return ToolResult(text=f"{len(entries)} of {count} files.{advice}", found=entries)
+    text = f"{len(entries)} of {count} files."
+    if count > MAX_OUTLINED:
+        text += " Give a name to see a file's chapters."
+    return ToolResult(text=text, sources=entries)
 
 
 def _extent(content: Content) -> str:
-    if content.pending or content.failed:
-        return "still being read" if content.pending else f"not readable: {content.why}"
+    if content.pending:
+        return "still being read"
+    if content.failed:
+        return f"not readable: {content.why}"
     return f"pages 1 to {content.last_page}"
 
 
 def _outline(content: Content, room: int) -> Iterator[str]:
-    """As many levels of headings as there is room for."""
-    starts = content.passages.exclude(heading="").values("heading")
-    pages: dict[tuple[str, ...], int] = {}
-    for row in starts.annotate(first=Min("pk"), at=Min("page")).order_by("first"):
-        trail, page = (
-            row["heading"].split(" › "),
-            content.page_of(Passage(row["first"], page=row["at"])),
-        )
+    """A file's headings with their pages, to as many levels as fit in `room` tokens."""
+    headings = content.passages.exclude(heading="").values("heading")
+    first_pages: dict[tuple[str, ...], int] = {}
+    for row in headings.annotate(first=Min("pk"), first_page=Min("page")).order_by("first"):
+        trail = row["heading"].split(" › ")
+        page = content.page_of(Passage(row["first"], page=row["first_page"]))
         for depth in range(len(trail)):
-            pages.setdefault(tuple(trail[: depth + 1]), page)
+            first_pages.setdefault(tuple(trail[: depth + 1]), page)
     for depth in (3, 2, 1):
         lines = [
-            f"{'  ' * len(t)}{t[-1]}: page {page}" for t, page in pages.items() if len(t) <= depth
+            f"{'  ' * len(trail)}{trail[-1]}: page {page}"
+            for trail, page in first_pages.items()
+            if len(trail) <= depth
         ]
         if tokens("".join(lines)) <= room:
             break
     for line in lines:
-        if (room := room - tokens(line)) >= 0:
+        room -= tokens(line)
+        if room >= 0:
             yield line
 
 
 def _read(
     documents: QuerySet[Document], name: str, first_page: int = 1, last_page: int | None = None
 ) -> ToolResult:
-    # Of two files with one name, the newer is meant, unless it cannot be read.
-    named = documents.filter(name__iexact=name)
-    document = named.exclude(content__passage_count=0).last() or named.last()
-    if not document and len(near := documents.filter(name__icontains=name)[:2]) == 1:
-        document = near[0]
+    document = _named(documents, name)
     if not document:
         return ToolResult(text=f"No one file has that name. {LIST} gives the names.", failed=True)
     content = document.content
-    last = int(min(last_page or content.last_page, content.last_page))
-    if not 1 <= first_page <= last:
+    last_page = int(min(last_page or content.last_page, content.last_page))
+    if not 1 <= first_page <= last_page:
         return ToolResult(text=f"No such pages. The file is {_extent(content)}.", failed=True)
-    found: list[SourceData] = []
-    room, note = READ_TOKENS, ""
-    passages = content.on_pages(int(first_page), last).defer("terms").iterator(100)
-    for page, group in groupby(passages, content.page_of):
-        whole = _page(document, list(group))
-        if (room := room - sum(tokens(part.text) for part in whole)) < 0 and found:
+    sources: list[SourceData] = []
+    room = READ_TOKENS
+    passages = content.on_pages(int(first_page), last_page).defer("terms").iterator(100)
+    for page, on_page in groupby(passages, content.page_of):
+        of_page = _page_sources(document, list(on_page))
+        room -= sum(tokens(source.text) for source in of_page)
+        if room < 0 and sources:
             note = f"This stops before page {page} of {content.last_page}. Read on from there."
-            break
-        found += whole
-    return ToolResult(text=note if found else "Those pages have no text.", found=found)
+            return ToolResult(text=note, sources=sources)
+        sources += of_page
+    if not sources:
+        return ToolResult(text="Those pages have no text.")
+    return ToolResult(text="", sources=sources)
 
 
-def _page(document: Document, passages: list[Passage]) -> list[SourceData]:
-    """A printed page is one source. Elsewhere, each section is."""
-    found = []
-    for _, group in groupby(passages, lambda passage: (passage.heading, passage.rows)):
-        first, *rest = group
-        text = "\n".join(passage.text for passage in [first, *rest])
-        found.append(_found(document, first).model_copy(update={"text": text, "passage": None}))
-    return found
+def _named(documents: QuerySet[Document], name: str) -> Document | None:
+    """The document with this name, or else the only one whose name contains it."""
+    # Of two files with one name, the newer is meant, unless it cannot be read.
+    exact = documents.filter(name__iexact=name)
+    document = exact.exclude(content__passage_count=0).last() or exact.last()
+    if document:
+        return document
+    containing = list(documents.filter(name__icontains=name)[:2])
+    return containing[0] if len(containing) == 1 else None
 
 
-def _found(document: Document, passage: Passage, score: float = 0) -> SourceData:
-    place: dict[str, Any] = {f: getattr(passage, f) for f in ("page", "label", "heading", "rows")}
+def _page_sources(document: Document, passages: list[Passage]) -> list[SourceData]:
+    """One source for a printed page. For other files, one for each section."""
+    sources = []
+    for _section, group in groupby(passages, lambda passage: (passage.heading, passage.rows)):
+        section = list(group)
+        source = _source(document, section[0])
+        source.text = "\n".join(passage.text for passage in section)
+        source.passage = None
+        sources.append(source)
+    return sources
+
+
+def _source(document: Document, passage: Passage, score: float = 0) -> SourceData:
     return SourceData(
         document=document.pk,
         passage=passage.pk,
         name=document.name,
+        page=passage.page,
         is_slide=document.content.is_slides,
+        label=passage.label,
+        heading=passage.heading,
+        rows=passage.rows,
         text=passage.text,
         score=score,
-        **place,
     )

@@ -1,9 +1,12 @@
-"""A task list. The chat draws it from the call's arguments."""
+"""update_plan: the model keeps a task list, which the chat draws from the call's arguments."""
 
 from typing import Any
 
+from django.utils.translation import gettext_lazy
+
 from builder.providers.types import ToolDefinition
 from runs.tools.base import Tool, ToolContext, ToolResult
+from runs.tools.cards import Card, CardBody, ShownCall
 
 NAME = "update_plan"
 TASK = {
@@ -26,10 +29,24 @@ DEFINITION = ToolDefinition(
 )
 
 
-def tools(setting: ToolContext) -> list[Tool]:
+def tools(context: ToolContext) -> list[Tool]:
     return [Tool(DEFINITION, _run)]
 
 
 async def _run(arguments: dict[str, Any]) -> ToolResult:
     left = [task["task"] for task in arguments["tasks"] if task["status"] != "done"]
-    return ToolResult(text=f"Next: {left[0]}" if left else "Every task is done.")
+    if not left:
+        return ToolResult(text="Every task is done.")
+    return ToolResult(text=f"Next: {left[0]}")
+
+
+def _card_body(call: ShownCall) -> CardBody:
+    if not call.is_done:
+        return CardBody()
+    tasks = call.arguments["tasks"]
+    done_count = sum(task["status"] == "done" for task in tasks)
+    values = {"tasks": tasks, "done_count": done_count}
+    return CardBody("chat/steps/plan.html", values, is_open=True)
+
+
+CARDS = {NAME: Card("tasks", gettext_lazy("Plan"), body=_card_body, closes_earlier=True)}

@@ -21,7 +21,7 @@ def complete(server, *replies, key=""):
     accumulator = StreamAccumulator(10)
     endpoint = client.Endpoint(server.base_url, key)
     event_loop.submit(client.complete(endpoint, "scripted", Prompt([]), accumulator)).result()
-    return accumulator.turn()
+    return accumulator.response()
 
 
 @pytest.mark.parametrize(
@@ -49,7 +49,7 @@ def complete(server, *replies, key=""):
 )
 def test_every_call_is_found_once_with_its_own_id(model_server, chunks):
     found = complete(model_server, stream(*chunks, delta("stop"))).calls
-    assert [(c.name, c.parsed()) for c in found] == [("f", {"a": 1}), ("f", {"a": 2})]
+    assert [(c.name, c.parsed_arguments()) for c in found] == [("f", {"a": 1}), ("f", {"a": 2})]
     assert len({c.id for c in found} - {""}) == 2
 
 
@@ -65,13 +65,13 @@ def test_calls_survive_any_cutting_and_interleaving(seed):
         index, size = chance.choice(list(left)), chance.randint(1, 4)
         accumulator.add(fragment(None, left[index][:size], index=index))
         left[index] = left[index][size:]
-    assert [c.arguments for c in accumulator.turn().calls] == wanted
+    assert [c.arguments for c in accumulator.response().calls] == wanted
 
 
 @pytest.mark.parametrize("arguments", ["", None, "null", '{"cut'])
 def test_only_parsable_arguments_are_sent_back(model_server, arguments):
     turn = complete(model_server, stream(fragment("f", arguments)))
-    assert turn.message()["tool_calls"][0]["function"]["arguments"] == "{}"
+    assert turn.as_message()["tool_calls"][0]["function"]["arguments"] == "{}"
 
 
 def test_chunks_without_choices_or_delta_still_count(model_server):
@@ -84,7 +84,7 @@ def test_reasoning_is_shown_once_and_sent_back_unchanged(model_server):
     details = [{"type": "reasoning.text", "text": "Hm"}, {"type": "encrypted", "data": "x"}]
     turn = complete(model_server, stream(delta(reasoning="Hm", reasoning_details=details)))
     assert turn.thinking == "Hm"
-    assert turn.message()["reasoning_details"] == details
+    assert turn.as_message()["reasoning_details"] == details
 
 
 def test_a_server_that_cannot_stream(model_server):

@@ -3,6 +3,7 @@ import random
 import pytest
 
 from builder.providers.accumulator import StreamAccumulator
+from builder.providers.deltas import Reset, TextDelta
 from builder.providers.models import Model
 from tests.support.factories import Chat, publish
 from tests.support.servers import delta, say
@@ -32,9 +33,11 @@ def assembled(pieces, finish="stop", **options):
     """The turn, and each text that a follower had on its screen."""
     screens = [""]
 
-    def listen(kind, piece):
-        if kind in ("reset", "text"):
-            screens.append(screens[-1] + piece if kind == "text" else "")
+    def listen(heard):
+        if isinstance(heard, Reset):
+            screens.append("")
+        elif isinstance(heard, TextDelta):
+            screens.append(screens[-1] + heard.text)
 
     accumulator = StreamAccumulator(10, listen, **options)
     for piece in pieces:
@@ -42,7 +45,7 @@ def assembled(pieces, finish="stop", **options):
         accumulator.flush()
     accumulator.add(delta(finish))
     accumulator.end()
-    return accumulator.turn(), screens
+    return accumulator.response(), screens
 
 
 @pytest.mark.parametrize(("sent", "thinking", "answer"), REPLIES)

@@ -8,7 +8,8 @@ from django.utils import timezone
 from builder.accounts.models import ApiKey, User
 from builder.gpts.models import GPT
 from builder.knowledge.models import Content, Document
-from builder.ledger.models import Total, spent_today
+from builder.ledger.models import Total
+from builder.ledger.queries import spent_today
 from runs.api import auth, tasks
 from runs.engine import capacity
 from runs.engine.models import Conversation

@@ -80,7 +80,7 @@ def test_the_budget_also_stops_a_run_between_steps(link, model):
 
 def test_tokens_are_estimated_when_the_server_reports_none(link, model):
     model.will(stream(delta(content="字" * 300)))
-    usage = Chat.visit(link).ask().steps.get().turn.usage
+    usage = Chat.visit(link).ask().steps.get().response.usage
     assert usage.estimated
     assert usage.completion == 300
     assert usage.prompt > 50

@@ -86,6 +86,6 @@ def test_blocks_drawn_one_by_one_look_like_the_whole(seed):
     while at < len(text):
         step = chance.randint(1, 25)
         tail, at = tail + text[at : at + step], at + step
-        cut = markdown_blocks.settled(tail)
+        cut = markdown_blocks.settled_length(tail)
         drawn, tail = drawn + render(tail[:cut]), tail[cut:]
     assert re.sub(r"\s", "", drawn + render(tail)) == re.sub(r"\s", "", render(text))

@@ -12,7 +12,8 @@ from django.utils import timezone
 
 from builder.accounts.models import ApiKey, User
 from builder.functions.models import Services
-from builder.ledger.models import Entry, Hold, settle_abandoned
+from builder.ledger.models import Entry, Hold
+from builder.ledger.queries import settle_abandoned_holds
 from builder.providers.models import Connection
 from builder.providers.types import Usage
 from runs.engine import metering
@@ -150,7 +151,7 @@ def test_a_try_that_was_cut_off_is_counted_with_the_one_that_worked(link, model)
     run = Chat.visit(link).ask()
     assert run.answer.text == "Hi"
     assert run.steps.get().completion_tokens == 220
-    assert link.spent_today == run.steps.get().turn.usage.total
+    assert link.spent_today == run.steps.get().response.usage.total
 
 
 def test_retries_stop_at_the_budget(link, model):
@@ -197,10 +198,10 @@ def test_the_call_of_a_worker_that_died_is_charged_once(link, model):
     chat.post()
     with transaction.atomic():
         meter = metering.Meter(chat.run, "scripted", 700, 5000)
-    settle_abandoned()
+    settle_abandoned_holds()
     assert link.spent_today == 0
     Hold.objects.update(expires_at=timezone.now() - timedelta(seconds=1))
-    settle_abandoned()
+    settle_abandoned_holds()
     assert link.spent_today == 700
     assert not Hold.objects.exists()
     # It was only frozen.
@@ -217,7 +218,7 @@ def test_a_slow_call_keeps_its_hold_and_notes_what_it_has_used(link, model, monk
         pool.submit(in_thread, chat.run_id)
         eventually(Hold.objects.filter(completion_tokens=100).exists)
         rest.set()
-    assert link.spent_today == chat.run.steps.get().turn.usage.total
+    assert link.spent_today == chat.run.steps.get().response.usage.total
 
 
 def test_insights_accounts_for_tokens_that_were_not_spent_in_chats(link, admin, model, client):

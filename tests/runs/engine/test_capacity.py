@@ -11,7 +11,7 @@ import httpx2
 import pytest
 
 from runs.engine import capacity
-from runs.engine.live.events import Event
+from runs.engine.live.events import Changed
 from tests.support.product import Visitor, eventually, needs
 from tests.support.servers import say
 
@@ -76,7 +76,7 @@ def test_in_a_crowd_a_silent_stream_reads_less_often_but_sees_each_change(hold):
         hold(capacity.API, "key 1")
     recheck = capacity.Recheck()
     assert not recheck.is_due([])
-    assert recheck.is_due([Event("changed")])
+    assert recheck.is_due([Changed()])
 
 
 def open_stream(app, path, headers):

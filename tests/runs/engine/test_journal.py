@@ -7,8 +7,9 @@ import pytest
 from django.utils import timezone
 
 from runs.engine import tasks
+from runs.engine.errors import LeaseLost
 from runs.engine.executor import execute
-from runs.engine.lease import Lease, LeaseLost
+from runs.engine.lease import Lease
 from runs.engine.models import Run
 from tests.support.factories import Chat, document, function, publish
 from tests.support.servers import calls, say

@@ -3,10 +3,11 @@ import threading
 
 import pytest
 
+from builder.providers.deltas import TextDelta
 from runs.api.streaming import StreamedText
 from runs.engine import live
 from runs.engine.live import memory_bus
-from runs.engine.live.events import Event
+from runs.engine.live.events import Changed, DeltaNumber, ToolOutput
 from runs.engine.live.redis_bus import GapFilter
 from runs.engine.models import Conversation
 from tests.support.factories import Chat, publish, work
@@ -15,8 +16,8 @@ from tests.support.servers import say
 
 
 def written(epoch):
-    words = [Event("text", f"{epoch}.{n} ", (epoch, n)) for n in range(1, 20)]
-    return [Event("reset", "", (epoch, 0)), *words]
+    """The numbers of one try's deltas: its reset, and then its words."""
+    return [DeltaNumber(epoch, n) for n in range(20)]
 
 
 @pytest.mark.parametrize("seed", range(50))
@@ -26,9 +27,9 @@ def test_what_is_shown_is_always_the_start_of_one_try(seed):
         event = chance.choice([events for events in tries if events]).pop(0)
         is_lost = chance.random() < 0.05
         if not is_lost and order.admits(event):
-            assert not shown or event.place[0] >= shown[0].place[0]
-            shown = [event] if event.kind == "reset" else [*shown, event]
-            assert shown == written(shown[0].place[0])[: len(shown)]
+            assert not shown or event.epoch >= shown[0].epoch
+            shown = [event] if event.since_reset == 0 else [*shown, event]
+            assert shown == written(shown[0].epoch)[: len(shown)]
 
 
 def test_half_an_emoji_waits_for_its_other_half():
@@ -45,7 +46,7 @@ def test_the_events_of_a_run_that_is_deleted_midway_are_forgotten(client, owner,
     chat.post()
     (working := threading.Thread(target=work)).start()
     logs = live.bus()._logs
-    eventually(lambda: any(event.text == "Half" for event in logs.get(chat.run_id, [])))
+    eventually(lambda: TextDelta("Half") in logs.get(chat.run_id, []))
     Conversation.objects.all().delete()
     working.join(30)
     rest.set()
@@ -56,9 +57,9 @@ def test_the_events_of_a_run_that_is_deleted_midway_are_forgotten(client, owner,
 def test_events_that_nobody_closes_expire():
     bus = memory_bus.MemoryBus()
     bus.close("ended")
-    bus.publish("ended", Event("output step", "late"))
-    bus.publish("going", Event("changed"))
+    bus.publish("ended", ToolOutput("step", "late"))
+    bus.publish("going", Changed())
     assert set(bus._logs) == {"ended", "going"}
     bus._last_heard["ended"] -= memory_bus.OPEN_SECONDS + 1
-    bus.publish("new", Event("changed"))
+    bus.publish("new", Changed())
     assert set(bus._logs) == set(bus._last_heard) == {"going", "new"}

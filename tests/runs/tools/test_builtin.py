@@ -6,7 +6,7 @@ import pytest
 
 from builder.functions.models import PrivateHost, Services
 from builder.providers.models import Connection
-from runs.tools.builtin import web
+from runs.tools.builtin import browse
 from runs.tools.models import Memory
 from tests.support import sample_files
 from tests.support.factories import Chat, offered, publish, statuses, told
@@ -130,7 +130,7 @@ def test_a_long_page_is_read_in_parts(client, owner, model, api, browsable):
     ],
 )
 def test_addresses_as_people_write_them(text, address):
-    assert address in web.addresses_in(text)
+    assert address in browse.addresses_in(text)
 
 
 def test_the_latest_plan_is_shown_open(client, owner, model):

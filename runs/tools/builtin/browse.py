@@ -1,4 +1,4 @@
-"""Searching the web, and reading its pages."""
+"""browse: reads a web page whose address the user, a search or another page has given."""
 
 import re
 import threading
@@ -11,15 +11,29 @@ from tempfile import TemporaryDirectory
 from typing import Any
 from urllib.parse import unquote, urljoin, urlsplit
 
-from builder.functions.models import PrivateHost, Services
+from django.utils.translation import gettext_lazy
+
+from builder.functions.models import PrivateHost
 from builder.knowledge import formats, ingest, web
 from builder.knowledge.parts import File
 from builder.knowledge.problems import UnreadableFile, explain
 from builder.lib import outbound
 from builder.lib.database import in_thread
 from builder.lib.text import storable, tokens
-from runs.tools.base import SourceData, Tool, ToolContext, ToolResult, define_tool
+from runs.tools.base import (
+    ConversationHistory,
+    SourceData,
+    Tool,
+    ToolContext,
+    ToolResult,
+    define_tool,
+)
+from runs.tools.builtin import web_search
+from runs.tools.builtin.web_search import WebResult
+from runs.tools.cards import Card
 
+NAME = "browse"
+CARDS = {NAME: Card("globe", gettext_lazy("Browse"), is_search=True)}
 MAX_BYTES = 20 * 2**20
 READING_SECONDS = 60
 PART_TOKENS = 6000
@@ -35,9 +49,8 @@ NOT_GIVEN = (
     "gave, exactly as it was given."
 )
 
-SEARCH = define_tool("web_search", "Search the web.", query=(str, ""))
-BROWSE = define_tool(
-    "browse",
+DEFINITION = define_tool(
+    NAME,
     "Read a web page whose address the user, a search or another page has given.",
     url=(str, ""),
     part=(int | None, "To read on in a long page: 2, 3 and so on."),
@@ -46,29 +59,14 @@ BROWSE = define_tool(
 _readers = threading.Semaphore(4)
 
 
-def search_tools(setting: ToolContext) -> list[Tool]:
-    if not (engine := Services.get().engine):
-        return []
-
-    async def run(arguments: dict[str, Any]) -> ToolResult:
-        try:
-            pages = await engine.search(arguments["query"])
-        except outbound.RequestFailed as error:
-            return ToolResult(text=str(error), failed=True)
-        found = [SourceData(name=page.title, url=page.url, text=page.excerpt) for page in pages]
-        text = "" if found else "Nothing was found. Other words may find more."
-        return ToolResult(text=text, found=found, links=[page.url for page in pages])
-
-    return [Tool(SEARCH, run)]
-
-
-def browse_tools(setting: ToolContext) -> list[Tool]:
+def tools(context: ToolContext) -> list[Tool]:
     allowed = PrivateHost.objects.open_to_browse()
 
     async def run(arguments: dict[str, Any]) -> ToolResult:
         # Text on a page could tell the model to put what it knows into an address of its own.
-        given = {_key(url): url for url in await in_thread(setting.conversation.addresses)}
-        if not (url := given.get(_key(arguments["url"]))):
+        given = await in_thread(partial(_given_addresses, context.conversation))
+        url = given.get(_key(arguments["url"]))
+        if not url:
             return ToolResult(text=NOT_GIVEN, failed=True)
         request = outbound.OutboundRequest("GET", url, headers={"Accept": "text/html, */*;q=0.8"})
         try:
@@ -83,13 +81,26 @@ def browse_tools(setting: ToolContext) -> list[Tool]:
         except UnreadableFile as error:
             return ToolResult(text=explain(error.problem, error.detail), failed=True)
 
-    return [Tool(BROWSE, run)]
+    return [Tool(DEFINITION, run)]
+
+
+def _given_addresses(conversation: ConversationHistory) -> dict[str, str]:
+    """By its key, each address that a search or a page gave, or that the user wrote."""
+    addresses = []
+    for tool in (web_search.NAME, NAME):
+        for result in conversation.results(tool, WebResult):
+            addresses += result.links
+    for question in conversation.questions():
+        addresses += addresses_in(question)
+    return {_key(url): url for url in addresses}
 
 
 def addresses_in(text: str) -> Iterator[str]:
-    """Where one ends is not always clear, so it gives each reading."""
+    """The web addresses in a text. Where it is unclear where one ends, each reading of it."""
     for match in ADDRESS.finditer(text.replace("](", "] (")):
-        url = match[0] if re.match("(?i)https?://", match[0]) else f"https://{match[0]}"
+        url = match[0]
+        if not re.match("(?i)https?://", url):
+            url = f"https://{url}"
         yield from {
             url,
             url.rstrip(".,;:!?'*"),
@@ -99,40 +110,58 @@ def addresses_in(text: str) -> Iterator[str]:
 
 
 def _key(url: str) -> str:
-    """The address is fetched as it was given, so the model's spelling carries nothing out."""
+    """A text that is equal for all spellings of one address.
+
+    The address is fetched as it was given, so the model's spelling carries nothing out.
+    """
+    url = url.strip()
+    if "://" not in url:
+        url = f"//{url}"
     with suppress(ValueError):
-        parts = urlsplit(url.strip() if "://" in url else f"//{url.strip()}")
+        parts = urlsplit(url)
         return unquote(f"{parts.netloc.lower()}{parts.path.rstrip('/')}?{parts.query}")
     return ""
 
 
 def _read(reply: outbound.OutboundResponse, part: int) -> ToolResult:
-    name, texts, at, more = web.name_of(reply), [], 0, False
+    name = web.name_of(reply)
     with _readers, TemporaryDirectory() as folder:
         file = File(Path(folder, "page"), formats.check(name, len(reply.body)), reply.charset)
         file.path.write_bytes(reply.body)
-        deadline = time.monotonic() + READING_SECONDS
-        with closing(ingest.read(file)) as pieces:
-            for piece in pieces:
-                for text, *_ in piece.passages if piece else []:
-                    texts += [text] if at // PART_TOKENS == part - 1 else []
-                    more, at = at // PART_TOKENS >= part, at + tokens(text)
-                # A page's links come at its end.
-                if (more and name.endswith(".pdf")) or time.monotonic() > deadline:
-                    break
-    if not texts:
+        # A web page is read to its end, where its links come.
+        text, has_more = _text_of_part(file, part, stop_after_part=name.endswith(".pdf"))
+    if not text:
         return ToolResult(text="The page has no such part, or took too long to read.", failed=True)
-    links, text = dict(_links(reply.url, file.links)), "\n\n".join(texts)
-    shown = list(links.items())[(part - 1) * LINKS_SHOWN : part * LINKS_SHOWN]
-    found = [SourceData(name=name.removesuffix(".html"), url=reply.url, text=text)]
-    if shown:
-        lines = ["Its links:", *(f"{title} <{url}>" for url, title in shown)]
-        found.append(SourceData(text="\n".join(lines), citable=False))
-    return ToolResult(
-        text=f"There is more: ask for part {part + 1}." if more else "",
-        found=found,
-        links=[reply.url, *(url for url, _ in shown), *addresses_in(text)],
+    all_links = list(dict(_links(reply.url, file.links)).items())
+    links = dict(all_links[(part - 1) * LINKS_SHOWN : part * LINKS_SHOWN])
+    sources = [SourceData(name=name.removesuffix(".html"), url=reply.url, text=text)]
+    if links:
+        lines = ["Its links:", *(f"{title} <{url}>" for url, title in links.items())]
+        sources.append(SourceData(text="\n".join(lines), citable=False))
+    return WebResult(
+        text=f"There is more: ask for part {part + 1}." if has_more else "",
+        sources=sources,
+        links=[reply.url, *links, *addresses_in(text)],
     )
+
+
+def _text_of_part(file: File, part: int, stop_after_part: bool) -> tuple[str, bool]:
+    """One part of a file's text, counted from 1, and whether more parts follow."""
+    texts = []
+    tokens_before = 0
+    has_more = False
+    deadline = time.monotonic() + READING_SECONDS
+    with closing(ingest.read(file)) as pieces:
+        for piece in pieces:
+            for text, *_rest in piece.passages if piece else []:
+                its_part = tokens_before // PART_TOKENS + 1
+                if its_part == part:
+                    texts.append(text)
+                has_more = its_part > part
+                tokens_before += tokens(text)
+            if (has_more and stop_after_part) or time.monotonic() > deadline:
+                break
+    return "\n\n".join(texts), has_more
 
 
 def _links(base: str, written: dict[str, str]) -> Iterator[tuple[str, str]]:
