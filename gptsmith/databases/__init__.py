@@ -1,1 +1,1 @@
-"""Django's two backends, fitted to many threads and made to store the same things."""
+"""Django's SQLite and PostgreSQL backends, fitted to many threads and made to behave alike."""
