@@ -15,6 +15,7 @@ from builder.accounts.models import Asker, User
 from builder.gpts.spec import Spec
 from builder.ids import id_field
 from builder.ledger.models import spent_today, today
+from builder.lib.fields import OrderedJSONField
 
 # As `Links.open`, for the path that every message takes.
 OPEN_LINK = """revoked_at IS NULL AND (last_day IS NULL OR last_day >= %s)
@@ -41,7 +42,7 @@ class GPTs(models.QuerySet["GPT"]):
 class GPT(models.Model):
     id = id_field("asst_")
     owner = models.ForeignKey(User, models.CASCADE)
-    draft = models.JSONField(default=dict)
+    draft = OrderedJSONField(default=dict)
     # Counts saves of the editor's form, and names the tab that made the last one.
     revision = models.PositiveIntegerField(default=0)
     saved_by = models.CharField(max_length=40, blank=True)
@@ -49,7 +50,7 @@ class GPT(models.Model):
     # Whether everyone who is signed in may use it.
     everyone = models.BooleanField(default=False)
     # What the API was given, and gives back.
-    extra = models.JSONField(default=dict)
+    extra = OrderedJSONField(default=dict)
     created_at = models.DateTimeField(default=timezone.now)
     updated_at = models.DateTimeField(auto_now=True)
 
@@ -105,7 +106,7 @@ class GPT(models.Model):
 class Version(models.Model):
     gpt = models.ForeignKey(GPT, models.CASCADE, related_name="versions")
     number = models.PositiveIntegerField()
-    frozen = models.JSONField()
+    frozen = OrderedJSONField()
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:

@@ -14,6 +14,7 @@ from builder.accounts.models import Made, User
 from builder.ids import id_field, new_id
 from builder.jobs import Job
 from builder.knowledge import formats, problems
+from builder.lib.fields import OrderedJSONField
 from builder.providers.models import Connection
 
 # A passage's id is its content's id and then its position, so an id alone says whose it is.
@@ -34,9 +35,9 @@ class Content(Job):
     # As in `parts.File`.
     encoding = models.CharField(max_length=30, blank=True)
     kind = models.CharField(max_length=20, blank=True)
-    hidden_sheets = models.JSONField(default=list)
+    hidden_sheets = OrderedJSONField(default=list)
     pages = models.PositiveIntegerField(default=0)
-    blank_pages = models.JSONField(default=list)
+    blank_pages = OrderedJSONField(default=list)
     scanned_pages = models.PositiveIntegerField(default=0)
     # These stay 0 until the whole file is read.
     passage_count = models.PositiveIntegerField(default=0)
@@ -169,7 +170,7 @@ class Passage(models.Model):
     label = models.CharField(max_length=100, blank=True)
     heading = models.TextField(blank=True)
     rows = models.CharField(max_length=30, blank=True)
-    boxes = models.JSONField(default=list)
+    boxes = OrderedJSONField(default=list)
     text = models.TextField()
     terms = models.TextField()
 

@@ -13,6 +13,7 @@ from builder.accounts.models import Made, User
 from builder.ids import id_field
 from builder.knowledge.filters import Filter
 from builder.knowledge.models import Document, Index
+from builder.lib.fields import OrderedJSONField
 
 
 class Store(Made):
@@ -20,7 +21,7 @@ class Store(Made):
     owner = models.ForeignKey(User, models.CASCADE)
     name = models.TextField(blank=True)
     description = models.TextField(blank=True)
-    metadata = models.JSONField(default=dict)
+    metadata = OrderedJSONField(default=dict)
     idle_days = models.PositiveSmallIntegerField(null=True)
     used_at = models.DateTimeField(default=timezone.now)
     created_at = models.DateTimeField(default=timezone.now)
@@ -60,7 +61,7 @@ class Member(models.Model):
     store = models.ForeignKey(Store, models.CASCADE, related_name="members")
     document = models.ForeignKey(Document, models.CASCADE)
     batch = models.ForeignKey(Batch, models.SET_NULL, null=True, related_name="members")
-    attributes = models.JSONField(default=dict)
+    attributes = OrderedJSONField(default=dict)
     cancelled = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now)
 

@@ -2,6 +2,7 @@ from django.db import models
 from django.utils import timezone
 
 from builder.ids import id_field
+from builder.lib.fields import OrderedJSONField
 from runs.engine.models import Run
 
 
@@ -13,8 +14,8 @@ class Response(models.Model):
     # The position of its first step.
     since = models.PositiveIntegerField()
     # The request's fields that are given back, and its items.
-    echo = models.JSONField()
-    given = models.JSONField()
+    echo = OrderedJSONField()
+    given = OrderedJSONField()
     # The whole object, once the run has gone on without it.
-    settled = models.JSONField(null=True)
+    settled = OrderedJSONField(null=True)
     created_at = models.DateTimeField(default=timezone.now)

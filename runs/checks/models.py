@@ -10,6 +10,7 @@ from builder.gpts.models import GPT
 from builder.gpts.spec import Spec
 from builder.ids import id_field
 from builder.jobs import Job
+from builder.lib.fields import OrderedJSONField
 from runs.engine.models import Run
 
 
@@ -22,8 +23,8 @@ class Comparison(Job):
     user = models.ForeignKey(User, models.CASCADE)
     # Before publishing: its variants are the published version, if there is one, and the draft.
     is_gate = models.BooleanField(default=False)
-    frozen_checks = models.JSONField()
-    frozen_variants = models.JSONField()
+    frozen_checks = OrderedJSONField()
+    frozen_variants = OrderedJSONField()
     judge = models.CharField(max_length=220, blank=True)
     repeats = models.PositiveSmallIntegerField()
     language = models.CharField(max_length=20)
@@ -46,7 +47,7 @@ class Trial(models.Model):
     number = models.PositiveSmallIntegerField()
     run = models.OneToOneField(Run, models.SET_NULL, null=True, related_name="+")
     # What did not hold; null until it is graded.
-    failures = models.JSONField(null=True)
+    failures = OrderedJSONField(null=True)
     tokens = models.PositiveBigIntegerField(default=0)
     seconds = models.FloatField(default=0)
 

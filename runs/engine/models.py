@@ -16,6 +16,7 @@ from builder.gpts.models import GPT, Link, Version
 from builder.gpts.spec import FORMAT, Spec
 from builder.ids import id_field
 from builder.knowledge.models import Document
+from builder.lib.fields import OrderedJSONField
 from builder.providers.turns import Turn
 from runs.engine.terms import Terms
 from runs.tools.tool import Result
@@ -74,7 +75,7 @@ class Conversation(Made):
     kind = models.CharField(max_length=10, choices=Kind, default=Kind.CHAT)
     title = models.CharField(max_length=200)
     # Here, in a message and in a run: what the API was given, and gives back.
-    extra = models.JSONField(default=dict)
+    extra = OrderedJSONField(default=dict)
     # The last message of the branch that is shown.
     leaf = models.ForeignKey("Message", models.SET_NULL, null=True, related_name="+")
     created_at = models.DateTimeField(default=timezone.now)
@@ -127,7 +128,7 @@ class Message(models.Model):
     parent = models.ForeignKey("self", models.DO_NOTHING, null=True, related_name="+")
     role = models.CharField(max_length=10, choices=Role)
     text = models.TextField(blank=True)
-    extra = models.JSONField(default=dict)
+    extra = OrderedJSONField(default=dict)
     created_at = models.DateTimeField(default=timezone.now)
 
     @property
@@ -144,7 +145,7 @@ class Snapshot(models.Model):
     gpt = models.ForeignKey(GPT, models.CASCADE, null=True, related_name="+")
     # What it differs from. With none, the changes are the whole spec.
     base = models.ForeignKey(Version, models.CASCADE, null=True, related_name="+")
-    changes = models.JSONField()
+    changes = OrderedJSONField()
     format = models.PositiveSmallIntegerField(default=FORMAT)
 
     @property
@@ -176,16 +177,16 @@ class Run(models.Model):
     # Its spec is the snapshot or else the version, with the changes that its request made.
     version = models.ForeignKey(Version, models.SET_NULL, null=True, related_name="+")
     snapshot = models.ForeignKey(Snapshot, models.SET_NULL, null=True, related_name="+")
-    changes = models.JSONField(default=dict)
+    changes = OrderedJSONField(default=dict)
     # For a check, as in `Setting`.
-    replies = models.JSONField(null=True)
+    replies = OrderedJSONField(null=True)
     # The API key that pays for it.
     key = models.ForeignKey(ApiKey, models.SET_NULL, null=True, related_name="+")
     # Whether that key asks for itself or for an end user, and so not as its owner.
     key_asks = models.BooleanField(default=False)
     end_user = models.CharField(max_length=64, blank=True)
-    frozen_terms = models.JSONField(default=dict)
-    extra = models.JSONField(default=dict)
+    frozen_terms = OrderedJSONField(default=dict)
+    extra = OrderedJSONField(default=dict)
     language = models.CharField(max_length=20)
     status = models.CharField(max_length=10, choices=Status, default=Status.QUEUED, db_index=True)
     error = models.TextField(blank=True)
@@ -266,7 +267,7 @@ class Step(models.Model):
     # Whether what the model writes is the answer.
     speaks = models.BooleanField(default=False)
     # The digests of the pieces that the model was sent.
-    sent = models.JSONField(default=list)
+    sent = OrderedJSONField(default=list)
     position = models.PositiveIntegerField()
     kind = models.CharField(max_length=10, choices=Kind)
     status = models.CharField(max_length=10, choices=Status)
@@ -275,9 +276,9 @@ class Step(models.Model):
     target = models.TextField(blank=True)
     function = models.CharField(max_length=40, blank=True)
     permit = models.CharField(max_length=64, blank=True)
-    arguments = models.JSONField(null=True)
+    arguments = OrderedJSONField(null=True)
     # A Turn or a Result.
-    output = models.JSONField(null=True)
+    output = OrderedJSONField(null=True)
     attempts = models.PositiveIntegerField(default=0)
     prompt_tokens = models.PositiveBigIntegerField(default=0)
     completion_tokens = models.PositiveBigIntegerField(default=0)
@@ -321,7 +322,7 @@ class Piece(models.Model):
 
     conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="+")
     digest = models.CharField(max_length=32)
-    value = models.JSONField()
+    value = OrderedJSONField()
 
     class Meta:
         constraints = [

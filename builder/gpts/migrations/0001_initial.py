@@ -7,6 +7,7 @@ from django.db import migrations, models
 
 import builder.gpts.models
 import builder.ids
+import builder.lib.fields
 
 
 class Migration(migrations.Migration):
@@ -29,11 +30,11 @@ class Migration(migrations.Migration):
                         serialize=False,
                     ),
                 ),
-                ("draft", models.JSONField(default=dict)),
+                ("draft", builder.lib.fields.OrderedJSONField(default=dict)),
                 ("revision", models.PositiveIntegerField(default=0)),
                 ("saved_by", models.CharField(blank=True, max_length=40)),
                 ("everyone", models.BooleanField(default=False)),
-                ("extra", models.JSONField(default=dict)),
+                ("extra", builder.lib.fields.OrderedJSONField(default=dict)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("updated_at", models.DateTimeField(auto_now=True)),
                 (
@@ -54,7 +55,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("number", models.PositiveIntegerField()),
-                ("frozen", models.JSONField()),
+                ("frozen", builder.lib.fields.OrderedJSONField()),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 (
                     "gpt",

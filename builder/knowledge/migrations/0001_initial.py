@@ -6,6 +6,7 @@ from django.conf import settings
 from django.db import migrations, models
 
 import builder.ids
+import builder.lib.fields
 
 
 class Migration(migrations.Migration):
@@ -71,9 +72,9 @@ class Migration(migrations.Migration):
                 ("size", models.PositiveBigIntegerField()),
                 ("encoding", models.CharField(blank=True, max_length=30)),
                 ("kind", models.CharField(blank=True, max_length=20)),
-                ("hidden_sheets", models.JSONField(default=list)),
+                ("hidden_sheets", builder.lib.fields.OrderedJSONField(default=list)),
                 ("pages", models.PositiveIntegerField(default=0)),
-                ("blank_pages", models.JSONField(default=list)),
+                ("blank_pages", builder.lib.fields.OrderedJSONField(default=list)),
                 ("scanned_pages", models.PositiveIntegerField(default=0)),
                 ("passage_count", models.PositiveIntegerField(default=0)),
                 ("term_count", models.PositiveBigIntegerField(default=0)),
@@ -185,7 +186,7 @@ class Migration(migrations.Migration):
                 ("label", models.CharField(blank=True, max_length=100)),
                 ("heading", models.TextField(blank=True)),
                 ("rows", models.CharField(blank=True, max_length=30)),
-                ("boxes", models.JSONField(default=list)),
+                ("boxes", builder.lib.fields.OrderedJSONField(default=list)),
                 ("text", models.TextField()),
                 ("terms", models.TextField()),
                 (
@@ -213,7 +214,7 @@ class Migration(migrations.Migration):
                 ),
                 ("name", models.TextField(blank=True)),
                 ("description", models.TextField(blank=True)),
-                ("metadata", models.JSONField(default=dict)),
+                ("metadata", builder.lib.fields.OrderedJSONField(default=dict)),
                 ("idle_days", models.PositiveSmallIntegerField(null=True)),
                 ("used_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
@@ -237,7 +238,7 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("attributes", models.JSONField(default=dict)),
+                ("attributes", builder.lib.fields.OrderedJSONField(default=dict)),
                 ("cancelled", models.BooleanField(default=False)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 (

@@ -1,52 +1,73 @@
-"""PostgreSQL that takes whatever SQLite takes, and outlives a restart of the server."""
+"""Django's PostgreSQL backend, made to take the text that SQLite takes and to outlive a restart.
 
-import json
-import re
+Other apps' fields get the columns that Django gives them. For GPTsmith's JSON columns, see
+`OrderedJSONField`.
+"""
+
 from typing import Any
 
 import psycopg
-from django.db.backends.postgresql import base, operations
+from django.apps import apps
+from django.db.backends.postgresql import base
 from psycopg.abc import Buffer
 from psycopg.types.string import StrDumperUnknown, TextLoader
 
-NUL_ESCAPE = re.compile(r"(\\\\)|\\u0000")
+OWN_PACKAGES = ("gptsmith", "builder", "runs")
 
 
-class Text(StrDumperUnknown):
-    """PostgreSQL has no NUL. With a stand-in, looking one up finds nothing instead of failing."""
+def is_own_app(label: str) -> bool:
+    """Whether the app with this label is part of GPTsmith."""
+    config = apps.app_configs.get(label)
+    return config is not None and config.name.partition(".")[0] in OWN_PACKAGES
+
+
+def char_column_type(field_attributes: dict[str, Any]) -> str:
+    """The column type of a CharField: in GPTsmith's own tables it has no limit, as on SQLite.
+
+    The app decides, and not a field class, because `User` inherits its fields from Django.
+    """
+    # A field in an expression, such as `Cast`, belongs to no model.
+    model = field_attributes.get("model")
+    if model and is_own_app(model._meta.app_label):
+        return "varchar"
+    django_column_type: Any = base.DatabaseWrapper.data_types["CharField"]
+    return str(django_column_type(field_attributes))
+
+
+class NulReplacingDumper(StrDumperUnknown):
+    """Sends each NUL in a string as U+FFFD, because PostgreSQL's text cannot hold one.
+
+    So looking one up finds nothing instead of failing. This is done for the connection, and not
+    by a field, so that it covers plain SQL too.
+    """
 
     def dump(self, obj: str) -> Buffer | None:
         return super().dump(obj.replace("\0", "\ufffd"))
 
 
-class Operations(operations.DatabaseOperations):
-    def adapt_json_value(self, value: Any, encoder: Any) -> str:
-        written = json.dumps(value, cls=encoder)
-        if r"\u0000" not in written:
-            return written
-        return NUL_ESCAPE.sub(lambda match: match[1] or r"\ufffd", written)
-
-
 class DatabaseWrapper(base.DatabaseWrapper):
-    ops_class = Operations
-    # jsonb would sort keys, and their order in a schema is the order that a model answers in.
-    data_types = base.DatabaseWrapper.data_types | {"JSONField": "json", "CharField": "varchar"}
+    """A connection to PostgreSQL, which is checked as it is taken from the pool."""
+
+    data_types = base.DatabaseWrapper.data_types | {"CharField": char_column_type}
 
     def get_connection_params(self) -> dict[str, Any]:
         params = super().get_connection_params()
+        # JSON fields parse the text themselves. Django arranges that only for `jsonb`.
         params["context"].register_loader("json", TextLoader)
-        params["context"].register_dumper(str, Text)
+        params["context"].register_dumper(str, NulReplacingDumper)
         return params
 
     def get_new_connection(self, conn_params: Any) -> Any:
         connection = super().get_new_connection(conn_params)
-        if pool := self.pool:
-            try:
-                pool.check_connection(connection)
-            except psycopg.OperationalError:
-                # The others are dead too. The pool's own check would find out one by one, with
-                # ever longer pauses.
-                pool.putconn(connection)
-                pool.drain()
-                return super().get_new_connection(conn_params)
+        pool = self.pool
+        if not pool:
+            return connection
+        try:
+            pool.check_connection(connection)
+        except psycopg.OperationalError:
+            # The server has restarted, so the other connections are dead too. The pool's own
+            # check would find that out one by one, with ever longer pauses.
+            pool.putconn(connection)
+            pool.drain()
+            return super().get_new_connection(conn_params)
         return connection

@@ -5,6 +5,7 @@ import django.utils.timezone
 from django.db import migrations, models
 
 import builder.ids
+import builder.lib.fields
 
 
 class Migration(migrations.Migration):
@@ -28,9 +29,9 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("since", models.PositiveIntegerField()),
-                ("echo", models.JSONField()),
-                ("given", models.JSONField()),
-                ("settled", models.JSONField(null=True)),
+                ("echo", builder.lib.fields.OrderedJSONField()),
+                ("given", builder.lib.fields.OrderedJSONField()),
+                ("settled", builder.lib.fields.OrderedJSONField(null=True)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 (
                     "run",

@@ -6,6 +6,7 @@ from django.conf import settings
 from django.db import migrations, models
 
 import builder.ids
+import builder.lib.fields
 
 
 class Migration(migrations.Migration):
@@ -54,8 +55,8 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("is_gate", models.BooleanField(default=False)),
-                ("frozen_checks", models.JSONField()),
-                ("frozen_variants", models.JSONField()),
+                ("frozen_checks", builder.lib.fields.OrderedJSONField()),
+                ("frozen_variants", builder.lib.fields.OrderedJSONField()),
                 ("judge", models.CharField(blank=True, max_length=220)),
                 ("repeats", models.PositiveSmallIntegerField()),
                 ("language", models.CharField(max_length=20)),
@@ -90,7 +91,7 @@ class Migration(migrations.Migration):
                 ),
                 ("variant", models.PositiveSmallIntegerField()),
                 ("number", models.PositiveSmallIntegerField()),
-                ("failures", models.JSONField(null=True)),
+                ("failures", builder.lib.fields.OrderedJSONField(null=True)),
                 ("tokens", models.PositiveBigIntegerField(default=0)),
                 ("seconds", models.FloatField(default=0)),
                 (

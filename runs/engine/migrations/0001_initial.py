@@ -6,6 +6,7 @@ from django.conf import settings
 from django.db import migrations, models
 
 import builder.ids
+import builder.lib.fields
 import runs.engine.models
 
 
@@ -50,7 +51,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("title", models.CharField(max_length=200)),
-                ("extra", models.JSONField(default=dict)),
+                ("extra", builder.lib.fields.OrderedJSONField(default=dict)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("updated_at", models.DateTimeField(default=django.utils.timezone.now)),
                 (
@@ -101,7 +102,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("text", models.TextField(blank=True)),
-                ("extra", models.JSONField(default=dict)),
+                ("extra", builder.lib.fields.OrderedJSONField(default=dict)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 (
                     "conversation",
@@ -142,7 +143,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("digest", models.CharField(max_length=32)),
-                ("value", models.JSONField()),
+                ("value", builder.lib.fields.OrderedJSONField()),
                 (
                     "conversation",
                     models.ForeignKey(
@@ -199,10 +200,10 @@ class Migration(migrations.Migration):
                         serialize=False,
                     ),
                 ),
-                ("frozen", models.JSONField()),
-                ("replies", models.JSONField(null=True)),
-                ("frozen_terms", models.JSONField(default=dict)),
-                ("extra", models.JSONField(default=dict)),
+                ("frozen", builder.lib.fields.OrderedJSONField()),
+                ("replies", builder.lib.fields.OrderedJSONField(null=True)),
+                ("frozen_terms", builder.lib.fields.OrderedJSONField(default=dict)),
+                ("extra", builder.lib.fields.OrderedJSONField(default=dict)),
                 ("language", models.CharField(max_length=20)),
                 (
                     "status",
@@ -300,7 +301,7 @@ class Migration(migrations.Migration):
                 ("label", models.CharField(blank=True, max_length=64)),
                 ("by_model", models.BooleanField(default=False)),
                 ("speaks", models.BooleanField(default=False)),
-                ("sent", models.JSONField(default=list)),
+                ("sent", builder.lib.fields.OrderedJSONField(default=list)),
                 ("position", models.PositiveIntegerField()),
                 (
                     "kind",
@@ -336,8 +337,8 @@ class Migration(migrations.Migration):
                 ("target", models.TextField(blank=True)),
                 ("function", models.CharField(blank=True, max_length=40)),
                 ("permit", models.CharField(blank=True, max_length=64)),
-                ("arguments", models.JSONField(null=True)),
-                ("output", models.JSONField(null=True)),
+                ("arguments", builder.lib.fields.OrderedJSONField(null=True)),
+                ("output", builder.lib.fields.OrderedJSONField(null=True)),
                 ("attempts", models.PositiveIntegerField(default=0)),
                 ("prompt_tokens", models.PositiveBigIntegerField(default=0)),
                 ("completion_tokens", models.PositiveBigIntegerField(default=0)),

@@ -2,6 +2,7 @@ import django.db.models.deletion
 from django.conf import settings
 from django.db import migrations, models
 
+import builder.lib.fields
 import runs.engine.models
 
 
@@ -16,7 +17,7 @@ class Migration(migrations.Migration):
         migrations.AddField(
             model_name="run",
             name="changes",
-            field=models.JSONField(default=dict),
+            field=builder.lib.fields.OrderedJSONField(default=dict),
         ),
         migrations.AddField(
             model_name="run",
@@ -49,7 +50,7 @@ class Migration(migrations.Migration):
             name="Snapshot",
             fields=[
                 ("id", models.CharField(max_length=64, primary_key=True, serialize=False)),
-                ("changes", models.JSONField()),
+                ("changes", builder.lib.fields.OrderedJSONField()),
                 ("format", models.PositiveSmallIntegerField(default=1)),
                 (
                     "base",
