@@ -117,7 +117,7 @@ def visit(page, link, model, api):
     press(page, "How long do I have to return a lamp?")
     finished(page)
     expect(last_answer(page)).to_have_text("You have 45 days.")
-    expect(page.locator(".source").first).to_have_text("1手册.pdfp. 2")
+    expect(page.locator(".source").first).to_have_text("1 手册.pdf p. 2")
     assert "within 45 days" in model.asked[-1]["messages"][-1]["content"]
 
     model.will(call("refund", order_id="1042"), say("Done."))

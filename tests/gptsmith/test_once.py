@@ -38,7 +38,7 @@ HARMLESS = """
     set_host set_person set_picture sign_out test_model undo upload_checks withdraw
 
     accounts/account.html accounts/reset_password.html accounts/sign_in.html chat/personal.html
-    checks/form.html flows/form.html functions/choices.html functions/http.html functions/mcp.html
+    checks/form.html flows/form.html functions/choice.html functions/http.html functions/mcp.html
     functions/network.html functions/openapi.html functions/python.html functions/samples.html
     functions/services.html knowledge/extracted.html knowledge/settings.html
     providers/builtin.html providers/choices.html

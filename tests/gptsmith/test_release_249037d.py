@@ -21,6 +21,7 @@ from bench.services import ROOT
 from tests.gptsmith.releases.rewind import SHOP
 from tests.running import PASSWORD, Visitor, eventually
 from tests.servers import call, say
+from tests.whitespace import one_line
 
 STORED = Path(__file__).with_name("releases") / "249037d"
 MADE = json.loads((STORED / "made.json").read_text())
@@ -43,7 +44,7 @@ class Person(Visitor):
     def form(self, path, page):
         """The hidden fields of the form on this page that posts to this address."""
         form = re.search(rf'(?s)<form[^>]*"{re.escape(path)}".*?</form>', self.read(page))
-        fields = re.findall(r'<input type="hidden"[^>]*>', form[0] if form else "")
+        fields = re.findall(r'<input type="hidden"[^>]*>', one_line(form[0]) if form else "")
         return dict(re.findall(r'name="([^"]+)"[^>]*value="([^"]*)"', "".join(fields)))
 
     def post(self, path, **form):

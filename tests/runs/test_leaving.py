@@ -17,6 +17,7 @@ from tests.running import PASSWORD
 from tests.runs.test_api_keys import Api
 from tests.runs.test_askers import browser_of
 from tests.servers import call, say
+from tests.whitespace import one_line
 
 JOIN = {"username": "new", "password1": PASSWORD, "password2": PASSWORD}
 
@@ -28,7 +29,7 @@ def other(transactional_db):
 
 def form_of(client, person):
     """The fields of a person's form on the People page, as a browser would send them."""
-    page = client.get("/settings/people").text
+    page = one_line(client.get("/settings/people").text)
     form = re.search(rf'(?s)hx-post="/settings/people/{person.pk}".*?</form>', page)[0]
     ticked = dict.fromkeys(re.findall(r'name="(\w+)" checked', form), "on")
     return dict(re.findall(r'name="(\w+)"\s+value="([^"]*)"', form)) | ticked

@@ -15,6 +15,7 @@ from runs.engine.models import Conversation, Source
 from tests.building import Chat, document, function, offered, publish, work
 from tests.running import PASSWORD
 from tests.servers import Reply, call, say
+from tests.whitespace import one_line
 
 
 def person(name, gpt=None, role="use"):
@@ -130,7 +131,8 @@ def test_versions_show_what_changed_and_can_be_restored(client, owner):
     gpt.publish()
     page = client.get(f"/gpts/{gpt.pk}/versions").text
     assert (
-        "<del>Be &lt;b&gt;brief&lt;/b&gt;.</del><ins>简短。</ins>" in page and "<ins>a.txt" in page
+        "<del>Be &lt;b&gt;brief&lt;/b&gt;.</del> <ins>简短。</ins>" in one_line(page)
+        and "<ins>a.txt" in page
     )
     client.post(f"/gpts/{gpt.pk}/versions/1")
     gpt = GPT.objects.get()

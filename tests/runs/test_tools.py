@@ -11,6 +11,7 @@ from runs.tools.models import Memory
 from tests import samples
 from tests.building import Chat, offered, publish, statuses, told
 from tests.servers import Reply, call, calls, say
+from tests.whitespace import one_line
 
 HTML = {"Content-Type": "text/html"}
 
@@ -142,7 +143,7 @@ def test_the_latest_plan_is_shown_open(client, owner, model):
     model.will(plan("doing", "todo"), plan("done", "doing"), say("Done"))
     chat = Chat.own(client, publish(owner, tools=["plan"]))
     chat.ask()
-    assert re.findall(r'update_plan done"( open)?', chat.page) == ["", " open"]
+    assert re.findall(r'update_plan done"( open)?', one_line(chat.page)) == ["", " open"]
     assert "1 / 2" in chat.page and "&lt;1&gt;" in chat.page and told(model)[1] == "Next: <1>"
 
 

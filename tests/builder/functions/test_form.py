@@ -8,6 +8,7 @@ from builder.functions import credentials
 from builder.gpts.models import GPT
 from tests.building import publish
 from tests.servers import Reply
+from tests.whitespace import one_line
 
 URL = "https://shop.example/orders/{id}"
 
@@ -142,7 +143,8 @@ def test_the_list_names_an_operation_that_gets_no_key(client, gpt):
     schema = {"openapi": "3.1.0", "servers": [{"url": "https://shop.example"}], "paths": paths}
     data = {"function-text": json.dumps(schema), "action": "list"}
     page = client.post(f"/gpts/{gpt.pk}/functions/new?kind=openapi", data).text
-    assert re.findall(r"without the key or sign-in: ([^<]+)", page) == ["https://files.example/b"]
+    keyless = re.findall(r"without the key or sign-in: ([^<]+?) ?<", one_line(page))
+    assert keyless == ["https://files.example/b"]
 
 
 def test_a_form_body_and_other_headers(client, gpt, api):

@@ -18,6 +18,7 @@ from builder.functions.schema import Auth, OpenApi
 from builder.gpts.models import GPT
 from tests.building import Chat, offered, publish, statuses
 from tests.servers import calls
+from tests.whitespace import one_line
 
 SERVER = [{"url": "https://shop.example/v1"}]
 
@@ -330,7 +331,8 @@ def test_the_dialog_keeps_what_is_ticked_and_the_key_stays_on_its_host(
     assert api.requests[0].headers["authorization"] == "Bearer s3cret"
     assert "s3cret" not in str(model.requests)
     page = client.get(f"/gpts/{gpt.pk}/functions/{GPT.objects.get().spec.functions[0].id}").text
-    assert re.findall(r'value="(\w+)" checked', page) == ["get_a", "get_b"] and "put_a" in page
+    assert re.findall(r'value="(\w+)" checked', one_line(page)) == ["get_a", "get_b"]
+    assert "put_a" in page
     client.post(f"/gpts/{gpt.pk}/delete")
     assert not list(settings.MEDIA_ROOT.glob("*/*"))
 
