@@ -1,0 +1,51 @@
+"""Text that steps found or sent, which is deleted with the file that it came from."""
+
+from typing import Any
+
+from django.db import models
+
+from builder.knowledge.models import Document
+from builder.lib.fields import OrderedJSONField
+from runs.engine.models.conversations import Conversation
+from runs.engine.models.steps import Step
+
+
+class Piece(models.Model):
+    """A message, or a list of tools, that some steps of a conversation sent to the model."""
+
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="+")
+    digest = models.CharField(max_length=32)
+    value = OrderedJSONField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["conversation", "digest"], name="piece_once")
+        ]
+
+
+def with_pieces(collector: Any, field: Any, sources: Any, using: str) -> None:
+    """When a file is deleted, so is every record of a prompt that may quote it."""
+    models.CASCADE(collector, field, sources, using)
+    quoting = list(sources.values_list("step__run__conversation", flat=True).distinct())
+    collector.collect(Piece.objects.filter(conversation__in=quoting))
+
+
+class Source(models.Model):
+    """A passage or a page that a step found. Only a source with a number can be cited."""
+
+    step = models.ForeignKey(Step, models.CASCADE, related_name="sources")
+    number = models.PositiveIntegerField(null=True)
+    document = models.ForeignKey(Document, with_pieces, null=True, related_name="+")
+    passage = models.BigIntegerField(null=True)
+    name = models.TextField(blank=True)
+    url = models.TextField(blank=True)
+    page = models.PositiveIntegerField(null=True)
+    is_slide = models.BooleanField(default=False)
+    label = models.CharField(max_length=100, blank=True)
+    heading = models.TextField(blank=True)
+    rows = models.CharField(max_length=30, blank=True)
+    text = models.TextField()
+    score = models.FloatField(default=0)
+
+    class Meta:
+        ordering = ["pk"]
