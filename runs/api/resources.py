@@ -7,8 +7,8 @@ from pydantic import Field
 from builder.gpts.spec import MAX_DOCUMENTS
 from builder.knowledge.models import Document
 from builder.knowledge.stores import Batch, Member, Store
-from runs.api import tools
 from runs.api.auth import ApiCaller, find_all
+from runs.api.bodies import tools
 from runs.api.errors import ApiError
 from runs.api.schemas import Body, Json, WithMetadata
 

@@ -4,11 +4,12 @@ from builder.gpts.models import GPT
 from builder.gpts.spec import INSTRUCTIONS_LENGTH, Spec
 from builder.lib import database
 from builder.lib.ids import new_id
-from runs.api import history, inputs, streaming, tools
+from runs.api import history, inputs, streaming
 from runs.api.auth import ApiCaller
+from runs.api.bodies import tools
 from runs.api.errors import ApiError, unsupported
 from runs.api.inputs import IncomingMessage
-from runs.api.response_objects import response_object
+from runs.api.objects.responses import response_object
 from runs.api.schemas import Json
 from runs.api.transcript import APPROVAL, Transcript, TranscriptCall
 from runs.engine import budget, commands, queries, specs

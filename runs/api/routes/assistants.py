@@ -9,11 +9,12 @@ from builder.gpts import cleanup
 from builder.gpts import spec as limits
 from builder.gpts.models import GPT
 from builder.gpts.spec import Spec
-from runs.api import resources, tools
+from runs.api import resources
 from runs.api.auth import ApiCaller, ApiRequest, find
+from runs.api.bodies import tools
+from runs.api.bodies.tools import Format, Sampling, Tools
 from runs.api.errors import ApiError
 from runs.api.schemas import Json, Metadata, Paging, deleted, seconds
-from runs.api.tools import Format, Sampling, Tools
 
 router = Router()
 

@@ -12,14 +12,15 @@ from pydantic import BaseModel, Field
 from builder.gpts.models import GPT
 from builder.lib.ids import new_id
 from builder.providers.model_settings import ModelSettings
-from runs.api import inputs, items, run_control, tasks, tools
+from runs.api import inputs, run_control, tasks
 from runs.api.auth import ApiCaller, ApiRequest
+from runs.api.bodies import items, tools
+from runs.api.bodies.tools import Format, FunctionTool, ToolChoice, WithIgnoredFields
 from runs.api.errors import ApiError
 from runs.api.inputs import IncomingFile, IncomingMessage
 from runs.api.routes.threads import ImageUrlPart, TextPart
 from runs.api.schemas import Body, Count, Json, seconds, usage
 from runs.api.streaming import RunFollower, SseEvents, event
-from runs.api.tools import Format, FunctionTool, ToolChoice, WithIgnoredFields
 from runs.api.transcript import Transcript, TranscriptCall, TranscriptPart
 from runs.engine import queries
 from runs.engine.models import Message, Run, Step

@@ -3,11 +3,12 @@
 from django.db import transaction
 from ninja import Query, Router
 
-from runs.api import inputs, items, run_control, transcript
+from runs.api import inputs, run_control, transcript
 from runs.api.auth import ApiCaller, ApiRequest
+from runs.api.bodies import items
+from runs.api.bodies.items import Items
 from runs.api.errors import ApiError
-from runs.api.items import Items
-from runs.api.response_objects import conversation_items
+from runs.api.objects.responses import conversation_items
 from runs.api.schemas import Body, Json, Paging, WithMetadata, deleted, listing, one_of, seconds
 from runs.api.transcript import Transcript
 from runs.engine import commands, queries

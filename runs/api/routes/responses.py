@@ -11,22 +11,23 @@ from pydantic import Field
 from builder.gpts.models import GPT
 from builder.gpts.spec import Spec
 from builder.knowledge.filters import Filter
-from runs.api import history, inputs, items, run_control, tools
+from runs.api import history, inputs, run_control
 from runs.api.auth import ApiCaller, ApiRequest, find, find_all
-from runs.api.errors import ApiError, unsupported
-from runs.api.inputs import IncomingMessage
-from runs.api.items import Items
-from runs.api.models import Response
-from runs.api.response_objects import ResponseEvents, response_object
-from runs.api.schemas import Body, Count, Json, Paging, WithMetadata, deleted
-from runs.api.streaming import RunFollower
-from runs.api.tools import (
+from runs.api.bodies import items, tools
+from runs.api.bodies.items import Items
+from runs.api.bodies.tools import (
     FunctionDefinition,
     JsonSchemaFormat,
     PlainFormat,
     Sampling,
     SearchOptions,
 )
+from runs.api.errors import ApiError, unsupported
+from runs.api.inputs import IncomingMessage
+from runs.api.models import Response
+from runs.api.objects.responses import ResponseEvents, response_object
+from runs.api.schemas import Body, Count, Json, Paging, WithMetadata, deleted
+from runs.api.streaming import RunFollower
 from runs.api.transcript import APPROVAL, Transcript
 from runs.engine import commands
 from runs.engine.models import Conversation, Message, Run

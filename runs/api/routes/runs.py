@@ -8,15 +8,16 @@ from ninja import Query, Router
 from pydantic import Field
 
 from builder.gpts.spec import INSTRUCTIONS_LENGTH, Spec
-from runs.api import inputs, resources, run_control, tools
-from runs.api.assistant_objects import RunEvents, run_object, step_object
+from runs.api import inputs, resources, run_control
 from runs.api.auth import ApiCaller, ApiRequest, find
+from runs.api.bodies import tools
+from runs.api.bodies.tools import Format, Sampling, ToolChoice, Tools
 from runs.api.errors import ApiError, unsupported
+from runs.api.objects.assistants import RunEvents, run_object, step_object
 from runs.api.routes.assistants import search_tool
 from runs.api.routes.threads import Messages, NewThread, thread_object
 from runs.api.schemas import Body, Count, Json, Paging, WithMetadata, one_of
 from runs.api.streaming import RunFollower, event
-from runs.api.tools import Format, Sampling, ToolChoice, Tools
 from runs.api.transcript import Transcript
 from runs.engine import commands
 from runs.engine.models import Conversation, Run

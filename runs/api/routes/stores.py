@@ -10,8 +10,9 @@ from pydantic import Field
 from builder.knowledge.filters import Filter
 from builder.knowledge.search import search
 from builder.knowledge.stores import Batch, Member, Members, Store, documents_in
-from runs.api import resources, tools
+from runs.api import resources
 from runs.api.auth import ApiRequest, find, find_all
+from runs.api.bodies import tools
 from runs.api.errors import ApiError, missing
 from runs.api.resources import Chunking, FileIds
 from runs.api.schemas import Body, Json, Name, Paging, Text, WithMetadata, deleted, seconds

@@ -8,9 +8,9 @@ from ninja import Query, Router
 from pydantic import Field
 
 from runs.api import inputs, run_control, transcript
-from runs.api.assistant_objects import given_message, said_message
 from runs.api.auth import ApiCaller, ApiRequest
 from runs.api.inputs import IncomingFile, IncomingMessage
+from runs.api.objects.assistants import given_message, said_message
 from runs.api.resources import Resources
 from runs.api.schemas import Body, Json, Paging, WithMetadata, deleted, one_of, seconds
 from runs.api.transcript import Transcript

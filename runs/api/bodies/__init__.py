@@ -1,0 +1,1 @@
+"""The bodies of requests. Their class names and docstrings are published in openapi.json."""

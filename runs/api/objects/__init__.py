@@ -1,0 +1,1 @@
+"""The JSON objects that each API replies with."""
