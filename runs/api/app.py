@@ -1,4 +1,4 @@
-"""The API as a whole: its routes, and how faults become replies."""
+"""The Ninja application: its routes, and how exceptions become replies."""
 
 import json
 import logging
@@ -37,24 +37,33 @@ MAX_DEPTH = 64
 
 
 class StrictJson(Parser):
+    """Refuses JSON that Python would parse but that could not be stored."""
+
     def parse_body(self, request: HttpRequest) -> Any:
         body = json.loads(request.body)
         # JSON has no NaN, and a lone surrogate cannot be stored.
         json.dumps(body, allow_nan=False, ensure_ascii=False).encode()
-        level = [body]
-        for _depth in range(MAX_DEPTH):
-            holders = (
-                v.values() if isinstance(v, dict) else v
-                for v in level
-                if isinstance(v, dict | list)
-            )
-            level = [inner for holder in holders for inner in holder]
-        if level:
-            raise ValueError(f"it is nested over {MAX_DEPTH} deep")
+        _check_depth(body)
         return body
 
 
+def _check_depth(body: Any) -> None:
+    level = [body]
+    for _depth in range(MAX_DEPTH):
+        children: list[Any] = []
+        for value in level:
+            if isinstance(value, dict):
+                children.extend(value.values())
+            elif isinstance(value, list):
+                children.extend(value)
+        level = children
+    if level:
+        raise ValueError(f"it is nested over {MAX_DEPTH} deep")
+
+
 class Api(NinjaAPI):
+    """Adds the header by which OpenAI's SDK knows how often to poll."""
+
     def create_response(self, *args: Any, **kwargs: Any) -> HttpResponse:
         response = super().create_response(*args, **kwargs)
         response["openai-poll-after-ms"] = POLL_MS
@@ -83,34 +92,36 @@ for routes in (
     api.add_router("", routes.router, tags=[routes.__name__.rpartition(".")[2]])
 
 
-def refuse(request: HttpRequest, error: Any) -> HttpResponse:
-    return _refusal(request, error).response
+def handle_exception(request: HttpRequest, error: Any) -> HttpResponse:
+    return _as_api_error(request, error).response
 
 
-def _refusal(request: HttpRequest, error: Exception) -> ApiError:
+def _as_api_error(request: HttpRequest, error: Exception) -> ApiError:
     match error:
         case ApiError():
             return error
         case AuthenticationError():
             message = "Give a valid API key, as 'Authorization: Bearer KEY'."
-            return ApiError(message, None, 401, "invalid_api_key")
+            return ApiError(message, status=401, code="invalid_api_key")
         case ValidationError():
             if error.errors[0]["loc"][0] != "body":
                 return errors.invalid(error.errors[:1], None)
-            faults = [fault | {"loc": fault["loc"][2:]} for fault in error.errors]
-            return errors.invalid(faults, json.loads(request.body or "{}"))
+            # Ninja puts "body" and the route's parameter before each location.
+            in_body = [each | {"loc": each["loc"][2:]} for each in error.errors]
+            return errors.invalid(in_body, json.loads(request.body or "{}"))
         case RequestDataTooBig():
-            most = (settings.DATA_UPLOAD_MAX_MEMORY_SIZE or 0) // 2**20
-            return ApiError(f"A request may have at most {most} MB. Upload files first.", None, 413)
+            max_mb = (settings.DATA_UPLOAD_MAX_MEMORY_SIZE or 0) // 2**20
+            message = f"A request may have at most {max_mb} MB. Upload files first."
+            return ApiError(message, status=413)
         case HttpError():
             return ApiError(f"The body is not valid JSON: {error.__cause__}")
         case SuspiciousOperation() | MultiPartParserError():
             return ApiError(f"The request is malformed: {error}")
         case UnreadableFile():
             status = 413 if error.problem == "too_large" else 400
-            return ApiError(explain(error.problem, error.detail), "file", status)
+            return ApiError(explain(error.problem, error.detail), "file", status=status)
         case LimitExceeded():
-            return ApiError(str(error), None, 429, "insufficient_quota")
+            return errors.over_quota(str(error))
     if disk.was_full(error):
         return ApiError(str(disk.FULL), status=507)
     if isinstance(error, database.OUTAGES):
@@ -120,5 +131,5 @@ def _refusal(request: HttpRequest, error: Exception) -> ApiError:
     return ApiError("Something went wrong. The server's log says what.", status=500)
 
 
-for kind in (Exception, HttpError, ValidationError, AuthenticationError):
-    api.add_exception_handler(kind, refuse)
+for exception_class in (Exception, HttpError, ValidationError, AuthenticationError):
+    api.add_exception_handler(exception_class, handle_exception)

@@ -1,15 +1,11 @@
 """Who is calling, and which rows they can reach. Any other row is a 404."""
 
-import time
-from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import Any
 
-from django.core.cache import cache
-from django.db.models import Model, QuerySet
+from django.db.models import QuerySet
 from django.http import HttpRequest
 from ninja.security import HttpBearer
-from redis import RedisError
 
 from builder.accounts.models import ApiKey, Asker, digest
 from builder.accounts.queries import active_key
@@ -17,87 +13,130 @@ from builder.gpts.models import GPT
 from builder.gpts.queries import load_gpt, may_edit, may_use
 from builder.knowledge.models import Document
 from builder.knowledge.stores import Store
-from runs.api.errors import ApiError, missing
+from runs.api import rate_limit
+from runs.api.errors import ApiError
+from runs.api.ids import ConversationType
+from runs.api.lookup import find, find_all
+from runs.api.models import Response
 from runs.engine.models import Conversation, Run
-
-ModelT = TypeVar("ModelT", bound=Model)
-
-REQUESTS_A_MINUTE = 20_000
 
 
 @dataclass(frozen=True)
 class ApiCaller:
+    """The key that a request came with, and the end user whom the request is for."""
+
     key: ApiKey
-    # The digest of the name of the person whom the request is for.
+    # The digest of the end user's name.
     end_user: str = ""
 
-    def naming(self, name: str | None) -> "ApiCaller":
+    def for_end_user(self, name: str | None) -> "ApiCaller":
         return replace(self, end_user=digest(name) if name else "")
 
-    def following(self, runs: QuerySet[Run]) -> "ApiCaller":
+    def inheriting_end_user(self, earlier_runs: QuerySet[Run]) -> "ApiCaller":
         """A request that names nobody is for the end user of the newest of the runs before it."""
         if self.end_user:
             return self
-        before = runs.order_by("created_at").values_list("end_user", flat=True).last()
-        return replace(self, end_user=before or "")
+        end_user = earlier_runs.order_by("created_at").values_list("end_user", flat=True).last()
+        return replace(self, end_user=end_user or "")
 
     @property
     def asker(self) -> Asker:
         return Asker.using(self.key, self.end_user)
 
     @property
-    def whole(self) -> bool:
-        """A key for one GPT may only use it, and sees what a visitor to its link would."""
+    def is_unrestricted(self) -> bool:
+        """Whether the key opens everything of its user's.
+
+        A key for one GPT may only use it, and sees what a visitor to its link would.
+        """
         return not self.key.gpt
 
-    def edits(self, gpt: GPT) -> bool:
-        return self.whole and may_edit(gpt.pk, self.key.user_id)
+    def can_edit(self, gpt: GPT) -> bool:
+        return self.is_unrestricted and may_edit(gpt.pk, self.key.user_id)
 
-    def must_edit(self, gpt: GPT | None, param: str | None = None) -> None:
-        """With no GPT: one that is about to be made."""
-        what = f"set '{param}'" if param else "change or make one"
-        if not self.whole:
-            raise ApiError(f"This key may only use one GPT. It cannot {what}.", param, 403)
-        if gpt and not self.edits(gpt):
-            what = what if param else "change it"
-            raise ApiError(f"This GPT is shared with you to use. You cannot {what}.", param, 403)
+    def check_unrestricted(self, param: str | None = None) -> None:
+        """Refuses a key for one GPT. `param` is the field that it tried to set, if any."""
+        if not self.is_unrestricted:
+            action = f"set '{param}'" if param else "change or make one"
+            message = f"This key may only use one GPT. It cannot {action}."
+            raise ApiError(message, param, status=403)
+
+    def check_can_edit(self, gpt: GPT, param: str | None = None) -> None:
+        self.check_unrestricted(param)
+        if not self.can_edit(gpt):
+            action = f"set '{param}'" if param else "change it"
+            message = f"This GPT is shared with you to use. You cannot {action}."
+            raise ApiError(message, param, status=403)
 
     @property
     def gpts(self) -> QuerySet[GPT]:
         usable = GPT.objects.usable_by(self.key.user_id).select_related("published")
-        return usable.filter(pk=self.key.gpt) if self.key.gpt else usable
+        if self.is_unrestricted:
+            return usable
+        return usable.filter(pk=self.key.gpt)
 
-    def model(self, pk: str) -> GPT:
-        gpt = load_gpt(pk) if self.key.gpt in ("", pk) else None
-        if gpt and may_use(gpt.pk, self.key.user_id):
-            return gpt
+    def find_model(self, pk: str) -> GPT:
+        """The GPT that a request names as its `model`."""
+        if self.is_unrestricted or self.key.gpt == pk:
+            gpt = load_gpt(pk)
+            if gpt and may_use(gpt.pk, self.key.user_id):
+                return gpt
         message = f"The model '{pk[:100]}' does not exist. Give the id of a published GPT."
-        raise ApiError(message, "model", 404, "model_not_found")
+        raise ApiError(message, "model", status=404, code="model_not_found")
 
     @property
     def conversations(self) -> QuerySet[Conversation]:
+        """The caller's conversations of every `ConversationType`, stored or not."""
         kinds = (Conversation.Kind.API, Conversation.Kind.UNSTORED)
-        return Conversation.objects.filter(user=self.key.user_id, kind__in=kinds, **self._made)
+        return Conversation.objects.filter(
+            user=self.key.user_id, kind__in=kinds, **self._key_filter
+        )
 
-    def thread(self, pk: str, prefix: str = "thread_") -> Conversation:
-        kind = "thread" if prefix == "thread_" else "conversation"
-        return find(self.conversations.filter(pk__startswith=prefix), pk, kind)
+    @property
+    def stored_conversations(self) -> QuerySet[Conversation]:
+        return self.conversations.filter(kind=Conversation.Kind.API)
+
+    @property
+    def conversations_except_threads(self) -> QuerySet[Conversation]:
+        return self.conversations.exclude(pk__startswith=ConversationType.THREAD.value)
+
+    def find_thread(self, pk: str) -> Conversation:
+        return find(self._of_type(ConversationType.THREAD), pk, "thread")
+
+    def find_conversation(self, pk: str) -> Conversation:
+        return find(self._of_type(ConversationType.CONVERSATION), pk, "conversation")
+
+    def find_response(self, pk: str, param: str | None = None) -> Response:
+        responses = Response.objects.filter(run__conversation__in=self.stored_conversations)
+        return find(responses, pk, "response", param)
 
     @property
     def files(self) -> QuerySet[Document]:
-        mine = Document.objects.filter(content__owner=self.key.user_id, **self._made)
-        return mine.exclude(purpose="").select_related("content")
+        """The files that were uploaded through the API, which alone have a purpose."""
+        owned = Document.objects.filter(content__owner=self.key.user_id, **self._key_filter)
+        return owned.exclude(purpose="").select_related("content")
+
+    def find_files(self, ids: list[str]) -> list[Document]:
+        return find_all(self.files, ids, "file", "file_ids")
 
     @property
     def stores(self) -> QuerySet[Store]:
-        return Store.objects.filter(owner=self.key.user_id, **self._made)
+        return Store.objects.filter(owner=self.key.user_id, **self._key_filter)
+
+    def _of_type(self, conversation_type: ConversationType) -> QuerySet[Conversation]:
+        return self.conversations.filter(pk__startswith=conversation_type.value)
 
     @property
-    def _made(self) -> dict[str, Any]:
-        return {} if self.whole else {"made_by": self.key.pk}
+    def _key_filter(self) -> dict[str, Any]:
+        """A key for one GPT reaches only the rows that it made."""
+        if self.is_unrestricted:
+            return {}
+        return {"made_by": self.key.pk}
 
 
 class ApiRequest(HttpRequest):
+    """A request whose key has been accepted."""
+
     auth: ApiCaller
 
 
@@ -106,28 +145,5 @@ class Bearer(HttpBearer):
         key = active_key(token.strip())
         if not key:
             return None
-        if _count_request(key) > REQUESTS_A_MINUTE:
-            message = f"A key may make {REQUESTS_A_MINUTE:,} requests a minute."
-            raise ApiError(message, None, 429, "rate_limit_exceeded")
+        rate_limit.check(key)
         return ApiCaller(key)
-
-
-def _count_request(key: ApiKey) -> int:
-    """While Redis is away, requests go uncounted rather than refused."""
-    window = f"requests:{key.pk}:{time.time() // 60}"
-    with suppress(RedisError, ValueError):
-        return 1 if cache.add(window, 1, 120) else cache.incr(window)
-    return 1
-
-
-def find(rows: QuerySet[ModelT], pk: str, kind: str, param: str | None = None) -> ModelT:
-    if row := rows.filter(pk=pk).first():
-        return row
-    raise missing(kind, pk, param)
-
-
-def find_all(rows: QuerySet[ModelT], ids: list[str], kind: str, param: str) -> list[ModelT]:
-    found = rows.in_bulk(ids)
-    if absent := [pk for pk in ids if pk not in found]:
-        raise missing(kind, absent[0], param)
-    return [found[pk] for pk in dict.fromkeys(ids)]

@@ -4,54 +4,79 @@ from typing import Any
 
 from django.http import JsonResponse
 
-TYPES = {429: "rate_limit_error", 500: "server_error"}
+from runs.api.schemas import Json
+
+TYPE_BY_STATUS = {429: "rate_limit_error", 500: "server_error"}
+RATE_LIMIT_EXCEEDED = "rate_limit_exceeded"
 
 
 class ApiError(Exception):
+    """A refusal or a failure, as the client gets it. `param` names the field that is at fault."""
+
     def __init__(
-        self, message: str, param: str | None = None, status: int = 400, code: str | None = None
+        self, message: str, param: str | None = None, *, status: int = 400, code: str | None = None
     ) -> None:
         super().__init__(message)
-        self.param, self.status, self.code = param, status, code
+        self.param = param
+        self.status = status
+        self.code = code
 
     @property
-    def body(self) -> dict[str, Any]:
-        kind = TYPES.get(self.status, "invalid_request_error")
-        return {"message": str(self), "type": kind, "param": self.param, "code": self.code}
+    def body(self) -> Json:
+        error_type = TYPE_BY_STATUS.get(self.status, "invalid_request_error")
+        return {"message": str(self), "type": error_type, "param": self.param, "code": self.code}
 
     @property
     def response(self) -> JsonResponse:
-        # The SDK would repeat a run that failed, with whatever it had done by then.
-        waits = self.code == "rate_limit_exceeded"
-        headers = {"Retry-After": "10"} if waits else {"x-should-retry": "false"}
+        if self.code == RATE_LIMIT_EXCEEDED:
+            headers = {"Retry-After": "10"}
+        else:
+            # The SDK would repeat a run that failed, with whatever it had done by then.
+            headers = {"x-should-retry": "false"}
         return JsonResponse({"error": self.body}, status=self.status, headers=headers)
 
 
-def missing(kind: str, pk: str, param: str | None = None) -> ApiError:
-    return ApiError(f"No {kind} found with id '{pk[:100]}'.", param, 404)
+def not_found(noun: str, pk: str, param: str | None = None) -> ApiError:
+    return ApiError(f"No {noun} found with id '{pk[:100]}'.", param, status=404)
 
 
-def unsupported(param: str, why: str = "") -> ApiError:
-    return ApiError(f"'{param}' is not supported. {why}".strip(), param, code="unsupported_value")
+def unsupported(param: str, reason: str = "") -> ApiError:
+    message = f"'{param}' is not supported. {reason}".strip()
+    return ApiError(message, param, code="unsupported_value")
 
 
-def invalid(faults: list[Any], given: Any) -> ApiError:
-    """From pydantic's errors. Of a union's, the one that got furthest into `given` is meant."""
+def rate_limited(message: str) -> ApiError:
+    """A 429 that the client should try again after."""
+    return ApiError(message, status=429, code=RATE_LIMIT_EXCEEDED)
 
-    def place(fault: Any) -> list[str]:
-        steps, value = [], given
-        for step in fault["loc"]:
-            if (isinstance(value, dict) and step in value) or (
-                isinstance(value, list) and isinstance(step, int)
-            ):
-                value = value[step]
-            elif step != fault["loc"][-1] or (given is not None and fault["type"] != "missing"):
-                continue
-            steps.append(f"[{step}]" if isinstance(step, int) else f".{step}")
-        return steps
 
-    fault = max(faults, key=lambda fault: len(place(fault)))
-    param = "".join(place(fault)).lstrip(".")
-    if fault["type"] == "extra_forbidden":
+def over_quota(message: str) -> ApiError:
+    """A 429 that trying again will not cure."""
+    return ApiError(message, status=429, code="insufficient_quota")
+
+
+def invalid(errors: list[Json], body: Any) -> ApiError:
+    """One error from pydantic's. Of a union's, the one that got furthest into `body` is meant."""
+    error = max(errors, key=lambda error: len(_path_of(error, body)))
+    param = "".join(_path_of(error, body)).lstrip(".")
+    if error["type"] == "extra_forbidden":
         return ApiError(f"'{param}' is unknown, or not supported.", param, code="unknown_parameter")
-    return ApiError(f"Invalid '{param or 'body'}': {fault['msg'][:500]}", param or None)
+    return ApiError(f"Invalid '{param or 'body'}': {error['msg'][:500]}", param or None)
+
+
+def _path_of(error: Json, body: Any) -> list[str]:
+    """An error's location, such as [".tools", "[0]"], without the names of a union's members."""
+    location = error["loc"]
+    # A missing field is not in the body, and a query parameter has no body to be in.
+    keeps_last_key = body is None or error["type"] == "missing"
+    path = []
+    value = body
+    for key in location:
+        is_field = isinstance(value, dict) and key in value
+        is_index = isinstance(value, list) and isinstance(key, int)
+        if is_field or is_index:
+            value = value[key]
+        elif not (keeps_last_key and key == location[-1]):
+            continue
+        path.append(f"[{key}]" if isinstance(key, int) else f".{key}")
+    return path

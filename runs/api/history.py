@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 from builder.functions.names import wire_name
+from runs.api import extras
 from runs.api.errors import unsupported
 from runs.api.inputs import IncomingMessage
 from runs.api.transcript import Transcript, TranscriptCall
@@ -10,52 +11,58 @@ from runs.engine import queries
 from runs.engine.models import Conversation, Message, Run, Step
 
 
-def retold(conversation: Conversation, pending: Collection[str]) -> list[IncomingMessage]:
-    """Its branch, for a response that must not be added to it. It ends at the `pending` calls,
-    which are left without their results."""
+def copy_branch(conversation: Conversation, pending_ids: Collection[str]) -> list[IncomingMessage]:
+    """A conversation's branch as new messages, for a response that must not be added to it.
+
+    The copy ends at the pending calls, which are left without their results.
+    """
     branch = queries.load_branch(conversation, conversation.leaf_id)
     if any(message.file_list for message in branch):
         raise unsupported("previous_response_id", "Its files stay with its own conversation.")
-    found = []
-    for m in branch:
-        found += (
-            _of_run(m.run, pending) if m.run_or_none else [IncomingMessage(m.role, m.text, m.extra)]
-        )
-    return found
+    copies = []
+    for message in branch:
+        if message.run_or_none:
+            copies += _copy_run(message.run, pending_ids)
+        else:
+            copies.append(IncomingMessage(message.role, message.text, extras.of_message(message)))
+    return copies
 
 
-def is_rewritten(run: Run, given: list[IncomingMessage]) -> bool:
-    """Whether the client has changed what the run was told, system messages aside."""
-    if all(new.role == Message.Role.RESULT for new in given):
+def is_rewritten(run: Run, messages: list[IncomingMessage]) -> bool:
+    """Whether the client has changed the history that the run has, system messages aside."""
+    if all(message.is_result for message in messages):
         return False
     branch = queries.load_branch(run.conversation, run.answer.parent_id)
-    before = [(m.role, m.text) for m in branch if m.role != Message.Role.SYSTEM]
-    now = [(new.role, new.text) for new in given if new.role != Message.Role.SYSTEM]
-    calls = (TranscriptCall(step, True) for step in run.steps.filter(status=Step.Status.DONE))
-    outputs = {call.id: call.step.result.text for call in calls if call.is_clients}
-    results = (new for new in given if new.role == Message.Role.RESULT and new.text)
-    return now[: len(before)] != before or any(
-        outputs.get(new.extra["call_id"], new.text) != new.text for new in results
-    )
+    stored = [(row.role, row.text) for row in branch if row.role != Message.Role.SYSTEM]
+    sent = [(new.role, new.text) for new in messages if new.role != Message.Role.SYSTEM]
+    if sent[: len(stored)] != stored:
+        return True
+    calls = [TranscriptCall(step) for step in run.steps.filter(status=Step.Status.DONE)]
+    stored_outputs = {call.id: call.step.result.text for call in calls if call.is_client_side}
+    for message in messages:
+        has_stored_output = message.is_result and message.call_id in stored_outputs
+        if has_stored_output and message.text and message.text != stored_outputs[message.call_id]:
+            return True
+    return False
 
 
-def _of_run(run: Run, pending: Collection[str]) -> list[IncomingMessage]:
-    found = []
-    for part in Transcript(run, True).parts:
+def _copy_run(run: Run, pending_ids: Collection[str]) -> list[IncomingMessage]:
+    copies = []
+    for part in Transcript(run).parts:
         if part.text:
-            found.append(IncomingMessage(Message.Role.ASSISTANT, part.text, {"role": "assistant"}))
-        # What built-in tools found is not copied: it must go when its file is deleted.
-        calls = [
-            c for c in part.calls if c.is_clients or not (c.step.built_in_tool or c.step.label)
-        ]
+            copies.append(IncomingMessage.from_assistant(part.text))
+        calls = [call for call in part.calls if _is_copied(call)]
         for call in calls:
-            about = {"call_id": call.id, "name": wire_name(call.step.name, ())}
-            found.append(IncomingMessage(Message.Role.CALL, call.arguments, about))
-        answered = [call for call in calls if call.id not in pending]
-        found += [
-            IncomingMessage(Message.Role.RESULT, call.step.result.text, {"call_id": call.id})
-            for call in answered
-        ]
+            name = wire_name(call.step.name, ())
+            copies.append(IncomingMessage.call(call.id, name, call.arguments))
+        answered = [call for call in calls if call.id not in pending_ids]
+        for call in answered:
+            copies.append(IncomingMessage.result(call.id, call.step.result.text))
         if len(answered) < len(calls):
             break
-    return found
+    return copies
+
+
+def _is_copied(call: TranscriptCall) -> bool:
+    # What built-in tools found is not copied: it must go when its file is deleted.
+    return call.is_client_side or not (call.step.built_in_tool or call.step.label)

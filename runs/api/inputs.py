@@ -1,4 +1,4 @@
-"""The messages that a request brings, on their way into a conversation."""
+"""The messages that a request brings, and the storing of their files."""
 
 import base64
 from collections.abc import Iterator
@@ -13,17 +13,18 @@ from builder.functions.schema import check_url
 from builder.knowledge.models import Document
 from builder.lib import event_loop, outbound
 from builder.lib.addresses import AllowedHosts
-from runs.api.auth import ApiCaller, find
+from runs.api.auth import ApiCaller
 from runs.api.errors import ApiError
-from runs.api.schemas import Json
-from runs.engine import attachments, queries
+from runs.api.extras import MessageExtra
+from runs.api.lookup import find
+from runs.engine import attachments
 from runs.engine.attachments import Upload
-from runs.engine.models import Attachment, Conversation, Message
-from runs.tools import files
+from runs.engine.models import Attachment, Message
+from runs.tools import files as tool_files
 
 MAX_MESSAGES = 10_000
 MAX_FILES = 100
-URL_BYTES = 32 * 2**20
+MAX_DOWNLOAD_MB = 32
 
 
 @dataclass(frozen=True)
@@ -34,107 +35,115 @@ class IncomingFile:
     url: str = ""
     name: str = "picture"
     is_picture: bool = True
-    searched: bool = False
+    is_searchable: bool = False
 
 
 @dataclass
 class IncomingMessage:
+    """A message from any of the APIs, before it is stored as a `Message`."""
+
     role: str
     text: str
-    extra: Json = field(default_factory=dict)
-    enclosed: list[IncomingFile] = field(default_factory=list)
+    extra: MessageExtra = field(default_factory=lambda: MessageExtra())
+    files: list[IncomingFile] = field(default_factory=list)
+    # Its files, once `staged` has stored them.
     uploads: list[Upload] = field(default_factory=list)
+
+    @classmethod
+    def call(cls, call_id: str, name: str, arguments: str) -> "IncomingMessage":
+        return cls(Message.Role.CALL, arguments, {"call_id": call_id, "name": name})
+
+    @classmethod
+    def from_assistant(cls, text: str) -> "IncomingMessage":
+        return cls(Message.Role.ASSISTANT, text, {"role": "assistant"})
+
+    @classmethod
+    def result(cls, call_id: str, text: str) -> "IncomingMessage":
+        return cls(Message.Role.RESULT, text, {"call_id": call_id})
+
+    @property
+    def is_result(self) -> bool:
+        return self.role == Message.Role.RESULT
+
+    @property
+    def call_id(self) -> str:
+        """The id of the call that this message makes, or is the result of."""
+        return self.extra["call_id"]
 
 
 @contextmanager
-def staged(caller: ApiCaller, given: list[IncomingMessage]) -> Iterator[None]:
-    """Stores their files, outside any transaction. Those that no message gets are deleted."""
-    if sum(len(message.enclosed) for message in given) > MAX_FILES:
+def staged(caller: ApiCaller, messages: list[IncomingMessage]) -> Iterator[None]:
+    """Stores the messages' files, outside any transaction, and deletes them if the block fails."""
+    if sum(len(message.files) for message in messages) > MAX_FILES:
         raise ApiError(f"A request may bring at most {MAX_FILES} files and pictures.", "content")
     try:
-        for message in given:
-            if message.enclosed and message.role != Message.Role.USER:
+        for message in messages:
+            if message.files and message.role != Message.Role.USER:
                 raise ApiError("Only a user's message can have files or pictures.", "content")
-            for enclosed in message.enclosed:
-                message.uploads.append(_store(caller, enclosed))
+            for incoming in message.files:
+                message.uploads.append(_store(caller, incoming))
         yield
     except BaseException:
-        unstage(given)
+        unstage(messages)
         raise
 
 
-def unstage(given: list[IncomingMessage]) -> None:
-    attachments.discard([upload for message in given for upload in message.uploads])
+def unstage(messages: list[IncomingMessage]) -> None:
+    """Deletes the staged files of messages that will not be stored."""
+    attachments.discard([upload for message in messages for upload in message.uploads])
 
 
-def append(
-    conversation: Conversation, parent: str | None, given: list[IncomingMessage]
-) -> list[Message]:
-    """Call it in a transaction. The last becomes the conversation's leaf."""
-    rows = []
-    for new in given:
-        fields = {"role": new.role, "text": new.text, "extra": new.extra}
-        rows.append(Message(conversation=conversation, parent_id=parent, **fields))
-        parent = rows[-1].pk
-    for row, new in zip(rows, given, strict=True):
-        attachments.attach(queries.insert_message(row), new.uploads)
-    conversation.leaf_id = parent
-    queries.update_conversation(conversation.pk, leaf_id=conversation.leaf_id)
-    return rows
+def _store(caller: ApiCaller, incoming: IncomingFile) -> Upload:
+    if not incoming.file_id:
+        return _store_bytes(caller, incoming, _read_url(caller, incoming.url))
+    own_attachments = Attachment.objects.filter(conversation__in=caller.conversations)
+    attachment = own_attachments.filter(pk=incoming.file_id).first()
+    if attachment:
+        with attachment.file.open("rb") as file:
+            return _store_bytes(caller, replace(incoming, name=attachment.name), file.read())
+    document = find(caller.files, incoming.file_id, "file", "file_id")
+    with document.content.file.open("rb") as file:
+        _check_picture(incoming, file)
+        stored = tool_files.store(document.name, file)
+    return Upload(stored, document if incoming.is_searchable else None, document)
 
 
-def remove(message: Message) -> None:
-    conversation = message.conversation
-    conversation.messages.filter(parent=message).update(parent=message.parent_id)
-    Conversation.objects.filter(pk=conversation.pk, leaf=message).update(leaf=message.parent_id)
-    message.delete()
+def _store_bytes(caller: ApiCaller, incoming: IncomingFile, content: bytes) -> Upload:
+    file = ContentFile(content)
+    _check_picture(incoming, file)
+    document = None
+    if incoming.is_searchable:
+        document = Document.objects.add(caller.key.user, incoming.name, file)
+    return Upload(tool_files.store(incoming.name, file), document)
 
 
-def _store(caller: ApiCaller, enclosed: IncomingFile) -> Upload:
-    theirs = Attachment.objects.filter(conversation__in=caller.conversations)
-    if enclosed.file_id and (earlier := theirs.filter(pk=enclosed.file_id).first()):
-        with earlier.file.open("rb") as file:
-            return _copy(caller, replace(enclosed, name=earlier.name), file.read())
-    if enclosed.file_id:
-        source = find(caller.files, enclosed.file_id, "file", "file_id")
-        with source.content.file.open("rb") as file:
-            _check(enclosed, file)
-            return Upload(
-                files.store(source.name, file), source if enclosed.searched else None, source
-            )
-    return _copy(caller, enclosed, _bytes(caller, enclosed.url))
-
-
-def _copy(caller: ApiCaller, enclosed: IncomingFile, content: bytes) -> Upload:
-    _check(enclosed, data := ContentFile(content))
-    document = (
-        Document.objects.add(caller.key.user, enclosed.name, data) if enclosed.searched else None
-    )
-    return Upload(files.store(enclosed.name, data), document)
-
-
-def _check(enclosed: IncomingFile, file: "File[bytes]") -> None:
-    if enclosed.is_picture and not files.picture_type(file):
+def _check_picture(incoming: IncomingFile, file: "File[bytes]") -> None:
+    if incoming.is_picture and not tool_files.picture_type(file):
         raise ApiError("A picture must be PNG, JPEG, WebP or GIF.", "content", code="invalid_image")
 
 
-def _allowed(caller: ApiCaller) -> AllowedHosts:
+def _allowed_hosts(caller: ApiCaller) -> AllowedHosts:
     """The private hosts that a URL may name. A key for one GPT reaches what its visitors do."""
-    if caller.whole:
+    if caller.is_unrestricted:
         return PrivateHost.objects.open_to(caller.key.user_id)
     return PrivateHost.objects.open_to_browse()
 
 
-def _bytes(caller: ApiCaller, url: str) -> bytes:
+def _read_url(caller: ApiCaller, url: str) -> bytes:
     try:
         if url.startswith("data:"):
             return base64.b64decode(url.partition(",")[2])
         request = outbound.OutboundRequest("GET", check_url(url), headers={"Accept": "*/*"})
-        fetching = outbound.fetch(request, _allowed(caller), None, URL_BYTES)
-        reply = event_loop.submit(fetching).result()
+        download = outbound.fetch(request, _allowed_hosts(caller), None, MAX_DOWNLOAD_MB * 2**20)
+        reply = event_loop.submit(download).result()
     except (ValueError, outbound.RequestFailed) as error:
-        raise ApiError(f"A file or picture could not be had: {error}", "content") from None
-    if reply.status >= 300 or reply.cut:
-        why = "it is over 32 MB" if reply.cut else f"HTTP {reply.status}"
-        raise ApiError(f"A file or picture could not be had: {why}.", "content")
+        raise _unavailable(str(error)) from None
+    if reply.cut:
+        raise _unavailable(f"it is over {MAX_DOWNLOAD_MB} MB.")
+    if reply.status >= 300:
+        raise _unavailable(f"HTTP {reply.status}.")
     return reply.body
+
+
+def _unavailable(reason: str) -> ApiError:
+    return ApiError(f"A file or picture could not be had: {reason}", "content")

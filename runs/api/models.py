@@ -1,3 +1,5 @@
+"""The Responses API's own table. Its other objects are rows of the engine and the builder."""
+
 from django.db import models
 from django.utils import timezone
 
@@ -13,9 +15,15 @@ class Response(models.Model):
     run = models.ForeignKey(Run, models.CASCADE, related_name="responses")
     # The position of its first step.
     since = models.PositiveIntegerField()
-    # The request's fields that are given back, and its items.
+    # The request's fields that are given back.
     echo = OrderedJSONField()
+    # The request's input items.
     given = OrderedJSONField()
-    # The whole object, once the run has gone on without it.
+    # A frozen copy of its object, once the run has gone on without it.
     settled = OrderedJSONField(null=True)
     created_at = models.DateTimeField(default=timezone.now)
+
+    @property
+    def is_working(self) -> bool:
+        """Whether its run is still working on this response, and not on a later one."""
+        return self.run.working and not self.settled

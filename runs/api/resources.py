@@ -1,77 +1,75 @@
-"""The files and vector stores that an assistant or a thread is given."""
-
-from typing import Annotated, Literal
-
-from pydantic import Field
+"""Checks and stores the files and vector stores that an assistant or a thread is given."""
 
 from builder.gpts.spec import MAX_DOCUMENTS
 from builder.knowledge.models import Document
 from builder.knowledge.stores import Batch, Member, Store
-from runs.api.auth import ApiCaller, find_all
-from runs.api.bodies import tools
+from runs.api.auth import ApiCaller
+from runs.api.bodies.resources import NewStore, Resources
 from runs.api.errors import ApiError
-from runs.api.schemas import Body, Json, WithMetadata
-
-FileIds = Annotated[list[str], Field(max_length=MAX_DOCUMENTS)]
-
-
-class Chunking(Body):
-    """Files are split on their structure, so no size can be set."""
-
-    type: Literal["auto"]
+from runs.api.extras import ToolResources
+from runs.api.lookup import find_all
+from runs.api.schemas import Json
 
 
-class NewStore(WithMetadata):
-    file_ids: FileIds = []
-    chunking_strategy: Chunking | None = None
+def merge(caller: ApiCaller, stored: ToolResources, changes: Resources) -> ToolResources:
+    """The stored resources, with those of a request in their place. Any new stores are made."""
+    merged = stored.copy()
+    code = changes.code_interpreter
+    if code:
+        caller.find_files(code.file_ids)
+        merged["code_interpreter"] = {"file_ids": code.file_ids}
+    search = changes.file_search
+    if search:
+        check_stores(caller, search.vector_store_ids)
+        new_ids = [create_store(caller, body).pk for body in search.vector_stores]
+        merged["file_search"] = {"vector_store_ids": [*search.vector_store_ids, *new_ids]}
+    return merged
 
 
-class ForCode(Body):
-    file_ids: list[str] = Field([], max_length=100)
+def store_ids(resources: ToolResources) -> list[str]:
+    if "file_search" not in resources:
+        return []
+    return list(resources["file_search"]["vector_store_ids"])
 
 
-class ForSearch(Body):
-    vector_store_ids: list[str] = Field([], max_length=20)
-    vector_stores: list[NewStore] = Field([], max_length=1)
+def file_ids(resources: ToolResources) -> list[str]:
+    if "code_interpreter" not in resources:
+        return []
+    return list(resources["code_interpreter"]["file_ids"])
 
 
-class Resources(Body):
-    code_interpreter: ForCode | None = None
-    file_search: ForSearch | None = None
-
-    def over(self, before: Json, caller: ApiCaller) -> Json:
-        """As they are stored and shown. Any new stores are made."""
-        found = dict(before)
-        if code := self.code_interpreter:
-            find_all(caller.files, code.file_ids, "file", "file_ids")
-            found["code_interpreter"] = {"file_ids": code.file_ids}
-        if search := self.file_search:
-            given = tools.check_stores(caller, search.vector_store_ids)
-            made = [make_store(caller, new).pk for new in search.vector_stores]
-            found["file_search"] = {"vector_store_ids": [*given, *made]}
-        return found
+def check_stores(caller: ApiCaller, ids: list[str]) -> None:
+    """Refuses a vector store that is not the caller's, or that has expired."""
+    find_all(caller.stores, ids, "vector store", "vector_store_ids")
+    check_not_expired(ids)
 
 
-def stores_in(resources: Json) -> list[str]:
-    return list(resources.get("file_search", {}).get("vector_store_ids", []))
+def check_not_expired(ids: list[str]) -> None:
+    if not ids:
+        return
+    for store in Store.objects.filter(pk__in=ids, idle_days__isnull=False):
+        if store.expired:
+            raise ApiError(f"The vector store '{store.pk}' has expired.", "vector_store_ids")
 
 
-def files_in(resources: Json) -> list[str]:
-    return list(resources.get("code_interpreter", {}).get("file_ids", []))
-
-
-def make_store(caller: ApiCaller, new: NewStore, **fields: object) -> Store:
+def create_store(caller: ApiCaller, body: NewStore, **fields: object) -> Store:
     store = Store.objects.create(
-        owner=caller.key.user, made_by=caller.key.pk, metadata=new.metadata, **fields
+        owner=caller.key.user, made_by=caller.key.pk, metadata=body.metadata, **fields
     )
-    fill(store, {file: {} for file in find_all(caller.files, new.file_ids, "file", "file_ids")})
+    add_files(store, {file: {} for file in caller.find_files(body.file_ids)})
     return store
 
 
-def fill(store: Store, attributes: dict[Document, Json], batch: Batch | None = None) -> None:
-    """Call it in a transaction."""
+def add_files(
+    store: Store, attributes_by_file: dict[Document, Json], batch: Batch | None = None
+) -> None:
+    """Adds files to a store, or replaces their attributes. Call it in a transaction."""
+    members = [
+        Member(store=store, document=document, attributes=attributes, batch=batch)
+        for document, attributes in attributes_by_file.items()
+    ]
     Member.objects.bulk_create(
-        [Member(store=store, document=d, attributes=a, batch=batch) for d, a in attributes.items()],
+        members,
         update_conflicts=True,
         unique_fields=["store", "document"],
         update_fields=["attributes", "batch", "cancelled"],

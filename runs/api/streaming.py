@@ -1,4 +1,4 @@
-"""Follows a run until it ends or waits, and tells each change once."""
+"""Follows a run until it ends or waits, and sends each change once."""
 
 import asyncio
 import json
@@ -23,181 +23,195 @@ from runs.engine import capacity, live, queries
 from runs.engine.live.events import AnswerStarted
 from runs.engine.models import Run
 
-# It waits for its other half.
-HALF_A_PAIR = "[\ud800-\udbff]\\Z"
-GONE = ApiError("The run was deleted.", status=404)
-RESTARTED = ApiError("The server restarted during the answer. Retrieve it instead.", status=500)
-WHO = {"asker": "A key", "address": "One address", "process": "This server's callers"}
+# The first half of a surrogate pair is kept back until the second half arrives.
+TRAILING_SURROGATE = re.compile("[\ud800-\udbff]\\Z")
+RUN_DELETED = "The run was deleted."
+SERVER_RESTARTED = "The server restarted during the answer. Retrieve it instead."
 
 SseEvents = Iterable[str]
 
 
 class EventWriter(Protocol):
-    """Puts the changes into one API's events."""
+    """Puts a run's changes into one API's events. Each part is started, added to, then ended."""
 
-    def begin(self, seen: Transcript) -> SseEvents: ...
-    def open(self, seen: Transcript, part: TranscriptPart) -> SseEvents: ...
-    def text(self, part: TranscriptPart, piece: str) -> SseEvents: ...
-    def call(self, part: TranscriptPart, call: TranscriptCall) -> SseEvents: ...
-    def close(self, seen: Transcript, part: TranscriptPart) -> SseEvents: ...
-    def end(self, seen: Transcript) -> SseEvents: ...
+    def start_run(self, transcript: Transcript) -> SseEvents: ...
+    def start_part(self, transcript: Transcript, part: TranscriptPart) -> SseEvents: ...
+    def add_text(self, part: TranscriptPart, delta: str) -> SseEvents: ...
+    def add_call(self, part: TranscriptPart, call: TranscriptCall) -> SseEvents: ...
+    def end_part(self, transcript: Transcript, part: TranscriptPart) -> SseEvents: ...
+    def end_run(self, transcript: Transcript) -> SseEvents: ...
     def fail(self, error: ApiError) -> SseEvents: ...
 
 
 class StreamedText:
-    """One try of a model's step."""
+    """The live text of one attempt at a model's step."""
 
     def __init__(self) -> None:
         self.pieces: list[str] = []
         self.thinking: list[str] = []
-        # Whether it has caught up with what the client has, so that all its pieces are news.
-        self.is_told = False
+        # Whether it has caught up with what the client has, so that all its pieces are new.
+        self.has_caught_up = False
 
     def peek(self) -> str:
-        return storable(re.sub(HALF_A_PAIR, "", "".join(self.pieces)))
+        return storable(TRAILING_SURROGATE.sub("", "".join(self.pieces)))
 
     def take(self) -> str:
         text = self.peek()
-        self.pieces, self.is_told = re.findall(HALF_A_PAIR, "".join(self.pieces)), True
+        self.pieces = TRAILING_SURROGATE.findall("".join(self.pieces))
+        self.has_caught_up = True
         return text
 
 
 class RunFollower:
-    def __init__(self, caller: ApiCaller, run: Run, since: int = 0) -> None:
-        self._whole, self._run, self._since = caller.whole, run.pk, since
-        # Called once, at the end or when the client has gone.
-        self.finally_: Callable[[], None] = lambda: None
-        # By the id of a part: what has been told of it, as text or as a number of calls.
-        self._told: dict[str, list[str]] = {}
-        self._calls = Counter[str]()
-        self._closed: set[str] = set()
+    """Follows one run for one request, which either waits for the run or streams it."""
 
-    def look(self) -> Transcript | None:
-        run = queries.load_run(self._run)
-        return Transcript(run, self._whole, self._since) if run else None
+    def __init__(
+        self,
+        caller: ApiCaller,
+        run: Run,
+        since: int = 0,
+        on_close: Callable[[], None] = lambda: None,
+    ) -> None:
+        self._caller = caller
+        self._run_id = run.pk
+        self._since = since
+        # Called once, at the end or when the client has gone.
+        self._on_close = on_close
+        # By step id, what has arrived from each step that is still writing.
+        self._live_text: dict[str, StreamedText] = defaultdict(StreamedText)
+        # By part id, what the client has been sent. A part has been started once it has a text.
+        self._sent_text: dict[str, list[str]] = {}
+        self._sent_call_counts = Counter[str]()
+        self._ended_parts: set[str] = set()
 
     def wait(self, first: Transcript | None = None) -> Transcript:
-        async def ended() -> Transcript | None:
-            async with aclosing(
-                self._watch(first if first and first.run.working else None)
-            ) as watch:
-                async for seen, _heard in watch:
-                    if not (seen and seen.run.working):
-                        break
-            return seen
-
+        """The transcript once the run has ended or waits. `first` is one that was just read."""
+        if first and not first.run.working:
+            first = None
         database.release()
         try:
-            seen = async_to_sync(ended)()
+            return async_to_sync(self._last_transcript)(first)
         finally:
-            self.finally_()
-        if not seen:
-            raise GONE
-        return seen
+            self._on_close()
 
     def stream(
-        self, writer: EventWriter, first: Transcript, resumed: bool = False
+        self, writer: EventWriter, first: Transcript, is_resumed: bool = False
     ) -> StreamingHttpResponse:
-        """If it is `resumed`, an earlier stream has told all that `first` holds."""
-        for part in first.parts if resumed else []:
-            self._told[part.id], self._calls[part.id] = [part.text], len(part.calls)
-            self._closed |= {part.id} if part.done else set()
-        return sse.response(self._events(writer, first, first.run.working and not resumed))
+        """The run as events. If it `is_resumed`, an earlier stream has sent all of `first`."""
+        if is_resumed:
+            for part in first.parts:
+                self._sent_text[part.id] = [part.text]
+                self._sent_call_counts[part.id] = len(part.calls)
+                if part.is_done:
+                    self._ended_parts.add(part.id)
+        is_current = first.run.working and not is_resumed
+        return sse.response(self._events(writer, first, is_current))
+
+    def _read_transcript(self) -> Transcript:
+        run = queries.load_run(self._run_id)
+        if not run:
+            raise ApiError(RUN_DELETED, status=404)
+        return Transcript.for_caller(self._caller, run, self._since)
+
+    async def _last_transcript(self, first: Transcript | None) -> Transcript:
+        async with aclosing(self._watch(first)) as transcripts:
+            async for transcript in transcripts:
+                if not transcript.run.working:
+                    break
+        return transcript
 
     async def _events(
-        self, writer: EventWriter, first: Transcript, fresh: bool
+        self, writer: EventWriter, first: Transcript, is_current: bool
     ) -> AsyncIterator[str]:
-        last = ""
+        # These are sent after `on_close`, so that a client that has them finds it done.
+        last_events = ""
         try:
-            yield "".join(writer.begin(first))
-            async with aclosing(self._watch(first if fresh else None)) as watch:
-                async for seen, heard in watch:
-                    if not seen:
-                        raise GONE
-                    news = "".join(self._changes(writer, seen, heard))
-                    if not seen.run.working:
-                        yield news
-                        last = "".join(writer.end(seen))
+            yield "".join(writer.start_run(first))
+            async with aclosing(self._watch(first if is_current else None)) as transcripts:
+                async for transcript in transcripts:
+                    changes = "".join(self._changes(writer, transcript))
+                    if not transcript.run.working:
+                        yield changes
+                        last_events = "".join(writer.end_run(transcript))
                         break
-                    yield news or sse.comment("working")
+                    yield changes or sse.comment("working")
         except ApiError as error:
-            last = "".join(writer.fail(error))
+            last_events = "".join(writer.fail(error))
         finally:
-            await asyncio.shield(in_thread(self.finally_))
-        yield last
+            await asyncio.shield(in_thread(self._on_close))
+        yield last_events
 
-    async def _watch(
-        self, seen: Transcript | None
-    ) -> AsyncGenerator[tuple[Transcript | None, dict[str, StreamedText]]]:
-        """The run, and what has been heard from each step that is still writing. It starts
-        from `seen`, if that was read just now."""
-        heard: dict[str, StreamedText] = defaultdict(StreamedText)
-        speaker, recheck = "", capacity.Recheck()
-        if not seen:
-            yield (seen := await in_thread(self.look)), heard
-        async with aclosing(live.follow(self._run)) as batches:
+    async def _watch(self, transcript: Transcript | None) -> AsyncGenerator[Transcript]:
+        """Collects live text, and yields the newest transcript after each batch of events.
+
+        It starts from `transcript`, if that was read just now.
+        """
+        live_text = self._live_text
+        step_id = ""
+        recheck = capacity.Recheck()
+        if not transcript:
+            transcript = await in_thread(self._read_transcript)
+            yield transcript
+        async with aclosing(live.follow(self._run_id)) as batches:
             async for batch in batches:
                 for event in batch:
                     if isinstance(event, AnswerStarted):
-                        speaker = event.step_id
+                        step_id = event.step_id
                     elif isinstance(event, Reset):
-                        heard[speaker] = StreamedText()
+                        live_text[step_id] = StreamedText()
                     elif isinstance(event, TextDelta):
-                        heard[speaker].pieces.append(event.text)
+                        live_text[step_id].pieces.append(event.text)
                     elif isinstance(event, ThinkingDelta):
-                        heard[speaker].thinking.append(event.text)
+                        live_text[step_id].thinking.append(event.text)
                 if recheck.is_due(batch):
-                    seen = await in_thread(self.look)
-                yield seen, heard
+                    transcript = await in_thread(self._read_transcript)
+                yield transcript
 
-    def _changes(
-        self, writer: EventWriter, seen: Transcript, heard: dict[str, StreamedText]
-    ) -> SseEvents:
-        for part in (part for part in seen.parts if part.id not in self._closed):
-            piece = self._untold(part, heard[part.step_id])
-            if (piece or part.calls) and part.id not in self._told:
-                self._told[part.id] = []
-                yield from writer.open(seen, part)
-            if piece and not part.calls:
-                self._told[part.id].append(piece)
-                yield from writer.text(part, piece)
-            for call in part.calls[self._calls[part.id] :]:
-                self._calls[part.id] += 1
-                yield from writer.call(part, call)
-            if not part.done:
+    def _changes(self, writer: EventWriter, transcript: Transcript) -> SseEvents:
+        """The events for what is new, as far as the first part that is not done."""
+        for part in transcript.parts:
+            if part.id in self._ended_parts:
+                continue
+            delta = self._unsent_text(part)
+            if (delta or part.calls) and part.id not in self._sent_text:
+                self._sent_text[part.id] = []
+                yield from writer.start_part(transcript, part)
+            if delta and not part.calls:
+                self._sent_text[part.id].append(delta)
+                yield from writer.add_text(part, delta)
+            for call in part.calls[self._sent_call_counts[part.id] :]:
+                self._sent_call_counts[part.id] += 1
+                yield from writer.add_call(part, call)
+            if not part.is_done:
                 return
-            self._closed.add(part.id)
-            if part.id in self._told:
-                yield from writer.close(seen, part)
+            self._ended_parts.add(part.id)
+            if part.id in self._sent_text:
+                yield from writer.end_part(transcript, part)
 
-    def _untold(self, part: TranscriptPart, heard: StreamedText) -> str:
-        if heard.is_told and not (part.text or part.done):
-            return heard.take()
-        told, text = "".join(self._told.get(part.id, [])), part.text or heard.peek()
-        if told and not text.startswith(told) and _was_thinking(told, part, heard):
-            self._told[part.id], told = [], ""
-        if not (text.startswith(told) or (told.startswith(text) and not part.done)):
-            raise RESTARTED
-        if not part.text and len(text) >= len(told):
-            heard.take()
-        return text[len(told) :]
-
-
-def check_room(caller: ApiCaller) -> None:
-    """Holds a place until the request ends, for a caller who may go on to wait for an answer."""
-    try:
-        capacity.take(capacity.API, f"key {caller.key.pk}")
-    except capacity.CapacityExceeded as full:
-        message = f"{WHO[full.limit]} may wait for {full.maximum:,} answers at once."
-        raise ApiError(message, None, 429, "rate_limit_exceeded") from None
+    def _unsent_text(self, part: TranscriptPart) -> str:
+        """What the client lacks of a part's text: its stored text if it has any, else the live."""
+        streamed = self._live_text[part.step_id]
+        if streamed.has_caught_up and not (part.text or part.is_done):
+            return streamed.take()
+        sent = "".join(self._sent_text.get(part.id, []))
+        text = part.text or streamed.peek()
+        if sent and not text.startswith(sent) and _was_thinking(sent, part, streamed):
+            self._sent_text[part.id] = []
+            sent = ""
+        is_catching_up = sent.startswith(text) and not part.is_done
+        if not (text.startswith(sent) or is_catching_up):
+            # A second attempt wrote something else, and a client cannot take text back.
+            raise ApiError(SERVER_RESTARTED, status=500)
+        if not part.text and len(text) >= len(sent):
+            streamed.take()
+        return text[len(sent) :]
 
 
-def _was_thinking(told: str, part: TranscriptPart, heard: StreamedText) -> bool:
-    """Whether a lone </think> has shown that what the client was told is not the answer."""
+def _was_thinking(sent: str, part: TranscriptPart, streamed: StreamedText) -> bool:
+    """Whether a lone </think> has shown that what the client was sent is not the answer."""
     stored = part.step.response.thinking if part.step else ""
-    return (stored or "".join(heard.thinking)).startswith(told)
+    return (stored or "".join(streamed.thinking)).startswith(sent)
 
 
-def event(data: Json | str, name: str = "") -> str:
-    line = data if isinstance(data, str) else json.dumps(data)
-    return sse.event(line, name)
+def json_event(data: Json, name: str = "") -> str:
+    return sse.event(json.dumps(data), name)

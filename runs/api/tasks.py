@@ -1,3 +1,5 @@
+"""Deletes what the API keeps only for a time: unstored calls, and files that expire."""
+
 from datetime import UTC, datetime, timedelta
 
 from django.db import transaction
@@ -12,18 +14,20 @@ from runs.engine import deletion
 from runs.engine.models import Conversation, Run
 
 # How long a call that is not stored can wait for its functions' results.
-PASSING = timedelta(hours=1)
+UNSTORED_LIFETIME = timedelta(hours=1)
+# An unstored conversation with this `updated_at` goes at the next sweep.
 LONG_AGO = datetime(2000, 1, 1, tzinfo=UTC)
 
 
 def sweep() -> None:
     now = timezone.now()
-    left = Conversation.objects.filter(
-        kind=Conversation.Kind.UNSTORED, updated_at__lt=now - PASSING
-    )
-    if (left := left.exclude(runs__status__in=Run.WORKING)).exists():
-        left.delete()
-    if (expired := Document.objects.filter(expires_at__lt=now)).exists():
+    abandoned = Conversation.objects.filter(
+        kind=Conversation.Kind.UNSTORED, updated_at__lt=now - UNSTORED_LIFETIME
+    ).exclude(runs__status__in=Run.WORKING)
+    if abandoned.exists():
+        abandoned.delete()
+    expired = Document.objects.filter(expires_at__lt=now)
+    if expired.exists():
         delete_files(expired)
 
 
@@ -31,17 +35,16 @@ def sweep() -> None:
 def delete_files(files: QuerySet[Document]) -> None:
     ids = set(files.values_list("pk", flat=True))
     deleting_for_good.send(Document, documents=ids)
-    going = Document.objects.filter(pk__in=ids)
-    going.update(purpose="")
-    going.discard()
+    documents = Document.objects.filter(pk__in=ids)
+    documents.update(purpose="")
+    documents.discard()
 
 
 @receiver(deleting_for_good)
-def _forget_quoted(documents: set[str], **kwargs: object) -> None:
-    """A response that its run has gone on from keeps a copy of what it showed."""
+def _remove_quoted_passages(documents: set[str], **kwargs: object) -> None:
+    """Removes deleted files' text from frozen responses, which keep a copy of what they showed."""
     for conversation, passages in deletion.passages_found(documents).items():
-        for response in Response.objects.filter(
-            run__conversation=conversation, settled__isnull=False
-        ):
+        frozen = Response.objects.filter(run__conversation=conversation, settled__isnull=False)
+        for response in frozen:
             response.settled = deletion.without(response.settled, passages)
             response.save(update_fields=["settled"])

@@ -1,3 +1,5 @@
+"""The API under /v1, and the pages about it."""
+
 from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern, path, re_path
@@ -10,8 +12,9 @@ from runs.api.errors import ApiError
 
 @csrf_exempt
 @login_not_required
-def unknown(request: HttpRequest) -> HttpResponse:
-    return ApiError(f"This API has no {request.method} {request.path[:200]}.", None, 404).response
+def unknown_endpoint(request: HttpRequest) -> HttpResponse:
+    message = f"This API has no {request.method} {request.path[:200]}."
+    return ApiError(message, status=404).response
 
 
 routes, name, namespace = api.urls
@@ -22,7 +25,7 @@ for route in routes:
 
 urlpatterns = [
     path("v1/", (routes, name, namespace)),
-    re_path("^v1(?:/|$)", unknown),
+    re_path("^v1(?:/|$)", unknown_endpoint),
     path("settings/keys", views.keys, name="keys"),
     path("settings/keys/<int:pk>/revoke", views.revoke, name="revoke_key"),
     path("gpts/<pk>/api", views.tab, name="api_tab"),

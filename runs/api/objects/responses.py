@@ -1,206 +1,252 @@
-"""A response as the Responses API shows and streams it."""
+"""Responses, conversations and their items, as the Responses API shows them."""
 
-from itertools import count
-
-from runs.api.errors import ApiError
+from runs.api import extras
+from runs.api.ids import StepId
 from runs.api.models import Response
-from runs.api.schemas import Json, seconds
-from runs.api.streaming import SseEvents, event
-from runs.api.transcript import Transcript, TranscriptCall, TranscriptPart
-from runs.engine.models import Attachment, Run, Step
+from runs.api.schemas import Json, TokenCount, unix_time
+from runs.api.transcript import (
+    Annotation,
+    FunctionCallJson,
+    Transcript,
+    TranscriptCall,
+    TranscriptPart,
+)
+from runs.engine.models import Attachment, Conversation, Message, Run, Step
+from runs.tools.builtin import interpreter, knowledge, web_search
 
-STATUSES = {"queued": "queued", "running": "in_progress", "stopped": "cancelled"}
+# The statuses of a run that decide a response's by themselves.
+RUN_STATUSES = {"queued": "queued", "running": "in_progress", "stopped": "cancelled"}
 
 
-def response_object(response: Response, seen: Transcript) -> Json:
+def response_object(response: Response, transcript: Transcript) -> Json:
     if response.settled:
         return dict(response.settled)
-    error, questions = seen.error, _questions(seen)
-    if seen.cannot_wait and not response.echo["store"]:
-        message = f"{seen.cannot_wait} Only a stored response can pause for that."
-        error, questions = {"code": "server_error", "message": message}, []
-    status = "incomplete" if seen.incomplete else "failed" if error else "completed"
-    reason = "max_output_tokens" if seen.incomplete.startswith("max_") else seen.incomplete
-    prompt, completion = seen.tokens
-    usage = {
-        "input_tokens": prompt,
-        "input_tokens_details": {"cached_tokens": 0, "cache_write_tokens": 0},
-        "output_tokens": completion,
-        "output_tokens_details": {"reasoning_tokens": 0},
-        "total_tokens": prompt + completion,
-    }
+    run = transcript.run
     echo = dict(response.echo)
     include = echo.pop("include")
+    output = [item for part in transcript.parts for item in part_items(transcript, part, include)]
+    error = transcript.error
+    approval_problem = transcript.approval_problem
+    if approval_problem and not echo["store"]:
+        message = f"{approval_problem} Only a stored response can pause for that."
+        error = {"code": "server_error", "message": message}
+    else:
+        output += _pending_call_items(transcript)
     return {
         "id": response.pk,
         "object": "response",
-        "created_at": seconds(response.created_at),
-        "completed_at": seconds(seen.run.ended_at),
-        "status": STATUSES.get(seen.run.status, status),
+        "created_at": unix_time(response.created_at),
+        "completed_at": unix_time(run.ended_at),
+        "status": _response_status(transcript, has_error=bool(error)),
         "error": error,
-        "incomplete_details": {"reason": reason} if reason else None,
-        "output": [*(i for part in seen.parts for i in _items(seen, part, include)), *questions],
-        "usage": None if seen.run.working else usage,
+        "incomplete_details": _incomplete_details(transcript),
+        "output": output,
+        "usage": None if run.working else _usage(transcript.tokens),
         **echo,
     }
 
 
-def conversation_items(seen: Transcript) -> list[Json]:
-    """With the calls that the client has answered, and its answers."""
-    found = []
-    for part in seen.parts:
-        found += _items(seen, part, [])
-        for call in (c for c in part.calls if c.is_clients and c.step.status == Step.Status.DONE):
-            answer = {
-                "type": "function_call_output",
-                "id": f"fco_{call.id[5:]}",
-                "output": call.output,
-            }
-            found.append(_function(call, {"name": call.step.name, "arguments": call.arguments}))
-            found.append(answer | {"call_id": call.id, "status": "completed"})
-    return found + _questions(seen)
+def conversation_object(conversation: Conversation) -> Json:
+    return {
+        "id": conversation.pk,
+        "object": "conversation",
+        "created_at": unix_time(conversation.created_at),
+        **extras.of_conversation(conversation),
+    }
 
 
-class ResponseEvents:
-    """`following.Writer`."""
-
-    def __init__(self, response: Response) -> None:
-        self._response, self._numbers, self._index = response, count(), 0
-        self._sent: set[str] = set()
-
-    def begin(self, seen: Transcript) -> SseEvents:
-        fresh = response_object(self._response, seen) | {"status": "in_progress", "output": []}
-        yield from (self._event(name, response=fresh) for name in ("created", "in_progress"))
-
-    def open(self, seen: Transcript, part: TranscriptPart) -> SseEvents:
-        if not part.calls:
-            item = _message(seen, part) | {"status": "in_progress", "content": []}
-            yield self._event("output_item.added", item=item, output_index=self._index)
-            blank = {"type": "output_text", "text": "", "annotations": []}
-            yield self._inside("content_part.added", part, part=blank)
-
-    def text(self, part: TranscriptPart, piece: str) -> SseEvents:
-        yield self._inside("output_text.delta", part, delta=piece, logprobs=[])
-
-    def call(self, part: TranscriptPart, call: TranscriptCall) -> SseEvents:
-        return []
-
-    def close(self, seen: Transcript, part: TranscriptPart) -> SseEvents:
-        if part.calls:
-            for item in _items(seen, part, self._response.echo["include"]):
-                yield from self._whole(item)
-            return
-        item = _message(seen, part)
-        [content] = item["content"]
-        for index, note in enumerate(content["annotations"]):
-            yield self._inside(
-                "output_text.annotation.added", part, annotation=note, annotation_index=index
-            )
-        yield self._inside("output_text.done", part, text=part.text, logprobs=[])
-        yield self._inside("content_part.done", part, part=content)
-        yield self._done(item)
-
-    def end(self, seen: Transcript) -> SseEvents:
-        response = response_object(self._response, seen)
-        for item in response["output"]:
-            yield from self._whole(item) if item["id"] not in self._sent else []
-        yield self._event(response["status"].replace("cancelled", "incomplete"), response=response)
-
-    def fail(self, error: ApiError) -> SseEvents:
-        yield event(error.body | {"type": "error", "sequence_number": next(self._numbers)}, "error")
-
-    def _whole(self, item: Json) -> SseEvents:
-        arguments = item["arguments"] if item["type"] == "function_call" else None
-        begun = item | {"status": "in_progress"} | ({"arguments": ""} if arguments else {})
-        yield self._event("output_item.added", item=begun, output_index=self._index)
-        if arguments:
-            place = {"item_id": item["id"], "output_index": self._index}
-            yield self._event("function_call_arguments.delta", delta=arguments, **place)
-            yield self._event(
-                "function_call_arguments.done", arguments=arguments, name=item["name"], **place
-            )
-        yield self._done(item)
-
-    def _done(self, item: Json) -> str:
-        self._sent.add(item["id"])
-        self._index += 1
-        return self._event("output_item.done", item=item, output_index=self._index - 1)
-
-    def _inside(self, kind: str, part: TranscriptPart, /, **fields: object) -> str:
-        return self._event(
-            kind, item_id=part.id, output_index=self._index, content_index=0, **fields
-        )
-
-    def _event(self, kind: str, /, **fields: object) -> str:
-        name = f"response.{kind}"
-        return event({"type": name, "sequence_number": next(self._numbers), **fields}, name)
+def input_item(message: Message) -> Json:
+    """A message that the client sent, as an item."""
+    item = {"id": message.pk, "status": "completed"}
+    extra = extras.of_message(message)
+    if message.role == Message.Role.CALL:
+        return {**item, **extra, "type": "function_call", "arguments": message.text}
+    if message.role == Message.Role.RESULT:
+        return {**item, **extra, "type": "function_call_output", "output": message.text}
+    text: Json = {"type": "input_text", "text": message.text}
+    if message.role == Message.Role.ASSISTANT:
+        text = _output_text(message.text, [])
+    content = [text, *_file_parts(message)]
+    return {**item, "type": "message", "role": extra["role"], "content": content}
 
 
-def _items(seen: Transcript, part: TranscriptPart, include: list[str]) -> list[Json]:
-    made = (c for c in part.calls if not c.is_clients and c.step.status not in Step.ASKING)
-    return [_message(seen, part)] if part.text else [_trace(c, seen.run, include) for c in made]
+def conversation_items(transcript: Transcript) -> list[Json]:
+    """A run's items, with the calls that the client has answered, and its answers."""
+    items = []
+    for part in transcript.parts:
+        items += part_items(transcript, part, include=[])
+        for call in part.calls:
+            if call.is_client_side and call.step.status == Step.Status.DONE:
+                items.append(_function_call_item(call, call.function))
+                items.append(_function_output_item(call))
+    return items + _pending_call_items(transcript)
 
 
-def _questions(seen: Transcript) -> list[Json]:
-    return [_function(call, call.question) for call in seen.asking]
+def part_items(transcript: Transcript, part: TranscriptPart, include: list[str]) -> list[Json]:
+    """A part's message, or an item for each of its calls that the server made."""
+    if part.text:
+        return [message_item(transcript, part)]
+    return [
+        _server_call_item(call, transcript.run, include)
+        for call in part.calls
+        if not call.is_client_side and call.step.status not in Step.ASKING
+    ]
 
 
-def _function(call: TranscriptCall, function: Json) -> Json:
-    ids = {"id": call.id.replace("call_", "fc_"), "call_id": call.id}
-    return {"type": "function_call", "status": "completed", **ids, **function}
-
-
-def _message(seen: Transcript, part: TranscriptPart) -> Json:
-    notes = []
-    for note in part.notes:
-        target, span = note.target, {"start_index": note.start, "end_index": note.end}
-        if isinstance(target, Attachment):
-            file = {
-                "file_id": target.pk,
-                "filename": target.name,
-                "container_id": seen.run.conversation_id,
-            }
-            notes.append({"type": "container_file_citation", **file, **span})
-        elif target.document_id:
-            file = {"file_id": target.document_id, "filename": target.name}
-            notes.append({"type": "file_citation", "index": note.start, **file})
-        else:
-            notes.append({"type": "url_citation", "url": target.url, "title": target.name, **span})
-    status = "incomplete" if part.cut_off else "completed"
+def message_item(transcript: Transcript, part: TranscriptPart) -> Json:
+    if not part.is_done:
+        status = "in_progress"
+    elif part.is_cut_off:
+        status = "incomplete"
+    else:
+        status = "completed"
+    annotations = [_annotation(annotation, transcript.run) for annotation in part.annotations]
     return {
         "type": "message",
         "id": part.id,
         "role": "assistant",
-        "status": status if part.done else "in_progress",
-        "content": [{"type": "output_text", "text": part.text, "annotations": notes}],
+        "status": status,
+        "content": [_output_text(part.text, annotations)],
     }
 
 
-def _trace(call: TranscriptCall, run: Run, include: list[str]) -> Json:
-    step, arguments = call.step, call.step.arguments or {}
-    status = "completed" if step.status == Step.Status.DONE else "failed"
-    item: Json = {"id": step.pk, "status": "in_progress" if step.status in Step.OPEN else status}
-    query = str(arguments.get("query", ""))
-    if call.built_in == "search_knowledge":
-        found = [
-            {"file_id": s.document_id, "filename": s.name, "score": s.score, "text": s.text}
-            for s in call.found
-        ]
-        results = found if "file_search_call.results" in include else None
+def _response_status(transcript: Transcript, has_error: bool) -> str:
+    if transcript.run.status in RUN_STATUSES:
+        return RUN_STATUSES[transcript.run.status]
+    if transcript.incomplete_reason:
+        return "incomplete"
+    if has_error:
+        return "failed"
+    return "completed"
+
+
+def _incomplete_details(transcript: Transcript) -> Json | None:
+    if transcript.ran_out_of_tokens:
+        return {"reason": "max_output_tokens"}
+    if transcript.incomplete_reason:
+        return {"reason": transcript.incomplete_reason}
+    return None
+
+
+def _usage(tokens: TokenCount) -> Json:
+    return {
+        "input_tokens": tokens.prompt,
+        "input_tokens_details": {"cached_tokens": 0, "cache_write_tokens": 0},
+        "output_tokens": tokens.completion,
+        "output_tokens_details": {"reasoning_tokens": 0},
+        "total_tokens": tokens.total,
+    }
+
+
+def _output_text(text: str, annotations: list[Json]) -> Json:
+    return {"type": "output_text", "text": text, "annotations": annotations}
+
+
+def _file_parts(message: Message) -> list[Json]:
+    """A message's files. One that came as bytes has our copy's id, so it can be sent again."""
+    copies = message.files.filter(upload=None).iterator()
+    parts = []
+    for part in extras.of_message(message).get("files", []):
+        if not part.get("file_id"):
+            copy = next(copies, None)
+            has_url = part.get("image_url") or part.get("file_url")
+            if copy and not has_url:
+                part = part | {"file_id": copy.pk}
+        parts.append(part)
+    return parts
+
+
+def _annotation(annotation: Annotation, run: Run) -> Json:
+    target = annotation.target
+    span = {"start_index": annotation.start, "end_index": annotation.end}
+    if isinstance(target, Attachment):
+        return {
+            "type": "container_file_citation",
+            "file_id": target.pk,
+            "filename": target.name,
+            "container_id": run.conversation_id,
+            **span,
+        }
+    if target.document_id:
+        return {
+            "type": "file_citation",
+            "index": annotation.start,
+            "file_id": target.document_id,
+            "filename": target.name,
+        }
+    return {"type": "url_citation", "url": target.url, "title": target.name, **span}
+
+
+def _pending_call_items(transcript: Transcript) -> list[Json]:
+    return [
+        _function_call_item(call, call.function_for_client) for call in transcript.pending_calls
+    ]
+
+
+def _function_call_item(call: TranscriptCall, function: FunctionCallJson) -> Json:
+    return {
+        "type": "function_call",
+        "status": "completed",
+        "id": StepId.CALL_ITEM.from_step(call.step.pk),
+        "call_id": call.id,
+        **function,
+    }
+
+
+def _function_output_item(call: TranscriptCall) -> Json:
+    return {
+        "type": "function_call_output",
+        "id": StepId.OUTPUT_ITEM.from_step(call.step.pk),
+        "output": call.output,
+        "call_id": call.id,
+        "status": "completed",
+    }
+
+
+def _server_call_item(call: TranscriptCall, run: Run, include: list[str]) -> Json:
+    """A call that the server made. A tool that OpenAI has no item for is shown as an MCP call."""
+    step = call.step
+    item: Json = {"id": step.pk, "status": _call_status(step)}
+    query = call.text_argument("query")
+    if step.built_in_tool == knowledge.SEARCH:
+        results = _search_results(call) if "file_search_call.results" in include else None
         return item | {"type": "file_search_call", "queries": [query], "results": results}
-    if call.built_in == "web_search":
+    if step.built_in_tool == web_search.NAME:
         return item | {"type": "web_search_call", "action": {"type": "search", "query": query}}
-    if call.built_in == "run_python":
+    if step.built_in_tool == interpreter.NAME:
         images = [
-            {"type": "image", "url": f"/v1/files/{f.pk}/content"}
-            for f in step.file_list
-            if f.picture
+            {"type": "image", "url": f"/v1/files/{file.pk}/content"} for file in call.pictures
         ]
         return item | {
             "type": "code_interpreter_call",
             "container_id": run.conversation_id,
-            "code": str(arguments.get("code", "")),
+            "code": call.text_argument("code"),
             "outputs": [{"type": "logs", "logs": call.output or ""}, *images],
         }
-    about = {"name": step.name, "arguments": call.arguments, "output": call.output}
-    return item | about | {"type": "mcp_call", "server_label": "gptsmith"}
+    return {
+        **item,
+        **call.function,
+        "output": call.output,
+        "type": "mcp_call",
+        "server_label": "gptsmith",
+    }
+
+
+def _call_status(step: Step) -> str:
+    if step.status in Step.OPEN:
+        return "in_progress"
+    if step.status == Step.Status.DONE:
+        return "completed"
+    return "failed"
+
+
+def _search_results(call: TranscriptCall) -> list[Json]:
+    return [
+        {
+            "file_id": source.document_id,
+            "filename": source.name,
+            "score": source.score,
+            "text": source.text,
+        }
+        for source in call.passages
+    ]

@@ -5,19 +5,23 @@ from ninja import Router
 from pydantic import BaseModel
 
 from builder.gpts import editions
+from builder.gpts.models import GPT
 from builder.gpts.spec import Spec
 from builder.knowledge.search import search
 from builder.knowledge.stores import documents_in
-from runs.api import run_control
+from runs.api import completion_runs, overrides, run_control
 from runs.api.auth import ApiCaller, ApiRequest
+from runs.api.bodies.completions import NewCompletion, RequestMessage
 from runs.api.errors import ApiError
-from runs.api.routes import completions
+from runs.api.objects.completions import answer_text, check_succeeded, cited_sources
 from runs.api.schemas import Json
 from runs.engine.errors import LimitExceeded
 from runs.tools.base import define_tool
 
-VERSIONS = ("2025-11-25", "2025-06-18", "2025-03-26")
-UNKNOWN_METHOD, INVALID_PARAMS = -32601, -32602
+# The newest comes first.
+PROTOCOL_VERSIONS = ("2025-11-25", "2025-06-18", "2025-03-26")
+METHOD_NOT_FOUND = -32601
+INVALID_PARAMS = -32602
 
 router = Router()
 
@@ -27,86 +31,112 @@ class Rpc(BaseModel):
     method: str = ""
     params: Json | None = None
 
+    def result(self, result: Json) -> Json:
+        return {"jsonrpc": "2.0", "id": self.id, "result": result}
+
+    def error(self, code: int, message: str) -> Json:
+        return {"jsonrpc": "2.0", "id": self.id, "error": {"code": code, "message": message}}
+
 
 @router.post("/mcp/{model}")
 def mcp(request: ApiRequest, model: str, body: Rpc) -> Json | HttpResponse:
-    caller, params = request.auth, body.params or {}
-    spec = run_control.spec_of(gpt := caller.model(model))
+    caller = request.auth
+    gpt = caller.find_model(model)
+    spec = overrides.published_spec(gpt)
     if body.id is None or not body.method:
+        # A notification, or a client's reply.
         return HttpResponse(status=202)
-    tools, reply = _tools(spec, caller.edits(gpt)), {"jsonrpc": "2.0", "id": body.id}
+    params = body.params or {}
+    tools = _tool_objects(spec, caller.can_edit(gpt))
     match body.method:
         case "initialize":
-            wanted = params.get("protocolVersion")
-            result: Json = {
-                "protocolVersion": wanted if wanted in VERSIONS else VERSIONS[0],
-                "capabilities": {"tools": {}},
-                "serverInfo": {"name": spec.name or model, "version": gpt.updated_at.isoformat()},
-            }
+            return body.result(_initialize(gpt, spec, params))
         case "ping":
-            result = {}
+            return body.result({})
         case "tools/list":
-            result = {"tools": list(tools.values())}
-        case "tools/call" if (name := str(params.get("name"))) in tools:
-            [parameter] = tools[name]["inputSchema"]["required"]
-            given = params.get("arguments")
-            text = given.get(parameter) if isinstance(given, dict) else None
-            try:
-                if not (isinstance(text, str) and text.strip()):
-                    raise ApiError(f"Give '{parameter}', as text.")
-                said = (
-                    _ask(caller, model, text)
-                    if name == "ask"
-                    else _search(spec, gpt.owner_id, text)
-                )
-                result = {"content": [{"type": "text", "text": said}]}
-            except (ApiError, LimitExceeded) as error:
-                result = {"content": [{"type": "text", "text": str(error)}], "isError": True}
+            return body.result({"tools": list(tools.values())})
         case "tools/call":
-            return reply | {"error": {"code": INVALID_PARAMS, "message": "There is no such tool."}}
-        case _:
-            return reply | {"error": {"code": UNKNOWN_METHOD, "message": "Method not found"}}
-    return reply | {"result": result}
+            tool = tools.get(str(params.get("name")))
+            if not tool:
+                return body.error(INVALID_PARAMS, "There is no such tool.")
+            return body.result(_call_tool(caller, gpt, spec, tool, params.get("arguments")))
+    return body.error(METHOD_NOT_FOUND, "Method not found")
 
 
-def _tools(spec: Spec, edits: bool) -> dict[str, Json]:
-    tool_definitions = [
-        define_tool("ask", f"Ask {spec.name}. {spec.description}".strip(), question=(str, ""))
-    ]
-    if edits or spec.open_files:
-        tool_definitions.append(
-            define_tool("search", f"Search the files of {spec.name}.", query=(str, ""))
-        )
+def _initialize(gpt: GPT, spec: Spec, params: Json) -> Json:
+    version = params.get("protocolVersion")
+    if version not in PROTOCOL_VERSIONS:
+        version = PROTOCOL_VERSIONS[0]
     return {
-        o.name: {"name": o.name, "description": o.description, "inputSchema": o.parameters}
-        | {"annotations": {"readOnlyHint": o.name == "search"}}
-        for o in tool_definitions
+        "protocolVersion": version,
+        "capabilities": {"tools": {}},
+        "serverInfo": {"name": spec.name or gpt.pk, "version": gpt.updated_at.isoformat()},
     }
 
 
-def _ask(caller: ApiCaller, model: str, question: str) -> str:
-    message = completions.RequestMessage(role="user", content=question)
-    body = completions.NewCompletion(model=model, messages=[message])
-    seen = completions.begin(caller, body)[0].wait()
-    if calls := completions.calls_of(seen):
-        run_control.forget(seen.run, wipe=False)
-        function = calls[0]["function"]
-        raise ApiError(
-            f"It needs {function['name']} {function['arguments']}, which MCP cannot give."
-        )
-    sources = [
-        f"[{s['number']}] {_place(s['url'] or s['name'], s['page'])}"
-        for s in completions.sources_of(seen)
+def _tool_objects(spec: Spec, can_edit: bool) -> dict[str, Json]:
+    """The server's tools by name. Each takes one text."""
+    ask = define_tool("ask", f"Ask {spec.name}. {spec.description}".strip(), question=(str, ""))
+    definitions = [ask]
+    if can_edit or spec.open_files:
+        description = f"Search the files of {spec.name}."
+        definitions.append(define_tool("search", description, query=(str, "")))
+    return {
+        definition.name: {
+            "name": definition.name,
+            "description": definition.description,
+            "inputSchema": definition.parameters,
+            "annotations": {"readOnlyHint": definition.name == "search"},
+        }
+        for definition in definitions
+    }
+
+
+def _call_tool(caller: ApiCaller, gpt: GPT, spec: Spec, tool: Json, arguments: object) -> Json:
+    try:
+        text = _text_argument(tool, arguments)
+        if tool["name"] == "ask":
+            output = _ask(caller, gpt, text)
+        else:
+            output = _search(spec, gpt.owner_id, text)
+    except (ApiError, LimitExceeded) as error:
+        return {"content": [{"type": "text", "text": str(error)}], "isError": True}
+    return {"content": [{"type": "text", "text": output}]}
+
+
+def _text_argument(tool: Json, arguments: object) -> str:
+    [parameter] = tool["inputSchema"]["required"]
+    if isinstance(arguments, dict):
+        text = arguments.get(parameter)
+        if isinstance(text, str) and text.strip():
+            return text
+    raise ApiError(f"Give '{parameter}', as text.")
+
+
+def _ask(caller: ApiCaller, gpt: GPT, question: str) -> str:
+    body = NewCompletion(model=gpt.pk, messages=[RequestMessage(role="user", content=question)])
+    transcript = completion_runs.start(caller, body).follower.wait()
+    check_succeeded(transcript)
+    if transcript.pending_calls:
+        function = transcript.pending_calls[0].function_for_client
+        run_control.delete_with_conversation(transcript.run)
+        call = f"{function['name']} {function['arguments']}"
+        raise ApiError(f"It needs {call}, which MCP cannot give.")
+    references = [
+        f"[{source.number}] {_with_page(source.url or source.name, source.page)}"
+        for source in cited_sources(transcript)
     ]
-    return "\n\n".join([completions.text_of(seen), *sources])
+    return "\n\n".join([answer_text(transcript), *references])
 
 
 def _search(spec: Spec, owner_id: int, query: str) -> str:
-    own = editions.in_use(spec.knowledge, owner_id)
-    hits = search([*own, *documents_in(spec.stores, [owner_id])], query)
-    found = (f"{_place(h.document.name, h.passage.page)}:\n{h.passage.text}" for h in hits)
-    return "\n\n".join(found) or "Nothing was found."
+    knowledge = editions.in_use(spec.knowledge, owner_id)
+    hits = search([*knowledge, *documents_in(spec.stores, [owner_id])], query)
+    passages = [
+        f"{_with_page(hit.document.name, hit.passage.page)}:\n{hit.passage.text}" for hit in hits
+    ]
+    return "\n\n".join(passages) or "Nothing was found."
 
 
-def _place(name: str, page: int | None) -> str:
+def _with_page(name: str, page: int | None) -> str:
     return f"{name}, page {page}" if page else name

@@ -10,7 +10,7 @@ from builder.gpts.models import GPT
 from builder.knowledge.models import Content, Document
 from builder.ledger.models import Total
 from builder.ledger.queries import spent_today
-from runs.api import auth, tasks
+from runs.api import rate_limit, tasks
 from runs.engine import capacity
 from runs.engine.models import Conversation
 from tests.support.factories import Chat, document, function, publish, told, work
@@ -81,7 +81,7 @@ def test_a_daily_budget_ends_a_run_and_refuses_the_next(owner, model, api):
     assert key.run(gpt).status_code == 200
 
 
-@pytest.mark.parametrize("limit", [(auth, "REQUESTS_A_MINUTE"), (capacity.API, "per_asker")])
+@pytest.mark.parametrize("limit", [(rate_limit, "REQUESTS_A_MINUTE"), (capacity.API, "per_asker")])
 def test_past_a_rate_limit_is_a_429(owner, monkeypatch, limit):
     monkeypatch.setattr(*limit, 0)
     reply = Api(ApiKey.objects.issue(owner)).run(publish(owner))

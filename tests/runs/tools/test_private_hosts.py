@@ -276,7 +276,7 @@ def test_a_url_in_an_api_request_has_the_hosts_of_its_key(owner, boss, api):
     api.routes["/"] = Reply(sample_files.scan("A lamp", "PNG"))
 
     def bring(**key):
-        given = [inputs.IncomingMessage("user", "", enclosed=[inputs.IncomingFile(url=api.url)])]
+        given = [inputs.IncomingMessage("user", "", files=[inputs.IncomingFile(url=api.url)])]
         with inputs.staged(ApiCaller(ApiKey(**key)), given):
             return len(given[0].uploads)
 

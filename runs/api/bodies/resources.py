@@ -1,0 +1,38 @@
+"""The files and vector stores that a request gives to an assistant or a thread."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from builder.gpts.spec import MAX_DOCUMENTS
+from runs.api.schemas import Body, WithMetadata
+
+MAX_CODE_FILES = 100
+MAX_STORES = 20
+
+FileIds = Annotated[list[str], Field(max_length=MAX_DOCUMENTS)]
+
+
+class Chunking(Body):
+    """Files are split on their structure, so no size can be set."""
+
+    type: Literal["auto"]
+
+
+class NewStore(WithMetadata):
+    file_ids: FileIds = []
+    chunking_strategy: Chunking | None = None
+
+
+class ForCode(Body):
+    file_ids: list[str] = Field([], max_length=MAX_CODE_FILES)
+
+
+class ForSearch(Body):
+    vector_store_ids: list[str] = Field([], max_length=MAX_STORES)
+    vector_stores: list[NewStore] = Field([], max_length=1)
+
+
+class Resources(Body):
+    code_interpreter: ForCode | None = None
+    file_search: ForSearch | None = None

@@ -1,0 +1,1 @@
+"""The server-sent events of each API: one `streaming.EventWriter` for each."""
