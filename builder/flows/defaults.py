@@ -27,7 +27,7 @@ class ToolSignature:
     required: list[str]
 
 
-def default_steps(rung: ArchitectureKind, tools: Mapping[str, ToolSignature]) -> list[FlowNode]:
+def default_nodes(rung: ArchitectureKind, tools: Mapping[str, ToolSignature]) -> list[FlowNode]:
     """Search steps find nothing, and leave no card, where there is nothing to search."""
     return {
         "code": _code,

@@ -9,9 +9,9 @@ ArchitectureKind = Literal["code", "single", "chain", "router", "machine", "agen
 NodeKind = Literal["ask", "search", "call", "branch", "choose", "ask_user", "reply"]
 BranchTest = Literal["empty", "contains", "equals", "above", "below"]
 
-RUNGS: tuple[ArchitectureKind, ...] = get_args(ArchitectureKind)
+ARCHITECTURE_KINDS: tuple[ArchitectureKind, ...] = get_args(ArchitectureKind)
 MAX_ROUNDS = 50
-MAX_STEPS = 200
+MAX_NODES = 200
 MAX_TIMES = 5
 TEXT_LENGTH = 20_000
 # The result of a step, or a field of it: {{order}} or {{order.status}}.
@@ -75,7 +75,7 @@ class Architecture(BaseModel, extra="forbid"):
     # How often an agent may call tools before it must answer.
     max_steps: int = Field(8, ge=1, le=MAX_ROUNDS)
     # With none, the rung is as it comes.
-    steps: list[FlowNode] = Field([], max_length=MAX_STEPS)
+    steps: list[FlowNode] = Field([], max_length=MAX_NODES)
     # The builder's steps for other rungs, so that trying one loses nothing.
     shelved: dict[ArchitectureKind, list[FlowNode]] = {}
 

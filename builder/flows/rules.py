@@ -10,7 +10,7 @@ from builder.flows.graph import FlowGraph
 from builder.flows.nodes import QUESTION, REFERENCE, ArchitectureKind, FlowNode
 
 MAX_LOOPS = 4
-MAX_RUN_STEPS = 300
+MAX_VISITS = 300
 
 
 def faults(
@@ -93,7 +93,7 @@ def _paths(graph: FlowGraph, rung: ArchitectureKind) -> Iterator[tuple[str, str]
     limited = [arrow for arrows in graph.arrows.values() for arrow in arrows if arrow.times]
     if len(limited) > MAX_LOOPS:
         yield limited[-1].start, _("a flow has at most 4 arrows with a limit.")
-    elif len(graph.steps) * (1 + sum(arrow.times for arrow in limited)) > MAX_RUN_STEPS:
+    elif len(graph.steps) * (1 + sum(arrow.times for arrow in limited)) > MAX_VISITS:
         yield limited[-1].start, _("with its loops, the flow could take over 300 steps.")
 
 

@@ -8,7 +8,7 @@ from django.http import QueryDict
 from django.utils.translation import gettext_lazy as _
 
 from builder.accounts.requests import UserRequest
-from builder.flows.nodes import MAX_ROUNDS, RUNGS
+from builder.flows.nodes import ARCHITECTURE_KINDS, MAX_ROUNDS
 from builder.functions.forms.base import FunctionForm
 from builder.functions.names import unique
 from builder.functions.schema import GptFunction
@@ -65,7 +65,7 @@ class DraftForm(forms.Form):
     starters = StartersField()
     model = forms.CharField(label=_("Model"), required=False, max_length=220, widget=forms.Select)
     max_steps = forms.IntegerField(label=_("Step limit"), min_value=1, max_value=MAX_ROUNDS)
-    rung = forms.ChoiceField(choices={rung: rung for rung in RUNGS}, required=False)
+    rung = forms.ChoiceField(choices={kind: kind for kind in ARCHITECTURE_KINDS}, required=False)
     open_files = forms.BooleanField(
         label=_("Let everyone who uses it open the files"),
         help_text=_(

@@ -101,7 +101,7 @@ class Spec(BaseModel, extra="forbid", coerce_numbers_to_str=True):
         """Its steps; none for an agent. `has_files` is for a conversation that brings its own."""
         rung, steps = self.architecture.kind, self.architecture.steps
         return steps or (
-            [] if rung == "agent" else defaults.default_steps(rung, self.callables(has_files))
+            [] if rung == "agent" else defaults.default_nodes(rung, self.callables(has_files))
         )
 
     def faults(self) -> list[str]:

@@ -1,5 +1,5 @@
-from builder.flows.nodes import RUNGS
+from builder.flows.nodes import ARCHITECTURE_KINDS
 from runs.architectures.agent import agent
 from runs.architectures.flow import flow
 
-ARCHITECTURES = dict.fromkeys(RUNGS, flow) | {"agent": agent}
+ARCHITECTURES = dict.fromkeys(ARCHITECTURE_KINDS, flow) | {"agent": agent}

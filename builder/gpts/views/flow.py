@@ -12,7 +12,7 @@ from django_htmx.http import reswap, trigger_client_event
 from builder.accounts.requests import UserRequest, error_response
 from builder.flows import diagram, forms, labels, rules
 from builder.flows.graph import FlowGraph
-from builder.flows.nodes import MAX_STEPS, QUESTION, FlowNode
+from builder.flows.nodes import MAX_NODES, QUESTION, FlowNode
 from builder.gpts.models import GPT
 from builder.gpts.spec import Spec
 from builder.gpts.views.access import editable
@@ -28,7 +28,7 @@ def edit(request: UserRequest, pk: str) -> HttpResponse:
     except pydantic.ValidationError as error:
         return error_response(f"{error.errors()[0]['loc'][-1]}: {error.errors()[0]['msg']}")
     forms.change(steps, button)
-    if len(steps) > MAX_STEPS:
+    if len(steps) > MAX_NODES:
         return error_response(
             _("A flow that is edited has at most 200 steps. Tick fewer operations.")
         )

@@ -7,7 +7,7 @@ from typing import Any
 import pydantic
 from django.utils.translation import gettext_lazy
 
-from builder.flows.nodes import RUNGS
+from builder.flows.nodes import ARCHITECTURE_KINDS
 from builder.gpts import tool_availability, tool_catalog
 from builder.gpts.models import GPT
 from builder.gpts.spec import Spec
@@ -39,7 +39,7 @@ FIELDS = {
     "instructions": TEXT,
     "starters": {"type": "array", "items": TEXT},
     "tools": {"type": "array", "items": TEXT | {"enum": list(tool_catalog.SWITCHES)}},
-    "architecture": TEXT | {"enum": list(RUNGS)},
+    "architecture": TEXT | {"enum": list(ARCHITECTURE_KINDS)},
     "checks": {
         "type": "array",
         "description": "To be added.",

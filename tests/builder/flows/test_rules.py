@@ -5,7 +5,7 @@ import pytest
 
 from builder.flows import defaults, diagram, rules
 from builder.flows.graph import FlowGraph
-from builder.flows.nodes import RUNGS, Architecture, FlowNode
+from builder.flows.nodes import ARCHITECTURE_KINDS, Architecture, FlowNode
 
 TOOLS = {"order": defaults.ToolSignature("Where an order is", ["id"], ["id"])}
 END = {"name": "end", "kind": "reply", "text": "Bye"}
@@ -18,7 +18,7 @@ def search(name, text="x", **fields):
 
 
 @pytest.mark.parametrize(
-    ("rung", "steps", "why"),
+    ("kind", "steps", "why"),
     [
         ("chain", [search("a", "{{b}}"), search("b"), END], "{{b}} is not the result"),
         ("chain", [search("a", "{{nothing}}"), END], "{{nothing}} is not the result"),
@@ -40,20 +40,20 @@ def search(name, text="x", **fields):
         ("code", [{"name": "a", "kind": "call", "tool": "order"}, END], "value for “id”"),
     ],
 )
-def test_a_fault_is_named_with_its_step(rung, steps, why):
-    [fault] = rules.faults(rung, [FlowNode(**step) for step in steps], TOOLS)
+def test_a_fault_is_named_with_its_step(kind, steps, why):
+    [fault] = rules.faults(kind, [FlowNode(**step) for step in steps], TOOLS)
     assert fault.startswith("Step “a”")
     assert why in fault
 
 
-@pytest.mark.parametrize("rung", RUNGS[:-1])
+@pytest.mark.parametrize("kind", ARCHITECTURE_KINDS[:-1])
 @pytest.mark.parametrize("names", ["", "search_knowledge web_search reply route 查询订单 查询库存"])
-def test_each_rung_as_it_comes_is_valid(rung, names):
+def test_each_architecture_as_it_comes_is_valid(kind, names):
     tools = {name: defaults.ToolSignature("", ["query"], ["query"]) for name in names.split()}
-    assert rules.faults(rung, defaults.default_steps(rung, tools), tools) == []
+    assert rules.faults(kind, defaults.default_nodes(kind, tools), tools) == []
 
 
-def test_trying_another_rung_keeps_the_builders_steps():
+def test_trying_another_architecture_keeps_the_builders_steps():
     own = Architecture(kind="code", steps=[END])
     assert not own.on("router").steps
     assert own.on("router").on("agent").on("code") == own
@@ -93,5 +93,5 @@ def test_every_walk_through_a_flow_that_is_accepted_ends_in_a_reply():
                 at = arrow.end
         low, high = graph.count(set("abc"))
         assert at == "end"
-        assert low <= len(taken) <= high <= rules.MAX_RUN_STEPS
+        assert low <= len(taken) <= high <= rules.MAX_VISITS
     assert accepted > 50

@@ -6,7 +6,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from PIL import Image
 
 from builder.accounts.models import User
-from builder.flows.nodes import RUNGS
+from builder.flows.nodes import ARCHITECTURE_KINDS
 from builder.gpts import examples
 from builder.gpts.models import GPT
 from builder.knowledge.models import Document
@@ -131,5 +131,7 @@ def test_every_example_can_be_added_in_the_readers_language(client, owner, name,
     assert spec.name.isascii() == spec.description.isascii() == (language == "en")
 
 
-def test_there_is_an_example_for_each_rung():
-    assert {spec.architecture.kind for spec in examples.gallery().values()} == set(RUNGS)
+def test_there_is_an_example_for_each_architecture():
+    assert {spec.architecture.kind for spec in examples.gallery().values()} == set(
+        ARCHITECTURE_KINDS
+    )
