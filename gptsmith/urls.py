@@ -12,7 +12,6 @@ urlpatterns = [
     path("", include("builder.functions.urls")),
     path("", include("builder.knowledge.urls")),
     path("", include("builder.gpts.urls")),
-    path("", include("builder.gpts.sharing_urls")),
     path("", include("runs.insights.urls")),
     path("", include("runs.checks.urls")),
 ]

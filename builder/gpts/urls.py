@@ -1,6 +1,19 @@
+"""The addresses of the home page, the editor and sharing."""
+
 from django.urls import include, path
 
-from builder.gpts.views import documents, editor, flow, functions, home, knowledge, links, transfer
+from builder.gpts.views import (
+    documents,
+    editor,
+    explore,
+    flow,
+    functions,
+    home,
+    knowledge,
+    links,
+    transfer,
+    versions,
+)
 
 one_gpt = [
     path("edit", editor.editor, name="editor"),
@@ -25,10 +38,14 @@ one_gpt = [
     path("links", links.share, name="share"),
     path("links/<int:link>/limits", links.set_limits, name="set_limits"),
     path("links/<int:link>/revoke", links.revoke, name="revoke"),
+    path("people", links.set_people, name="set_people"),
+    path("versions", versions.history, name="versions"),
+    path("versions/<int:number>", versions.restore, name="restore_version"),
 ]
 
 urlpatterns = [
     path("", home.home, name="home"),
+    path("explore", explore.explore, name="explore"),
     path("bring", transfer.bring, name="bring"),
     path("gpts/new", home.create, name="create_gpt"),
     path("gpts/<pk>/", include(one_gpt)),
