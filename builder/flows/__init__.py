@@ -1,0 +1,1 @@
+"""Flows: the graphs of nodes that every architecture but the agent runs."""

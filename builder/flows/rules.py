@@ -1,111 +1,165 @@
-"""What makes a flow valid, and what each rung allows."""
+"""What makes a flow valid, and what each kind of architecture allows."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 from django.utils.translation import gettext as _
 
-from builder.flows.defaults import ToolSignature
+from builder.flows.defaults import ToolSignatures
 from builder.flows.graph import FlowGraph
 from builder.flows.nodes import QUESTION, REFERENCE, ArchitectureKind, FlowNode
 
-MAX_LOOPS = 4
+NAME = re.compile(r"[\w-]+")
+MAX_NAME_LENGTH = 64
+MAX_LIMITED_ARROWS = 4
+# How many visits to nodes one run may make, loops included.
 MAX_VISITS = 300
 
 
-def faults(
-    rung: ArchitectureKind, steps: list[FlowNode], tools: Mapping[str, ToolSignature]
-) -> list[str]:
-    """Each names the step that it is in. Later kinds are looked for once the earlier are mended."""
-    if not steps or rung == "agent":
-        return [_("An agent has no steps of its own.")] if steps else []
-    graph = FlowGraph(steps)
-    for found in (_names(steps), _parts(graph, tools), _paths(graph, rung), _freedom(graph, rung)):
-        if said := [
-            _("Step “%(name)s”: %(why)s") % {"name": name, "why": why} for name, why in found
-        ]:
-            return said
-    return []
+@dataclass(frozen=True)
+class NodeFault:
+    """What is wrong with one node."""
+
+    name: str
+    why: str
+
+    def __str__(self) -> str:
+        return _("Step “%(name)s”: %(why)s") % {"name": self.name, "why": self.why}
 
 
-def _names(steps: list[FlowNode]) -> Iterator[tuple[str, str]]:
-    seen = {QUESTION}
-    for step in steps:
-        if not re.fullmatch(r"[\w-]{1,64}", step.name):
-            yield step.name, _("a name has 1 to 64 letters, digits, - and _.")
-        elif step.name in seen:
-            yield step.name, _("that name is taken.")
-        seen.add(step.name)
+def faults(kind: ArchitectureKind, nodes: list[FlowNode], tools: ToolSignatures) -> list[str]:
+    """What is wrong with a flow, in sentences that each name their node."""
+    if not nodes:
+        return []
+    if kind == "agent":
+        return [_("An agent has no steps of its own.")]
+    graph = FlowGraph(nodes)
+    # Each stage relies on what the stages before it have checked.
+    node_faults = (
+        list(_check_names(nodes))
+        or list(_check_nodes(graph, tools))
+        or list(_check_paths(graph, kind))
+        or list(_check_architecture(graph, kind))
+    )
+    return [str(fault) for fault in node_faults]
 
 
-def _parts(graph: FlowGraph, tools: Mapping[str, ToolSignature]) -> Iterator[tuple[str, str]]:
-    for name, step in graph.steps.items():
-        for arrow in graph.arrows[name]:
-            if not arrow.end:
-                yield name, _("it leads nowhere. Every path must end in a reply.")
-            elif arrow.end not in graph.steps:
-                yield name, _("there is no step “%(name)s” to go to.") % {"name": arrow.end}
-        if step.on_failure and not step.can_fail:
-            yield name, _("only an ask, search or call step has a path for failure.")
-        if step.kind == "call":
-            yield from ((name, why) for why in _call(step, tools))
-        elif not (step.text.strip() or step.kind == "choose" or step.write):
-            yield name, _("its text is empty.")
-        if step.kind == "ask" and not all(re.fullmatch(r"[\w-]+", field) for field in step.fields):
-            yield name, _("a field's name has only letters, digits, - and _.")
-        options = [option.name for option in step.options]
-        if step.kind == "choose" and not (all(options) and len(set(options)) == len(options)):
-            yield name, _("each option needs a name of its own.")
-        elif step.kind == "choose" and step.default not in [
-            o.name for o in step.options if not o.times
-        ]:
-            yield name, _("its default must be one of its options, and one with no limit.")
+def _check_names(nodes: list[FlowNode]) -> Iterator[NodeFault]:
+    taken_names = {QUESTION}
+    for node in nodes:
+        if not NAME.fullmatch(node.name) or len(node.name) > MAX_NAME_LENGTH:
+            why = _("a name has 1 to %(limit)s letters, digits, - and _.")
+            yield NodeFault(node.name, why % {"limit": MAX_NAME_LENGTH})
+        elif node.name in taken_names:
+            yield NodeFault(node.name, _("that name is taken."))
+        taken_names.add(node.name)
 
 
-def _call(step: FlowNode, tools: Mapping[str, ToolSignature]) -> Iterator[str]:
-    if not (tool := tools.get(step.tool)):
-        yield _("this GPT has no function or tool “%(name)s”.") % {"name": step.tool}
+def _check_nodes(graph: FlowGraph, tools: ToolSignatures) -> Iterator[NodeFault]:
+    """The faults that a node has by itself."""
+    for name, node in graph.nodes.items():
+        yield from _check_arrows(graph, node)
+        if node.kind == "call":
+            yield from _check_call(node, tools)
+        elif node.kind == "choose":
+            yield from _check_options(node)
+        elif not node.text.strip() and not node.write:
+            yield NodeFault(name, _("its text is empty."))
+        if node.kind == "ask" and not all(NAME.fullmatch(field) for field in node.fields):
+            yield NodeFault(name, _("a field's name has only letters, digits, - and _."))
+
+
+def _check_arrows(graph: FlowGraph, node: FlowNode) -> Iterator[NodeFault]:
+    for arrow in graph.arrows[node.name]:
+        if not arrow.end:
+            yield NodeFault(node.name, _("it leads nowhere. Every path must end in a reply."))
+        elif arrow.end not in graph.nodes:
+            why = _("there is no step “%(name)s” to go to.") % {"name": arrow.end}
+            yield NodeFault(node.name, why)
+    if node.on_failure and not node.can_fail:
+        yield NodeFault(node.name, _("only an ask, search or call step has a path for failure."))
+
+
+def _check_call(node: FlowNode, tools: ToolSignatures) -> Iterator[NodeFault]:
+    tool = tools.get(node.tool)
+    if not tool:
+        why = _("this GPT has no function or tool “%(name)s”.") % {"name": node.tool}
+        yield NodeFault(node.name, why)
         return
-    for name in step.arguments.keys() - set(tool.parameters):
-        yield _("%(tool)s has no parameter “%(name)s”.") % {"tool": step.tool, "name": name}
-    for name in [] if step.fill else set(tool.required) - step.arguments.keys():
-        yield _("give a value for “%(name)s”.") % {"name": name}
+    for name in node.arguments:
+        if name not in tool.parameters:
+            why = _("%(tool)s has no parameter “%(name)s”.") % {"tool": node.tool, "name": name}
+            yield NodeFault(node.name, why)
+    if not node.fill:
+        for name in sorted(set(tool.required) - node.arguments.keys()):
+            yield NodeFault(node.name, _("give a value for “%(name)s”.") % {"name": name})
 
 
-def _paths(graph: FlowGraph, rung: ArchitectureKind) -> Iterator[tuple[str, str]]:
-    after = {name: graph.after(name) for name in graph.steps}
-    for name, step in graph.steps.items():
+def _check_options(node: FlowNode) -> Iterator[NodeFault]:
+    names = [option.name for option in node.options]
+    unlimited_names = [option.name for option in node.options if not option.times]
+    if "" in names or len(set(names)) < len(names):
+        yield NodeFault(node.name, _("each option needs a name of its own."))
+    elif node.default not in unlimited_names:
+        why = _("its default must be one of its options, and one with no limit.")
+        yield NodeFault(node.name, why)
+
+
+def _check_paths(graph: FlowGraph, kind: ArchitectureKind) -> Iterator[NodeFault]:
+    """The faults in the order of nodes: unreachable ones, loops, and results used too early."""
+    after = {name: graph.after(name) for name in graph.nodes}
+    for name, node in graph.nodes.items():
         if name != graph.first and name not in after[graph.first]:
-            yield name, _("no arrow leads to it.")
-        elif name in after[name] and rung != "machine":
-            yield name, _("it is in a loop, and only a state machine has loops.")
+            yield NodeFault(name, _("no arrow leads to it."))
+        elif name in after[name] and kind != "machine":
+            yield NodeFault(name, _("it is in a loop, and only a state machine has loops."))
         elif name in graph.after(name, unlimited_only=True):
-            yield name, _("it is in a loop that has no limit. Give one of its arrows a limit.")
-        for match in REFERENCE.finditer("\n".join(step.templates)):
-            source, field = graph.steps.get(match[1]), match[2][1:]
-            if match[1] != QUESTION and not (source and name in after[source.name]):
-                yield (
-                    name,
-                    _("%(name)s is not the result of a step before it.") % {"name": match[0]},
-                )
-            elif field and not (source and (source.kind == "call" or field in source.fields)):
-                yield name, _("%(name)s is not a field of that step.") % {"name": match[0]}
-    limited = [arrow for arrows in graph.arrows.values() for arrow in arrows if arrow.times]
-    if len(limited) > MAX_LOOPS:
-        yield limited[-1].start, _("a flow has at most 4 arrows with a limit.")
-    elif len(graph.steps) * (1 + sum(arrow.times for arrow in limited)) > MAX_VISITS:
-        yield limited[-1].start, _("with its loops, the flow could take over 300 steps.")
+            why = _("it is in a loop that has no limit. Give one of its arrows a limit.")
+            yield NodeFault(name, why)
+        yield from _check_references(graph, node, after)
+    yield from _check_loop_limits(graph)
 
 
-def _freedom(graph: FlowGraph, rung: ArchitectureKind) -> Iterator[tuple[str, str]]:
-    for name, step in graph.steps.items():
-        if rung == "code" and step.asks_model:
-            yield name, _("the Code rung never asks the model.")
-        elif rung == "single" and step.asks_model and step.kind != "reply":
-            yield name, _("on the Single call rung, the model only writes the reply.")
-        elif rung == "chain" and step.kind == "choose":
-            yield name, _("in a chain the model chooses nothing. Use a router.")
-        elif rung == "router" and step.kind == "choose":
+def _check_references(
+    graph: FlowGraph, node: FlowNode, after: dict[str, set[str]]
+) -> Iterator[NodeFault]:
+    for match in REFERENCE.finditer("\n".join(node.templates)):
+        source = graph.nodes.get(match["name"])
+        field = match["path"].removeprefix(".")
+        is_earlier = source is not None and node.name in after[source.name]
+        # What a call returns is not known until it is made, so any field of it may be named.
+        has_field = source is not None and (source.kind == "call" or field in source.fields)
+        if match["name"] != QUESTION and not is_earlier:
+            why = _("%(name)s is not the result of a step before it.")
+            yield NodeFault(node.name, why % {"name": match.group()})
+        elif field and not has_field:
+            why = _("%(name)s is not a field of that step.")
+            yield NodeFault(node.name, why % {"name": match.group()})
+
+
+def _check_loop_limits(graph: FlowGraph) -> Iterator[NodeFault]:
+    limited = [arrow for arrow in graph.all_arrows() if arrow.times]
+    # Between two limited arrows, a run visits each node once at most.
+    passes = 1 + sum(arrow.times for arrow in limited)
+    if len(limited) > MAX_LIMITED_ARROWS:
+        why = _("a flow has at most %(limit)s arrows with a limit.")
+        yield NodeFault(limited[-1].start, why % {"limit": MAX_LIMITED_ARROWS})
+    elif len(graph.nodes) * passes > MAX_VISITS:
+        why = _("with its loops, the flow could take over %(limit)s steps.")
+        yield NodeFault(limited[-1].start, why % {"limit": MAX_VISITS})
+
+
+def _check_architecture(graph: FlowGraph, kind: ArchitectureKind) -> Iterator[NodeFault]:
+    """The nodes that leave the model more to decide than this kind of architecture allows."""
+    for name, node in graph.nodes.items():
+        if kind == "code" and node.asks_model:
+            yield NodeFault(name, _("the Code rung never asks the model."))
+        elif kind == "single" and node.asks_model and node.kind != "reply":
+            yield NodeFault(name, _("on the Single call rung, the model only writes the reply."))
+        elif kind == "chain" and node.kind == "choose":
+            yield NodeFault(name, _("in a chain the model chooses nothing. Use a router."))
+        elif kind == "router" and node.kind == "choose":
             for later in sorted(graph.after(name)):
-                if graph.steps[later].kind == "choose":
-                    yield later, _("a router chooses once. Use a state machine.")
+                if graph.nodes[later].kind == "choose":
+                    yield NodeFault(later, _("a router chooses once. Use a state machine."))

@@ -1,0 +1,1 @@
+"""GPTs: their specs, drafts, versions and sharing, and the editor's pages."""

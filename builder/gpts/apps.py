@@ -1,3 +1,5 @@
+"""The Django app of GPTs."""
+
 from importlib import import_module
 
 from django.apps import AppConfig
@@ -7,4 +9,5 @@ class GptsConfig(AppConfig):
     name = "builder.gpts"
 
     def ready(self) -> None:
+        # Connects the module's receiver of `ingest.reading_ended`.
         import_module("builder.gpts.editions")

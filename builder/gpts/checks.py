@@ -1,4 +1,4 @@
-"""A saved question, with what a right answer must do."""
+"""Checks, as a spec stores them. `runs.checks` runs and grades them."""
 
 from typing import Annotated, Any, Self
 
@@ -9,44 +9,54 @@ MAX_CHECKS = 500
 ASK_LENGTH = 32_000
 
 
-def _listed(value: Any) -> Any:
+def _as_list(value: Any) -> Any:
+    """Lets gpt.yaml give one item where a list is wanted."""
     return value if isinstance(value, list) else [value]
 
 
-Texts = Annotated[list[Annotated[str, Field(min_length=1)]], BeforeValidator(_listed)]
+Texts = Annotated[list[Annotated[str, Field(min_length=1)]], BeforeValidator(_as_list)]
 
 
 class EarlierTurn(BaseModel, extra="forbid", coerce_numbers_to_str=True):
+    """A message and its answer, from before a check's question."""
+
     user: str
     assistant: str
 
 
 class ExpectedCall(BaseModel, extra="forbid"):
+    """A call that a check expects the GPT to make."""
+
     name: str
-    # The call may have others too.
+    # The call may have other arguments too.
     arguments: dict[str, Any] = {}
 
     @model_validator(mode="before")
     @classmethod
-    def _by_name(cls, value: Any) -> Any:
-        return {"name": value} if isinstance(value, str) else value
+    def _from_name_alone(cls, value: Any) -> Any:
+        if isinstance(value, str):
+            return {"name": value}
+        return value
 
 
 class Check(BaseModel, extra="forbid", coerce_numbers_to_str=True):
+    """A saved question, with what a right answer must do."""
+
     ask: str = Field(min_length=1, max_length=ASK_LENGTH)
     before: list[EarlierTurn] = Field([], max_length=100)
     contains: Texts = []
     lacks: Texts = []
-    # An empty list means that it calls no function at all.
-    calls: Annotated[list[ExpectedCall], BeforeValidator(_listed)] | None = None
+    # An empty list means that the GPT calls no function at all.
+    calls: Annotated[list[ExpectedCall], BeforeValidator(_as_list)] | None = None
     cites: Texts = []
     # A criterion for a model to judge.
     judge: str = Field("", max_length=4000)
-    # By name: what a function that would change something returns in its place.
+    # By the name of a function with side effects, the reply to use in place of calling it.
     replies: dict[str, str] = {}
 
     @model_validator(mode="after")
-    def _says_something(self) -> Self:
-        if not (self.contains or self.lacks or self.cites or self.judge or self.calls is not None):
+    def _require_an_expectation(self) -> Self:
+        tests_answer = self.contains or self.lacks or self.cites or self.judge
+        if not tests_answer and self.calls is None:
             raise ValueError(_("Say at least one thing that must hold."))
         return self

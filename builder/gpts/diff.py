@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 from difflib import unified_diff
-from typing import Any
+from itertools import islice
+from typing import Any, NamedTuple
 
 import yaml
 from django.utils.translation import gettext_lazy as _
@@ -12,10 +13,11 @@ from pydantic import BaseModel
 from builder.flows import labels
 from builder.flows.nodes import Architecture, FlowNode
 from builder.gpts import tool_catalog
+from builder.gpts.models import GPT, Version
 from builder.gpts.spec import Spec
 from builder.knowledge.models import Document
 
-# What only the API sets keeps the API's name.
+# By a field's name, at any depth. A field that only the API sets keeps the API's name.
 LABELS = {
     "name": _("Name"),
     "description": _("Description"),
@@ -87,69 +89,137 @@ LABELS = {
     "judge": _("A model judges that"),
     "replies": _("Replies of functions that would change something"),
 }
-VALUES: dict[tuple[type[BaseModel], str], dict[str, Any]] = {
-    (Architecture, "kind"): {rung: name for rung, (name, _about) in labels.RUNGS.items()},
-    (FlowNode, "kind"): labels.KINDS,
-    (FlowNode, "test"): labels.TESTS,
+# For the fields whose values are codes, the label of each value.
+VALUE_LABELS: dict[tuple[type[BaseModel], str], dict[str, Any]] = {
+    (Architecture, "kind"): {kind: label.name for kind, label in labels.ARCHITECTURES.items()},
+    (FlowNode, "kind"): labels.NODE_KINDS,
+    (FlowNode, "test"): labels.BRANCH_TESTS,
 }
-HIDDEN = ("id", "secret")
+HIDDEN_FIELDS = ("id", "secret")
+FILE_FIELDS = ("knowledge", "interpreter_files")
 MAX_LINES = 2000
-DASH = re.compile(r"^( *)- ")
+# A unified diff starts with two file names and the header of its first hunk.
+HEADER_LINES = 3
+LIST_DASH = re.compile(r"^( *)- ")
 
 
-def changes(old: Spec, new: Spec) -> Iterator[tuple[Any, list[tuple[str, str]]]]:
+class DiffLine(NamedTuple):
+    # "+" if added, "-" if removed, " " if unchanged, and "@" where lines are skipped.
+    mark: str
+    text: str
+
+
+class FieldDiff(NamedTuple):
+    """What changed in one field of a spec."""
+
+    label: str
+    lines: list[DiffLine]
+
+
+def of_draft(gpt: GPT) -> list[FieldDiff]:
+    """What publishing the draft would change."""
+    return _since(gpt.published, gpt.spec)
+
+
+def of_version(version: Version) -> list[FieldDiff]:
+    """What a version changed from the one before it."""
+    earlier = Version.objects.filter(gpt=version.gpt_id, number__lt=version.number)
+    return _since(earlier.order_by("-number").first(), version.spec)
+
+
+def _since(version: Version | None, spec: Spec) -> list[FieldDiff]:
+    old = version.spec if version else Spec()
+    return list(changes(old, spec))
+
+
+def changes(old: Spec, new: Spec) -> Iterator[FieldDiff]:
+    """The fields that differ, in the spec's order."""
     for field in Spec.model_fields:
-        before, after = getattr(old, field), getattr(new, field)
+        before = getattr(old, field)
+        after = getattr(new, field)
         if before == after:
             continue
-        if field in ("knowledge", "interpreter_files"):
-            yield LABELS[field], _files(set(before), set(after))
+        if field in FILE_FIELDS:
+            lines = _diff_files(set(before), set(after))
         else:
-            lines = list(unified_diff(_lines(old, field), _lines(new, field), n=2))[3:MAX_LINES]
-            yield LABELS.get(field, field), [(s[0], "…" if s[0] == "@" else s[1:]) for s in lines]
+            lines = _diff_text(_field_lines(old, field), _field_lines(new, field))
+        yield FieldDiff(_label(field), lines)
 
 
-def _files(before: set[str], after: set[str]) -> list[tuple[str, str]]:
-    """The files that left and came. They go by id, as two editions can read the same here."""
-    files = Document.objects.filter(pk__in=before ^ after).order_by("name", "created_at")
-    return [
-        ("+" if file.pk in after else "-", f"{file.name} ({file.created_at:%Y-%m-%d %H:%M})")
-        for file in files[:MAX_LINES]
-    ]
+def _label(field: str) -> str:
+    return str(LABELS.get(field, field))
 
 
-def _lines(spec: Spec, field: str) -> list[str]:
-    value = getattr(spec, field)
+def _diff_files(before: set[str], after: set[str]) -> list[DiffLine]:
+    """The files that were removed and added. They go by id, as two editions can look the same."""
+    documents = Document.objects.filter(pk__in=before ^ after).order_by("name", "created_at")
+    lines = []
+    for document in documents[:MAX_LINES]:
+        mark = "+" if document.pk in after else "-"
+        lines.append(DiffLine(mark, f"{document.name} ({document.created_at:%Y-%m-%d %H:%M})"))
+    return lines
+
+
+def _diff_text(before: list[str], after: list[str]) -> list[DiffLine]:
+    lines = []
+    for line in islice(unified_diff(before, after, n=2), HEADER_LINES, MAX_LINES):
+        if line.startswith("@"):
+            lines.append(DiffLine("@", "…"))
+        else:
+            lines.append(DiffLine(mark=line[0], text=line[1:]))
+    return lines
+
+
+def _field_lines(spec: Spec, field: str) -> list[str]:
+    """A field of a spec, as the lines of text that are compared."""
     if field == "starters":
         return list(spec.starters)
     if field == "tools":
         return [str(tool_catalog.SWITCHES[name].label) for name in spec.tools]
-    value = _labelled(value)
-    return _written(value) if value else []
+    value = _labelled(getattr(spec, field))
+    if not value:
+        return []
+    return _as_lines(value)
 
 
 def _labelled(value: Any) -> Any:
-    """The keys of a plain dict, such as headers or a schema, are the builder's own."""
+    """A value as plain data, with the editor's labels for its models' fields."""
     if isinstance(value, list):
         return [_labelled(item) for item in value]
     if isinstance(value, dict):
+        # The keys of a plain dict, such as headers or a schema, are the builder's own.
         return {key: _labelled(item) for key, item in value.items()}
-    if not isinstance(value, BaseModel):
-        return value
-    shown = {}
-    for name, field in type(value).model_fields.items():
-        held = getattr(value, name)
-        if name not in HIDDEN and held != field.default:
-            names = VALUES.get((type(value), name))
-            shown[str(LABELS.get(name, name))] = str(names[held]) if names else _labelled(held)
-    return shown
+    if isinstance(value, BaseModel):
+        return _labelled_fields(value)
+    return value
 
 
-def _written(value: object) -> list[str]:
-    """With no dashes before a list's items, as they would read as a diff's own."""
+def _labelled_fields(model: BaseModel) -> dict[str, Any]:
+    """A model's fields by their labels, without those that are hidden or have their defaults."""
+    labelled: dict[str, Any] = {}
+    for name, field in type(model).model_fields.items():
+        value = getattr(model, name)
+        if name in HIDDEN_FIELDS or value == field.default:
+            continue
+        value_labels = VALUE_LABELS.get((type(model), name))
+        if value_labels:
+            labelled[_label(name)] = str(value_labels[value])
+        else:
+            labelled[_label(name)] = _labelled(value)
+    return labelled
+
+
+def _as_lines(value: object) -> list[str]:
+    """Plain data as YAML, without the dashes of lists, which would read as a diff's own."""
     if isinstance(value, str):
         return value.splitlines()
     if isinstance(value, list):
-        return [line for item in value for line in ["", *_written(item)]][1:]
+        lines: list[str] = []
+        for position, item in enumerate(value):
+            if position > 0:
+                lines.append("")
+            lines += _as_lines(item)
+        return lines
     text = yaml.safe_dump(value, allow_unicode=True, sort_keys=False, width=10_000)
-    return [DASH.sub(r"\1  ", line) for line in text.removesuffix("...\n").splitlines()]
+    # YAML ends a lone scalar with three dots.
+    return [LIST_DASH.sub(r"\1  ", line) for line in text.removesuffix("...\n").splitlines()]

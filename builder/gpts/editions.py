@@ -1,7 +1,8 @@
 """Adds files to a draft, where a new edition takes the place of the one before.
 
-`Document.replaces` leads from a file to its earlier editions. They stay stored for as long as it
-does, so that their citations open, and one of them is in the draft for as long as it is unreadable.
+`Document.replaces` leads from a file to its earlier editions. They stay stored for as long as the
+file does, so that their citations open. While the file is unreadable, one of them stands in for it
+in the draft.
 """
 
 from functools import cache
@@ -24,14 +25,15 @@ def add(gpt: GPT, document: Document, replace: bool = True) -> None:
     """Puts a new document in the draft, or deletes it if its bytes are there or it is refused."""
     try:
         with transaction.atomic():
-            # A reader that ends now either has ended, or will find what this replaces.
+            # With the content locked, its reading either has ended already, or ends later and then
+            # finds what this document replaces.
             document.content.refresh_from_db(from_queryset=Content.objects.select_for_update())
             with gpt.editing() as spec:
-                added = _add(spec, document, replace)
+                was_added = _add_to_draft(spec, document, replace)
     except ValidationError:
         cleanup.release(gpt, [document.pk])
         raise
-    if not added:
+    if not was_added:
         cleanup.release(gpt, [document.pk])
 
 
@@ -41,14 +43,14 @@ def keep_both(gpt: GPT, pk: str) -> None:
         if pk not in spec.knowledge:
             raise ValidationError(_("That file has been replaced or removed since."))
         document = Document.objects.get(pk=pk)
-        earlier = _earlier(document)
+        earlier = _earlier_editions(document)
         if not earlier:
             return
         is_published = gpt.published and pk in gpt.published.spec.knowledge
         if is_published and not document.content.passage_count:
             # Parting them now would take away the edition that `in_use` answers from.
             raise ValidationError(_("You can keep both once the new edition has been read."))
-        kept = _readable(earlier) or earlier[0]
+        kept = _newest_readable(earlier) or earlier[0]
         if kept.pk not in spec.knowledge:
             _check_room(spec)
             _insert(spec, kept, beside=document)
@@ -57,14 +59,14 @@ def keep_both(gpt: GPT, pk: str) -> None:
 
 
 def remove(gpt: GPT, pk: str) -> None:
-    """Takes a file out of the draft. If it has not been read, the edition before it comes back."""
+    """Takes a file out of the draft. If it is still unread, the edition before it comes back."""
     with gpt.editing() as spec:
         if pk not in spec.knowledge:
             return
         document = Document.objects.filter(pk=pk).first()
         if document and document.content.pending:
-            _fall_back(spec, document)
-        _take_out(spec, {pk})
+            _insert_stand_in(spec, document)
+        _remove_from_draft(spec, {pk})
         Document.objects.filter(replaces=pk).update(replaces=None)
     cleanup.release(gpt, [pk])
 
@@ -74,14 +76,25 @@ def has_stand_in(spec: Spec, document: Document) -> bool:
     if not document.replaces_id:
         return False
     if document.content.failed:
-        return any(edition.pk in spec.knowledge for edition in _earlier(document))
+        return any(edition.pk in spec.knowledge for edition in _earlier_editions(document))
     return document.replaces_id in spec.knowledge
 
 
 def published_in(versions: QuerySet[Version]) -> set[str]:
     """The ids of the documents that any of these versions has."""
-    lists = versions.values_list("frozen__knowledge", flat=True)
-    return {pk for knowledge in lists.iterator(20) for pk in knowledge or ()}
+    ids: set[str] = set()
+    for knowledge in versions.values_list("frozen__knowledge", flat=True).iterator(chunk_size=20):
+        ids.update(knowledge or ())
+    return ids
+
+
+def earlier_files(gpt: GPT) -> list[Document]:
+    """The files that only published versions still have, and the editions that were replaced."""
+    in_draft = set(gpt.spec.knowledge)
+    published = published_in(gpt.versions.all())
+    replaced = Document.objects.filter(content__owner=gpt.owner_id).before(published | in_draft)
+    documents = Document.objects.in_bulk((published | replaced) - in_draft).values()
+    return sorted(documents, key=lambda document: (document.name, document.created_at))
 
 
 def in_use(ids: list[str], owner_id: int) -> list[str]:
@@ -93,21 +106,29 @@ def in_use(ids: list[str], owner_id: int) -> list[str]:
     if not ids:
         return []
     replacing = Document.objects.filter(content__owner=owner_id).exclude(replaces=None)
-    counts = ("content__passage_count", "replaces__content__passage_count")
-    replaces, passages = {}, {}
-    for pk, earlier, count, earlier_count in replacing.values_list("pk", "replaces", *counts):
-        replaces[pk] = earlier
-        passages[pk] = count
-        passages[earlier] = earlier_count
+    rows = replacing.values_list(
+        "pk", "replaces", "content__passage_count", "replaces__content__passage_count"
+    )
+    replaces = {}
+    passage_counts = {}
+    for pk, earlier_pk, count, earlier_count in rows:
+        replaces[pk] = earlier_pk
+        passage_counts[pk] = count
+        passage_counts[earlier_pk] = earlier_count
 
-    given = set(ids)
-    published = cache(lambda: published_in(Version.objects.filter(gpt__owner=owner_id)))
+    in_spec = set(ids)
+
+    # Seldom needed, and it reads every version of the owner's.
+    @cache
+    def published() -> set[str]:
+        return published_in(Version.objects.filter(gpt__owner=owner_id))
 
     def can_answer(pk: str) -> bool:
-        return bool(passages[pk]) and (pk in given or pk in published())
+        return bool(passage_counts[pk]) and (pk in in_spec or pk in published())
 
-    chosen, passed_over = {}, set()
-    for pk in given & replaces.keys():
+    chosen = {}
+    passed_over = set()
+    for pk in in_spec & replaces.keys():
         editions = [pk]
         while editions[-1] in replaces:
             editions.append(replaces[editions[-1]])
@@ -118,77 +139,89 @@ def in_use(ids: list[str], owner_id: int) -> list[str]:
 
 
 @receiver(ingest.reading_ended)
-def _on_read(content: Content, **details: Any) -> None:
+def _on_reading_ended(content: Content, **details: Any) -> None:
     for document in content.document_set.exclude(replaces=None):
-        drafts = GPT.objects.filter(owner=content.owner_id, draft__knowledge__icontains=document.pk)
-        for gpt in drafts:
+        for gpt in GPT.objects.filter(owner=content.owner_id).with_document(document.pk):
             with gpt.editing() as spec:
                 if document.pk in spec.knowledge:
-                    # Both may have been kept while this waited for the draft.
-                    _settle(spec, Document.objects.get(pk=document.pk))
+                    # Read it again: the builder may have kept both while this waited for the lock.
+                    _retire_earlier_editions(spec, Document.objects.get(pk=document.pk))
 
 
-def _add(spec: Spec, document: Document, replace: bool) -> bool:
-    present = Document.objects.filter(pk__in=spec.knowledge).order_by("-created_at")
-    if twin := present.filter(content=document.content).first():
-        if identity.is_same(twin, document.name, document.url):
+def _add_to_draft(spec: Spec, document: Document, replace: bool) -> bool:
+    """Adds a document to a spec. Returns False if the spec has that very file already."""
+    in_draft = Document.objects.filter(pk__in=spec.knowledge).order_by("-created_at")
+    duplicate = in_draft.filter(content=document.content).first()
+    if duplicate:
+        if identity.is_same(duplicate, document.name, document.url):
             return False
-        raise ValidationError(
-            _("The same file is here already, as %(name)s.") % {"name": twin.name}
-        )
-    files = present.values_list("pk", "name", "url") if replace else []
-    replaced = next((pk for pk, name, url in files if identity.is_same(document, name, url)), None)
-    if not replaced:
+        message = _("The same file is here already, as %(name)s.")
+        raise ValidationError(message % {"name": duplicate.name})
+    previous = _previous_edition(document, in_draft) if replace else None
+    if previous:
+        document.replaces = previous
+        document.save(update_fields=["replaces"])
+        _insert(spec, document, beside=previous)
+        _retire_earlier_editions(spec, document)
+    else:
         _check_room(spec)
         spec.knowledge.append(document.pk)
-        return True
-    document.replaces = Document.objects.get(pk=replaced)
-    document.save(update_fields=["replaces"])
-    _insert(spec, document, beside=document.replaces)
-    _settle(spec, document)
     return True
 
 
-def _settle(spec: Spec, document: Document) -> None:
+def _previous_edition(document: Document, candidates: QuerySet[Document]) -> Document | None:
+    """The first of these documents that is an edition of the same file."""
+    for pk, name, url in candidates.values_list("pk", "name", "url"):
+        if identity.is_same(document, name, url):
+            return Document.objects.get(pk=pk)
+    return None
+
+
+def _retire_earlier_editions(spec: Spec, document: Document) -> None:
     """Takes a file's earlier editions out of the draft, but for the one that must stand in."""
-    _take_out(spec, {edition.pk for edition in _earlier(document)})
+    _remove_from_draft(spec, {edition.pk for edition in _earlier_editions(document)})
     if document.content.failed:
-        _fall_back(spec, document)
+        _insert_stand_in(spec, document)
 
 
-def _fall_back(spec: Spec, document: Document) -> None:
-    readable = _readable(_earlier(document))
+def _insert_stand_in(spec: Spec, document: Document) -> None:
+    """Puts a file's newest readable edition in the draft: beside it, or in its place if full."""
+    readable = _newest_readable(_earlier_editions(document))
     if readable and readable.pk not in spec.knowledge:
         _insert(spec, readable, beside=document)
     if len(spec.knowledge) > MAX_DOCUMENTS:
-        _take_out(spec, {document.pk})
+        _remove_from_draft(spec, {document.pk})
 
 
-def _earlier(document: Document) -> list[Document]:
+def _earlier_editions(document: Document) -> list[Document]:
     """A file's earlier editions, the newest first."""
     if not document.replaces_id:
         return []
     ids = Document.objects.filter(content__owner=document.content.owner_id).before([document.pk])
-    found = Document.objects.filter(pk__in=ids).select_related("content")
-    return list(found.order_by("-created_at"))
+    editions = Document.objects.filter(pk__in=ids).select_related("content")
+    return list(editions.order_by("-created_at"))
 
 
-def _readable(editions: list[Document]) -> Document | None:
-    return next((edition for edition in editions if not edition.content.failed), None)
+def _newest_readable(editions: list[Document]) -> Document | None:
+    for edition in editions:
+        if not edition.content.failed:
+            return edition
+    return None
 
 
 def _insert(spec: Spec, document: Document, beside: Document) -> None:
-    """Adds an edition next to another, and gives it to the interpreter if that one is given."""
+    """Adds an edition next to another, and gives it to the interpreter if that has the other."""
     spec.knowledge.insert(spec.knowledge.index(beside.pk), document.pk)
     if beside.pk in spec.interpreter_files:
         spec.interpreter_files.append(document.pk)
 
 
-def _take_out(spec: Spec, ids: set[str]) -> None:
+def _remove_from_draft(spec: Spec, ids: set[str]) -> None:
     spec.knowledge = [pk for pk in spec.knowledge if pk not in ids]
     spec.interpreter_files = [pk for pk in spec.interpreter_files if pk not in ids]
 
 
 def _check_room(spec: Spec) -> None:
     if len(spec.knowledge) >= MAX_DOCUMENTS:
-        raise ValidationError(_("A GPT holds at most 10,000 files."))
+        message = _("A GPT holds at most %(limit)s files.")
+        raise ValidationError(message % {"limit": f"{MAX_DOCUMENTS:,}"})

@@ -1,4 +1,7 @@
-"""The gallery. Beside an example's gpt.yaml, LANGUAGE.yaml has the fields that differ in it."""
+"""The gallery of example GPTs.
+
+Beside an example's gpt.yaml, LANGUAGE.yaml has the fields that differ in that language.
+"""
 
 from pathlib import Path
 
@@ -14,13 +17,21 @@ FOLDER = Path(settings.ASSETS_DIR) / "examples"
 
 
 def gallery() -> dict[str, Spec]:
-    paths = sorted(FOLDER.glob(f"*/{bundle.MANIFEST}"))
-    return {p.parent.name: manifest.read(p, _translation(p.parent))[0] for p in paths}
+    """The examples' specs in the current language, by the names of their folders."""
+    specs = {}
+    for path in sorted(FOLDER.glob(f"*/{bundle.MANIFEST}")):
+        specs[path.parent.name] = manifest.read(path, _translation(path.parent))[0]
+    return specs
 
 
 def add(name: str, owner: User) -> GPT:
-    return importer.import_gpt(FOLDER / name, owner, changes=_translation(FOLDER / name))[0]
+    """Gives the owner a published copy of an example."""
+    folder = FOLDER / name
+    gpt, _notes = importer.import_gpt(folder, owner, changes=_translation(folder))
+    gpt.publish()
+    return gpt
 
 
 def _translation(folder: Path) -> Path | None:
-    return path if (path := folder / f"{get_language()}.yaml").exists() else None
+    path = folder / f"{get_language()}.yaml"
+    return path if path.exists() else None

@@ -1,3 +1,5 @@
+"""GPTs, their published versions, and the shares and links through which others reach them."""
+
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,29 +20,57 @@ from builder.ledger.queries import spent_today
 from builder.lib.fields import OrderedJSONField
 from builder.lib.ids import id_field
 
+MAX_QUERY_WORDS = 10
+
 
 class GPTs(models.QuerySet["GPT"]):
     def editable_by(self, user: User | int) -> "GPTs":
-        return self.filter(
-            Q(owner=user) | Q(pk__in=Share.objects.filter(user=user, can_edit=True).values("gpt"))
-        )
+        """The GPTs that this person owns, or was given the right to edit."""
+        shared = Share.objects.filter(user=user, can_edit=True).values("gpt")
+        return self.filter(Q(owner=user) | Q(pk__in=shared))
 
     def usable_by(self, user_id: int) -> "GPTs":
-        named = Q(pk__in=Share.objects.filter(user=user_id).values("gpt"))
-        return self.filter(Q(owner=user_id) | Q(everyone=True) | named, published__isnull=False)
+        """The published GPTs that this person may chat with, without a link."""
+        shared = Share.objects.filter(user=user_id).values("gpt")
+        has_access = Q(owner=user_id) | Q(everyone=True) | Q(pk__in=shared)
+        return self.filter(has_access, published__isnull=False)
+
+    def with_document(self, document_id: str) -> "GPTs":
+        """The GPTs whose drafts have this document among their knowledge."""
+        return self.filter(draft__knowledge__icontains=document_id)
+
+    def matching(self, query: str) -> "GPTs":
+        """The GPTs that have each word in their published name, description or owner's name."""
+        gpts = self
+        for word in query.split()[:MAX_QUERY_WORDS]:
+            gpts = gpts.filter(
+                Q(published__frozen__name__icontains=word)
+                | Q(published__frozen__description__icontains=word)
+                | Q(owner__username__icontains=word)
+            )
+        return gpts
 
 
 class GPT(models.Model):
+    """An assistant that someone builds: a draft, and the versions that were published from it.
+
+    The editor and its preview use the draft, and everyone else chats with a version. Change the
+    draft only inside `editing`.
+    """
+
     id = id_field("asst_")
     owner = models.ForeignKey(User, models.CASCADE)
+    # The spec that is being edited, as `Spec.stored` writes it.
     draft = OrderedJSONField(default=dict)
-    # Counts saves of the editor's form, and names the tab that made the last one.
+    # The number of saves of the editor's form, and the browser tab that made the last one. By
+    # these, a form that was filled before another tab's save is refused.
     revision = models.PositiveIntegerField(default=0)
     saved_by = models.CharField(max_length=40, blank=True)
+    # The version that people chat with; none until the first is published.
     published = models.ForeignKey("Version", models.SET_NULL, null=True, related_name="+")
-    # Whether everyone who is signed in may use it.
+    # Whether everyone who is signed in may use the GPT.
     everyone = models.BooleanField(default=False)
-    # What the API was given, and gives back.
+    # Fields that the Assistants API stores and returns as they came, such as metadata.
     extra = OrderedJSONField(default=dict)
     created_at = models.DateTimeField(default=timezone.now)
     updated_at = models.DateTimeField(auto_now=True)
@@ -49,45 +79,71 @@ class GPT(models.Model):
 
     @cached_property
     def spec(self) -> Spec:
-        """The draft."""
+        """The draft, as a validated value."""
         return Spec.model_validate(self.draft)
 
     @property
     def has_unpublished_changes(self) -> bool:
         return self.published is None or self.published.spec != self.spec
 
+    @property
+    def has_checks_to_run(self) -> bool:
+        """Whether the draft has checks, and changes that could be published as they are."""
+        spec = self.spec
+        if not spec.checks or not spec.name:
+            return False
+        return self.has_unpublished_changes and not spec.faults()
+
     @contextmanager
     def editing(self) -> Iterator[Spec]:
-        """The newest draft, to be changed in place. Nobody else writes it meanwhile."""
+        """Locks the row and yields the newest draft, to be changed in place. Then saves it."""
         with transaction.atomic():
             self.refresh_from_db(from_queryset=GPT.objects.select_for_update())
-            spec = self.__dict__["spec"] = Spec.model_validate(self.draft)
+            spec = Spec.model_validate(self.draft)
+            self.spec = spec
             yield spec
             self.draft = spec.stored()
             self.save()
 
     def outdate_forms(self) -> None:
-        """For a change to a field of the editor's form that was not made in it."""
-        self.revision, self.saved_by = self.revision + 1, ""
+        """Makes open editors stale. Call it when one of their fields is changed elsewhere."""
+        self.revision += 1
+        self.saved_by = ""
 
     def publish(self) -> None:
+        """Makes the draft the published version. Raises ValidationError if it is not ready."""
         with self.editing() as spec:
             if not spec.name:
                 raise ValidationError(_("Give your GPT a name first."))
-            if faults := spec.faults():
+            faults = spec.faults()
+            if faults:
                 raise ValidationError(faults)
             self.freeze(spec)
 
     def freeze(self, spec: Spec) -> None:
-        """Makes this the published version. Call it while `editing`."""
+        """Makes a spec the published version, unchecked. Call it while `editing`."""
         if not self.published or self.published.spec != spec:
             number = self.versions.count() + 1
             self.published = self.versions.create(number=number, frozen=spec.stored())
 
+    def set_role(self, user: User, role: str) -> None:
+        """Lets a person "edit" the GPT, or with any other role use it. No role takes both away."""
+        if role and user != self.owner:
+            self.shares.update_or_create(user=user, defaults={"can_edit": role == "edit"})
+        else:
+            self.shares.filter(user=user).delete()
+
 
 class Version(models.Model):
+    """A GPT's spec as it was published, so that editing the draft changes nobody's chat.
+
+    A version never changes, except that a file which is deleted for good leaves it.
+    """
+
     gpt = models.ForeignKey(GPT, models.CASCADE, related_name="versions")
+    # Counts from 1 within the GPT.
     number = models.PositiveIntegerField()
+    # The spec, as `Spec.stored` writes it.
     frozen = OrderedJSONField()
     created_at = models.DateTimeField(default=timezone.now)
 
@@ -100,6 +156,8 @@ class Version(models.Model):
 
 
 class Share(models.Model):
+    """One person's right to use a GPT that someone else owns, and perhaps to edit it."""
+
     gpt = models.ForeignKey(GPT, models.CASCADE, related_name="shares")
     user = models.ForeignKey(User, models.CASCADE)
     can_edit = models.BooleanField(default=False)
@@ -124,16 +182,22 @@ class Links(models.QuerySet["Link"]):
 
 
 class Link(models.Model):
+    """A secret address at which anyone may chat with a GPT, within limits that its owner sets."""
+
     gpt = models.ForeignKey(GPT, models.CASCADE, related_name="links")
     token = models.CharField(max_length=40, unique=True, default=link_token)
     daily_tokens = models.PositiveIntegerField(default=500_000)
+    # For each visitor.
     messages_per_minute = models.PositiveIntegerField(default=10)
+    # For all visitors together.
     runs_at_once = models.PositiveIntegerField(default=10)
+    # For each visitor; 0 allows no attachments.
     attach_megabytes = models.PositiveIntegerField(default=0, blank=True)
+    # In UTC. With none, the link does not expire.
     last_day = models.DateField(null=True, blank=True)
-    # With none, it follows the published version.
+    # The version that the link is pinned to. With none, it follows the published version.
     version = models.ForeignKey(Version, models.SET_NULL, null=True, blank=True, related_name="+")
-    # The sites that may embed it, with spaces between.
+    # The sites that may embed the chat, with spaces between.
     origins = models.CharField(max_length=2000, blank=True)
     created_at = models.DateTimeField(default=timezone.now)
     revoked_at = models.DateTimeField(null=True)
@@ -146,4 +210,5 @@ class Link(models.Model):
 
     @property
     def spent_today(self) -> int:
+        """The tokens that count against `daily_tokens`."""
         return spent_today("link_id", self.pk)

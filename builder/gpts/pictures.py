@@ -1,4 +1,4 @@
-"""A GPT's picture. It is drawn anew, so nothing else in the upload is ever served."""
+"""A GPT's picture. It is encoded anew, so nothing else in the upload is ever served."""
 
 from io import BytesIO
 from typing import IO
@@ -13,14 +13,17 @@ from builder.lib import storage
 from builder.lib.ids import new_id
 
 PREFIX = "picture_"
+# In pixels.
 SIDE = 256
 MAX_PIXELS = 64_000_000
 
 
 def store(file: IO[bytes]) -> str:
+    """Stores an upload as a square picture, and returns its name. Raises ValidationError."""
     output = BytesIO()
     try:
         image = Image.open(file, formats=["PNG", "JPEG", "WEBP", "GIF", "BMP"])
+        # Has a large JPEG decoded at a smaller size.
         image.draft(None, (2 * SIDE, 2 * SIDE))
         if image.width * image.height > MAX_PIXELS:
             raise Image.DecompressionBombError
@@ -40,4 +43,5 @@ def delete(name: str) -> None:
 
 
 def path(name: str) -> str:
+    """Where the storage keeps a picture."""
     return f"pictures/{name}.webp"

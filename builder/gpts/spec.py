@@ -12,7 +12,7 @@ from builder.gpts.tool_catalog import KNOWLEDGE_SEARCH, SWITCHES, SwitchName
 from builder.knowledge.filters import Filter
 from builder.providers.model_settings import ModelSettings
 
-# Of stored specs. Raise it, and add a step to `upgraded`, when a field changes its meaning.
+# The format of stored specs. Raise it, and extend `upgraded`, when a field changes its meaning.
 FORMAT = 1
 NAME_LENGTH = 256
 DESCRIPTION_LENGTH = 1000
@@ -27,19 +27,27 @@ MAX_ACTIONS = 2000
 def upgraded(stored: dict[str, Any]) -> dict[str, Any]:
     """A stored spec's fields in today's format. One with no number is of format 1."""
     fields = dict(stored)
-    if (number := fields.pop("format", 1)) != FORMAT:
+    number = fields.pop("format", 1)
+    if number != FORMAT:
         raise ValueError(f"This spec has format {number}, from a newer GPTsmith. Upgrade first.")
     return fields
 
 
 class SearchSettings(BaseModel, extra="forbid"):
+    """How many passages a search of knowledge returns, and which."""
+
     passages: int = Field(5, ge=1, le=50)
     least_score: float = Field(0, ge=0, le=1)
-    # For the files of vector stores.
+    # Narrows the files of vector stores by their attributes.
     only: Filter | None = None
 
 
 class Spec(BaseModel, extra="forbid", coerce_numbers_to_str=True):
+    """The definition of a GPT: what its draft and each of its versions hold, and what a run obeys.
+
+    Files, pictures and secrets are stored elsewhere, and a spec has only their ids.
+    """
+
     name: str = Field("", max_length=NAME_LENGTH)
     description: str = Field("", max_length=DESCRIPTION_LENGTH)
     picture: str = ""
@@ -50,6 +58,7 @@ class Spec(BaseModel, extra="forbid", coerce_numbers_to_str=True):
     # A model's label; empty for the default one.
     model: str = ""
     architecture: Architecture = Architecture()
+    # The ids of documents.
     knowledge: list[str] = Field([], max_length=MAX_DOCUMENTS)
     # Whether people who may only use the GPT get whole pages and files too.
     open_files: bool = False
@@ -67,47 +76,64 @@ class Spec(BaseModel, extra="forbid", coerce_numbers_to_str=True):
     @model_validator(mode="before")
     @classmethod
     def _upgrade(cls, value: Any) -> Any:
-        return upgraded(value) if isinstance(value, dict) else value
+        if isinstance(value, dict):
+            return upgraded(value)
+        return value
 
     def stored(self) -> dict[str, Any]:
-        """As the database holds it."""
+        """The spec as the database holds it, with its format's number."""
         return self.model_dump() | {"format": FORMAT}
 
     @property
     def action_count(self) -> int:
+        """How many operations and tools the functions have in all."""
         return sum(len(function.items) for function in self.functions)
 
     @property
     def held(self) -> set[str]:
-        """The names of what is stored for it elsewhere."""
-        return {self.picture, *self.knowledge, *(name for f in self.functions for name in f.held)}
+        """The ids of what is stored for the spec elsewhere: files, secrets and its picture."""
+        ids = {self.picture, *self.knowledge}
+        for function in self.functions:
+            ids.update(function.held)
+        return ids
 
     def callables(self, has_files: bool = False) -> dict[str, defaults.ToolSignature]:
-        found = {}
+        """The tools and functions that a flow's nodes can call, by name.
+
+        `has_files` is for a conversation that brings files of its own.
+        """
+        signatures = {}
         if self.knowledge or self.stores or has_files:
-            found[defaults.SEARCH_KNOWLEDGE] = KNOWLEDGE_SEARCH
+            signatures[defaults.SEARCH_KNOWLEDGE] = KNOWLEDGE_SEARCH
         for switch in self.tools:
-            found |= SWITCHES[switch].flow_tools
+            signatures |= SWITCHES[switch].flow_tools
         for function in self.functions:
+            # A parameter that carries the function's key is not for a node to give.
+            key_name = function.auth.name
             for item in function.items:
-                schema, key = item.parameters, function.auth.name
-                names = (
-                    [n for n in schema.get(k, []) if n != key] for k in ("properties", "required")
+                parameters = item.parameters.get("properties", [])
+                required = item.parameters.get("required", [])
+                signature = defaults.ToolSignature(
+                    item.description,
+                    parameters=[name for name in parameters if name != key_name],
+                    required=[name for name in required if name != key_name],
                 )
-                found.setdefault(item.name, defaults.ToolSignature(item.description, *names))
-        return found
+                signatures.setdefault(item.name, signature)
+        return signatures
 
     def flow(self, has_files: bool = False) -> list[FlowNode]:
-        """Its steps; none for an agent. `has_files` is for a conversation that brings its own."""
-        rung, steps = self.architecture.kind, self.architecture.steps
-        return steps or (
-            [] if rung == "agent" else defaults.default_nodes(rung, self.callables(has_files))
-        )
+        """The nodes that run: the builder's own, or else the default ones. An agent has none."""
+        architecture = self.architecture
+        if architecture.steps or architecture.kind == "agent":
+            return architecture.steps
+        return defaults.default_nodes(architecture.kind, self.callables(has_files))
 
     def faults(self) -> list[str]:
-        steps = self.architecture.steps
-        return (
-            rules.faults(self.architecture.kind, steps, self.callables(has_files=True))
-            if steps
-            else []
-        )
+        """What is wrong with the builder's own flow. A default flow is always valid."""
+        if not self.architecture.steps:
+            return []
+        return self.faults_in(self.architecture.steps)
+
+    def faults_in(self, nodes: list[FlowNode]) -> list[str]:
+        """What would be wrong with these nodes as the spec's flow."""
+        return rules.faults(self.architecture.kind, nodes, self.callables(has_files=True))

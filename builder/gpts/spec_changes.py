@@ -6,7 +6,7 @@ SpecValues = dict[str, Any]
 
 
 def between(base: SpecValues, new: SpecValues) -> SpecValues:
-    """The fields to `set`, and the texts and lists to `extend`. It is empty if nothing differs."""
+    """The fields to `set`, and the texts and lists to `extend`. Empty if nothing differs."""
     changes: SpecValues = {}
     for name, value in new.items():
         old = base.get(name)
@@ -20,5 +20,6 @@ def between(base: SpecValues, new: SpecValues) -> SpecValues:
 
 
 def applied(base: SpecValues, changes: SpecValues) -> SpecValues:
+    """The spec that `between` was given, from its base and its changes."""
     extended = {name: base[name] + more for name, more in changes.get("extend", {}).items()}
     return {**base, **changes.get("set", {}), **extended}

@@ -8,7 +8,7 @@ from builder.providers.types import ChatMessage, ModelResponse, ToolCall, ToolDe
 
 @dataclass(frozen=True)
 class StepOrigin:
-    """Why a step is taken: the builder's name for it, and whether it was the model's choice."""
+    """Why a step is taken: the name of its flow node, and whether the model chose it."""
 
     label: str = ""
     by_model: bool = True
@@ -19,13 +19,14 @@ class Observation:
     """What came of a tool call."""
 
     call: ToolCall
-    # What the model is told, and the same as a person would want it.
+    # The result as the model reads it.
     text: str
+    # The result as a person would read it.
     plain: str
     failed: bool
-    # The person did not allow it, or did not sign in.
+    # The person did not allow the call, or did not sign in.
     denied: bool = False
-    # It was sent and no reply came, so it may have been carried out.
+    # The call was sent and no reply came, so it may have been carried out.
     unknown: bool = False
 
 
@@ -37,7 +38,8 @@ class Context(Protocol):
     """
 
     @property
-    def question(self) -> str: ...
+    def question(self) -> str:
+        """The text of the message that the run answers."""
 
     def call_model(
         self, place: str, scratchpad: list[ChatMessage], *, offer_tools: bool
@@ -53,8 +55,11 @@ class Context(Protocol):
         *,
         speaks: bool = False,
     ) -> ModelResponse:
-        """Sets the model a task, in pieces of which the longest are cut to fit. If it `speaks`,
-        what it writes is the answer."""
+        """Sets the model a task, with no tools.
+
+        The task comes in pieces, of which the longest are cut to fit the model's context. With
+        `speaks`, what the model writes is the answer.
+        """
 
     def call_tools(
         self, place: str, calls: list[ToolCall], origin: StepOrigin | None = None
@@ -65,4 +70,4 @@ class Context(Protocol):
         """The definition of the tool that the builder knows by this name."""
 
     def record_rule(self, place: str, origin: StepOrigin, text: str) -> None:
-        """Shows which way a rule went."""
+        """Records which way a flow went where the model did not choose, for the trace."""

@@ -1,10 +1,9 @@
-"""The five rungs below the agent: one interpreter, which walks a graph of steps."""
+"""The interpreter of flows, which runs every kind of architecture but the agent."""
 
 import json
 from collections import Counter
-from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import Any, assert_never
 
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
@@ -16,192 +15,252 @@ from builder.functions import arguments
 from builder.functions.forms.parameters import sample
 from builder.gpts.spec import Spec
 from builder.providers.errors import ModelError
-from builder.providers.types import CUT_OFF, ModelResponse, ToolCall
+from builder.providers.types import CUT_OFF, ModelResponse, ToolCall, ToolDefinition
 from runs.architectures import failures
 from runs.architectures.context import Context, Observation, StepOrigin
-from runs.architectures.failures import StepFailed
+from runs.architectures.failures import NodeFailed
 from runs.architectures.values import FlowValue, FlowValues, holds, object_in
 
 
 def flow(context: Context, spec: Spec) -> ModelResponse:
-    graph = FlowGraph(spec.flow(has_files=bool(context.find_tool(SEARCH_KNOWLEDGE))))
+    """Follows the arrows from the first node to a reply. A valid flow always reaches one."""
+    has_files = context.find_tool(SEARCH_KNOWLEDGE) is not None
+    graph = FlowGraph(spec.flow(has_files))
     values = FlowValues({QUESTION: FlowValue(context.question)})
-    visits, taken = Counter[str](), Counter[Arrow]()
-    arrow = Arrow("", graph.first)
+    visits: Counter[str] = Counter()
+    times_taken: Counter[Arrow] = Counter()
+    arrow = Arrow(start="", end=graph.first)
     while True:
-        step = graph.steps[arrow.end]
-        visits[step.name] += 1
-        visit = NodeRunner(
-            context, values, step, f"{step.name}.{visits[step.name]}", arrow.by_model
-        )
-        if step.kind == "reply":
-            return visit.reply()
-        arrows = [a for a in graph.arrows[step.name] if not a.times or taken[a] < a.times]
+        node = graph.nodes[arrow.end]
+        visits[node.name] += 1
+        place = f"{node.name}.{visits[node.name]}"
+        runner = NodeRunner(context, values, node, place, by_model=arrow.by_model)
+        if node.kind == "reply":
+            return runner.reply()
+        exits = [way for way in graph.arrows[node.name] if way.is_open(times_taken[way])]
         try:
-            arrow = visit.take(arrows)
-        except StepFailed as failure:
-            if not step.on_failure:
+            arrow = runner.run(exits)
+        except NodeFailed as failure:
+            if not node.on_failure:
                 return failure.halt()
-            arrow = visit.recover(failure, arrows)
-        taken[arrow] += 1
+            arrow = runner.recover(failure, exits)
+        times_taken[arrow] += 1
 
 
 class NodeRunner:
-    """One step, being taken. It has a method for each kind."""
+    """One visit to a node, with a method for each kind of node.
+
+    `exits` are always the arrows from the node that are still open, in the graph's order.
+    """
 
     def __init__(
-        self, context: Context, values: FlowValues, step: FlowNode, place: str, by_model: bool
+        self, context: Context, values: FlowValues, node: FlowNode, place: str, by_model: bool
     ) -> None:
-        self.context, self.values, self.step, self.place = context, values, step, place
-        self.origin = StepOrigin(step.name, by_model)
+        self._context = context
+        self._values = values
+        self._node = node
+        self._place = place
+        self._origin = StepOrigin(node.name, by_model)
 
-    def take(self, arrows: list[Arrow]) -> Arrow:
-        """Does what the step says, and returns the arrow to follow. Raises StepFailed."""
-        if self.step.kind == "branch":
-            return self.branch(arrows)
-        if self.step.kind == "choose":
-            return self.choose(arrows)
-        self.values[self.step.name] = getattr(self, self.step.kind)()
-        return arrows[0]
+    def run(self, exits: list[Arrow]) -> Arrow:
+        """Does what the node says, and returns the arrow to follow. Raises NodeFailed."""
+        match self._node.kind:
+            case "branch":
+                return self._branch(exits)
+            case "choose":
+                return self._choose(exits)
+            case "ask":
+                value = self._ask()
+            case "search":
+                value = self._search()
+            case "call":
+                value = self._call()
+            case "ask_user":
+                value = self._ask_user()
+            case "reply":
+                raise ValueError("No arrow leaves a reply.")
+            case unknown:
+                assert_never(unknown)
+        self._values[self._node.name] = value
+        return exits[0]
 
-    def recover(self, failure: StepFailed, arrows: list[Arrow]) -> Arrow:
-        [arrow] = [arrow for arrow in arrows if arrow.on_failure]
-        self.values[self.step.name] = failure.value
-        self.context.record_rule(
-            f"{self.place}/failure", StepOrigin(self.step.name, False), arrow.end
-        )
+    def recover(self, failure: NodeFailed, exits: list[Arrow]) -> Arrow:
+        """Makes the failure the node's result, and returns the path for failure."""
+        [arrow] = [arrow for arrow in exits if arrow.on_failure]
+        self._values[self._node.name] = failure.value
+        self._record_fallback("failure", arrow)
         return arrow
 
     def reply(self) -> ModelResponse:
-        if not self.step.write:
-            return ModelResponse(text=self.values.fill(self.step.text))
-        return self.context.give_task(self.place, self.origin, self._task(), speaks=True)
+        if not self._node.write:
+            return ModelResponse(text=self._values.fill(self._node.text))
+        return self._context.give_task(self._place, self._origin, self._task(), speaks=True)
 
-    def ask(self) -> FlowValue:
-        if not self.step.fields:
-            turn = self.context.give_task(self.place, self.origin, self._task())
-            if turn.finish in CUT_OFF:
-                raise failures.cut_off(self.step.name)
-            return FlowValue(turn.text.strip())
-        fields = {
-            name: {"type": "string", "description": about}
-            for name, about in self.step.fields.items()
+    def _ask(self) -> FlowValue:
+        if self._node.fields:
+            return self._ask_for_fields()
+        response = self._context.give_task(self._place, self._origin, self._task())
+        if response.finish in CUT_OFF:
+            raise failures.cut_off(self._node.name)
+        return FlowValue(response.text.strip())
+
+    def _ask_for_fields(self) -> FlowValue:
+        properties = {
+            name: {"type": "string", "description": description}
+            for name, description in self._node.fields.items()
         }
-        found = self._structured(self._task(), _closed(fields))
-        if found is None:
-            raise failures.no_fields(self.step.name)
-        return FlowValue(json.dumps(found, ensure_ascii=False))
+        fields = self._ask_for_object(self._task(), _object_schema(properties))
+        if fields is None:
+            raise failures.no_fields(self._node.name)
+        return FlowValue(json.dumps(fields, ensure_ascii=False))
 
-    def search(self) -> FlowValue:
-        tool = WEB_SEARCH if self.step.source == "web" else SEARCH_KNOWLEDGE
-        if not self.context.find_tool(tool):
-            if tool == SEARCH_KNOWLEDGE:
+    def _search(self) -> FlowValue:
+        source = self._node.source
+        tool = WEB_SEARCH if source == "web" else SEARCH_KNOWLEDGE
+        if not self._context.find_tool(tool):
+            if source == "knowledge":
                 return FlowValue("")
-            if self.step.on_failure:
-                raise failures.of_search(self.step.source)
+            if self._node.on_failure:
+                raise failures.of_search(source)
             raise ModelError(
                 _("This GPT needs web search. It must be set up in Settings, and on in the editor.")
             )
-        query = self.values.fill(self.step.text) or self.context.question
-        seen = self._use(tool, {"query": query})
-        if seen.failed:
-            raise failures.of_search(self.step.source)
-        return FlowValue(seen.plain, seen.text)
+        query = self._values.fill(self._node.text) or self._context.question
+        observation = self._call_tool(tool, {"query": query})
+        if observation.failed:
+            raise failures.of_search(source)
+        return _value_of(observation)
 
-    def call(self) -> FlowValue:
-        definition = self.context.find_tool(self.step.tool)
-        schema = definition.parameters if definition else {"properties": {}}
-        given = {}
-        for name, template in self.step.arguments.items():
-            if text := self.values.fill(template):
-                given[name] = text
+    def _call(self) -> FlowValue:
+        definition = self._context.find_tool(self._node.tool)
+        if definition:
+            call_arguments = self._builders_arguments(definition.parameters["properties"])
+            if self._node.fill:
+                call_arguments = self._models_arguments(definition, call_arguments) | call_arguments
+            observation = self._call_tool(definition.name, call_arguments)
+        else:
+            # The engine refuses the call, and a card shows that.
+            observation = self._call_tool(self._node.tool, self._builders_arguments({}))
+        if observation.failed or observation.denied or observation.unknown:
+            raise failures.of_call(self._node.tool, observation)
+        return _value_of(observation)
+
+    def _builders_arguments(self, properties: dict[str, Any]) -> dict[str, Any]:
+        """The node's own arguments, filled in and converted to their parameters' types."""
+        converted = {}
+        for name, template in self._node.arguments.items():
+            text = self._values.fill(template)
+            if not text:
+                continue
+            try:
+                converted[name] = sample(text, properties.get(name) or {})
+            except ValidationError:
                 # What does not fit its type is refused with the call, where a card shows it.
-                with suppress(ValidationError):
-                    given[name] = sample(text, schema["properties"].get(name) or {})
-        rest = {name: child for name, child in schema["properties"].items() if name not in given}
-        if definition and self.step.fill and rest:
-            required = [name for name in schema.get("required", []) if name in rest]
-            task = [
-                f"Give the arguments of {self.step.tool} ({definition.description}) for this: ",
-                self.context.question,
-            ]
-            filled = self._structured(task, schema | {"properties": rest, "required": required})
-            # Even if all are optional: a refund with no amount may be a refund of everything.
-            if filled is None:
-                raise failures.no_arguments(self.step.tool)
-            given = filled | given
-        seen = self._use(definition.name if definition else self.step.tool, given)
-        if seen.failed or seen.denied or seen.unknown:
-            raise failures.of_call(self.step.tool, seen)
-        return FlowValue(seen.plain, seen.text)
+                converted[name] = text
+        return converted
 
-    def ask_user(self) -> FlowValue:
-        seen = self._use(ASK_USER, {"question": self.values.fill(self.step.text)})
-        if seen.failed or seen.denied:
-            raise failures.of_call(self.step.name, seen)
-        return FlowValue(seen.plain, seen.text)
-
-    def branch(self, arrows: list[Arrow]) -> Arrow:
-        step = self.step
-        arrow = arrows[
-            0 if holds(step.test, *map(self.values.fill, (step.text, step.against))) else -1
+    def _models_arguments(
+        self, definition: ToolDefinition, builders_arguments: dict[str, Any]
+    ) -> dict[str, Any]:
+        """The model's arguments for the parameters that the builder's do not cover."""
+        schema = definition.parameters
+        missing = {
+            name: parameter
+            for name, parameter in schema["properties"].items()
+            if name not in builders_arguments
+        }
+        if not missing:
+            return {}
+        required = [name for name in schema.get("required", []) if name in missing]
+        task = [
+            f"Give the arguments of {self._node.tool} ({definition.description}) for this: ",
+            self._context.question,
         ]
-        self.context.record_rule(self.place, self.origin, arrow.end)
+        filled = self._ask_for_object(task, schema | {"properties": missing, "required": required})
+        # Even if all are optional: a refund with no amount may be a refund of everything.
+        if filled is None:
+            raise failures.no_arguments(self._node.tool)
+        return filled
+
+    def _ask_user(self) -> FlowValue:
+        observation = self._call_tool(ASK_USER, {"question": self._values.fill(self._node.text)})
+        if observation.failed or observation.denied:
+            raise failures.of_call(self._node.name, observation)
+        return _value_of(observation)
+
+    def _branch(self, exits: list[Arrow]) -> Arrow:
+        value = self._values.fill(self._node.text)
+        against = self._values.fill(self._node.against)
+        # "Yes" is first and "no" is last. Once "yes" has reached its limit, "no" is both.
+        arrow = exits[0] if holds(self._node.test, value, against) else exits[-1]
+        self._context.record_rule(self._place, self._origin, arrow.end)
         return arrow
 
-    def choose(self, arrows: list[Arrow]) -> Arrow:
-        options = {arrow.label: arrow for arrow in arrows}
-        chosen = None
-        if len(options) > 1:
-            lines = [f"- {o.name}: {o.when}" for o in self.step.options if o.name in options]
-            task = ["The options:\n", "\n".join(lines), "\n\n", *self._task()]
-            chosen = self._structured(
-                task, _closed({"choice": {"type": "string", "enum": list(options)}})
-            )
-        arrow = (
-            options[chosen["choice"]]
-            if chosen
-            else replace(options[self.step.default], by_model=False)
-        )
-        if not chosen:
-            self.context.record_rule(
-                f"{self.place}/default", StepOrigin(self.step.name, False), arrow.end
-            )
-        self.values[self.step.name] = FlowValue(arrow.label)
+    def _choose(self, exits: list[Arrow]) -> Arrow:
+        arrows = {arrow.label: arrow for arrow in exits}
+        choice = self._models_choice(list(arrows))
+        if choice:
+            arrow = arrows[choice]
+        else:
+            arrow = replace(arrows[self._node.default], by_model=False)
+            self._record_fallback("default", arrow)
+        self._values[self._node.name] = FlowValue(arrow.label)
         return arrow
+
+    def _models_choice(self, names: list[str]) -> str | None:
+        """The option that the model chose; None if there was only one, or it chose none."""
+        if len(names) < 2:
+            return None
+        options = [option for option in self._node.options if option.name in names]
+        lines = [f"- {option.name}: {option.when}" for option in options]
+        task = ["The options:\n", "\n".join(lines), "\n\n", *self._task()]
+        schema = _object_schema({"choice": {"type": "string", "enum": names}})
+        reply = self._ask_for_object(task, schema)
+        if not reply:
+            return None
+        return str(reply["choice"])
 
     def _task(self) -> list[str]:
-        return self.values.pieces(self.step.text, for_model=True)
+        return self._values.pieces(self._node.text, for_model=True)
 
-    def _use(self, tool: str, given: dict[str, Any]) -> Observation:
-        call = ToolCall(id=self.place, name=tool, arguments=json.dumps(given))
-        [seen] = self.context.call_tools(f"{self.place}/use", [call], self.origin)
-        return seen
+    def _record_fallback(self, reason: str, arrow: Arrow) -> None:
+        origin = StepOrigin(self._node.name, by_model=False)
+        self._context.record_rule(f"{self._place}/{reason}", origin, arrow.end)
 
-    def _structured(self, task: list[str], schema: dict[str, Any]) -> dict[str, Any] | None:
-        """What the model gives for a schema, at the first or the second asking."""
+    def _call_tool(self, name: str, call_arguments: dict[str, Any]) -> Observation:
+        call = ToolCall(id=self._place, name=name, arguments=json.dumps(call_arguments))
+        [observation] = self._context.call_tools(f"{self._place}/use", [call], self._origin)
+        return observation
+
+    def _ask_for_object(self, task: list[str], schema: dict[str, Any]) -> dict[str, Any] | None:
+        """The model's object for a schema; None if it gives no valid one in two attempts."""
         # The schema is in the prompt too, for servers that cannot enforce one.
         task = [*task, "\n\nReply in JSON: ", json.dumps(schema["properties"], ensure_ascii=False)]
-        for place in (self.place, f"{self.place}/again"):
-            turn = self.context.give_task(place, self.origin, task, schema)
-            found = object_in(turn.text)
-            if turn.finish in CUT_OFF:
+        for place in (self._place, f"{self._place}/again"):
+            response = self._context.give_task(place, self._origin, task, schema)
+            parsed = object_in(response.text)
+            if response.finish in CUT_OFF:
                 mistakes = ["it was cut off"]
-            elif found is None:
+            elif parsed is None:
                 mistakes = ["it is no JSON object"]
             else:
-                found = arguments.prune(found, schema)
+                parsed = arguments.prune(parsed, schema)
                 try:
-                    mistakes = arguments.mistakes(found, schema)
+                    mistakes = arguments.mistakes(parsed, schema)
                 except ValueError as error:
                     mistakes = [str(error)]
             if not mistakes:
-                return found
+                return parsed
             task = [*task, f"\n\nYour last reply was not valid: {'; '.join(mistakes)}"]
         return None
 
 
-def _closed(properties: dict[str, Any]) -> dict[str, Any]:
+def _value_of(observation: Observation) -> FlowValue:
+    return FlowValue(observation.plain, for_model=observation.text)
+
+
+def _object_schema(properties: dict[str, Any]) -> dict[str, Any]:
+    """The schema of an object that has all of these properties, and no others."""
     return {
         "type": "object",
         "properties": properties,

@@ -1,73 +1,108 @@
-"""The results of a flow's steps. They are only ever data: what one holds is never filled in."""
+"""The results of a flow's nodes, and the templates and tests that use them.
+
+A result is only ever data: a reference inside one is never filled in.
+"""
 
 import json
 import re
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 from builder.flows.nodes import REFERENCE, BranchTest
 from builder.lib.unicode_forms import normalize
 
+THOUSANDS_SEPARATOR = re.compile(r",(?=\d{3}\b)")
+
 
 @dataclass(frozen=True)
 class FlowValue:
+    """The result of one node."""
+
     plain: str
-    # For the model, where that differs: passages come with their numbers and places.
-    told: str = ""
+    # The text for the model, where that differs: passages come with their numbers and places.
+    for_model: str = ""
     # Fields that are not read from `plain` as JSON: those of a call that failed.
     fields: dict[str, str] = field(default_factory=dict)
 
     def at(self, path: str) -> str:
-        """The field that a path such as `.status` names."""
-        return self.fields.get(path[1:]) or _field(self.plain, path)
+        """The field that a path such as `order.status` names; empty if there is none."""
+        return self.fields.get(path) or _json_field(self.plain, path)
 
 
 class FlowValues(dict[str, FlowValue]):
+    """The latest result of each node that a run has visited, by the node's name."""
+
     def pieces(self, template: str, for_model: bool = False) -> list[str]:
-        """The template's own text, and the results that it names, by turns."""
-        first, *rest = REFERENCE.split(template)
-        pieces = [first]
-        for name, path, text in zip(rest[::3], rest[1::3], rest[2::3], strict=True):
-            value = self.get(name, FlowValue(""))
-            whole = (for_model and value.told) or value.plain
-            pieces += [value.at(path) if path else whole, text]
+        """The template's own text, and the results that it refers to, by turns."""
+        pieces = []
+        position = 0
+        for match in REFERENCE.finditer(template):
+            pieces.append(template[position : match.start()])
+            position = match.end()
+            value = self.get(match["name"], FlowValue(""))
+            if match["path"]:
+                pieces.append(value.at(match["path"].removeprefix(".")))
+            elif for_model and value.for_model:
+                pieces.append(value.for_model)
+            else:
+                pieces.append(value.plain)
+        pieces.append(template[position:])
         return pieces
 
     def fill(self, template: str) -> str:
+        """The template with its references filled in, for a person or a tool."""
         return "".join(self.pieces(template)).strip()
 
 
 def holds(test: BranchTest, value: str, against: str) -> bool:
-    value, against = (normalize("NFKC", text).casefold() for text in (value, against))
-    if test in ("above", "below"):
-        with suppress(ValueError):
-            first, second = (float(re.sub(r",(?=\d{3}\b)", "", text)) for text in (value, against))
-            return first > second if test == "above" else first < second
+    """Whether a branch's test holds. Case and the width of characters make no difference."""
+    value = normalize("NFKC", value).casefold()
+    against = normalize("NFKC", against).casefold()
+    match test:
+        case "empty":
+            return not value
+        case "contains":
+            return against in value
+        case "equals":
+            return value == against
+        case "above":
+            return _is_greater(value, against)
+        case "below":
+            return _is_greater(against, value)
+
+
+def _is_greater(first: str, second: str) -> bool:
+    """Whether both texts are numbers, and the first is the greater."""
+    try:
+        return _number(first) > _number(second)
+    except ValueError:
         return False
-    return {"empty": not value, "contains": against in value, "equals": value == against}[test]
+
+
+def _number(text: str) -> float:
+    return float(THOUSANDS_SEPARATOR.sub("", text))
 
 
 def object_in(text: str) -> dict[str, Any] | None:
     """The JSON object that a model wrote, whatever it put around it."""
-    with suppress(ValueError, RecursionError):
-        found = json.JSONDecoder().raw_decode(text, text.index("{"))[0]
-        json.dumps(found, allow_nan=False, ensure_ascii=False).encode()
-        return dict(found)
-    return None
+    try:
+        parsed, _end = json.JSONDecoder().raw_decode(text, text.index("{"))
+        # Python reads NaN and lone surrogates, which cannot be sent on as JSON.
+        json.dumps(parsed, allow_nan=False, ensure_ascii=False).encode()
+    except (ValueError, RecursionError):
+        return None
+    return dict(parsed)
 
 
-def _field(text: str, path: str) -> str:
+def _json_field(text: str, path: str) -> str:
     try:
         value = json.loads(text)
-        for key in path[1:].split("."):
-            value = value[int(key) if isinstance(value, list) else key]
+        for key in path.split("."):
+            value = value[int(key)] if isinstance(value, list) else value[key]
     except (ValueError, LookupError, TypeError, RecursionError):
         return ""
-    return (
-        ""
-        if value is None
-        else value
-        if isinstance(value, str)
-        else json.dumps(value, ensure_ascii=False)
-    )
+    if value is None:
+        return ""
+    if isinstance(value, str):
+        return value
+    return json.dumps(value, ensure_ascii=False)

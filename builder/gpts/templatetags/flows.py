@@ -1,3 +1,5 @@
+"""Template tags that draw a GPT's flow."""
+
 from typing import Any
 
 from django.template import Library
@@ -11,11 +13,16 @@ register = Library()
 
 @register.inclusion_tag("flows/panel.html")
 def flow(gpt: GPT) -> dict[str, Any]:
-    steps = gpt.spec.flow() or diagram.AGENT
-    drawn = diagram.lay_out(steps) if len(steps) <= MAX_NODES else None
-    return {"gpt": gpt, "diagram": drawn, "faults": gpt.spec.faults()}
+    """The editor's panel with the draft's diagram and faults."""
+    nodes = gpt.spec.flow() or diagram.AGENT_NODES
+    return {
+        "gpt": gpt,
+        # A default router has a node for each tool, which can be too many to draw.
+        "diagram": diagram.lay_out(nodes) if len(nodes) <= MAX_NODES else None,
+        "faults": gpt.spec.faults(),
+    }
 
 
 @register.filter
 def node_kind_label(kind: str) -> str:
-    return str(labels.KINDS[kind])
+    return str(labels.NODE_KINDS[kind])

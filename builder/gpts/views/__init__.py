@@ -1,0 +1,1 @@
+"""The pages on which GPTs are listed, edited and shared."""

@@ -1,7 +1,4 @@
-"""The editor's dialog for a flow's steps."""
-
-import hashlib
-from typing import Any
+"""The editor's dialog for a flow's nodes."""
 
 import pydantic
 from django.http import Http404, HttpResponse
@@ -10,82 +7,59 @@ from django.utils.translation import gettext as _
 from django_htmx.http import reswap, trigger_client_event
 
 from builder.accounts.requests import UserRequest, error_response
-from builder.flows import diagram, forms, labels, rules
-from builder.flows.graph import FlowGraph
-from builder.flows.nodes import MAX_NODES, QUESTION, FlowNode
+from builder.flows import diagram, forms, labels
+from builder.flows.nodes import MAX_NODES, FlowNode
+from builder.gpts import drafts
 from builder.gpts.models import GPT
-from builder.gpts.spec import Spec
 from builder.gpts.views.access import editable
 
 
 def edit(request: UserRequest, pk: str) -> HttpResponse:
+    """Shows the flow's form. Save and "As it comes" store it; any other POST only redraws it."""
     gpt = editable(request, pk)
     if gpt.spec.architecture.kind == "agent":
         raise Http404
-    button = request.POST.get("button", "")
     try:
-        steps = forms.read(request.POST) if request.method == "POST" else gpt.spec.flow()
+        nodes = forms.read(request.POST) if request.method == "POST" else gpt.spec.flow()
     except pydantic.ValidationError as error:
-        return error_response(f"{error.errors()[0]['loc'][-1]}: {error.errors()[0]['msg']}")
-    forms.change(steps, button)
-    if len(steps) > MAX_NODES:
-        return error_response(
-            _("A flow that is edited has at most 200 steps. Tick fewer operations.")
-        )
-    if button not in ("save", "reset"):
-        return _dialog(request, gpt, steps, [])
-    with gpt.editing() as spec:
-        steps = steps if button == "save" else []
-        faults = rules.faults(spec.architecture.kind, steps, spec.callables(has_files=True))
-        if request.POST.get("fingerprint") != _fingerprint(spec):
-            return error_response(_("The architecture was changed in another tab. Open it again."))
-        if faults:
-            return _dialog(request, gpt, steps, faults)
-        spec.architecture.steps = steps
-    saved = reswap(render(request, "gpts/changed.html", {"gpt": gpt}), "none")
-    return trigger_client_event(saved, "close-dialog")
+        first = error.errors()[0]
+        field = first["loc"][-1]
+        return error_response(f"{field}: {first['msg']}")
+    button = request.POST.get("button", "")
+    forms.apply_button(nodes, button)
+    if len(nodes) > MAX_NODES:
+        message = _("A flow that is edited has at most %(limit)s steps. Tick fewer operations.")
+        return error_response(message % {"limit": MAX_NODES})
+    if button == "save":
+        return _save(request, gpt, nodes)
+    if button == "reset":
+        return _save(request, gpt, nodes=[])
+    return _dialog(request, gpt, nodes, faults=[])
 
 
-def _fingerprint(spec: Spec) -> str:
-    return hashlib.sha256(
-        spec.architecture.model_dump_json(include={"kind", "steps"}).encode()
-    ).hexdigest()
-
-
-def _fails_to(call: FlowNode, step: FlowNode) -> bool:
-    return call.kind == "call" and call.on_failure == step.name
+def _save(request: UserRequest, gpt: GPT, nodes: list[FlowNode]) -> HttpResponse:
+    try:
+        drafts.set_flow(gpt, nodes, request.POST.get("fingerprint", ""))
+    except drafts.StaleFlow:
+        return error_response(_("The architecture was changed in another tab. Open it again."))
+    except drafts.InvalidFlow as error:
+        return _dialog(request, gpt, nodes, error.faults)
+    response = reswap(render(request, "gpts/changed.html", {"gpt": gpt}), "none")
+    return trigger_client_event(response, "close-dialog")
 
 
 def _dialog(
-    request: UserRequest, gpt: GPT, steps: list[FlowNode], faults: list[str]
+    request: UserRequest, gpt: GPT, nodes: list[FlowNode], faults: list[str]
 ) -> HttpResponse:
     tools = gpt.spec.callables()
-    graph = FlowGraph(steps) if steps else None
-    after = {step.name: graph.after(step.name) if graph else set() for step in steps}
-    rows: list[dict[str, Any]] = []
-    for number, step in enumerate(steps):
-        earlier = [s for n, s in enumerate(steps) if step.name in after[s.name] or n < number]
-        results = [s for s in earlier if s.kind not in ("reply", "branch")]
-        names = [name for s in results for name in [s.name, *(f"{s.name}.{f}" for f in s.fields)]]
-        names += [f"{s.name}.reason" for s in results if _fails_to(s, step)]
-        parameters = tools[step.tool].parameters if step.tool in tools else []
-        rows.append(
-            {
-                "step": step,
-                "label": labels.TEXTS.get(step.kind),
-                "results": [f"{{{{{name}}}}}" for name in [QUESTION, *names]],
-                "arguments": [(name, step.arguments.get(name, "")) for name in parameters],
-                "fields": "\n".join(f"{name}: {about}" for name, about in step.fields.items()),
-            }
-        )
     context = {
-        "rung": labels.RUNGS[gpt.spec.architecture.kind][0],
-        "rows": rows,
-        "names": [step.name for step in steps],
+        "architecture": labels.ARCHITECTURES[gpt.spec.architecture.kind],
+        "rows": forms.rows(nodes, tools),
+        "names": [node.name for node in nodes],
         "tools": list(tools),
-        "words": labels,
+        "labels": labels,
         "faults": faults,
-        "diagram": diagram.lay_out(steps) if steps else None,
-        "fingerprint": request.POST.get("fingerprint") or _fingerprint(gpt.spec),
+        "diagram": diagram.lay_out(nodes) if nodes else None,
+        "fingerprint": request.POST.get("fingerprint") or drafts.flow_fingerprint(gpt.spec),
     }
     return render(request, "flows/form.html", context)

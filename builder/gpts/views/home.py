@@ -1,4 +1,4 @@
-"""My GPTs."""
+"""The home page, My GPTs, and the buttons that add and delete a GPT."""
 
 from django.http import Http404, HttpResponse
 from django.shortcuts import redirect, render
@@ -18,6 +18,7 @@ from builder.providers.models import Model
 def home(request: UserRequest) -> HttpResponse:
     gpts = GPT.objects.editable_by(request.user).select_related("published").order_by("-updated_at")
     has_model = Model.objects.exists()
+    # On a new site, the admin is first led to set up a model.
     if request.user.is_staff and not has_model and not gpts and "skip" not in request.GET:
         return redirect("models")
     context = {"gpts": gpts, "has_model": has_model, "examples": examples.gallery()}
@@ -26,7 +27,8 @@ def home(request: UserRequest) -> HttpResponse:
 
 @require_POST
 def create(request: UserRequest) -> HttpResponse:
-    return redirect("editor", GPT.objects.create(owner=request.user).pk)
+    gpt = GPT.objects.create(owner=request.user)
+    return redirect("editor", gpt.pk)
 
 
 @require_POST
@@ -34,7 +36,6 @@ def add_example(request: UserRequest, name: str) -> HttpResponse:
     if name not in examples.gallery():
         raise Http404
     gpt = examples.add(name, request.user)
-    gpt.publish()
     jobs.send(read_files)
     return redirect("editor", gpt.pk)
 

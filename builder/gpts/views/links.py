@@ -1,4 +1,4 @@
-"""The Share dialog."""
+"""The Share dialog: a GPT's links, and the people who may use or edit it."""
 
 from typing import Any
 from urllib.parse import urlsplit
@@ -16,8 +16,11 @@ from builder.gpts.forms import LimitsForm
 from builder.gpts.models import GPT
 from builder.gpts.views.access import owned
 
+LOCAL_HOSTS = ("localhost", "127.0.0.1", "::1")
 
-def sharing(request: UserRequest, gpt: GPT) -> dict[str, Any]:
+
+def share_context(request: UserRequest, gpt: GPT) -> dict[str, Any]:
+    """The context of `gpts/share.html`. Only the owner is shown the links."""
     site = site_url.absolute("/", request).rstrip("/")
     is_owner = gpt.owner_id == request.user.pk
     links = gpt.links.filter(revoked_at=None).order_by("pk") if is_owner else []
@@ -26,7 +29,7 @@ def sharing(request: UserRequest, gpt: GPT) -> dict[str, Any]:
         "site": site,
         "is_owner": is_owner,
         "shares": gpt.shares.select_related("user").order_by("pk"),
-        "local": urlsplit(site).hostname in ("localhost", "127.0.0.1", "::1"),
+        "local": urlsplit(site).hostname in LOCAL_HOSTS,
         "links": [(link, LimitsForm(instance=link, auto_id=f"{link.pk}-%s")) for link in links],
     }
 
@@ -38,7 +41,7 @@ def share(request: UserRequest, pk: str) -> HttpResponse:
         if not gpt.published:
             return error_response(_("Publish your GPT first."))
         gpt.links.create()
-    return render(request, "gpts/share.html", sharing(request, gpt))
+    return _dialog(request, gpt)
 
 
 @require_POST
@@ -57,22 +60,23 @@ def set_limits(request: UserRequest, pk: str, link: int) -> HttpResponse:
 def revoke(request: UserRequest, pk: str, link: int) -> HttpResponse:
     gpt = owned(request, pk)
     gpt.links.filter(pk=link, revoked_at=None).update(revoked_at=timezone.now())
-    return render(request, "gpts/share.html", sharing(request, gpt))
+    return _dialog(request, gpt)
 
 
 @require_POST
 def set_people(request: UserRequest, pk: str) -> HttpResponse:
-    """Gives one person a role, or takes it away. With no username, it is about everyone."""
-    gpt, role = owned(request, pk), request.POST.get("role")
-    if "username" not in request.POST:
+    """Sets one person's role. With no username, sets whether everyone may use the GPT."""
+    gpt = owned(request, pk)
+    if "username" in request.POST:
+        user = User.objects.filter(username__iexact=request.POST["username"].strip()).first()
+        if not user:
+            return error_response(_("Nobody has that username. An admin can invite them."))
+        gpt.set_role(user, request.POST.get("role", ""))
+    else:
         gpt.everyone = "everyone" in request.POST
         gpt.save(update_fields=["everyone"])
-    elif not (
-        user := User.objects.filter(username__iexact=request.POST["username"].strip()).first()
-    ):
-        return error_response(_("Nobody has that username. An admin can invite them."))
-    elif role and user != gpt.owner:
-        gpt.shares.update_or_create(user=user, defaults={"can_edit": role == "edit"})
-    else:
-        gpt.shares.filter(user=user).delete()
-    return render(request, "gpts/share.html", sharing(request, gpt))
+    return _dialog(request, gpt)
+
+
+def _dialog(request: UserRequest, gpt: GPT) -> HttpResponse:
+    return render(request, "gpts/share.html", share_context(request, gpt))

@@ -1,42 +1,43 @@
 """A GPT's published versions: what each changed, and going back to one."""
 
 from django.http import HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import get_object_or_404, render
+from django.urls import reverse
 from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRedirect
 
 from builder.accounts.requests import UserRequest
-from builder.gpts import cleanup, diff
-from builder.gpts.spec import Spec
+from builder.gpts import diff, drafts
+from builder.gpts.models import GPT, Version
 from builder.gpts.views.access import editable
 
 
 def history(request: UserRequest, pk: str) -> HttpResponse:
-    """Shows one version's changes: the one asked for, or else the draft's."""
-    gpt, asked = editable(request, pk), request.GET.get("number", "")
-    versions = gpt.versions.order_by("-number")
-    shown = get_object_or_404(versions, number=asked[:9]) if asked.isdecimal() else None
-    if not shown and not gpt.has_unpublished_changes:
-        shown = gpt.published
-    before = versions.filter(number__lt=shown.number).first() if shown else gpt.published
-    changes = diff.changes(before.spec if before else Spec(), (shown or gpt).spec)
+    """The list of versions, with the changes of one version or of the draft."""
+    gpt = editable(request, pk)
+    version = _version_to_show(gpt, request.GET.get("number", ""))
+    changes = diff.of_version(version) if version else diff.of_draft(gpt)
     context = {
         "gpt": gpt,
-        "versions": versions.defer("frozen"),
-        "shown": shown,
-        "changes": list(changes),
+        "versions": gpt.versions.order_by("-number").defer("frozen"),
+        "shown": version,
+        "changes": changes,
     }
     return render(request, "gpts/versions.html", context)
 
 
+def _version_to_show(gpt: GPT, number: str) -> Version | None:
+    """The version asked for; else None for a draft that has changes; else the published one."""
+    if number.isdecimal():
+        # `int` refuses thousands of digits.
+        return get_object_or_404(gpt.versions, number=number[:9])
+    if gpt.has_unpublished_changes:
+        return None
+    return gpt.published
+
+
 @require_POST
 def restore(request: UserRequest, pk: str, number: int) -> HttpResponse:
-    """Into the draft. What is published stays until that is published."""
     gpt = editable(request, pk)
-    version = get_object_or_404(gpt.versions, number=number)
-    with gpt.editing() as spec:
-        held = spec.held
-        vars(spec).update(vars(version.spec))
-        gpt.outdate_forms()
-    cleanup.release(gpt, held)
-    return HttpResponseClientRedirect(redirect("editor", pk).url)
+    drafts.restore(gpt, get_object_or_404(gpt.versions, number=number))
+    return HttpResponseClientRedirect(reverse("editor", args=[pk]))

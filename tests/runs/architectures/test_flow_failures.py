@@ -26,9 +26,9 @@ CUTS = ["length", "content_filter"]
 
 @pytest.fixture
 def visit(owner, model, api):
-    def start(*steps, rung="chain", **fields):
+    def start(*steps, kind="chain", **fields):
         fields = {"functions": [function(api, "refund", "POST", confirm=False)]} | fields
-        gpt = publish(owner, architecture={"kind": rung, "steps": list(steps)}, **fields)
+        gpt = publish(owner, architecture={"kind": kind, "steps": list(steps)}, **fields)
         return Chat.visit(gpt.links.create())
 
     return start
@@ -129,13 +129,13 @@ def test_a_search_of_the_files_that_failed_stops_the_flow(visit, owner, monkeypa
         raise RuntimeError
 
     monkeypatch.setattr("runs.tools.builtin.knowledge.search", broken)
-    run = visit(rung="code", knowledge=[document(owner, "a.txt", "Lamps").pk]).ask("Lamps")
+    run = visit(kind="code", knowledge=[document(owner, "a.txt", "Lamps").pk]).ask("Lamps")
     assert run.answer.text == "The search of the files failed. I stopped there."
 
 
 def test_the_router_as_it_comes_does_not_answer_from_a_denied_call(visit, api, model):
     model.will(say('{"choice": "refund"}'), say('{"id": "7"}'), say("Your money is back."))
-    chat = visit(rung="router", functions=[function(api, "refund", "POST")])
+    chat = visit(kind="router", functions=[function(api, "refund", "POST")])
     chat.ask()
     chat.answer("deny")
     assert chat.run.answer.text == DENIED
@@ -192,7 +192,7 @@ def test_a_choice_that_was_cut_off_is_asked_again_and_then_left_to_the_default(
     model.will(*[cut('It could be {"choice": "yes"}, but', finish)] * 2)
     options = [{"name": "yes", "to": "done"}, {"name": "no", "to": "sorry"}]
     choose = {"name": "may", "kind": "choose", "options": options, "default": "no"}
-    assert visit(choose, DONE, sorry(), rung="router").ask().answer.text == "Sorry."
+    assert visit(choose, DONE, sorry(), kind="router").ask().answer.text == "Sorry."
     assert "it was cut off" in model.asked[1]["messages"][-1]["content"]
 
 
@@ -250,7 +250,7 @@ def test_a_machine_tries_again_after_a_wait_without_repeating_the_failed_call(vi
         {"name": "again", "kind": "branch", "text": "{{wish}}", "then": "pay", "times": 1}
         | {"test": "equals", "against": "yes"},
         sorry(),
-        rung="machine",
+        kind="machine",
     )
     chat.ask("7")
     chat.client.post(chat.cards()[0], {"text": "yes"})

@@ -15,11 +15,11 @@ POLICY = "You can return a lamp within 45 days."
 
 @pytest.fixture
 def chat_on(client, owner, model, api):
-    def start(rung, *steps, **fields):
+    def start(kind, *steps, **fields):
         fields = {
             "knowledge": [document(owner, "policy.txt", POLICY).pk],
             "functions": [function(api, description="Where an order is")],
-            "architecture": {"kind": rung, "steps": list(steps)},
+            "architecture": {"kind": kind, "steps": list(steps)},
         } | fields
         return Chat.own(client, publish(owner, **fields))
 

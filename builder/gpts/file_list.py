@@ -1,0 +1,64 @@
+"""The editor's list of a draft's files, and how far their reading has come."""
+
+from dataclasses import dataclass
+
+from django.db.models import Count, Q
+
+from builder.gpts import editions
+from builder.gpts.spec import Spec
+from builder.knowledge import identity
+from builder.knowledge.embedding import vectors
+from builder.knowledge.models import Content, Document
+
+MAX_LISTED = 100
+
+
+@dataclass(frozen=True)
+class DraftFileCounts:
+    all: int
+    reading: int
+    failed: int
+
+
+@dataclass(frozen=True)
+class DraftFiles:
+    """The files that are listed, with the counts and progress of all the draft's files."""
+
+    documents: list[Document]
+    # The ids of those for which an earlier edition stands in.
+    with_stand_in: set[str]
+    # The ids of those that share a name or an address with another.
+    namesakes: set[str]
+    counts: DraftFileCounts
+    progress: vectors.Progress
+
+    @property
+    def is_busy(self) -> bool:
+        """Whether any file is still being read or embedded."""
+        return self.counts.reading > 0 or self.progress.working
+
+
+def of_draft(spec: Spec, name_filter: str) -> DraftFiles:
+    """The draft's first files that have `name_filter` in their names."""
+    in_draft = Document.objects.filter(pk__in=spec.knowledge)
+    totals = in_draft.aggregate(
+        all=Count("pk"),
+        reading=Count("content__due_at"),
+        failed=Count("pk", filter=Q(content__status=Content.Status.FAILED)),
+    )
+    counts = DraftFileCounts(**totals)
+    matching = in_draft.filter(name__icontains=name_filter).select_related("content", "replaces")
+    if counts.all > MAX_LISTED:
+        # In a long list, the files that need a look come first.
+        is_ready = Q(content__status=Content.Status.READY)
+        matching = matching.alias(ready=is_ready).order_by("ready", "-created_at")
+    else:
+        matching = matching.order_by("created_at")
+    documents = list(matching[:MAX_LISTED])
+    return DraftFiles(
+        documents,
+        with_stand_in={file.pk for file in documents if editions.has_stand_in(spec, file)},
+        namesakes=identity.namesakes([file for file in documents if not file.content.failed]),
+        counts=counts,
+        progress=vectors.progress(Content.objects.filter(pk__in=in_draft.values("content"))),
+    )
