@@ -238,21 +238,25 @@ class NodeRunner:
         task = [*task, "\n\nReply in JSON: ", json.dumps(schema["properties"], ensure_ascii=False)]
         for place in (self._place, f"{self._place}/again"):
             response = self._context.give_task(place, self._origin, task, schema)
-            parsed = object_in(response.text)
-            if response.finish in CUT_OFF:
-                mistakes = ["it was cut off"]
-            elif parsed is None:
-                mistakes = ["it is no JSON object"]
-            else:
-                parsed = arguments.prune(parsed, schema)
-                try:
-                    mistakes = arguments.mistakes(parsed, schema)
-                except ValueError as error:
-                    mistakes = [str(error)]
-            if not mistakes:
-                return parsed
-            task = [*task, f"\n\nYour last reply was not valid: {'; '.join(mistakes)}"]
+            try:
+                return _valid_object(response, schema)
+            except ValueError as mistakes:
+                task = [*task, f"\n\nYour last reply was not valid: {mistakes}"]
         return None
+
+
+def _valid_object(response: ModelResponse, schema: dict[str, Any]) -> dict[str, Any]:
+    """The JSON object in a response. Raises ValueError, in words for the model, if it is wrong."""
+    if response.finish in CUT_OFF:
+        raise ValueError("it was cut off")
+    parsed = object_in(response.text)
+    if parsed is None:
+        raise ValueError("it is no JSON object")
+    pruned: dict[str, Any] = arguments.prune(parsed, schema)
+    mistakes = arguments.mistakes(pruned, schema)
+    if mistakes:
+        raise ValueError("; ".join(mistakes))
+    return pruned
 
 
 def _value_of(observation: Observation) -> FlowValue:

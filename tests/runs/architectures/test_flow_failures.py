@@ -99,6 +99,15 @@ def test_a_call_is_not_made_without_the_arguments_that_the_model_was_to_give(
     assert not api.requests
 
 
+def test_arguments_that_cannot_be_checked_fail_their_step(visit, api, model):
+    broken = {"properties": {"amount": {"$ref": "#/$defs/gone"}}}
+    refund = function(api, "refund", "POST", "/refund", parameters=broken, confirm=False)
+    model.will(say('{"amount": 5}'), say('{"amount": 5}'))
+    run = visit(REFUND | {"arguments": {}, "fill": True}, DONE, functions=[refund]).ask()
+    assert "“refund” failed: the model gave no valid" in run.answer.text
+    assert not api.requests
+
+
 def test_a_tool_that_is_gone_stops_the_flow(visit):
     draw = REFUND | {"tool": "generate_image", "arguments": {"prompt": "A lamp"}}
     run = visit(draw, DONE, tools=["image"]).ask()
