@@ -1,3 +1,5 @@
+"""The background job that downloads a built-in model."""
+
 from contextlib import closing, suppress
 
 from celery import shared_task
@@ -25,16 +27,19 @@ def _fetch(download: Download, entry: catalog.CatalogEntry) -> None:
     with closing(ChildProcess("builder.providers.builtin.fetch", order)) as child:
         for message in child:
             if "problem" in message:
-                return download.fail(message["problem"], message["detail"])
+                download.fail(message["problem"], message["detail"])
+                return
             percent = message.get("percent", percent)
             download.keep_alive(percent)
     if not entry.path.exists():
-        return download.fail("crashed")
+        download.fail("crashed")
+        return
     with transaction.atomic():
         download.succeed()
         Connection.objects.built_in().add_model(entry.name, catalog.CONTEXT_SIZE, str(entry.path))
 
 
 def sweep() -> None:
+    """Queues the downloads that are due, such as those whose worker died."""
     for download in Download.due():
         jobs.send(fetch_model, download.name)

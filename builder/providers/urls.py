@@ -1,3 +1,5 @@
+"""The addresses of the models' pages in Settings."""
+
 from django.urls import path
 
 from builder.providers import views

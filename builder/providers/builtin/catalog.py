@@ -12,6 +12,8 @@ CONTEXT_SIZE = 8192
 
 @dataclass(frozen=True)
 class CatalogEntry:
+    """A model that can be downloaded from the hub."""
+
     name: str
     repo: str
     # One GGUF file, or the files that `convert` makes one from.
@@ -28,18 +30,20 @@ MODELS = {
     entry.name: entry
     for entry in [
         CatalogEntry(
-            "SmolLM2-1.7B",
-            "HuggingFaceTB/SmolLM2-1.7B-Instruct",
-            ("config.json", "tokenizer.json", "model.safetensors"),
-            3.4,
-            _("English only. It is small: good for a first try, and it often gets things wrong."),
+            name="SmolLM2-1.7B",
+            repo="HuggingFaceTB/SmolLM2-1.7B-Instruct",
+            files=("config.json", "tokenizer.json", "model.safetensors"),
+            gigabytes=3.4,
+            note=_(
+                "English only. It is small: good for a first try, and it often gets things wrong."
+            ),
         ),
         CatalogEntry(
-            "Qwen3-1.7B",
-            "Qwen/Qwen3-1.7B-GGUF",
-            ("Qwen3-1.7B-Q8_0.gguf",),
-            1.8,
-            _("English and Chinese, and also small. We have not been able to try this one."),
+            name="Qwen3-1.7B",
+            repo="Qwen/Qwen3-1.7B-GGUF",
+            files=("Qwen3-1.7B-Q8_0.gguf",),
+            gigabytes=1.8,
+            note=_("English and Chinese, and also small. We have not been able to try this one."),
         ),
     ]
 }
@@ -53,4 +57,7 @@ PROBLEMS = {
 
 
 def explain(problem: str, detail: str) -> str:
-    return f"{PROBLEMS[problem]} ({detail})" if detail else str(PROBLEMS[problem])
+    """Why a download failed, for a person to read."""
+    if detail:
+        return f"{PROBLEMS[problem]} ({detail})"
+    return str(PROBLEMS[problem])

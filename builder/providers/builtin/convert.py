@@ -15,14 +15,15 @@ Q8 = gguf.GGMLQuantizationType.Q8_0
 
 
 def convert(folder: Path, target: Path, progress: Callable[[float], None]) -> None:
+    """Writes the GGUF file. `progress` is given the fraction of the tensors that are done."""
     config = json.loads((folder / "config.json").read_bytes())
     writer = gguf.GGUFWriter(target, "llama")
     _describe_model(writer, config)
     _describe_tokenizer(writer, config, json.loads((folder / "tokenizer.json").read_bytes()))
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
     tensors = safetensors.mapped(folder / "model.safetensors")
-    for number, (name, halves) in enumerate(tensors.items(), 1):
-        weights = safetensors.widen(halves)
+    for number, (name, bfloats) in enumerate(tensors.items(), 1):
+        weights = safetensors.widen(bfloats)
         if "q_proj" in name:
             weights = _interleave(weights, config["num_attention_heads"])
         elif "k_proj" in name:
@@ -68,10 +69,14 @@ def _describe_tokenizer(
     writer.add_tokenizer_model("gpt2")
     writer.add_tokenizer_pre("smollm")
     writer.add_token_list(tokens)
-    writer.add_token_types(
-        [gguf.TokenType.CONTROL if token in special else gguf.TokenType.NORMAL for token in tokens]
-    )
+    writer.add_token_types([_token_type(token, special) for token in tokens])
     writer.add_token_merges(tokenizer["model"]["merges"])
     writer.add_bos_token_id(config["bos_token_id"])
     writer.add_eos_token_id(config["eos_token_id"])
     writer.add_add_bos_token(False)
+
+
+def _token_type(token: str, special: set[str]) -> gguf.TokenType:
+    if token in special:
+        return gguf.TokenType.CONTROL
+    return gguf.TokenType.NORMAL
