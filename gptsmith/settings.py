@@ -24,8 +24,6 @@ ENVIRONMENT_BASE_URL = _openai.get("OPENAI_BASE_URL", "").strip() or "https://ap
 ENVIRONMENT_API_KEY = _openai.get("OPENAI_API_KEY", "").strip()
 
 ENVIRONMENT_API = os.environ.get("GPTSMITH_MODEL_API", "").strip().lower() or "chat"
-if ENVIRONMENT_API not in ("chat", "responses"):
-    raise ImproperlyConfigured("GPTSMITH_MODEL_API must be chat or responses.")
 PRIVATE_HOSTS = os.environ.get("GPTSMITH_PRIVATE_HOSTS", "").replace(",", " ").split()
 SANDBOXES = environment.number("GPTSMITH_SANDBOXES", 4)
 VISITOR_DAYS = environment.number("GPTSMITH_VISITOR_DAYS", 90)

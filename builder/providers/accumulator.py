@@ -1,6 +1,5 @@
-"""Builds a turn from streamed chunks. Servers disagree on much of their form."""
+"""Builds a model's response from the pieces of its stream, whichever API they came through."""
 
-import json
 import math
 import secrets
 from collections.abc import Awaitable, Callable, Iterable
@@ -18,10 +17,11 @@ from builder.providers.deltas import (
     ThinkingDelta,
     ToolArgumentsDelta,
 )
-from builder.providers.thinking import OPEN, TextKind, ThinkingSplitter
+from builder.providers.thinking import OPEN_TAG, TextKind, ThinkingSplitter
 from builder.providers.types import CUT_OFF, ModelResponse, ToolCall, Usage
 
-REASONING_FIELDS = ("reasoning_content", "reasoning")
+# Makes one kind of delta from its text.
+DeltaFactory = Callable[[str], Delta]
 
 
 async def _no_limit(counted: int) -> float:
@@ -29,196 +29,220 @@ async def _no_limit(counted: int) -> float:
 
 
 class StreamAccumulator:
+    """One call's reply so far, and the tokens of all its attempts.
+
+    An API's reader feeds it through `start_call` and the `add_` and `set_` methods. The client
+    drives the rest. `response` and `usage` may be called at any time, even from another thread.
+    """
+
     def __init__(
         self,
         prompt_tokens: int,
         listener: DeltaListener = lambda delta: None,
         starts_thinking: bool = False,
     ) -> None:
-        self._prompt_tokens, self._listener = prompt_tokens, listener
+        self._prompt_tokens = prompt_tokens
+        self._listener = listener
         self._starts_thinking = starts_thinking
-        self.blind = False
-        # Once more than `limit` tokens are counted, `past_limit` gives a new limit, or raises.
-        self.limit: float = math.inf
-        self.past_limit: Callable[[int], Awaitable[float]] = _no_limit
-        # Of the tries that failed.
-        self._earlier = Usage()
-        self._clear()
+        self.pictures_left_out = False
+        self.token_limit: float = math.inf
+        # Takes the tokens counted once they pass the limit. It gives a new limit, or raises.
+        self.on_limit: Callable[[int], Awaitable[float]] = _no_limit
+        self._failed_usage = Usage()
+        self._start_attempt()
 
-    def reset(self) -> None:
-        """Forgets a try that failed, apart from its tokens."""
-        self.is_pending = False
-        self._earlier = self.usage()
-        self._clear()
-
-    def _clear(self) -> None:
-        self._pieces: dict[str, list[str]] = {}
+    def _start_attempt(self) -> None:
+        self._text: list[str] = []
+        self._thinking: list[str] = []
+        self._calls: list[ToolCall] = []
+        self._extra_texts: dict[str, list[str]] = {}
         self._extra: dict[str, Any] = {}
-        self._calls: list[tuple[int | None, ToolCall]] = []
-        self._usage: dict[str, Any] = {}
-        self._written = 0.0
+        self._reported_tokens: tuple[int | None, int | None] = (None, None)
+        self._written_tokens = 0.0
+        self._unsent_deltas: list[tuple[DeltaFactory, str]] = []
         self.splitter = ThinkingSplitter(self._starts_thinking)
-        self.finish = ""
-        self.chunks, self.has_begun = 0, False
+        self.finish_reason = ""
         # Whether the server has the request and has not refused it, so is reading the prompt.
-        self.is_pending = False
-        self._untold: list[tuple[Callable[[str], Delta], str]] = []
+        self.is_prompt_pending = False
+        # Whether any of the reply has come. If so, the prompt is paid for even if the rest fails.
+        self.is_prompt_read = False
+        self.has_deltas = False
         self._listener(Reset())
 
-    @property
-    def counted(self) -> int:
-        """An estimate of the tokens of every try, with the prompt of this one."""
-        return self._earlier.total + self._prompt_tokens + self._completion_tokens
+    # What an API's reader calls.
 
-    @property
-    def _completion_tokens(self) -> int:
-        # A sum of fractions can end a hair above a whole number.
-        return math.ceil(self._written - 1e-6)
+    def add_text(self, piece: str) -> None:
+        """Adds to the answer. What is within <think> tags is taken for thinking."""
+        self.is_prompt_read = True
+        if piece:
+            self._written_tokens += text.token_fraction(piece)
+            self._add_split_text(self.splitter.feed(piece))
 
-    def usage(self) -> Usage:
-        """The tokens of every try: the server's figures, or else an estimate."""
-        prompt, completion = (self._usage.get(k) for k in ("prompt_tokens", "completion_tokens"))
-        if isinstance(prompt, int) and isinstance(completion, int) and prompt > 0 <= completion:
-            return self._earlier + Usage(prompt=prompt, completion=completion)
-        if not (self.chunks or self.is_pending):
-            return self._earlier
-        return self._earlier + Usage(
-            prompt=self._prompt_tokens, completion=self._completion_tokens, estimated=True
-        )
+    def add_thinking(self, piece: str) -> None:
+        """Adds to the thinking that is shown. To send any back, keep it as an extra field too."""
+        self.is_prompt_read = True
+        if piece:
+            self._written_tokens += text.token_fraction(piece)
+            self.splitter.note_separate_thinking()
+            self._thinking.append(piece)
+            self._queue_delta(ThinkingDelta, piece)
 
-    def add(self, chunk: dict[str, Any]) -> None:
-        self.chunks += 1
-        self._usage = chunk.get("usage") or self._usage
-        for choice in (chunk.get("choices") or [])[:1]:
-            self.finish = choice.get("finish_reason") or self.finish
-            # A server that cannot stream sends the whole message at once.
-            delta = choice.get("delta") or choice.get("message") or {}
-            self._add_reasoning(delta)
-            if piece := _plain(delta.get("content")) or _plain(delta.get("refusal")):
-                self._written += text.token_fraction(piece)
-                self._add_sorted(self.splitter.feed(piece))
-            for fragment in delta.get("tool_calls") or []:
-                self._add_call(fragment)
+    def start_call(self) -> ToolCall:
+        """Begins an empty tool call, for `add_to_call` to fill."""
+        self.is_prompt_read = True
+        call = ToolCall()
+        self._calls.append(call)
+        return call
 
-    def end(self) -> None:
-        """Takes in what was held back, once the stream has ended."""
-        self._add_sorted(self.splitter.end(self.finish not in CUT_OFF))
-        self.flush()
+    def add_to_call(
+        self, call: ToolCall, *, id: str = "", name: str = "", arguments: str = ""
+    ) -> None:
+        """Adds a piece of a call's JSON arguments. The first id and name that it gets stay."""
+        if id and not call.id:
+            call.id = id
+        if name and not call.name:
+            call.name = name
+        self._written_tokens += text.token_fraction(name + arguments)
+        if arguments:
+            call.arguments += arguments
+            self._queue_delta(partial(ToolArgumentsDelta, call.name), arguments)
+
+    def add_extra_text(self, field: str, piece: str) -> None:
+        """Adds to a text that is sent back, as this field of the assistant's message."""
+        self.is_prompt_read = True
+        self._extra_texts.setdefault(field, []).append(piece)
+
+    def add_extra_items(self, field: str, items: Iterable[dict[str, Any]]) -> None:
+        """Adds to a list that is sent back untouched, such as signed blocks of reasoning."""
+        self.is_prompt_read = True
+        self._extra.setdefault(field, []).extend(items)
+
+    def set_extra(self, field: str, value: object) -> None:
+        """Sets a JSON value that is sent back, as this field of the assistant's message."""
+        self.is_prompt_read = True
+        self._extra[field] = value
+
+    def set_usage(self, prompt: int | None, completion: int | None) -> None:
+        """Sets the server's count of tokens. Unless both figures make sense, we estimate."""
+        self.is_prompt_read = True
+        self._reported_tokens = (prompt, completion)
+
+    def set_finish_reason(self, reason: str) -> None:
+        """Sets why the reply ended: "stop", "tool_calls", "length" or "content_filter"."""
+        self.is_prompt_read = True
+        self.finish_reason = reason
+
+    # What the client calls.
 
     def flush(self) -> None:
-        untold, self._untold = self._untold, []
-        for kind, pieces in groupby(untold, itemgetter(0)):
-            self._listener(kind("".join(piece for _, piece in pieces)))
+        """Gives the listener the deltas since the last flush, with neighbours of a kind joined."""
+        unsent = self._unsent_deltas
+        self._unsent_deltas = []
+        for make_delta, group in groupby(unsent, itemgetter(0)):
+            self._listener(make_delta("".join(piece for _, piece in group)))
+
+    def end(self) -> None:
+        """Takes in the text that was held back, once the stream has ended."""
+        self._add_split_text(self.splitter.end(is_complete=self.finish_reason not in CUT_OFF))
+        self.flush()
+
+    def reset(self) -> None:
+        """Forgets an attempt that failed, apart from its tokens."""
+        self.is_prompt_pending = False
+        self._failed_usage = self.usage()
+        self._start_attempt()
+
+    def is_over_limit(self) -> bool:
+        return self._counted_tokens() > self.token_limit
+
+    async def extend_limit(self) -> None:
+        self.token_limit = await self.on_limit(self._counted_tokens())
+
+    # What the caller reads.
+
+    def usage(self) -> Usage:
+        """The tokens of every attempt: the server's figures, or else an estimate."""
+        reported = self._reported_usage()
+        if reported:
+            return self._failed_usage + reported
+        if not (self.is_prompt_read or self.is_prompt_pending):
+            return self._failed_usage
+        return self._failed_usage + Usage(
+            prompt=self._prompt_tokens, completion=self._completion_tokens(), estimated=True
+        )
 
     def response(self) -> ModelResponse:
-        """The turn so far."""
-        joined = {field: text.storable("".join(p)) for field, p in list(self._pieces.items())}
-        extra: dict[str, Any] = {f: joined[f] for f in REASONING_FIELDS if f in joined}
+        """The response so far."""
+        # The list is a copy, as the stream's thread may add a field meanwhile.
+        extra_texts = list(self._extra_texts.items())
         return ModelResponse(
-            text=joined.get("text", ""),
-            thinking=joined.get("thinking", ""),
+            text=_joined(self._text),
+            thinking=_joined(self._thinking),
             calls=self._finished_calls(),
-            extra=extra | self._extra,
-            finish=self.finish,
-            blind=self.blind,
+            extra={field: _joined(pieces) for field, pieces in extra_texts} | self._extra,
+            finish=self.finish_reason,
+            blind=self.pictures_left_out,
             usage=self.usage(),
         )
 
-    def _add_sorted(self, pieces: Iterable[tuple[TextKind, str]]) -> None:
+    def _reported_usage(self) -> Usage | None:
+        prompt, completion = self._reported_tokens
+        if not (isinstance(prompt, int) and isinstance(completion, int)):
+            return None
+        if prompt <= 0 or completion < 0:
+            return None
+        return Usage(prompt=prompt, completion=completion)
+
+    def _counted_tokens(self) -> int:
+        """An estimate of the tokens of every attempt, with the prompt of this one."""
+        return self._failed_usage.total + self._prompt_tokens + self._completion_tokens()
+
+    def _completion_tokens(self) -> int:
+        # A sum of fractions can end a hair above a whole number.
+        return math.ceil(self._written_tokens - 1e-6)
+
+    def _add_split_text(self, pieces: Iterable[tuple[TextKind, str]]) -> None:
         for kind, piece in pieces:
-            if kind == "retract":
-                piece = "".join(self._pieces.pop("text", []))
-                kind, self._untold = "thinking", []
-                self._listener(Reset())
-            elif kind == "release":
-                thought = "".join(self._pieces.get("thinking", []))
-                self._pieces["thinking"] = [thought.removesuffix(piece.removeprefix(OPEN))]
-                kind = "text"
-            self._pieces.setdefault(kind, []).append(piece)
-            self._tell(TextDelta if kind == "text" else ThinkingDelta, piece)
+            if kind == "text":
+                self._text.append(piece)
+                self._queue_delta(TextDelta, piece)
+            elif kind == "thinking":
+                self._thinking.append(piece)
+                self._queue_delta(ThinkingDelta, piece)
+            elif kind == "retract":
+                self._move_text_to_thinking()
+            else:
+                self._move_thinking_to_text(piece)
 
-    def _tell(self, kind: Callable[[str], Delta], piece: str) -> None:
-        # An empty piece begins a call, and is told by itself.
-        if not piece:
-            self.flush()
-        self._untold.append((kind, piece))
-        self.has_begun = True
-        if not piece:
-            self.flush()
+    def _move_text_to_thinking(self) -> None:
+        thinking = "".join(self._text)
+        self._text = []
+        self._unsent_deltas = []
+        self._listener(Reset())
+        self._thinking.append(thinking)
+        self._queue_delta(ThinkingDelta, thinking)
 
-    def _add_reasoning(self, delta: dict[str, Any]) -> None:
-        pieces = {f: delta[f] for f in REASONING_FIELDS if isinstance(delta.get(f), str)}
-        for field, piece in pieces.items():
-            self._pieces.setdefault(field, []).append(piece)
-        for field in ("reasoning_details", "reasoning_items"):
-            if delta.get(field):
-                self._extra.setdefault(field, []).extend(delta[field])
-        if delta.get("phase"):
-            self._extra["phase"] = delta["phase"]
-        details = delta.get("reasoning_details") or []
-        # The same words may come under several names.
-        described = "".join(d.get("text") or d.get("summary") or "" for d in details)
-        if shown := next(
-            filter(None, [*pieces.values(), described, _plain(delta.get("thinking"))]), ""
-        ):
-            self._written += text.token_fraction(shown)
-            self.splitter.thinks_apart()
-            self._pieces.setdefault("thinking", []).append(shown)
-            self._tell(ThinkingDelta, shown)
+    def _move_thinking_to_text(self, piece: str) -> None:
+        thinking = "".join(self._thinking)
+        self._thinking = [thinking.removesuffix(piece.removeprefix(OPEN_TAG))]
+        self._text.append(piece)
+        self._queue_delta(TextDelta, piece)
 
-    def _add_call(self, fragment: dict[str, Any]) -> None:
-        function = fragment.get("function") or {}
-        arguments = function.get("arguments")
-        if not isinstance(arguments, str):
-            arguments = "" if arguments is None else json.dumps(arguments, ensure_ascii=False)
-        piece = ToolCall(id=fragment.get("id") or "", name=function.get("name") or "")
-        piece.arguments = arguments
-        call = self._continued(fragment.get("index"), piece)
-        call.id, call.name = call.id or piece.id, call.name or piece.name
-        call.arguments += piece.arguments
-        self._written += text.token_fraction(piece.name + piece.arguments)
-        if piece.arguments:
-            self._tell(partial(ToolArgumentsDelta, call.name), piece.arguments)
-        if "extra_content" in fragment:
-            call.extra["extra_content"] = fragment["extra_content"]
-
-    def _continued(self, index: int | None, piece: ToolCall) -> ToolCall:
-        """The call that this piece belongs to, which may be a new one."""
-        peers = [call for at, call in self._calls if index is None or at in (index, None)]
-        same_id = [call for call in peers if piece.id and call.id == piece.id]
-        last = (same_id or peers)[-1] if peers else None
-        if last and not _begins_another(last, piece):
-            return last
-        call = ToolCall(name="" if piece.name or not last else last.name)
-        self._calls.append((index, call))
-        return call
+    def _queue_delta(self, make_delta: DeltaFactory, piece: str) -> None:
+        self._unsent_deltas.append((make_delta, piece))
+        self.has_deltas = True
 
     def _finished_calls(self) -> list[ToolCall]:
-        seen = {""}
-        for _, call in self._calls:
-            if call.id in seen:
+        """The calls, each with a name and with an id of its own."""
+        ids = set()
+        for call in self._calls:
+            if not call.id or call.id in ids:
                 call.id = "call_" + secrets.token_hex(12)
-            seen.add(call.id)
+            ids.add(call.id)
             call.name = text.storable(call.name) or "unnamed"
             call.arguments = text.storable(call.arguments)
-        return [call for _, call in self._calls]
+        return list(self._calls)
 
 
-def _begins_another(last: ToolCall, piece: ToolCall) -> bool:
-    other_id = piece.id and last.id and piece.id != last.id
-    if piece.name and last.name and (piece.name != last.name or other_id):
-        return True
-    # With no id or index to go by, a second object after a whole one is the only sign.
-    if not (piece.arguments.lstrip().startswith("{") and last.arguments.rstrip().endswith("}")):
-        return False
-    try:
-        last.parsed_arguments()
-    except ValueError:
-        return False
-    return True
-
-
-def _plain(content: Any) -> str:
-    if isinstance(content, list):
-        return "".join(part.get("text") or "" for part in content)
-    return content or ""
+def _joined(pieces: list[str]) -> str:
+    return text.storable("".join(pieces))

@@ -1,21 +1,27 @@
+"""The forms for connections and models in Settings."""
+
 from pathlib import Path
-from typing import Any
 from urllib.parse import urlsplit
 
 from django import forms
 from django.core.exceptions import ValidationError
 from django.core.validators import RegexValidator
 from django.http import QueryDict
+from django.utils.text import format_lazy
 from django.utils.translation import gettext_lazy as _
 
 from builder.accounts import vault
+from builder.providers import apis
 from builder.providers.client import Endpoint
-from builder.providers.models import Connection, Model
+from builder.providers.models import DEFAULT_CONTEXT_SIZE, Connection, Model
 
-CONTEXT_SIZES: dict[str, Any] = {"min_value": 1024, "max_value": 100_000_000}
+MIN_CONTEXT_SIZE = 1024
+MAX_CONTEXT_SIZE = 100_000_000
 
 
 class ConnectionField(forms.ModelChoiceField):  # type: ignore[type-arg]
+    """A choice of a model server, for embeddings or pictures."""
+
     def __init__(self) -> None:
         servers = Connection.objects.exclude(kind=Connection.Kind.BUILT_IN)
         super().__init__(servers, label=_("Connection"), empty_label=_("None"), required=False)
@@ -25,6 +31,8 @@ class ConnectionField(forms.ModelChoiceField):  # type: ignore[type-arg]
 
 
 class ServerForm(forms.Form):
+    """Adds or changes a connection to a model server."""
+
     name = forms.CharField(label=_("Name"), max_length=100, required=False)
     base_url = forms.CharField(
         label=_("Base URL"),
@@ -40,7 +48,7 @@ class ServerForm(forms.Form):
     )
     api = forms.ChoiceField(
         label=_("It speaks"),
-        choices=Connection.Api,
+        choices=apis.choices,
         required=False,
         help_text=_("Some of OpenAI's models call tools only through Responses."),
     )
@@ -53,18 +61,15 @@ class ServerForm(forms.Form):
             self.fields["key"].help_text = _("A key is stored. Leave this empty to keep it.")
 
     def clean_base_url(self) -> str:
-        url: str = (
-            self.cleaned_data["base_url"]
-            .rstrip("/")
-            .removesuffix("/chat/completions")
-            .removesuffix("/responses")
-        )
+        url: str = self.cleaned_data["base_url"].rstrip("/")
+        for api in apis.APIS.values():
+            url = url.removesuffix(api.path)
         try:
             parts = urlsplit(url)
-            valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+            is_valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
         except ValueError:
-            valid = False
-        if not valid or " " in url:
+            is_valid = False
+        if not is_valid or " " in url:
             raise ValidationError(_("Give an address that starts with http:// or https://."))
         if parts.username or parts.query:
             raise ValidationError(_("Leave out any password and anything after “?”."))
@@ -73,10 +78,11 @@ class ServerForm(forms.Form):
         return url
 
     def clean_key(self) -> str:
+        """The key that was typed, or else the stored one, which never goes to another host."""
         key: str = self.cleaned_data["key"]
         if key or not self.connection.sealed_key or "base_url" not in self.cleaned_data:
             return key
-        if urlsplit(self.cleaned_data["base_url"])[:2] != urlsplit(self.connection.base_url)[:2]:
+        if _origin(self.cleaned_data["base_url"]) != _origin(self.connection.base_url):
             raise ValidationError(_("The host has changed, so enter the key again."))
         try:
             return vault.unseal(self.connection.sealed_key)
@@ -84,11 +90,13 @@ class ServerForm(forms.Form):
             raise ValidationError(str(error)) from None
 
     def clean_api(self) -> str:
-        return str(self.cleaned_data["api"] or Connection.Api.CHAT)
+        return str(self.cleaned_data["api"] or apis.DEFAULT_API)
 
     def endpoint(self) -> Endpoint:
         return Endpoint(
-            self.cleaned_data["base_url"], self.cleaned_data["key"], self.cleaned_data["api"]
+            base_url=self.cleaned_data["base_url"],
+            key=self.cleaned_data["key"],
+            api_name=self.cleaned_data["api"],
         )
 
     def save(self) -> Connection:
@@ -101,7 +109,14 @@ class ServerForm(forms.Form):
         return self.connection
 
 
+def _origin(url: str) -> str:
+    parts = urlsplit(url)
+    return f"{parts.scheme}://{parts.netloc}"
+
+
 class ModelForm(forms.Form):
+    """The model to test on a connection, or to add to it."""
+
     model = forms.CharField(
         label=_("Model"),
         max_length=200,
@@ -111,17 +126,25 @@ class ModelForm(forms.Form):
     context_size = forms.IntegerField(
         label=_("Context size"),
         required=False,
-        help_text=_("In tokens. If empty: what the server says, or else 128,000."),
-        **CONTEXT_SIZES,
+        help_text=format_lazy(
+            _("In tokens. If empty: what the server says, or else {size:,}."),
+            size=DEFAULT_CONTEXT_SIZE,
+        ),
+        min_value=MIN_CONTEXT_SIZE,
+        max_value=MAX_CONTEXT_SIZE,
     )
 
 
 class AbilitiesForm(forms.Form):
+    """What a model can take in."""
+
     sees = forms.BooleanField(required=False)
-    context_size = forms.IntegerField(**CONTEXT_SIZES)
+    context_size = forms.IntegerField(min_value=MIN_CONTEXT_SIZE, max_value=MAX_CONTEXT_SIZE)
 
 
 class GgufForm(forms.Form):
+    """Adds a GGUF file on this computer as a built-in model."""
+
     path = forms.CharField(
         label=_("Your own GGUF file"),
         help_text=_("Its full path on the computer that runs GPTsmith."),
@@ -138,6 +161,7 @@ class GgufForm(forms.Form):
                     raise ValidationError(_("That is not a GGUF file."))
         except (OSError, RuntimeError):
             raise ValidationError(_("That file cannot be read.")) from None
-        if Model.objects.filter(name=path.stem, connection__kind="built_in").exists():
+        built_in_models = Model.objects.filter(connection__kind=Connection.Kind.BUILT_IN)
+        if built_in_models.filter(name=path.stem).exists():
             raise ValidationError(_("A built-in model of that name has been added already."))
         return path

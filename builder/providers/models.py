@@ -1,3 +1,5 @@
+"""Connections to model servers, the models on them, and the downloads of built-in ones."""
+
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -10,7 +12,7 @@ from builder.accounts import vault
 from builder.lib import database
 from builder.lib.jobs import Job
 from builder.lib.prepared import prepared
-from builder.providers import thinking
+from builder.providers import apis, thinking
 from builder.providers.accumulator import StreamAccumulator
 from builder.providers.builtin import catalog
 from builder.providers.builtin.server import Weights
@@ -19,38 +21,41 @@ from builder.providers.errors import ModelError
 
 DEFAULT_CONTEXT_SIZE = 128_000
 # One reply with no thinking does not show that a model has stopped sending a lone </think>.
-EXPECTED_REPLIES = 3
+THINKS_FIRST_REPLIES = 3
 
 
 class Connections(models.Manager["Connection"]):
     def built_in(self) -> "Connection":
-        return self.get_or_create(kind=Connection.Kind.BUILT_IN, defaults={"name": "Built-in"})[0]
+        """The one connection that all built-in models belong to."""
+        connection, _created = self.get_or_create(
+            kind=Connection.Kind.BUILT_IN, defaults={"name": "Built-in"}
+        )
+        return connection
 
     @transaction.atomic
     def follow_environment(self) -> None:
         """Makes the connection that the environment names, or removes it. Its key is not stored."""
         database.hold("models")
-        kind, name = Connection.Kind.ENVIRONMENT, settings.ENVIRONMENT_MODEL
+        kind = Connection.Kind.ENVIRONMENT
+        name = settings.ENVIRONMENT_MODEL
         if not name:
             self.filter(kind=kind).delete()
             return
         host = urlsplit(settings.ENVIRONMENT_BASE_URL).hostname or kind
-        connection = self.update_or_create(kind=kind, defaults={"name": host})[0]
+        connection, _created = self.update_or_create(kind=kind, defaults={"name": host})
         if not connection.models.filter(name=name).exists():
             connection.add_model(name).make_default()
 
 
 class Connection(models.Model):
+    """A model server: its address, its key and the API that it speaks."""
+
     class Kind(TextChoices):
         SERVER = "server"
         ENVIRONMENT = "environment"
         BUILT_IN = "built_in"
 
-    class Api(TextChoices):
-        CHAT = "chat", "Chat Completions"
-        RESPONSES = "responses", "Responses"
-
-    api = models.CharField(max_length=20, choices=Api, default=Api.CHAT)
+    api = models.CharField(max_length=20, choices=apis.choices, default=apis.DEFAULT_API)
     kind = models.CharField(max_length=20, choices=Kind, default=Kind.SERVER)
     name = models.CharField(max_length=100)
     base_url = models.CharField(max_length=500, blank=True)
@@ -67,9 +72,9 @@ class Connection(models.Model):
             if not settings.ENVIRONMENT_MODEL:
                 raise ModelError(_("Set GPTSMITH_MODEL and the rest here as for the server."))
             return Endpoint(
-                settings.ENVIRONMENT_BASE_URL,
-                settings.ENVIRONMENT_API_KEY,
-                settings.ENVIRONMENT_API,
+                base_url=settings.ENVIRONMENT_BASE_URL,
+                key=settings.ENVIRONMENT_API_KEY,
+                api_name=settings.ENVIRONMENT_API,
             )
         try:
             return Endpoint(self.base_url, vault.unseal(self.sealed_key), self.api)
@@ -77,40 +82,58 @@ class Connection(models.Model):
             raise ModelError(str(error)) from None
 
     def add_model(self, name: str, context_size: int | None = None, file: str = "") -> "Model":
+        """Adds a model, or updates the one of that name. A built-in one has a `file`."""
         with transaction.atomic():
             database.hold("models")
-            label, number = name, 1
-            while Model.objects.filter(label=label).exists():
-                label, number = f"{name} ({number + 1})", number + 1
-            model = self.models.get_or_create(name=name, defaults={"label": label})[0]
+            label = _unused_label(name)
+            model, _created = self.models.get_or_create(name=name, defaults={"label": label})
             model.context_size = context_size or model.context_size
-            model.file, model.sees = file, model.sees and not file
+            model.file = file
+            if file:
+                model.sees = False
             model.save()
         return model
 
 
+def _unused_label(name: str) -> str:
+    label = name
+    number = 1
+    while Model.objects.filter(label=label).exists():
+        number += 1
+        label = f"{name} ({number})"
+    return label
+
+
 class Models(models.Manager["Model"]):
     def default(self) -> "Model | None":
+        """The model that is marked as the default, or else the oldest."""
         return _default_model.first()
 
     def resolve(self, label: str) -> "Model":
         """The model that a GPT names; no name means the default one."""
-        model = _model_labelled.first(label) if label else self.default()
-        if model:
+        if not label:
+            model = self.default()
+            if not model:
+                raise ModelError(_("No model is set up yet. An admin can add one in Settings."))
             return model
-        if label:
+        model = _model_labelled.first(label)
+        if not model:
             message = _("The model “%(label)s” is not set up here. Choose another in the editor.")
             raise ModelError(message % {"label": label})
-        raise ModelError(_("No model is set up yet. An admin can add one in Settings."))
+        return model
 
 
 class Model(models.Model):
+    """A language model that GPTs can use, on one connection."""
+
     connection = models.ForeignKey(Connection, models.CASCADE, related_name="models")
     name = models.CharField(max_length=200)
     # What GPTs call it: its name, unless another connection had a model of that name first.
     label = models.CharField(max_length=220, unique=True)
     context_size = models.PositiveIntegerField(default=DEFAULT_CONTEXT_SIZE)
+    # The path of a built-in model's weights.
     file = models.TextField(blank=True)
+    # Whether it can see pictures.
     sees = models.BooleanField(default=True)
     is_default = models.BooleanField(default=False)
     # For how many more replies it is expected to begin inside a <think> tag that is not sent.
@@ -131,19 +154,25 @@ class Model(models.Model):
 
     @property
     def starts_thinking(self) -> bool:
-        """Whether what it writes should be taken for thinking until </think> comes."""
+        """Whether this model's text should be taken for thinking until </think> comes."""
         if self.thinks_first is None:
-            return bool(thinking.NAMES.search(self.name))
+            return bool(thinking.THINKS_FIRST_NAMES.search(self.name))
         return self.thinks_first > 0
 
     def learn_from(self, reply: StreamAccumulator) -> None:
-        began = reply.splitter.began_inside
-        if began is None or not (began or self.starts_thinking):
+        """Notes whether a reply began inside a <think> tag, so as to expect that of the next."""
+        began_inside = reply.splitter.began_inside
+        if began_inside is None:
             return
-        left = EXPECTED_REPLIES if began else max((self.thinks_first or 0) - 1, 0)
-        if left != self.thinks_first:
-            self.thinks_first = left
-            Model.objects.filter(pk=self.pk).update(thinks_first=left)
+        if began_inside:
+            replies_left = THINKS_FIRST_REPLIES
+        elif self.starts_thinking:
+            replies_left = max((self.thinks_first or 0) - 1, 0)
+        else:
+            return
+        if replies_left != self.thinks_first:
+            self.thinks_first = replies_left
+            Model.objects.filter(pk=self.pk).update(thinks_first=replies_left)
 
     def make_default(self) -> None:
         Model.objects.update(is_default=models.Q(pk=self.pk))
@@ -165,10 +194,11 @@ def _connection(pk: int) -> models.QuerySet[Connection]:
 
 
 class Download(Job):
-    """The fetching of one model in `builtin.catalogue`."""
+    """The fetching of one model in `builtin.catalog`."""
 
     name = models.CharField(primary_key=True, max_length=100)
 
     @property
     def why(self) -> str:
+        """Why the download failed, for a person to read."""
         return catalog.explain(self.problem, self.detail)

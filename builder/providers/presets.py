@@ -1,16 +1,23 @@
+"""The model servers that Settings offers by name."""
+
 from dataclasses import dataclass
 
 from django.utils.functional import Promise
 from django.utils.translation import gettext_lazy as _
 
+from builder.providers.apis import DEFAULT_API
+
 
 @dataclass(frozen=True)
 class Preset:
+    """What the form for a new connection starts with."""
+
     name: str
     base_url: str
     hint: str | Promise = ""
     # For a server that does not say, and cuts longer prompts without a word.
     context_size: int | None = None
+    api: str = DEFAULT_API
 
 
 PRESETS = [
@@ -35,3 +42,4 @@ PRESETS = [
     Preset("Gemini", "https://generativelanguage.googleapis.com/v1beta/openai"),
     Preset("OpenRouter", "https://openrouter.ai/api/v1"),
 ]
+PRESETS_BY_NAME = {preset.name: preset for preset in PRESETS}

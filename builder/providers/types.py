@@ -26,6 +26,7 @@ class ChatMessage(TypedDict):
     # Of a tool's message: the call whose result it is.
     tool_call_id: NotRequired[str]
     # Of an assistant's message: its reasoning under the server's own names, sent back unchanged.
+    # Each API takes only those that it knows.
     reasoning: NotRequired[str]
     reasoning_content: NotRequired[str]
     reasoning_details: NotRequired[list[dict[str, Any]]]
@@ -56,19 +57,6 @@ class Prompt:
     is_irrevocable: bool = False
     # The most tokens of reply that a budget can pay for. It is sent unless the server refuses it.
     affordable_tokens: int | None = None
-
-    @property
-    def json_schema_format(self) -> dict[str, Any]:
-        """`schema`, as OpenAI's structured outputs take it."""
-        schema = self.schema or {}
-        properties = schema["properties"]
-        # OpenAI refuses to be strict unless all is required and nothing else is allowed.
-        is_strict = (
-            schema.get("additionalProperties") is False
-            and schema.get("required") == list(properties)
-            and all(child.get("type") in ("string", "boolean") for child in properties.values())
-        )
-        return {"name": "reply", "schema": self.schema, "strict": is_strict}
 
 
 class ToolCall(BaseModel):
@@ -155,27 +143,35 @@ class ModelResponse(BaseModel):
         return message
 
 
+@dataclass(frozen=True)
+class GeneratedImage:
+    """A picture from an image model: its bytes in base64, or else its address."""
+
+    base64: str = ""
+    url: str = ""
+
+
 def estimate_tokens(messages: Sequence[ChatMessage], tools: Sequence[ToolDefinition] = ()) -> int:
     """Roughly how many tokens a prompt takes."""
     tokens = 0
     for message in messages:
-        tokens += _json_tokens(without(message, "pictures"))
+        tokens += _json_tokens(_without(message, "pictures"))
         tokens += len(message.get("pictures", [])) * PICTURE_TOKENS
     return tokens + sum(_json_tokens(tool.model_dump()) for tool in tools)
-
-
-def without(message: ChatMessage, *fields: str) -> ChatMessage:
-    """A copy of the message that lacks these optional fields."""
-    return cast(ChatMessage, {name: value for name, value in message.items() if name not in fields})
 
 
 def without_pictures(message: ChatMessage) -> ChatMessage:
     """The message for a model that cannot see, with a note in place of its pictures."""
     if not message.get("pictures"):
         return message
-    noted = without(message, "pictures")
+    noted = _without(message, "pictures")
     noted["content"] = f"{message['content']}\n[You cannot see the attached pictures.]"
     return noted
+
+
+def _without(message: ChatMessage, *fields: str) -> ChatMessage:
+    """A copy of the message that lacks these optional fields."""
+    return cast(ChatMessage, {name: value for name, value in message.items() if name not in fields})
 
 
 def _json_tokens(value: object) -> int:

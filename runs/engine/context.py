@@ -198,7 +198,7 @@ class RunContext:
         return model_step.call_model(self._journal, step, self._model, prompt, pictures_left_out)
 
     def _model_settings(self, speaks: bool, has_tools: bool) -> dict[str, Any]:
-        settings = self._spec.tuning.sent(speaks, has_tools)
+        settings = self._spec.tuning.for_prompt(speaks, has_tools)
         choice = self._options.tool_choice
         if choice and has_tools and not self._limits.has_called_model():
             settings["tool_choice"] = self._with_offered_name(choice)

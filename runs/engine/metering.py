@@ -81,8 +81,8 @@ class Meter:
         self, endpoint: client.Endpoint, model: str, prompt: Prompt, into: StreamAccumulator
     ) -> None:
         """Calls `client.complete`, and raises LimitExceeded where a budget cuts the reply off."""
-        into.limit = self._hold.tokens
-        into.past_limit = self._extend
+        into.token_limit = self._hold.tokens
+        into.on_limit = self._extend
         if self._max_reply_tokens is not None:
             affordable = max(self._max_reply_tokens, MIN_REPLY_TOKENS)
             prompt = replace(prompt, affordable_tokens=affordable)
@@ -91,7 +91,7 @@ class Meter:
             await client.complete(endpoint, model, prompt, into)
         finally:
             renewing.cancel()
-        if into.finish == "length" and prompt.affordable_tokens:
+        if into.finish_reason == "length" and prompt.affordable_tokens:
             usage = into.usage()
             if usage.estimated or usage.completion >= prompt.affordable_tokens:
                 raise LimitExceeded(self._refusal)

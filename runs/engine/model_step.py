@@ -24,7 +24,7 @@ def call_model(
     prompt_tokens = estimate_tokens(prompt.messages, prompt.tools)
     meter = _start(journal, step, model, prompt, prompt_tokens)
     accumulator = _accumulator_for(step, model, prompt_tokens)
-    accumulator.blind = pictures_left_out
+    accumulator.pictures_left_out = pictures_left_out
 
     def record(status: Step.Status) -> ModelResponse:
         response = accumulator.response()

@@ -9,6 +9,7 @@ from pathlib import Path
 from django.utils.translation import gettext as _
 
 from builder.lib.child_process import ChildProcess
+from builder.providers.apis.base import ModelServerAddress
 from builder.providers.errors import ModelError
 
 LOAD_SECONDS = 300
@@ -16,34 +17,42 @@ LOAD_SECONDS = 300
 
 @dataclass(frozen=True)
 class Weights:
+    """A GGUF file, and the context size to load it with."""
+
     path: Path
     context_size: int
 
 
 @dataclass(frozen=True)
 class RunningServer:
+    """The child process that serves one built-in model."""
+
     weights: Weights
     child: ChildProcess
-    base_url: str
-    key: str
+    address: ModelServerAddress
+
+    def serves(self, weights: Weights) -> bool:
+        return self.weights == weights and self.child.process.poll() is None
 
 
 _lock = threading.Lock()
 _running: dict[Path, RunningServer] = {}
 
 
-def address(weights: Weights) -> tuple[str, str]:
-    """The base URL and key of the server for these weights."""
+def address(weights: Weights) -> ModelServerAddress:
+    """The address of the server for these weights. It blocks while the server starts."""
     with _lock:
         running = _running.get(weights.path)
-        if not running or running.weights != weights or running.child.process.poll() is not None:
+        if not running or not running.serves(weights):
             stop(weights.path)
-            running = _running[weights.path] = _start(weights)
-        return running.base_url, running.key
+            running = _start(weights)
+            _running[weights.path] = running
+        return running.address
 
 
 def stop(path: Path) -> None:
-    if running := _running.pop(path, None):
+    running = _running.pop(path, None)
+    if running:
         running.child.close()
 
 
@@ -57,7 +66,7 @@ def _start(weights: Weights) -> RunningServer:
     deadline = time.monotonic() + LOAD_SECONDS
     for reply in child:
         if reply:
-            return RunningServer(weights, child, reply["address"] + "/v1", key)
+            return RunningServer(weights, child, ModelServerAddress(reply["address"] + "/v1", key))
         if time.monotonic() > deadline:
             break
     child.close()

@@ -15,6 +15,7 @@ from builder.lib.addresses import AllowedHosts
 from builder.lib.database import in_thread
 from builder.providers import client
 from builder.providers.errors import ModelError
+from builder.providers.types import GeneratedImage
 from runs.tools import files
 from runs.tools.base import Tool, ToolContext, ToolResult, define_tool
 from runs.tools.cards import Card
@@ -58,10 +59,10 @@ def tools(context: ToolContext) -> list[Tool]:
     return [Tool(DEFINITION, run, tokens=TOKENS, has_side_effects=True)]
 
 
-async def _bytes(drawn: dict[str, Any], allowed: AllowedHosts) -> bytes:
+async def _bytes(drawn: GeneratedImage, allowed: AllowedHosts) -> bytes:
     """The picture in an image server's reply, which holds its bytes or its address."""
-    url = str(drawn.get("url") or "data:,")
-    if drawn.get("b64_json") or url.startswith("data:"):
-        return base64.b64decode(str(drawn.get("b64_json") or url).rpartition(",")[2])
+    url = drawn.url or "data:,"
+    if drawn.base64 or url.startswith("data:"):
+        return base64.b64decode((drawn.base64 or url).rpartition(",")[2])
     reply = await outbound.fetch(outbound.OutboundRequest("GET", url), allowed, None, MAX_BYTES)
     return b"" if reply.cut else reply.body

@@ -8,6 +8,7 @@ from bench.services import free_port
 from builder.lib import event_loop
 from builder.providers import client
 from builder.providers.accumulator import StreamAccumulator
+from builder.providers.apis.chat_completions import ChatCompletionsReader
 from builder.providers.errors import ModelError
 from builder.providers.probe import probe
 from builder.providers.types import Prompt
@@ -59,11 +60,12 @@ def test_calls_survive_any_cutting_and_interleaving(seed):
     values = ["{", "}", '"}{"', "中文", {"deep": {}}, [{}, {}]]
     wanted = [json.dumps({"v": chance.choice(values), "w": {}}) for _ in range(3)]
     accumulator, left = StreamAccumulator(0), dict(enumerate(wanted))
+    reader = ChatCompletionsReader(accumulator)
     for index in left:
-        accumulator.add(fragment("f", "", index=index, id=f"c{index}"))
+        reader.read_object(fragment("f", "", index=index, id=f"c{index}"))
     while left := {index: rest for index, rest in left.items() if rest}:
         index, size = chance.choice(list(left)), chance.randint(1, 4)
-        accumulator.add(fragment(None, left[index][:size], index=index))
+        reader.read_object(fragment(None, left[index][:size], index=index))
         left[index] = left[index][size:]
     assert [c.arguments for c in accumulator.response().calls] == wanted
 

@@ -6,7 +6,7 @@ from builder.providers.accumulator import StreamAccumulator
 from builder.providers.deltas import Reset, TextDelta
 from builder.providers.models import Model
 from tests.support.factories import Chat, publish
-from tests.support.servers import delta, say
+from tests.support.servers import say
 
 # What the server sent; the thinking; the answer.
 REPLIES = [
@@ -41,9 +41,9 @@ def assembled(pieces, finish="stop", **options):
 
     accumulator = StreamAccumulator(10, listen, **options)
     for piece in pieces:
-        accumulator.add(delta(content=piece))
+        accumulator.add_text(piece)
         accumulator.flush()
-    accumulator.add(delta(finish))
+    accumulator.set_finish_reason(finish)
     accumulator.end()
     return accumulator.response(), screens
 
