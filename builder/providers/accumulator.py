@@ -3,7 +3,7 @@
 import math
 import secrets
 from collections.abc import Awaitable, Callable, Iterable
-from functools import partial
+from functools import lru_cache, partial
 from itertools import groupby
 from operator import itemgetter
 from typing import Any
@@ -105,7 +105,7 @@ class StreamAccumulator:
         self._written_tokens += text.token_fraction(name + arguments)
         if arguments:
             call.arguments += arguments
-            self._queue_delta(partial(ToolArgumentsDelta, call.name), arguments)
+            self._queue_delta(_arguments_delta(call.name), arguments)
 
     def add_extra_text(self, field: str, piece: str) -> None:
         """Adds to a text that is sent back, as this field of the assistant's message."""
@@ -242,6 +242,12 @@ class StreamAccumulator:
             call.name = text.storable(call.name) or "unnamed"
             call.arguments = text.storable(call.arguments)
         return list(self._calls)
+
+
+@lru_cache(maxsize=1024)
+def _arguments_delta(tool: str) -> DeltaFactory:
+    """One factory for each tool, as `flush` joins only the pieces that have the same one."""
+    return partial(ToolArgumentsDelta, tool)
 
 
 def _joined(pieces: list[str]) -> str:
