@@ -1,0 +1,1 @@
+"""Answering: the engine, its tools, and the page and the API that people reach it by."""

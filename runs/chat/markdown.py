@@ -62,7 +62,8 @@ _cleaner = nh3.Cleaner(
     link_rel="noopener noreferrer nofollow",
     set_tag_attribute_values={"a": {"target": "_blank"}},
 )
-_extensions, _options = comrak.ExtensionOptions(), comrak.RenderOptions()
+_extensions = comrak.ExtensionOptions()
+_options = comrak.RenderOptions()
 _extensions.table = _extensions.strikethrough = _extensions.autolink = True
 _extensions.math_dollars = _extensions.math_latex = _extensions.cjk_friendly_emphasis = True
 _options.escape = _options.hardbreaks = True
@@ -70,6 +71,8 @@ _typesetters = child_process.ChildPool("runs.chat.typesetter")
 
 
 class TypesetPiece(NamedTuple):
+    """A block of code or a formula, for the typesetter's process."""
+
     kind: Literal["code", "formula"]
     # The language of code; "inline" or "block" for a formula.
     style: str
@@ -77,6 +80,7 @@ class TypesetPiece(NamedTuple):
 
 
 def render(text: str) -> SafeString:
+    """Markdown as clean HTML. Images become links, so that showing an answer loads nothing."""
     text = storable(text).replace("\r\n", "\n").replace("\r", "\n")
     before, plain, after = markdown_limits.split(DISPLAYED.sub(_one_line, text))
     page = _markdown(before)
@@ -89,6 +93,7 @@ def render(text: str) -> SafeString:
 
 
 def python(code: str) -> SafeString:
+    """Python code as a highlighted block."""
     fence = "`" * (max(map(len, re.findall("`+", code)), default=0) + 3)
     return render(f"{fence}python\n{code.strip()}\n{fence}")
 
@@ -105,15 +110,17 @@ def with_citations(page: SafeString, urls: Mapping[int, str]) -> SafeString:
     """Makes each of these numbers in brackets a mark, which opens its address if it has one."""
 
     def mark(match: re.Match[str]) -> str:
-        if not match[2] or (url := urls.get(int(match[2]))) is None:
+        number = match[2]
+        if not number or int(number) not in urls:
             return match[0]
+        url = urls[int(number)]
         if not url:
-            return format_html('<span class="cite">{}</span>', match[2])
-        label = _("Source %(number)s") % {"number": match[2]}
+            return format_html('<span class="cite">{}</span>', number)
+        label = _("Source %(number)s") % {"number": number}
         button = '<button class="cite" hx-get="{}" hx-target="#dialog" aria-label="{}">{}</button>'
-        return format_html(button, url, label, match[2])
+        return format_html(button, url, label, number)
 
-    return mark_safe(CITATION.sub(mark, page)) if urls else page
+    return mark_safe(CITATION.sub(mark, page))
 
 
 def _markdown(text: str) -> str:
@@ -121,22 +128,29 @@ def _markdown(text: str) -> str:
 
 
 def _one_line(match: re.Match[str]) -> str:
-    # Markdown would take a line such as "=" or "- b" for a heading or a list.
-    return match[0] if match[1] else match[2] + " ".join(match[3].split()) + match[4]
+    """A displayed formula on one line, as Markdown takes a line such as "- b" for a list."""
+    code_fence, opening, formula, closing = match.groups()
+    if code_fence:
+        return match[0]
+    return f"{opening}{' '.join(formula.split())}{closing}"
 
 
 def _typeset(page: str) -> str:
     """Highlights the code and draws the formulas. What cannot be typeset is left as code."""
     pieces = {match[0]: _piece(match) for match in TYPESET.finditer(page)}
+    if not pieces:
+        return page
     wanted = [piece for piece in pieces.values() if len(piece.source) <= MAX_LENGTH[piece.kind]]
+    done: dict[TypesetPiece, str] = {}
     reply = _typesetters.ask({"pieces": wanted}) if wanted else None
-    done: dict[TypesetPiece, str] = dict(zip(wanted, reply["done"], strict=False)) if reply else {}
+    if reply:
+        done = dict(zip(wanted, reply["done"], strict=False))
 
     def replace(match: re.Match[str]) -> str:
         as_code = f"<code>{match['formula']}</code>" if match["display"] else match[0]
         return done.get(pieces[match[0]]) or as_code
 
-    return TYPESET.sub(replace, page) if pieces else page
+    return TYPESET.sub(replace, page)
 
 
 def _piece(match: re.Match[str]) -> TypesetPiece:

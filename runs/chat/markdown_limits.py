@@ -12,7 +12,7 @@ from runs.chat import markdown_blocks
 MAX_LENGTH = 500_000
 MAX_COLUMNS = 500
 # Of quotation marks, bullets and their indents before a line. A level of nesting takes at least 1.
-WIDEST_MARGIN = 200
+MAX_MARGIN = 200
 # The renderer reads the rest of the paragraph for each `\(` or `\[`, and the rest of the line
 # for each `@` and for each `)` after an address.
 MAX_MARKS = 2000
@@ -28,7 +28,8 @@ def split(text: str) -> tuple[str, str, str]:
 
     Its lines must end in line feeds alone.
     """
-    head, rest = text[:MAX_LENGTH], text[MAX_LENGTH:]
+    head = text[:MAX_LENGTH]
+    rest = text[MAX_LENGTH:]
     if not _is_costly(head):
         return head, rest, ""
     edges = [0, *markdown_blocks.starts(head.split("\n")), len(head)]
@@ -39,7 +40,7 @@ def split(text: str) -> tuple[str, str, str]:
 
 
 def _is_costly(text: str) -> bool:
-    if any(len(margin) > WIDEST_MARGIN for margin in MARGIN.findall(text)):
+    if any(len(margin) > MAX_MARGIN for margin in MARGIN.findall(text)):
         return True
     return any(_has_vast_table(part) or _has_many_marks(part) for part in BLANK_LINE.split(text))
 

@@ -1,3 +1,5 @@
+"""The forms of a check, and of the variants to compare."""
+
 import json
 import re
 from typing import Any
@@ -9,12 +11,13 @@ from django.http import QueryDict
 from django.utils.translation import gettext_lazy as _
 
 from builder.flows import labels
-from builder.gpts.checks import ASK_LENGTH, Check
+from builder.gpts.checks import ASK_LENGTH, Check, ExpectedCall
 from builder.gpts.spec import Spec
 from builder.providers.models import Model
 from runs.checks.runner import MAX_TRIALS
+from runs.engine import specs
 
-NONE = ("none", "无")
+NO_CALLS = ("none", "无")
 SPEAKER = re.compile(r"^(User|GPT)[:：] ?", re.MULTILINE)
 
 
@@ -24,6 +27,8 @@ def _lines(label: Any, help_text: Any = "", example: str = "") -> forms.CharFiel
 
 
 class CheckForm(forms.Form):
+    """One check, with each of its lists as lines of text."""
+
     ask = forms.CharField(
         label=_("Question"),
         max_length=ASK_LENGTH,
@@ -47,111 +52,131 @@ class CheckForm(forms.Form):
 
     @classmethod
     def showing(cls, check: Check) -> "CheckForm":
-        calls = [
-            f"{c.name} {json.dumps(c.arguments, ensure_ascii=False) if c.arguments else ''}"
-            for c in check.calls or []
+        calls = [_call_as_line(call) for call in check.calls or []]
+        if check.calls == []:
+            calls = [NO_CALLS[0]]
+        replies = [
+            f"{name} {' '.join(reply.splitlines())}" for name, reply in check.replies.items()
         ]
-        lines = {
-            **{name: getattr(check, name) for name in ("contains", "lacks", "cites")},
-            "calls": NONE[:1] if check.calls == [] else calls,
-            "replies": [
-                f"{name} {' '.join(reply.splitlines())}" for name, reply in check.replies.items()
-            ],
-            "before": [f"User: {turn.user}\nGPT: {turn.assistant}" for turn in check.before],
+        turns = [f"User: {turn.user}\nGPT: {turn.assistant}" for turn in check.before]
+        initial = {
+            "ask": check.ask,
+            "contains": "\n".join(check.contains),
+            "lacks": "\n".join(check.lacks),
+            "calls": "\n".join(calls),
+            "cites": "\n".join(check.cites),
+            "judge": check.judge,
+            "replies": "\n".join(replies),
+            "before": "\n".join(turns),
         }
-        return cls(
-            initial={"ask": check.ask, "judge": check.judge}
-            | {k: "\n".join(v) for k, v in lines.items()}
-        )
+        return cls(initial=initial)
 
     def clean_calls(self) -> list[dict[str, Any]] | None:
+        """The expected calls: None where any will do, and an empty list where none may be made."""
         lines = _split(self.cleaned_data["calls"])
-        if len(lines) == 1 and lines[0].lower() in NONE:
+        if not lines:
+            return None
+        if len(lines) == 1 and lines[0].lower() in NO_CALLS:
             return []
-        try:
-            parts = [line.partition("{") for line in lines]
-            return [
-                {"name": n.strip(), "arguments": json.loads(b + rest or "{}")}
-                for n, b, rest in parts
-            ] or None
-        except (ValueError, RecursionError):
-            raise ValidationError(_("Write the arguments as JSON, after the name.")) from None
+        calls = []
+        for line in lines:
+            name, brace, rest = line.partition("{")
+            try:
+                arguments = json.loads(brace + rest or "{}")
+            except (ValueError, RecursionError):
+                raise ValidationError(_("Write the arguments as JSON, after the name.")) from None
+            calls.append({"name": name.strip(), "arguments": arguments})
+        return calls
 
     def clean_replies(self) -> dict[str, str]:
-        return {
-            name: reply.strip()
-            for name, _gap, reply in (
-                s.partition(" ") for s in _split(self.cleaned_data["replies"])
-            )
-        }
+        replies = {}
+        for line in _split(self.cleaned_data["replies"]):
+            name, _space, reply = line.partition(" ")
+            replies[name] = reply.strip()
+        return replies
 
     def clean_before(self) -> list[dict[str, str]]:
-        start, *parts = map(
-            str.strip, SPEAKER.split(self.cleaned_data["before"].replace("\r\n", "\n"))
-        )
-        if start or parts[::2] != ["User", "GPT"] * (len(parts) // 4):
+        text = self.cleaned_data["before"].replace("\r\n", "\n")
+        preamble, *parts = [part.strip() for part in SPEAKER.split(text)]
+        speakers = parts[::2]
+        texts = parts[1::2]
+        if preamble or speakers != ["User", "GPT"] * (len(speakers) // 2):
             raise ValidationError(_("Write “User:” and “GPT:” by turns, and end with “GPT:”."))
-        return [{"user": u, "assistant": a} for u, a in zip(parts[1::4], parts[3::4], strict=True)]
+        turns = zip(texts[::2], texts[1::2], strict=True)
+        return [{"user": question, "assistant": answer} for question, answer in turns]
 
     def clean(self) -> None:
-        if not self.errors:
-            texts = {
-                name: _split(self.cleaned_data[name]) for name in ("contains", "lacks", "cites")
-            }
-            try:
-                self.check = Check.model_validate(self.cleaned_data | texts)
-            except pydantic.ValidationError as error:
-                raise ValidationError(
-                    error.errors()[0]["msg"].removeprefix("Value error, ")
-                ) from None
+        if self.errors:
+            return
+        lists = {name: _split(self.cleaned_data[name]) for name in ("contains", "lacks", "cites")}
+        try:
+            self.check = Check.model_validate(self.cleaned_data | lists)
+        except pydantic.ValidationError as error:
+            message = error.errors()[0]["msg"].removeprefix("Value error, ")
+            raise ValidationError(message) from None
+
+
+def _model_choices() -> list[tuple[str, str]]:
+    return [(model.label, model.label) for model in Model.objects.all()]
 
 
 class CompareForm(forms.Form):
+    """The architectures and the models to compare. Each pair of them is one variant."""
+
     rungs = forms.MultipleChoiceField(
         label=_("Architectures"),
         choices={rung: name for rung, (name, _about) in labels.RUNGS.items()},
         widget=forms.CheckboxSelectMultiple,
     )
     models = forms.MultipleChoiceField(
-        label=_("Models"), widget=forms.CheckboxSelectMultiple, required=False
+        label=_("Models"),
+        choices=_model_choices,
+        widget=forms.CheckboxSelectMultiple,
+        required=False,
     )
     repeats = forms.IntegerField(label=_("Runs of each check"), min_value=1, max_value=10)
 
     def __init__(self, spec: Spec, data: QueryDict | None) -> None:
-        default = Model.objects.default()
-        rungs = list({"single", "router", spec.architecture.kind})
-        start = {
-            "rungs": rungs,
-            "models": [spec.model or (default.label if default else "")],
+        initial = {
+            "rungs": list({"single", "router", spec.architecture.kind}),
+            "models": [specs.model_label(spec)],
             "repeats": 3,
         }
-        super().__init__(data, initial=start)
+        super().__init__(data, initial=initial)
         self.spec = spec
-        self.fields["models"].choices = [(m.label, m.label) for m in Model.objects.all()]  # type: ignore[attr-defined]
 
     def clean(self) -> None:
         if self.errors:
             return
         if not self.cleaned_data["models"] and self.cleaned_data["rungs"] != ["code"]:
             raise ValidationError(_("Choose a model."))
-        if faults := [fault for variant in self.variants() for fault in variant.faults()]:
+        faults = [fault for variant in self.variants() for fault in variant.faults()]
+        if faults:
             raise ValidationError(faults)
         if self.runs > MAX_TRIALS:
-            raise ValidationError(_("A comparison has at most 5,000 runs."))
+            message = _("A comparison has at most %(limit)s runs.")
+            raise ValidationError(message % {"limit": f"{MAX_TRIALS:,}"})
 
     @property
     def runs(self) -> int:
         return int(len(self.variants()) * len(self.spec.checks) * self.cleaned_data["repeats"])
 
     def variants(self) -> list[Spec]:
-        return [
-            self.spec.model_copy(
-                update={"architecture": self.spec.architecture.on(rung), "model": model}
-            )
-            for rung in self.cleaned_data["rungs"]
-            for model in ([self.spec.model] if rung == "code" else self.cleaned_data["models"])
-        ]
+        variants = []
+        for kind in self.cleaned_data["rungs"]:
+            architecture = self.spec.architecture.on(kind)
+            # Plain code calls no model, so it is run only once.
+            model_labels = [self.spec.model] if kind == "code" else self.cleaned_data["models"]
+            for label in model_labels:
+                changes = {"architecture": architecture, "model": label}
+                variants.append(self.spec.model_copy(update=changes))
+        return variants
+
+
+def _call_as_line(call: ExpectedCall) -> str:
+    arguments = json.dumps(call.arguments, ensure_ascii=False) if call.arguments else ""
+    return f"{call.name} {arguments}"
 
 
 def _split(text: str) -> list[str]:
-    return list(filter(None, map(str.strip, text.splitlines())))
+    return [line.strip() for line in text.splitlines() if line.strip()]

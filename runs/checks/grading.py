@@ -1,4 +1,4 @@
-"""Says what of a check an answer does not meet."""
+"""Grading: which of a check's demands an answer does not meet."""
 
 import re
 import time
@@ -35,24 +35,26 @@ VERDICT = {
 
 
 def failures(check: Check, run: Run, judge: str) -> list[str]:
+    """A sentence for each thing that the run got wrong. The judge is asked only if none is."""
     if run.status != Run.Status.DONE:
         return [run.error or _("It gave no answer.")]
-    found = [*_texts(check, citations.plain(run.answer)), *_calls(check, run)]
-    cited = {source.name.casefold() for source in run.cited.all()}
-    found += [
-        _("It does not cite %(name)s.") % {"name": n}
-        for n in check.cites
-        if n.rpartition("/")[2].casefold() not in cited
+    wrong = [
+        *_wrong_texts(check, citations.plain(run.answer)),
+        *_wrong_calls(check, run),
+        *_missing_citations(check, run),
     ]
-    return found or _judged(check, run, judge)
+    return wrong or _judged(check, run, judge)
 
 
 def has(text: str, phrase: str) -> bool:
-    """Letter case, emphasis and spacing do not count. A number is whole: 45 is not in 145."""
-    text, phrase = _normal(text), _normal(phrase)
-    start = r"(?<![0-9])(?<![0-9][.,])" if phrase[:1].isdigit() else ""
-    end = r"(?![0-9])(?![.,][0-9]*[1-9])" if phrase[-1:].isdigit() else ""
-    return bool(re.search(start + re.escape(phrase) + end, text))
+    """Whether a text has a phrase, whatever its case, emphasis and spacing. 45 is not in 145."""
+    phrase = _normal(phrase)
+    pattern = re.escape(phrase)
+    if phrase[:1].isdigit():
+        pattern = rf"(?<![0-9])(?<![0-9][.,]){pattern}"
+    if phrase[-1:].isdigit():
+        pattern += r"(?![0-9])(?![.,][0-9]*[1-9])"
+    return bool(re.search(pattern, _normal(text)))
 
 
 def _normal(text: str) -> str:
@@ -60,38 +62,46 @@ def _normal(text: str) -> str:
     return re.sub(f"(?<=[{UNSPACED}]) | (?=[{UNSPACED}])", "", text.replace("’", "'"))
 
 
-def _texts(check: Check, answer: str) -> Iterator[str]:
-    yield from (
-        _("It lacks “%(text)s”.") % {"text": t} for t in check.contains if not has(answer, t)
-    )
-    yield from (_("It contains “%(text)s”.") % {"text": t} for t in check.lacks if has(answer, t))
+def _wrong_texts(check: Check, answer: str) -> Iterator[str]:
+    for phrase in check.contains:
+        if not has(answer, phrase):
+            yield _("It lacks “%(text)s”.") % {"text": phrase}
+    for phrase in check.lacks:
+        if has(answer, phrase):
+            yield _("It contains “%(text)s”.") % {"text": phrase}
 
 
-def _calls(check: Check, run: Run) -> Iterator[str]:
+def _wrong_calls(check: Check, run: Run) -> Iterator[str]:
     steps = list(run.steps.filter(kind=Step.Kind.TOOL))
     if check.calls == []:
-        yield from (
-            _("It calls %(name)s.") % {"name": step.name} for step in steps if step.function
-        )
+        for step in steps:
+            if step.function:
+                yield _("It calls %(name)s.") % {"name": step.name}
     for expected in check.calls or []:
         made = [
             step.arguments or {} for step in steps if step.name == expected.name and step.attempts
         ]
         if not made:
             yield _("It does not call %(name)s.") % {"name": expected.name}
-        elif not any(_matches(expected, given) for given in made):
-            yield _("It calls %(name)s with %(arguments)s.") % {
-                "name": expected.name,
-                "arguments": plain(made[0]),
-            }
+        elif not any(_matches(expected, arguments) for arguments in made):
+            message = _("It calls %(name)s with %(arguments)s.")
+            yield message % {"name": expected.name, "arguments": plain(made[0])}
 
 
-def _matches(expected: ExpectedCall, given: dict[str, Any]) -> bool:
+def _missing_citations(check: Check, run: Run) -> Iterator[str]:
+    cited = {source.name.casefold() for source in run.cited_list}
+    for name in check.cites:
+        if name.rpartition("/")[2].casefold() not in cited:
+            yield _("It does not cite %(name)s.") % {"name": name}
+
+
+def _matches(expected: ExpectedCall, arguments: dict[str, Any]) -> bool:
     def same(one: Any, other: Any) -> bool:
         return bool(one == other) or _normal(plain(one)) == _normal(plain(other))
 
     return all(
-        name in given and same(value, given[name]) for name, value in expected.arguments.items()
+        name in arguments and same(value, arguments[name])
+        for name, value in expected.arguments.items()
     )
 
 
@@ -99,24 +109,23 @@ def _judged(check: Check, run: Run, label: str) -> list[str]:
     if not check.judge:
         return []
     case = f"Question: {check.ask}\n\nAnswer: {run.answer.text}\n\nCriterion: {check.judge}"
-    asked = Prompt(
+    prompt = Prompt(
         [{"role": "system", "content": JUDGE}, {"role": "user", "content": case}], schema=VERDICT
     )
     try:
-        said = _ask(run, Model.objects.resolve(label), asked)
+        reply = _ask_judge(run, Model.objects.resolve(label), prompt)
     except (ModelError, LimitExceeded) as error:
         return [_("It could not be judged: %(why)s") % {"why": error}]
-    verdict = object_in(said) or {"reason": _("The judge's reply was not valid.")}
-    return (
-        []
-        if verdict.get("meets") is True
-        else [_("Model-judged: %(why)s") % {"why": verdict.get("reason", "")}]
-    )
+    verdict = object_in(reply) or {"reason": _("The judge's reply was not valid.")}
+    if verdict.get("meets") is True:
+        return []
+    return [_("Model-judged: %(why)s") % {"why": verdict.get("reason", "")}]
 
 
-def _ask(run: Run, model: Model, prompt: Prompt) -> str:
+def _ask_judge(run: Run, model: Model, prompt: Prompt) -> str:
     """The judge's reply, charged as the run's own calls are."""
-    prompt_tokens, endpoint = estimate_tokens(prompt.messages), model.endpoint()
+    prompt_tokens = estimate_tokens(prompt.messages)
+    endpoint = model.endpoint()
 
     @transaction.atomic
     def reserve() -> metering.Meter:

@@ -1,3 +1,5 @@
+"""Comparisons, and the trials that they are made of."""
+
 from functools import cached_property
 
 from django.db import models
@@ -21,10 +23,11 @@ class Comparison(Job):
     gpt = models.ForeignKey(GPT, models.CASCADE, related_name="comparisons")
     # Its runs use this person's sign-ins and memories, so only they see it.
     user = models.ForeignKey(User, models.CASCADE)
-    # Before publishing: its variants are the published version, if there is one, and the draft.
+    # Whether it is run before publishing, on the published version (if any) and the draft.
     is_gate = models.BooleanField(default=False)
     frozen_checks = OrderedJSONField()
     frozen_variants = OrderedJSONField()
+    # The label of the model that judges; empty for the default one.
     judge = models.CharField(max_length=220, blank=True)
     repeats = models.PositiveSmallIntegerField()
     language = models.CharField(max_length=20)
@@ -43,6 +46,7 @@ class Trial(models.Model):
     """One check on one variant, once."""
 
     comparison = models.ForeignKey(Comparison, models.CASCADE, related_name="trials")
+    # Positions in the comparison's variants and in its checks.
     variant = models.PositiveSmallIntegerField()
     number = models.PositiveSmallIntegerField()
     run = models.OneToOneField(Run, models.SET_NULL, null=True, related_name="+")

@@ -1,6 +1,7 @@
 """What a comparison shows, and what follows from it."""
 
 import math
+from collections import Counter
 from dataclasses import dataclass
 from statistics import fmean
 
@@ -8,12 +9,15 @@ from builder.flows import labels
 from builder.gpts.spec import Spec
 from runs.checks.models import Comparison, Trial
 
-FEWEST_CHECKS = 10
-CHANCE = 0.05
+# With fewer checks, no variant is called reliable.
+MIN_CHECKS = 10
+SIGNIFICANCE = 0.05
 
 
 @dataclass(frozen=True)
 class Cell:
+    """How often one check passed on one variant."""
+
     variant: int
     number: int
     passed: int
@@ -26,27 +30,27 @@ class Cell:
 
 @dataclass(frozen=True)
 class Score:
+    """How one variant did on all the checks."""
+
     variant: int
     spec: Spec
     cells: list[Cell]
     # Percentages: of all runs, and of the checks that passed every time.
     passed: float
     always: float
-    # For one run.
+    # The means of one run.
     tokens: float
     seconds: float
 
     @property
-    def rung(self) -> str:
+    def architecture_name(self) -> str:
         return str(labels.RUNGS[self.spec.architecture.kind][0])
 
     @property
     def label(self) -> str:
-        return (
-            self.rung
-            if self.spec.architecture.kind == "code"
-            else f"{self.rung}, {self.spec.model}"
-        )
+        if self.spec.architecture.kind == "code":
+            return self.architecture_name
+        return f"{self.architecture_name}, {self.spec.model}"
 
     @property
     def reliability(self) -> tuple[float, float]:
@@ -55,6 +59,8 @@ class Score:
 
 @dataclass(frozen=True)
 class Advice:
+    """The variant that a comparison recommends."""
+
     best: Score
     # The checks are too few to say how reliable it is.
     too_few: bool
@@ -63,7 +69,7 @@ class Advice:
 
 
 @dataclass(frozen=True)
-class Dot:
+class PlotPoint:
     """A score in the plot."""
 
     score: Score
@@ -74,52 +80,70 @@ class Dot:
     label_y: int
 
 
-def dots(every: list[Score]) -> list[Dot]:
-    most = max(score.tokens for score in every) or 1
-    placed: list[Dot] = []
-    for score in sorted(every, key=lambda score: -score.always):
-        x, y = round(12 + 63 * score.tokens / most), round(210 - 1.9 * score.always)
-        label_y = max([y + 4, *(other.label_y + 13 for other in placed if abs(other.x - x) < 25)])
-        placed.append(Dot(score, x, y, round(210 - 1.9 * score.passed), label_y))
-    return placed
+def plot_points(scores: list[Score]) -> list[PlotPoint]:
+    """Each score by its tokens and its reliability, with labels moved down where they collide."""
+    max_tokens = max(score.tokens for score in scores) or 1
+    points: list[PlotPoint] = []
+    for score in sorted(scores, key=lambda score: -score.always):
+        x = round(12 + 63 * score.tokens / max_tokens)
+        y = _y_of(score.always)
+        below_neighbours = [other.label_y + 13 for other in points if abs(other.x - x) < 25]
+        label_y = max([y + 4, *below_neighbours])
+        points.append(PlotPoint(score, x=x, y=y, top=_y_of(score.passed), label_y=label_y))
+    return points
 
 
 def scores(comparison: Comparison) -> list[Score]:
-    graded: dict[tuple[int, int], list[Trial]] = {}
-    for trial in comparison.trials.filter(failures__isnull=False):
-        graded.setdefault((trial.variant, trial.number), []).append(trial)
-    found = []
-    for variant, spec in enumerate(comparison.variants):
-        groups = [graded.get((variant, number), []) for number in range(len(comparison.checks))]
-        cells = [
-            Cell(variant, n, sum(not t.failures for t in g), len(g)) for n, g in enumerate(groups)
-        ]
-        trials = [trial for group in groups for trial in group]
-        figures = (
-            [100 * (not trial.failures) for trial in trials],
-            [100 * cell.always for cell in cells if cell.graded],
-            [trial.tokens for trial in trials],
-            [trial.seconds for trial in trials],
-        )
-        found.append(Score(variant, spec, cells, *(fmean(values or [0]) for values in figures)))
-    return found
-
-
-def advise(every: list[Score]) -> Advice | None:
-    """The cheapest of the most reliable."""
-    best = max(every, key=lambda score: (score.reliability, -score.tokens, -score.seconds))
-    close = [s for s in every if s.reliability < best.reliability and _by_chance(best, s) > CHANCE]
-    return Advice(best, len(best.cells) < FEWEST_CHECKS, close) if best.passed else None
-
-
-def _by_chance(one: Score, other: Score) -> float:
-    """A sign test over the checks, as runs of the same check are not independent."""
-    leads = [
-        a.passed - b.passed
-        for a, b in zip(one.cells, other.cells, strict=True)
-        if a.passed != b.passed
+    graded = list(comparison.trials.filter(failures__isnull=False))
+    return [
+        _score(comparison, variant, [trial for trial in graded if trial.variant == variant])
+        for variant in range(len(comparison.variants))
     ]
-    wins = sum(lead > 0 for lead in leads)
-    return float(
-        sum(math.comb(len(leads), k) for k in range(wins, len(leads) + 1)) / 2 ** len(leads)
+
+
+def advise(scores: list[Score]) -> Advice | None:
+    """Recommends the cheapest of the most reliable variants, unless none passed anything."""
+    best = max(scores, key=lambda score: (score.reliability, -score.tokens, -score.seconds))
+    if not best.passed:
+        return None
+    close = [
+        score
+        for score in scores
+        if score.reliability < best.reliability and _p_value(best, score) > SIGNIFICANCE
+    ]
+    return Advice(best, too_few=len(best.cells) < MIN_CHECKS, close=close)
+
+
+def _score(comparison: Comparison, variant: int, trials: list[Trial]) -> Score:
+    graded_counts = Counter(trial.number for trial in trials)
+    passed_counts = Counter(trial.number for trial in trials if not trial.failures)
+    cells = [
+        Cell(variant, number, passed=passed_counts[number], graded=graded_counts[number])
+        for number in range(len(comparison.checks))
+    ]
+    return Score(
+        variant=variant,
+        spec=comparison.variants[variant],
+        cells=cells,
+        passed=_percentage([not trial.failures for trial in trials]),
+        always=_percentage([cell.always for cell in cells if cell.graded]),
+        tokens=fmean([trial.tokens for trial in trials] or [0]),
+        seconds=fmean([trial.seconds for trial in trials] or [0]),
     )
+
+
+def _percentage(outcomes: list[bool]) -> float:
+    return 100 * outcomes.count(True) / (len(outcomes) or 1)
+
+
+def _y_of(percentage: float) -> int:
+    return round(210 - 1.9 * percentage)
+
+
+def _p_value(better: Score, worse: Score) -> float:
+    """A sign test over the checks, as runs of the same check are not independent."""
+    pairs = list(zip(better.cells, worse.cells, strict=True))
+    wins = sum(ours.passed > theirs.passed for ours, theirs in pairs)
+    decided = sum(ours.passed != theirs.passed for ours, theirs in pairs)
+    as_many_or_more = sum(math.comb(decided, count) for count in range(wins, decided + 1))
+    return float(as_many_or_more / 2**decided)

@@ -20,50 +20,49 @@ from builder.lib.jobs import JobLost
 from builder.providers.models import Model
 from runs.checks import grading
 from runs.checks.models import Comparison, Trial
-from runs.engine import commands
+from runs.engine import commands, specs
 from runs.engine.executor import execute
 from runs.engine.models import Conversation, Run
 
 logger = logging.getLogger(__name__)
 
-AT_ONCE = 3
+TRIALS_AT_ONCE = 3
 MAX_TRIALS = 5000
-KEPT = 20
+COMPARISONS_KEPT = 20
 
 # Across all the comparisons in this process.
-_slots = threading.Semaphore(AT_ONCE)
+_slots = threading.Semaphore(TRIALS_AT_ONCE)
 
 
 def model_calls(gpt: GPT, variants: list[Spec], repeats: int) -> tuple[int, int]:
-    """The fewest and the most, apart from retries and from other GPTs that it calls."""
-    low = high = 0
+    """The fewest and the most model calls of a comparison, apart from retries and called GPTs."""
+    checks = gpt.spec.checks
+    judged_count = sum(1 for check in checks if check.judge)
+    fewest = 0
+    most = 0
     for spec in variants:
-        least, most = 1, spec.architecture.max_steps + 1
-        if steps := spec.flow():
-            least, most = FlowGraph(steps).count({step.name for step in steps if step.asks_model})
-        low += least * len(gpt.spec.checks)
-        high += sum(most + bool(check.judge) for check in gpt.spec.checks)
-    return low * repeats, high * repeats
+        fewest_per_run, most_per_run = _model_calls_of_one_run(spec)
+        fewest += fewest_per_run * len(checks)
+        most += most_per_run * len(checks) + judged_count
+    return fewest * repeats, most * repeats
 
 
 @transaction.atomic
 def begin(
     gpt: GPT, variants: list[Spec], repeats: int, is_gate: bool = False, by: User | None = None
 ) -> Comparison:
-    for old in gpt.comparisons.filter(due_at=None).order_by("-created_at")[KEPT - 1 :]:
+    """Stores a comparison of the draft's checks with its trials, and deletes the oldest ones."""
+    ended = gpt.comparisons.filter(due_at=None).order_by("-created_at")
+    for old in ended[COMPARISONS_KEPT - 1 :]:
         Conversation.objects.filter(runs__in=old.trials.values("run")).delete()
         old.delete()
-    default = Model.objects.default()
-    settled = [
-        {"model": spec.model or (default.label if default else ""), "checks": []}
-        for spec in variants
-    ]
     comparison = gpt.comparisons.create(
         user=by or gpt.owner,
         is_gate=is_gate,
         frozen_checks=[check.model_dump() for check in gpt.spec.checks],
         frozen_variants=[
-            spec.model_dump() | more for spec, more in zip(variants, settled, strict=True)
+            spec.model_dump() | {"model": specs.model_label(spec), "checks": []}
+            for spec in variants
         ],
         judge=gpt.spec.model,
         repeats=repeats,
@@ -79,48 +78,56 @@ def begin(
 
 
 def work(comparison: Comparison) -> None:
+    """Claims a comparison, and runs the trials that are not yet graded."""
     if not comparison.claim():
         return
     # The built-in model answers one at a time, so more would only wait, in front of people.
-    is_local = (
-        Model.objects.exclude(file="")
-        .filter(label__in=[v.model for v in comparison.variants])
-        .exists()
-    )
-    pool = ThreadPoolExecutor(1 if is_local else AT_ONCE, "checks")
+    labels = [spec.model for spec in comparison.variants]
+    is_built_in = Model.objects.exclude(file="").filter(label__in=labels).exists()
+    pool = ThreadPoolExecutor(1 if is_built_in else TRIALS_AT_ONCE, "checks")
     # Loading the search model must not count towards the first variant's time.
-    warm = pool.submit(_warm_up, comparison.variants[0])
+    warm_up = pool.submit(_warm_up, comparison.variants[0])
     trials = [
-        pool.submit(_try, comparison, t, is_local, warm)
-        for t in comparison.trials.filter(failures__isnull=True)
+        pool.submit(_run_trial, comparison, trial, is_built_in, warm_up)
+        for trial in comparison.trials.filter(failures__isnull=True)
     ]
     database.release()
     try:
         with suppress(JobLost):
-            while waiting := wait(trials, timeout=0.5).not_done:
-                comparison.keep_alive(100 - 100 * len(waiting) // len(trials))
-                database.release()
-            if errors := list(filter(None, (trial.exception() for trial in trials))):
-                # Its lease ends, and the trials that are left are then run again.
-                if isinstance(errors[0], database.OUTAGES):
-                    return None
-                logger.error("A trial of %s failed", comparison.pk, exc_info=errors[0])
-                return comparison.fail("crashed")
-            comparison.succeed()
+            _see_through(comparison, trials)
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
 
 
 @transaction.atomic
 def cancel(comparison: Comparison) -> None:
-    stopped = {"status": Comparison.Status.FAILED, "problem": "cancelled", "due_at": None}
-    if (
-        Comparison.objects.filter(pk=comparison.pk)
-        .exclude(due_at=None)
-        .update(epoch=F("epoch") + 1, **stopped)
-    ):
-        for run in Run.objects.filter(pk__in=comparison.trials.values("run"), status__in=Run.OPEN):
-            commands.stop(run)
+    unended = Comparison.objects.filter(pk=comparison.pk).exclude(due_at=None)
+    was_unended = unended.update(
+        epoch=F("epoch") + 1, status=Comparison.Status.FAILED, problem="cancelled", due_at=None
+    )
+    if was_unended:
+        commands.stop_all(Run.objects.filter(pk__in=comparison.trials.values("run")))
+
+
+def _model_calls_of_one_run(spec: Spec) -> tuple[int, int]:
+    nodes = spec.flow()
+    if not nodes:
+        return 1, spec.architecture.max_steps + 1
+    return FlowGraph(nodes).count({node.name for node in nodes if node.asks_model})
+
+
+def _see_through(comparison: Comparison, trials: list[Future[None]]) -> None:
+    """Keeps the comparison's lease until its trials have ended, and records how it went."""
+    while unfinished := wait(trials, timeout=0.5).not_done:
+        comparison.keep_alive(100 - 100 * len(unfinished) // len(trials))
+        database.release()
+    errors = [trial.exception() for trial in trials if trial.exception()]
+    if not errors:
+        comparison.succeed()
+    # After an outage the lease lapses, and the trials that are left are then run again.
+    elif not isinstance(errors[0], database.OUTAGES):
+        logger.error("A trial of %s failed", comparison.pk, exc_info=errors[0])
+        comparison.fail("crashed")
 
 
 def _warm_up(spec: Spec) -> None:
@@ -129,41 +136,43 @@ def _warm_up(spec: Spec) -> None:
             search(spec.knowledge, spec.name)
 
 
-def _try(comparison: Comparison, trial: Trial, gives_way: bool, warm: Future[None]) -> None:
-    wait([warm])
-    check, spec = comparison.checks[trial.number], comparison.variants[trial.variant]
-    ours = Comparison.objects.filter(pk=comparison.pk, epoch=comparison.epoch)
-    chats = Run.objects.filter(status__in=Run.WORKING).exclude(
-        conversation__kind=Conversation.Kind.CHECK
-    )
+def _run_trial(
+    comparison: Comparison, trial: Trial, waits_for_chats: bool, warm_up: Future[None]
+) -> None:
+    wait([warm_up])
+    check = comparison.checks[trial.number]
+    spec = comparison.variants[trial.variant]
+    still_ours = Comparison.objects.filter(pk=comparison.pk, epoch=comparison.epoch)
+    working = Run.objects.filter(status__in=Run.WORKING)
+    chats = working.exclude(conversation__kind=Conversation.Kind.CHECK)
     with closing(connection), translation.override(comparison.language):
-        while gives_way and chats.exists() and ours.exists():
+        while waits_for_chats and chats.exists() and still_ours.exists():
             database.release()
             time.sleep(0.5)
         database.release()
         with _slots:
             with transaction.atomic():
-                if not ours.select_for_update().exists():
+                if not still_ours.select_for_update().exists():
                     return
                 trial.run = trial.run or commands.start_check_run(
                     comparison.gpt, spec, check, comparison.user_id
                 )
                 trial.save()
-            run = _finished(trial.run)
-            if not ours.exists():
+            run = _execute_to_end(trial.run.pk)
+            if not still_ours.exists():
                 return
             trial.failures = grading.failures(check, run, comparison.judge)
-        steps = list(run.steps.all())
-        trial.tokens = sum(step.prompt_tokens + step.completion_tokens for step in steps)
+        trial.tokens = sum(step.prompt_tokens + step.completion_tokens for step in run.step_list)
         trial.seconds = ((run.ended_at or run.created_at) - run.created_at).total_seconds()
         trial.save()
 
 
-def _finished(run: Run) -> Run:
-    """After a crash, another worker may have it."""
+def _execute_to_end(run_id: str) -> Run:
+    """Executes a run, or waits for it where another worker has had it since a crash."""
     while True:
-        execute(run.pk)
-        if (run := Run.objects.get(pk=run.pk)).status not in Run.OPEN:
+        execute(run_id)
+        run = Run.objects.get(pk=run_id)
+        if run.status not in Run.OPEN:
             return run
         database.release()
         time.sleep(0.2)

@@ -1,3 +1,5 @@
+"""The Celery task that runs a comparison, and the sweep that sends it again."""
+
 from celery import shared_task
 
 from builder.lib import jobs
@@ -7,7 +9,8 @@ from runs.checks.models import Comparison
 
 @shared_task
 def compare(pk: str) -> None:
-    if comparison := Comparison.due().filter(pk=pk).first():
+    comparison = Comparison.due().filter(pk=pk).first()
+    if comparison:
         runner.work(comparison)
 
 

@@ -20,7 +20,6 @@ from builder.gpts.queries import opens_files
 from builder.gpts.spec import Spec
 from builder.ledger.models import Entry
 from builder.lib import disk, jobs
-from builder.providers.models import Model
 from runs.engine import attachments, budget, executor, queries, specs, tasks
 from runs.engine.attachments import Upload
 from runs.engine.errors import ConversationBusy
@@ -229,7 +228,7 @@ def _create_run(
     asker = asker or conversation.asker
     # These two are fixed now, so that the run does not change if it is taken up again later.
     open_files = spec.open_files or opens_files(gpt.pk, asker)
-    model_label = spec.model or _default_model_label()
+    model_label = specs.model_label(spec)
     answer = _add_message(conversation, question_id, Message.Role.ASSISTANT)
     now = timezone.now()
     conversation.leaf = answer
@@ -248,11 +247,6 @@ def _create_run(
         **fields,
     )
     return queries.insert_run(run)
-
-
-def _default_model_label() -> str:
-    model = Model.objects.default()
-    return model.label if model else ""
 
 
 def _add_message(

@@ -10,6 +10,7 @@ from builder.gpts import spec_changes
 from builder.gpts.models import GPT, Link, Version
 from builder.gpts.spec import FORMAT, Spec
 from builder.gpts.spec_changes import SpecValues
+from builder.providers.models import Model
 from runs.engine.models import Conversation, Run, Snapshot
 
 # Checks are no part of an answer.
@@ -23,6 +24,14 @@ def version_that_answers(gpt: GPT, link: Link | None, kind: str) -> Version | No
     if link and link.version:
         return link.version
     return gpt.published
+
+
+def model_label(spec: Spec) -> str:
+    """The label of the model that would answer now: the spec's own, or else the default one."""
+    if spec.model:
+        return spec.model
+    default = Model.objects.default()
+    return default.label if default else ""
 
 
 def run_fields(gpt: GPT, version: Version | None, spec: Spec, **overrides: Any) -> dict[str, Any]:

@@ -1,0 +1,1 @@
+"""Insights: what happens in a GPT's chats, for its owner."""

@@ -13,21 +13,24 @@ from builder.accounts.requests import UserRequest, error_response
 from builder.gpts.models import GPT
 from builder.gpts.views.access import editable
 from builder.lib import jobs
-from builder.providers.models import Model
 from runs.chat import display
 from runs.checks import csv_files, results, runner, tasks
 from runs.checks.forms import CompareForm
 from runs.checks.models import Comparison
+from runs.engine import specs
+
+TRIALS_SHOWN = 100
 
 
 @require_POST
 def start(request: UserRequest, pk: str) -> HttpResponse:
-    """Until its button is pressed, the form only counts what it would cost."""
+    """Starts a comparison. Until its button is pressed, this only counts what it would cost."""
     gpt = editable(request, pk)
     form = CompareForm(gpt.spec, request.POST)
     if not (form.is_valid() and gpt.spec.checks):
         return render(request, "checks/estimate.html", {"form": form})
-    variants, repeats = form.variants(), form.cleaned_data["repeats"]
+    variants = form.variants()
+    repeats = form.cleaned_data["repeats"]
     if "go" not in request.POST:
         low, high = runner.model_calls(gpt, variants, repeats)
         return render(request, "checks/estimate.html", {"form": form, "low": low, "high": high})
@@ -38,16 +41,12 @@ def start(request: UserRequest, pk: str) -> HttpResponse:
 
 @require_POST
 def gate(request: UserRequest, pk: str) -> HttpResponse:
+    """Runs the checks before publishing, to show what the draft has broken."""
     gpt = editable(request, pk)
     if not gpt.spec.checks:
         return error_response(_("This GPT has no checks."))
-    comparison = runner.begin(
-        gpt,
-        [*([gpt.published.spec] if gpt.published else []), gpt.spec],
-        1,
-        is_gate=True,
-        by=request.user,
-    )
+    variants = [gpt.published.spec, gpt.spec] if gpt.published else [gpt.spec]
+    comparison = runner.begin(gpt, variants, repeats=1, is_gate=True, by=request.user)
     jobs.send(tasks.compare, comparison.pk)
     return show(request, comparison.pk)
 
@@ -65,96 +64,79 @@ def show(request: UserRequest, pk: str) -> HttpResponse:
         "all": len(scores) * len(comparison.checks) * comparison.repeats,
     }
     if comparison.is_gate:
-        failing = [t for t in comparison.trials.filter(variant=len(scores) - 1) if t.failures]
-        was_right = {cell.number for cell in scores[0].cells if cell.always}
-        context["broken"] = [
-            (comparison.checks[t.number], t) for t in failing if t.number in was_right
-        ]
-        context["failing"] = [
-            (comparison.checks[t.number], t) for t in failing if t.number not in was_right
-        ]
-        return render(request, "checks/gate.html", context)
-    context["advice"] = (
-        results.advise(scores) if comparison.status == Comparison.Status.READY else None
-    )
-    context["dots"] = results.dots(scores)
+        return render(request, "checks/gate.html", context | _failures_of_draft(comparison, scores))
+    if comparison.status == Comparison.Status.READY:
+        context["advice"] = results.advise(scores)
+    context["dots"] = results.plot_points(scores)
     context["most"] = {
-        name: max(getattr(s, name) for s in scores) or 1 for name in ("tokens", "seconds")
+        "tokens": max(score.tokens for score in scores) or 1,
+        "seconds": max(score.seconds for score in scores) or 1,
     }
     return render(request, "checks/comparison.html", context)
 
 
 def trials(request: UserRequest, pk: str, variant: int, number: int | None = None) -> HttpResponse:
+    """The runs of one variant: on all the checks, or on the check with this number."""
     comparison = _find(request, pk)
-    chosen = comparison.trials.filter(variant=variant, run__isnull=False).select_related(
-        "run__answer", "run__conversation"
-    )
     if variant >= len(comparison.variants):
         raise Http404
-    shown = (chosen if number is None else chosen.filter(number=number))[:100]
+    chosen = comparison.trials.filter(variant=variant, run__isnull=False)
+    if number is not None:
+        chosen = chosen.filter(number=number)
     runs = [
-        (t, comparison.checks[t.number], display.view_run(t.run))
-        for t in shown
-        if t.run and not t.run.working
+        (trial, comparison.checks[trial.number], display.view_run(trial.run))
+        for trial in chosen.select_related("run__answer", "run__conversation")[:TRIALS_SHOWN]
+        if trial.run and not trial.run.working
     ]
-    return render(
-        request, "checks/trials.html", {"score": results.scores(comparison)[variant], "runs": runs}
-    )
+    context = {"score": results.scores(comparison)[variant], "runs": runs}
+    return render(request, "checks/trials.html", context)
 
 
 @require_POST
 def cancel(request: UserRequest, pk: str) -> HttpResponse:
-    runner.cancel(comparison := _find(request, pk))
-    return show(request, pk) if comparison.is_gate else HttpResponseClientRefresh()
+    comparison = _find(request, pk)
+    runner.cancel(comparison)
+    if comparison.is_gate:
+        return show(request, pk)
+    return HttpResponseClientRefresh()
 
 
 @require_POST
 def apply(request: UserRequest, pk: str, variant: int) -> HttpResponse:
+    """Gives the draft a variant's architecture and model."""
     comparison = _find(request, pk)
     if variant >= len(comparison.variants):
         raise Http404
-    chosen, gpt = comparison.variants[variant], comparison.gpt
+    chosen = comparison.variants[variant]
+    gpt = comparison.gpt
     with gpt.editing() as spec:
         spec.architecture = spec.architecture.on(chosen.architecture.kind)
-        # A GPT that follows the default model goes on following it.
-        follows = (
-            not spec.model
-            and (default := Model.objects.default())
-            and default.label == chosen.model
-        )
-        spec.model = spec.model if follows or chosen.architecture.kind == "code" else chosen.model
+        # A GPT that follows the default model goes on following it, if that is the one chosen.
+        if chosen.architecture.kind != "code" and specs.model_label(spec) != chosen.model:
+            spec.model = chosen.model
         gpt.outdate_forms()
     return HttpResponseClientRedirect(reverse("editor", args=[gpt.pk]) + "#architecture")
 
 
 def export(request: UserRequest, pk: str) -> HttpResponse:
-    comparison = _find(request, pk)
-    rows: list[list[object]] = [
-        ["architecture", "model", "question", "passed", "why", "answer", "tokens", "seconds"]
-    ]
-    for trial in comparison.trials.filter(failures__isnull=False).select_related("run__answer"):
-        spec, answer = (
-            comparison.variants[trial.variant],
-            trial.run.answer.text if trial.run else "",
-        )
-        about = [spec.architecture.kind, spec.model, comparison.checks[trial.number].ask]
-        rows.append(
-            [
-                *about,
-                int(not trial.failures),
-                " ".join(trial.failures or []),
-                answer,
-                trial.tokens,
-                round(trial.seconds, 2),
-            ]
-        )
+    text = csv_files.write(csv_files.result_rows(_find(request, pk)))
     headers = {"Content-Disposition": 'attachment; filename="comparison.csv"'}
-    return HttpResponse(
-        csv_files.write(rows), content_type="text/csv; charset=utf-8", headers=headers
-    )
+    return HttpResponse(text, content_type="text/csv; charset=utf-8", headers=headers)
+
+
+def _failures_of_draft(comparison: Comparison, scores: list[results.Score]) -> dict[str, Any]:
+    """The checks that the draft fails: those that the published version passes, and the rest."""
+    passed_before = {cell.number for cell in scores[0].cells if cell.always}
+    broken = []
+    failing = []
+    for trial in comparison.trials.filter(variant=scores[-1].variant):
+        if trial.failures and trial.number in passed_before:
+            broken.append((comparison.checks[trial.number], trial))
+        elif trial.failures:
+            failing.append((comparison.checks[trial.number], trial))
+    return {"broken": broken, "failing": failing}
 
 
 def _find(request: UserRequest, pk: str) -> Comparison:
-    return get_object_or_404(
-        Comparison, pk=pk, user=request.user, gpt__in=GPT.objects.editable_by(request.user)
-    )
+    editable_gpts = GPT.objects.editable_by(request.user)
+    return get_object_or_404(Comparison, pk=pk, user=request.user, gpt__in=editable_gpts)
