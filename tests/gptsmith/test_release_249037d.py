@@ -110,7 +110,7 @@ def check_spending(admin):
     assert re.findall(r'class="total">(\d+)', insights) == ["3", "720", "0"]
     people = admin.read("/settings/people")
     assert re.findall(r"([\d,]+) tokens today", people) == ["1,080", "480", "0"]
-    assert re.findall(r"(\d+) tokens", admin.read("/settings/keys")) == ["120", "360"]
+    assert re.findall(r"(\d+) tokens", one_line(admin.read("/settings/keys"))) == ["120", "360"]
     of_link = admin.read(f"/gpts/{GPT}/insights" + re.search(r"\?link=\d+", insights)[0])
     assert ">240<" in of_link
     assert "Can I return a lamp?" in of_link

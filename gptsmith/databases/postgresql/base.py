@@ -48,7 +48,8 @@ class NulReplacingDumper(StrDumperUnknown):
 class DatabaseWrapper(base.DatabaseWrapper):
     """A connection to PostgreSQL, which is checked as it is taken from the pool."""
 
-    data_types = base.DatabaseWrapper.data_types | {"CharField": char_column_type}
+    # django-stubs has not caught up with Django, where a type may be a function.
+    data_types: dict[str, Any] = base.DatabaseWrapper.data_types | {"CharField": char_column_type}
 
     def get_connection_params(self) -> dict[str, Any]:
         params = super().get_connection_params()

@@ -19,7 +19,7 @@ PAY = {"ask": "Pay 7", "calls": {"name": "pay", "arguments": {"id": 7}}}
 
 @pytest.fixture(autouse=True)
 def _one_at_a_time(monkeypatch):
-    monkeypatch.setattr(runner, "AT_ONCE", 1)
+    monkeypatch.setattr(runner, "TRIALS_AT_ONCE", 1)
 
 
 def failures(gpt):

@@ -132,7 +132,7 @@ def test_people_keep_their_chats_to_read_and_export(admin, client, other, model,
 
 
 def test_a_gpts_conversations_are_deleted_in_many_transactions(owner, monkeypatch):
-    monkeypatch.setattr(deletion, "BATCH", 10)
+    monkeypatch.setattr(deletion, "BATCH_SIZE", 10)
     link = publish(owner).links.create()
     Conversation.objects.bulk_create(Conversation(gpt=link.gpt, link=link) for _ in range(35))
     left = []

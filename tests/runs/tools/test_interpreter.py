@@ -10,6 +10,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from builder.gpts.models import GPT
 from builder.sandbox import pool
 from runs.engine import attachments, live
+from runs.engine.live.events import ToolOutput
 from runs.engine.models import Attachment, Piece, Step
 from tests.builder.functions.test_form import form
 from tests.support.factories import Chat, document, offered, publish, statuses, told, work
@@ -121,7 +122,7 @@ def test_stop_kills_it_and_the_next_in_the_queue_runs(client, gpt, model, settin
     monkeypatch.setattr(
         live,
         "publish",
-        lambda run, kind, text="": printed.append(text) if kind.startswith("output") else None,
+        lambda run, event: printed.append(event.text) if isinstance(event, ToolOutput) else None,
     )
     monkeypatch.setattr(pool, "_queues", defaultdict(pool._queues.default_factory))
     settings.SANDBOXES = 1
