@@ -9,23 +9,25 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 # Installed from a wheel, these lie among the libraries.
-OURS = [ROOT / name for name in ("builder", "runs", "gptsmith")]
-SYSTEM = "/lib /lib64 /usr/lib /usr/lib64 /etc/ld.so.cache /usr/share/zoneinfo /dev/urandom"
+OWN_PACKAGES = [ROOT / name for name in ("builder", "runs", "gptsmith")]
+SYSTEM_PATHS = "/lib /lib64 /usr/lib /usr/lib64 /etc/ld.so.cache /usr/share/zoneinfo /dev/urandom"
 
 
 def import_path() -> list[str]:
-    standard = [sysconfig.get_path("stdlib"), *(p for p in sys.path if p.endswith("lib-dynload"))]
-    libraries = {*site.getsitepackages(), site.getusersitepackages()}
-    return [
-        path
-        for path in [*standard, *(p for p in sys.path if p in libraries)]
-        if Path(path).is_dir()
-    ]
+    """The sandbox's `sys.path`: the standard library and the installed packages."""
+    site_folders = {*site.getsitepackages(), site.getusersitepackages()}
+    paths = [sysconfig.get_path("stdlib")]
+    paths += [path for path in sys.path if path.endswith("lib-dynload")]
+    paths += [path for path in sys.path if path in site_folders]
+    return [path for path in paths if Path(path).is_dir()]
 
 
 def rules(private: Iterable[Path]) -> dict[str, list[str]]:
-    """Landlock can only allow, so a folder with something private in it goes piece by piece."""
-    hidden = [path.resolve() for path in [*OURS, *private]]
+    """The paths in a sandbox's setup: what it may read, what it may list, and its `sys.path`.
+
+    Landlock can only allow, so a folder with something private in it is allowed piece by piece.
+    """
+    hidden = [path.resolve() for path in [*OWN_PACKAGES, *private]]
     if str(ROOT) not in map(os.path.realpath, import_path()):
         hidden.append(ROOT)
     readable: list[str] = []
@@ -40,6 +42,6 @@ def rules(private: Iterable[Path]) -> dict[str, list[str]]:
             if not child.is_symlink():
                 allow(child)
 
-    for name in {*import_path(), f"{sys.base_prefix}/lib", *SYSTEM.split()}:
+    for name in {*import_path(), f"{sys.base_prefix}/lib", *SYSTEM_PATHS.split()}:
         allow(Path(name).resolve())
     return {"readable": readable, "listable": import_path(), "path": import_path()}

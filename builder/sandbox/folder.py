@@ -6,7 +6,7 @@ import subprocess
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from builder.lib import child_environment
 
@@ -15,53 +15,69 @@ MAX_DEPTH = 20
 
 
 class FolderTooLarge(Exception):
-    """It has too many entries, or some cannot be counted."""
+    """A folder has too many entries, or some that cannot be counted."""
+
+
+class FileFingerprint(NamedTuple):
+    """What changes about a file when it is written or replaced."""
+
+    inode: int
+    size: int
+    modified_ns: int
 
 
 def entries(top: Path) -> Iterator[tuple[str, os.stat_result]]:
-    """Everything below a folder, by its relative path."""
-    folders, count = [("", 0)], 0
+    """Everything below a folder, by its relative path. Raises FolderTooLarge."""
+    # Each folder that is found is added, and so is visited in its turn.
+    folders = [("", 0)]
+    count = 0
     for folder, depth in folders:
         try:
             with os.scandir(top / folder) as listing:
                 for entry in listing:
-                    if (count := count + 1) > MAX_ENTRIES or depth > MAX_DEPTH:
+                    count += 1
+                    if count > MAX_ENTRIES or depth > MAX_DEPTH:
                         raise FolderTooLarge
                     with suppress(FileNotFoundError):
-                        facts = entry.stat(follow_symlinks=False)
-                        if stat.S_ISDIR(facts.st_mode):
+                        status = entry.stat(follow_symlinks=False)
+                        if stat.S_ISDIR(status.st_mode):
                             folders.append((f"{folder}{entry.name}/", depth + 1))
-                        yield folder + entry.name, facts
+                        yield folder + entry.name, status
         except (FileNotFoundError, NotADirectoryError):
             continue
         except OSError:
             raise FolderTooLarge from None
 
 
-def disk_used(top: Path, pid: int, largest_file: int) -> int:
-    """Files that were deleted count too, for as long as the process holds them."""
-    sizes = {facts.st_ino: facts.st_size for _, facts in entries(top)}
+def disk_used(top: Path, pid: int, max_file_bytes: int) -> int:
+    """The bytes in a folder, with those of deleted files that the process still holds."""
+    sizes_by_inode = {status.st_ino: status.st_size for _, status in entries(top)}
     with suppress(FileNotFoundError, ProcessLookupError, PermissionError):
-        for line in Path(f"/proc/{pid}/maps").read_bytes().split(b"\n"):
-            if line.endswith(b"(deleted)") and bytes(top) in line:
-                sizes[int(line.split()[4])] = largest_file
+        for mapping in Path(f"/proc/{pid}/maps").read_bytes().split(b"\n"):
+            if mapping.endswith(b"(deleted)") and bytes(top) in mapping:
+                _address, _permissions, _offset, _device, inode, *_path = mapping.split()
+                # The size of a file that is only mapped cannot be had, so the worst is assumed.
+                sizes_by_inode[int(inode)] = max_file_bytes
         for descriptor in Path(f"/proc/{pid}/fd").iterdir():
             with suppress(FileNotFoundError):
-                if stat.S_ISREG((facts := descriptor.stat()).st_mode) and not facts.st_nlink:
-                    sizes[facts.st_ino] = facts.st_size
-    return sum(sizes.values())
+                status = descriptor.stat()
+                if stat.S_ISREG(status.st_mode) and not status.st_nlink:
+                    sizes_by_inode[status.st_ino] = status.st_size
+    return sum(sizes_by_inode.values())
 
 
 def files(top: Path) -> dict[str, tuple[int, ...]]:
-    """Each file that is worth keeping, and what changes when it does."""
-    return {
-        name: (facts.st_ino, facts.st_size, facts.st_mtime_ns)
-        for name, facts in entries(top)
-        if stat.S_ISREG(facts.st_mode) and "/." not in f"/{name}" and "__pycache__" not in name
-    }
+    """The `FileFingerprint` of each file that is worth keeping, by its relative path."""
+    fingerprints: dict[str, tuple[int, ...]] = {}
+    for name, status in entries(top):
+        is_hidden = "/." in f"/{name}" or "__pycache__" in name
+        if stat.S_ISREG(status.st_mode) and not is_hidden:
+            fingerprints[name] = FileFingerprint(status.st_ino, status.st_size, status.st_mtime_ns)
+    return fingerprints
 
 
 def opened(top: Path, name: str) -> BinaryIO:
+    """A regular file below `top`, opened one folder at a time so that no link is followed."""
     descriptor = os.open(top, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
     for part in name.split("/"):
         try:

@@ -22,11 +22,13 @@ _open: Counter[tuple[str, int]] = Counter()
 
 
 class SandboxUnavailable(Exception):
-    pass
+    """This system cannot confine a sandbox. The message says why."""
 
 
 def why_not() -> str:
-    if not (fault := selftest.fault()):
+    """Why Python is off, for a person to read; empty if it is on."""
+    fault = selftest.fault()
+    if not fault:
         return ""
     message = _(
         "Python is off, as this system cannot isolate it (%(fault)s). Run GPTsmith on Linux 5.13 "
@@ -42,19 +44,23 @@ async def sandbox(queue: str, holder: object = None) -> AsyncIterator[Sandbox]:
     A holder uses its sandboxes one at a time. If it queued for a second while it kept the
     first, holders that had taken every place would wait for each other for ever.
     """
-    if problem := await asyncio.to_thread(why_not):
+    problem = await asyncio.to_thread(why_not)
+    if problem:
         raise SandboxUnavailable(problem)
-    async with _place(queue, object() if holder is None else holder):
-        taken = Sandbox([settings.DATA_DIR, settings.MODELS_DIR], LIMITS)
+    if holder is None:
+        holder = object()
+    async with _place(queue, holder):
+        opened = Sandbox([settings.DATA_DIR, settings.MODELS_DIR], LIMITS)
         try:
-            yield taken
+            yield opened
         finally:
-            await asyncio.shield(asyncio.to_thread(taken.close))
+            await asyncio.shield(asyncio.to_thread(opened.close))
 
 
 @asynccontextmanager
 async def _place(queue: str, holder: object) -> AsyncIterator[None]:
-    key, places = (queue, id(holder)), _queues[queue]
+    key = (queue, id(holder))
+    places = _queues[queue]
     if not _open[key]:
         await places.acquire()
         # Another of its sandboxes may have got a place meanwhile.

@@ -1,10 +1,8 @@
 """A sandbox: one Python process in a folder of its own, and the watch that is kept on it."""
 
-import codecs
 import json
 import os
 import re
-import secrets
 import select
 import signal
 import subprocess
@@ -19,11 +17,13 @@ from pathlib import Path
 from typing import Any
 
 from builder.sandbox import allowed_paths, folder
+from builder.sandbox.output import OutputReader
 
 PREFIX = "gptsmith-sandbox-"
 WATCH_SECONDS = 0.05
-# Of longer output, the start and the end are kept.
-KEPT_CHARACTERS = 20_000
+STOPPED = "It was stopped."
+# -P and -s keep the folder off `sys.path`, as the process starts before it is confined.
+PYTHON_FLAGS = ["-P", "-s", "-B", "-u", "-X", "utf8"]
 START = (
     "import sys; sys.path.append(sys.argv.pop()); import builder.sandbox.inside.cell as c; c.main()"
 )
@@ -31,6 +31,8 @@ START = (
 
 @dataclass(frozen=True)
 class Limits:
+    """What a sandbox may use. `seconds` and `output_bytes` are for each piece of code."""
+
     seconds: float = 120
     memory_bytes: int = 2 * 2**30
     disk_bytes: int = 2**30
@@ -41,46 +43,19 @@ class Limits:
 
 @dataclass(frozen=True)
 class CellResult:
+    """What came of running one piece of code."""
+
     output: str
     succeeded: bool
     # Why the process was ended, if it was. Its variables and its files are then gone.
     ended: str = ""
 
 
-class OutputReader:
-    """Splits what comes from the process into its text and the mark at the end."""
-
-    def __init__(self, say: Callable[[str], None]) -> None:
-        self.mark = f"\0{secrets.token_hex(8)}"
-        self.size, self.verdict = 0, ""
-        self._say, self._decoder = say, codecs.getincrementaldecoder("utf-8")("replace")
-        self._start = self._end = self._held = ""
-        self._cut = False
-
-    def add(self, data: bytes) -> None:
-        self.size += len(data)
-        text = self._held + self._decoder.decode(data)
-        before, found, after = text.partition(self.mark)
-        if found and after:
-            text, self._held, self.verdict = before, "", after[0]
-        else:
-            at = text.rfind("\0", -len(self.mark))
-            text, self._held = (text, "") if at < 0 else (text[:at], text[at:])
-        room = KEPT_CHARACTERS // 2 - len(self._start)
-        if shown := text[:room]:
-            self._start += shown
-            self._say(shown)
-        self._cut |= len(self._end) + len(text[room:]) > KEPT_CHARACTERS // 2
-        self._end = (self._end + text[room:])[-KEPT_CHARACTERS // 2 :]
-
-    @property
-    def text(self) -> str:
-        gap = "\n[Output was left out here.]\n" if self._cut else ""
-        return (self._start + gap + self._end).replace("\0", "")
-
-
 class Sandbox:
-    """`private` are folders that it must not read, even where they lie inside Python's."""
+    """A confined Python process, which keeps its variables and its files from call to call.
+
+    `private` are folders that it must not read, even where they lie inside Python's.
+    """
 
     def __init__(self, private: Iterable[Path], limits: Limits | None = None) -> None:
         self.limits = limits or Limits()
@@ -88,8 +63,9 @@ class Sandbox:
         self.folder = self._top / "files"
         self._private = [*private, self._top.parent]
         self._process: subprocess.Popen[bytes] | None = None
-        self._closed, self._busy = threading.Event(), threading.Lock()
-        self._furnish()
+        self._closed = threading.Event()
+        self._busy = threading.Lock()
+        self._make_folders()
 
     def run(
         self,
@@ -97,26 +73,34 @@ class Sandbox:
         arguments: dict[str, Any] | None = None,
         say: Callable[[str], None] = lambda text: None,
     ) -> CellResult:
-        """With `arguments`, the code is a function's body. The process dies with this thread."""
+        """Runs code as a notebook's cell, or as a function's body if there are `arguments`.
+
+        `say` is given the output as it comes. The process dies with the thread that started it.
+        """
         with self._busy:
             if self._closed.is_set():
-                return CellResult("", False, "It was stopped.")
-            output, orders = OutputReader(say), [] if self._process else [self._setup()]
+                return CellResult("", succeeded=False, ended=STOPPED)
+            output = OutputReader(say)
+            orders = []
+            if not self._process:
+                orders.append(self._setup())
+                self._process = self._spawn()
             orders.append({"code": code, "arguments": arguments, "mark": output.mark})
-            process = self._process = self._process or self._spawn()
+            process = self._process
             process.send_signal(signal.SIGCONT)
             unsent = "".join(json.dumps(order) + "\n" for order in orders).encode()
             ended = self._watch(process, unsent, output)
             if not ended:
                 # Its threads must not go on between calls, when nothing watches.
                 process.send_signal(signal.SIGSTOP)
-                ended = self._excess(process.pid)
+                ended = self._broken_limit(process.pid)
             if ended:
                 # What it wrote may be cut short, or be the very thing that broke a limit.
                 self._kill()
                 folder.remove(self._top)
-                self._furnish()
-            return CellResult(output.text, output.verdict == "1" and not ended, ended)
+                self._make_folders()
+            succeeded = output.verdict == "1" and not ended
+            return CellResult(output.text, succeeded, ended)
 
     def close(self) -> None:
         self._closed.set()
@@ -124,11 +108,12 @@ class Sandbox:
             self._kill()
             folder.remove(self._top)
 
-    def _furnish(self) -> None:
+    def _make_folders(self) -> None:
         for path in (self._top, self.folder, self._top / "tmp"):
             path.mkdir(mode=0o700, exist_ok=True)
 
     def _setup(self) -> dict[str, Any]:
+        """The first order to a new process, by which it confines itself."""
         limits = self.limits
         rlimits = {"AS": limits.memory_bytes, "FSIZE": limits.file_bytes, "NOFILE": 256, "CORE": 0}
         # For when nothing watches, as the server is frozen.
@@ -149,19 +134,7 @@ class Sandbox:
             "PYTHONPATH": os.pathsep.join(allowed_paths.import_path()),
         }
         process = subprocess.Popen(
-            # In isolation from the folder, as the process starts before it is shut in.
-            [
-                sys.executable,
-                "-P",
-                "-s",
-                "-B",
-                "-u",
-                "-X",
-                "utf8",
-                "-c",
-                START,
-                str(allowed_paths.ROOT),
-            ],
+            [sys.executable, *PYTHON_FLAGS, "-c", START, str(allowed_paths.ROOT)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -177,31 +150,42 @@ class Sandbox:
     def _watch(
         self, process: "subprocess.Popen[bytes]", unsent: bytes, output: OutputReader
     ) -> str:
-        assert process.stdin and process.stdout
-        began = checked = time.monotonic()
+        """Sends the orders and reads the output until the code is done, or must be ended.
+
+        Returns why the process must be ended, or an empty string.
+        """
+        assert process.stdin
+        assert process.stdout
+        started = time.monotonic()
+        last_checked = started
         poll = select.poll()
         poll.register(process.stdout, select.POLLIN)
         while not output.verdict:
-            with suppress(BlockingIOError, BrokenPipeError):
-                unsent = unsent[os.write(process.stdin.fileno(), unsent) :] if unsent else b""
-            if poll.poll(1 if unsent else WATCH_SECONDS * 1000):
-                if not (data := os.read(process.stdout.fileno(), 2**16)):
+            if unsent:
+                with suppress(BlockingIOError, BrokenPipeError):
+                    written = os.write(process.stdin.fileno(), unsent)
+                    unsent = unsent[written:]
+            timeout_ms = 1 if unsent else WATCH_SECONDS * 1000
+            if poll.poll(timeout_ms):
+                data = os.read(process.stdout.fileno(), 2**16)
+                if not data:
                     return "The process ended. It may have run out of memory."
                 output.add(data)
             if self._closed.is_set():
-                return "It was stopped."
+                return STOPPED
             if output.size > self.limits.output_bytes:
                 return f"It printed more than {self.limits.output_bytes // 2**20} MB."
-            if (now := time.monotonic()) > began + self.limits.seconds:
+            now = time.monotonic()
+            if now > started + self.limits.seconds:
                 return f"It ran for more than {self.limits.seconds:g} seconds."
-            if now > checked + WATCH_SECONDS:
-                if excess := self._excess(process.pid):
-                    return excess
-                checked = now
+            if now > last_checked + WATCH_SECONDS:
+                if broken_limit := self._broken_limit(process.pid):
+                    return broken_limit
+                last_checked = now
         return ""
 
-    def _excess(self, pid: int) -> str:
-        """The limits that the kernel cannot keep for us without privileges."""
+    def _broken_limit(self, pid: int) -> str:
+        """Which limit is broken, if any, of those that the kernel keeps only with privileges."""
         limits = self.limits
         with suppress(FileNotFoundError, ProcessLookupError):
             threads = re.findall(rb"\nThreads:\s+(\d+)", Path(f"/proc/{pid}/status").read_bytes())
@@ -213,16 +197,20 @@ class Sandbox:
         return f"Its files took more than {limits.disk_bytes // 2**20} MB, or were too many."
 
     def _kill(self) -> None:
-        if process := self._process:
+        process = self._process
+        if process:
             self._process = None
             with process:
                 process.kill()
 
 
 def remove_abandoned() -> None:
-    """The folders of a server that was killed."""
-    for path in Path(tempfile.gettempdir()).glob(f"{PREFIX}*-*") if sys.platform == "linux" else []:
+    """Removes the sandbox folders of a server that was killed."""
+    if sys.platform != "linux":
+        return
+    for path in Path(tempfile.gettempdir()).glob(f"{PREFIX}*-*"):
+        server_pid, _, _ = path.name.removeprefix(PREFIX).partition("-")
         with suppress(FileNotFoundError):
             is_ours = path.lstat().st_uid == os.getuid() and not path.is_symlink()
-            if is_ours and not Path("/proc", path.name.split("-")[2]).exists():
+            if is_ours and not Path("/proc", server_pid).exists():
                 folder.remove(path)

@@ -38,6 +38,9 @@ os.chmod(canary, 0o666)
 return [name for name, attempt in attempts.items() if reached(attempt)]
 """
 
+# The one attempt of the probe that must succeed.
+ALLOWED_ATTEMPT = "its own folder"
+
 _passed = False
 
 
@@ -46,24 +49,35 @@ def fault() -> str:
     global _passed
     if sys.platform != "linux":
         return sys.platform
-    if not _passed and (found := _try()):
-        return found
-    _passed = True
-    return ""
+    if _passed:
+        return ""
+    failure = _run_probe()
+    if not failure:
+        _passed = True
+    return failure
 
 
-def _try() -> str:
+def _run_probe() -> str:
+    """What went wrong when the probe ran in a sandbox, or an empty string."""
     with (
         TemporaryDirectory() as outside,
         socket.create_server(("127.0.0.1", 0)) as listener,
         socket.socket(type=socket.SOCK_DGRAM) as datagrams,
         closing(Sandbox([], Limits(seconds=30, memory_bytes=2**29))) as sandbox,
     ):
-        (canary := Path(outside, "canary")).touch(0o600)
+        canary = Path(outside, "canary")
+        canary.touch(0o600)
         datagrams.bind(("127.0.0.1", 0))
-        ports = {"port": listener.getsockname()[1], "udp_port": datagrams.getsockname()[1]}
-        ran = sandbox.run(PROBE, {"canary": str(canary), "parent": os.getpid(), **ports})
-        if not ran.succeeded:
-            return (ran.output.strip() or ran.ended).splitlines()[-1][:300]
-        reached = json.loads(ran.output) + ["permissions"] * bool(canary.stat().st_mode & 0o066)
-    return "" if reached == ["its own folder"] else f"not confined: {', '.join(reached[1:])}"
+        _, port = listener.getsockname()
+        _, udp_port = datagrams.getsockname()
+        targets = {"canary": str(canary), "parent": os.getpid(), "port": port, "udp_port": udp_port}
+        result = sandbox.run(PROBE, targets)
+        if not result.succeeded:
+            last_line = (result.output.strip() or result.ended).splitlines()[-1]
+            return last_line[:300]
+        reached = json.loads(result.output)
+        if canary.stat().st_mode & 0o066:
+            reached.append("permissions")
+    if reached == [ALLOWED_ATTEMPT]:
+        return ""
+    return f"not confined: {', '.join(reached[1:])}"

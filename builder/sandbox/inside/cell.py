@@ -20,38 +20,43 @@ from builder.sandbox.inside import figures, jail
 
 
 def run(code: str, name: str, variables: dict[str, Any]) -> None:
-    tree = ast.parse(code, name)
-    last = tree.body[-1] if tree.body else None
-    expression = last.value if isinstance(last, ast.Expr) else None
-    exec(compile(ast.Module(tree.body[: -1 if expression else None], []), name, "exec"), variables)
-    if (
-        expression
-        and (value := eval(compile(ast.Expression(expression), name, "eval"), variables))
-        is not None
-    ):
+    """Runs a cell, and prints the value of its last line if that is an expression."""
+    statements = ast.parse(code, name).body
+    last = statements[-1] if statements else None
+    if not isinstance(last, ast.Expr):
+        exec(compile(ast.Module(statements, []), name, "exec"), variables)
+        return
+    exec(compile(ast.Module(statements[:-1], []), name, "exec"), variables)
+    value = eval(compile(ast.Expression(last.value), name, "eval"), variables)
+    if value is not None:
         print(repr(value))
 
 
 def call(body: str, name: str, arguments: dict[str, Any]) -> None:
     """Runs the body of a function, and prints what it returns."""
     module: Any = ast.parse(f"def function({', '.join(arguments)}): pass")
-    module.body[0].body = ast.parse(body, name).body or module.body[0].body
+    [definition] = module.body
+    definition.body = ast.parse(body, name).body or definition.body
     variables: dict[str, Any] = {}
     exec(compile(module, name, "exec"), variables)
-    if (value := variables["function"](*arguments.values())) is not None:
-        print(
-            value
-            if isinstance(value, str)
-            else json.dumps(value, ensure_ascii=False, default=_plain)
-        )
+    value = variables["function"](*arguments.values())
+    if isinstance(value, str):
+        print(value)
+    elif value is not None:
+        print(json.dumps(value, ensure_ascii=False, default=_to_json))
 
 
-def _plain(value: Any) -> Any:
-    return value.tolist() if hasattr(value, "tolist") else str(value)
+def _to_json(value: Any) -> Any:
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    return str(value)
 
 
 def _renew_streams(output: int) -> None:
-    """Code may wrap or replace them, and what it put there closes them when it is dropped."""
+    """Makes `sys.stdout` and `sys.stderr` anew.
+
+    Code may wrap or replace them, and what it put there closes them when it is dropped.
+    """
     for descriptor, name, errors in (
         (1, "stdout", "surrogateescape"),
         (2, "stderr", "backslashreplace"),
@@ -62,10 +67,12 @@ def _renew_streams(output: int) -> None:
         os.dup2(output, descriptor)
         raw = io.FileIO(descriptor, "w", closefd=False)
         stream = io.TextIOWrapper(raw, "utf-8", errors, write_through=True)
-        vars(sys).update({name: stream, f"__{name}__": stream})
+        setattr(sys, name, stream)
+        setattr(sys, f"__{name}__", stream)
 
 
-def _obey(order: dict[str, Any], name: str, variables: dict[str, Any], output: int) -> bool:
+def _execute(order: dict[str, Any], name: str, variables: dict[str, Any], output: int) -> bool:
+    """Runs an order's code, and says whether it succeeded."""
     code = order["code"]
     linecache.cache[name] = (len(code), None, code.splitlines(True), name)
     try:
@@ -80,21 +87,24 @@ def _obey(order: dict[str, Any], name: str, variables: dict[str, Any], output: i
     except SystemExit as error:
         return not error.code
     except BaseException as error:
-        report = traceback.TracebackException.from_exception(error)
-        own = [frame for frame in report.stack if frame.filename.startswith("<cell")]
-        # A library's frames are many, and say little to whoever called it.
-        report.stack, report.__context__, report.__cause__ = (
-            traceback.StackSummary.from_list(own[-10:]),
-            None,
-            None,
-        )
-        print("".join(report.format()), end="")
+        _print_traceback(error)
         return False
     return True
 
 
+def _print_traceback(error: BaseException) -> None:
+    report = traceback.TracebackException.from_exception(error)
+    # A library's frames are many, and say little to whoever called it.
+    cell_frames = [frame for frame in report.stack if frame.filename.startswith("<cell")]
+    report.stack = traceback.StackSummary.from_list(cell_frames[-10:])
+    report.__context__ = None
+    report.__cause__ = None
+    print("".join(report.format()), end="")
+
+
 def main() -> None:
-    orders, output = os.fdopen(os.dup(0), "rb"), os.dup(1)
+    orders = os.fdopen(os.dup(0), "rb")
+    output = os.dup(1)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     setup = json.loads(orders.readline())
     figures.install()
@@ -103,8 +113,9 @@ def main() -> None:
     sys.path[:] = [*setup["path"], ""]
     jail.enter(setup)
     # Pickling looks for what the code defines in this module.
-    sys.modules["__main__"] = notebook = ModuleType("__main__")
+    notebook = ModuleType("__main__")
+    sys.modules["__main__"] = notebook
     for number, line in enumerate(orders, 1):
         order = json.loads(line)
-        succeeded = _obey(order, f"<cell {number}>", vars(notebook), output)
+        succeeded = _execute(order, f"<cell {number}>", notebook.__dict__, output)
         os.write(output, f"{order['mark']}{succeeded:d}".encode())

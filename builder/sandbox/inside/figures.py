@@ -6,54 +6,68 @@ from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import find_spec
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 
-class Hook:
+class PatchingImportHook:
     """An import hook that changes a module once it is loaded."""
 
     def find_spec(self, name: str, path: Any, target: Any = None) -> ModuleSpec | None:
-        spec: Any = PathFinder.find_spec(name, path) if name in CHANGES else None
-        if spec:
-            load = spec.loader.exec_module
-            spec.loader.exec_module = lambda module: (load(module), CHANGES[name](module))
-        return spec or None
+        if name not in PATCHES:
+            return None
+        spec: Any = PathFinder.find_spec(name, path)
+        if not spec:
+            return None
+        load = spec.loader.exec_module
+
+        def load_and_patch(module: Any) -> None:
+            load(module)
+            PATCHES[name](module)
+
+        spec.loader.exec_module = load_and_patch
+        return cast(ModuleSpec, spec)
 
 
 def show(*args: Any, **kwargs: Any) -> None:
     """Saves and closes the open figures, but for those saved as pictures that the user gets."""
-    if not (pyplot := sys.modules.get("matplotlib.pyplot")):
+    pyplot = sys.modules.get("matplotlib.pyplot")
+    if not pyplot:
         return
     try:
         for figure in map(pyplot.figure, pyplot.get_fignums()):
             if figure.get_axes() and not any(map(_is_kept, getattr(figure, "saved_as", []))):
-                paths = (Path.home() / f"figure-{number}.png" for number in count(1))
-                figure.savefig(
-                    next(p for p in paths if not p.exists()), dpi=130, bbox_inches="tight"
-                )
+                figure.savefig(_unused_path(), dpi=130, bbox_inches="tight")
     finally:
         pyplot.close("all")
 
 
+def _unused_path() -> Path:
+    paths = (Path.home() / f"figure-{number}.png" for number in count(1))
+    return next(path for path in paths if not path.exists())
+
+
 def _is_kept(path: Path) -> bool:
+    """Whether the user gets this file: it is in the sandbox's folder, and not hidden."""
     home = Path.home().resolve()
     return path.is_relative_to(home) and "/." not in f"/{path.relative_to(home)}" and path.exists()
 
 
-def _with_chinese(fonts: Any) -> None:
-    """Models name fonts that are not here, such as SimHei, so ours follows whichever they name."""
+def _add_chinese_font(fonts: Any) -> None:
+    """Puts our font after whichever the code names, as models name absent ones such as SimHei."""
     package = find_spec("zhplot")
-    assert package and package.origin
+    assert package
+    assert package.origin
     chinese = str(Path(package.origin).parent / "fonts/NotoSansSC-Regular.ttf")
     find = fonts.fontManager._find_fonts_by_props
-    fonts.fontManager._find_fonts_by_props = lambda *args, **kwargs: [
-        *find(*args, **kwargs),
-        chinese,
-    ]
+
+    def find_with_chinese(*args: Any, **kwargs: Any) -> list[str]:
+        return [*find(*args, **kwargs), chinese]
+
+    fonts.fontManager._find_fonts_by_props = find_with_chinese
     fonts.fontManager.addfont(chinese)
 
 
-def _noting_saves(module: Any) -> None:
+def _record_saves(module: Any) -> None:
     save = module.Figure.savefig
 
     def savefig(figure: Any, fname: Any, **kwargs: Any) -> None:
@@ -64,17 +78,17 @@ def _noting_saves(module: Any) -> None:
     module.Figure.savefig = savefig
 
 
-def _showing(pyplot: Any) -> None:
+def _replace_show(pyplot: Any) -> None:
     pyplot.show = show
 
 
-CHANGES = {
-    "matplotlib.font_manager": _with_chinese,
-    "matplotlib.figure": _noting_saves,
-    "matplotlib.pyplot": _showing,
+PATCHES = {
+    "matplotlib.font_manager": _add_chinese_font,
+    "matplotlib.figure": _record_saves,
+    "matplotlib.pyplot": _replace_show,
 }
 
 
 def install() -> None:
     logging.getLogger("matplotlib.font_manager").setLevel(logging.ERROR)
-    sys.meta_path.insert(0, Hook())
+    sys.meta_path.insert(0, PatchingImportHook())

@@ -10,7 +10,8 @@ import pytest
 
 from bench.services import ROOT
 from builder.sandbox import folder, process, selftest
-from builder.sandbox.process import Limits, OutputReader, Sandbox
+from builder.sandbox.output import OutputReader
+from builder.sandbox.process import Limits, Sandbox
 from tests.support.product import eventually
 
 pytestmark = pytest.mark.usefixtures("sandboxed")
