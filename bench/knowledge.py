@@ -127,7 +127,8 @@ def pages(data: Path) -> None:
         add([("warm.txt", b"Loads the model.")])
         began = time.monotonic()
         ids = add([("book.pdf", output.getvalue())], with_vectors=False)
-        read, reader = time.monotonic() - began, peak_megabytes(ingest._idle[-1][1].process.pid)
+        read = time.monotonic() - began
+        reader = peak_megabytes(ingest._idle_readers[-1].child.process.pid)
         vectors.finish(Document.objects.filter(pk__in=ids))
         seconds.append(time.monotonic() - began)
         print(f"{len(book):,} pages: read in {read:.1f} s, with vectors {seconds[-1]:.1f} s")

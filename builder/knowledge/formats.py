@@ -10,13 +10,14 @@ MAX_BYTES = 200 * 2**20
 MAX_UNPACKED_BYTES = 2**30
 MAX_PAGES = 10_000
 MAX_PASSAGES = 1_000_000
+# The memory and the time that reading one file may take.
 MAX_GIGABYTES = 4
 MAX_MINUTES = 30
 # OCR is slow, so each page that needs it adds this to the time allowed.
 OCR_SECONDS = 30
 
-# Each module in `readers`, and the endings that it is for. Any other file is tried as plain text.
-ENDINGS = {
+# Each module in `readers`, and the suffixes that it is for. Any other file is tried as plain text.
+SUFFIXES = {
     "pdf": ".pdf",
     "office": ".docx .docm .dotx .doc .odt .rtf .epub .ppt .pps .odp .wps .dps",
     "slides": ".pptx .pptm .ppsx",
@@ -28,7 +29,10 @@ ENDINGS = {
     "image": ".png .jpg .jpeg .webp .gif .bmp .tif .tiff",
     "plain": ".txt",
 }
-READERS = {ending: reader for reader, endings in ENDINGS.items() for ending in endings.split()}
+# The readers whose files are zip archives, OLE containers or RTF. No other is given such a file.
+CONTAINER_READERS = {"office", "slides", "workbook"}
+
+READERS = {suffix: reader for reader, suffixes in SUFFIXES.items() for suffix in suffixes.split()}
 
 ENCODINGS = {
     "utf-8": "UTF-8",
@@ -62,10 +66,19 @@ ENCODINGS = {
 
 
 def check(name: str, size: int) -> str:
-    """The ending of a file that is worth trying to read."""
+    """The suffix to read a file by, which is empty if no reader has it. Raises UnreadableFile."""
     if size > MAX_BYTES:
-        raise UnreadableFile("too_large", MAX_BYTES // 2**20)
+        raise too_large()
     if not size:
         raise UnreadableFile("empty")
     suffix = PurePath(name).suffix.lower()
     return suffix if suffix in READERS else ""
+
+
+def check_page_count(count: int) -> None:
+    if count > MAX_PAGES:
+        raise UnreadableFile("too_many_pages", f"{MAX_PAGES:,}")
+
+
+def too_large() -> UnreadableFile:
+    return UnreadableFile("too_large", MAX_BYTES // 2**20)

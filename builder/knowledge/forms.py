@@ -1,3 +1,5 @@
+"""The forms that add a web page or a pasted text, and the one for Settings → Search."""
+
 from django import forms
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext_lazy as _
@@ -19,8 +21,10 @@ class WebPageForm(forms.Form):
 
     def clean_url(self) -> str:
         url: str = self.cleaned_data["url"].replace("{", "%7B").replace("}", "%7D")
+        if "://" not in url:
+            url = f"https://{url}"
         try:
-            return check_url(url if "://" in url else f"https://{url}")
+            return check_url(url)
         except ValueError:
             raise ValidationError(_("Give a web address, with no password in it.")) from None
 
@@ -46,10 +50,9 @@ class IndexForm(forms.ModelForm):  # type: ignore[type-arg]
             return
         if not (cleaned["connection"] and cleaned["model"]):
             raise ValidationError(_("Choose a connection, and name its embedding model."))
-        # A slip here would throw every vector away.
+        # A slip here would throw every vector away, so the model is tried first.
         try:
-            embedders.ServerEmbedder(cleaned["connection"].endpoint(), cleaned["model"]).query(
-                "A test"
-            )
+            embedder = embedders.ServerEmbedder(cleaned["connection"].endpoint(), cleaned["model"])
+            embedder.embed("A test")
         except ModelError as error:
             raise ValidationError(str(error)) from None

@@ -24,9 +24,9 @@ def address_key(url: str) -> str:
     host = parts.netloc.lower().removesuffix(DEFAULT_PORTS.get(parts.scheme, ""))
     path = normalize("NFC", unquote(parts.path, errors="surrogateescape"))
     pairs = parse_qsl(parts.query, keep_blank_values=True, errors="surrogateescape")
-    query = sorted(pair for pair in pairs if not pair[0].startswith("utm_"))
-    written = urlencode(query, errors="surrogateescape")
-    return f"{host.removeprefix('www.')}{path.rstrip('/')}?{written}"
+    untracked = [(name, value) for name, value in pairs if not name.startswith("utm_")]
+    query = urlencode(sorted(untracked), errors="surrogateescape")
+    return f"{host.removeprefix('www.')}{path.rstrip('/')}?{query}"
 
 
 def is_same(document: Document, name: str, url: str) -> bool:
@@ -39,6 +39,12 @@ def is_same(document: Document, name: str, url: str) -> bool:
 
 def namesakes(documents: list[Document]) -> set[str]:
     """The ids of the files that share their name, and of the pages that share their address."""
-    keys = {d.pk: address_key(d.url) if d.url else name_key(d.name) for d in documents}
+    keys = {document.pk: _key(document) for document in documents}
     counts = Counter(keys.values())
     return {pk for pk, key in keys.items() if counts[key] > 1}
+
+
+def _key(document: Document) -> str:
+    if document.url:
+        return address_key(document.url)
+    return name_key(document.name)

@@ -1,12 +1,14 @@
-"""Reads a stored file into passages."""
+"""Reads a stored file into passages, by way of `reader_process`."""
 
 import logging
 import threading
 import time
 from collections.abc import Generator, Iterator
 from contextlib import suppress
+from dataclasses import dataclass, field
 from datetime import timedelta
 from pathlib import Path
+from typing import NamedTuple
 
 from django.db import transaction
 from django.db.models import QuerySet
@@ -18,95 +20,143 @@ from builder.knowledge.models import Content, Document, Index, Passage
 from builder.knowledge.parts import DocumentPart, File
 from builder.knowledge.problems import UnreadableFile
 from builder.lib import database, disk, storage
-from builder.lib.child_process import ChildProcess
+from builder.lib.child_process import ChildMessage, ChildProcess
 from builder.lib.jobs import JobLost
 
 logger = logging.getLogger(__name__)
 
-BATCH = 200
+BATCH_SIZE = 200
 IDLE_SECONDS = 5
-FETCHING = timedelta(minutes=5)
+# Nothing renews the job's lease while its file is fetched from remote storage.
+FETCH_LEASE = timedelta(minutes=5)
 
 # Sent with the `content`, in the transaction that makes it ready or failed.
 reading_ended = Signal()
 
-# Starting a reader takes as long as reading a hundred small files, so it waits for the next.
-_idle: list[tuple[float, ChildProcess]] = []
+
+class IdleReader(NamedTuple):
+    """A reader process that waits for the next file."""
+
+    child: ChildProcess
+    since: float
+
+
+# Starting a reader takes as long as reading a hundred small files, so it is kept. Oldest first.
+_idle_readers: list[IdleReader] = []
 _lock = threading.Lock()
+
+
+@dataclass
+class ReadingTotals:
+    """What has been read of a file so far."""
+
+    percent: int = 0
+    pages: int = 0
+    scanned_pages: int = 0
+    blank_pages: list[int] = field(default_factory=list)
+    passage_count: int = 0
+    term_count: int = 0
+
+    def add(self, part: DocumentPart) -> None:
+        self.percent = int(part.progress * 100)
+        self.pages = part.page or 0
+        if part.scanned and part.passages:
+            self.scanned_pages += 1
+        if part.page and not part.passages:
+            self.blank_pages.append(part.page)
+        self.passage_count += len(part.passages)
+        self.term_count += sum(passage.terms.count(" ") + 1 for passage in part.passages)
 
 
 def read(file: File) -> Generator[DocumentPart | None, None, None]:
     """The parts of a file, and None for each second that the reader is silent."""
-    started, allowed = time.monotonic(), formats.MAX_MINUTES * 60
-    child = _reader({"path": str(file.path), "suffix": file.suffix, "encoding": file.encoding})
-    ended = False
+    started = time.monotonic()
+    allowed_seconds = formats.MAX_MINUTES * 60
+    child = _start_reading(file)
+    is_reusable = False
     try:
         for message in child:
             if "file" in message:
-                vars(file).update(message["file"], path=file.path)
-                if "problem" in message:
-                    raise UnreadableFile(message["problem"], message["detail"])
-                ended = True
+                _take_outcome(file, message)
+                is_reusable = True
                 return
-            if time.monotonic() > started + allowed:
-                raise UnreadableFile("slow", allowed // 60)
-            part = DocumentPart(**message["part"]) if message else None
-            allowed += formats.OCR_SECONDS if part and part.scanned else 0
+            if time.monotonic() > started + allowed_seconds:
+                raise UnreadableFile("slow", allowed_seconds // 60)
+            if not message:
+                yield None
+                continue
+            part = DocumentPart.from_message(message["part"])
+            if part.scanned:
+                allowed_seconds += formats.OCR_SECONDS
             yield part
         raise UnreadableFile("crashed")
     finally:
-        if ended:
+        if is_reusable:
             with _lock:
-                _idle.append((time.monotonic(), child))
+                _idle_readers.append(IdleReader(child, since=time.monotonic()))
         else:
             child.close()
 
 
-def dismiss_idle_readers() -> None:
+def close_idle_readers() -> None:
     with _lock:
-        while _idle and _idle[0][0] < time.monotonic() - IDLE_SECONDS:
-            _idle.pop(0)[1].close()
+        while _idle_readers and _idle_readers[0].since < time.monotonic() - IDLE_SECONDS:
+            _idle_readers.pop(0).child.close()
 
 
-def _reader(order: dict[str, str]) -> ChildProcess:
+def _start_reading(file: File) -> ChildProcess:
+    order = {"path": str(file.path), "suffix": file.suffix, "encoding": file.encoding}
     with _lock:
-        child = _idle.pop()[1] if _idle else None
-    if child and child.process.poll() is None:
-        child.tell(order)
-        return child
+        idle = _idle_readers.pop() if _idle_readers else None
+    if idle and idle.child.process.poll() is None:
+        idle.child.tell(order)
+        return idle.child
     return ChildProcess("builder.knowledge.reader_process", order)
 
 
+def _take_outcome(file: File, message: ChildMessage) -> None:
+    """Fills in `file` from the reader's last message, and raises the problem that it names."""
+    for name, value in message["file"].items():
+        setattr(file, name, value)
+    if "problem" in message:
+        raise UnreadableFile(message["problem"], message["detail"])
+
+
 def ingest(content: Content) -> None:
+    """Reads a file and stores its passages or its problem, unless another worker has it."""
     if not content.claim():
         return
     file = File(Path(), content.suffix, content.encoding)
+    is_fetched = False
     with suppress(JobLost):
         try:
             if not storage.is_local():
-                content.report(due_at=timezone.now() + FETCHING)
-            with storage.on_disk(content.file.name or "") as file.path:
+                content.report(due_at=timezone.now() + FETCH_LEASE)
+            with storage.on_disk(content.file.name or "") as path:
+                file.path = path
+                is_fetched = True
                 content.report()
-                _index(content, file)
+                _store_passages(content, file)
         except UnreadableFile as error:
             _fail(content, file, error)
         except JobLost:
             raise
         except Exception as error:
             if disk.was_full(error):
-                return _fail(content, file, UnreadableFile("no_room"))
-            # In these two the file is not at fault, and is read again when its lease ends.
-            if isinstance(error, database.OUTAGES):
+                _fail(content, file, UnreadableFile("no_room"))
+            # In the next two the file is not at fault, and is read again when its lease ends.
+            elif isinstance(error, database.OUTAGES):
                 raise
-            if file.path == Path() and not isinstance(error, FileNotFoundError):
+            elif not is_fetched and not isinstance(error, FileNotFoundError):
                 logger.warning("Content %s could not be fetched: %s", content.pk, type(error))
-                return content.report()
-            logger.exception("Indexing content %s failed", content.pk)
-            _fail(content, file, UnreadableFile("crashed"))
+                content.report()
+            else:
+                logger.exception("Indexing content %s failed", content.pk)
+                _fail(content, file, UnreadableFile("crashed"))
 
 
 def finish(documents: QuerySet[Document]) -> None:
-    """Reads these here and now, or waits for the worker that has taken one."""
+    """Reads these documents here and now, or waits for the worker that has taken one."""
     pending = Content.objects.filter(document__in=documents).exclude(due_at=None)
     while contents := list(pending.all()):
         for content in contents:
@@ -115,50 +165,59 @@ def finish(documents: QuerySet[Document]) -> None:
             time.sleep(0.05)
 
 
-def _index(content: Content, file: File) -> None:
+def _store_passages(content: Content, file: File) -> None:
     if content.epoch > 1:
-        with transaction.atomic():
-            content.report()
-            content.passages.all().delete()
-            content.vectors.all().delete()
+        _delete_earlier_reading(content)
+    totals = ReadingTotals()
     batch: list[Passage] = []
-    count = term_count = pages = scanned = percent = 0
-    blank_pages = []
     for part in read(file):
         if part:
-            percent, pages = int(part.done * 100), part.page or 0
-            scanned += part.scanned and bool(part.passages)
-            if part.page and not part.passages:
-                blank_pages.append(part.page)
-            for passage in _passages(content, part, count):
+            first_id = content.first_passage + totals.passage_count
+            totals.add(part)
+            for passage in _passages(content, part, first_id):
                 batch.append(passage)
-                count, term_count = count + 1, term_count + passage.terms.count(" ") + 1
-                if len(batch) == BATCH:
+                if len(batch) == BATCH_SIZE:
                     with transaction.atomic():
-                        content.report(percent=percent)
+                        content.report(percent=totals.percent)
                         Passage.objects.bulk_create(batch)
                     batch.clear()
-        content.keep_alive(percent)
+        content.keep_alive(totals.percent)
     with transaction.atomic():
         content.succeed(
             encoding=file.encoding,
             kind=file.kind,
             hidden_sheets=file.hidden_sheets,
-            pages=pages,
-            blank_pages=blank_pages,
-            scanned_pages=scanned,
-            passage_count=count,
-            term_count=term_count,
+            pages=totals.pages,
+            blank_pages=totals.blank_pages,
+            scanned_pages=totals.scanned_pages,
+            passage_count=totals.passage_count,
+            term_count=totals.term_count,
         )
         Passage.objects.bulk_create(batch)
         reading_ended.send(Content, content=content)
         Index.changed()
 
 
-def _passages(content: Content, part: DocumentPart, position: int) -> Iterator[Passage]:
-    place = {"page": part.page, "label": part.label, "heading": part.heading, "rows": part.rows}
-    for pk, (text, terms, boxes) in enumerate(part.passages, content.first_passage + position):
-        yield Passage(pk, content.pk, text=text, terms=terms, boxes=boxes, **place)
+@transaction.atomic
+def _delete_earlier_reading(content: Content) -> None:
+    content.report()
+    content.passages.all().delete()
+    content.vectors.all().delete()
+
+
+def _passages(content: Content, part: DocumentPart, first_id: int) -> Iterator[Passage]:
+    for pk, extracted in enumerate(part.passages, first_id):
+        yield Passage(
+            id=pk,
+            content_id=content.pk,
+            page=part.page,
+            label=part.label,
+            heading=part.heading,
+            rows=part.rows,
+            boxes=extracted.boxes,
+            text=extracted.text,
+            terms=extracted.terms,
+        )
 
 
 @transaction.atomic

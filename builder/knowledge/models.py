@@ -1,4 +1,5 @@
 import hashlib
+import math
 from collections.abc import Iterable
 from functools import partial
 from pathlib import PurePath
@@ -10,8 +11,8 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from builder.accounts.models import MadeByKey, User
-from builder.knowledge import formats, problems
-from builder.lib import database, sql, storage, text
+from builder.knowledge import formats, problems, queries
+from builder.lib import database, storage, text
 from builder.lib.ids import id_field, new_id
 from builder.lib.jobs import Job
 from builder.providers.models import Connection
@@ -19,8 +20,12 @@ from builder.providers.models import Connection
 # A passage's id is its content's id and then its position, so an id alone says whose it is.
 POSITION_BITS = 24
 # A file that has no pages is read in stretches of this many passages.
-PASSAGES_A_PAGE = 8
+PASSAGES_PER_PAGE = 8
 WITHOUT_VECTORS = Q(vector_count__lt=F("passage_count"))
+
+
+def first_passage_id(content_id: int) -> int:
+    return content_id << POSITION_BITS
 
 
 class Content(Job):
@@ -55,6 +60,7 @@ class Content(Job):
 
     @property
     def why(self) -> str:
+        """Why the file could not be read, for a person to read."""
         return problems.explain(self.problem, self.detail)
 
     @property
@@ -67,50 +73,60 @@ class Content(Job):
 
     @property
     def first_passage(self) -> int:
-        return self.pk << POSITION_BITS
+        return first_passage_id(self.pk)
 
     @property
     def last_page(self) -> int:
-        return self.pages or -(-self.passage_count // PASSAGES_A_PAGE)
+        return self.pages or math.ceil(self.passage_count / PASSAGES_PER_PAGE)
 
     def page_of(self, passage: "Passage") -> int:
-        return passage.page or (passage.pk - self.first_passage) // PASSAGES_A_PAGE + 1
+        return passage.page or (passage.pk - self.first_passage) // PASSAGES_PER_PAGE + 1
 
     def on_pages(self, first: int, last: int) -> models.QuerySet["Passage"]:
         if self.pages:
             return self.passages.filter(page__range=(first, last)).order_by("pk")
-        start, end = (self.first_passage + page * PASSAGES_A_PAGE for page in (first - 1, last))
+        start = self.first_passage + (first - 1) * PASSAGES_PER_PAGE
+        end = self.first_passage + last * PASSAGES_PER_PAGE
         return self.passages.filter(pk__range=(start, end - 1)).order_by("pk")
 
     @transaction.atomic
     def read_again(self, encoding: str) -> None:
+        """Queues the file to be read again, in this encoding or else in a guessed one."""
         self.refresh_from_db(from_queryset=Content.objects.select_for_update())
         self.again()
         self.report(encoding=encoding, passage_count=0, vector_count=0, due_at=timezone.now())
         Index.changed()
 
 
+def _lock_files_of(owner_id: int) -> None:
+    """Keeps others from adding or deleting this owner's contents until the transaction ends."""
+    database.hold(f"files of {owner_id}")
+
+
 class Documents(models.QuerySet["Document"]):
+    """Adds and deletes documents, and keeps their shared contents right."""
+
     def add(
         self, owner: User, name: str, file: "File[bytes]", encoding: str = "", url: str = ""
     ) -> "Document":
-        """Stores a file, to be read by `tasks.read_files`. Raises Unreadable."""
+        """Stores a file, to be read by `tasks.read_files`. Raises UnreadableFile."""
         suffix = formats.check(name, file.size)
         digest = hashlib.sha256()
         for block in file.chunks():
             digest.update(block)
-        same = {"owner": owner, "sha256": digest.hexdigest(), "suffix": suffix}
+        identity = {"owner": owner, "sha256": digest.hexdigest(), "suffix": suffix}
         # Copied before the transaction, which on SQLite stops every other writer.
         path = storage.save(f"knowledge/{new_id('')}{suffix}", file)
-        fresh = Content(file=path, size=file.size, encoding=encoding, **same)
+        new_content = Content(file=path, size=file.size, encoding=encoding, **identity)
         with transaction.atomic():
-            database.hold(f"files of {owner.pk}")
-            if content := Content.objects.filter(**same).first():
-                fresh.file.delete(save=False)
+            _lock_files_of(owner.pk)
+            content = Content.objects.filter(**identity).first()
+            if content:
+                new_content.file.delete(save=False)
                 if content.failed:
                     content.read_again(content.encoding)
             else:
-                content = fresh
+                content = new_content
                 content.save()
             name = text.storable(PurePath(name).name)[-255:]
             return self.create(content=content, name=name, url=url)
@@ -118,31 +134,36 @@ class Documents(models.QuerySet["Document"]):
     def before(self, ids: Iterable[str]) -> set[str]:
         """The ids of all the earlier editions of these documents."""
         replaces = dict(self.exclude(replaces=None).values_list("pk", "replaces"))
-        found = set()
+        earlier_ids = set()
         for pk in ids:
             while pk in replaces:
                 pk = replaces.pop(pk)
-                found.add(pk)
-        return found
+                earlier_ids.add(pk)
+        return earlier_ids
 
     @transaction.atomic
     def discard(self) -> None:
-        """Deletes these, with the passages and files that no other document shares."""
-        going = self.filter(purpose="")
-        for owner in sorted(set(going.values_list("content__owner", flat=True))):
-            database.hold(f"files of {owner}")
-        contents = list(going.values_list("content", flat=True))
-        going.delete()
-        unused = Content.objects.filter(pk__in=contents, document=None)
+        """Deletes these documents, with the passages and files that no other document shares.
+
+        One that came through the API stays.
+        """
+        discarded = self.filter(purpose="")
+        for owner_id in sorted(set(discarded.values_list("content__owner", flat=True))):
+            _lock_files_of(owner_id)
+        content_ids = list(discarded.values_list("content", flat=True))
+        discarded.delete()
+        unused = Content.objects.filter(pk__in=content_ids, document=None)
         # The lock keeps a worker from adding passages while the others go.
         for content in Content.objects.filter(pk__in=unused).order_by("pk").select_for_update():
             transaction.on_commit(partial(content.file.storage.delete, content.file.name or ""))
         unused.delete()
-        if contents:
+        if content_ids:
             Index.changed()
 
 
 class Document(MadeByKey):
+    """A file under the name that someone gave it. Its bytes and passages are its content's."""
+
     id = id_field("file-")
     content = models.ForeignKey(Content, models.CASCADE)
     name = models.CharField(max_length=255)
@@ -159,12 +180,15 @@ class Document(MadeByKey):
 
 
 class Passage(models.Model):
-    """On SQLite, triggers copy `terms` to the full-text index. A migration that alters this table
-    must create them again, as SQLite rebuilds the table without them."""
+    """A piece of a file's text, of the size that a search finds and an answer cites.
+
+    On SQLite, triggers copy `terms` to the full-text index. A migration that alters this table
+    must create them again, as SQLite rebuilds the table without them.
+    """
 
     id = models.BigIntegerField(primary_key=True)
     content = models.ForeignKey(Content, models.CASCADE, related_name="passages")
-    # As in `parts.Part`.
+    # As in `parts.DocumentPart`.
     page = models.PositiveIntegerField(null=True)
     label = models.CharField(max_length=100, blank=True)
     heading = models.TextField(blank=True)
@@ -182,6 +206,10 @@ class Vectors(models.Model):
     space = models.CharField(max_length=64)
     count = models.PositiveIntegerField()
     data = models.BinaryField()
+
+    @property
+    def dimensions(self) -> int:
+        return len(self.data) // self.count
 
 
 class Index(Job):
@@ -204,19 +232,24 @@ class Index(Job):
     @classmethod
     def get(cls) -> "Index":
         idle = {"status": cls.Status.READY, "due_at": None}
-        return cls.objects.select_related("connection").get_or_create(pk=1, defaults=idle)[0]
+        index, _created = cls.objects.select_related("connection").get_or_create(
+            pk=1, defaults=idle
+        )
+        return index
 
     @classmethod
     def changed(cls) -> None:
+        """Makes every process check its cached search scopes before it uses them again."""
         cls.objects.update(changes=F("changes") + 1)
 
     @staticmethod
     def wipe_traces() -> None:
-        """Deleted words linger in the full-text index until it is merged, and in the log."""
+        """Wipes deleted words from the full-text index and the log, where they would linger."""
         if not database.is_postgresql():
-            sql.run("INSERT INTO knowledge_terms (knowledge_terms) VALUES ('optimize')")
+            queries.sqlite_merge_term_index()
         database.wipe_log()
 
     @property
     def why(self) -> str:
+        """Why no vectors can be made, for a person to read."""
         return problems.explain_embedding(self.problem, self.detail)

@@ -22,15 +22,20 @@ INVISIBLE = re.compile("[\xad\ufeff]")
 BASE64 = re.compile(r"(?<![A-Za-z0-9+/])(?=[A-Za-z0-9/]{0,999}\+)[A-Za-z0-9+/]{2000,}=*")
 
 
-def mend(text: str) -> str:
-    text = BASE64.sub("…", INVISIBLE.sub("", CONTROLS.sub(" ", storable(text))))
-    return unicodedata.normalize("NFC", VARIANTS.sub(_plain, text))
+def clean(text: str) -> str:
+    """A text as it is stored: in plain letters, with no controls and no pasted pictures."""
+    text = CONTROLS.sub(" ", storable(text))
+    text = INVISIBLE.sub("", text)
+    text = BASE64.sub("…", text)
+    text = VARIANTS.sub(_plain_form, text)
+    return unicodedata.normalize("NFC", text)
 
 
 def skeleton(text: str) -> str:
-    """What is left to compare when spacing and the forms of letters do not count."""
-    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", VARIANTS.sub(_plain, text))))
+    """A text's letters and digits, to compare when spacing and letter forms do not count."""
+    text = unicodedata.normalize("NFKD", VARIANTS.sub(_plain_form, text))
+    return "".join(filter(str.isalnum, text))
 
 
-def _plain(match: re.Match[str]) -> str:
+def _plain_form(match: re.Match[str]) -> str:
     return RADICALS.get(match[0]) or unicodedata.normalize("NFKC", match[0])

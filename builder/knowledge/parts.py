@@ -1,17 +1,49 @@
-"""What readers are given, and what they give back."""
+"""What a reader is given, and what it gives back. `readers/__init__.py` has the interface."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, fields
 from pathlib import Path
+from typing import Any, NamedTuple
 
-# Left, top, right and bottom, as fractions of the page.
-BoundingBox = tuple[float, float, float, float]
+# Of one title in a heading.
+MAX_HEADING_LENGTH = 120
+
+
+class BoundingBox(NamedTuple):
+    """A rectangle, in fractions of the page's width and height."""
+
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+
+class TextLine(NamedTuple):
+    """A line of text that OCR found, and its place on the page."""
+
+    text: str
+    box: BoundingBox
+
+    @property
+    def middle(self) -> float:
+        return (self.box.top + self.box.bottom) / 2
+
+
+class ExtractedPassage(NamedTuple):
+    """A passage as the reader process makes it, before it is stored."""
+
+    text: str
+    # Its search terms, with spaces between them.
+    terms: str
+    boxes: list[BoundingBox]
 
 
 @dataclass
 class File:
-    """A file to read. Reading it fills in the rest."""
+    """A file to read. Reading it fills in the fields after `suffix`."""
 
     path: Path
+    # As in `formats.READERS`, or empty for a file whose name says nothing of its format.
     suffix: str
     # Empty until someone has chosen one, or it has been guessed.
     encoding: str = ""
@@ -24,19 +56,49 @@ class File:
 
 @dataclass
 class DocumentPart:
-    """A page, a slide, a section or some rows of a file."""
+    """A page, a slide, a section or some rows of a file. No passage spans two parts."""
 
+    # Plain text of any length. A table in it is written by `tables.markdown`.
     text: str
     # How much of the file has been read by the end of this part, from 0 to 1.
-    done: float = 1
+    progress: float = 1
+    # Counted from 1. Either every part of a file has a page, in order, or none has.
     page: int | None = None
     # What is printed on the page, where that is not its number.
     label: str = ""
+    # Shown with each of the part's passages, and searched with them.
     heading: str = ""
     sheet: str = ""
+    # The rows of a spreadsheet, as "7" or "7–12".
     rows: str = ""
+    # Whether the text came from OCR.
     scanned: bool = False
-    # Where OCR found each piece of the text.
-    seen: list[tuple[str, BoundingBox]] = field(default_factory=list)
-    # The text, the search terms and the boxes of each of its passages.
-    passages: list[tuple[str, str, list[BoundingBox]]] = field(default_factory=list)
+    ocr_lines: list[TextLine] = field(default_factory=list)
+    # Filled in by the reader process, and not by a reader.
+    passages: list[ExtractedPassage] = field(default_factory=list)
+
+    @property
+    def first_row(self) -> int:
+        """The number of the first of `rows`, or 0."""
+        first, _, _ = self.rows.partition("–")
+        return int(first or 0)
+
+    def to_message(self) -> dict[str, Any]:
+        """The part as the reader process sends it. Its passages hold the boxes of its lines."""
+        names = [field.name for field in fields(self) if field.name != "ocr_lines"]
+        return {name: getattr(self, name) for name in names}
+
+    @classmethod
+    def from_message(cls, message: dict[str, Any]) -> "DocumentPart":
+        part = cls(**message)
+        # JSON has turned the named tuples into lists.
+        part.passages = [
+            ExtractedPassage(text, terms, [BoundingBox(*box) for box in boxes])
+            for text, terms, boxes in message["passages"]
+        ]
+        return part
+
+
+def heading_path(titles: Iterable[str]) -> str:
+    """A part's heading, from the titles above it with the outermost first."""
+    return " › ".join(titles)

@@ -1,4 +1,4 @@
-"""Why a file could not be read. The code is stored, so each reader sees their own language."""
+"""Why a file could not be read. The code is stored, so each person sees their own language."""
 
 from django.utils.translation import gettext_lazy as _
 
@@ -41,6 +41,8 @@ EMBEDDING_PROBLEMS = {
 
 
 class UnreadableFile(Exception):
+    """A file cannot be read. `problem` is a key of `PROBLEMS`, and `detail` fills it in."""
+
     def __init__(self, problem: str, detail: object = "") -> None:
         super().__init__(problem)
         self.problem = problem

@@ -1,87 +1,77 @@
-"""A child process that reads files. A parser that hangs or crashes takes nothing with it."""
+"""A child process that reads files. A parser that hangs or crashes takes nothing with it.
+
+`ingest.read` sends it a file's path, suffix and encoding. It answers with a `part` message for
+each part, and then with a `file` message, which has a `problem` if the file could not be read.
+"""
 
 import logging
 import os
-import re
 import sys
-import zipfile
 from collections.abc import Callable, Iterator
 from importlib import import_module
 from itertools import accumulate, pairwise
 from pathlib import Path
 
-import anydoc
-
-from builder.knowledge import formats, tables
-from builder.knowledge.normalize import mend, skeleton
-from builder.knowledge.parts import BoundingBox, DocumentPart, File
+from builder.knowledge import format_detection, formats, tables
+from builder.knowledge.normalize import clean, skeleton
+from builder.knowledge.parts import BoundingBox, DocumentPart, ExtractedPassage, File, TextLine
 from builder.knowledge.problems import UnreadableFile
-from builder.knowledge.search_terms import indexed
+from builder.knowledge.search_terms import passage_terms
 from builder.lib import child_process
 
-NOTHING_FOUND = {"pdf": "picture", "image": "picture", "workbook": "no_cells"}
+# The problem of a file with no text, by its reader, where there is a better one than "no_text".
+NO_TEXT_PROBLEMS = {"pdf": "picture", "image": "picture", "workbook": "no_cells"}
 
 
 def parts(file: File) -> Iterator[DocumentPart]:
-    file.kind = _kind(file)
-    count, found = 0, False
-    for part in import_module(f"builder.knowledge.readers.{file.kind}").read(file):
-        part.text, part.heading, part.label = map(mend, (part.text, part.heading, part.label))
-        part.text = part.text.strip()
-        pieces = [part.text] if part.rows and "\n|" in part.text else tables.passages(part.text)
-        for text, boxes in zip(pieces, _boxes(pieces, part.seen), strict=True):
-            part.passages.append((text, indexed(part.heading, text), boxes))
-        if (count := count + len(pieces)) > formats.MAX_PASSAGES:
+    """The parts of a file, cleaned and cut into passages. Raises UnreadableFile."""
+    file.kind = format_detection.reader_name(file)
+    reader = import_module(f"builder.knowledge.readers.{file.kind}")
+    passage_count = 0
+    has_text = False
+    for part in reader.read(file):
+        part.text = clean(part.text).strip()
+        part.heading = clean(part.heading)
+        part.label = clean(part.label)
+        part.passages = _passages(part)
+        passage_count += len(part.passages)
+        if passage_count > formats.MAX_PASSAGES:
             raise UnreadableFile("too_much_text", f"{formats.MAX_PASSAGES:,}")
-        found = found or any(map(str.isalnum, part.text))
+        has_text = has_text or any(map(str.isalnum, part.text))
         yield part
-    if not found:
-        raise UnreadableFile(NOTHING_FOUND.get(file.kind, "no_text"))
+    if not has_text:
+        raise UnreadableFile(NO_TEXT_PROBLEMS.get(file.kind, "no_text"))
 
 
-def _kind(file: File) -> str:
-    """Its bytes count for more than its name: many an .xls file is a web page or a CSV."""
-    named = formats.READERS.get(file.suffix, "plain")
-    with file.path.open("rb") as stream:
-        start = stream.read(2048)
-    if start.startswith(b"%PDF-"):
-        return "pdf"
-    if start.startswith((b"\x89PNG", b"\xff\xd8\xff")):
-        return "image"
-    if start.startswith(b"PK\x03\x04"):
-        with zipfile.ZipFile(file.path) as archive:
-            if sum(entry.file_size for entry in archive.infolist()) > formats.MAX_UNPACKED_BYTES:
-                raise UnreadableFile("unpacks", f"> {formats.MAX_UNPACKED_BYTES // 2**20:,} MB")
-    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"{\\rtf")):
-        data = file.path.read_bytes()
-        if found := anydoc.format_from_bytes(data):
-            return formats.READERS[f".{found}"]
-        if named not in ("office", "slides", "workbook"):
-            raise UnreadableFile("unsupported")
-        if "EncryptedPackage".encode("utf-16-le") in data:
-            raise UnreadableFile("password")
-    elif file.suffix in (".xls", ".doc"):
-        return _disguised(start.replace(b"\0", b"").lower(), file.suffix)
-    return named
+def _passages(part: DocumentPart) -> list[ExtractedPassage]:
+    # `tables.sheet` has cut a spreadsheet's rows to size already.
+    is_cut = part.rows and "\n|" in part.text
+    texts = [part.text] if is_cut else tables.passages(part.text)
+    return [
+        ExtractedPassage(text, passage_terms(part.heading, text), boxes)
+        for text, boxes in zip(texts, _boxes(texts, part.ocr_lines), strict=True)
+    ]
 
 
-def _disguised(start: bytes, suffix: str) -> str:
-    if re.search(rb"(?m)^content-type:\s*multipart/|^mime-version:", start):
-        return "mhtml"
-    if b"<html" not in start and re.search(rb"<\?mso-app|office:spreadsheet|/wordml", start):
-        raise UnreadableFile("office_xml")
-    if b"<html" in start or b"<table" in start:
-        return "html"
-    return "delimited" if suffix == ".xls" else "plain"
+def _boxes(texts: list[str], lines: list[TextLine]) -> list[list[BoundingBox]]:
+    """For each passage's text, the boxes of the OCR lines that ended up in it."""
+    if not lines:
+        return [[] for _ in texts]
+    line_spans = _letter_spans([line.text for line in lines])
+    boxes_by_passage = []
+    for start, end in _letter_spans(texts):
+        boxes = []
+        for line, (line_start, line_end) in zip(lines, line_spans, strict=True):
+            if line_start < end and line_end > start:
+                boxes.append(line.box)
+        boxes_by_passage.append(boxes)
+    return boxes_by_passage
 
 
-def _boxes(pieces: list[str], seen: list[tuple[str, BoundingBox]]) -> Iterator[list[BoundingBox]]:
-    """Hands the lines that OCR found to the passages that they ended up in."""
-    edges = [0, *accumulate(len(skeleton(text)) for text, _ in seen)]
-    lines = list(zip(pairwise(edges), seen, strict=True))
-    cuts = [0, *accumulate(len(skeleton(piece)) if seen else 0 for piece in pieces)]
-    for start, end in pairwise(cuts):
-        yield [box for (first, last), (_, box) in lines if first < end and last > start]
+def _letter_spans(texts: list[str]) -> list[tuple[int, int]]:
+    """Where each text starts and ends among the letters of all of them."""
+    lengths = [len(skeleton(text)) for text in texts]
+    return list(pairwise(accumulate(lengths, initial=0)))
 
 
 def main() -> None:
@@ -93,14 +83,21 @@ def main() -> None:
         os.nice(10)
     for order in orders:
         file = File(Path(order["path"]), order["suffix"], order["encoding"])
-        ending = _read(file, send)
-        send(file=vars(file) | {"path": ""}, **ending)
+        failure = _send_parts(file, send)
+        findings = {
+            "encoding": file.encoding,
+            "kind": file.kind,
+            "hidden_sheets": file.hidden_sheets,
+            "links": file.links,
+        }
+        send(file=findings, **failure)
 
 
-def _read(file: File, send: Callable[..., None]) -> dict[str, object]:
+def _send_parts(file: File, send: Callable[..., None]) -> dict[str, object]:
+    """Sends a file's parts. Returns the problem that stopped it and its detail, if one did."""
     try:
         for part in parts(file):
-            send(part=vars(part))
+            send(part=part.to_message())
     except UnreadableFile as error:
         return {"problem": error.problem, "detail": error.detail}
     except MemoryError:

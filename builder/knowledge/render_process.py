@@ -1,6 +1,7 @@
 """A child process that draws one page of a PDF or a scan, with a passage marked."""
 
 import base64
+import sys
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 from io import BytesIO
@@ -16,54 +17,88 @@ from builder.knowledge.readers import pdf
 from builder.lib import child_process
 
 MAX_SIDE_PIXELS = 1600
-MARKER = (255, 236, 130)
+HIGHLIGHT_COLOR = (255, 236, 130)
+HIGHLIGHT_MARGIN_PIXELS = 3
+# Fewer letters in a row than this may match by chance.
+MIN_MATCH_LENGTH = 12
+# PDFium gives positions in whole pixels, so it is asked about a bitmap this large.
+GRID = 10_000
 
 
 def draw(path: str, kind: str, page: int, text: str, boxes: list[BoundingBox]) -> bytes:
+    """A page as WebP, with `boxes` marked. In a PDF, `text` is looked for if there are none."""
     if kind == "pdf":
-        source = pypdfium2.PdfDocument(path)[page - 1]
-        image = pdf.draw(source, MAX_SIDE_PIXELS).convert("RGB")
-        boxes = boxes or list(_find(source, text))
+        pdf_page = pypdfium2.PdfDocument(path)[page - 1]
+        image = pdf.draw(pdf_page, MAX_SIDE_PIXELS).convert("RGB")
+        boxes = boxes or list(_boxes_of_text(pdf_page, text))
     else:
         Image.MAX_IMAGE_PIXELS = None
         frames = Image.open(path, formats=ocr.FORMATS)
         frames.seek(page - 1)
         image = ocr.flatten(frames)
         image.thumbnail((MAX_SIDE_PIXELS, 10 * MAX_SIDE_PIXELS))
-    marks = Image.new("RGB", image.size, "white")
-    for box in boxes:
-        left, top, right, bottom = (n * size for n, size in zip(box, image.size * 2, strict=True))
-        ImageDraw.Draw(marks).rectangle((left - 3, top - 3, right + 3, bottom + 3), MARKER)
-    ImageChops.multiply(image, marks).save(output := BytesIO(), "WEBP", quality=85, method=1)
+    output = BytesIO()
+    _highlight(image, boxes).save(output, "WEBP", quality=85, method=1)
     return output.getvalue()
 
 
-def _find(page: Any, text: str) -> Iterator[BoundingBox]:
-    layer, wanted = page.get_textpage(), skeleton(text)
-    codes = (pypdfium2.raw.FPDFText_GetUnicode(layer, at) for at in range(layer.count_chars()))
-    letters = [(at, c) for at, code in enumerate(codes) for c in skeleton(chr(min(code, 0x10FFFF)))]
-    printed = "".join(letter for _, letter in letters)
-    start = printed.find(wanted)
-    end = start + len(wanted)
-    if start < 0:
-        blocks = SequenceMatcher(None, printed, wanted, autojunk=False).get_matching_blocks()
-        long = [block for block in blocks if block.size >= 12]
-        start, end = (long[0].a, long[-1].a + long[-1].size) if long else (0, 0)
-    if start == end:
+def _highlight(image: Image.Image, boxes: list[BoundingBox]) -> Image.Image:
+    overlay = Image.new("RGB", image.size, "white")
+    for left, top, right, bottom in boxes:
+        corners = (
+            left * image.width - HIGHLIGHT_MARGIN_PIXELS,
+            top * image.height - HIGHLIGHT_MARGIN_PIXELS,
+            right * image.width + HIGHLIGHT_MARGIN_PIXELS,
+            bottom * image.height + HIGHLIGHT_MARGIN_PIXELS,
+        )
+        ImageDraw.Draw(overlay).rectangle(corners, HIGHLIGHT_COLOR)
+    return ImageChops.multiply(image, overlay)
+
+
+def _boxes_of_text(page: Any, text: str) -> Iterator[BoundingBox]:
+    text_layer = page.get_textpage()
+    # The page's letters, and for each the index of the character that it comes from.
+    letters = []
+    indexes = []
+    for index in range(text_layer.count_chars()):
+        code = pypdfium2.raw.FPDFText_GetUnicode(text_layer, index)
+        for letter in skeleton(chr(min(code, sys.maxunicode))):
+            letters.append(letter)
+            indexes.append(index)
+    matched = indexes[_locate(skeleton(text), "".join(letters))]
+    if not matched:
         return
-    first, last = letters[start][0], letters[end - 1][0]
     # Through this, the page's own rotation and crop apply.
-    place = pypdfium2.PdfPosConv(page, (0, 0, 10_000, 10_000, 0))
-    for number in range(layer.count_rects(first, last - first + 1)):
-        left, bottom, right, top = layer.get_rect(number)
-        xs, ys = zip(place.to_bitmap(left, top), place.to_bitmap(right, bottom), strict=True)
-        yield min(xs) / 10_000, min(ys) / 10_000, max(xs) / 10_000, max(ys) / 10_000
+    converter = pypdfium2.PdfPosConv(page, (0, 0, GRID, GRID, 0))
+    for number in range(text_layer.count_rects(matched[0], matched[-1] - matched[0] + 1)):
+        left, bottom, right, top = text_layer.get_rect(number)
+        x1, y1 = converter.to_bitmap(left, top)
+        x2, y2 = converter.to_bitmap(right, bottom)
+        yield BoundingBox(
+            left=min(x1, x2) / GRID,
+            top=min(y1, y2) / GRID,
+            right=max(x1, x2) / GRID,
+            bottom=max(y1, y2) / GRID,
+        )
+
+
+def _locate(passage: str, page: str) -> slice:
+    """Where a passage's letters are among a page's, exactly or else roughly."""
+    start = page.find(passage)
+    if start >= 0:
+        return slice(start, start + len(passage))
+    blocks = SequenceMatcher(None, page, passage, autojunk=False).get_matching_blocks()
+    matches = [block for block in blocks if block.size >= MIN_MATCH_LENGTH]
+    if not matches:
+        return slice(0, 0)
+    return slice(matches[0].a, matches[-1].a + matches[-1].size)
 
 
 def main() -> None:
     orders, send = child_process.begin()
     child_process.limit_memory(formats.MAX_GIGABYTES)
-    send(picture=base64.b64encode(draw(**next(orders))).decode())
+    picture = draw(**next(orders))
+    send(picture=base64.b64encode(picture).decode())
 
 
 if __name__ == "__main__":

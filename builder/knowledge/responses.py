@@ -9,11 +9,11 @@ from django.http import FileResponse, Http404, HttpResponse
 
 from builder.knowledge.models import Content, Document, Passage
 from builder.lib import database, storage
-from builder.lib.child_process import ChildProcess
+from builder.lib.child_process import ChildMessage, ChildProcess
 
-SECONDS = 30
+RENDER_SECONDS = 30
 
-_drawing = threading.Semaphore(2)
+_render_slots = threading.Semaphore(2)
 
 
 def download(document: Document) -> FileResponse:
@@ -27,18 +27,21 @@ def download(document: Document) -> FileResponse:
 
 
 def page(content: Content, number: int | None, passage_id: int | None = None) -> HttpResponse:
-    if not (content.can_be_drawn and number and number <= content.pages):
+    """A page of a PDF or a scan as a picture, with a passage marked on it."""
+    if not content.can_be_drawn or not number or number > content.pages:
         raise Http404
     marked = content.passages.filter(pk=passage_id or 0).first() or Passage()
     order = {"kind": content.kind, "page": number, "text": marked.text, "boxes": marked.boxes}
     database.release()
-    with (
-        _drawing,
-        storage.on_disk(content.file.name or "") as path,
-        closing(
-            ChildProcess("builder.knowledge.render_process", order | {"path": str(path)})
-        ) as child,
-    ):
-        if not (reply := next(filter(None, islice(child, SECONDS)), None)):
-            raise Http404
-    return HttpResponse(base64.b64decode(reply["picture"]), content_type="image/webp")
+    with _render_slots, storage.on_disk(content.file.name or "") as path:
+        picture = _render(order | {"path": str(path)})
+    return HttpResponse(picture, content_type="image/webp")
+
+
+def _render(order: ChildMessage) -> bytes:
+    with closing(ChildProcess("builder.knowledge.render_process", order)) as child:
+        # Each second of silence gives an empty message.
+        for message in islice(child, RENDER_SECONDS):
+            if message:
+                return base64.b64decode(message["picture"])
+    raise Http404

@@ -2,79 +2,123 @@
 
 import threading
 from collections.abc import Collection
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from builder.knowledge.lookups import lookup
-from builder.knowledge.models import POSITION_BITS, Document, Index
+from builder.knowledge.lookups import make_lookup
+from builder.knowledge.models import Document, Index, first_passage_id
 
-CACHE_BYTES = 256 * 2**20
+MAX_CACHE_BYTES = 256 * 2**20
 MAX_SCOPES = 256
-# Long lists of passages are slow to fetch, and are those of the words that every query has.
-LONG_LIST = 1000
-LIST_BYTES = 32 * 2**20
-STATE = ("pk", "content", "content__epoch", "content__passage_count", "content__term_count")
+# Roughly what a `DocumentState` takes.
+DOCUMENT_BYTES = 400
+# Long posting lists are slow to fetch, and are those of the words that every query has.
+MIN_CACHED_POSTINGS = 1000
+MAX_POSTINGS_BYTES = 32 * 2**20
 
 _lock = threading.Lock()
+# By their documents' ids, with the least recently used first.
 _scopes: dict[frozenset[str], "Scope"] = {}
 
 
-class Scope:
-    """Its passages are numbered from 0, in the order of their ids."""
+class DocumentState(NamedTuple):
+    """What a scope depends on in one document. If any of it changes, the scope is made again."""
 
-    def __init__(self, state: list[tuple[Any, ...]], space: str) -> None:
-        self.state, self.space, self.changes = state, space, -1
-        read = {row[1]: row for row in state if row[3]}
-        self.documents: dict[int, str] = {content: row[0] for content, row in read.items()}
-        self.ids = np.concatenate(
-            [np.arange(0), *((pk << POSITION_BITS) + np.arange(row[3]) for pk, row in read.items())]
-        )
-        self.average_length = sum(row[4] for row in read.values()) / max(len(self.ids), 1)
-        self._lists: dict[str, NDArray[np.int32]] = {}
-        self.lookup = lookup(self.ids, [content for content, row in read.items() if row[5]], space)
+    document_id: str
+    content_id: int
+    epoch: int
+    passage_count: int
+    term_count: int
+    is_embedded: bool
+
+
+class Scope:
+    """The passages of a set of documents. A passage's position is its index in `ids`."""
+
+    def __init__(self, states: list[DocumentState], space: str) -> None:
+        self.states = states
+        self.space = space
+        # The value of `Index.changes` when `states` was last known to be current.
+        self.changes = -1
+        # Of the documents that share a content, the last one stands for it.
+        contents = {state.content_id: state for state in states if state.passage_count}.values()
+        self.document_ids = {state.content_id: state.document_id for state in contents}
+        id_ranges = [
+            first_passage_id(state.content_id) + np.arange(state.passage_count)
+            for state in contents
+        ]
+        # The empty range is for a scope with no passages, as numpy cannot join nothing.
+        self.ids = np.concatenate([np.arange(0), *id_ranges])
+        self.average_length = sum(state.term_count for state in contents) / max(len(self.ids), 1)
+        embedded_content_ids = [state.content_id for state in contents if state.is_embedded]
+        self.lookup = make_lookup(self.ids, embedded_content_ids, space)
+        self._postings: dict[str, NDArray[np.int32]] = {}
 
     @property
-    def size(self) -> int:
-        lists = sum(found.nbytes for found in list(self._lists.values()))
-        return self.lookup.nbytes + self.ids.nbytes + 400 * len(self.state) + lists
+    def nbytes(self) -> int:
+        document_bytes = DOCUMENT_BYTES * len(self.states)
+        return self.lookup.nbytes + self.ids.nbytes + document_bytes + self._postings_bytes()
 
     def similarities(self, query: NDArray[np.float32]) -> NDArray[np.float32]:
         """The cosine of each passage to the query; NaN for one that has no vector."""
         return self.lookup.cosines(query / max(float(np.linalg.norm(query)), 1e-30))
 
-    def holding(self, term: str) -> NDArray[np.int32]:
-        """The numbers of the passages that hold a term."""
-        if (known := self._lists.get(term)) is not None:
-            return known
-        ids = self.lookup.holding(term)
-        at = self.ids.searchsorted(ids)
-        found: NDArray[np.int32] = at[self.ids[at] == ids].astype(np.int32)
-        if len(ids) >= LONG_LIST:
-            if sum(kept.nbytes for kept in list(self._lists.values())) > LIST_BYTES:
-                self._lists = {}
-            self._lists[term] = found
-        return found
+    def postings(self, term: str) -> NDArray[np.int32]:
+        """The positions of the passages that hold a term."""
+        cached = self._postings.get(term)
+        if cached is not None:
+            return cached
+        ids = self.lookup.ids_with_term(term)
+        positions = self.ids.searchsorted(ids)
+        postings: NDArray[np.int32] = positions[self.ids[positions] == ids].astype(np.int32)
+        if len(ids) >= MIN_CACHED_POSTINGS:
+            if self._postings_bytes() > MAX_POSTINGS_BYTES:
+                self._postings = {}
+            self._postings[term] = postings
+        return postings
+
+    def _postings_bytes(self) -> int:
+        # A copy, as another thread may be adding to them.
+        return sum(postings.nbytes for postings in list(self._postings.values()))
 
 
 def scope_of(document_ids: Collection[str], index: Index) -> Scope:
+    """The scope of these documents, from the cache if none of them has changed."""
     key = frozenset(document_ids)
     scope = _scopes.get(key)
     if not scope or scope.changes != index.changes:
-        rows = Document.objects.filter(pk__in=key).order_by("content", "-created_at")
-        state = [
-            (*row[:5], row[5] == row[3])
-            for row in rows.values_list(*STATE, "content__vector_count")
-        ]
-        if not scope or (scope.state, scope.space) != (state, index.space):
-            scope = Scope(state, index.space)
+        states = _current_states(key)
+        if not scope or scope.states != states or scope.space != index.space:
+            scope = Scope(states, index.space)
         scope.changes = index.changes
     with _lock:
         _scopes.pop(key, None)
         _scopes[key] = scope
-        while len(_scopes) > 1 and (
-            len(_scopes) > MAX_SCOPES or sum(s.size for s in _scopes.values()) > CACHE_BYTES
-        ):
-            del _scopes[next(iter(_scopes))]
+        while len(_scopes) > 1 and _is_cache_full():
+            least_recent = next(iter(_scopes))
+            del _scopes[least_recent]
     return scope
+
+
+def _current_states(document_ids: Collection[str]) -> list[DocumentState]:
+    documents = Document.objects.filter(pk__in=document_ids).order_by("content", "-created_at")
+    rows = documents.values_list(
+        "pk",
+        "content",
+        "content__epoch",
+        "content__passage_count",
+        "content__term_count",
+        "content__vector_count",
+    )
+    return [
+        DocumentState(pk, content_id, epoch, passages, terms, is_embedded=vectors == passages)
+        for pk, content_id, epoch, passages, terms, vectors in rows
+    ]
+
+
+def _is_cache_full() -> bool:
+    if len(_scopes) > MAX_SCOPES:
+        return True
+    return sum(scope.nbytes for scope in _scopes.values()) > MAX_CACHE_BYTES

@@ -1,5 +1,8 @@
-"""Hybrid search. Every statistic comes from the documents in scope, so that nobody else's files
-can move a ranking; the database only says which passages hold a term."""
+"""Hybrid search: BM25 over keywords, blended with the nearest vectors.
+
+Every statistic comes from the documents in scope, so that nobody else's files can move a ranking.
+The database only says which passages hold a term.
+"""
 
 import logging
 import math
@@ -20,16 +23,23 @@ logger = logging.getLogger(__name__)
 
 MAX_QUERY_LENGTH = 2000
 MAX_TERMS = 200
-BY_KEYWORD = 150
-BY_MEANING = 50
-K1, B = 1.2, 0.75
-MEANING_SHARE = 0.25
+# How many passages each half of the search puts up for ranking.
+KEYWORD_CANDIDATES = 150
+MEANING_CANDIDATES = 50
+BM25_K1 = 1.2
+BM25_B = 0.75
+MEANING_WEIGHT = 0.25
 # One Chinese character says much less than a pair.
 CHARACTER_WEIGHT = 0.3
+MAX_IDENTIFIERS = 10
+# An identifier that more passages hold, as they may COVID-19, is just a word.
+MAX_IDENTIFIER_PASSAGES = 3
 
 
 @dataclass(frozen=True)
 class Hit:
+    """A passage that a search found, and which halves of the search found it."""
+
     document: Document
     passage: Passage
     score: float
@@ -38,7 +48,7 @@ class Hit:
 
     @property
     def share(self) -> float:
-        """The score, held between 0 and 1."""
+        """The score, clamped between 0 and 1."""
         return min(max(float(self.score), 0), 1)
 
     @property
@@ -46,97 +56,158 @@ class Hit:
         return self.document.content.page_of(self.passage)
 
 
+@dataclass(slots=True)
+class ScoredPassage:
+    """A candidate for a hit, before its text and its document are loaded."""
+
+    passage_id: int
+    score: float
+    by_keyword: bool
+    by_meaning: bool
+    # How many of the query's identifiers it holds. This counts before the score.
+    identifier_count: int
+
+
 def search(document_ids: Collection[str], query: str, limit: int = 5) -> list[Hit]:
+    """The passages of these documents that answer a query best, with the best first."""
     index = Index.get()
     scope = scope_of(document_ids, index)
     query = query[:MAX_QUERY_LENGTH]
-    wanted = list(dict.fromkeys(terms(query)))[:MAX_TERMS]
-    if not len(scope.ids) or not wanted:
+    query_terms = list(dict.fromkeys(terms(query)))[:MAX_TERMS]
+    if not len(scope.ids) or not query_terms:
         return []
-    idf, candidates = _by_keyword(scope, wanted)
-    meaning = _by_meaning(scope, index, query)
-    passages = Passage.objects.filter(pk__in=[*candidates, *meaning])
-    counts = {pk: Counter(text.split()) for pk, text in passages.values_list("pk", "terms")}
-    keyword = {pk: _bm25(found, idf, scope.average_length) for pk, found in counts.items()}
-    share = MEANING_SHARE if meaning else 0
-    scores = {pk: share * meaning.get(pk, 0) + (1 - share) * keyword[pk] for pk in counts}
-    exact = _exact_ids(query, scope)
-    best = sorted(scores, key=lambda pk: (-sum(t in counts[pk] for t in exact), -scores[pk], pk))
-    found = Passage.objects.defer("terms").in_bulk(best[:limit])
-    names = {pk: scope.documents[passage.content_id] for pk, passage in found.items()}
-    documents = Document.objects.select_related("content").in_bulk(names.values())
-    return [
-        Hit(documents[names[pk]], found[pk], scores[pk], keyword[pk] > 0, pk in meaning)
-        for pk in best[:limit]
-        if names.get(pk) in documents
-    ]
+    idf, keyword_ids = _keyword_candidates(scope, query_terms)
+    meaning_scores = _meaning_scores(scope, index, query)
+    meaning_weight = MEANING_WEIGHT if meaning_scores else 0
+    identifiers = _identifiers(scope, query)
+
+    candidates = []
+    passages = Passage.objects.filter(pk__in=[*keyword_ids, *meaning_scores])
+    for pk, passage_terms in passages.values_list("pk", "terms"):
+        counts = Counter(passage_terms.split())
+        keyword_score = _bm25(counts, idf, scope.average_length)
+        score = meaning_weight * meaning_scores.get(pk, 0) + (1 - meaning_weight) * keyword_score
+        candidate = ScoredPassage(
+            passage_id=pk,
+            score=score,
+            by_keyword=keyword_score > 0,
+            by_meaning=pk in meaning_scores,
+            identifier_count=len([term for term in identifiers if term in counts]),
+        )
+        candidates.append(candidate)
+    candidates.sort(key=lambda each: (-each.identifier_count, -each.score, each.passage_id))
+    return _load_hits(scope, candidates[:limit])
 
 
-def _by_keyword(scope: Scope, wanted: list[str]) -> tuple[dict[str, float], list[int]]:
-    """The weight of each term, and the passages that hold the most and the rarest of them."""
-    total = len(scope.ids)
-    idf, weights = {}, np.zeros(total, np.float32)
-    for term in wanted:
-        holding = scope.holding(term)
-        idf[term] = math.log(1 + (total - len(holding) + 0.5) / (len(holding) + 0.5))
-        idf[term] *= CHARACTER_WEIGHT if len(term) == 1 and is_unspaced(term) else 1
-        weights[holding] += idf[term]
-    return idf, scope.ids[_highest(weights, weights > 0, BY_KEYWORD)].tolist()
+def _load_hits(scope: Scope, best: list[ScoredPassage]) -> list[Hit]:
+    """The hits for these passages, without any that has been deleted since it was scored."""
+    passages = Passage.objects.defer("terms").in_bulk([scored.passage_id for scored in best])
+    document_ids = [scope.document_ids[passage.content_id] for passage in passages.values()]
+    documents = Document.objects.select_related("content").in_bulk(document_ids)
+    hits = []
+    for scored in best:
+        passage = passages.get(scored.passage_id)
+        if not passage:
+            continue
+        document = documents.get(scope.document_ids[passage.content_id])
+        if document:
+            hits.append(Hit(document, passage, scored.score, scored.by_keyword, scored.by_meaning))
+    return hits
 
 
-def _bm25(counts: Counter[str], idf: dict[str, float], average: float) -> float:
-    """As a share of the query's weight. So a query whose words are in no passage, as in another
-    language, gives small scores, and meaning decides."""
-    damping = K1 * (1 - B + B * counts.total() / average)
-    score = sum(weight * counts[t] * (K1 + 1) / (counts[t] + damping) for t, weight in idf.items())
+def _keyword_candidates(scope: Scope, query_terms: list[str]) -> tuple[dict[str, float], list[int]]:
+    """The weight of each term, and the ids of the passages with the most and the rarest terms."""
+    passage_count = len(scope.ids)
+    idf = {}
+    weights = np.zeros(passage_count, np.float32)
+    for term in query_terms:
+        postings = scope.postings(term)
+        idf[term] = math.log(1 + (passage_count - len(postings) + 0.5) / (len(postings) + 0.5))
+        if len(term) == 1 and is_unspaced(term):
+            idf[term] *= CHARACTER_WEIGHT
+        weights[postings] += idf[term]
+    best = _top_positions(weights, eligible=weights > 0, count=KEYWORD_CANDIDATES)
+    return idf, scope.ids[best].tolist()
+
+
+def _bm25(counts: Counter[str], idf: dict[str, float], average_length: float) -> float:
+    """A passage's BM25 score, as a share of the query's weight.
+
+    So a query whose words are in no passage, as in another language, gives small scores, and
+    meaning decides.
+    """
+    damping = BM25_K1 * (1 - BM25_B + BM25_B * counts.total() / average_length)
+    score = sum(
+        weight * counts[term] * (BM25_K1 + 1) / (counts[term] + damping)
+        for term, weight in idf.items()
+    )
     return score / sum(idf.values())
 
 
-def _by_meaning(scope: Scope, index: Index, query: str) -> dict[int, float]:
-    """The nearest passages, from 1 for the first to 0 for the last."""
-    try:
-        source = embedders.chosen(index)
-        if not (source and scope.lookup.dimensions and source.space == scope.space):
-            return {}
-        vector = np.array(source.query(query), np.float32)
-    except ModelError:
-        logger.warning("A query could not be embedded, so its search was by keyword only")
-        return {}
-    if len(vector) != scope.lookup.dimensions:
+def _meaning_scores(scope: Scope, index: Index, query: str) -> dict[int, float]:
+    """The nearest passages by their ids, scored from 1 for the first to 0 for the last."""
+    vector = _query_vector(scope, index, query)
+    if vector is None:
         return {}
     cosines = scope.similarities(vector)
-    if not (known := ~np.isnan(cosines)).any():
+    has_vector = ~np.isnan(cosines)
+    if not has_vector.any():
         return {}
-    foreign = np.full(len(cosines), is_unspaced(query))
-    foreign[scope.holding(UNSPACED_MARK)] ^= True
-    bias = _language_bias(cosines[known & ~foreign], cosines[known & foreign])
-    cosines[foreign] += bias or 0
-    nearest = _highest(cosines, known, BY_MEANING)
-    near = cosines[nearest]
-    spread = (near - near.min() + 1e-6) / (np.ptp(near) + 1e-6)
+    is_unspaced_passage = np.zeros(len(cosines), bool)
+    is_unspaced_passage[scope.postings(UNSPACED_MARK)] = True
+    is_foreign = is_unspaced_passage != is_unspaced(query)
+    bias = _language_bias(cosines[has_vector & ~is_foreign], cosines[has_vector & is_foreign])
+    cosines[is_foreign] += bias or 0
+    nearest = _top_positions(cosines, eligible=has_vector, count=MEANING_CANDIDATES)
+    best_cosines = cosines[nearest]
+    scores = (best_cosines - best_cosines.min() + 1e-6) / (np.ptp(best_cosines) + 1e-6)
     if bias is not None:
         # Against passages in the query's own script, these get nothing from keywords.
-        spread[foreign[nearest]] *= 2
-    return dict(zip(scope.ids[nearest].tolist(), spread.tolist(), strict=True))
+        scores[is_foreign[nearest]] *= 2
+    return dict(zip(scope.ids[nearest].tolist(), scores.tolist(), strict=True))
+
+
+def _query_vector(scope: Scope, index: Index, query: str) -> NDArray[np.float32] | None:
+    """The query's vector, or None if none can be had that compares with those in scope."""
+    try:
+        embedder = embedders.chosen(index)
+        if not embedder or not scope.lookup.dimensions or embedder.space != scope.space:
+            return None
+        vector = np.array(embedder.embed(query), np.float32)
+    except ModelError:
+        logger.warning("A query could not be embedded, so its search was by keyword only")
+        return None
+    if len(vector) != scope.lookup.dimensions:
+        return None
+    return vector
 
 
 def _language_bias(own: NDArray[np.float32], foreign: NDArray[np.float32]) -> float | None:
     """How much nearer a passage is just for being in the query's script, where there are both."""
-    if not (fewer := min(len(own), len(foreign))):
+    sample_size = min(len(own), len(foreign))
+    if not sample_size:
         return None
-    return max(float(own.mean() - foreign.mean()), 0) * fewer / (fewer + 10)
+    return max(float(own.mean() - foreign.mean()), 0) * sample_size / (sample_size + 10)
 
 
-def _exact_ids(query: str, scope: Scope) -> list[str]:
-    """Ids such as AB-1042_x. One that many passages hold, as COVID-19, is just a word."""
-    alone = len(query.split()) == 1
-    ids = [term for term in terms(query) if not term.isalpha() and any(map(str.isdigit, term))]
-    whole = [term for term in ids if not term.isalnum() and any(map(str.isalpha, term))]
-    return [term for term in whole[:10] if alone or len(scope.holding(term)) <= 3]
+def _identifiers(scope: Scope, query: str) -> list[str]:
+    """The query's terms like AB-1042_x that are rare, or that are all of the query."""
+    identifiers = [term for term in terms(query) if _is_identifier(term)][:MAX_IDENTIFIERS]
+    if len(query.split()) == 1:
+        return identifiers
+    return [term for term in identifiers if len(scope.postings(term)) <= MAX_IDENTIFIER_PASSAGES]
 
 
-def _highest(values: NDArray[np.float32], among: NDArray[np.bool_], count: int) -> NDArray[np.intp]:
-    places = np.flatnonzero(among)
-    if len(places) <= count:
-        return places
-    return places[np.argpartition(-values[places], count)[:count]]
+def _is_identifier(term: str) -> bool:
+    """Whether a term has punctuation, digits and letters."""
+    return not term.isalnum() and any(map(str.isdigit, term)) and any(map(str.isalpha, term))
+
+
+def _top_positions(
+    values: NDArray[np.float32], eligible: NDArray[np.bool_], count: int
+) -> NDArray[np.intp]:
+    """The positions of the `count` highest eligible values, in no order."""
+    positions = np.flatnonzero(eligible)
+    if len(positions) <= count:
+        return positions
+    return positions[np.argpartition(-values[positions], count)[:count]]

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from itertools import pairwise
 
 import Stemmer
 
@@ -19,29 +20,37 @@ GAP = re.compile(rf"(?<=[{UNSPACED}])\s+(?=[{UNSPACED}])")
 ACCENTS = re.compile(
     "[\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u064b-\u065f\u0670\u00ad\u200b-\u200d\ufeff]"
 )
-MAX_LENGTH = 64
+MAX_TERM_LENGTH = 64
 # Indexed with each passage that is written in those scripts. No word gives this term.
 UNSPACED_MARK = "_unspaced"
 
 
 def terms(text: str) -> list[str]:
-    """Stems of words; each character and each pair in Chinese; an id whole and in its parts."""
-    plain = ACCENTS.sub("", normalize("NFKD", text).casefold())
-    found: list[str] = []
+    """A text's terms: stems of words, Chinese characters and pairs, and ids whole and in parts."""
+    text = ACCENTS.sub("", normalize("NFKD", text).casefold())
+    text = GAP.sub("", normalize("NFC", text))
     stem = Stemmer.Stemmer("english").stemWords
-    for run, word in TOKEN.findall(GAP.sub("", normalize("NFC", plain))):
-        if run:
-            found += run
-            found += map(str.__add__, run, run[1:])
+    result: list[str] = []
+    for characters, word in TOKEN.findall(text):
+        if characters:
+            result.extend(characters)
+            result.extend([first + second for first, second in pairwise(characters)])
         else:
-            parts = re.split("[-_.]", word)
-            found += [*stem(parts), word] if len(parts) > 1 else stem(parts)
-    return [term[:MAX_LENGTH] for term in found]
+            word_parts = re.split("[-_.]", word)
+            result.extend(stem(word_parts))
+            if len(word_parts) > 1:
+                result.append(word)
+    return [term[:MAX_TERM_LENGTH] for term in result]
 
 
 def is_unspaced(text: str) -> bool:
+    """Whether a text is written, for a good part, in a script without spaces."""
     return len(re.findall(f"[{UNSPACED}]", text)) > len(text) / 5
 
 
-def indexed(heading: str, text: str) -> str:
-    return " ".join(terms(f"{heading}.\n{text}") + [UNSPACED_MARK] * is_unspaced(text))
+def passage_terms(heading: str, text: str) -> str:
+    """What `Passage.terms` holds for a passage with this heading and text."""
+    result = terms(f"{heading}.\n{text}")
+    if is_unspaced(text):
+        result.append(UNSPACED_MARK)
+    return " ".join(result)

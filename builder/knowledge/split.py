@@ -7,6 +7,7 @@ from builder.lib.text import tokens
 
 PASSAGE_TOKENS = 320
 
+# The strongest first: after a paragraph, a sentence, a line or a JSON object, and a word.
 BOUNDARIES = [
     re.compile(r"(?<=\n\n)"),
     re.compile(r"(?<=[。！？；])(?![”’」』）])|(?<=[.!?]\s)"),
@@ -17,23 +18,28 @@ BOUNDARIES = [
 
 def split(text: str, size: int = PASSAGE_TOKENS) -> Iterator[str]:
     """Passages of at most `size` tokens, which between them hold every word once, in order."""
-    passage: list[str] = []
+    pieces: list[str] = []
     used = 0
-    for piece in _pieces(text, size, 0):
+    for piece in _pieces(text, size, level=0):
         cost = tokens(piece)
         if used + cost > size:
-            yield from filter(None, ["".join(passage).strip()])
-            passage, used = [], 0
-        passage.append(piece)
+            if passage := "".join(pieces).strip():
+                yield passage
+            pieces = []
+            used = 0
+        pieces.append(piece)
         used += cost
-    yield from filter(None, ["".join(passage).strip()])
+    if passage := "".join(pieces).strip():
+        yield passage
 
 
 def _pieces(text: str, size: int, level: int) -> Iterator[str]:
+    """The text in pieces that fit, cut at `BOUNDARIES[level]`, and at weaker ones if need be."""
     if tokens(text) <= size:
         yield text
     elif level == len(BOUNDARIES):
-        yield from (text[at : at + size] for at in range(0, len(text), size))
+        for start in range(0, len(text), size):
+            yield text[start : start + size]
     else:
         for piece in BOUNDARIES[level].split(text):
             yield from _pieces(piece, size, level + 1)

@@ -16,6 +16,8 @@ from builder.lib.ids import id_field
 
 
 class Store(MadeByKey):
+    """A vector store. With `idle_days`, it expires once it has been unused for that long."""
+
     id = id_field("vs_")
     owner = models.ForeignKey(User, models.CASCADE)
     name = models.TextField(blank=True)
@@ -27,7 +29,9 @@ class Store(MadeByKey):
 
     @property
     def expires_at(self) -> datetime | None:
-        return self.used_at + timedelta(self.idle_days) if self.idle_days else None
+        if not self.idle_days:
+            return None
+        return self.used_at + timedelta(days=self.idle_days)
 
     @property
     def expired(self) -> bool:
@@ -35,6 +39,8 @@ class Store(MadeByKey):
 
 
 class Batch(models.Model):
+    """Files that were added to a store in one request."""
+
     id = id_field("vsfb_")
     store = models.ForeignKey(Store, models.CASCADE, related_name="batches")
     cancelled = models.BooleanField(default=False)
@@ -43,8 +49,9 @@ class Batch(models.Model):
 
 class Members(models.QuerySet["Member"]):
     def with_status(self) -> "Members":
-        """A file is complete once it has its vectors, unless none can be made."""
-        index, busy = Index.get(), Q(document__content__due_at__isnull=False)
+        """Adds each member's `status`. A file is complete once no vectors are awaited."""
+        index = Index.get()
+        busy = Q(document__content__due_at__isnull=False)
         if index.source != Index.Source.NONE and not index.failed:
             busy |= Q(document__content__vector_count__lt=F("document__content__passage_count"))
         status = Case(
@@ -57,6 +64,8 @@ class Members(models.QuerySet["Member"]):
 
 
 class Member(models.Model):
+    """A document in a store, with the attributes that a search can filter by."""
+
     store = models.ForeignKey(Store, models.CASCADE, related_name="members")
     document = models.ForeignKey(Document, models.CASCADE)
     batch = models.ForeignKey(Batch, models.SET_NULL, null=True, related_name="members")
@@ -70,19 +79,29 @@ class Member(models.Model):
         constraints = [models.UniqueConstraint(fields=["store", "document"], name="member_once")]
 
 
+# A store's use is recorded no more often than this.
+USE_PRECISION = timedelta(minutes=1)
+
+
 def documents_in(
     ids: Collection[str], owners: Collection[int | None], only: Filter | None = None
 ) -> list[str]:
-    """This counts as a use of the stores."""
+    """The ids of the documents in these owners' stores that match the filter `only`.
+
+    This counts as a use of the stores, which puts off their expiry.
+    """
     if not ids:
         return []
-    live = [s for s in Store.objects.filter(pk__in=ids, owner__in=owners) if not s.expired]
-    if stale := [s.pk for s in live if s.used_at < timezone.now() - timedelta(minutes=1)]:
-        jobs.send(note_use, *stale)
+    stores = Store.objects.filter(pk__in=ids, owner__in=owners)
+    live = [store for store in stores if not store.expired]
+    stale_ids = [store.pk for store in live if store.used_at < timezone.now() - USE_PRECISION]
+    if stale_ids:
+        jobs.send(note_use, *stale_ids)
     members = Member.objects.filter(store__in=live, cancelled=False)
     if not only:
         return list(members.values_list("document", flat=True))
-    return [pk for pk, given in members.values_list("document", "attributes") if only.holds(given)]
+    rows = members.values_list("document", "attributes")
+    return [document_id for document_id, attributes in rows if only.matches(attributes)]
 
 
 @shared_task

@@ -3,46 +3,69 @@
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator
-from itertools import islice, zip_longest
+from itertools import islice, pairwise, zip_longest
 from typing import NamedTuple
 
 # Stands in a cell that is merged with the one to its left. No text that we read holds it.
 MERGED = "\0"
-LOOKAHEAD = 12
+LOOKAHEAD_ROWS = 12
+# Of a merged cell's value, in the rows after its first.
+MAX_REPEATED_LENGTH = 100
 NUMBER = re.compile(r"[-+(]?[$€£¥￥]? ?\d[\d.,:/ -]*[%)€元]?")
+YEAR = re.compile(r"(19|20)\d\d")
 NO_VALUE = re.compile(
     r"(?i)[-–—/?.]*|#?n[/.]?a\.?|tb[acd]|none|null|nil|unknown|pending|暂?无|待定|未知"
 )
 
+# The names of a table's columns.
 Header = tuple[str, ...]
 
 
 class TableRow(NamedTuple):
+    """A row's cells, and its number in the sheet, counted from 1."""
+
     number: int
     cells: list[str]
 
 
-def merge(rows: list[list[str]], top: int, left: int, bottom: int, right: int) -> None:
+class CellRange(NamedTuple):
+    """A rectangle of cells, counted from 0. It includes `bottom` and `right`."""
+
+    top: int
+    left: int
+    bottom: int
+    right: int
+
+
+def merge(rows: list[list[str]], merged: CellRange) -> None:
     """Spreads a merged cell, so that each row that it spans has its value."""
-    value = rows[top][left]
-    for number, row in enumerate(rows[top : bottom + 1] if value else []):
-        width = len(row[left : right + 1])
-        shown = value if number == 0 or len(value) <= 100 else value[:100] + "…"
-        row[left : right + 1] = [shown, *[MERGED] * (width - 1)][:width]
+    value = rows[merged.top][merged.left]
+    if not value:
+        return
+    columns = slice(merged.left, merged.right + 1)
+    for row in rows[merged.top : merged.bottom + 1]:
+        width = len(row[columns])
+        if width:
+            row[columns] = [value] + [MERGED] * (width - 1)
+        if len(value) > MAX_REPEATED_LENGTH:
+            value = value[:MAX_REPEATED_LENGTH] + "…"
 
 
 def side_by_side(rows: list[TableRow]) -> Iterator[list[TableRow]]:
-    """Parts a sheet at empty columns, where the tables on either side start on different rows."""
-    used = sorted({column for row in rows for column, cell in enumerate(row.cells) if cell})
-    starts = [c for before, c in zip([-2, *used], used, strict=False) if c > before + 1]
-    cuts, top = starts[:1], None
-    for start, end in zip(starts, [*starts[1:], None], strict=False):
-        first = next((row.number for row in rows if _filled(row.cells[start:end]) > 1), None)
-        if top and first and first != top:
-            cuts.append(start)
-        top = first or top
-    for start, end in zip(cuts, [*cuts[1:], None], strict=False):
-        yield [TableRow(row.number, row.cells[start:end]) for row in rows]
+    """Splits a sheet at empty columns, where the tables on either side start on different rows."""
+    used_columns = {column for row in rows for column, cell in enumerate(row.cells) if cell}
+    group_starts = sorted(column for column in used_columns if column - 1 not in used_columns)
+    table_starts = group_starts[:1]
+    previous_top = None
+    for columns in _slices(group_starts):
+        top = next((row.number for row in rows if _count_filled(row.cells[columns]) > 1), None)
+        if not top:
+            continue
+        if previous_top and top != previous_top:
+            table_starts.append(columns.start)
+        previous_top = top
+    for columns in _slices(table_starts):
+        yield [TableRow(row.number, row.cells[columns]) for row in rows]
 
 
 def under_headers(rows: Iterable[TableRow]) -> Iterator[tuple[Header, TableRow]]:
@@ -50,78 +73,106 @@ def under_headers(rows: Iterable[TableRow]) -> Iterator[tuple[Header, TableRow]]
 
     A header is not given as a row, unless no row comes under it.
     """
-    rest = (row for row in rows if any(row.cells))
-    ahead = deque(islice(rest, LOOKAHEAD))
+    unread = (row for row in rows if any(row.cells))
+    ahead = deque(islice(unread, LOOKAHEAD_ROWS))
 
-    def take() -> TableRow:
-        ahead.extend(islice(rest, 1))
+    def next_row() -> TableRow:
+        ahead.extend(islice(unread, 1))
         return ahead.popleft()
 
     header: Header = ()
-    last = TableRow(0, [])
+    # The table's latest row with more than one value, or else its header.
+    previous = TableRow(0, [])
     while ahead:
-        row = take()
-        if header and _starts_another(row, last, header, ahead):
+        row = next_row()
+        if header and _starts_new_table(row, previous, header, ahead):
             header = ()
-        if header:
-            last = row if _filled(row.cells) > 1 else last
-            yield header, _plain(row)
-        elif not ahead or _is_title(row, ahead):
-            yield (), _plain(row)
-        else:
-            two_levels = MERGED in row.cells and len(ahead) > 1 and _is_subheader(ahead[0], row)
-            last = take() if two_levels else row
-            header = _header(row.cells, last.cells) if two_levels else tuple(_plain(row).cells)
-            row = take()
-            last = row if _filled(row.cells) > 1 else last
-            yield header, _plain(row)
+        if not header:
+            if not ahead or _is_title(row, ahead):
+                yield (), TableRow(row.number, _trimmed(row.cells))
+                continue
+            if MERGED in row.cells and len(ahead) > 1 and _is_subheader(ahead[0], row):
+                previous = next_row()
+                header = _two_level_header(row.cells, previous.cells)
+            else:
+                previous = row
+                header = tuple(_trimmed(row.cells))
+            row = next_row()
+        if _count_filled(row.cells) > 1:
+            previous = row
+        yield header, TableRow(row.number, _trimmed(row.cells))
 
 
-def _filled(cells: list[str]) -> int:
+def _slices(starts: list[int]) -> list[slice]:
+    """From each start to the next, and from the last to the end."""
+    return [slice(start, end) for start, end in pairwise([*starts, None])]
+
+
+def _count_filled(cells: list[str]) -> int:
     return sum(cell not in ("", MERGED) for cell in cells)
 
 
-def _plain(row: TableRow) -> TableRow:
-    cells = [cell.replace(MERGED, "") for cell in row.cells]
+def _trimmed(cells: list[str]) -> list[str]:
+    """The cells without the marks of merging, and without the empty ones at the end."""
+    cells = [cell.replace(MERGED, "") for cell in cells]
     while cells and not cells[-1]:
         cells.pop()
-    return TableRow(row.number, cells)
+    return cells
 
 
 def _is_title(row: TableRow, ahead: deque[TableRow]) -> bool:
-    widest = max(_filled(other.cells) for other in ahead)
-    if _filled(row.cells) == 1:
-        # Over two columns, a header may leave its corner empty.
-        return widest > (1 if row.cells[0] else 2)
-    return sum(map(bool, row.cells)) <= widest / 2
+    table_width = max(_count_filled(other.cells) for other in ahead)
+    if _count_filled(row.cells) != 1:
+        row_width = len([cell for cell in row.cells if cell])
+        return row_width <= table_width / 2
+    if row.cells[0]:
+        return table_width > 1
+    # Over two columns, a header may leave its corner empty.
+    return table_width > 2
 
 
 def _is_subheader(row: TableRow, above: TableRow) -> bool:
-    years = all(re.fullmatch(r"(19|20)\d\d", c) for c in row.cells if NUMBER.fullmatch(c))
-    pairs = zip(above.cells, row.cells, strict=False)
-    return years and all(cell not in ("", MERGED) for over, cell in pairs if over == MERGED)
-
-
-def _header(upper: list[str], lower: list[str]) -> Header:
-    names, over = [], ""
-    for cell, under in zip_longest(upper, lower, fillvalue=""):
-        over = over if cell == MERGED else cell
-        names.append(" / ".join(dict.fromkeys(filter(None, [over, under.replace(MERGED, "")]))))
-    return tuple(_plain(TableRow(0, names)).cells)
-
-
-def _starts_another(row: TableRow, last: TableRow, header: Header, ahead: deque[TableRow]) -> bool:
-    """After a gap, words stand where there were numbers, or in columns that had nothing."""
-    if row.number == last.number + 1 or not ahead or ahead[0].number > row.number + 1:
+    """Whether a row has no numbers but years, and names each column that is merged above it."""
+    if any(NUMBER.fullmatch(cell) and not YEAR.fullmatch(cell) for cell in row.cells):
         return False
-    if _filled(row.cells) < 2 or any(NUMBER.fullmatch(cell) for cell in row.cells):
+    pairs = zip(above.cells, row.cells, strict=False)
+    return all(lower not in ("", MERGED) for upper, lower in pairs if upper == MERGED)
+
+
+def _two_level_header(upper_cells: list[str], lower_cells: list[str]) -> Header:
+    names = []
+    group = ""
+    for upper, lower in zip_longest(upper_cells, lower_cells, fillvalue=""):
+        if upper != MERGED:
+            group = upper
+        name = lower.replace(MERGED, "")
+        if group and name and group != name:
+            names.append(f"{group} / {name}")
+        else:
+            names.append(group or name)
+    return tuple(_trimmed(names))
+
+
+def _starts_new_table(
+    row: TableRow, previous: TableRow, header: Header, ahead: deque[TableRow]
+) -> bool:
+    """Whether, after a gap, words stand where there were numbers, or in unused columns."""
+    follows_gap = row.number != previous.number + 1
+    if not follows_gap or not ahead or ahead[0].number > row.number + 1:
+        return False
+    if _count_filled(row.cells) < 2 or any(NUMBER.fullmatch(cell) for cell in row.cells):
         return False
     # A value that comes again in its column, as "IT" does, is not the column's name.
     below = [other for step, other in enumerate(ahead, 1) if other.number == row.number + step]
-    pairs = (pair for other in [last, *below] for pair in zip(row.cells, other.cells, strict=False))
-    if MERGED not in row.cells and any(cell and cell == other for cell, other in pairs):
+    if MERGED not in row.cells and any(_share_a_value(row, other) for other in [previous, *below]):
         return False
-    return any(
-        not NO_VALUE.fullmatch(cell) and (NUMBER.fullmatch(above) or not (above or name))
-        for cell, above, name in zip_longest(row.cells, last.cells, header, fillvalue="")
-    )
+    for cell, above, name in zip_longest(row.cells, previous.cells, header, fillvalue=""):
+        was_unused = not above and not name
+        if not NO_VALUE.fullmatch(cell) and (NUMBER.fullmatch(above) or was_unused):
+            return True
+    return False
+
+
+def _share_a_value(row: TableRow, other: TableRow) -> bool:
+    pairs = zip(row.cells, other.cells, strict=False)
+    return any(cell and cell == other_cell for cell, other_cell in pairs)

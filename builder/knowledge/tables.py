@@ -3,130 +3,164 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby, zip_longest
+from typing import NamedTuple
 
 from builder.knowledge import table_detection
-from builder.knowledge.parts import DocumentPart
+from builder.knowledge.parts import DocumentPart, heading_path
 from builder.knowledge.split import PASSAGE_TOKENS, split
 from builder.knowledge.table_detection import Header, TableRow
 from builder.lib.text import tokens
 
-TABLE = re.compile(
-    r"^(?=.*\|)(.*+)\n(?=.*\|)(?=.*-)[-:| \t]++\n((?:(?=.*\|).*+\n?)++)", re.MULTILINE
+MARKDOWN_TABLE = re.compile(
+    r"^(?=.*\|)(?P<header>.*+)\n(?=.*\|)(?=.*-)[-:| \t]++\n(?P<body>(?:(?=.*\|).*+\n?)++)",
+    re.MULTILINE,
 )
-BAR = re.compile(r"(?<!\\)\|")
-NAME_LENGTH = 60
+CELL_BORDER = re.compile(r"(?<!\\)\|")
+# Of a title or a column's name, where it is repeated.
+MAX_NAME_LENGTH = 60
+# Longer texts in the first row are no names: the table is there for its layout.
+MAX_HEADER_CELL_LENGTH = 150
 # A heading or a caption this short goes with the table under it, even past a passage's size.
 CAPTION_TOKENS = 40
 
 
+class TablePassage(NamedTuple):
+    """A passage of a table, and the numbers of its rows. They are 0 if it has none."""
+
+    text: str
+    first_row: int
+    last_row: int
+
+
 def line(cells: Sequence[str]) -> str:
+    """A row of a Markdown table."""
     return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
 
 
-def markdown(cells: list[list[str]]) -> str:
-    """A table in a document."""
+def markdown(grid: list[list[str]]) -> str:
+    """A table in a document, as Markdown."""
     blocks = []
-    rows = (TableRow(number, row) for number, row in enumerate(cells, 1))
-    for header, group in groupby(table_detection.under_headers(rows), lambda pair: pair[0]):
-        lines = [line(row.cells) if header else _title(row) for _, row in group]
-        # Long texts in the first row are no names: the table is there for its layout.
-        rule = [line(["---"] * len(header))] if max(map(len, header), default=0) <= 150 else []
-        blocks.append("\n".join([line(header), *rule, *lines] if header else lines))
+    for header, rows in _by_header(TableRow(number, row) for number, row in enumerate(grid, 1)):
+        if header:
+            lines = [line(header)]
+            if max(map(len, header)) <= MAX_HEADER_CELL_LENGTH:
+                lines.append(line(["---"] * len(header)))
+            lines += [line(row.cells) for row in rows]
+        else:
+            lines = [_title(row) for row in rows]
+        blocks.append("\n".join(lines))
     return "\n\n".join(blocks)
 
 
 def sheet(rows: Iterable[TableRow], name: str = "") -> Iterator[DocumentPart]:
     """The rows of a spreadsheet, in parts that are one passage each."""
     title = ""
-    for header, group in groupby(table_detection.under_headers(rows), lambda pair: pair[0]):
-        body = (row for _, row in group)
-        if not header:
-            titles = list(body)
-            title = _title(titles[0])[:NAME_LENGTH]
-            text = "\n".join(map(_title, titles))
-            yield DocumentPart(
-                text, heading=name, sheet=name, rows=_span(titles[0].number, titles[-1].number)
-            )
-            continue
-        for text, first, last in pack(header, body):
-            heading = " › ".join(filter(None, [name, title]))
-            yield DocumentPart(text, heading=heading, sheet=name, rows=_span(first, last))
-        title = ""
+    for header, body in _by_header(rows):
+        if header:
+            heading = heading_path(filter(None, [name, title]))
+            for passage in _pack(header, body, PASSAGE_TOKENS):
+                row_range = _row_range(passage.first_row, passage.last_row)
+                yield DocumentPart(passage.text, heading=heading, sheet=name, rows=row_range)
+            title = ""
+        else:
+            title_rows = list(body)
+            title = _title(title_rows[0])[:MAX_NAME_LENGTH]
+            text = "\n".join(map(_title, title_rows))
+            row_range = _row_range(title_rows[0].number, title_rows[-1].number)
+            yield DocumentPart(text, heading=name, sheet=name, rows=row_range)
 
 
 def passages(text: str, size: int = PASSAGE_TOKENS) -> list[str]:
-    """Like `split`, but it cuts a Markdown table between rows, and repeats its header."""
-    found: list[str] = []
-    at = 0
-    for table in TABLE.finditer(text) if tokens(text) > size else []:
-        found += split(text[at : table.start()], size)
-        rows = (TableRow(0, _cells(row)) for row in table[2].rstrip("\n").split("\n"))
-        first, *rest = (piece for piece, _, _ in pack(tuple(_cells(table[1])), rows, size))
-        if found and tokens(found[-1]) <= max(CAPTION_TOKENS, size - tokens(first)):
-            first = f"{found.pop()}\n\n{first}"
-        found += [first, *rest]
-        at = table.end()
-    return [*found, *split(text[at:], size)]
+    """A text's passages as `split` cuts them, except that a table's each repeat its header."""
+    if tokens(text) <= size:
+        return list(split(text, size))
+    result: list[str] = []
+    position = 0
+    for table in MARKDOWN_TABLE.finditer(text):
+        result += split(text[position : table.start()], size)
+        header = tuple(_cells(table["header"]))
+        rows = (TableRow(0, _cells(row)) for row in table["body"].rstrip("\n").split("\n"))
+        first, *rest = [passage.text for passage in _pack(header, rows, size)]
+        if result and tokens(result[-1]) <= max(CAPTION_TOKENS, size - tokens(first)):
+            first = f"{result.pop()}\n\n{first}"
+        result += [first, *rest]
+        position = table.end()
+    result += split(text[position:], size)
+    return result
 
 
-def pack(
-    header: Header, rows: Iterable[TableRow], size: int = PASSAGE_TOKENS
-) -> Iterator[tuple[str, int, int]]:
-    """Passages that each start with the header, and the first and last row of each."""
-    head = line(header)
-    room = size - tokens(head)
-    batch: list[tuple[int, str]] = []
-    used, header_shown = 0, False
+def _by_header(rows: Iterable[TableRow]) -> Iterator[tuple[Header, Iterator[TableRow]]]:
+    """Each table's header and its rows. Titles between tables come with an empty header."""
+    for header, pairs in groupby(table_detection.under_headers(rows), key=lambda pair: pair[0]):
+        yield header, (row for _, row in pairs)
 
-    def flush() -> Iterator[tuple[str, int, int]]:
-        if batch:
-            yield "\n".join([head, *(text for _, text in batch)]), batch[0][0], batch[-1][0]
-            batch.clear()
 
-    number = 0
-    for number, cells in rows:
-        text = line(cells)
+def _pack(header: Header, rows: Iterable[TableRow], size: int) -> Iterator[TablePassage]:
+    """The rows in passages of at most `size` tokens, which each start with the header."""
+    header_line = line(header)
+    room = size - tokens(header_line)
+    # The lines of the passage that is being filled, and the numbers of their rows.
+    lines: list[str] = []
+    numbers: list[int] = []
+    used = 0
+    is_header_written = False
+    for row in rows:
+        text = line(row.cells)
         cost = tokens(text) + 1
-        if used + cost > room:
-            yield from flush()
+        if lines and used + cost > room:
+            yield TablePassage("\n".join([header_line, *lines]), numbers[0], numbers[-1])
+            lines = []
+            numbers = []
             used = 0
         if cost <= room:
-            batch.append((number, text))
-            used, header_shown = used + cost, True
+            lines.append(text)
+            numbers.append(row.number)
+            used += cost
+            is_header_written = True
         else:
-            yield from ((piece, number, number) for piece in _fields(header, cells, size))
-    yield from flush()
-    if not header_shown:
-        yield from ((piece, 0, 0) for piece in split(head, size))
+            for piece in _split_long_row(header, row.cells, size):
+                yield TablePassage(piece, row.number, row.number)
+    if lines:
+        yield TablePassage("\n".join([header_line, *lines]), numbers[0], numbers[-1])
+    if not is_header_written:
+        for piece in split(header_line, size):
+            yield TablePassage(piece, 0, 0)
 
 
-def _fields(header: Header, cells: list[str], size: int) -> Iterator[str]:
+def _split_long_row(header: Header, cells: list[str], size: int) -> Iterator[str]:
     """A row that is too long for one passage, with each value beside its name."""
+    name_length = min(MAX_NAME_LENGTH, size // 5)
     lines = []
     for name, cell in zip_longest(header, cells, fillvalue=""):
-        start = f"{name[: min(NAME_LENGTH, size // 5)]}: " if name else ""
-        lines += [start + piece for piece in split(cell, size // 2)]
-    # The first value usually says what the row is about.
-    key = lines[0][: min(NAME_LENGTH, size // 5)] if lines else ""
+        prefix = f"{name[:name_length]}: " if name else ""
+        lines += [prefix + piece for piece in split(cell, size // 2)]
+    if not lines:
+        return
+    # The first value usually says what the row is about, so each passage starts with it.
+    key = lines[0][:name_length]
     passage: list[str] = []
     used = 0
     for text in lines:
-        if passage and used + tokens(text) + 1 > size:
+        cost = tokens(text) + 1
+        if passage and used + cost > size:
             yield "\n".join(passage)
-            passage, used = [key], tokens(key) + 1
+            passage = [key]
+            used = tokens(key) + 1
         passage.append(text)
-        used += tokens(text) + 1
-    yield from filter(None, ["\n".join(passage)])
+        used += cost
+    yield "\n".join(passage)
 
 
 def _cells(text: str) -> list[str]:
     inner = re.sub(r"^\||(?<!\\)\|$", "", text.strip())
-    return [cell.strip().replace("\\|", "|") for cell in BAR.split(inner)]
+    return [cell.strip().replace("\\|", "|") for cell in CELL_BORDER.split(inner)]
 
 
 def _title(row: TableRow) -> str:
-    return " | ".join(filter(None, row.cells))
+    return " | ".join(cell for cell in row.cells if cell)
 
 
-def _span(first: int, last: int) -> str:
-    return f"{first}–{last}" if last > first else f"{first or ''}"
+def _row_range(first: int, last: int) -> str:
+    if last > first:
+        return f"{first}–{last}"
+    return str(first) if first else ""

@@ -1,3 +1,5 @@
+"""The background work of the knowledge base: reading files, and making their vectors."""
+
 import threading
 
 from celery import shared_task
@@ -8,19 +10,20 @@ from builder.knowledge.models import Content
 from builder.lib import jobs
 
 # However many files arrive, they take no more of a worker than this.
-_readers = threading.Semaphore(2)
+_reader_slots = threading.Semaphore(2)
 
 
 @shared_task
 def read_files() -> None:
     """Reads files until none is waiting, unless enough other tasks are at it."""
-    while _readers.acquire(blocking=False):
+    while _reader_slots.acquire(blocking=False):
         try:
-            if not (content := Content.due().first()):
+            content = Content.due().first()
+            if not content:
                 break
             ingest.ingest(content)
         finally:
-            _readers.release()
+            _reader_slots.release()
     ask_for_vectors()
 
 
@@ -35,7 +38,8 @@ def ask_for_vectors() -> None:
 
 
 def sweep() -> None:
+    """Sends the tasks for work that is due, in case their messages were lost."""
     if Content.due().exists():
         jobs.send(read_files)
     ask_for_vectors()
-    ingest.dismiss_idle_readers()
+    ingest.close_idle_readers()

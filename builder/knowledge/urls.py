@@ -1,3 +1,5 @@
+"""The addresses of Settings → Search."""
+
 from django.urls import path
 
 from builder.knowledge import views

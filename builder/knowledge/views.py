@@ -18,9 +18,11 @@ from builder.knowledge.models import Content, Index
 def search_settings(request: HttpRequest) -> HttpResponse:
     form = IndexForm(request.POST or None, instance=Index.get())
     if form.is_valid():
-        # No stored vector is in this space, so all of them are made again.
-        anew = {"space": "none"} if "anew" in request.POST else {}
-        _restart(**form.cleaned_data, **anew)
+        changes = dict(form.cleaned_data)
+        if "anew" in request.POST:
+            # No stored vector is in this space, so all of them are made again.
+            changes["space"] = "none"
+        _restart_indexing(**changes)
         messages.success(request, _("Saved. Files are indexed in the background."))
         return redirect("search_settings")
     context = {"form": form, "progress": vectors.progress(Content.objects.all())}
@@ -30,12 +32,12 @@ def search_settings(request: HttpRequest) -> HttpResponse:
 @require_POST
 def retry(request: HttpRequest) -> HttpResponse:
     if Index.get().failed:
-        _restart()
+        _restart_indexing()
     return HttpResponse(status=204, headers={"HX-Trigger": "indexing"})
 
 
 @transaction.atomic
-def _restart(**choice: object) -> None:
-    Index.objects.update(**choice)
+def _restart_indexing(**changes: object) -> None:
+    Index.objects.update(**changes)
     Index.objects.select_for_update().get().again()
     tasks.ask_for_vectors()

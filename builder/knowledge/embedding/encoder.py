@@ -19,15 +19,19 @@ WEIGHT_RANGE = 63
 
 
 class Encoder:
+    """Turns a text into a vector, with the model in a folder."""
+
     def __init__(self, folder: Path) -> None:
         config = json.loads((folder / "config.json").read_bytes())
         tensors = safetensors.mapped(folder / "model.safetensors")
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json")).compile()
         # Nine tenths of the weights: only the rows that are looked up are ever read from disk.
-        self._words = tensors.pop(WORDS)
+        self._word_embeddings = tensors.pop(WORDS)
         weights = {name: safetensors.widen(tensor) for name, tensor in tensors.items()}
-        places = weights["embeddings.position_embeddings.weight"][config["pad_token_id"] + 1 :]
-        self._places = places + weights["embeddings.token_type_embeddings.weight"][0]
+        positions = weights["embeddings.position_embeddings.weight"][config["pad_token_id"] + 1 :]
+        self._position_embeddings = (
+            positions + weights["embeddings.token_type_embeddings.weight"][0]
+        )
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         self._session = onnxruntime.InferenceSession(
@@ -35,19 +39,27 @@ class Encoder:
         )
 
     def encode(self, text: str) -> NDArray[np.float32]:
-        """One text at a time: in a batch, 8-bit rounding would depend on the others."""
+        """The vector of one text. In a batch, 8-bit rounding would depend on the other texts."""
         ids = self._tokenizer.encode(text, encode_special_tokens=True).ids
-        ids = [*ids[:-1][: len(self._places) - 1], ids[-1]]
-        tokens = safetensors.widen(self._words[ids]) + self._places[: len(ids)]
-        vector: NDArray[np.float32] = self._session.run(None, {"tokens": tokens[None]})[0][0, 0]
+        # A text that is too long is cut, and keeps its closing token.
+        if len(ids) > len(self._position_embeddings):
+            ids = [*ids[: len(self._position_embeddings) - 1], ids[-1]]
+        words = safetensors.widen(self._word_embeddings[ids])
+        tokens = words + self._position_embeddings[: len(ids)]
+        [output] = self._session.run(None, {"tokens": tokens[np.newaxis]})
+        vector: NDArray[np.float32] = output[0, 0]
         return vector
 
 
 class OnnxGraph:
-    """From the summed embeddings of the tokens to the last layer's output for the first one."""
+    """Builds the graph from the tokens' summed embeddings to the first token's last output.
+
+    Its methods add nodes. They take and return the names of values in the graph.
+    """
 
     def __init__(self, config: dict[str, Any], weights: dict[str, NDArray[np.float32]]) -> None:
-        self._config, self._weights = config, weights
+        self._config = config
+        self._weights = weights
         self._nodes: list[Any] = []
         self._constants: list[Any] = []
         self._names = (f"v{number}" for number in count())
@@ -56,10 +68,11 @@ class OnnxGraph:
         layers = self._config["num_hidden_layers"]
         x = self._norm("embeddings.LayerNorm", "tokens")
         for number in range(layers):
-            asking = x
+            queries = x
+            # Only the first token's output is wanted from the last layer.
             if number == layers - 1:
-                asking = self._op("Gather", x, self._constant(np.array([0])), axis=1)
-            x = self._layer(f"encoder.layer.{number}", asking, x)
+                queries = self._op("Gather", x, self._constant(np.array([0])), axis=1)
+            x = self._layer(f"encoder.layer.{number}", queries, x)
         size = self._config["hidden_size"]
         graph = helper.make_graph(
             self._nodes,
@@ -82,14 +95,14 @@ class OnnxGraph:
             num_heads=self._config["num_attention_heads"],
             domain="com.microsoft",
         )
-        x = self._added(f"{name}.attention.output", attended, x)
+        x = self._residual(f"{name}.attention.output", attended, x)
         wide = self._op(
             "Gelu", self._linear(f"{name}.intermediate.dense", x), domain="com.microsoft"
         )
-        return self._added(f"{name}.output", wide, x)
+        return self._residual(f"{name}.output", wide, x)
 
-    def _added(self, name: str, x: str, before: str) -> str:
-        added = self._op("Add", self._linear(f"{name}.dense", x), before)
+    def _residual(self, name: str, x: str, skipped: str) -> str:
+        added = self._op("Add", self._linear(f"{name}.dense", x), skipped)
         return self._norm(f"{name}.LayerNorm", added)
 
     def _linear(self, name: str, x: str) -> str:
@@ -101,8 +114,10 @@ class OnnxGraph:
         return self._op("DynamicQuantizeMatMul", *inputs, domain="com.microsoft")
 
     def _norm(self, name: str, x: str) -> str:
-        terms = (self._constant(self._weights[f"{name}.{term}"]) for term in ("weight", "bias"))
-        return self._op("LayerNormalization", x, *terms, epsilon=self._config["layer_norm_eps"])
+        weight = self._constant(self._weights[f"{name}.weight"])
+        bias = self._constant(self._weights[f"{name}.bias"])
+        epsilon = self._config["layer_norm_eps"]
+        return self._op("LayerNormalization", x, weight, bias, epsilon=epsilon)
 
     def _op(self, kind: str, *inputs: str, **attributes: Any) -> str:
         output = next(self._names)

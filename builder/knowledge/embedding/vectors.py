@@ -2,10 +2,11 @@
 
 import logging
 import time
+from collections import defaultdict
 from concurrent.futures import Future, wait
 from contextlib import closing, suppress
 from dataclasses import dataclass
-from typing import Any, TypeGuard
+from typing import TypeGuard
 
 import numpy as np
 from django.db import transaction
@@ -23,29 +24,47 @@ logger = logging.getLogger(__name__)
 
 
 class EmbedderUnavailable(Exception):
-    """Its arguments are a problem and its detail."""
+    """No vectors can be made for now. `problem` is a key of `problems.EMBEDDING_PROBLEMS`."""
+
+    def __init__(self, problem: str, detail: str = "") -> None:
+        super().__init__(problem)
+        self.problem = problem
+        self.detail = detail
 
 
 @dataclass(frozen=True)
 class Progress:
+    """How far the vectors of some files have come, for a page to show."""
+
     working: bool = False
     downloading: bool = False
     percent: int = 0
+    # Why no vectors can be made, if none can.
     why: str = ""
+
+
+@dataclass(frozen=True)
+class PassageRange:
+    """Consecutive passages of one file, whose vectors are stored in one row."""
+
+    content: Content
+    ids: range
 
 
 def progress(contents: QuerySet[Content]) -> Progress:
     index = Index.get()
     if index.failed:
         return Progress(why=index.why)
-    sums = contents.aggregate(
-        all=Sum("passage_count", default=0), done=Sum("vector_count", default=0)
+    totals = contents.aggregate(
+        passages=Sum("passage_count", default=0), vectors=Sum("vector_count", default=0)
     )
-    stale = (index.status == Index.Status.QUEUED or index.downloading) and sums["all"]
-    if index.source == Index.Source.NONE or not (stale or sums["done"] < sums["all"]):
+    if index.source == Index.Source.NONE or not totals["passages"]:
         return Progress()
-    percent = index.percent if index.downloading else 100 * sums["done"] // sums["all"]
-    return Progress(True, index.downloading, percent)
+    if index.downloading:
+        return Progress(working=True, downloading=True, percent=index.percent)
+    if index.status == Index.Status.QUEUED or totals["vectors"] < totals["passages"]:
+        return Progress(working=True, percent=100 * totals["vectors"] // totals["passages"])
+    return Progress()
 
 
 def is_due() -> bool:
@@ -58,14 +77,17 @@ def is_due() -> bool:
 
 
 def make(contents: QuerySet[Content] | None = None) -> None:
+    """Makes the missing vectors of these files, or of all, unless another worker is at it."""
     index = Index.get()
     if not index.claim():
         return
+    if contents is None:
+        contents = Content.objects.all()
     with suppress(JobLost):
         try:
-            _work(index, Content.objects.all() if contents is None else contents)
+            _embed_all(index, contents)
         except EmbedderUnavailable as error:
-            _postpone(index, *error.args)
+            _postpone(index, error.problem, error.detail)
         except ModelError as error:
             _postpone(index, "model", str(error))
         except (JobLost, *database.OUTAGES):
@@ -76,13 +98,18 @@ def make(contents: QuerySet[Content] | None = None) -> None:
 
 
 def finish(documents: QuerySet[Document]) -> str:
-    """Makes their vectors here and now, or waits for the worker that does. Says why not, if not."""
+    """Makes these documents' vectors here and now, or waits for the worker that does.
+
+    Returns why they cannot be made, or an empty string.
+    """
     contents = Content.objects.filter(pk__in=documents.values("content"))
-    if (index := Index.get()).failed:
+    index = Index.get()
+    if index.failed:
         with suppress(JobLost):
             index.again()
     while index.source != Index.Source.NONE and contents.filter(WITHOUT_VECTORS).exists():
-        if (index := Index.get()).failed:
+        index = Index.get()
+        if index.failed:
             return index.why
         if is_due():
             make(contents)
@@ -92,119 +119,143 @@ def finish(documents: QuerySet[Document]) -> str:
 
 
 def text_of(passage: Passage) -> str:
+    """What is embedded for a passage."""
     return f"{passage.heading}\n{passage.text}".strip()
 
 
 def _has_work(index: Index) -> bool:
     try:
-        source = embedders.chosen(index)
+        embedder = embedders.chosen(index)
     except ModelError:
         return True
-    if not source:
+    if not embedder:
         return bool(index.space)
-    if _lacks_model(source):
+    if _needs_download(embedder) or index.space not in ("", embedder.space):
         return True
-    return index.space not in ("", source.space) or Content.objects.filter(WITHOUT_VECTORS).exists()
+    return Content.objects.filter(WITHOUT_VECTORS).exists()
 
 
-def _lacks_model(source: object) -> TypeGuard[embedders.BuiltInEmbedder]:
-    """Searches need it too, and a backup brings the vectors without it."""
+def _needs_download(embedder: embedders.Embedder | None) -> TypeGuard[embedders.BuiltInEmbedder]:
+    """Whether the built-in model is chosen and missing, while there are passages to search.
+
+    Searches need the model too, and a backup brings the vectors without it.
+    """
     return (
-        isinstance(source, embedders.BuiltInEmbedder)
-        and not source.folder.exists()
+        isinstance(embedder, embedders.BuiltInEmbedder)
+        and not embedder.folder.exists()
         and Passage.objects.exists()
     )
 
 
-def _work(index: Index, contents: QuerySet[Content]) -> None:
-    source = embedders.chosen(index)
-    space = source.space if source else ""
+def _embed_all(index: Index, contents: QuerySet[Content]) -> None:
+    embedder = embedders.chosen(index)
+    space = embedder.space if embedder else ""
     if index.space != space:
-        with transaction.atomic():
-            index.report(space=space)
-            Vectors.objects.all().delete()
-            Content.objects.update(vector_count=0)
-            Index.changed()
-    if _lacks_model(source):
-        _download(index, source)
+        _change_space(index, space)
+    if _needs_download(embedder):
+        _download(index, embedder)
     # Small files go first, so that none waits for a book.
     waiting = contents.filter(WITHOUT_VECTORS).order_by("passage_count")
-    while source and (batch := _next_batch(waiting, source.batch)):
-        passages = Passage.objects.filter(Q(*map(_stretch, batch), _connector="OR")).defer("terms")
-        texts = {passage.pk: text_of(passage) for passage in passages}
-        vectors = _collect(index, source.start(list(texts.values())))
+    while embedder and (batch := _next_batch(waiting, embedder.batch_size)):
+        texts = _texts(batch)
+        vectors = _quantize(_wait_for(index, embedder.start(list(texts.values()))))
         _store(index, batch, dict(zip(texts, vectors, strict=True)))
     index.succeed(problem="", detail="", downloading=False)
 
 
-def _next_batch(waiting: QuerySet[Content], size: int) -> list[tuple[Content, range]]:
+@transaction.atomic
+def _change_space(index: Index, space: str) -> None:
+    index.report(space=space)
+    Vectors.objects.all().delete()
+    Content.objects.update(vector_count=0)
+    Index.changed()
+
+
+def _next_batch(waiting: QuerySet[Content], size: int) -> list[PassageRange]:
     batch = []
+    room = size
     for content in waiting[:size]:
-        count = min(content.passage_count - content.vector_count, size)
-        start = content.first_passage + content.vector_count
-        batch.append((content, range(start, start + count)))
-        if not (size := size - count):
+        count = min(content.passage_count - content.vector_count, room)
+        first_id = content.first_passage + content.vector_count
+        batch.append(PassageRange(content, range(first_id, first_id + count)))
+        room -= count
+        if not room:
             break
     return batch
 
 
-def _stretch(entry: tuple[Content, range]) -> Q:
-    return Q(pk__range=(entry[1][0], entry[1][-1]))
+def _texts(batch: list[PassageRange]) -> dict[int, str]:
+    conditions = [Q(pk__range=(passages.ids[0], passages.ids[-1])) for passages in batch]
+    in_batch = Passage.objects.filter(Q(*conditions, _connector=Q.OR)).defer("terms")
+    return {passage.pk: text_of(passage) for passage in in_batch}
 
 
-def _collect(index: Index, calls: list[Future[list[embedders.Vector]]]) -> NDArray[np.int8]:
+def _wait_for(index: Index, calls: list[Future[list[embedders.Vector]]]) -> list[embedders.Vector]:
     try:
         while wait(calls, timeout=1).not_done:
             index.keep_alive(0)
-        rows = [vector for call in calls for vector in call.result()]
+        return [vector for call in calls for vector in call.result()]
     finally:
         for call in calls:
             call.cancel()
-    if len({len(row) for row in rows}) > 1:
-        raise EmbedderUnavailable("size", "")
-    vectors = np.array(rows, np.float32, ndmin=2)
-    largest = np.abs(vectors).max(axis=1, keepdims=True, initial=1e-30)
-    return np.asarray(np.round(vectors * (127 / largest)), np.int8)
+
+
+def _quantize(vectors: list[embedders.Vector]) -> NDArray[np.int8]:
+    """The vectors as signed bytes, each scaled to use their whole range."""
+    if len({len(vector) for vector in vectors}) > 1:
+        raise EmbedderUnavailable("size")
+    matrix = np.array(vectors, np.float32, ndmin=2)
+    largest = np.abs(matrix).max(axis=1, keepdims=True, initial=1e-30)
+    return np.asarray(np.round(matrix * (127 / largest)), np.int8)
 
 
 @transaction.atomic
-def _store(index: Index, batch: list[tuple[Content, range]], vectors: dict[int, Any]) -> None:
+def _store(index: Index, batch: list[PassageRange], vectors: dict[int, NDArray[np.int8]]) -> None:
     # Meanwhile a file may have been deleted, or read again. Files are locked before the index.
-    ours = Content.objects.filter(pk__in=[c.pk for c, _ in batch]).order_by("pk")
-    same = set(ours.select_for_update().values_list("pk", "epoch"))
+    contents = Content.objects.filter(pk__in=[passages.content.pk for passages in batch])
+    epochs = dict(contents.order_by("pk").select_for_update().values_list("pk", "epoch"))
     index.report(problem="", detail="", downloading=False)
-    blocks, counts = [], dict[int, list[int]]()
-    for content, ids in batch:
-        if (content.pk, content.epoch) in same:
-            data = b"".join(vectors[pk].tobytes() for pk in ids)
-            blocks.append(
-                Vectors(ids[0], content=content, space=index.space, count=len(ids), data=data)
-            )
-            counts.setdefault(content.vector_count + len(ids), []).append(content.pk)
+    blocks = []
+    content_ids_by_count = defaultdict(list)
+    for passages in batch:
+        content = passages.content
+        if epochs.get(content.pk) != content.epoch:
+            continue
+        block = Vectors(
+            id=passages.ids[0],
+            content=content,
+            space=index.space,
+            count=len(passages.ids),
+            data=b"".join(vectors[pk].tobytes() for pk in passages.ids),
+        )
+        blocks.append(block)
+        content_ids_by_count[content.vector_count + block.count].append(content.pk)
     # A server can put another model behind the same name.
-    if len({len(v.data) // v.count for v in [*Vectors.objects.all()[:1], *blocks[:1]]}) > 1:
-        raise EmbedderUnavailable("size", "")
+    stored = Vectors.objects.first()
+    if stored and blocks and stored.dimensions != blocks[0].dimensions:
+        raise EmbedderUnavailable("size")
     Vectors.objects.bulk_create(blocks)
-    for count, pks in counts.items():
-        Content.objects.filter(pk__in=pks).update(vector_count=count)
+    for vector_count, content_ids in content_ids_by_count.items():
+        Content.objects.filter(pk__in=content_ids).update(vector_count=vector_count)
     Index.changed()
 
 
-def _download(index: Index, source: embedders.BuiltInEmbedder) -> None:
+def _download(index: Index, embedder: embedders.BuiltInEmbedder) -> None:
     index.report(downloading=True, percent=0)
     percent = 0
-    with closing(source.fetch()) as messages:
+    with closing(embedder.fetch()) as messages:
         for message in messages:
             if "problem" in message:
                 raise EmbedderUnavailable(message["problem"], f"({message['detail']})")
             percent = message.get("percent", percent)
             index.keep_alive(percent)
-    if not source.folder.exists():
-        raise EmbedderUnavailable("crashed", "")
+    if not embedder.folder.exists():
+        raise EmbedderUnavailable("crashed")
     index.report(downloading=False)
 
 
 def _postpone(index: Index, problem: str, detail: str) -> None:
+    """Marks the job as failed, to be tried again later."""
     later = timezone.now() + embedders.RETRY_AFTER
     index.report(
         status=Index.Status.FAILED, problem=problem, detail=detail, downloading=False, due_at=later

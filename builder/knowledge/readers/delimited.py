@@ -1,3 +1,5 @@
+"""Reads CSV and TSV, whatever their separator."""
+
 import csv
 import io
 import re
@@ -13,51 +15,74 @@ from builder.knowledge.readers.plain import decode
 from builder.knowledge.table_detection import TableRow
 
 SEPARATORS = "\t;,|，"
-# One that is neither in a sentence nor in a number.
+# A comma that is neither in a sentence nor in a number.
 BARE_COMMA = re.compile(r"(?<!\d),(?! )|,(?![ \d])")
+# Excel's way to name the separator.
+SEPARATOR_LINE = re.compile(r'(?i)"?sep=(.)"?.*\n')
+# The separator is guessed from this much of the file.
+SAMPLE_LENGTH = 200_000
+SAMPLE_ROWS = 200
 
 
 def read(file: File) -> Iterator[DocumentPart]:
     text = decode(file)
-    lines = text.count("\n") + 1
+    line_count = text.count("\n") + 1
     for part in tables.sheet(rows(text)):
-        part.done = min(int(part.rows.partition("–")[0] or 0) / lines, 1)
+        part.progress = min(part.first_row / line_count, 1)
         yield part
 
 
 def rows(text: str) -> Iterator[TableRow]:
+    """The rows of a delimited text, numbered from 1."""
     csv.field_size_limit(MAX_BYTES)
     text = text.replace("\0", "")
-    # Excel's way to name the separator.
-    if named := re.match(r'(?i)"?sep=(.)"?.*\n', text):
-        text = text[named.end() :]
-    separator = named[1] if named else max(SEPARATORS, key=lambda s: _fit(text[:200_000], s))
-    return (TableRow(n, cells) for n, cells in enumerate(_rows(io.StringIO(text), separator), 1))
+    declaration = SEPARATOR_LINE.match(text)
+    if declaration:
+        separator = declaration[1]
+        text = text[declaration.end() :]
+    else:
+        sample = text[:SAMPLE_LENGTH]
+        separator = max(SEPARATORS, key=lambda candidate: _score(sample, candidate))
+    return (TableRow(number, cells) for number, cells in enumerate(_parse(text, separator), 1))
 
 
-def _fit(sample: str, separator: str) -> tuple[int, bool, int]:
-    """How many rows it cuts alike, whether it has no other reading, and into how many cells."""
-    rows = islice(_rows(io.StringIO(sample), separator), 200)
-    widths = Counter(len(row) for row in rows if len(row) > 1)
-    sure = bool(BARE_COMMA.search(sample)) if separator == "," else separator != "，"
-    return max(((count, sure, width) for width, count in widths.items()), default=(0, False, 0))
+def _score(sample: str, separator: str) -> tuple[int, bool, int]:
+    """How well a separator fits, as a sort key.
+
+    First comes how many rows it cuts alike, then whether it has no other reading, then into how
+    many cells it cuts them.
+    """
+    sampled_rows = islice(_parse(sample, separator), SAMPLE_ROWS)
+    widths = Counter(len(row) for row in sampled_rows if len(row) > 1)
+    is_unambiguous = _is_unambiguous(sample, separator)
+    scores = [(count, is_unambiguous, width) for width, count in widths.items()]
+    return max(scores, default=(0, False, 0))
 
 
-def _rows(stream: io.StringIO, separator: str) -> Iterator[list[str]]:
+def _is_unambiguous(sample: str, separator: str) -> bool:
+    if separator == ",":
+        return bool(BARE_COMMA.search(sample))
+    return separator != "，"
+
+
+def _parse(text: str, separator: str) -> Iterator[list[str]]:
+    stream = io.StringIO(text)
     while True:
         start = stream.tell()
         lines = iter(stream.readline, "")
         row = None
         with suppress(csv.Error):
-            row = next(
-                csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True), None
-            )
+            reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+            row = next(reader, None)
         if stream.tell() == start:
             return
         if row is None:
             # A stray quotation mark would swallow the rows after it.
             stream.seek(start)
-            line = stream.readline()
-            quote = None if line.count('"') % 2 else '"'
-            row = next(csv.reader([line], delimiter=separator, quotechar=quote), [])
+            row = _parse_line(stream.readline(), separator)
         yield [" ".join(cell.split()) for cell in row]
+
+
+def _parse_line(line: str, separator: str) -> list[str]:
+    quote = None if line.count('"') % 2 else '"'
+    return next(csv.reader([line], delimiter=separator, quotechar=quote), [])

@@ -1,10 +1,11 @@
+"""Reads pictures and scans by OCR."""
+
 from collections.abc import Iterator
 from dataclasses import replace
 
 from PIL import Image
 
-from builder.knowledge import ocr
-from builder.knowledge.formats import MAX_PAGES
+from builder.knowledge import formats, ocr
 from builder.knowledge.parts import DocumentPart, File
 from builder.knowledge.problems import UnreadableFile
 
@@ -14,12 +15,13 @@ MAX_MEGAPIXELS = 150
 def read(file: File) -> Iterator[DocumentPart]:
     Image.MAX_IMAGE_PIXELS = None
     with Image.open(file.path, formats=ocr.FORMATS) as image:
+        page_count = 1
         # The frames of a TIFF are the pages of a scan; those of other formats, an animation.
-        count = getattr(image, "n_frames", 1) if image.format == "TIFF" else 1
-        if count > MAX_PAGES:
-            raise UnreadableFile("too_many_pages", f"{MAX_PAGES:,}")
-        for index in range(count):
-            image.seek(index)
+        if image.format == "TIFF":
+            page_count = getattr(image, "n_frames", 1)
+        formats.check_page_count(page_count)
+        for page in range(1, page_count + 1):
+            image.seek(page - 1)
             if image.width * image.height > MAX_MEGAPIXELS * 10**6:
                 raise UnreadableFile("too_many_pixels", MAX_MEGAPIXELS)
-            yield replace(ocr.read(image), done=(index + 1) / count, page=index + 1)
+            yield replace(ocr.read(image), progress=page / page_count, page=page)

@@ -1,3 +1,5 @@
+"""Reads JSON as text, so that comments and slips in it do no harm, and no number is rounded."""
+
 from collections.abc import Iterator
 
 from builder.knowledge.parts import DocumentPart, File
@@ -6,5 +8,4 @@ from builder.lib.text import unescape_json
 
 
 def read(file: File) -> Iterator[DocumentPart]:
-    """Read as text, so that comments and slips in it do no harm, and no number is rounded."""
     return plain.parts(unescape_json(plain.decode(file), ascii_too=True))

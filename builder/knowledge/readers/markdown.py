@@ -1,7 +1,9 @@
+"""Reads Markdown, as a part for each section."""
+
 import re
 from collections.abc import Iterator
 
-from builder.knowledge.parts import DocumentPart, File
+from builder.knowledge.parts import MAX_HEADING_LENGTH, DocumentPart, File, heading_path
 from builder.knowledge.readers.plain import decode
 
 HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(\S.*)")
@@ -14,22 +16,38 @@ def read(file: File) -> Iterator[DocumentPart]:
 
 def sections(text: str) -> Iterator[DocumentPart]:
     """One part for each heading that has text under it, named by the headings above it."""
-    trail: dict[int, str] = {}
-    start = at = 0
-    has_body, fence = False, ""
+    titles_by_depth: dict[int, str] = {}
+    section_start = 0
+    line_start = 0
+    has_body = False
+    open_fence = ""
     for line in text.split("\n"):
-        if not fence and (heading := HEADING.match(line)):
+        if not open_fence and (heading := HEADING.match(line)):
             if has_body:
                 yield DocumentPart(
-                    text[start:at], at / len(text), heading=" › ".join(trail.values())
+                    text[section_start:line_start],
+                    progress=line_start / len(text),
+                    heading=heading_path(titles_by_depth.values()),
                 )
-                start, has_body = at, False
+                section_start = line_start
+                has_body = False
             depth = len(heading[1])
-            trail = {d: title for d, title in trail.items() if d < depth}
-            trail[depth] = heading[2].rstrip("# \t")[:120]
-        else:
-            has_body = has_body or bool(line.strip())
-            if (marks := FENCE.match(line)) and marks[1].startswith(fence):
-                fence = "" if fence else marks[1]
-        at += len(line) + 1
-    yield DocumentPart(text[start:], heading=" › ".join(trail.values()))
+            titles_by_depth = {d: title for d, title in titles_by_depth.items() if d < depth}
+            titles_by_depth[depth] = heading[2].rstrip("# \t")[:MAX_HEADING_LENGTH]
+        elif line.strip():
+            has_body = True
+            open_fence = _fence_after(line, open_fence)
+        line_start += len(line) + 1
+    yield DocumentPart(text[section_start:], heading=heading_path(titles_by_depth.values()))
+
+
+def _fence_after(line: str, open_fence: str) -> str:
+    """The fence of the code block that is open after this line, or an empty string."""
+    fence = FENCE.match(line)
+    if not fence:
+        return open_fence
+    if not open_fence:
+        return fence[1]
+    if fence[1].startswith(open_fence):
+        return ""
+    return open_fence

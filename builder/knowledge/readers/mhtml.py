@@ -1,4 +1,4 @@
-"""A web page in a MIME message, which is what some programs export as .doc or .xls."""
+"""Reads a web page in a MIME message, which is what some programs export as .doc or .xls."""
 
 import email
 from collections.abc import Iterator
@@ -14,16 +14,17 @@ from builder.knowledge.readers.markdown import sections
 
 def read(file: File) -> Iterator[DocumentPart]:
     pages = []
-    for part in email.message_from_bytes(file.path.read_bytes()).walk():
-        data = part.get_payload(decode=True)
-        if part.get_content_type() == "text/html" and isinstance(data, bytes):
-            # Word declares us-ascii or "unicode", whatever it then writes.
-            is_utf8 = part.get_content_charset() == "utf-8"
-            try:
-                page, _ = builder.lib.text.decode(
-                    data, file.encoding or ("utf-8" if is_utf8 else "")
-                )
-            except ValueError:
-                raise UnreadableFile("encoding") from None
-            pages.append(html.text_of(LexborHTMLParser(page)))
+    for mime_part in email.message_from_bytes(file.path.read_bytes()).walk():
+        data = mime_part.get_payload(decode=True)
+        if mime_part.get_content_type() != "text/html" or not isinstance(data, bytes):
+            continue
+        encoding = file.encoding
+        # No other charset is believed: Word declares us-ascii or "unicode", whatever it writes.
+        if not encoding and mime_part.get_content_charset() == "utf-8":
+            encoding = "utf-8"
+        try:
+            page, _ = builder.lib.text.decode(data, encoding)
+        except ValueError:
+            raise UnreadableFile("encoding") from None
+        pages.append(html.text_of(LexborHTMLParser(page)))
     return sections("\n\n".join(pages))

@@ -1,30 +1,43 @@
+"""Reads plain text, and any file that no other reader is for."""
+
 from collections.abc import Iterator
 
 import builder.lib.text
 from builder.knowledge.parts import DocumentPart, File
 from builder.knowledge.problems import UnreadableFile
 
-PART_SIZE = 200_000
+# In characters. Any part but the last is between one and two times this long.
+PART_LENGTH = 200_000
 
 
 def read(file: File) -> Iterator[DocumentPart]:
     return parts(decode(file))
 
 
+def decode(file: File) -> str:
+    """The characters of a text file. The encoding that was used is noted in `file`."""
+    try:
+        text, file.encoding = builder.lib.text.decode(file.path.read_bytes(), file.encoding)
+    except ValueError:
+        raise UnreadableFile("encoding" if file.suffix else "unsupported") from None
+    return text
+
+
 def parts(text: str) -> Iterator[DocumentPart]:
+    """A long text in parts, which end between paragraphs where they can."""
     start = 0
     while start < len(text):
-        end = start + 2 * PART_SIZE
-        if end < len(text):
-            ends = (text.find(gap, start + PART_SIZE, end) for gap in ("\n\n", "\n", " "))
-            end = next((at for at in ends if at >= 0), end)
-        yield DocumentPart(text[start:end], done=min(end / len(text), 1))
+        end = _end_of_part(text, start)
+        yield DocumentPart(text[start:end], progress=end / len(text))
         start = end
 
 
-def decode(file: File) -> str:
-    try:
-        decoded, file.encoding = builder.lib.text.decode(file.path.read_bytes(), file.encoding)
-    except ValueError:
-        raise UnreadableFile("encoding" if file.suffix else "unsupported") from None
-    return decoded
+def _end_of_part(text: str, start: int) -> int:
+    limit = start + 2 * PART_LENGTH
+    if limit >= len(text):
+        return len(text)
+    for gap in ("\n\n", "\n", " "):
+        position = text.find(gap, start + PART_LENGTH, limit)
+        if position >= 0:
+            return position
+    return limit

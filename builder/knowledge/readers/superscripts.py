@@ -3,26 +3,35 @@
 import re
 
 # Noncharacters, which stand around such text until all of a line's pieces are joined.
-UP, DOWN, END = "\ufdd0", "\ufdd1", "\ufdd2"
+UP = "\ufdd0"
+DOWN = "\ufdd1"
+END = "\ufdd2"
 SPAN = re.compile(f"([{UP}{DOWN}])([^{UP}{DOWN}{END}]*+(?:{END}\\1[^{UP}{DOWN}{END}]*+)*+){END}")
+SIGNS = {UP: "^", DOWN: "_"}
 ORDINAL = re.compile("st|nd|rd|th|er|re|e|ème|o|a|º|ª|TM|SM")
 
 
-def marked(text: str) -> str:
-    return _bare(SPAN.sub(_mark, text)) if END in text else _bare(text)
+def resolve(text: str) -> str:
+    """The text without its markers, and with `^` or `_` where the position matters."""
+    if END in text:
+        text = SPAN.sub(_resolve_span, text)
+    return _without_markers(text)
 
 
-def _mark(match: re.Match[str]) -> str:
-    written = _bare(match[2])
-    text = written.strip()
+def _resolve_span(match: re.Match[str]) -> str:
+    marker = match[1]
+    span = _without_markers(match[2])
+    text = span.strip()
     if not re.match(r"[-+−–]?\w", text) or ORDINAL.fullmatch(text):
-        return written
+        return span
+    follows_digit = match.string[match.start() - 1 : match.start()].isdigit()
     # H2O is searched for as it is typed.
-    if match[1] == DOWN and not match.string[match.start() - 1 : match.start()].isdigit():
-        return written
-    whole = text if re.fullmatch(r"[-+−–]?[\w.,]+", text) else f"({text})"
-    return written.replace(text, ("^" if match[1] == UP else "_") + whole)
+    if marker == DOWN and not follows_digit:
+        return span
+    if re.fullmatch(r"[-+−–]?[\w.,]+", text):
+        return span.replace(text, f"{SIGNS[marker]}{text}")
+    return span.replace(text, f"{SIGNS[marker]}({text})")
 
 
-def _bare(text: str) -> str:
+def _without_markers(text: str) -> str:
     return text.replace(UP, "").replace(DOWN, "").replace(END, "")

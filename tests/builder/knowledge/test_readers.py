@@ -10,7 +10,7 @@ from pypdf import PdfReader
 from pypdf.generic import ArrayObject, DecodedStreamObject, NameObject, TextStringObject
 
 from builder.knowledge import formats, ocr
-from builder.knowledge.normalize import mend
+from builder.knowledge.normalize import clean
 from builder.knowledge.parts import DocumentPart, File
 from builder.knowledge.problems import UnreadableFile
 from builder.knowledge.reader_process import parts
@@ -335,7 +335,7 @@ def test_a_scan_of_two_columns_is_read_down_each(read):
 
 
 def test_look_alikes_become_the_characters_that_a_reader_sees():
-    assert mend("⻓⾦⻛ ﬁne\0 e\u0301 co\xadop") == "长金风 fine é coop"
+    assert clean("⻓⾦⻛ ﬁne\0 e\u0301 co\xadop") == "长金风 fine é coop"
 
 
 def test_vowel_signs_do_not_cut_a_word():
