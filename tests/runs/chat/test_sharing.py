@@ -15,6 +15,7 @@ from runs.engine.models import Conversation, Source
 from tests.support.factories import Chat, document, function, offered, publish, work
 from tests.support.product import PASSWORD
 from tests.support.servers import Reply, call, say
+from tests.support.whitespace import one_line
 
 
 def person(name, gpt=None, role="use"):
@@ -138,7 +139,7 @@ def test_versions_show_what_changed_and_can_be_restored(client, owner):
         spec.instructions, spec.knowledge = "Be kind.\n简短。", [document(owner, "a.txt", "A").pk]
     gpt.publish()
     page = client.get(f"/gpts/{gpt.pk}/versions").text
-    assert "<del>Be &lt;b&gt;brief&lt;/b&gt;.</del><ins>简短。</ins>" in page
+    assert "<del>Be &lt;b&gt;brief&lt;/b&gt;.</del> <ins>简短。</ins>" in one_line(page)
     assert "<ins>a.txt" in page
     client.post(f"/gpts/{gpt.pk}/versions/1")
     gpt = GPT.objects.get()

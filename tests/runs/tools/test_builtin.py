@@ -6,11 +6,12 @@ import pytest
 
 from builder.functions.models import PrivateHost, Services
 from builder.providers.models import Connection
-from runs.tools.builtin import web
+from runs.tools.builtin import browse
 from runs.tools.models import Memory
 from tests.support import sample_files
 from tests.support.factories import Chat, offered, publish, statuses, told
 from tests.support.servers import Reply, call, calls, say
+from tests.support.whitespace import one_line
 
 HTML = {"Content-Type": "text/html"}
 
@@ -129,7 +130,7 @@ def test_a_long_page_is_read_in_parts(client, owner, model, api, browsable):
     ],
 )
 def test_addresses_as_people_write_them(text, address):
-    assert address in web.addresses_in(text)
+    assert address in browse.addresses_in(text)
 
 
 def test_the_latest_plan_is_shown_open(client, owner, model):
@@ -141,7 +142,7 @@ def test_the_latest_plan_is_shown_open(client, owner, model):
     model.will(plan("doing", "todo"), plan("done", "doing"), say("Done"))
     chat = Chat.own(client, publish(owner, tools=["plan"]))
     chat.ask()
-    assert re.findall(r'update_plan done"( open)?', chat.page) == ["", " open"]
+    assert re.findall(r'update_plan done"( open)?', one_line(chat.page)) == ["", " open"]
     assert "1 / 2" in chat.page
     assert "&lt;1&gt;" in chat.page
     assert told(model)[1] == "Next: <1>"
