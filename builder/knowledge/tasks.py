@@ -3,10 +3,11 @@
 import threading
 
 from celery import shared_task
+from django.utils import timezone
 
 from builder.knowledge import ingest
 from builder.knowledge.embedding import vectors
-from builder.knowledge.models import Content
+from builder.knowledge.models import Content, Store
 from builder.lib import jobs
 
 # However many files arrive, they take no more of a worker than this.
@@ -30,6 +31,13 @@ def read_files() -> None:
 @shared_task
 def make_vectors() -> None:
     vectors.make()
+
+
+# Messages that wait in a broker across an upgrade have this name.
+@shared_task(name="builder.knowledge.stores.note_use")
+def note_use(*ids: str) -> None:
+    """Puts off these stores' expiry. It is a task so that a search never waits for a writer."""
+    Store.objects.filter(pk__in=ids).update(used_at=timezone.now())
 
 
 def ask_for_vectors() -> None:

@@ -15,8 +15,7 @@ from builder.accounts.models import ApiKey, Asker, digest
 from builder.accounts.queries import active_key
 from builder.gpts.models import GPT
 from builder.gpts.queries import load_gpt, may_edit, may_use
-from builder.knowledge.models import Document
-from builder.knowledge.stores import Store
+from builder.knowledge.models import Document, Store
 from runs.api.errors import ApiError, missing
 from runs.engine.models import Conversation, Run
 

@@ -5,8 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from builder.gpts.spec import MAX_DOCUMENTS
-from builder.knowledge.models import Document
-from builder.knowledge.stores import Batch, Member, Store
+from builder.knowledge.models import Batch, Document, Member, Store
 from runs.api import tools
 from runs.api.auth import ApiCaller, find_all
 from runs.api.errors import ApiError

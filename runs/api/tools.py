@@ -8,7 +8,7 @@ from pydantic import Field
 from builder.functions.schema import ClientFunction
 from builder.gpts import tool_availability
 from builder.gpts.spec import SearchSettings, Spec
-from builder.knowledge.stores import Store
+from builder.knowledge.models import Store
 from builder.lib.ids import new_id
 from builder.providers.model_settings import ModelSettings
 from builder.providers.models import Model

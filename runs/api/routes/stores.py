@@ -8,8 +8,9 @@ from ninja import Query, Router
 from pydantic import Field
 
 from builder.knowledge.filters import Filter
+from builder.knowledge.models import Batch, Member, Members, Store
 from builder.knowledge.search import search
-from builder.knowledge.stores import Batch, Member, Members, Store, documents_in
+from builder.knowledge.stores import documents_in
 from runs.api import resources, tools
 from runs.api.auth import ApiRequest, find, find_all
 from runs.api.errors import ApiError, missing

@@ -19,8 +19,7 @@ from builder.gpts.models import GPT
 from builder.gpts.spec import Spec
 from builder.gpts.transfer import duplicator
 from builder.gpts.transfer.importer import import_gpt
-from builder.knowledge.models import Document
-from builder.knowledge.stores import Store
+from builder.knowledge.models import Document, Store
 from tests.support.factories import publish
 
 SCHEMA = """
