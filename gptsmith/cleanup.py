@@ -15,8 +15,8 @@ from django.db.migrations.recorder import MigrationRecorder
 from django.utils import timezone
 
 from builder.accounts.models import Tally
+from builder.functions import stored
 from builder.functions.models import Grant
-from builder.functions.openapi import stored
 from builder.gpts import pictures
 from builder.gpts.models import GPT, Version
 from builder.knowledge.models import Content, Document

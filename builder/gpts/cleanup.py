@@ -9,8 +9,8 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from builder.accounts.models import Secret
+from builder.functions import stored
 from builder.functions.models import Grant
-from builder.functions.openapi import stored
 from builder.gpts import pictures
 from builder.gpts.models import GPT, Version
 from builder.knowledge.models import Content, Document, Index

@@ -3,8 +3,8 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from builder.accounts.models import digest
-from builder.functions import kinds
 from builder.functions.action import Action
+from builder.functions.caller import FunctionCaller, actions
 from builder.functions.names import wire_name
 from builder.functions.oauth import SignInNeeded
 from builder.providers.types import ToolDefinition
@@ -34,13 +34,13 @@ def function_tools(setting: ToolContext, taken: Collection[str]) -> Iterator[Too
             about = ToolDefinition(name=name, description=function.description, parameters=schema)
             yield Tool(about, None, function.name, CLIENT, function.id)
             continue
-        caller = kinds.FunctionCaller.of(function, setting.owner_id, setting.asker)
-        for action in kinds.actions(function):
+        caller = FunctionCaller.of(function, setting.owner_id, setting.asker)
+        for action in actions(function):
             names.add(name := wire_name(action.name, names))
             yield _tool(caller, action, name, permits)
 
 
-def _tool(caller: kinds.FunctionCaller, action: Action, name: str, permits: set[str]) -> Tool:
+def _tool(caller: FunctionCaller, action: Action, name: str, permits: set[str]) -> Tool:
     async def run(arguments: dict[str, Any]) -> ToolResult:
         try:
             outcome = await caller.call(action, arguments)

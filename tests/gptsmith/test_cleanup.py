@@ -7,7 +7,7 @@ from django.core.files.storage import default_storage
 from django.db.migrations.recorder import MigrationRecorder
 from django.utils import timezone
 
-from builder.functions.openapi import stored
+from builder.functions import stored
 from builder.knowledge.models import Document
 from builder.lib import storage
 from gptsmith import cleanup

@@ -11,9 +11,9 @@ from django.utils.translation import gettext_lazy as _
 
 from builder.accounts.models import Asker
 from builder.accounts.requests import UserRequest
-from builder.functions import credentials, kinds
+from builder.functions import caller, credentials
 from builder.functions.action import Action
-from builder.functions.kinds import FunctionCaller
+from builder.functions.caller import FunctionCaller
 from builder.functions.models import PrivateHost
 from builder.functions.schema import Auth, Function, check_header, check_url, origin
 from builder.lib import event_loop, outbound
@@ -199,6 +199,6 @@ class FunctionForm(forms.Form):
 
 def _requests(function: Function) -> set[tuple[str, str]]:
     """What a function asks for, and where. The tools of an MCP server share one address."""
-    found = {(a.name if a.method == "MCP" else a.method, a.url) for a in kinds.actions(function)}
+    found = {(a.name if a.method == "MCP" else a.method, a.url) for a in caller.actions(function)}
     found.add(("POST", function.auth.token_url))
     return {(what, url) for what, url in found if url}

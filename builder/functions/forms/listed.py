@@ -9,13 +9,14 @@ from django.core.exceptions import ValidationError
 from django.http import QueryDict
 from django.utils.translation import gettext_lazy as _
 
-from builder.functions import mcp, oauth
+from builder.functions import oauth, stored
 from builder.functions.action import Action
 from builder.functions.forms import parameters
 from builder.functions.forms.base import FunctionForm, url_field
 from builder.functions.forms.choices import ActionChoice, Decision, changes, choose, effect
-from builder.functions.openapi import document, stored
-from builder.functions.openapi.schemas import mapping
+from builder.functions.json_schemas import mapping
+from builder.functions.kinds.mcp import client
+from builder.functions.kinds.openapi import document
 from builder.functions.schema import McpServer, McpTool, OpenApi, Operation, origin
 from builder.lib import event_loop, outbound
 from builder.lib.addresses import AllowedHosts
@@ -220,7 +221,9 @@ class McpForm(ListedForm):
         caller = self.caller(self._server)
 
         async def ask() -> list[McpTool]:
-            return await mcp.list_tools(self._server.url, await caller.credential(), caller.allowed)
+            return await client.list_tools(
+                self._server.url, await caller.credential(), caller.allowed
+            )
 
         try:
             return event_loop.submit(ask()).result()

@@ -10,11 +10,11 @@ from django.core.exceptions import ValidationError
 from django.utils.translation import gettext_lazy as _
 
 from builder.accounts.requests import UserRequest
-from builder.functions import curl
 from builder.functions.action import Action
 from builder.functions.forms import parameters
 from builder.functions.forms.base import AuthForm, FunctionForm, url_field, validator
 from builder.functions.forms.parameters import ParameterForm
+from builder.functions.kinds.http import curl
 from builder.functions.schema import (
     CODE_LENGTH,
     METHODS,

@@ -6,7 +6,7 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from builder.accounts.models import User
-from builder.functions.openapi import stored
+from builder.functions import stored
 from builder.functions.schema import Function
 from builder.gpts import pictures
 from builder.gpts.models import GPT

@@ -9,8 +9,9 @@ from django.core.exceptions import ValidationError
 from django.utils.translation import gettext_lazy as _
 
 from builder.accounts.models import User
+from builder.functions import stored
 from builder.functions.forms.base import url_field
-from builder.functions.openapi import document, stored
+from builder.functions.kinds.openapi import document
 from builder.functions.schema import OpenApi
 from builder.gpts import spec as limits
 from builder.gpts.forms import StartersField

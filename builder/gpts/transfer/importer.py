@@ -8,9 +8,10 @@ from django.core.files import File
 from django.utils.translation import gettext as _
 
 from builder.accounts.models import User
-from builder.functions import mcp
+from builder.functions import stored
+from builder.functions.kinds.mcp import client
+from builder.functions.kinds.openapi import document
 from builder.functions.models import PrivateHost
-from builder.functions.openapi import document, stored
 from builder.functions.schema import Function, McpServer, OpenApi
 from builder.gpts import cleanup, pictures, tool_catalog
 from builder.gpts.models import GPT
@@ -146,7 +147,7 @@ def _mcp(entry: manifest.McpEntry, owner: User, notes: list[str]) -> McpServer:
         return McpServer(url=entry.url)
     allowed = PrivateHost.objects.open_to(owner.pk)
     try:
-        tools = event_loop.submit(mcp.list_tools(entry.url, Credential(), allowed)).result()
+        tools = event_loop.submit(client.list_tools(entry.url, Credential(), allowed)).result()
     except outbound.RequestFailed as error:
         raise ValidationError(f"{entry.url}: {error}") from None
     for tool in tools:

@@ -7,7 +7,7 @@ import pydantic
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
-from builder.functions.kinds import KINDS
+from builder.functions.caller import KINDS
 from builder.functions.schema import (
     Auth,
     ClientFunction,

@@ -10,7 +10,8 @@ import pydantic
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
-from builder.functions.openapi import document, stored
+from builder.functions import stored
+from builder.functions.kinds.openapi import document
 from builder.functions.schema import Function, OpenApi
 from builder.functions.scrubber import Scrubber
 from builder.gpts.diff import LABELS

@@ -15,10 +15,11 @@ from django_htmx.http import reswap, retarget, trigger_client_event
 
 from builder.accounts import site_url
 from builder.accounts.requests import UserRequest
-from builder.functions import arguments, curl, kinds, oauth
+from builder.functions import arguments, caller, oauth
 from builder.functions.forms.base import AuthForm, FunctionForm
 from builder.functions.forms.listed import ListedForm, McpForm, OpenApiForm
 from builder.functions.forms.single import ClientForm, HttpForm, PythonForm
+from builder.functions.kinds.http import curl
 from builder.functions.schema import Function
 from builder.gpts import cleanup
 from builder.gpts.forms import GptFunctionForm
@@ -140,7 +141,7 @@ def _test(request: UserRequest, gpt: GPT, form: FunctionForm) -> HttpResponse:
 
 
 def _action(function: Function) -> Any:
-    if not (actions := kinds.actions(function)):
+    if not (actions := caller.actions(function)):
         raise ValidationError(_("That is no longer in the list."))
     return actions[0]
 

@@ -14,7 +14,7 @@ from django.utils.translation import gettext as _
 from builder.accounts import site_url, vault
 from builder.accounts.models import ApiKey, Asker
 from builder.functions import oauth
-from builder.functions.kinds import FunctionCaller
+from builder.functions.caller import FunctionCaller
 from builder.gpts.models import Version
 from builder.gpts.spec import Spec
 from builder.lib import outbound

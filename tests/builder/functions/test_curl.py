@@ -4,7 +4,7 @@ import shlex
 
 import pytest
 
-from builder.functions import curl
+from builder.functions.kinds.http import curl
 from tests.support.factories import publish
 
 

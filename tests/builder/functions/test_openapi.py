@@ -10,7 +10,7 @@ from jsonschema import Draft202012Validator
 from pydantic import BaseModel
 
 from builder.functions import arguments
-from builder.functions.openapi import document, requests
+from builder.functions.kinds.openapi import document, requests
 from builder.functions.schema import Auth, OpenApi
 from builder.gpts.models import GPT
 from builder.lib import event_loop

@@ -7,8 +7,8 @@ import pytest
 import yaml
 from django.core.files.base import ContentFile
 
-from builder.functions import credentials
-from builder.functions.openapi import document, stored
+from builder.functions import credentials, stored
+from builder.functions.kinds.openapi import document
 from builder.gpts.models import GPT
 from builder.gpts.transfer import duplicator, exporter, importer
 from builder.knowledge.models import Document

@@ -12,8 +12,8 @@ from django.core.management import call_command
 from PIL import Image
 
 from builder.accounts.models import Secret, User
-from builder.functions import credentials
-from builder.functions.openapi import document, stored
+from builder.functions import credentials, stored
+from builder.functions.kinds.openapi import document
 from builder.gpts import cleanup, pictures
 from builder.gpts.models import GPT
 from builder.gpts.spec import Spec

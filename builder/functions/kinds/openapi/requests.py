@@ -10,8 +10,8 @@ from django.utils.translation import gettext as _
 
 from builder.functions import http
 from builder.functions.action import Action
-from builder.functions.openapi import styles
-from builder.functions.openapi.inputs import FORM, MULTIPART
+from builder.functions.kinds.openapi import styles
+from builder.functions.kinds.openapi.inputs import FORM, MULTIPART
 from builder.functions.schema import ArgumentLocation, Auth, OpenApi, Operation
 from builder.lib import outbound
 

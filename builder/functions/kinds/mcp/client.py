@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from django.utils.translation import gettext as _
 
 from builder.functions.action import Action, ActionResult
-from builder.functions.openapi.schemas import Schemas
+from builder.functions.json_schemas import Schemas
 from builder.functions.schema import McpServer, McpTool
 from builder.lib import outbound
 from builder.lib.addresses import AllowedHosts

@@ -5,8 +5,7 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from builder.functions.names import unique
-from builder.functions.openapi.schemas import (
+from builder.functions.json_schemas import (
     DESCRIPTION_LENGTH,
     InvalidSchema,
     Schema,
@@ -15,6 +14,7 @@ from builder.functions.openapi.schemas import (
     mapping,
     words,
 )
+from builder.functions.names import unique
 from builder.functions.schema import PLACEHOLDER, RESERVED_HEADERS, ArgumentLocation
 
 FORM, MULTIPART = "application/x-www-form-urlencoded", "multipart/form-data"

@@ -8,10 +8,12 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from builder.accounts.models import Asker
-from builder.functions import credentials, http, mcp, oauth, python
+from builder.functions import credentials, http, oauth
 from builder.functions.action import Action, ActionResult
+from builder.functions.kinds import python
+from builder.functions.kinds.mcp import client
+from builder.functions.kinds.openapi import requests
 from builder.functions.models import PrivateHost
-from builder.functions.openapi import requests
 from builder.functions.schema import Function, origin
 from builder.lib.addresses import AllowedHosts
 from builder.lib.credential import Credential
@@ -21,7 +23,7 @@ from builder.lib.outbound import RequestFailed
 KINDS: dict[str, Callable[[Any], list[Action]]] = {
     "http": http.actions,
     "openapi": requests.actions,
-    "mcp": mcp.actions,
+    "mcp": client.actions,
     "python": python.actions,
     "gpt": lambda function: [],
     "client": lambda function: [],

@@ -8,9 +8,9 @@ from urllib.parse import urljoin, urlsplit
 
 from django.utils.translation import gettext as _
 
+from builder.functions.json_schemas import InvalidSchema, Schema, Schemas, listed, mapping, words
+from builder.functions.kinds.openapi.inputs import Inputs
 from builder.functions.names import wire_name
-from builder.functions.openapi.inputs import Inputs
-from builder.functions.openapi.schemas import InvalidSchema, Schema, Schemas, listed, mapping, words
 from builder.functions.schema import PLACEHOLDER, Auth, Operation, check_url
 from builder.lib import safe_yaml
 from builder.lib.text import decode
