@@ -15,7 +15,6 @@ from jsonschema import Draft202012Validator
 
 from bench import product
 from bench.services import ROOT
-from builder.functions import caller
 from builder.gpts.models import GPT
 
 MANIFEST = """format: 1
@@ -40,7 +39,7 @@ if __name__ == "__main__":
     right, slowest = 0, 0.0
     for name, wanted in expected.items():
         gpt, seconds = imported(files / name)
-        actions = caller.actions(gpt.spec.functions[0])
+        actions = gpt.spec.functions[0].actions()
         names = {a.name for a in actions if re.fullmatch(r"[A-Za-z0-9_-]{1,64}", a.name)}
         for action in actions:
             Draft202012Validator.check_schema(action.parameters)

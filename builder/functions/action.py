@@ -1,15 +1,31 @@
-"""What every kind of function comes down to."""
+"""The action: one thing that a model can call, whatever kind of function it comes from."""
 
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
+from enum import Enum, auto
 from typing import Any
 
 from builder.lib.addresses import AllowedHosts
 from builder.lib.credential import Credential
 
 
+class SignInNeeded(Exception):
+    """Nothing was sent, as the person must first sign in to the function's server."""
+
+
+class Answerer(Enum):
+    """Who gives the result of a call."""
+
+    SERVER = auto()
+    # The program that called the API, or the person in the chat.
+    CLIENT = auto()
+    GPT = auto()
+
+
 @dataclass(frozen=True)
 class ActionResult:
+    """What the model is told of a call, and how the call ended."""
+
     text: str
     failed: bool = False
     # The request left, and no reply came: it may or may not have been carried out.
@@ -18,21 +34,38 @@ class ActionResult:
     unauthorized: bool = False
 
 
-@dataclass(frozen=True)
+# Takes the arguments, a credential, and the private hosts that are allowed. It runs on the shared
+# event loop, so it must not block.
+ActionHandler = Callable[
+    [dict[str, Any], Credential, AllowedHosts], Coroutine[Any, Any, ActionResult]
+]
+
+
+@dataclass(frozen=True, kw_only=True)
 class Action:
-    """One thing that a model can call: an HTTP function, an operation or an MCP tool."""
+    """One thing that a model can call, such as an HTTP request or the tool of an MCP server."""
 
     name: str
     description: str
+    # A JSON Schema of type object.
     parameters: dict[str, Any]
+    # An HTTP method, or a word such as "MCP". A call's card shows it, before the host.
     method: str
-    url: str
+    url: str = ""
     read_only: bool
-    # True always asks and False never does. None asks unless it only reads, or has been allowed.
-    confirm: bool | None
-    # Takes the arguments, a credential, and the private hosts that are allowed.
-    call: Callable[[dict[str, Any], Credential, AllowedHosts], Coroutine[Any, Any, ActionResult]]
+    # See `asks_first`. "Always allow" is offered only where this is None.
+    confirm: bool | None = None
+    answerer: Answerer = Answerer.SERVER
+    # Only an action that this server answers has one.
+    call: ActionHandler | None = None
 
     @property
     def asks_first(self) -> bool:
-        return not self.read_only if self.confirm is None else self.confirm
+        return asks_first(read_only=self.read_only, confirm=self.confirm)
+
+
+def asks_first(*, read_only: bool, confirm: bool | None) -> bool:
+    """Whether a call waits for approval: as `confirm` says, or else unless it only reads."""
+    if confirm is None:
+        return not read_only
+    return confirm

@@ -26,20 +26,22 @@ _children = child_process.ChildPool("builder.functions.argument_process")
 
 
 def bounded(check: ArgumentCheck[T]) -> ArgumentCheck[T]:
-    """For a function of arguments and a schema that gives JSON, or raises ValueError."""
+    """Limits a check's time and memory. The check must return JSON, or raise ValueError."""
 
     @wraps(check)
     def call(arguments: dict[str, Any], schema: dict[str, Any]) -> T:
-        written = json.dumps(schema)
+        schema_json = json.dumps(schema)
         # Every check has one "unevaluated" keyword. Nested ones double the work at each level.
-        if not COSTLY.search(written) and written.count('"unevaluated') < 2:
+        if not COSTLY.search(schema_json) and schema_json.count('"unevaluated') < 2:
             return check(arguments, schema)
-        order = {"module": check.__module__, "name": check.__name__, "given": [arguments, schema]}
+        job = {"module": check.__module__, "name": check.__name__, "args": [arguments, schema]}
         reply = None
         with suppress(RecursionError):
-            reply = _children.ask(order)
-        if not reply or "problem" in reply:
-            raise ValueError(reply["problem"] if reply else TOO_COSTLY)
+            reply = _children.ask(job)
+        if not reply:
+            raise ValueError(TOO_COSTLY)
+        if "problem" in reply:
+            raise ValueError(reply["problem"])
         result: T = reply["result"]
         return result
 
@@ -47,13 +49,13 @@ def bounded(check: ArgumentCheck[T]) -> ArgumentCheck[T]:
 
 
 def main() -> None:
-    orders, send = child_process.begin()
+    jobs, send = child_process.begin()
     child_process.limit_memory(MAX_GIGABYTES)
-    for order in orders:
-        check = getattr(import_module(order["module"]), order["name"]).__wrapped__
+    for job in jobs:
+        check = getattr(import_module(job["module"]), job["name"]).__wrapped__
         try:
             with child_process.time_limit(SECONDS):
-                result = check(*order["given"])
+                result = check(*job["args"])
         except (child_process.ChildTimeout, MemoryError):
             send(problem=TOO_COSTLY)
         except (ValueError, re.error) as error:

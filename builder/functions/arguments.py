@@ -24,14 +24,19 @@ Validator = validators.extend(Draft202012Validator, {"pattern": _pattern})  # ty
 
 @bounded
 def prune(arguments: dict[str, Any], schema: dict[str, Any]) -> dict[str, Any]:
-    """Without the nulls that models write for parameters that they mean to leave out."""
-    refused = {e.path[0] for e in _errors(arguments, schema) if e.path}
+    """The arguments without the nulls that models write for what they mean to leave out."""
+    refused = {error.path[0] for error in _errors(arguments, schema) if error.path}
     optional = refused - set(schema.get("required", []))
-    return {k: v for k, v in arguments.items() if not (v is None and k in optional)}
+    return {
+        name: value
+        for name, value in arguments.items()
+        if value is not None or name not in optional
+    }
 
 
 @bounded
 def mistakes(arguments: dict[str, Any], schema: dict[str, Any]) -> list[str]:
+    """What is wrong with the arguments. Raises a ValueError if the schema cannot be used."""
     # A parameter that the builder did not declare must not reach the server.
     closed = {"unevaluatedProperties": False} | schema
     return [

@@ -1,79 +1,74 @@
-"""The kinds of function, and calling one with the right credential."""
+"""Calls a function's actions with the right credential, and only on the hosts that it may reach."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
 from django.utils.translation import gettext as _
 
 from builder.accounts.models import Asker
-from builder.functions import credentials, http, oauth
+from builder.functions import credentials
 from builder.functions.action import Action, ActionResult
-from builder.functions.kinds import python
-from builder.functions.kinds.mcp import client
-from builder.functions.kinds.openapi import requests
+from builder.functions.base import BaseFunction
 from builder.functions.models import PrivateHost
-from builder.functions.schema import Function, origin
+from builder.functions.oauth import OAuthClient
+from builder.functions.schema import origin
 from builder.lib.addresses import AllowedHosts
 from builder.lib.credential import Credential
 from builder.lib.database import in_thread
 from builder.lib.outbound import RequestFailed
-
-KINDS: dict[str, Callable[[Any], list[Action]]] = {
-    "http": http.actions,
-    "openapi": requests.actions,
-    "mcp": client.actions,
-    "python": python.actions,
-    "gpt": lambda function: [],
-    "client": lambda function: [],
-}
-
-
-def actions(function: Function) -> list[Action]:
-    return KINDS[function.kind](function)
 
 
 @dataclass(frozen=True)
 class FunctionCaller:
     """Calls one function's actions for one person. Its methods run on `builder.lib.event_loop`."""
 
-    function: Function
+    function: BaseFunction
     asker: Asker
-    secret: str
+    secret: str = field(repr=False)
     allowed: AllowedHosts
 
     @classmethod
     def of(
-        cls, function: Function, owner_id: int, asker: Asker, typed: str = ""
+        cls,
+        function: BaseFunction,
+        owner_id: int,
+        asker: Asker,
+        hosts_open_to: Callable[[int | None], AllowedHosts] = PrivateHost.objects.open_to,
     ) -> "FunctionCaller":
-        secret = typed or credentials.reveal(function, owner_id)
-        allowed = PrivateHost.objects.open_to(None if function.untrusted else owner_id)
-        return cls(function, asker, secret, allowed)
+        """The caller of a saved function. To make many, pass a cached `hosts_open_to`."""
+        return cls(
+            function=function,
+            asker=asker,
+            secret=credentials.reveal(function, owner_id),
+            allowed=hosts_open_to(None if function.untrusted else owner_id),
+        )
 
     async def call(self, action: Action, arguments: dict[str, Any]) -> ActionResult:
-        """Raises oauth.SignInNeeded."""
+        """Calls an action that this server answers. Raises SignInNeeded."""
+        assert action.call
         if origin(action.url) != origin(self.function.url):
             return await action.call(arguments, Credential(), self.allowed)
         try:
             credential = await self.credential()
-            outcome = await action.call(arguments, credential, self.allowed)
-            if outcome.unauthorized and self.function.auth.kind == "oauth":
-                outcome = await action.call(
-                    arguments, await self.credential(credential), self.allowed
-                )
+            result = await action.call(arguments, credential, self.allowed)
+            if result.unauthorized and self.function.auth.kind == "oauth":
+                refreshed = await self.credential(refused=credential)
+                result = await action.call(arguments, refreshed, self.allowed)
         except RequestFailed as error:
             return ActionResult(str(error), failed=True)
-        return outcome
+        return result
 
     async def credential(self, refused: Credential | None = None) -> Credential:
+        """The credential to send. With OAuth, it is another than the one that was `refused`."""
         auth = self.function.auth
         if auth.kind == "oauth":
             return await in_thread(partial(self.oauth.credential, refused))
         if auth.kind != "none" and not self.secret:
             raise RequestFailed(_("This function's secret has not been entered in the editor."))
-        return credentials.present(auth, self.secret)
+        return credentials.as_credential(auth, self.secret)
 
     @property
-    def oauth(self) -> oauth.OAuthClient:
-        return oauth.OAuthClient(self.function, self.asker, self.secret, self.allowed)
+    def oauth(self) -> OAuthClient:
+        return OAuthClient(self.function, self.asker, self.secret, self.allowed)

@@ -5,35 +5,43 @@ import re
 
 from builder.accounts import vault
 from builder.accounts.models import Secret
-from builder.functions.schema import Auth, Function, origin
+from builder.functions.base import BaseFunction
+from builder.functions.schema import Auth, origin
 from builder.lib.credential import Credential
 
 
-def stored(function: Function, owner_id: int) -> Secret | None:
-    mine = Secret.objects.filter(pk=function.auth.secret, owner_id=owner_id)
-    return mine.filter(origin=_origin(function)).first() if function.auth.secret else None
+def find(function: BaseFunction, owner_id: int) -> Secret | None:
+    """The secret that a function names, if it is this owner's and for the function's origin."""
+    if not function.auth.secret:
+        return None
+    owned = Secret.objects.filter(pk=function.auth.secret, owner_id=owner_id)
+    return owned.filter(origin=_origin(function)).first()
 
 
-def reveal(function: Function, owner_id: int) -> str:
-    secret = stored(function, owner_id)
+def reveal(function: BaseFunction, owner_id: int) -> str:
+    """The function's secret in the clear. It is empty if there is none that can be read."""
+    secret = find(function, owner_id)
+    if not secret:
+        return ""
     try:
-        return secret.reveal() if secret else ""
+        return secret.reveal()
     except vault.DecryptionFailed:
         return ""
 
 
-def store(function: Function, value: str, owner_id: int) -> None:
-    """A new value for the same origin replaces the old one in published versions too."""
-    secret = stored(function, owner_id) or Secret(owner_id=owner_id, origin=_origin(function))
+def store(function: BaseFunction, value: str, owner_id: int) -> None:
+    """Stores a secret. A new one for the same origin replaces the old in published versions too."""
+    secret = find(function, owner_id) or Secret(owner_id=owner_id, origin=_origin(function))
     secret.sealed = vault.seal(value)
     secret.save()
     function.auth.secret = secret.pk
 
 
-def present(auth: Auth, secret: str) -> Credential:
+def as_credential(auth: Auth, secret: str) -> Credential:
+    """The header or query parameter that carries a secret."""
     match auth.kind:
         case "bearer":
-            return Credential({"Authorization": "Bearer " + re.sub("(?i)^bearer +", "", secret)})
+            return bearer(re.sub("(?i)^bearer +", "", secret))
         case "basic":
             return Credential({"Authorization": basic(re.sub("(?i)^basic +", "", secret))})
         case "header":
@@ -43,10 +51,19 @@ def present(auth: Auth, secret: str) -> Credential:
     return Credential()
 
 
-def basic(pair: str) -> str:
-    """With no colon, it is taken to be encoded already, as ChatGPT's editor wants it."""
-    return "Basic " + (base64.b64encode(pair.encode()).decode() if ":" in pair else pair)
+def bearer(token: str) -> Credential:
+    return Credential({"Authorization": f"Bearer {token}"})
 
 
-def _origin(function: Function) -> str:
-    return origin(function.auth.token_url if function.auth.kind == "oauth" else function.url)
+def basic(login: str) -> str:
+    """The Authorization header for "name:password"."""
+    # With no colon, it is taken to be encoded already, as ChatGPT's editor wants it.
+    if ":" in login:
+        login = base64.b64encode(login.encode()).decode()
+    return f"Basic {login}"
+
+
+def _origin(function: BaseFunction) -> str:
+    if function.auth.kind == "oauth":
+        return origin(function.auth.token_url)
+    return origin(function.url)

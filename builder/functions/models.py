@@ -1,3 +1,5 @@
+"""The private hosts that an admin allows, people's OAuth grants, and the site's services."""
+
 from django.conf import settings
 from django.db import models
 from django.utils.translation import gettext_lazy as _
@@ -14,15 +16,15 @@ class PrivateHosts(models.Manager["PrivateHost"]):
         """The hosts that this person's functions and knowledge may reach, or else everyone's."""
         rows = list(self.all())
         shared = [*settings.PRIVATE_HOSTS, *(row.entry for row in rows if row.everyone)]
-        kept = [row.entry for row in rows if not row.everyone]
-        if kept and user_id and User.objects.active_admins().filter(pk=user_id).exists():
-            return AllowedHosts([*shared, *kept])
-        return AllowedHosts(shared, withheld=kept)
+        for_admins = [row.entry for row in rows if not row.everyone]
+        if for_admins and user_id and User.objects.active_admins().filter(pk=user_id).exists():
+            return AllowedHosts([*shared, *for_admins])
+        return AllowedHosts(shared, withheld=for_admins)
 
     def open_to_browse(self) -> AllowedHosts:
         """The hosts that anyone who uses a GPT may have it read."""
-        ticked = self.filter(browse=True).values_list("entry", flat=True)
-        return AllowedHosts(list(ticked), is_browsing=True)
+        entries = self.filter(browse=True).values_list("entry", flat=True)
+        return AllowedHosts(list(entries), is_browsing=True)
 
 
 class PrivateHost(models.Model):
@@ -46,7 +48,10 @@ class Grant(AskerOwned):
 
 
 class Services(models.Model):
-    """One row: what the admin has set up for the built-in tools."""
+    """Site configuration, in one row: the search service and the image model.
+
+    An admin sets it under Settings, and the built-in tools read it. No function does.
+    """
 
     class Search(models.TextChoices):
         NONE = "none", _("None")
@@ -65,6 +70,7 @@ class Services(models.Model):
 
     @property
     def engine(self) -> web_search.SearchService | None:
+        """The search service, if one is set up and its key can be read."""
         if self.search == self.Search.NONE:
             return None
         try:

@@ -69,25 +69,27 @@ CLUSTERS = re.compile(
 
 def is_secret(name: str) -> bool:
     """Whether a name says by itself that it holds a key."""
-    words = _words(name.lower())
+    words = _snake_case(name.lower())
     return bool(SECRET.search(words)) and not (NO_SECRET.search(words) or LOOKUP_KEY.search(words))
 
 
 def is_key(name: str, value: str, by_looks: bool = True) -> bool:
     """Whether the value of a header, a parameter or a field is a key.
 
-    Without `by_looks`, it is not enough that a value under a harmless name looks random."""
+    Without `by_looks`, it is not enough that a value under a harmless name looks random.
+    """
     if BLANK.fullmatch(value):
         return False
     if is_secret(name) or MARKED.fullmatch(value):
         return True
-    if scheme := SCHEME.fullmatch(value):
-        return is_no_word(scheme[2]) or _is_random(scheme[2], 8)
-    words = _words(name)
+    scheme = SCHEME.fullmatch(value)
+    if scheme:
+        return is_opaque(scheme[2]) or _is_random(scheme[2], 8)
+    words = _snake_case(name)
     if NO_SECRET.search(words):
         return False
     if MAYBE_SECRET.search(words):
-        return is_no_word(value)
+        return is_opaque(value)
     if not by_looks or IDENTIFIER.search(words):
         return False
     return _is_random(value, 20) and not UUID.fullmatch(value)
@@ -95,19 +97,20 @@ def is_key(name: str, value: str, by_looks: bool = True) -> bool:
 
 def is_key_in_path(before: str, part: str, by_looks: bool = True) -> bool:
     """Whether one part of a path is a key. `before` is the address up to it."""
-    part, before = unquote(part), before.lower()
+    part = unquote(part)
+    before = before.lower()
     if BLANK.fullmatch(part):
         return False
     if CATCH_HOOK.search(before):
         return True
     if CAPABILITY.search(before):
-        return is_no_word(part)
+        return is_opaque(part)
     if not by_looks or COLLECTION.search(before):
         return False
     return _is_random(part, 16) and not (UUID.fullmatch(part) or NAMES_A_PAGE.fullmatch(part))
 
 
-def is_no_word(value: str) -> bool:
+def is_opaque(value: str) -> bool:
     """Whether a value is long, and is neither words nor a number nor a date."""
     if len(value) < 12 or not TOKEN.fullmatch(value):
         return False
@@ -119,9 +122,9 @@ def is_no_word(value: str) -> bool:
     return bool(UUID.fullmatch(value)) or _is_random(value, 12)
 
 
-def _is_random(value: str, shortest: int) -> bool:
+def _is_random(value: str, min_length: int) -> bool:
     """Whether many of a value's neighbouring characters would not meet in a word."""
-    if len(value) < shortest or not TOKEN.fullmatch(value):
+    if len(value) < min_length or not TOKEN.fullmatch(value):
         return False
     runs = re.findall("[A-Za-z0-9]+", value[:200])
     pairs = [a + b for run in runs for a, b in pairwise(run) if not (a + b).isdigit()]
@@ -132,6 +135,7 @@ def _is_random(value: str, shortest: int) -> bool:
 
 
 def _oddness(pair: str) -> float:
+    """How unlikely two characters are to meet in a word, from 0 to 1."""
     if not pair.isalpha():
         return 1
     if pair[0].islower() and pair[1].isupper():
@@ -140,8 +144,10 @@ def _oddness(pair: str) -> float:
     letters = pair.lower()
     if not (VOWELS & set(letters) or CLUSTERS.fullmatch(letters)):
         return 1
-    return 0.4 if pair.isupper() or set(letters) & set("jqxz") else 0
+    if pair.isupper() or set(letters) & set("jqxz"):
+        return 0.4
+    return 0
 
 
-def _words(name: str) -> str:
+def _snake_case(name: str) -> str:
     return re.sub(r"(?<=[a-z])(?=[A-Z])|[-. ]", "_", name[-100:]).lower()

@@ -1,4 +1,7 @@
-"""The text of a document. A spec holds only the operations that were chosen from it."""
+"""Text that a function keeps outside the spec, such as a whole OpenAPI document.
+
+A function lists the names of its texts in `held`. Backups and cleanup then see to them.
+"""
 
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
@@ -6,10 +9,12 @@ from django.core.files.storage import default_storage
 from builder.lib import storage
 from builder.lib.ids import new_id
 
+# The prefix and the folder are in stored data, so they serve every kind.
 PREFIX = "openapi_"
 
 
 def store(text: str) -> str:
+    """Stores a text, and returns its name."""
     name = new_id(PREFIX)
     storage.save(path(name), ContentFile(text.encode()))
     return name

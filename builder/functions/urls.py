@@ -1,3 +1,5 @@
+"""The admin's pages. A function's own dialog is under its GPT, in `builder.gpts.urls`."""
+
 from django.urls import path
 
 from builder.functions import views

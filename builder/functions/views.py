@@ -1,3 +1,5 @@
+"""The admin's pages for private hosts, and for the services of the built-in tools."""
+
 from django.conf import settings
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
@@ -24,7 +26,7 @@ def network(request: HttpRequest) -> HttpResponse:
 @admin_only
 @require_POST
 def set_host(request: HttpRequest, pk: int) -> HttpResponse:
-    """Each control posts only itself, so that a page opened earlier cannot undo the other."""
+    # Each control posts only itself, so that a page opened earlier cannot undo the other.
     posted = [name for name in ("everyone", "browse") if name in request.POST]
     changes = {name: request.POST[name] == "on" for name in posted}
     if changes and not PrivateHost.objects.filter(pk=pk).update(**changes):

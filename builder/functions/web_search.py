@@ -15,11 +15,13 @@ from builder.lib.credential import Credential
 from builder.lib.text import storable
 
 BRAVE_URL = "https://api.search.brave.com"
-RESULTS = 8
+MAX_RESULTS = 8
 
 
 @dataclass(frozen=True)
 class WebPage:
+    """One result of a search."""
+
     title: str
     url: str
     excerpt: str
@@ -27,18 +29,22 @@ class WebPage:
 
 @dataclass(frozen=True)
 class SearchService:
+    """A SearXNG server or Brave's API."""
+
     kind: str
     url: str
     key: str = field(repr=False)
 
     async def search(self, query: str) -> list[WebPage]:
         if self.kind == "brave":
-            fields = {"q": " ".join(query.split()[:50])[:400], "count": RESULTS}
-            path, credential = "/res/v1/web/search", Credential({"X-Subscription-Token": self.key})
+            fields = {"q": " ".join(query.split()[:50])[:400], "count": MAX_RESULTS}
+            path = "/res/v1/web/search"
+            credential = Credential({"X-Subscription-Token": self.key})
         else:
             # In SearXNG, a word that starts with !! sends the caller on to another site.
             fields = {"q": re.sub(r"(?<!\S)!+", "", query[:1000]), "format": "json"}
-            path, credential = "/search", Credential()
+            path = "/search"
+            credential = Credential()
         url = f"{self.url}{path}?{urlencode(fields)}"
         request = outbound.OutboundRequest("GET", url, headers={"Accept": "application/json"})
         # The admin chose this host, so it may be a private one.
@@ -58,21 +64,31 @@ class SearchService:
             raise outbound.RequestFailed(_("The reply is not that of a search service.")) from None
 
     def _pages(self, reply: dict[str, Any]) -> list[WebPage]:
-        if self.kind == "brave":
-            rows = (reply.get("web") or {}).get("results", [])
-            pages = [(r["title"], r["url"], r.get("description")) for r in rows]
-            pages = [(_untagged(title), url, _untagged(text or "")) for title, url, text in pages]
-        else:
-            pages = [(r.get("title"), r.get("url"), r.get("content")) for r in reply["results"]]
-            if not pages and reply.get("unresponsive_engines"):
-                raise outbound.RequestFailed(
-                    _("SearXNG's engines did not answer. Try again later.")
-                )
+        read = _brave_pages if self.kind == "brave" else _searxng_pages
+        pages = [page for page in read(reply) if str(page.url).startswith(("http://", "https://"))]
         return [
-            WebPage(storable(title or url)[:200], storable(url), storable(text or "")[:1000])
-            for title, url, text in pages
-            if str(url).startswith(("http://", "https://"))
-        ][:RESULTS]
+            WebPage(
+                title=storable(page.title or page.url)[:200],
+                url=storable(page.url),
+                excerpt=storable(page.excerpt)[:1000],
+            )
+            for page in pages
+        ][:MAX_RESULTS]
+
+
+def _brave_pages(reply: dict[str, Any]) -> list[WebPage]:
+    return [
+        WebPage(_untagged(row["title"]), row["url"], _untagged(row.get("description") or ""))
+        for row in (reply.get("web") or {}).get("results", [])
+    ]
+
+
+def _searxng_pages(reply: dict[str, Any]) -> list[WebPage]:
+    rows = reply["results"]
+    pages = [WebPage(row.get("title"), row.get("url"), row.get("content") or "") for row in rows]
+    if not pages and reply.get("unresponsive_engines"):
+        raise outbound.RequestFailed(_("SearXNG's engines did not answer. Try again later."))
+    return pages
 
 
 def _untagged(text: str) -> str:

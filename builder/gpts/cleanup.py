@@ -15,44 +15,46 @@ from builder.gpts import pictures
 from builder.gpts.models import GPT, Version
 from builder.knowledge.models import Content, Document, Index
 
-# These are for runs, which this package does not know. The first has the ids of `documents`. The
-# second has a `gpt`, and is sent outside any transaction.
+# These two are for `runs`, which this package does not know.
+# Sent with the ids of `documents`.
 deleting_for_good = Signal()
+# Sent with a `gpt`, outside any transaction.
 deleting_gpt = Signal()
 
 
 @transaction.atomic
 def release(gpt: GPT, names: Iterable[str]) -> None:
-    """Deletes those of these that neither the draft nor any version uses."""
-    discard(_with_editions(gpt, set(names)) - _held(gpt))
+    """Deletes each of the named things that neither the draft nor any version uses."""
+    discard(_with_editions(gpt, set(names)) - _referenced(gpt))
 
 
 def delete(gpt: GPT) -> None:
-    """Call it in no transaction: the conversations go first, a few at a time."""
+    """Deletes a GPT. Call it in no transaction: the conversations go first, a few at a time."""
     gpt.links.filter(revoked_at=None).update(revoked_at=timezone.now())
     deleting_gpt.send(GPT, gpt=gpt)
     with transaction.atomic():
-        held = _held(gpt)
+        names = _referenced(gpt)
         gpt.delete()
-        discard(held)
+        discard(names)
 
 
 def holders(content: Content) -> list[str]:
     """The names of the GPTs that have this file, in their draft or in any version."""
     ids = set(content.document_set.values_list("pk", flat=True))
     gpts = GPT.objects.filter(owner=content.owner_id).prefetch_related("versions")
-    return [gpt.spec.name or _("Untitled GPT") for gpt in gpts if ids & _held(gpt)]
+    return [gpt.spec.name or _("Untitled GPT") for gpt in gpts if ids & _referenced(gpt)]
 
 
 def delete_for_good(content: Content) -> None:
-    """The one thing that changes a version. What steps found in the file goes with it.
+    """Deletes a file from every draft and version, with what steps found in it.
 
-    An attachment with the same bytes belongs to its conversation, and stays.
+    Nothing else changes a version. An attachment with the same bytes belongs to its conversation,
+    and stays.
     """
     with transaction.atomic():
         gpts = GPT.objects.filter(owner=content.owner_id).prefetch_related("versions")
-        same = set(content.document_set.values_list("pk", flat=True))
-        ids = {pk for gpt in gpts for pk in same & _held(gpt)}
+        documents = set(content.document_set.values_list("pk", flat=True))
+        ids = {pk for gpt in gpts for pk in documents & _referenced(gpt)}
         deleting_for_good.send(Document, documents=ids)
         for gpt in gpts:
             if ids & set(gpt.spec.knowledge):
@@ -66,17 +68,19 @@ def delete_for_good(content: Content) -> None:
     Index.wipe_traces()
 
 
-def _held(gpt: GPT) -> set[str]:
-    held = gpt.spec.held.union(*(version.spec.held for version in gpt.versions.all()))
-    return _with_editions(gpt, held)
+def _referenced(gpt: GPT) -> set[str]:
+    """The names of all that is stored for a GPT's draft and versions."""
+    names = gpt.spec.held.union(*(version.spec.held for version in gpt.versions.all()))
+    return _with_editions(gpt, names)
 
 
 def _with_editions(gpt: GPT, names: set[str]) -> set[str]:
-    """A file's earlier editions stay for as long as it does."""
+    """The names, and the earlier editions of the files among them, which stay while they do."""
     return names | Document.objects.filter(content__owner=gpt.owner_id).before(names)
 
 
 def discard(names: set[str]) -> None:
+    """Deletes the named documents, secrets, sign-ins, pictures and stored texts."""
     Document.objects.filter(pk__in=names).discard()
     Secret.objects.filter(pk__in=names).delete()
     Grant.objects.filter(function__in=names).delete()

@@ -3,15 +3,10 @@ from typing import Any
 
 from django import forms
 from django.core.exceptions import ValidationError
-from django.db.models import Q
 from django.http import QueryDict
 from django.utils.translation import gettext_lazy as _
 
-from builder.accounts.requests import UserRequest
 from builder.flows.nodes import MAX_ROUNDS, RUNGS
-from builder.functions.forms.base import FunctionForm
-from builder.functions.names import unique
-from builder.functions.schema import GptFunction
 from builder.gpts import spec as limits
 from builder.gpts import tool_catalog
 from builder.gpts.models import GPT, Link
@@ -115,38 +110,6 @@ def _model_choices(chosen: str) -> list[tuple[str, Any]]:
     if chosen and chosen not in labels:
         choices.append((chosen, _("%(name)s (not set up here)") % {"name": chosen}))
     return choices
-
-
-class GptFunctionForm(FunctionForm):
-    gpt = forms.ChoiceField(label=_("GPT"), help_text=_("Only published GPTs are listed."))
-    description = forms.CharField(
-        label=_("When to call it"),
-        max_length=4000,
-        required=False,
-        help_text=_("If empty: its own description."),
-        widget=forms.Textarea({"rows": 2}),
-    )
-
-    def __init__(self, request: UserRequest, before: Any, owner_id: int, taken: set[str]) -> None:
-        super().__init__(request, before, owner_id, taken)
-        own = request.resolver_match.kwargs["pk"] if request.resolver_match else ""
-        # An editor must not reach the owner's other GPTs through this one.
-        known = Q(pk__in=GPT.objects.usable_by(request.user.pk or 0)) | Q(pk=before and before.gpt)
-        others = (
-            GPT.objects.usable_by(owner_id)
-            .filter(known)
-            .exclude(pk=own)
-            .select_related("published")
-        )
-        self._specs = {gpt.pk: gpt.published.spec for gpt in others if gpt.published}
-        self.fields["gpt"].choices = {pk: spec.name for pk, spec in self._specs.items()}  # type: ignore[attr-defined]
-
-    def declared(self, kept: dict[str, Any]) -> GptFunction:
-        spec = self._specs[pk := self.cleaned_data["gpt"]]
-        description = self.cleaned_data["description"] or spec.description
-        return GptFunction(
-            name=unique(spec.name, self.taken), description=description, gpt=pk, **kept
-        )
 
 
 class LimitsForm(forms.ModelForm):  # type: ignore[type-arg]

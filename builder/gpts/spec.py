@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field, model_validator
 
 from builder.flows import defaults, rules
 from builder.flows.nodes import Architecture, FlowNode
-from builder.functions.schema import Function
+from builder.functions.registry import Function
 from builder.gpts.checks import MAX_CHECKS, Check
 from builder.knowledge.filters import Filter
 from builder.providers.model_settings import ModelSettings

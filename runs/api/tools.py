@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 import pydantic
 from pydantic import Field
 
-from builder.functions.schema import ClientFunction
+from builder.functions.kinds.client import ClientFunction
 from builder.gpts import tool_catalog
 from builder.gpts.spec import SearchSettings, Spec
 from builder.knowledge.stores import Store

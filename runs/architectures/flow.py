@@ -13,7 +13,7 @@ from builder.flows.defaults import SEARCH_KNOWLEDGE, WEB_SEARCH
 from builder.flows.graph import Arrow, FlowGraph
 from builder.flows.nodes import QUESTION, FlowNode
 from builder.functions import arguments
-from builder.functions.forms.parameters import sample
+from builder.functions.samples import sample
 from builder.gpts.spec import Spec
 from builder.providers.errors import ModelError
 from builder.providers.types import CUT_OFF, ModelResponse, ToolCall

@@ -1,82 +1,91 @@
+"""The tools that a spec's functions give a run: one for each action."""
+
 from collections.abc import Collection, Iterator
+from functools import cache, partial
 from typing import Any
 from urllib.parse import urlsplit
 
 from builder.accounts.models import digest
-from builder.functions.action import Action
-from builder.functions.caller import FunctionCaller, actions
+from builder.functions.action import Action, Answerer, SignInNeeded
+from builder.functions.base import BaseFunction
+from builder.functions.caller import FunctionCaller
+from builder.functions.kinds import client
+from builder.functions.models import PrivateHost
 from builder.functions.names import wire_name
-from builder.functions.oauth import SignInNeeded
 from builder.providers.types import ToolDefinition
-from runs.tools.base import Tool, ToolContext, ToolResult
+from runs.tools.base import Tool, ToolContext, ToolHandler, ToolResult
 from runs.tools.models import Permit
 
-CLIENT = "Client"
+CLIENT = client.METHOD
 
 
-def function_tools(setting: ToolContext, taken: Collection[str]) -> Iterator[Tool]:
-    if not setting.spec.functions:
+def function_tools(context: ToolContext, taken: Collection[str]) -> Iterator[Tool]:
+    """A tool for each action of the spec's functions, under a name that is not `taken`."""
+    if not context.spec.functions:
         return
     names = set(taken)
-    permits = set(Permit.objects.filter(**setting.personal).values_list("key", flat=True))
-    for function in setting.spec.functions:
-        if function.kind == "gpt":
-            names.add(name := wire_name(function.name, names))
-            about = ToolDefinition(
-                name=name,
-                description=f"{function.name}: {function.description}",
-                parameters=function.parameters,
-            )
-            yield Tool(about, None, function.name, "GPT", function.id, gpt=function.gpt)
-        if function.kind == "client":
-            names.add(name := wire_name(function.name, names))
-            schema = _with_items(function.parameters)
-            about = ToolDefinition(name=name, description=function.description, parameters=schema)
-            yield Tool(about, None, function.name, CLIENT, function.id)
-            continue
-        caller = FunctionCaller.of(function, setting.owner_id, setting.asker)
-        for action in actions(function):
-            names.add(name := wire_name(action.name, names))
-            yield _tool(caller, action, name, permits)
+    permits = set(Permit.objects.filter(**context.personal).values_list("key", flat=True))
+    hosts_open_to = cache(PrivateHost.objects.open_to)
+    for function in context.spec.functions:
+        caller = None
+        for action in function.actions():
+            name = wire_name(action.name, names)
+            names.add(name)
+            handler = None
+            if action.answerer is Answerer.SERVER:
+                caller = caller or FunctionCaller.of(
+                    function, context.owner_id, context.asker, hosts_open_to
+                )
+                handler = partial(_call, caller, action)
+            yield _tool(function, action, name, handler, permits)
 
 
-def _tool(caller: FunctionCaller, action: Action, name: str, permits: set[str]) -> Tool:
-    async def run(arguments: dict[str, Any]) -> ToolResult:
-        try:
-            outcome = await caller.call(action, arguments)
-        except SignInNeeded:
-            return ToolResult(text="", sign_in=True)
-        return ToolResult(text=outcome.text, failed=outcome.failed, unknown=outcome.unknown)
+async def _call(caller: FunctionCaller, action: Action, arguments: dict[str, Any]) -> ToolResult:
+    try:
+        result = await caller.call(action, arguments)
+    except SignInNeeded:
+        return ToolResult(text="", sign_in=True)
+    return ToolResult(text=result.text, failed=result.failed, unknown=result.unknown)
 
-    # A name that had to be changed may have been all that said what the function does.
-    description = (
-        action.description if name == action.name else f"{action.name}: {action.description}"
-    )
-    # If the builder aims it somewhere else, people are asked anew.
-    key = digest(f"{caller.function.id} {action.name} {action.method} {action.url}")
-    permit = key if action.confirm is None else ""
+
+def _tool(
+    function: BaseFunction,
+    action: Action,
+    name: str,
+    handler: ToolHandler | None,
+    permits: set[str],
+) -> Tool:
+    description = action.description
+    if name != action.name and action.answerer is Answerer.SERVER:
+        # A name that had to be changed may have been all that said what the function does.
+        description = f"{action.name}: {description}"
+    permit = ""
+    if action.confirm is None:
+        # If the builder aims the action somewhere else, people are asked anew.
+        permit = digest(f"{function.id} {action.name} {action.method} {action.url}")
+    parameters = _with_items(action.parameters)
     return Tool(
-        ToolDefinition(
-            name=name, description=description, parameters=_with_items(action.parameters)
-        ),
-        run,
+        definition=ToolDefinition(name=name, description=description, parameters=parameters),
+        run=handler,
         title=action.name,
         target=f"{action.method} {urlsplit(action.url).netloc}".strip(),
-        function=caller.function.id,
+        function=function.id,
         asks_first=action.asks_first and permit not in permits,
         permit=permit,
         idempotent=action.read_only,
         has_side_effects=not action.read_only or bool(action.confirm),
+        gpt=function.called_gpt,
     )
 
 
 def _with_items(schema: Any) -> Any:
-    """OpenAI and Gemini refuse an array schema that has no `items`."""
+    """A schema in which every array has `items`. OpenAI and Gemini refuse one that has none."""
     if isinstance(schema, list):
         return [_with_items(item) for item in schema]
     if not isinstance(schema, dict):
         return schema
     filled = {key: _with_items(value) for key, value in schema.items()}
     types = schema.get("type")
-    is_array = types == "array" or (isinstance(types, list) and "array" in types)
-    return {"items": {}} | filled if is_array else filled
+    if types == "array" or (isinstance(types, list) and "array" in types):
+        return {"items": {}} | filled
+    return filled

@@ -2,89 +2,123 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any, Self
 
 from django.utils.translation import gettext as _
-
-from builder.functions.schema import McpTool, Operation
-
-ListedAction = Operation | McpTool
+from pydantic import BaseModel
 
 MAX_NAMED = 20
+# The effects of an action that is known only to change nothing, or not to be.
+READS = "reads"
+WRITES = "writes"
 
 
-@dataclass(frozen=True)
+class ListedAction(BaseModel):
+    """One of the actions that a document or a server lists, for the builder to tick."""
+
+    name: str
+    description: str
+
+    if TYPE_CHECKING:
+
+        @property
+        def parameters(self) -> dict[str, Any]: ...
+
+    @property
+    def effect(self) -> str:
+        """A word for what the action does, which the dialog posts back with the ticks."""
+        raise NotImplementedError
+
+    @property
+    def chosen_to_ask(self) -> bool | None:
+        """Whether the builder has ticked Ask first. None where there is no such box."""
+        return None
+
+    def is_same_action(self, earlier_effect: str) -> bool:
+        """Whether this is the action that was listed earlier under its name, with that effect."""
+        return True
+
+    def following(self, decision: "Decision") -> Self:
+        """This action, with what the builder set for it earlier."""
+        return self
+
+    def substance(self) -> dict[str, Any]:
+        """The fields whose change is reported: not those that the builder sets."""
+        return self.model_dump()
+
+
+@dataclass(frozen=True, kw_only=True)
 class Decision:
     """What the builder chose for an operation or a tool, and what it did at the time."""
 
     ticked: bool
-    # As `effect` gives it; empty where that is not known.
+    # Empty where that is not known.
     effect: str = ""
     asks: bool | None = None
-    # As it was saved. Only what is ticked is.
+    # As it was saved. Only what is ticked is saved.
     item: ListedAction | None = None
 
     @classmethod
     def to_use(cls, item: ListedAction) -> "Decision":
-        return cls(True, effect(item), getattr(item, "asks", None), item)
+        return cls(ticked=True, effect=item.effect, asks=item.chosen_to_ask, item=item)
 
     def is_about(self, item: ListedAction) -> bool:
-        """Whether it holds for this item. An operation with another method is another one."""
-        return isinstance(item, McpTool) or self.effect in ("", item.method)
+        return not self.effect or item.is_same_action(self.effect)
 
     def is_outgrown_by(self, item: ListedAction) -> bool:
-        """Whether it was made for a tool that only read, and this one does more."""
-        return (self.effect, effect(item)) == ("reads", "writes")
+        """Whether the decision was made for a tool that only read, and this one does more."""
+        return self.effect == READS and item.effect == WRITES
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class ActionChoice:
     """One row of the list."""
 
-    item: Any
+    item: ListedAction
     ticked: bool
     is_new: bool = False
     is_changed: bool = False
     stopped_only_reading: bool = False
 
-    @property
-    def effect(self) -> str:
-        return effect(self.item)
-
-
-def effect(item: ListedAction) -> str:
-    if isinstance(item, Operation):
-        return item.method
-    return "reads" if item.read_only else "writes"
-
 
 def choose(item: ListedAction, latest: Decision | None, original: Decision | None) -> ActionChoice:
     """The row for an item. It follows the latest decision, and is compared with the original."""
-    if isinstance(item, McpTool) and latest and latest.asks is not None:
-        item = item.model_copy(update={"asks": latest.asks or latest.is_outgrown_by(item)})
-    ticked = bool(latest and latest.ticked and latest.is_about(item))
+    ticked = False
+    if latest:
+        item = item.following(latest)
+        ticked = latest.ticked and latest.is_about(item)
     if not (original and original.is_about(item)):
-        return ActionChoice(item, ticked, is_new=True)
-    is_changed = original.item is not None and _substance(original.item) != _substance(item)
-    return ActionChoice(item, ticked, False, is_changed, original.is_outgrown_by(item))
+        return ActionChoice(item=item, ticked=ticked, is_new=True)
+    return ActionChoice(
+        item=item,
+        ticked=ticked,
+        is_changed=original.item is not None and original.item.substance() != item.substance(),
+        stopped_only_reading=original.is_outgrown_by(item),
+    )
 
 
-def changes(
-    choices: list[ActionChoice], original: dict[str, Decision], is_whole: bool
+def describe_changes(
+    choices: list[ActionChoice], original: dict[str, Decision], is_complete: bool
 ) -> Iterator[str]:
-    """What changed, a sentence for each kind. `is_whole` says that `original` lacks no name."""
-    new = _("New, and not ticked: %(names)s")
-    if not is_whole:
-        new = _("New or left out earlier, and not ticked: %(names)s")
+    """What changed, a sentence for each sort. `is_complete` says that `original` lacks no name."""
+    writing = []
+    new = []
+    changed = []
+    for choice in choices:
+        if choice.stopped_only_reading:
+            writing.append(choice.item.name)
+        elif choice.is_changed:
+            changed.append(choice.item.name)
+        elif choice.is_new and not choice.ticked:
+            new.append(choice.item.name)
     listed = {choice.item.name for choice in choices}
+    new_message = _("New, and not ticked: %(names)s")
+    if not is_complete:
+        new_message = _("New or left out earlier, and not ticked: %(names)s")
     groups = {
-        _("No longer read-only: %(names)s"): [
-            c.item.name for c in choices if c.stopped_only_reading
-        ],
-        new: [c.item.name for c in choices if c.is_new and not c.ticked],
-        _("Changed: %(names)s"): [
-            c.item.name for c in choices if c.is_changed and not c.stopped_only_reading
-        ],
+        _("No longer read-only: %(names)s"): writing,
+        new_message: new,
+        _("Changed: %(names)s"): changed,
         _("No longer there: %(names)s"): [name for name in original if name not in listed],
     }
     for message, names in groups.items():
@@ -92,8 +126,3 @@ def changes(
             names = [*names[:MAX_NAMED], "…"]
         if names:
             yield message % {"names": ", ".join(names)}
-
-
-def _substance(item: ListedAction) -> dict[str, Any]:
-    """An item without what the builder sets: Ask first, and the server."""
-    return item.model_dump(exclude={"asks", "url"})

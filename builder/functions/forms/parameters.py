@@ -1,25 +1,20 @@
-"""The rows of the function form, to and from JSON Schema."""
+"""The rows of a function's parameters, to and from JSON Schema."""
 
 import json
-import re
 from typing import Any
 
 from django import forms
-from django.core.exceptions import ValidationError
 from django.utils.translation import gettext_lazy as _
 
-TYPES = {
-    "string": _("Text"),
-    "integer": _("Whole number"),
-    "number": _("Number"),
-    "boolean": _("Yes or no"),
-    "array": _("List"),
-    "other": _("JSON"),
-}
-TRUTH = {"true": True, "yes": True, "是": True, "false": False, "no": False, "否": False}
+from builder.functions.json_schemas import dict_or_empty
+from builder.functions.samples import TYPES, parse_value, split_list
+
+MAX_PARAMETERS = 100
 
 
 class ParameterForm(forms.Form):
+    """The row of one parameter."""
+
     name = forms.CharField(label=_("Name"), max_length=100)
     type = forms.ChoiceField(label=_("Type"), choices=TYPES, initial="string")
     description = forms.CharField(label=_("Description"), max_length=2000, required=False)
@@ -32,91 +27,70 @@ class ParameterForm(forms.Form):
     sample = forms.CharField(label=_("Value for Test"), required=False)
 
     def clean_choices(self) -> str:
-        self._choices()
+        self._parse_choices()
         return str(self.cleaned_data["choices"])
 
-    def _choices(self) -> list[Any]:
-        kind = self.cleaned_data.get("type", "string")
-        return [
-            _value(item, kind.replace("array", "string")) for item in _split(self["choices"].data)
-        ]
-
-    def schema(self, before: Any) -> Any:
+    def schema(self, before: Any) -> dict[str, Any]:
         """This row's schema. What the row cannot show is kept from the schema it had before."""
-        cleaned, shown = self.cleaned_data, row("", before, [])
-        schema = (
-            dict(before) if isinstance(before, dict) and shown["type"] == cleaned["type"] else {}
-        )
+        cleaned = self.cleaned_data
+        shown = row_values(before)
+        is_same_type = cleaned["type"] == shown["type"]
+        schema = dict(dict_or_empty(before)) if is_same_type else {}
         if cleaned["type"] != "other":
             schema["type"] = cleaned["type"]
-        _put(schema, "description", cleaned["description"])
-        limited = schema
+        _set_or_remove(schema, "description", cleaned["description"])
+        # A list's choices are those of its items.
+        value_schema = schema
         if cleaned["type"] == "array":
-            limited = schema["items"] = dict(schema.get("items") or {"type": "string"})
-        if cleaned["choices"] != shown["choices"] or cleaned["type"] != shown["type"]:
-            _put(limited, "enum", self._choices())
+            value_schema = schema["items"] = dict(schema.get("items") or {"type": "string"})
+        if cleaned["choices"] != shown["choices"] or not is_same_type:
+            _set_or_remove(value_schema, "enum", self._parse_choices())
         return schema
 
     def sample_value(self) -> Any:
-        return _value(self.cleaned_data["sample"], self.cleaned_data["type"])
+        return parse_value(self.cleaned_data["sample"], self.cleaned_data["type"])
+
+    def _parse_choices(self) -> list[Any]:
+        type_name = self.cleaned_data.get("type", "string")
+        if type_name == "array":
+            type_name = "string"
+        return [parse_value(item, type_name) for item in split_list(self["choices"].data or "")]
 
 
-def row(name: str, schema: Any, required: list[str]) -> dict[str, Any]:
-    schema = schema if isinstance(schema, dict) else {}
-    kind = schema.get("type") if str(schema.get("type")) in TYPES else "other"
-    items = schema.get("items", {})
-    if kind == "array" and not (
-        isinstance(items, dict) and items.get("type", "string") == "string"
-    ):
-        kind = "other"
-    choices = (items if kind == "array" else schema).get("enum", [])
+ParameterRows = forms.formset_factory(
+    ParameterForm, extra=0, max_num=MAX_PARAMETERS, validate_max=True
+)
+
+
+def row_values(schema: Any) -> dict[str, Any]:
+    """What a row shows of a parameter's schema."""
+    schema = dict_or_empty(schema)
+    type_name = _row_type(schema)
+    value_schema = schema.get("items", {}) if type_name == "array" else schema
+    choices = [_choice_text(choice) for choice in value_schema.get("enum", [])]
     return {
-        "name": name,
-        "type": kind,
+        "type": type_name,
         "description": schema.get("description", ""),
-        "choices": ", ".join(c if isinstance(c, str) else json.dumps(c) for c in choices),
-        "required": name in required,
+        "choices": ", ".join(choices),
     }
 
 
-def sample(typed: str, schema: dict[str, Any]) -> Any:
-    """A value typed for Test. A list may be JSON, or have commas between its items."""
-    variants = [schema, *schema.get("anyOf", [])]
-    named = [
-        v["type"] if isinstance(v["type"], str) else v["type"][0] for v in variants if "type" in v
-    ]
-    kind = next((name for name in named if name != "null"), "")
-    if kind == "array" and not typed.startswith("["):
-        return [sample(item, schema.get("items", {})) for item in _split(typed)]
-    if not kind and not typed.startswith(("[", "{")):
-        return typed
-    return _value(typed, kind if kind in TYPES and kind != "array" else "other")
+def _row_type(schema: dict[str, Any]) -> str:
+    type_name = str(schema.get("type"))
+    if type_name == "array":
+        items = schema.get("items", {})
+        if not isinstance(items, dict) or items.get("type", "string") != "string":
+            return "other"
+    return type_name if type_name in TYPES else "other"
 
 
-def _put(schema: dict[str, Any], key: str, value: Any) -> None:
+def _choice_text(choice: Any) -> str:
+    if isinstance(choice, str):
+        return choice
+    return json.dumps(choice)
+
+
+def _set_or_remove(schema: dict[str, Any], key: str, value: Any) -> None:
     schema.pop(key, None)
     if value:
         schema[key] = value
-
-
-def _split(typed: str | None) -> list[str]:
-    return list(dict.fromkeys(filter(None, map(str.strip, re.split("[,，、]", typed or "")))))
-
-
-def _value(typed: str, kind: str) -> Any:
-    try:
-        match kind:
-            case "integer":
-                return int(typed)
-            case "number":
-                return forms.FloatField().clean(typed)
-            case "boolean":
-                return TRUTH[typed.lower()]
-            case "array":
-                return _split(typed)
-            case "other":
-                return json.loads(typed)
-        return typed
-    except (ValueError, KeyError, ValidationError):
-        message = _("“%(value)s” does not fit the type %(type)s.")
-        raise ValidationError(message % {"value": typed, "type": TYPES[kind]}) from None

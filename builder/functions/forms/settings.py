@@ -1,4 +1,4 @@
-"""The admin's forms."""
+"""The admin's forms for private hosts, and for the services of the built-in tools."""
 
 import ipaddress
 from contextlib import suppress
@@ -11,7 +11,7 @@ from django.utils.translation import gettext_lazy as _
 
 from builder.accounts import vault
 from builder.functions import web_search
-from builder.functions.forms.base import url_field
+from builder.functions.forms.fields import url_field
 from builder.functions.models import Services
 from builder.functions.schema import origin
 from builder.lib import event_loop, outbound
@@ -19,6 +19,8 @@ from builder.providers.forms import ConnectionField
 
 
 class PrivateHostForm(forms.Form):
+    """Adds a host or a network that functions may reach."""
+
     entry = forms.CharField(
         label=_("Host"),
         max_length=300,
@@ -39,8 +41,10 @@ class PrivateHostForm(forms.Form):
 
 
 class ServicesForm(forms.ModelForm):  # type: ignore[type-arg]
+    """The search service and the image model. A changed search service is tried first."""
+
     search_url = url_field(
-        _("Its address"), "", required=False, help_text=_("For Brave, leave this empty.")
+        _("Its address"), required=False, help_text=_("For Brave, leave this empty.")
     )
     key = forms.CharField(
         label=_("API key"),
@@ -61,23 +65,25 @@ class ServicesForm(forms.ModelForm):  # type: ignore[type-arg]
             return
         if cleaned["image_connection"] and not cleaned["image_model"]:
             self.add_error("image_model", _("Name the model that draws."))
+        search_changed = {"search", "search_url", "key"} & set(self.changed_data)
         if cleaned["search"] == Services.Search.SEARXNG and not cleaned["search_url"]:
             self.add_error("search_url", _("Give the address of your SearXNG."))
-        elif cleaned["search"] != Services.Search.NONE and {"search", "search_url", "key"} & set(
-            self.changed_data
-        ):
+        elif cleaned["search"] != Services.Search.NONE and search_changed:
             self._try_search(cleaned)
 
     def _try_search(self, cleaned: dict[str, Any]) -> None:
         cleaned["search_url"] = cleaned["search_url"].rstrip("/").removesuffix("/search")
-        url, before = cleaned["search_url"] or web_search.BRAVE_URL, self.instance.engine
-        key = cleaned["key"] or (before.key if before and origin(before.url) == origin(url) else "")
+        url = cleaned["search_url"] or web_search.BRAVE_URL
+        key = cleaned["key"]
+        before = self.instance.engine
+        # A stored key goes only to the origin that it was entered for.
+        if not key and before and origin(before.url) == origin(url):
+            key = before.key
         if cleaned["search"] == Services.Search.BRAVE and not key:
             raise ValidationError({"key": _("Brave needs an API key.")})
+        service = web_search.SearchService(cleaned["search"], url, key)
         try:
-            event_loop.submit(
-                web_search.SearchService(cleaned["search"], url, key).search("weather")
-            ).result()
+            event_loop.submit(service.search("weather")).result()
         except outbound.RequestFailed as error:
             raise ValidationError(str(error)) from None
         self.instance.sealed_search_key = vault.seal(key)

@@ -7,13 +7,15 @@ from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
 from builder.flows.nodes import MAX_ROUNDS, Architecture
-from builder.functions.schema import ClientFunction
+from builder.functions.kinds.client import ClientFunction
 from builder.gpts.spec import SearchSettings, Spec
 from builder.providers.model_settings import ModelSettings
 from builder.providers.models import Model
 
 
 class ExportedObject(pydantic.BaseModel):
+    """A part of an assistant's JSON. A field that is null takes its default."""
+
     @pydantic.model_validator(mode="before")
     @classmethod
     def _without_nulls(cls, value: Any) -> Any:
@@ -70,61 +72,77 @@ class ExportedAssistant(ExportedObject, extra="allow"):
 def read(text: str, has_files: bool) -> tuple[Spec, list[str]]:
     """The spec, and what was left out of it."""
     try:
-        given = ExportedAssistant.model_validate_json(text)
-        if not (given.name or given.instructions or given.model or given.tools):
+        assistant = ExportedAssistant.model_validate_json(text)
+        if not (assistant.name or assistant.instructions or assistant.model or assistant.tools):
             raise ValidationError(_("This is not an assistant: it has no name, model or tools."))
-        spec = _spec(given)
+        spec = _spec(assistant)
     except pydantic.ValidationError as error:
         raise ValidationError([_explained(fault) for fault in error.errors()[:5]]) from None
     if len({function.name for function in spec.functions}) < len(spec.functions):
         raise ValidationError(_("Two of its functions have the same name."))
-    return spec, _notes(given, spec, has_files)
+    return spec, _notes(assistant, spec, has_files)
 
 
-def _spec(given: ExportedAssistant) -> Spec:
-    search = next(
-        (t.file_search for t in given.tools if t.type == "file_search"), ExportedFileSearch()
-    )
-    shape = given.response_format
-    return Spec(
-        name=given.name,
-        description=given.description,
-        instructions=given.instructions,
-        model=given.model if Model.objects.filter(label=given.model).exists() else "",
+def _spec(assistant: ExportedAssistant) -> Spec:
+    spec = Spec(
+        name=assistant.name,
+        description=assistant.description,
+        instructions=assistant.instructions,
         # Programs written for OpenAI expect many rounds of calls in a run.
         architecture=Architecture(max_steps=MAX_ROUNDS),
-        tools=["code_interpreter"]
-        if any(t.type == "code_interpreter" for t in given.tools)
-        else [],
         functions=[
-            ClientFunction(**t.function.model_dump()) for t in given.tools if t.type == "function"
+            ClientFunction(**tool.function.model_dump())
+            for tool in assistant.tools
+            if tool.type == "function"
         ],
-        searching=SearchSettings(
-            passages=search.max_num_results, least_score=search.ranking_options.score_threshold
-        ),
-        # OpenAI shows 1 for a setting that nobody chose, and many models refuse to be sent it.
-        tuning=ModelSettings(
-            temperature=None if given.temperature == 1 else given.temperature,
-            top_p=None if given.top_p == 1 else given.top_p,
-            reasoning_effort=given.reasoning_effort,
-            response_format=shape if shape != "auto" and shape.get("type") != "text" else None,
-        ),
+        searching=_search_settings(assistant),
+        tuning=_model_settings(assistant),
+    )
+    if Model.objects.filter(label=assistant.model).exists():
+        spec.model = assistant.model
+    if any(tool.type == "code_interpreter" for tool in assistant.tools):
+        spec.tools = ["code_interpreter"]
+    return spec
+
+
+def _search_settings(assistant: ExportedAssistant) -> SearchSettings:
+    for tool in assistant.tools:
+        if tool.type == "file_search":
+            return SearchSettings(
+                passages=tool.file_search.max_num_results,
+                least_score=tool.file_search.ranking_options.score_threshold,
+            )
+    return SearchSettings()
+
+
+def _model_settings(assistant: ExportedAssistant) -> ModelSettings:
+    response_format = None
+    if assistant.response_format != "auto" and assistant.response_format.get("type") != "text":
+        response_format = assistant.response_format
+    # OpenAI shows 1 for a setting that nobody chose, and many models refuse to be sent it.
+    return ModelSettings(
+        temperature=None if assistant.temperature == 1 else assistant.temperature,
+        top_p=None if assistant.top_p == 1 else assistant.top_p,
+        reasoning_effort=assistant.reasoning_effort,
+        response_format=response_format,
     )
 
 
-def _notes(given: ExportedAssistant, spec: Spec, has_files: bool) -> list[str]:
+def _notes(assistant: ExportedAssistant, spec: Spec, has_files: bool) -> list[str]:
     notes = []
-    if given.model != spec.model:
+    if assistant.model != spec.model:
         message = _("The model “%(label)s” is not set up here, so it uses the default one.")
-        notes.append(message % {"label": given.model[:100]})
-    resources = filter(None, given.tool_resources.values())
-    if not has_files and (
-        given.file_ids or any(r.file_ids + r.vector_store_ids for r in resources)
-    ):
+        notes.append(message % {"label": assistant.model[:100]})
+    resources = filter(None, assistant.tool_resources.values())
+    names_files = assistant.file_ids or any(
+        each.file_ids or each.vector_store_ids for each in resources
+    )
+    if names_files and not has_files:
         notes.append(_("Its files were left out, as the JSON only names them. Add them here."))
     known = ("function", "file_search", "retrieval", "code_interpreter")
-    others = [tool.type for tool in given.tools if tool.type not in known]
-    if others := [*others, *(name for name, value in (given.model_extra or {}).items() if value)]:
+    others = [tool.type for tool in assistant.tools if tool.type not in known]
+    others += [name for name, value in (assistant.model_extra or {}).items() if value]
+    if others:
         notes.append(_("These were left out: %(names)s.") % {"names": ", ".join(others)[:300]})
     if spec.functions:
         notes.append(_("Its functions are client-side: your program, or the person, answers them."))

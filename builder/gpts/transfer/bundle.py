@@ -15,19 +15,23 @@ from django.utils.translation import gettext as _
 from builder.lib.unicode_forms import normalize
 
 MANIFEST = "gpt.yaml"
-MAX_BYTES = 4 * 2**30
+MAX_GIGABYTES = 4
+MAX_BYTES = MAX_GIGABYTES * 2**30
 MAX_ENTRIES = 25_000
+# The flag of a zip entry whose name is UTF-8.
+UTF8_FLAG = 0x800
 # What zipfile raises for an archive that it cannot read.
 DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, ValueError)
 
 
 @contextmanager
 def opened(path: Path) -> Iterator[Path]:
-    """The folder that holds the manifest."""
+    """The folder that holds the manifest. An archive is unpacked for as long as the block runs."""
     if not path.exists():
         raise ValidationError(_("There is nothing at %(path)s.") % {"path": path})
     if path.is_dir() or path.name == MANIFEST:
-        yield _root(path if path.is_dir() else path.parent, [MANIFEST])
+        folder = path if path.is_dir() else path.parent
+        yield _root(folder, [MANIFEST])
         return
     with TemporaryDirectory() as scratch:
         _unpack(path, Path(scratch))
@@ -40,7 +44,8 @@ def member(root: Path, name: str) -> Path:
         path = (root / normalize("NFC", name.replace("\\", "/"))).resolve()
         is_there = path.is_file()
     except (OSError, ValueError):
-        path, is_there = root, False
+        path = root
+        is_there = False
     if not path.is_relative_to(root):
         raise ValidationError(_("%(name)s lies outside the GPT's folder.") % {"name": name})
     if not is_there:
@@ -50,11 +55,12 @@ def member(root: Path, name: str) -> Path:
 
 def check_size(entries: int, size: int) -> None:
     if entries > MAX_ENTRIES or size > MAX_BYTES:
-        raise ValidationError(_("The archive unpacks to over 4 GB or 25,000 files."))
+        message = _("The archive unpacks to over %(size)s GB or %(count)s files.")
+        raise ValidationError(message % {"size": MAX_GIGABYTES, "count": f"{MAX_ENTRIES:,}"})
 
 
 def check_inside(entry: zipfile.ZipInfo) -> None:
-    """zipfile would give such an entry another name, and say nothing."""
+    """Refuses an entry that leads out of the archive, which zipfile would rename in silence."""
     # Windows' rules know both kinds of slash, and drives.
     path = PureWindowsPath(entry.filename)
     if path.anchor or ".." in path.parts or stat.S_ISLNK(entry.external_attr >> 16):
@@ -63,8 +69,9 @@ def check_inside(entry: zipfile.ZipInfo) -> None:
 
 def _root(folder: Path, patterns: list[str]) -> Path:
     for pattern in patterns:
-        if len(found := list(folder.glob(pattern))) == 1:
-            return found[0].parent.resolve()
+        manifests = list(folder.glob(pattern))
+        if len(manifests) == 1:
+            return manifests[0].parent.resolve()
     raise ValidationError(_("There is no gpt.yaml in it."))
 
 
@@ -86,7 +93,7 @@ def _unpack(path: Path, folder: Path) -> None:
 
 def _name(entry: zipfile.ZipInfo) -> str:
     name = entry.filename
-    if not entry.flag_bits & 0x800:
+    if not entry.flag_bits & UTF8_FLAG:
         # macOS writes UTF-8 and Chinese Windows GBK, and neither marks it.
         raw = name.encode("cp437")
         try:

@@ -6,48 +6,39 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from builder.accounts.models import User
-from builder.functions import stored
-from builder.functions.schema import Function
 from builder.gpts import pictures
 from builder.gpts.models import GPT
 from builder.gpts.spec import NAME_LENGTH
 from builder.gpts.transfer import exporter, importer
 from builder.knowledge.models import Content, Document
-from builder.lib.ids import new_id
 
 
 def duplicate(gpt: GPT, owner: User) -> GPT:
-    """Another owner's documents are still to be read."""
-    keyless = exporter.self_contained(gpt.spec, gpt.owner_id)
-    source = keyless.spec
+    """A copy of a draft, without its secrets. Another owner's documents are still to be read."""
+    scrubbed = exporter.self_contained(gpt.spec, gpt.owner_id)
+    source = scrubbed.spec
     name = _("Copy of %(name)s") % {"name": source.name or _("Untitled GPT")}
-    spec = source.model_copy(update={"name": name[:NAME_LENGTH], "picture": ""})
-    spec.knowledge, spec.interpreter_files, spec.functions = [], [], []
+    spec = importer.without_stored_files(source)
+    spec.name = name[:NAME_LENGTH]
+    spec.functions = []
     with importer.all_or_nothing(spec):
         try:
             if source.picture:
                 with default_storage.open(pictures.path(source.picture)) as picture:
                     spec.picture = pictures.store(picture)
             for function in source.functions:
-                spec.functions.append(_function(function, keyless.schemas))
-            for document in keyless.documents:
-                spec.knowledge.append(pk := _document(document, owner).pk)
-                spec.interpreter_files += [pk] if document.pk in source.interpreter_files else []
+                copy = function.duplicated(scrubbed.stored_texts[function.id])
+                spec.functions.append(importer.without_secrets(copy))
+            for document in scrubbed.documents:
+                for_interpreter = document.pk in source.interpreter_files
+                importer.add_knowledge(spec, _copy_document(document, owner), for_interpreter)
         except FileNotFoundError:
             raise ValidationError(_("One of its files has been deleted. Try again.")) from None
         return GPT.objects.create(owner=owner, draft=spec.stored())
 
 
-def _function(function: Function, schemas: dict[str, str]) -> Function:
-    # People's sign-ins are kept by the function's id.
-    auth = function.auth.model_copy(update={"secret": ""})
-    copy = function.model_copy(update={"id": new_id("fn_"), "auth": auth})
-    if copy.kind == "openapi":
-        copy.document = stored.store(schemas[function.id])
-    return copy
-
-
-def _document(document: Document, owner: User) -> Document:
+def _copy_document(document: Document, owner: User) -> Document:
+    """A new document. It shares the content if that is the owner's already."""
     content = document.content
     with transaction.atomic():
         if Content.objects.filter(pk=content.pk, owner=owner).exists():

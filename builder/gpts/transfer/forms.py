@@ -2,7 +2,6 @@
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 from django import forms
 from django.core.exceptions import ValidationError
@@ -10,16 +9,17 @@ from django.utils.translation import gettext_lazy as _
 
 from builder.accounts.models import User
 from builder.functions import stored
-from builder.functions.forms.base import url_field
+from builder.functions.forms.base import DisplayText
 from builder.functions.kinds.openapi import document
-from builder.functions.schema import OpenApi
+from builder.functions.kinds.openapi.form import base_url_field
+from builder.functions.kinds.openapi.function import OpenApi
 from builder.gpts import spec as limits
 from builder.gpts.forms import StartersField
 from builder.gpts.models import GPT
 from builder.gpts.spec import Spec
 from builder.gpts.transfer import assistant, importer
 
-CODE = {"rows": 6, "class": "mono", "spellcheck": "false"}
+CODE_ATTRIBUTES = {"rows": 6, "class": "mono", "spellcheck": "false"}
 
 
 class FilesInput(forms.FileInput):
@@ -31,7 +31,12 @@ class FilesField(forms.Field):
 
 
 class BringForm(forms.Form):
+    """One source that a GPT can be brought from."""
+
+    title: DisplayText
+
     def bring(self, owner: User) -> tuple[GPT, list[str]]:
+        """The new draft, and what its owner should know."""
         raise NotImplementedError
 
     def problems(self) -> list[str]:
@@ -41,13 +46,16 @@ class BringForm(forms.Form):
         with importer.all_or_nothing(spec):
             for field in ("knowledge", "interpreter_files"):
                 for file in self.cleaned_data.get(field, []):
-                    spec.knowledge.append(pk := importer.add_file(owner, file.name, file).pk)
-                    spec.interpreter_files += [pk] if field == "interpreter_files" else []
+                    added = importer.add_file(owner, file.name, file)
+                    importer.add_knowledge(
+                        spec, added, for_interpreter=field == "interpreter_files"
+                    )
             return GPT.objects.create(owner=owner, draft=spec.stored())
 
 
 class CustomGptForm(BringForm):
     prefix = "custom"
+    title = _("A custom GPT from ChatGPT")
 
     name = forms.CharField(label=_("Name"), max_length=limits.NAME_LENGTH)
     description = forms.CharField(
@@ -70,20 +78,21 @@ class CustomGptForm(BringForm):
         required=False,
         strip=False,
         help_text=_("OpenAPI, as JSON or YAML. Its key is entered afterwards, in the editor."),
-        widget=forms.Textarea(CODE),
+        widget=forms.Textarea(CODE_ATTRIBUTES),
     )
-    base_url = url_field(
-        _("Base URL"),
-        "",
-        required=False,
-        help_text=_("Only to replace the server that the schema names."),
-    )
+    base_url = base_url_field()
 
     def bring(self, owner: User) -> tuple[GPT, list[str]]:
         cleaned = self.cleaned_data
-        spec = Spec(**{name: cleaned[name] for name in ("name", "description", "starters")})
-        spec.instructions = cleaned["instructions"].replace("\r\n", "\n")
-        notes = self._add_actions(spec) if cleaned["schema"].strip() else []
+        spec = Spec(
+            name=cleaned["name"],
+            description=cleaned["description"],
+            starters=cleaned["starters"],
+            instructions=cleaned["instructions"].replace("\r\n", "\n"),
+        )
+        notes = []
+        if cleaned["schema"].strip():
+            notes = self._add_actions(spec)
         gpt = self._create(spec, owner)
         return gpt, [*notes, *importer.still_needed(gpt)]
 
@@ -91,32 +100,33 @@ class CustomGptForm(BringForm):
         base_url = self.cleaned_data["base_url"]
         try:
             source = document.text_of(self.cleaned_data["schema"].replace("\r\n", "\n").encode())
-            read = document.read(source, base_url)
+            parsed = document.read(source, base_url)
         except ValueError as error:
             raise ValidationError(f"{self['schema'].label}: {error}") from None
         function = OpenApi(
-            name=read.title,
-            url=read.url,
+            name=parsed.title,
+            url=parsed.url,
             base_url=base_url,
-            operations=read.operations,
-            auth=read.auth,
+            operations=parsed.operations,
+            auth=parsed.auth,
             document=stored.store(source),
         )
         spec.functions.append(function)
-        if read.auth.kind != "none":
-            return read.warnings
+        if parsed.auth.kind != "none":
+            return parsed.warnings
         # ChatGPT keeps an action's authentication beside its schema, not in it.
-        note = _("If %(name)s needs a key, enter it in the editor.") % {"name": read.title}
-        return [*read.warnings, note]
+        note = _("If %(name)s needs a key, enter it in the editor.") % {"name": parsed.title}
+        return [*parsed.warnings, note]
 
 
 class AssistantForm(BringForm):
     prefix = "assistant"
+    title = _("An assistant from the Assistants API")
 
     json = forms.CharField(
         label=_("Assistant object"),
         help_text=_("The JSON that GET /v1/assistants/{id} gave you."),
-        widget=forms.Textarea(CODE),
+        widget=forms.Textarea(CODE_ATTRIBUTES),
     )
     knowledge = FilesField(label=_("Files to search"), required=False)
     interpreter_files = FilesField(
@@ -135,6 +145,7 @@ class AssistantForm(BringForm):
 
 class FileForm(BringForm):
     prefix = "file"
+    title = _("An export from GPTsmith")
 
     file = forms.FileField(
         label=_(".gpt file"),
@@ -149,8 +160,8 @@ class FileForm(BringForm):
             return importer.import_gpt(path, owner, unfinished=True)
 
 
-FORMS: dict[str, tuple[type[BringForm], Any]] = {
-    "custom": (CustomGptForm, _("A custom GPT from ChatGPT")),
-    "assistant": (AssistantForm, _("An assistant from the Assistants API")),
-    "file": (FileForm, _("An export from GPTsmith")),
+FORMS: dict[str, type[BringForm]] = {
+    "custom": CustomGptForm,
+    "assistant": AssistantForm,
+    "file": FileForm,
 }

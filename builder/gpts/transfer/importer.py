@@ -1,67 +1,95 @@
+"""Makes a draft from a folder or a .gpt file, and says what it still needs."""
+
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.core.files import File
 from django.utils.translation import gettext as _
 
 from builder.accounts.models import User
-from builder.functions import stored
-from builder.functions.kinds.mcp import client
-from builder.functions.kinds.openapi import document
+from builder.functions.base import BaseFunction, ImportContext, new_function_id
 from builder.functions.models import PrivateHost
-from builder.functions.schema import Function, McpServer, OpenApi
 from builder.gpts import cleanup, pictures, tool_catalog
 from builder.gpts.models import GPT
 from builder.gpts.spec import MAX_ACTIONS, MAX_DOCUMENTS, Spec
 from builder.gpts.transfer import bundle, manifest, secret_removal
 from builder.knowledge.models import Document
 from builder.knowledge.problems import UnreadableFile, explain
-from builder.lib import event_loop, outbound
-from builder.lib.credential import Credential
-from builder.lib.ids import new_id
 from builder.providers.models import Model
+
+
+@dataclass(frozen=True)
+class BundledFile:
+    """A knowledge file that gpt.yaml names."""
+
+    path: Path
+    details: manifest.FileDetails
+    for_interpreter: bool
 
 
 def import_gpt(
     path: Path, owner: User, unfinished: bool = False, changes: Path | None = None
 ) -> tuple[GPT, list[str]]:
-    """A draft from a folder or a .gpt file, whose documents are still to be read, and what its
-    owner should know. With `unfinished`, a fault in its steps is a note and not a refusal."""
+    """A draft from a folder or a .gpt file, and what its owner should know.
+
+    Its documents are still to be read. With `unfinished`, a fault in its steps is a note and not
+    a refusal. The fields in the YAML file `changes` replace those of gpt.yaml.
+    """
     notes: list[str] = []
     with bundle.opened(path) as root:
         spec, entries = manifest.read(bundle.member(root, bundle.MANIFEST), changes)
-        marked = dict.fromkeys(bundle.member(root, name) for name in spec.interpreter_files)
-        files = dict.fromkeys(bundle.member(root, name) for name in spec.knowledge) | marked
-        if len(files) > MAX_DOCUMENTS:
-            raise ValidationError(_("A GPT holds at most 10,000 files."))
-        details = {bundle.member(root, name): d for name, d in entries.file_details.items()}
+        files = _bundled_files(root, spec, entries)
         picture = bundle.member(root, spec.picture) if spec.picture else None
         if spec.stores or spec.uploads:
             notes.append(_("Its “stores” and “uploads” were left out. Add their files instead."))
-        spec.picture, spec.knowledge, spec.interpreter_files = "", [], []
-        spec.stores, spec.uploads = [], []
+        spec = without_stored_files(spec)
+        context = ImportContext(
+            find_file=partial(bundle.member, root),
+            allowed_hosts=partial(PrivateHost.objects.open_to, owner.pk),
+            notes=notes,
+        )
         with all_or_nothing(spec):
             for entry in entries.functions:
-                spec.functions.append(_function(entry, root, owner, notes))
+                spec.functions.append(without_secrets(entry.imported(context)))
             if spec.action_count > MAX_ACTIONS:
-                raise ValidationError(_("A GPT holds at most 2,000 operations."))
-            if (faults := spec.faults()) and not unfinished:
+                message = _("A GPT holds at most %(limit)s operations.")
+                raise ValidationError(message % {"limit": f"{MAX_ACTIONS:,}"})
+            faults = spec.faults()
+            if faults and not unfinished:
                 raise ValidationError([f"gpt.yaml: {fault}" for fault in faults])
             if picture:
                 with picture.open("rb") as opened:
                     spec.picture = pictures.store(opened)
             for file in files:
-                about = details.get(file, manifest.FileDetails())
-                with file.open("rb") as opened:
-                    name = about.name or file.name
-                    pk = add_file(owner, name, File(opened), about.encoding, about.url).pk
-                spec.knowledge.append(pk)
-                spec.interpreter_files += [pk] if file in marked else []
+                add_knowledge(spec, _store(file, owner), for_interpreter=file.for_interpreter)
             gpt = GPT.objects.create(owner=owner, draft=spec.stored())
     return gpt, [*notes, *faults, *still_needed(gpt)]
+
+
+def without_stored_files(spec: Spec) -> Spec:
+    """A copy of a spec with no picture and no files."""
+    return spec.model_copy(
+        update={
+            "picture": "",
+            "knowledge": [],
+            "interpreter_files": [],
+            "stores": [],
+            "uploads": [],
+        }
+    )
+
+
+def without_secrets(function: BaseFunction) -> BaseFunction:
+    """A copy of a function that names no stored secret and nobody's sign-in.
+
+    A file must not be able to name those of its importer. Sign-ins are kept by the function's id.
+    """
+    auth = function.auth.model_copy(update={"secret": ""})
+    return function.model_copy(update={"id": new_function_id(), "auth": auth})
 
 
 @contextmanager
@@ -74,6 +102,12 @@ def all_or_nothing(spec: Spec) -> Iterator[None]:
         raise
 
 
+def check_file_count(count: int) -> None:
+    if count > MAX_DOCUMENTS:
+        message = _("A GPT holds at most %(limit)s files.")
+        raise ValidationError(message % {"limit": f"{MAX_DOCUMENTS:,}"})
+
+
 def add_file(
     owner: User, name: str, file: "File[bytes]", encoding: str = "", url: str = ""
 ) -> Document:
@@ -83,21 +117,22 @@ def add_file(
         raise ValidationError(f"{name}: {explain(error.problem, error.detail)}") from None
 
 
+def add_knowledge(spec: Spec, document: Document, for_interpreter: bool) -> None:
+    spec.knowledge.append(document.pk)
+    if for_interpreter:
+        spec.interpreter_files.append(document.pk)
+
+
 def still_needed(gpt: GPT) -> list[str]:
     """What a GPT that has just arrived depends on, and did not bring."""
     spec = gpt.spec
-    notes = secret_removal.missing(spec)
+    notes = secret_removal.missing_key_notes(spec)
     for function in spec.functions:
-        names = {"name": function.name}
         if function.auth.kind != "none":
-            notes.append(_("Enter the secret for %(name)s in the editor.") % names)
-        if function.kind != "gpt":
-            continue
-        if other := GPT.objects.usable_by(gpt.owner_id).filter(pk=function.gpt).first():
-            names["other"] = other.published.spec.name if other.published else ""
-            notes.append(_("%(name)s calls the GPT “%(other)s”, with its functions.") % names)
-        else:
-            notes.append(_("%(name)s calls a GPT that you lack. Choose one in the editor.") % names)
+            message = _("Enter the secret for %(name)s in the editor.")
+            notes.append(message % {"name": function.name})
+        if function.called_gpt:
+            notes.append(_note_on_called_gpt(function, gpt.owner_id))
     if spec.model and not Model.objects.filter(label=spec.model).exists():
         message = _("The model “%(label)s” is not set up here. Choose another in the editor.")
         notes.append(message % {"label": spec.model})
@@ -106,59 +141,28 @@ def still_needed(gpt: GPT) -> list[str]:
     return notes
 
 
-def _function(entry: manifest.FunctionEntry, root: Path, owner: User, notes: list[str]) -> Function:
-    # A file must not be able to name a secret, or a sign-in, that its importer has stored.
-    auth = entry.auth.model_copy(update={"secret": ""})
-    if not isinstance(entry, manifest.OpenApiEntry | manifest.McpEntry):
-        return entry.model_copy(update={"id": new_id("fn_"), "auth": auth})
-    if entry.kind == "openapi":
-        return _openapi(entry, root, notes).model_copy(update={"auth": auth})
-    return _mcp(entry, owner, notes).model_copy(update={"auth": auth})
+def _note_on_called_gpt(function: BaseFunction, owner_id: int) -> str:
+    other = GPT.objects.usable_by(owner_id).filter(pk=function.called_gpt).first()
+    if not other:
+        message = _("%(name)s calls a GPT that you lack. Choose one in the editor.")
+        return message % {"name": function.name}
+    other_name = other.published.spec.name if other.published else ""
+    message = _("%(name)s calls the GPT “%(other)s”, with its functions.")
+    return message % {"name": function.name, "other": other_name}
 
 
-def _openapi(entry: manifest.OpenApiEntry, root: Path, notes: list[str]) -> OpenApi:
-    with bundle.member(root, entry.document).open("rb") as file:
-        data = file.read(document.MAX_BYTES + 1)
-    try:
-        source = document.text_of(data)
-        read = document.read(source, entry.base_url, entry.source_url)
-    except ValueError as error:
-        raise ValidationError(f"{entry.document}: {error}") from None
-    notes += [f"{entry.document}: {warning}" for warning in read.warnings]
-    aliases = {f"{o.method} {o.path}": o.name for o in read.operations}
-    chosen = _chosen(read.operations, [aliases.get(name, name) for name in entry.operations])
-    return OpenApi(
-        name=read.title,
-        url=read.url,
-        base_url=entry.base_url,
-        source_url=entry.source_url,
-        operations=chosen if entry.enabled else [],
-        document=stored.store(source),
-    )
+def _bundled_files(root: Path, spec: Spec, entries: manifest.ManifestEntries) -> list[BundledFile]:
+    for_interpreter = dict.fromkeys(bundle.member(root, name) for name in spec.interpreter_files)
+    paths = dict.fromkeys(bundle.member(root, name) for name in spec.knowledge) | for_interpreter
+    check_file_count(len(paths))
+    details = {bundle.member(root, name): each for name, each in entries.file_details.items()}
+    return [
+        BundledFile(path, details.get(path, manifest.FileDetails()), path in for_interpreter)
+        for path in paths
+    ]
 
 
-def _mcp(entry: manifest.McpEntry, owner: User, notes: list[str]) -> McpServer:
-    if entry.listed is not None:
-        return McpServer(
-            url=entry.url, tools=_chosen(entry.listed, entry.tools), unticked=entry.unticked
-        )
-    if entry.auth.kind != "none":
-        notes.append(_("List the tools of %(url)s in the editor.") % {"url": entry.url})
-        return McpServer(url=entry.url)
-    allowed = PrivateHost.objects.open_to(owner.pk)
-    try:
-        tools = event_loop.submit(client.list_tools(entry.url, Credential(), allowed)).result()
-    except outbound.RequestFailed as error:
-        raise ValidationError(f"{entry.url}: {error}") from None
-    for tool in tools:
-        tool.asks &= entry.confirm
-    chosen = _chosen(tools, entry.tools)
-    unticked = [tool.name for tool in tools if entry.tools and tool.name not in entry.tools]
-    return McpServer(url=entry.url, tools=chosen, unticked=unticked)
-
-
-def _chosen(items: list[Any], names: list[str]) -> list[Any]:
-    if missing := set(names) - {item.name for item in items}:
-        message = _("gpt.yaml names operations or tools that are not there: %(names)s")
-        raise ValidationError(message % {"names": ", ".join(sorted(missing))})
-    return [item for item in items if not names or item.name in names]
+def _store(file: BundledFile, owner: User) -> Document:
+    name = file.details.name or file.path.name
+    with file.path.open("rb") as opened:
+        return add_file(owner, name, File(opened), file.details.encoding, file.details.url)

@@ -22,19 +22,21 @@ from builder.lib import jobs
 
 
 def bring(request: UserRequest) -> HttpResponse:
-    """A refusal replaces nothing on the page, so what was typed and chosen stays."""
+    """Makes a draft from one of `FORMS`. A refusal replaces nothing, so what was typed stays."""
     if request.method != "POST":
-        sources = [(form(), title) for form, title in FORMS.values()]
+        sources = [(form(), form.title) for form in FORMS.values()]
         return render(request, "gpts/bring.html", {"sources": sources})
-    if (source := request.POST.get("source", "")) not in FORMS:
+    source = request.POST.get("source", "")
+    if source not in FORMS:
         return error_response(_("Reload the page, and try again."))
-    form = FORMS[source][0](request.POST, request.FILES)
+    form = FORMS[source](request.POST, request.FILES)
     if not form.is_valid():
         return error_response(" ".join(form.problems()))
     try:
-        return _to_editor(request, *form.bring(request.user))
+        gpt, notes = form.bring(request.user)
     except ValidationError as error:
         return error_response(" ".join(error.messages))
+    return _to_editor(request, gpt, notes)
 
 
 @require_safe
@@ -67,4 +69,6 @@ def _to_editor(request: UserRequest, gpt: GPT, notes: list[str]) -> HttpResponse
     for note in notes:
         messages.info(request, note)
     path = reverse("editor", args=[gpt.pk])
-    return HttpResponseClientRedirect(path) if request.headers.get("HX-Request") else redirect(path)
+    if request.headers.get("HX-Request"):
+        return HttpResponseClientRedirect(path)
+    return redirect(path)

@@ -45,7 +45,7 @@ def _of_seat(request: HttpRequest, seat: ChatSession) -> HttpResponse:
     versions = [gpt.published, seat.link and seat.link.version]
     specs = [gpt.spec, *(version.spec for version in versions if version)]
     gpts = {gpt.pk}
-    while called := {f.gpt for s in specs for f in s.functions if f.kind == "gpt"} - gpts:
+    while called := {f.called_gpt for s in specs for f in s.functions if f.called_gpt} - gpts:
         gpts |= called
         others = GPT.objects.filter(pk__in=called).select_related("published")
         specs += [other.published.spec for other in others if other.published]

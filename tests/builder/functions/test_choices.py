@@ -7,7 +7,7 @@ import pytest
 from mcp.server.mcpserver import MCPServer
 from mcp_types import ToolAnnotations
 
-from builder.functions.schema import McpServer
+from builder.functions.kinds.mcp.function import McpServer
 from builder.gpts.models import GPT
 from tests.support.factories import Chat, publish, statuses
 from tests.support.servers import call

@@ -9,8 +9,8 @@ from urllib.parse import parse_qsl, quote, quote_plus, unquote, urlsplit
 
 import pytest
 
-from builder.functions import arguments, http
-from builder.functions.schema import HttpFunction
+from builder.functions import arguments
+from builder.functions.kinds.http.function import HttpFunction
 from builder.lib import addresses, event_loop, outbound
 from builder.lib.credential import Credential
 from builder.lib.redaction import redact
@@ -20,7 +20,7 @@ KEY = "sk/live+Key=0123"
 
 
 def call(url, values=None, allowed=("127.0.0.1",), secret_header="", **fields):
-    [action] = http.actions(HttpFunction(name="f", url=url, **fields))
+    [action] = HttpFunction(name="f", url=url, **fields).actions()
     credential = Credential({secret_header: f"Bearer {KEY}"} if secret_header else {})
     return event_loop.submit(
         action.call(values or {}, credential, addresses.AllowedHosts(allowed))
@@ -51,7 +51,7 @@ def test_any_text_reaches_its_own_place_unchanged(seed):
     chance = random.Random(seed)
     a, b, c = ("x" + "".join(chance.choices("/?&=#%{}b+ .\\\n灯", k=8)) for _ in range(3))
     function = HttpFunction(name="f", url="https://shop.example/{a}/end?b={b}")
-    parts = urlsplit(http.request_for(function, {"a": a, "b": b, "c": c}).url)
+    parts = urlsplit(function.request_for({"a": a, "b": b, "c": c}).url)
     assert [unquote(segment) for segment in parts.path.split("/")] == ["", a, "end"]
     assert parse_qsl(parts.query) == [("b", b), ("c", c)]
 

@@ -11,7 +11,8 @@ from pydantic import BaseModel
 
 from builder.functions import arguments
 from builder.functions.kinds.openapi import document, requests
-from builder.functions.schema import Auth, OpenApi
+from builder.functions.kinds.openapi.function import OpenApi
+from builder.functions.schema import Auth
 from builder.gpts.models import GPT
 from builder.lib import event_loop
 from builder.lib.addresses import AllowedHosts
@@ -74,9 +75,9 @@ def shop():
 def test_a_frameworks_own_document_calls_its_api(asgi):
     url = asgi(shop())
     read = document.read(httpx2.get(f"{url}/openapi.json").text, "", f"{url}/openapi.json")
-    change, note, upload, total = requests.actions(
-        OpenApi(name="", url=read.url, operations=read.operations)
-    )
+    change, note, upload, total = OpenApi(
+        name="", url=read.url, operations=read.operations
+    ).actions()
 
     def answer(action, **values):
         assert not arguments.mistakes(values, action.parameters)
@@ -204,7 +205,7 @@ paths:
     request = requests.request_for(post, {"ids": [1, 2], "on": "no"})
     assert (request.url, request.content) == ("https://shop.example/api/orders?ids=1,2", b"on=no")
     assert requests.request_for(put, {"n": 1}).content == b'{"n": 1}'
-    [action] = requests.actions(OpenApi(name="", url=found.url, operations=[post], auth=found.auth))
+    [action] = OpenApi(name="", url=found.url, operations=[post], auth=found.auth).actions()
     assert list(action.parameters["properties"]) == ["ids", "on"]
     assert not action.parameters["required"]
 

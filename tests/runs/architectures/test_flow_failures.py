@@ -7,8 +7,8 @@ from functools import partial
 import pytest
 
 from builder.functions import credentials
+from builder.functions.kinds.http.function import HttpFunction
 from builder.functions.models import Services
-from builder.functions.schema import HttpFunction
 from builder.gpts.models import GPT
 from builder.lib import outbound
 from runs.architectures import failures

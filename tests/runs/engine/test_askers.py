@@ -18,7 +18,7 @@ from django.test import Client
 
 from builder.accounts.models import ApiKey, Asker, User, digest
 from builder.functions import credentials
-from builder.functions.schema import HttpFunction
+from builder.functions.kinds.http.function import HttpFunction
 from builder.knowledge.models import Content
 from runs.engine import sign_in_tickets
 from runs.engine.models import Conversation, Run

@@ -5,8 +5,8 @@ import pytest
 from django.utils import timezone
 
 from builder.functions import credentials
+from builder.functions.kinds.http.function import HttpFunction
 from builder.functions.models import Grant
-from builder.functions.schema import HttpFunction
 from tests.support.factories import Chat, publish, statuses, told, work
 from tests.support.oauth_server import CLIENT_SECRET
 from tests.support.servers import call, calls, say

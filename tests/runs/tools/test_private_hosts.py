@@ -13,8 +13,8 @@ from django.test import Client
 
 from builder.accounts.models import ApiKey, User
 from builder.functions import credentials
+from builder.functions.kinds.http.function import HttpFunction
 from builder.functions.models import PrivateHost, Services
-from builder.functions.schema import HttpFunction
 from builder.gpts.models import GPT
 from builder.gpts.transfer.importer import import_gpt
 from builder.providers.models import Connection

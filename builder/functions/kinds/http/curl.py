@@ -6,31 +6,48 @@ import shlex
 from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
-from urllib.parse import parse_qsl, quote, unquote, urlsplit
+from urllib.parse import SplitResult, parse_qsl, quote, unquote, urlsplit
 
 from django.utils.translation import gettext as _
 
-from builder.functions.http import plain
+from builder.functions.http import FORM, plain
+from builder.functions.kinds.http.function import METHODS_WITHOUT_BODY
+from builder.functions.names import MAX_WIRE_LENGTH
 from builder.functions.schema import PLACEHOLDER, RESERVED_HEADERS
 from builder.functions.secret_detection import is_secret
 
-SHORT = {"X": "request", "H": "header", "d": "data", "u": "user", "F": "form", "b": "cookie"}
-SHORT |= {"G": "get", "T": "upload-file", **dict.fromkeys("oAemwxcErKyYzCDU", "ignored")}
-WITH_VALUE = re.compile(
+MAX_LENGTH = 100_000
+SHORT_OPTIONS = {
+    "X": "request",
+    "H": "header",
+    "d": "data",
+    "u": "user",
+    "F": "form",
+    "b": "cookie",
+    "G": "get",
+    "T": "upload-file",
+    **dict.fromkeys("oAemwxcErKyYzCDU", "ignored"),
+}
+TAKES_VALUE = re.compile(
     "request|header|data.*|json|url|url-query|user|form.*|cookie.*|oauth2-bearer|upload-file|ignored"
     "|output|user-agent|referer|max-.*|connect-.*|retry|retry-delay|write-out|proxy|cacert|cert|key"
 )
 # A function sends one of these by itself.
-BODY_TYPES = ("application/json", "application/x-www-form-urlencoded")
-BROWSER = re.compile(
+BODY_TYPES = ("application/json", FORM)
+BROWSER_HEADERS = re.compile(
     "(?i)sec-.*|accept-(encoding|language)|user-agent|referer|origin|priority|pragma|cache-control"
 )
 QUOTED = re.compile(r"""\$'((?:[^'\\]|\\.)*)'|'[^']*'|"(?:[^"\\]|\\.)*"|\\.""")
 TYPES = {bool: "boolean", int: "integer", float: "number", str: "string"}
 
+# The values of each option, by its long name.
+CurlOptions = defaultdict[str, list[str]]
+
 
 @dataclass
 class CurlCommand:
+    """The initial values of the function's form, of its rows and of its authentication."""
+
     function: dict[str, str] = field(default_factory=dict)
     rows: list[dict[str, Any]] = field(default_factory=list)
     auth: dict[str, str] = field(default_factory=dict)
@@ -40,58 +57,62 @@ class CurlCommand:
     def add_secret(self, kind: str, name: str, value: str) -> None:
         if self.auth:
             self.left_out.append(name or kind)
-        else:
-            # Documentation writes $API_KEY or <your key> where the key goes.
-            is_blank = re.fullmatch(r"\$.*|<.*>|\{.*\}|YOUR[-_].*", value)
-            self.auth = {"kind": kind, "name": name, "secret": "" if is_blank else value}
+            return
+        # Documentation writes $API_KEY or <your key> where the key goes.
+        if re.fullmatch(r"\$.*|<.*>|\{.*\}|YOUR[-_].*", value):
+            value = ""
+        self.auth = {"kind": kind, "name": name, "secret": value}
 
     def add_row(self, name: str, value: Any) -> None:
         if all(row["name"] != name for row in self.rows):
-            kind = TYPES.get(type(value), "other")
-            self.rows.append({"name": name, "type": kind, "sample": plain(value)})
+            type_name = TYPES.get(type(value), "other")
+            self.rows.append({"name": name, "type": type_name, "sample": plain(value)})
 
 
 def read(text: str) -> CurlCommand:
-    """Raises a ValueError that says what cannot be used."""
-    options, command = _options(_words(text)), CurlCommand()
+    """Reads a command, or raises a ValueError that says what cannot be used."""
+    if len(text) > MAX_LENGTH:
+        message = _("A curl command may have up to %(limit)s characters.")
+        raise ValueError(message % {"limit": f"{MAX_LENGTH:,}"})
+    options = _options(_words(text))
     if options["form"] or options["upload-file"] or any(d.startswith("@") for d in options["data"]):
         raise ValueError(
             _("A function cannot send a file or a multipart form. Use OpenAPI for those.")
         )
-    if not options["url"]:
-        raise ValueError(_("The command has no address."))
-    url = urlsplit(
-        options["url"][0] if "://" in options["url"][0] else f"http://{options['url'][0]}"
-    )
+    command = CurlCommand()
+    url = _url(options)
     login, _at, host = url.netloc.rpartition("@")
     for pair in filter(None, [*options["user"], unquote(login)]):
         command.add_secret("basic", "", pair if ":" in pair else f"{pair}:")
-    headers = _headers(options, command)
-    data = "&".join(options["data"])
-    method = (options["request"] or ["POST" if data and not options["get"] else "GET"])[-1].upper()
-    query = []
-    for name, value in parse_qsl("&".join([url.query, data if options["get"] else ""]), True):
-        if is_secret(name):
-            command.add_secret("query", name, value)
-        else:
-            command.add_row(name, value)
-            query += [f"{quote(name)}={{{name}}}"] if method not in ("GET", "DELETE") else []
-    body = _body("" if options["get"] else data, command)
-    path = re.sub(r"(?<=/):(\w+)", r"{\1}", url.path)
-    for name in PLACEHOLDER.findall(path):
-        command.rows.insert(0, {"name": name, "type": "string", "required": True})
-    last = next((part for part in reversed(path.split("/")) if part[:1].isalpha()), "call")
+    headers = _read_headers(options, command)
+    query = url.query
+    body = "&".join(options["data"])
+    if options["get"]:
+        query += f"&{body}"
+        body = ""
+    method = "POST" if body else "GET"
+    if options["request"]:
+        method = options["request"][-1].upper()
+    query = _read_query(query, method, command)
+    body_type = _read_body(body, command)
+    path = _read_path(url.path, command)
     command.function = {
-        "name": re.sub(r"\W+", "_", f"{method.lower()}_{last}")[:64],
+        "name": _function_name(method, path),
         "method": method,
-        "url": url._replace(netloc=host, path=path, query="&".join(query), fragment="").geturl(),
-        "body": body,
+        "url": url._replace(netloc=host, path=path, query=query, fragment="").geturl(),
+        "body": body_type,
         "headers": "\n".join(headers),
     }
     return command
 
 
+def split_header(line: str) -> tuple[str, str]:
+    name, _colon, value = line.partition(":")
+    return name.strip(), value.strip()
+
+
 def _words(text: str) -> list[str]:
+    """The command's arguments, as a POSIX shell, cmd.exe or PowerShell would split them."""
     text = text.strip().removeprefix("$ ")
     if '^"' in text:
         text = re.sub(r"\^(.)", r"\1", re.sub(r"\^\r?\n", " ", text))
@@ -113,34 +134,51 @@ def _unescaped(match: re.Match[str]) -> str:
     return shlex.quote(match[1].encode("latin-1", "backslashreplace").decode("unicode_escape"))
 
 
-def _options(words: list[str]) -> defaultdict[str, list[str]]:
-    options: defaultdict[str, list[str]] = defaultdict(list)
-    while words and (word := words.pop(0)) not in ("|", ">", "&&"):
+def _options(words: list[str]) -> CurlOptions:
+    options: CurlOptions = defaultdict(list)
+    while words:
+        word = words.pop(0)
+        if word in ("|", ">", "&&"):
+            break
         if not word.startswith("-"):
-            name, value = "url", word
+            name = "url"
+            value = word
         elif word.startswith("--"):
             name, _equals, value = word[2:].partition("=")
         else:
-            name, value = SHORT.get(word[1:2], ""), word[2:]
-            if value and not WITH_VALUE.fullmatch(name):
+            name = SHORT_OPTIONS.get(word[1:2], "")
+            value = word[2:]
+            if value and not TAKES_VALUE.fullmatch(name):
+                # Several options in one word, as in -sSX.
                 words.insert(0, f"-{value}")
-        if not value and WITH_VALUE.fullmatch(name) and words:
+        if not value and TAKES_VALUE.fullmatch(name) and words:
             value = words.pop(0)
         if name == "data-urlencode":
             value = "=".join(quote(part, safe="") for part in value.split("=", 1))
-        options["data" if name.startswith("data") or name == "json" else name].append(value)
+        if name.startswith("data") or name == "json":
+            name = "data"
+        options[name].append(value)
     return options
 
 
-def _headers(options: defaultdict[str, list[str]], command: CurlCommand) -> list[str]:
-    lines = [
-        *(f"Authorization: Bearer {token}" for token in options["oauth2-bearer"]),
-        *options["header"],
-    ]
+def _url(options: CurlOptions) -> SplitResult:
+    if not options["url"]:
+        raise ValueError(_("The command has no address."))
+    url = options["url"][0]
+    if "://" not in url:
+        url = f"http://{url}"
+    return urlsplit(url)
+
+
+def _read_headers(options: CurlOptions, command: CurlCommand) -> list[str]:
+    """Adds the headers' secrets to the command, and returns the other lines worth keeping."""
+    lines = [f"Authorization: Bearer {token}" for token in options["oauth2-bearer"]]
+    lines += options["header"]
     lines += [f"Cookie: {cookie}" for cookie in options["cookie"]]
     kept = []
+    # Only the first secret is used, so cookies come last.
     for line in sorted(lines, key=lambda line: line.lower().startswith("cookie")):
-        name, _colon, value = (part.strip() for part in line.partition(":"))
+        name, value = split_header(line)
         scheme, _space, token = value.partition(" ")
         if name.lower() == "authorization" and scheme.lower() in ("bearer", "basic"):
             command.add_secret(scheme.lower(), "", token.strip())
@@ -149,21 +187,52 @@ def _headers(options: defaultdict[str, list[str]], command: CurlCommand) -> list
         elif name.lower() == "content-type":
             if value.partition(";")[0].strip().lower() not in BODY_TYPES:
                 kept.append(f"Content-Type: {value}")
-        elif not (BROWSER.fullmatch(name) or name.lower() in RESERVED_HEADERS):
+        elif not (BROWSER_HEADERS.fullmatch(name) or name.lower() in RESERVED_HEADERS):
             kept.append(f"{name}: {value}")
     return kept
 
 
-def _body(data: str, command: CurlCommand) -> str:
-    is_form = bool(data) and not data.lstrip().startswith(("{", "["))
+def _read_query(query: str, method: str, command: CurlCommand) -> str:
+    """Adds the query's parameters to the command, and returns the query for the function's URL."""
+    placeholders = []
+    for name, value in parse_qsl(query, keep_blank_values=True):
+        if is_secret(name):
+            command.add_secret("query", name, value)
+            continue
+        command.add_row(name, value)
+        # Without a placeholder, the parameter would go in the body.
+        if method not in METHODS_WITHOUT_BODY:
+            placeholders.append(f"{quote(name)}={{{name}}}")
+    return "&".join(placeholders)
+
+
+def _read_body(body: str, command: CurlCommand) -> str:
+    """Adds the body's fields to the command, and returns "form" or "json"."""
+    is_form = bool(body) and not body.lstrip().startswith(("{", "["))
     try:
-        fields = dict(parse_qsl(data, True, True)) if is_form else {**json.loads(data or "{}")}
+        if is_form:
+            fields = dict(parse_qsl(body, keep_blank_values=True, strict_parsing=True))
+        else:
+            fields = {**json.loads(body or "{}")}
         fields = _without_secrets(fields, command)
     except (ValueError, TypeError, RecursionError):
         raise ValueError(_("The body must be a JSON object or a form.")) from None
     for name, value in fields.items():
         command.add_row(name, value)
     return "form" if is_form else "json"
+
+
+def _read_path(path: str, command: CurlCommand) -> str:
+    """Adds the path's placeholders to the command, and returns the path with :id as {id}."""
+    path = re.sub(r"(?<=/):(\w+)", r"{\1}", path)
+    for name in PLACEHOLDER.findall(path):
+        command.rows.insert(0, {"name": name, "type": "string", "required": True})
+    return path
+
+
+def _function_name(method: str, path: str) -> str:
+    words = ["call", *(part for part in path.split("/") if part[:1].isalpha())]
+    return re.sub(r"\W+", "_", f"{method.lower()}_{words[-1]}")[:MAX_WIRE_LENGTH]
 
 
 def _without_secrets(value: Any, command: CurlCommand) -> Any:

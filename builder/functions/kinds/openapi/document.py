@@ -1,5 +1,6 @@
 """Reads a Swagger 2.0 or OpenAPI 3 document into operations."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -8,20 +9,33 @@ from urllib.parse import urljoin, urlsplit
 
 from django.utils.translation import gettext as _
 
-from builder.functions.json_schemas import InvalidSchema, Schema, Schemas, listed, mapping, words
-from builder.functions.kinds.openapi.inputs import Inputs
+from builder.functions.json_schemas import (
+    InvalidSchema,
+    Schema,
+    SchemaResolver,
+    dict_or_empty,
+    list_or_empty,
+    text_or_empty,
+)
+from builder.functions.kinds.openapi.inputs import Located, OperationInputs
+from builder.functions.kinds.openapi.operation import Operation
 from builder.functions.names import wire_name
-from builder.functions.schema import PLACEHOLDER, Auth, Operation, check_url
+from builder.functions.schema import PLACEHOLDER, Auth, check_url
 from builder.lib import safe_yaml
 from builder.lib.text import decode
 
-MAX_BYTES = 20 * 2**20
+MAX_MEGABYTES = 20
+MAX_BYTES = MAX_MEGABYTES * 2**20
 MAX_OPERATIONS = 2000
+MAX_WARNINGS = 20
 METHODS = ("get", "post", "put", "patch", "delete", "head", "options", "trace")
+CONSEQUENTIAL = "x-openai-isConsequential"
 
 
 @dataclass(frozen=True)
 class OpenApiDocument:
+    """What was read from a document."""
+
     title: str
     # The server that most of its operations are on.
     url: str
@@ -31,145 +45,177 @@ class OpenApiDocument:
     warnings: list[str]
 
 
+@dataclass(frozen=True)
+class RawOperation:
+    """An operation as the document writes it, with the path item that it inherits from."""
+
+    path: str
+    method: str
+    path_item: Located
+    operation: Located
+
+
 def text_of(data: bytes) -> str:
     if len(data) > MAX_BYTES:
-        raise ValueError(_("The document is over the limit of 20 MB."))
+        message = _("The document is over the limit of %(limit)s MB.")
+        raise ValueError(message % {"limit": MAX_MEGABYTES})
     return decode(data)[0]
 
 
 def read(text: str, base_url: str = "", source_url: str = "") -> OpenApiDocument:
-    """`base_url` replaces the document's servers. Raises a ValueError that points at the fault."""
-    root = safe_yaml.parse(text)
-    version = str(mapping(root).get("openapi") or mapping(root).get("swagger"))
+    """Reads a document, or raises a ValueError that points at the fault.
+
+    `base_url` replaces the document's servers. A relative server starts at `source_url`.
+    """
+    root = _parse(text)
+    resolver = SchemaResolver(root)
+    servers = []
+    operations: dict[str, Operation] = {}
+    for raw in _walk(resolver):
+        if len(operations) == MAX_OPERATIONS:
+            message = _("The document has over %(limit)s operations.")
+            raise ValueError(message % {"limit": f"{MAX_OPERATIONS:,}"})
+        server = _server(root, raw, base_url, source_url)
+        servers.append(server)
+        operation_id = text_or_empty(raw.operation.node.get("operationId"), 200)
+        name = wire_name(operation_id or f"{raw.method} {raw.path}", operations)
+        operations[name] = _operation(resolver, raw, name, server)
+    url = max(dict.fromkeys(servers), key=servers.count, default=base_url)
+    auth = _auth(resolver, url)
+    message = _("%(place)s: %(ref)s is outside the document, and was not followed.")
+    warnings = [message % {"ref": ref, "place": at} for ref, at in resolver.external_refs.items()]
+    return OpenApiDocument(
+        title=text_or_empty(dict_or_empty(root.get("info")).get("title"), 100) or "API",
+        url=url,
+        operations=list(operations.values()),
+        auth=auth,
+        warnings=warnings[:MAX_WARNINGS],
+    )
+
+
+def _parse(text: str) -> Schema:
+    root = dict_or_empty(safe_yaml.parse(text))
+    version = str(root.get("openapi") or root.get("swagger"))
     if not version.startswith(("2", "3")):
         raise ValueError(_("It has no “openapi: 3.x” or “swagger: 2.0” at its top."))
     if not isinstance(root.get("paths") or {}, dict):
         raise InvalidSchema("paths", _("it must map each path to its operations."))
-    schemas, urls = Schemas(root), []
-    operations: dict[str, Operation] = {}
-    for path, method, owners in _walk(schemas):
-        if len(operations) == MAX_OPERATIONS:
-            raise ValueError(_("The document has over 2,000 operations."))
-        urls.append(_server(root, owners, base_url, source_url))
-        name = words(owners[1][0].get("operationId"), 200) or f"{method} {path}"
-        name = wire_name(name, operations)
-        operations[name] = _operation(schemas, name, urls[-1], path, method, owners)
-    url = max(dict.fromkeys(urls), key=urls.count, default=base_url)
-    outside = _("%(place)s: %(ref)s is outside the document, and was not followed.")
-    return OpenApiDocument(
-        words(mapping(root.get("info")).get("title"), 100) or "API",
-        url,
-        list(operations.values()),
-        _auth(schemas, url),
-        [outside % {"ref": ref, "place": place} for ref, place in schemas.outside.items()][:20],
-    )
+    return root
 
 
-def _walk(schemas: Schemas) -> Iterator[tuple[str, str, list[tuple[Schema, str]]]]:
-    for path, entry in mapping(schemas.root.get("paths")).items():
+def _walk(resolver: SchemaResolver) -> Iterator[RawOperation]:
+    for path, entry in dict_or_empty(resolver.root.get("paths")).items():
         if path.startswith("x-"):
             continue
-        item, place = schemas.follow(entry, f"paths.{path}")
-        for method, operation in mapping(item).items():
-            if method.lower() in METHODS:
-                operation, where = schemas.follow(operation, f"{place}.{method}")
-                if not isinstance(operation, dict):
-                    raise InvalidSchema(
-                        where, _("an operation must hold fields, such as operationId.")
-                    )
-                yield path, method.lower(), [(item, place), (operation, where)]
+        path_item = Located(*resolver.follow(entry, f"paths.{path}"))
+        for method, child in dict_or_empty(path_item.node).items():
+            if method.lower() not in METHODS:
+                continue
+            operation = Located(*resolver.follow(child, f"{path_item.place}.{method}"))
+            if not isinstance(operation.node, dict):
+                why = _("an operation must hold fields, such as operationId.")
+                raise InvalidSchema(operation.place, why)
+            yield RawOperation(path, method.lower(), path_item, operation)
 
 
-def _operation(
-    schemas: Schemas,
-    name: str,
-    server: str,
-    path: str,
-    method: str,
-    owners: list[tuple[Schema, str]],
-) -> Operation:
-    operation, place = owners[1]
+def _operation(resolver: SchemaResolver, raw: RawOperation, name: str, server: str) -> Operation:
+    fields = raw.operation.node
     # People put "#something" on a path to give it two operations of one method.
-    route = "/" + path.partition("#")[0].removeprefix("/")
+    path = "/" + raw.path.partition("#")[0].removeprefix("/")
     try:
-        url = check_url(server + route)
+        url = check_url(server + path)
     except ValueError as error:
-        raise InvalidSchema(place, str(error)) from None
-    inputs = Inputs(schemas)
-    inputs.add_parameters(
-        route, owners, listed(operation.get("consumes", schemas.root.get("consumes")))
-    )
-    inputs.add_body(operation.get("requestBody"), f"{place}.requestBody")
-    flag = str(
-        operation.get("x-openai-isConsequential", owners[0][0].get("x-openai-isConsequential"))
-    )
-    texts = [words(operation.get(key), 1000) for key in ("summary", "description")]
+        raise InvalidSchema(raw.operation.place, str(error)) from None
+    consumes = list_or_empty(fields.get("consumes", resolver.root.get("consumes")))
+    inputs = OperationInputs(resolver)
+    inputs.add_parameters(path, [raw.path_item, raw.operation], consumes)
+    inputs.add_body(fields.get("requestBody"), f"{raw.operation.place}.requestBody")
+    consequential = fields.get(CONSEQUENTIAL, raw.path_item.node.get(CONSEQUENTIAL))
+    texts = [text_or_empty(fields.get(key), 1000) for key in ("summary", "description")]
+    description = "\n".join(dict.fromkeys(filter(None, texts)))[:1024]
     return Operation(
         name=name,
-        description="\n".join(dict.fromkeys(filter(None, texts)))[:1024]
-        or f"{method.upper()} {route}",
-        method=method.upper(),
-        path=route,
+        description=description or f"{raw.method.upper()} {path}",
+        method=raw.method.upper(),
+        path=path,
         url=url,
         parameters=inputs.schema,
         places=inputs.places,
         media_type=inputs.media_type,
-        confirm={"true": True, "false": False}.get(flag.lower()),
+        confirm={"true": True, "false": False}.get(str(consequential).lower()),
     )
 
 
-def _server(root: Schema, owners: list[tuple[Schema, str]], base_url: str, source_url: str) -> str:
+def _server(root: Schema, raw: RawOperation, base_url: str, source_url: str) -> str:
+    """The address that an operation's path is added to."""
     if "swagger" in root:
-        schemes = listed(root.get("schemes")) or [urlsplit(source_url).scheme or "https"]
-        host = (
-            f"{'https' if 'https' in schemes else 'http'}://{root['host']}"
-            if root.get("host")
-            else ""
-        )
-        levels = [f"{host}/{words(root.get('basePath'), 500).lstrip('/')}"]
+        declared = _swagger_server(root, source_url)
     else:
-        lists = [listed(owner.get("servers")) for owner in (root, owners[0][0], owners[1][0])]
-        levels = [_filled(mapping(servers[0])) for servers in lists if servers]
-    own = ""
-    for level in levels:
-        own = urljoin(own, level) if own else level
+        declared = _openapi_server([root, raw.path_item.node, raw.operation.node])
     if base_url:
-        is_relative = not urlsplit(own).netloc and not urlsplit(base_url).path.strip("/")
-        return (urljoin(base_url, own) if is_relative else base_url).rstrip("/")
-    url = urljoin(source_url, own or "/")
+        # A base URL that is only a host keeps the path of a relative server.
+        if not urlsplit(declared).netloc and not urlsplit(base_url).path.strip("/"):
+            base_url = urljoin(base_url, declared)
+        return base_url.rstrip("/")
+    url = urljoin(source_url, declared or "/")
     if not url.startswith(("http://", "https://")) or "{" in url:
         raise InvalidSchema("servers", _("the document gives no whole address. Give a base URL."))
     return url.rstrip("/")
 
 
-def _filled(server: Schema) -> str:
-    variables = mapping(server.get("variables"))
-    return PLACEHOLDER.sub(
-        lambda match: str(mapping(variables.get(match[1])).get("default", match[0])),
-        words(server.get("url"), 2000),
-    )
+def _swagger_server(root: Schema, source_url: str) -> str:
+    schemes = list_or_empty(root.get("schemes")) or [urlsplit(source_url).scheme or "https"]
+    path = "/" + text_or_empty(root.get("basePath"), 500).lstrip("/")
+    if not root.get("host"):
+        return path
+    scheme = "https" if "https" in schemes else "http"
+    return f"{scheme}://{root['host']}{path}"
 
 
-def _auth(schemas: Schemas, url: str) -> Auth:
-    root = schemas.root
-    defined = mapping(
-        mapping(root.get("components")).get("securitySchemes") or root.get("securityDefinitions")
-    )
-    preferred = [name for need in listed(root.get("security")) for name in mapping(need)]
-    for name in [*preferred, *defined]:
+def _openapi_server(levels: list[Schema]) -> str:
+    """The first server of the innermost level that has one. It may be relative to those above."""
+    url = ""
+    for level in levels:
+        servers = list_or_empty(level.get("servers"))
+        if servers:
+            url = urljoin(url, _with_variables(dict_or_empty(servers[0])))
+    return url
+
+
+def _with_variables(server: Schema) -> str:
+    variables = dict_or_empty(server.get("variables"))
+
+    def default(match: re.Match[str]) -> str:
+        return str(dict_or_empty(variables.get(match[1])).get("default", match[0]))
+
+    return PLACEHOLDER.sub(default, text_or_empty(server.get("url"), 2000))
+
+
+def _auth(resolver: SchemaResolver, url: str) -> Auth:
+    """The first security scheme that can be used, of those required and then of those defined."""
+    root = resolver.root
+    components = dict_or_empty(root.get("components"))
+    defined = dict_or_empty(components.get("securitySchemes") or root.get("securityDefinitions"))
+    required: list[str] = []
+    for requirement in list_or_empty(root.get("security")):
+        required += dict_or_empty(requirement)
+    for name in [*required, *defined]:
         with suppress(ValueError):
-            if auth := _scheme(mapping(schemas.follow(defined.get(name), name)[0]), url):
+            scheme, _place = resolver.follow(defined.get(name), name)
+            auth = _scheme_as_auth(dict_or_empty(scheme), url)
+            if auth:
                 return auth
     return Auth()
 
 
-def _scheme(scheme: Schema, url: str) -> Auth | None:
+def _scheme_as_auth(scheme: Schema, url: str) -> Auth | None:
     kind: Any = str(scheme.get("scheme") or scheme.get("type")).lower()
     if kind in ("bearer", "basic"):
         return Auth(kind=kind)
     if kind == "apikey" and scheme.get("in") in ("header", "query"):
         return Auth(kind=scheme["in"], name=str(scheme.get("name")))
-    flow = mapping(mapping(scheme.get("flows")).get("authorizationCode")) or scheme
+    # Swagger 2.0 has the addresses in the scheme itself.
+    flow = dict_or_empty(dict_or_empty(scheme.get("flows")).get("authorizationCode")) or scheme
     if not (flow.get("authorizationUrl") and flow.get("tokenUrl")):
         return None
     return Auth(

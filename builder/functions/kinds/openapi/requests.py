@@ -1,6 +1,7 @@
 """Turns an operation and its arguments into a request."""
 
 import json
+from collections import defaultdict
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -9,11 +10,11 @@ from urllib.parse import quote, urlsplit
 from django.utils.translation import gettext as _
 
 from builder.functions import http
-from builder.functions.action import Action
 from builder.functions.kinds.openapi import styles
-from builder.functions.kinds.openapi.inputs import FORM, MULTIPART
-from builder.functions.schema import ArgumentLocation, Auth, OpenApi, Operation
-from builder.lib import outbound
+from builder.functions.kinds.openapi.inputs import JSON, MULTIPART
+from builder.functions.kinds.openapi.operation import ArgumentLocation, Operation
+from builder.functions.schema import fits_in_header
+from builder.lib.outbound import FormPart, OutboundRequest, RequestFailed
 
 escape = partial(quote, safe="")
 # With allowReserved. What would end the value, or change it, is escaped all the same.
@@ -22,98 +23,89 @@ escape_less = partial(quote, safe=":/?@!$'()*,;=")
 PlacedArguments = list[tuple[ArgumentLocation, Any]]
 
 
-def actions(api: OpenApi) -> list[Action]:
-    return [
-        Action(
-            operation.name,
-            operation.description,
-            _without_key(operation, api.auth),
-            operation.method,
-            operation.url,
-            operation.method == "GET" and not operation.confirm,
-            operation.confirm,
-            partial(http.send, partial(request_for, operation)),
-        )
-        for operation in api.operations
-    ]
-
-
-def request_for(operation: Operation, arguments: dict[str, Any]) -> outbound.OutboundRequest:
-    def given(location: str) -> PlacedArguments:
-        places = ((operation.places[name], value) for name, value in arguments.items())
-        return [(place, value) for place, value in places if place.location == location]
-
-    filled = {place.name: styles.segment(place, value, escape) for place, value in given("path")}
-    parts = urlsplit(operation.url)
-    query = "&".join(filter(None, [http.fill(parts.query, filled), _encoded(given("query"))]))
-    url = parts._replace(path=http.fill_path(parts.path, filled), query=query).geturl()
-    headers = {
-        p.name: styles.segment(p, value, str) for p, value in given("header") if value is not None
-    }
-    if wrong := [
-        name for name, value in headers.items() if not (value.isascii() and value.isprintable())
-    ]:
-        raise outbound.RequestFailed(
-            _("The header %(name)s takes one line of ASCII text.") % {"name": wrong[0]}
-        )
-    if cookies := _encoded(given("cookie"), "; "):
-        headers["Cookie"] = cookies
-    request = outbound.OutboundRequest(
-        operation.method, url, headers={k: v.strip() for k, v in headers.items()}
+def request_for(operation: Operation, arguments: dict[str, Any]) -> OutboundRequest:
+    placed: defaultdict[str, PlacedArguments] = defaultdict(list)
+    for name, value in arguments.items():
+        place = operation.places[name]
+        placed[place.location].append((place, value))
+    request = OutboundRequest(
+        operation.method,
+        _url(operation.url, placed["path"], placed["query"]),
+        headers=_headers(placed["header"], placed["cookie"]),
     )
+    if placed["body"]:
+        _place, body = placed["body"][0]
+        return _with_body(request, operation.media_type, body, _as_fields(body))
     has_fields = any(place.location == "field" for place in operation.places.values())
-    if given("body") or (has_fields and (given("field") or operation.method != "GET")):
-        return _with_body(request, operation.media_type, given("field"), given("body"))
+    if placed["field"] or (has_fields and operation.method != "GET"):
+        body = {place.name: value for place, value in placed["field"]}
+        return _with_body(request, operation.media_type, body, placed["field"])
     return request
 
 
+def _url(template: str, in_path: PlacedArguments, in_query: PlacedArguments) -> str:
+    escaped = {place.name: styles.segment(place, value, escape) for place, value in in_path}
+    parts = urlsplit(template)
+    query = "&".join(filter(None, [http.fill(parts.query, escaped), _encoded(in_query)]))
+    return parts._replace(path=http.fill_path(parts.path, escaped), query=query).geturl()
+
+
+def _headers(in_headers: PlacedArguments, in_cookies: PlacedArguments) -> dict[str, str]:
+    headers = {}
+    for place, value in in_headers:
+        if value is None:
+            continue
+        text = styles.segment(place, value, str)
+        if not fits_in_header(text):
+            message = _("The header %(name)s takes one line of ASCII text.")
+            raise RequestFailed(message % {"name": place.name})
+        headers[place.name] = text.strip()
+    cookies = _encoded(in_cookies, separator="; ")
+    if cookies:
+        headers["Cookie"] = cookies
+    return headers
+
+
+def _as_fields(body: Any) -> PlacedArguments:
+    if not isinstance(body, dict):
+        return []
+    return [(ArgumentLocation(location="field", name=name), item) for name, item in body.items()]
+
+
 def _with_body(
-    request: outbound.OutboundRequest,
-    media_type: str,
-    fields: PlacedArguments,
-    whole: PlacedArguments,
-) -> outbound.OutboundRequest:
-    value = whole[0][1] if whole else {place.name: value for place, value in fields}
-    if whole and isinstance(value, dict):
-        fields = [
-            (ArgumentLocation(location="field", name=name), item) for name, item in value.items()
-        ]
+    request: OutboundRequest, media_type: str, body: Any, fields: PlacedArguments
+) -> OutboundRequest:
+    """The request with a body. `fields` is the same body, as a form would send it."""
     if media_type == MULTIPART:
-        return replace(request, parts=[part for field in fields for part in _parts(*field)])
+        parts = [part for place, value in fields for part in _form_parts(place, value)]
+        return replace(request, parts=parts)
     if "json" in media_type:
-        body = json.dumps(value, ensure_ascii=False)
+        text = json.dumps(body, ensure_ascii=False)
+    elif media_type == http.FORM and isinstance(body, dict):
+        text = _encoded(fields)
     else:
-        body = (
-            _encoded(fields)
-            if media_type == FORM and isinstance(value, dict)
-            else http.plain(value)
-        )
-    return replace(
-        request, content=body.encode(), headers=request.headers | {"Content-Type": media_type}
-    )
+        text = http.plain(body)
+    headers = request.headers | {"Content-Type": media_type}
+    return replace(request, content=text.encode(), headers=headers)
 
 
-def _encoded(given: PlacedArguments, between: str = "&") -> str:
-    return between.join(
-        f"{escape(name)}={text}"
-        for place, value in given
-        if value is not None
-        for name, text in styles.pairs(place, value, escape_less if place.reserved else escape)
-    )
+def _encoded(arguments: PlacedArguments, separator: str = "&") -> str:
+    pairs = []
+    for place, value in arguments:
+        if value is None:
+            continue
+        escape_value = escape_less if place.reserved else escape
+        for name, text in styles.pairs(place, value, escape_value):
+            pairs.append(f"{escape(name)}={text}")
+    return separator.join(pairs)
 
 
-def _parts(place: ArgumentLocation, value: Any) -> list[outbound.FormPart]:
-    kind = "application/json" if place.is_json else None
-    pairs = styles.pairs(place, value, str) if value is not None else []
-    return [(name, (name if place.is_file else None, text, kind)) for name, text in pairs]
-
-
-def _without_key(operation: Operation, auth: Auth) -> dict[str, Any]:
-    """Documents often list the API key as a parameter too. It is not the model's to give."""
-    key = (auth.kind, auth.name.lower())
-    kept = {name for name, p in operation.places.items() if (p.location, p.name.lower()) != key}
-    schema = operation.parameters
-    return schema | {
-        "properties": {name: child for name, child in schema["properties"].items() if name in kept},
-        "required": [name for name in schema["required"] if name in kept],
-    }
+def _form_parts(place: ArgumentLocation, value: Any) -> list[FormPart]:
+    if value is None:
+        return []
+    media_type = JSON if place.is_json else None
+    parts: list[FormPart] = []
+    for name, text in styles.pairs(place, value, str):
+        file_name = name if place.is_file else None
+        parts.append((name, (file_name, text, media_type)))
+    return parts

@@ -1,0 +1,63 @@
+"""The client-side function: the program that called the API, or the person, gives its result."""
+
+from typing import Any, Literal, Self
+
+from django.utils.translation import gettext_lazy as _
+from pydantic import Field, model_validator
+
+from builder.functions.action import Action, Answerer
+from builder.functions.base import BaseFunction, SingleFunction
+from builder.functions.forms.single import SingleForm
+from builder.functions.kinds import FunctionKind
+from builder.functions.schema import check_parameters
+
+METHOD = "Client"
+LABEL = _("Client-side")
+
+
+class ClientFunction(SingleFunction):
+    """A function whose call makes the run wait for its result."""
+
+    kind: Literal["client"] = "client"
+    url: Literal[""] = ""
+    description: str = Field("", max_length=100_000)
+    parameters: dict[str, Any] = {}
+    strict: bool | None = None
+
+    @model_validator(mode="after")
+    def _complete_parameters(self) -> Self:
+        check_parameters(self.parameters)
+        self.parameters = {"type": "object", "properties": {}} | self.parameters
+        return self
+
+    @property
+    def summary(self) -> str:
+        return str(LABEL)
+
+    def action(self) -> Action:
+        return Action(
+            name=self.name,
+            description=self.description,
+            parameters=self.parameters,
+            method=METHOD,
+            read_only=True,
+            confirm=False,
+            answerer=Answerer.CLIENT,
+        )
+
+
+class ClientForm(SingleForm):
+    model = ClientFunction
+    title = _("Client-side function")
+    introduction = _(
+        "The answer waits until your program gives the result through the API. In the chat, the "
+        "person types it."
+    )
+
+    def build(self, **common: Any) -> BaseFunction:
+        # Only the API and gpt.yaml set it.
+        strict = self.before.strict if self.before else None
+        return super().build(strict=strict, **common)
+
+
+KIND = FunctionKind(model=ClientFunction, form=ClientForm, label=LABEL)

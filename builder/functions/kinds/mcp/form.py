@@ -1,0 +1,89 @@
+"""The dialog of an MCP server."""
+
+from functools import cached_property
+from typing import Any
+
+from django import forms
+from django.core.exceptions import ValidationError
+from django.utils.translation import gettext_lazy as _
+
+from builder.functions.action import SignInNeeded
+from builder.functions.forms.choices import Decision
+from builder.functions.forms.fields import url_field
+from builder.functions.forms.listed import ListedForm
+from builder.functions.kinds.mcp import client
+from builder.functions.kinds.mcp.function import McpServer
+from builder.functions.kinds.mcp.tool import McpTool
+from builder.lib import event_loop
+from builder.lib.outbound import RequestFailed
+
+
+class McpForm(ListedForm):
+    model = McpServer
+    dialog_template = "functions/mcp.html"
+
+    url = url_field(_("Server URL"), "https://shop.example/mcp")
+    # Whether the list on the screen came from the server. Otherwise the saved schemas stay.
+    fresh = forms.BooleanField(required=False, widget=forms.HiddenInput)
+
+    def items(self) -> list[McpTool]:
+        if self._keeps_saved_tools:
+            return list(self.before.tools)
+        return self._listed_tools
+
+    def saved_decisions(self) -> dict[str, Decision] | None:
+        server = self.before
+        # One that needs a key or a sign-in may have been saved before it could be asked.
+        if not server.tools and server.unticked is None and server.auth.kind != "none":
+            return None
+        unticked = dict.fromkeys(server.unticked or [], Decision(ticked=False))
+        return unticked | {tool.name: Decision.to_use(tool) for tool in server.tools}
+
+    @property
+    def knows_all_saved(self) -> bool:
+        return self._saved is None or self.before.unticked is not None
+
+    def changes(self) -> list[str]:
+        if self._keeps_saved_tools:
+            return []
+        return super().changes()
+
+    def build(self, **common: Any) -> McpServer:
+        # Listing the tools needs the server's address and authentication.
+        self._server = McpServer(url=self.cleaned_data["url"], **common)
+        tools = {"tools": self.chosen(), "unticked": self._unticked()}
+        return self._server.model_copy(update=tools)
+
+    @property
+    def _keeps_saved_tools(self) -> bool:
+        """Whether the list is the saved one, so that the server is not asked."""
+        if not self.is_bound:
+            return True
+        if self._saved is None or self.before.url != self.cleaned_data["url"]:
+            return False
+        return self.data.get("action") != "list" and not self.cleaned_data["fresh"]
+
+    @cached_property
+    def _listed_tools(self) -> list[McpTool]:
+        try:
+            credential = self.editor.credential(self._server, self.auth.typed_secret)
+            listing = client.list_tools(self._server.url, credential, self.editor.allowed_hosts)
+            return event_loop.submit(listing).result()
+        except RequestFailed as error:
+            raise ValidationError(str(error)) from None
+        except SignInNeeded:
+            # The server has to be saved before anyone can sign in to it.
+            if self.data.get("action") == "list":
+                raise
+            return []
+
+    def _unticked(self) -> list[str] | None:
+        names = [choice.item.name for choice in self.choices if not choice.ticked]
+        if self._keeps_saved_tools:
+            saved: list[str] | None = self.before.unticked
+            if not names:
+                return saved
+            return [*(saved or []), *names]
+        if not self.choices and self._saved is None:
+            return None
+        return names
