@@ -9,14 +9,17 @@ from builder.accounts.models import digest
 from builder.functions.action import Action, Answerer, SignInNeeded
 from builder.functions.base import BaseFunction
 from builder.functions.caller import FunctionCaller
-from builder.functions.kinds import client
 from builder.functions.models import PrivateHost
 from builder.functions.names import wire_name
 from builder.providers.types import ToolDefinition
-from runs.tools.base import Tool, ToolContext, ToolHandler, ToolResult
+from runs.tools.base import Tool, ToolContext, ToolHandler, ToolKind, ToolResult
 from runs.tools.models import Permit
 
-CLIENT = client.METHOD
+TOOL_KINDS = {
+    Answerer.SERVER: ToolKind.FUNCTION,
+    Answerer.CLIENT: ToolKind.CLIENT,
+    Answerer.GPT: ToolKind.GPT,
+}
 
 
 def function_tools(context: ToolContext, taken: Collection[str]) -> Iterator[Tool]:
@@ -67,6 +70,7 @@ def _tool(
     return Tool(
         definition=ToolDefinition(name=name, description=description, parameters=parameters),
         run=handler,
+        kind=TOOL_KINDS[action.answerer],
         title=action.name,
         target=f"{action.method} {urlsplit(action.url).netloc}".strip(),
         function=function.id,

@@ -11,7 +11,6 @@ from builder.functions.forms.single import SingleForm
 from builder.functions.kinds import FunctionKind
 from builder.functions.schema import check_parameters
 
-METHOD = "Client"
 LABEL = _("Client-side")
 
 
@@ -39,7 +38,7 @@ class ClientFunction(SingleFunction):
             name=self.name,
             description=self.description,
             parameters=self.parameters,
-            method=METHOD,
+            method="Client",
             read_only=True,
             confirm=False,
             answerer=Answerer.CLIENT,

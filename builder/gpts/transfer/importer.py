@@ -13,7 +13,7 @@ from django.utils.translation import gettext as _
 from builder.accounts.models import User
 from builder.functions.base import BaseFunction, ImportContext, new_function_id
 from builder.functions.models import PrivateHost
-from builder.gpts import cleanup, pictures, tool_catalog
+from builder.gpts import cleanup, pictures, tool_availability
 from builder.gpts.models import GPT
 from builder.gpts.spec import MAX_ACTIONS, MAX_DOCUMENTS, Spec
 from builder.gpts.transfer import bundle, manifest, secret_removal
@@ -137,7 +137,9 @@ def still_needed(gpt: GPT) -> list[str]:
         message = _("The model “%(label)s” is not set up here. Choose another in the editor.")
         notes.append(message % {"label": spec.model})
     if spec.tools:
-        notes += [f"{s.label}: {s.missing}" for s in tool_catalog.of(spec) if s.on and s.missing]
+        for switch in tool_availability.switch_states(spec):
+            if switch.on and switch.missing:
+                notes.append(f"{switch.label}: {switch.missing}")
     return notes
 
 
