@@ -15,6 +15,7 @@ from builder.accounts.models import User
 from builder.gpts.spec import Spec
 from builder.ledger.models import today
 from builder.ledger.queries import spent_today
+from builder.lib.fields import OrderedJSONField
 from builder.lib.ids import id_field
 
 
@@ -32,7 +33,7 @@ class GPTs(models.QuerySet["GPT"]):
 class GPT(models.Model):
     id = id_field("asst_")
     owner = models.ForeignKey(User, models.CASCADE)
-    draft = models.JSONField(default=dict)
+    draft = OrderedJSONField(default=dict)
     # Counts saves of the editor's form, and names the tab that made the last one.
     revision = models.PositiveIntegerField(default=0)
     saved_by = models.CharField(max_length=40, blank=True)
@@ -40,7 +41,7 @@ class GPT(models.Model):
     # Whether everyone who is signed in may use it.
     everyone = models.BooleanField(default=False)
     # What the API was given, and gives back.
-    extra = models.JSONField(default=dict)
+    extra = OrderedJSONField(default=dict)
     created_at = models.DateTimeField(default=timezone.now)
     updated_at = models.DateTimeField(auto_now=True)
 
@@ -87,7 +88,7 @@ class GPT(models.Model):
 class Version(models.Model):
     gpt = models.ForeignKey(GPT, models.CASCADE, related_name="versions")
     number = models.PositiveIntegerField()
-    frozen = models.JSONField()
+    frozen = OrderedJSONField()
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
