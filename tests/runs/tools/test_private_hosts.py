@@ -10,6 +10,7 @@ from django.core.exceptions import ValidationError
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 from django.test import Client
+from django.test.utils import CaptureQueriesContext
 
 from builder.accounts.models import ApiKey, User
 from builder.functions import credentials
@@ -289,3 +290,12 @@ def test_a_url_in_an_api_request_has_the_hosts_of_its_key(owner, boss, api):
     host.browse = True
     host.save()
     assert bring(user=boss, gpt=gpt.pk) == 1
+
+
+def test_a_run_reads_the_private_hosts_once_for_all_its_functions(client, owner, model, api):
+    functions = [function(api, name) for name in ("one", "two", "three")]
+    chat = Chat.own(client, publish(owner, functions=functions))
+    model.will(say("Done"))
+    with CaptureQueriesContext(connection) as queries:
+        chat.ask()
+    assert sum("functions_privatehost" in query["sql"] for query in queries) == 1
