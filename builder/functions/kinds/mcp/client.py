@@ -1,0 +1,146 @@
+"""Lists and calls the tools of an MCP server. Each call has a session of its own."""
+
+import asyncio
+import json
+from collections.abc import Awaitable, Callable
+from importlib import import_module
+from typing import Any, TypeVar
+
+from django.utils.translation import gettext as _
+
+from builder.functions.action import ActionResult
+from builder.functions.http import CUT_NOTICE
+from builder.functions.json_schemas import SchemaResolver
+from builder.functions.kinds.mcp.tool import McpTool
+from builder.functions.schema import MAX_DESCRIPTION_LENGTH
+from builder.lib import outbound
+from builder.lib.addresses import AllowedHosts
+from builder.lib.credential import Credential
+from builder.lib.text import storable
+
+T = TypeVar("T")
+
+CALL_SECONDS = 120
+LISTING_SECONDS = 30
+MAX_TOOLS = 2000
+# JSON-RPC's "method not found" and "invalid params": the server did nothing.
+NOT_UNDERSTOOD = (-32601, -32602)
+
+
+async def list_tools(url: str, credential: Credential, allowed: AllowedHosts) -> list[McpTool]:
+    """Every tool of a server. Raises RequestFailed."""
+
+    async def every_page(client: Any) -> list[Any]:
+        page = await client.list_tools()
+        tools = list(page.tools)
+        while page.next_cursor and len(tools) <= MAX_TOOLS:
+            page = await client.list_tools(cursor=page.next_cursor)
+            tools += page.tools
+        return tools
+
+    transport = outbound.SingleOriginTransport(url, allowed, credential)
+    listed = await _in_session(url, transport, every_page, LISTING_SECONDS)
+    if len(listed) > MAX_TOOLS:
+        message = _("The server has over %(limit)s tools.")
+        raise outbound.RequestFailed(message % {"limit": f"{MAX_TOOLS:,}"})
+    try:
+        by_name = {tool.name: _as_stored(tool, credential) for tool in listed}
+    except ValueError as error:
+        raise outbound.RequestFailed(str(error)) from None
+    return list(by_name.values())
+
+
+async def call_tool(
+    url: str, name: str, arguments: dict[str, Any], credential: Credential, allowed: AllowedHosts
+) -> ActionResult:
+    transport = outbound.SingleOriginTransport(url, allowed, credential)
+    was_sent = False
+
+    async def call(client: Any) -> Any:
+        nonlocal was_sent
+        was_sent = True
+        return await client.call_tool(name, arguments)
+
+    try:
+        result = await _in_session(url, transport, call, CALL_SECONDS)
+    except outbound.RequestFailed as error:
+        unauthorized = 401 in transport.statuses
+        unknown = was_sent and error.delivered and not unauthorized
+        return ActionResult(str(error), failed=True, unknown=unknown, unauthorized=unauthorized)
+    text = "\n".join(map(_block_text, result.content))
+    if not text and result.structured_content is not None:
+        text = json.dumps(result.structured_content, ensure_ascii=False)
+    text = credential.redact(storable(text))
+    if len(text) > outbound.MAX_BYTES:
+        text = text[: outbound.MAX_BYTES] + CUT_NOTICE
+    return ActionResult(text or "The tool returned nothing.", failed=result.is_error)
+
+
+async def _in_session(
+    url: str,
+    transport: outbound.SingleOriginTransport,
+    work: Callable[[Any], Awaitable[T]],
+    seconds: int,
+) -> T:
+    # The SDK takes a second to load, in which the loop would serve nobody.
+    sdk = await asyncio.to_thread(import_module, "mcp")
+    open_streams = import_module("mcp.client.streamable_http").streamable_http_client
+    results: list[T] = []
+    try:
+        async with asyncio.timeout(seconds), transport.client() as http:
+            streams = open_streams(url, http_client=http, max_sse_event_size=None)
+            async with sdk.Client(streams, cache=None, validate_tool_results=False) as client:
+                results.append(await work(client))
+    except Exception as error:
+        # A fault in closing the session does not undo the answer.
+        if not results:
+            raise _failure(error, transport, sdk.MCPError, seconds) from None
+    return results[0]
+
+
+def _failure(
+    error: BaseException,
+    transport: outbound.SingleOriginTransport,
+    protocol_error: type[Exception],
+    seconds: int,
+) -> outbound.RequestFailed:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    message = outbound.explain(error, seconds)
+    if isinstance(error, protocol_error):
+        status = max(transport.statuses[-2:], default=0)
+        if status in (401, 403):
+            message = _("The MCP server refused the credentials (HTTP %(status)d).")
+            message %= {"status": status}
+        elif min(transport.statuses, default=0) in (404, 405):
+            message = _(
+                "No MCP server answers over streamable HTTP here. Its address often ends in /mcp."
+            )
+    message = transport.credential.redact(storable(message))[:2000]
+    delivered = getattr(error, "code", 0) not in NOT_UNDERSTOOD
+    return outbound.RequestFailed(message, delivered=delivered)
+
+
+def _as_stored(tool: Any, credential: Credential) -> McpTool:
+    read_only = bool(tool.annotations and tool.annotations.read_only_hint)
+    resolver = SchemaResolver(tool.input_schema)
+    schema = resolver.simplify(tool.input_schema, f"{tool.name}.inputSchema")
+    description = credential.redact(storable(tool.description or tool.title or ""))
+    return McpTool(
+        name=tool.name,
+        description=description[:MAX_DESCRIPTION_LENGTH],
+        parameters={"properties": {}} | schema | {"type": "object"},
+        read_only=read_only,
+        asks=not read_only,
+    )
+
+
+def _block_text(block: Any) -> str:
+    match block.type:
+        case "text":
+            return str(block.text)
+        case "resource":
+            return str(getattr(block.resource, "text", f"[A file: {block.resource.uri}]"))
+        case "resource_link":
+            return f"{block.name}: {block.uri}"
+    return f"[{block.type}, which is not text]"
