@@ -127,8 +127,8 @@ class ModelForm(forms.Form):
         label=_("Context size"),
         required=False,
         help_text=format_lazy(
-            _("In tokens. If empty: what the server says, or else {size:,}."),
-            size=DEFAULT_CONTEXT_SIZE,
+            _("In tokens. If empty: what the server says, or else {size}."),
+            size=f"{DEFAULT_CONTEXT_SIZE:,}",
         ),
         min_value=MIN_CONTEXT_SIZE,
         max_value=MAX_CONTEXT_SIZE,
