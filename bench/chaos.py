@@ -18,10 +18,11 @@ from typing import Any
 
 import aiohttp
 
-from bench import clients, services
+from bench import clients
 from bench.clients import Visitor
 from bench.faults import Stage
-from bench.standin import charging, words
+from tests.support import services
+from tests.support.standin import charging, words
 
 PEOPLE = 20
 TOKENS = 40

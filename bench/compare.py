@@ -3,7 +3,6 @@
 import time
 
 from bench import product  # noqa: F401
-from bench.services import ROOT
 from builder.accounts.models import User
 from builder.flows.nodes import ArchitectureKind
 from builder.gpts.transfer import importer
@@ -14,6 +13,7 @@ from builder.providers.builtin import catalog
 from builder.providers.models import Download
 from builder.providers.tasks import fetch_model
 from runs.checks import results, runner
+from tests.support.services import ROOT
 
 RUNGS: tuple[ArchitectureKind, ...] = ("single", "router", "agent")
 REPEATS = 2

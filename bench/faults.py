@@ -15,8 +15,8 @@ import redis
 from celery import Celery
 from kombu.exceptions import OperationalError
 
-from bench import services
-from bench.services import Process
+from tests.support import services
+from tests.support.services import Process
 
 # Longer than a lease.
 FREEZE_SECONDS = 16

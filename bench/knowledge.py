@@ -24,13 +24,13 @@ from django.core.files.base import ContentFile
 from django.db.models import F
 
 from bench import product  # noqa: F401
-from bench.services import ROOT
 from builder.accounts.models import User
 from builder.knowledge import ingest
 from builder.knowledge.embedding import embedders, vectors
 from builder.knowledge.models import Content, Document, Index, Passage, Vectors
 from builder.knowledge.search import search
 from builder.lib.ids import new_id
+from tests.support.services import ROOT
 
 SETS = ("covidqa-en", "cmrc2018-zh", "drcd-zht", "xquad-zh2en")
 BOOK = "files/pdf/zh-latex-book.pdf"

@@ -14,9 +14,9 @@ from pathlib import Path
 from jsonschema import Draft202012Validator
 
 from bench import product
-from bench.services import ROOT
 from builder.functions import kinds
 from builder.gpts.models import GPT
+from tests.support.services import ROOT
 
 MANIFEST = """format: 1
 name: API

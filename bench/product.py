@@ -10,7 +10,7 @@ from pathlib import Path
 import django
 from django.core.management import call_command
 
-from bench.services import PostgreSQL
+from tests.support.services import PostgreSQL
 
 # The developer's own database and bucket must not get a benchmark's rows.
 for name in ("DATABASE_URL", "REDIS_URL", "GPTSMITH_S3_BUCKET"):

@@ -11,9 +11,10 @@ from pathlib import Path
 
 import aiohttp
 
-from bench import clients, services
+from bench import clients
 from bench.clients import Answer, Program, Visitor
-from bench.standin import TOKENS, charging, words
+from tests.support import services
+from tests.support.standin import TOKENS, charging, words
 
 ROUNDS = 3
 Asker = Program | Visitor

@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 from urllib.request import urlopen
 
-from bench.services import Product
+from tests.support.services import Product
 
 
 def start(product: Product, idle_seconds: float) -> tuple[float, float]:

@@ -8,11 +8,11 @@ import uvicorn
 from django.utils import translation
 from playwright.sync_api import expect, sync_playwright
 
-from bench import services
 from builder.accounts.models import User
 from builder.providers import client as model_client
 from builder.providers.models import Connection
 from builder.sandbox import selftest
+from tests.support import services
 from tests.support.oauth_server import OAuthServer
 from tests.support.product import PASSWORD, App, eventually, needs
 from tests.support.servers import Api, ModelServer

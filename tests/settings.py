@@ -5,7 +5,7 @@ import os
 import shutil
 import tempfile
 
-from bench import services
+from tests.support import services
 
 for name in list(os.environ):
     if name.startswith((*services.OURS, "AWS_")):

@@ -9,11 +9,11 @@ import zipfile
 import httpx2
 import pytest
 
-from bench.services import ROOT, free_port
 from gptsmith import __version__
 from tests.support import sample_files
 from tests.support.product import Visitor, eventually
 from tests.support.servers import say
+from tests.support.services import ROOT, free_port
 
 
 def test_a_first_start_is_safe_as_it_comes(app):

@@ -15,7 +15,6 @@ from django.test import Client
 from django.urls import get_resolver
 from django.utils import timezone
 
-from bench.services import ROOT
 from builder.accounts.models import ApiKey, Invitation, User
 from builder.gpts.models import GPT, Link
 from gptsmith import cleanup
@@ -26,6 +25,7 @@ from runs.engine.models import Conversation, Run
 from tests.support.factories import Chat, publish, work
 from tests.support.product import PASSWORD, Visitor
 from tests.support.servers import say
+from tests.support.services import ROOT
 
 HTMX = {"HX-Request": "true"}
 # What may post with no token, as sending it twice leaves no more than sending it once: the name

@@ -10,10 +10,10 @@ from django.core.cache.backends.redis import RedisCache
 from django.core.exceptions import ImproperlyConfigured
 from kombu.exceptions import OperationalError
 
-from bench import services
 from gptsmith import environment
 from runs.engine.live.events import Event
 from runs.engine.live.redis_bus import RedisBus
+from tests.support import services
 from tests.support.product import Visitor, needs
 from tests.support.servers import say
 

@@ -17,10 +17,10 @@ import httpx2
 import pytest
 import yaml
 
-from bench.services import ROOT
 from tests.gptsmith.releases.rewind import SHOP
 from tests.support.product import PASSWORD, Visitor, eventually
 from tests.support.servers import call, say
+from tests.support.services import ROOT
 
 STORED = Path(__file__).with_name("releases") / "249037d"
 MADE = json.loads((STORED / "made.json").read_text())

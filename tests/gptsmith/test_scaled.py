@@ -17,12 +17,11 @@ import httpx2
 import pytest
 from botocore.exceptions import BotoCoreError, ClientError
 
-from bench import services
-from bench.services import ROOT, free_port
 from tests.gptsmith.test_releases import RELEASES, opens_whole
-from tests.support import sample_files
+from tests.support import sample_files, services
 from tests.support.product import Visitor, eventually, needs
 from tests.support.servers import call, say
+from tests.support.services import ROOT, free_port
 
 pytestmark = pytest.mark.slow
 

@@ -15,7 +15,7 @@ import pytest
 import yaml
 from django.conf import settings
 
-from bench.services import ROOT, free_port
+from tests.support.services import ROOT, free_port
 
 PASSWORD = "a lamp in the window"
 

@@ -7,7 +7,6 @@ import sys
 import numpy as np
 import pytest
 
-from bench.services import ROOT
 from builder.knowledge.embedding import embedders, vectors
 from builder.knowledge.embedding.encoder import WORDS, Encoder
 from builder.knowledge.models import Content, Document, Index, Vectors
@@ -17,6 +16,7 @@ from builder.providers.models import Connection
 from tests.support.factories import document, publish
 from tests.support.product import eventually
 from tests.support.servers import Reply
+from tests.support.services import ROOT
 
 TOPICS = [("refund", "money back", "退款"), ("shade", "灯罩"), ("AB",)]
 VOCABULARY = ["<s>", "<pad>", "</s>", "<unk>", "lamp", "shade", "brass"]

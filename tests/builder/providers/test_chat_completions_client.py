@@ -4,7 +4,6 @@ import time
 
 import pytest
 
-from bench.services import free_port
 from builder.lib import event_loop
 from builder.providers import client
 from builder.providers.accumulator import StreamAccumulator
@@ -12,6 +11,7 @@ from builder.providers.errors import ModelError
 from builder.providers.probe import probe
 from builder.providers.types import Prompt
 from tests.support.servers import HANG_UP, Reply, call, delta, fragment, say, stream, usage
+from tests.support.services import free_port
 
 A, B = '{"a": 1}', '{"a": 2}'
 

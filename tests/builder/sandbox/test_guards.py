@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from bench.services import ROOT
 from tests.builder.sandbox import guards
+from tests.support.services import ROOT
 
 pytestmark = pytest.mark.usefixtures("sandboxed")
 

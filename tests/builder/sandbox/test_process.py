@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy
 import pytest
 
-from bench.services import ROOT
 from builder.sandbox import folder, process, selftest
 from builder.sandbox.process import Limits, OutputReader, Sandbox
 from tests.support.product import eventually
+from tests.support.services import ROOT
 
 pytestmark = pytest.mark.usefixtures("sandboxed")
 

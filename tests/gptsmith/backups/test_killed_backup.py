@@ -5,9 +5,9 @@ import zipfile
 
 import pytest
 
-from bench.services import ROOT
 from gptsmith.backups import create, partials
 from tests.support.product import eventually
+from tests.support.services import ROOT
 
 # The real command, which waits for a line of input when it is about to pack.
 HELD_BACKUP = """

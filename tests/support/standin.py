@@ -1,6 +1,6 @@
 """A model server that writes "w0 w1 …" at a steady rate, and a shop that counts its charges.
 
-Usage: python -m bench.standin PORT [SEED]
+Usage: python -m tests.support.standin PORT [SEED]
 
 A question can say `tokens=N`, `rate=N` and `every=N` (an empty line after each N tokens). One that
 names `order-N` has that order charged, if a function for it is offered. With a SEED, one reply in

@@ -208,5 +208,5 @@ class StandIn(Scratch):
     def __init__(self, port: int = 0, *seed: int) -> None:
         super().__init__()
         self.url = f"http://127.0.0.1:{(port := port or free_port())}"
-        self.spawn(sys.executable, "-P", ROOT / "bench/standin.py", port, *seed)
+        self.spawn(sys.executable, "-P", ROOT / "tests/support/standin.py", port, *seed)
         until(lambda: urlopen(f"{self.url}/v1/models").close() is None)
