@@ -9,24 +9,26 @@ from dataclasses import dataclass, field
 
 import aiohttp
 
+# A word as the stand-in model writes them.
 WORD = re.compile(r"\b(?:r\d+)?w\d+\b")
 
 
 @dataclass
-class Answer:
-    """Times are in seconds from the question."""
+class TimedAnswer:
+    """An answer's words, and the seconds from the question to its first word and to its last."""
 
     began: float = field(default_factory=time.monotonic)
-    first: float = float("inf")
-    last: float = float("inf")
+    first_seconds: float = float("inf")
+    last_seconds: float = float("inf")
     words: list[str] = field(default_factory=list)
 
-    def hear(self, text: str, final_word: str) -> None:
-        now = time.monotonic() - self.began
-        if now < self.first and WORD.search(text):
-            self.first = now
-        if now < self.last and final_word in text:
-            self.last = now
+    def record(self, text: str, final_word: str) -> None:
+        """Notes the time, if this piece of the stream has the first word or the last."""
+        elapsed = time.monotonic() - self.began
+        if elapsed < self.first_seconds and WORD.search(text):
+            self.first_seconds = elapsed
+        if elapsed < self.last_seconds and final_word in text:
+            self.last_seconds = elapsed
 
 
 def session() -> aiohttp.ClientSession:
@@ -38,42 +40,56 @@ def session() -> aiohttp.ClientSession:
 
 
 async def events(response: aiohttp.ClientResponse) -> AsyncIterator[str]:
+    """The data of each server-sent event."""
     pending = b""
     async for block in response.content.iter_any():
-        *whole, pending = (pending + block).split(b"\n\n")
-        for event in whole:
-            if lines := [x[5:] for x in event.decode().split("\n") if x.startswith("data:")]:
-                yield "\n".join(line.removeprefix(" ") for line in lines)
+        *complete, pending = (pending + block).split(b"\n\n")
+        for event in complete:
+            data = [
+                line.removeprefix("data:").removeprefix(" ")
+                for line in event.decode().split("\n")
+                if line.startswith("data:")
+            ]
+            if data:
+                yield "\n".join(data)
 
 
 @dataclass
-class Program:
+class CompletionsCaller:
+    """A program that streams from a Chat Completions API."""
+
     http: aiohttp.ClientSession
     base_url: str
     model: str
     key: str = "none"
 
-    async def ask(self, question: str, final_word: str) -> Answer:
-        answer, pieces = Answer(), []
-        body = {"model": self.model, "messages": [{"role": "user", "content": question}]}
+    async def ask(self, question: str, final_word: str) -> TimedAnswer:
+        answer = TimedAnswer()
+        pieces = []
+        messages = [{"role": "user", "content": question}]
         async with self.http.post(
             f"{self.base_url}/chat/completions",
-            json=body | {"stream": True},
+            json={"model": self.model, "messages": messages, "stream": True},
             headers={"Authorization": f"Bearer {self.key}"},
         ) as response:
             async for data in events(response):
-                for choice in [] if data == "[DONE]" else json.loads(data).get("choices", []):
-                    pieces.append(choice["delta"].get("content") or "")
-                    answer.hear(pieces[-1], final_word)
+                if data == "[DONE]":
+                    continue
+                for choice in json.loads(data).get("choices", []):
+                    piece = choice["delta"].get("content") or ""
+                    pieces.append(piece)
+                    answer.record(piece, final_word)
         answer.words = "".join(pieces).split()
         return answer
 
 
 @dataclass
-class Visitor:
+class PageVisitor:
+    """A person on a link, who makes the requests that the chat page makes."""
+
     http: aiohttp.ClientSession
     site: str
-    link: str
+    link_path: str
     cookie: str = field(default_factory=lambda: secrets.token_hex(16))
 
     @property
@@ -87,26 +103,33 @@ class Visitor:
             return await response.text()
 
     async def send(self, question: str) -> str:
-        """The id of its run."""
-        reply = await self.post(self.link, text=question, once=secrets.token_hex(16))
+        """Starts a conversation, and returns the id of its run."""
+        reply = await self.post(self.link_path, text=question, once=secrets.token_hex(16))
         return str(re.findall(r"run_\w+", reply)[0])
 
     async def follow(self, run: str) -> AsyncIterator[str]:
+        """The HTML of each event in a run's stream."""
         async with self.http.get(f"{self.site}/runs/{run}/stream", headers=self.headers) as stream:
             stream.raise_for_status()
             async for html in events(stream):
                 yield html
 
-    async def ask(self, question: str, final_word: str) -> Answer:
-        answer, html = Answer(), ""
-        # Each of them is another person.
-        someone = Visitor(self.http, self.site, self.link)
+    async def ask(self, question: str, final_word: str) -> TimedAnswer:
+        answer = TimedAnswer()
+        html = ""
+        # Each question comes from another person.
+        someone = PageVisitor(self.http, self.site, self.link_path)
         async for html in someone.follow(await someone.send(question)):
-            answer.hear(html, final_word)
-        answer.words = WORD.findall(shown(html))
+            answer.record(html, final_word)
+        answer.words = WORD.findall(answer_html(html))
         return answer
 
 
-def shown(article: str) -> str:
-    """The answer in the last event of a stream."""
-    return article.partition('class="answer')[2].partition("</div>")[0]
+def answer_html(event: str) -> str:
+    """The answer in the last event of a stream, from the middle of its opening tag."""
+    return event.partition('class="answer')[2].partition("</div>")[0]
+
+
+def is_waiting(event: str) -> bool:
+    """Whether an event shows its run as waiting for the person."""
+    return 'class="run waiting' in event

@@ -13,7 +13,7 @@ from builder.providers.builtin import catalog
 from builder.providers.models import Download
 from builder.providers.tasks import fetch_model
 from runs.checks import results, runner
-from tests.support.services import ROOT
+from tests.support.processes import ROOT
 
 RUNGS: tuple[ArchitectureKind, ...] = ("single", "router", "agent")
 REPEATS = 2
@@ -24,7 +24,8 @@ gpt = importer.import_gpt(ROOT / "examples/lamp-shop", User.objects.named("bench
 ingest.finish(Document.objects.all())
 assert not vectors.finish(Document.objects.all())
 
-spec, started = gpt.spec, time.monotonic()
+spec = gpt.spec
+started = time.monotonic()
 variants = [spec.model_copy(update={"architecture": spec.architecture.on(r)}) for r in RUNGS]
 comparison = runner.begin(gpt, variants, REPEATS)
 print(f"{name}: {comparison.trials.count()} runs", flush=True)

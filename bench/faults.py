@@ -1,4 +1,4 @@
-"""The processes of a chaos run, and what is done to them."""
+"""The processes of a chaos run, and the faults that are caused in them."""
 
 import asyncio
 import random
@@ -16,125 +16,157 @@ from celery import Celery
 from kombu.exceptions import OperationalError
 
 from tests.support import services
-from tests.support.services import Process
+from tests.support.processes import LoggedProcess
 
 # Longer than a lease.
 FREEZE_SECONDS = 16
 GIVE_UP_SECONDS = 60
-WORKING = "SELECT id, epoch FROM engine_run WHERE status IN ('queued', 'running')"
+ACTIVE_RUNS = "SELECT id, epoch FROM engine_run WHERE status IN ('queued', 'running')"
+WORK_TASK = "runs.engine.tasks.work"
 
 
-class Stage:
-    def __init__(self, stack: ExitStack, model: str, is_default: bool) -> None:
-        self.caused, self.resumed = Counter[str](), list[float]()
-        self._is_default, self._ailing = is_default, set[Process]()
-        urls = {}
-        if not is_default:
+class Deployment:
+    """One process on SQLite or, if scaled, two servers and two workers on PostgreSQL and Redis."""
+
+    def __init__(self, stack: ExitStack, model: services.StandIn, is_scaled: bool) -> None:
+        self.is_scaled = is_scaled
+        if is_scaled:
             self.postgresql = stack.enter_context(services.PostgreSQL())
             self.redis = stack.enter_context(services.Redis())
-            urls = {"DATABASE_URL": self.postgresql.database(), "REDIS_URL": self.redis.url}
-        self.product = product = stack.enter_context(services.Product(model, **urls))
-        webs = [product.serve()] if is_default else [product.serve("--no-worker") for _ in "12"]
-        self.webs, self.sites = [web for web, _ in webs], [site for _, site in webs]
-        self.workers = self.webs if is_default else [product.launch("worker") for _ in "12"]
-        for site in self.sites:
-            product.await_health(site)
+            self.product = stack.enter_context(
+                model.product(DATABASE_URL=self.postgresql.database(), REDIS_URL=self.redis.url)
+            )
+            self.servers = [self.product.launch_server("--no-worker") for _ in range(2)]
+            self.workers = [self.product.launch("worker") for _ in range(2)]
+        else:
+            self.product = stack.enter_context(model.product())
+            self.servers = [self.product.launch_server()]
+            self.workers = [self.servers[0].process]
+        for server in self.servers:
+            server.await_health()
 
     def query(self, sql: str) -> list[Any]:
-        database: Any = (
-            sqlite3.connect(self.product.folder / "data/gptsmith.sqlite3")
-            if self._is_default
-            else psycopg.connect(self.product.env["DATABASE_URL"])
-        )
+        database: Any
+        if self.is_scaled:
+            database = psycopg.connect(self.product.env["DATABASE_URL"])
+        else:
+            database = sqlite3.connect(self.product.data / "gptsmith.sqlite3")
         with closing(database):
             return list(database.execute(sql).fetchall())
 
-    def working(self) -> set[tuple[str, int]]:
-        return set(self.query(WORKING))
+    def active_runs(self) -> set[tuple[str, int]]:
+        """The id and epoch of each run that is queued or running."""
+        return set(self.query(ACTIVE_RUNS))
 
-    async def cause(self, chance: random.Random, rounds: int) -> None:
-        """Faults overlap: the next begins a few seconds after the last one did."""
-        faults: dict[str, Callable[[], Awaitable[None]]] = {
-            "worker killed": lambda: self._kill(self.workers, chance),
-            "worker frozen": lambda: self._freeze(chance),
-        }
-        if not self._is_default:
-            faults["web killed"] = lambda: self._kill(self.webs, chance)
-            faults["Redis emptied"] = self._empty_redis
-            faults["Redis restarted"] = lambda: self._restart(self.redis.server, signal.SIGKILL)
-            faults["PostgreSQL restarted"] = lambda: self._restart(
-                self.postgresql.server, signal.SIGQUIT
-            )
-        echo = asyncio.create_task(self._deliver_twice())
+
+class FaultInjector:
+    """Breaks a deployment in a seeded order, and times how long its work takes to resume."""
+
+    def __init__(self, deployment: Deployment, seed: int) -> None:
+        self.counts = Counter[str]()
+        self.resume_seconds: list[float] = []
+        self._deployment = deployment
+        self._chance = random.Random(seed)
+        self._broken = set[LoggedProcess]()
+
+    async def run(self, rounds: int) -> None:
+        """Causes each fault once a round. The next begins a few seconds after the last one did."""
+        faults = self._faults()
+        duplicates = asyncio.create_task(self._deliver_tasks_twice())
         for _ in range(rounds):
             under_way = []
-            for name in chance.sample(list(faults), len(faults)):
-                await asyncio.sleep(chance.uniform(3, 5))
-                self.caused[name] += 1
+            for name in self._chance.sample(list(faults), len(faults)):
+                await asyncio.sleep(self._chance.uniform(3, 5))
+                self.counts[name] += 1
                 under_way.append(asyncio.ensure_future(faults[name]()))
                 # A single process can have only one thing wrong with it.
-                await asyncio.gather(*under_way * self._is_default)
+                if not self._deployment.is_scaled:
+                    await asyncio.gather(*under_way)
             await asyncio.gather(*under_way)
-        echo.cancel()
+        duplicates.cancel()
 
-    def _victim(self, among: list[Process], chance: random.Random) -> Process:
-        self._ailing.add(victim := chance.choice([p for p in among if p not in self._ailing]))
+    def _faults(self) -> dict[str, Callable[[], Awaitable[None]]]:
+        deployment = self._deployment
+        faults: dict[str, Callable[[], Awaitable[None]]] = {
+            "worker killed": lambda: self._kill(deployment.workers),
+            "worker frozen": self._freeze_worker,
+        }
+        if deployment.is_scaled:
+            faults |= {
+                "web killed": lambda: self._kill([server.process for server in deployment.servers]),
+                "Redis emptied": self._empty_redis,
+                "Redis restarted": lambda: _restart(deployment.redis.server, signal.SIGKILL),
+                "PostgreSQL restarted": lambda: _restart(
+                    deployment.postgresql.server, signal.SIGQUIT
+                ),
+            }
+        return faults
+
+    def _choose_victim(self, processes: list[LoggedProcess]) -> LoggedProcess:
+        victim = self._chance.choice([each for each in processes if each not in self._broken])
+        self._broken.add(victim)
         return victim
 
-    async def _kill(self, among: list[Process], chance: random.Random) -> None:
-        victim, began = self._victim(among, chance), time.monotonic()
+    async def _kill(self, processes: list[LoggedProcess]) -> None:
+        victim = self._choose_victim(processes)
+        began = time.monotonic()
         victim.stop()
         victim.start()
         await self._time_resumption(began)
-        self._ailing.remove(victim)
+        self._broken.remove(victim)
 
-    async def _freeze(self, chance: random.Random) -> None:
-        victim, began = self._victim(self.workers, chance), time.monotonic()
-        victim.process.send_signal(signal.SIGSTOP)
+    async def _freeze_worker(self) -> None:
+        victim = self._choose_victim(self._deployment.workers)
+        began = time.monotonic()
+        victim.popen.send_signal(signal.SIGSTOP)
         # The only process can resume nothing until it thaws.
-        began += FREEZE_SECONDS * self._is_default
+        if not self._deployment.is_scaled:
+            began += FREEZE_SECONDS
         timing = asyncio.create_task(self._time_resumption(began))
         await asyncio.sleep(FREEZE_SECONDS)
-        victim.process.send_signal(signal.SIGCONT)
+        victim.popen.send_signal(signal.SIGCONT)
         await timing
-        self._ailing.remove(victim)
+        self._broken.remove(victim)
 
     async def _empty_redis(self) -> None:
         while True:
             with suppress(redis.RedisError):
-                await asyncio.to_thread(redis.from_url(self.redis.url).flushall)
+                await asyncio.to_thread(redis.from_url(self._deployment.redis.url).flushall)
                 return
 
-    async def _restart(self, server: Process, how: int) -> None:
-        await asyncio.to_thread(server.stop, how)
-        await asyncio.sleep(1)
-        server.start()
-
-    async def _look(self) -> set[tuple[str, int]]:
+    async def _active_runs(self) -> set[tuple[str, int]]:
+        """The deployment's active runs, as soon as its database is up."""
         while True:
             with suppress(psycopg.OperationalError):
-                return await asyncio.to_thread(self.working)
+                return await asyncio.to_thread(self._deployment.active_runs)
             await asyncio.sleep(0.2)
 
     async def _time_resumption(self, began: float) -> None:
-        """Until each run that was under way has been claimed again, has ended or waits."""
-        stranded = await self._look()
+        """Waits until each run that was under way has been claimed again, has ended or waits."""
+        stranded = await self._active_runs()
         while stranded and time.monotonic() < began + GIVE_UP_SECONDS:
             await asyncio.sleep(0.3)
-            stranded &= await self._look()
-        self.resumed.append(time.monotonic() - began)
+            stranded &= await self._active_runs()
+        self.resume_seconds.append(time.monotonic() - began)
 
-    async def _deliver_twice(self) -> None:
-        if self._is_default:
+    async def _deliver_tasks_twice(self) -> None:
+        if not self._deployment.is_scaled:
             return
-        app = Celery(broker=self.redis.url)
+        app = Celery(broker=self._deployment.redis.url)
         app.conf.broker_transport_options = {"global_keyprefix": "gptsmith:", "max_retries": 0}
         sent = set[str]()
         while True:
             await asyncio.sleep(0.5)
-            for run in {run for run, _ in await self._look()} - sent:
+            for run in {run for run, _epoch in await self._active_runs()} - sent:
                 with suppress(OperationalError):
-                    task = "runs.engine.tasks.work"
-                    await asyncio.to_thread(app.send_task, task, [run], queue="chats", retry=False)
+                    await asyncio.to_thread(
+                        app.send_task, WORK_TASK, [run], queue="chats", retry=False
+                    )
                     sent.add(run)
-                    self.caused["tasks sent twice"] += 1
+                    self.counts["tasks sent twice"] += 1
+
+
+async def _restart(server: LoggedProcess, signal_number: int) -> None:
+    await asyncio.to_thread(server.stop, signal_number)
+    await asyncio.sleep(1)
+    server.start()

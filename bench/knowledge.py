@@ -30,7 +30,7 @@ from builder.knowledge.embedding import embedders, vectors
 from builder.knowledge.models import Content, Document, Index, Passage, Vectors
 from builder.knowledge.search import search
 from builder.lib.ids import new_id
-from tests.support.services import ROOT
+from tests.support.processes import ROOT
 
 SETS = ("covidqa-en", "cmrc2018-zh", "drcd-zht", "xquad-zh2en")
 BOOK = "files/pdf/zh-latex-book.pdf"

@@ -6,7 +6,6 @@ Usage: python -m bench.openapi DATA, which holds files/expect.json. No API is ca
 import json
 import re
 import shutil
-import subprocess
 import sys
 import time
 from pathlib import Path
@@ -16,7 +15,6 @@ from jsonschema import Draft202012Validator
 from bench import product
 from builder.functions import kinds
 from builder.gpts.models import GPT
-from tests.support.services import ROOT
 
 MANIFEST = """format: 1
 name: API
@@ -24,28 +22,33 @@ functions: [{kind: openapi, document: document, base_url: "https://api.example"}
 """
 
 
-def imported(document: Path) -> tuple[GPT, float]:
+def timed_import(document: Path) -> tuple[GPT, float]:
+    """The GPT that a document gives, and the seconds that the command took."""
     shutil.copy(document, product.scratch / "document")
     (product.scratch / "gpt.yaml").write_text(MANIFEST)
-    command = [sys.executable, f"{ROOT}/manage.py", "gpt", "import", str(product.scratch)]
     began = time.monotonic()
-    output = subprocess.check_output([*command, "--owner", "bench"])
+    output = product.launcher.result_of("gpt", "import", product.scratch, "--owner", "bench")
     seconds = time.monotonic() - began
-    return GPT.objects.get(pk=json.loads(output.splitlines()[-1])["id"]), seconds
+    return GPT.objects.get(pk=json.loads(output)["id"]), seconds
 
 
-if __name__ == "__main__":
-    files = Path(sys.argv[1]) / "files"
+def main(files: Path) -> None:
     expected = json.loads((files / "expect.json").read_bytes())["openapi"]
-    right, slowest = 0, 0.0
+    right = 0
+    slowest = 0.0
     for name, wanted in expected.items():
-        gpt, seconds = imported(files / name)
+        gpt, seconds = timed_import(files / name)
         actions = kinds.actions(gpt.spec.functions[0])
         names = {a.name for a in actions if re.fullmatch(r"[A-Za-z0-9_-]{1,64}", a.name)}
         for action in actions:
             Draft202012Validator.check_schema(action.parameters)
-        whole = not any('"$ref"' in json.dumps(action.parameters) for action in actions)
-        right += whole and len(names) == len(actions) == wanted["operations"]
+        is_resolved = not any('"$ref"' in json.dumps(action.parameters) for action in actions)
+        if is_resolved and len(names) == len(actions) == wanted["operations"]:
+            right += 1
         slowest = max(slowest, seconds)
         print(f"{name}: {len(actions)} of {wanted['operations']} in {seconds:.1f} s")
     print(f"as expected: {right} of {len(expected)}; the slowest command took {slowest:.1f} s")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]) / "files")

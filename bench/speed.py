@@ -2,185 +2,220 @@
 
 import argparse
 import asyncio
-import os
-import re
 import statistics
 from collections.abc import Awaitable, Callable
-from contextlib import ExitStack
-from pathlib import Path
 
 import aiohttp
 
-from bench import clients
-from bench.clients import Answer, Program, Visitor
+from bench import clients, usage
+from bench.clients import CompletionsCaller, PageVisitor, TimedAnswer
 from tests.support import services
-from tests.support.standin import TOKENS, charging, words
+from tests.support.launcher import Launcher
+from tests.support.standin import TOKENS, charge_function, words
 
 ROUNDS = 3
-Asker = Program | Visitor
+Caller = CompletionsCaller | PageVisitor
 
 
 class Bench:
-    def __init__(self, http: aiohttp.ClientSession, model: str, product: services.Product) -> None:
-        self.http, self.model, self.product = http, model, product
-        self.server, self.site = product.serve()
-        product.await_health(self.site)
-        self.askers = {"direct": Program(http, f"{model}/v1", "stand-in")} | self.gpt()
+    """A running product with one GPT, and the callers whose answers are compared."""
 
-    def gpt(self, **spec: object) -> dict[str, Asker]:
-        return askers(self.http, self.product, self.site, **spec)
-
-    def status(self, name: str) -> int:
-        status = Path(f"/proc/{self.server.process.pid}/status").read_text()
-        return int(re.findall(rf"{name}:\s+(\d+)", status)[0])
+    def __init__(
+        self, http: aiohttp.ClientSession, model: services.StandIn, product: Launcher
+    ) -> None:
+        self.http = http
+        self.model = model
+        self.product = product
+        self.server = product.launch_server()
+        self.server.await_health()
+        [gpt] = product.publish({})
+        self.callers: dict[str, Caller] = {
+            "direct": CompletionsCaller(http, f"{model.url}/v1", "stand-in"),
+            "API": CompletionsCaller(http, f"{self.server.url}/v1", gpt.id, gpt.key),
+            "page": PageVisitor(http, self.server.url, gpt.link_path),
+        }
 
     @property
-    def cpu(self) -> float:
-        fields = Path(f"/proc/{self.server.process.pid}/stat").read_text().split()
-        return (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK")
+    def cpu_seconds(self) -> float:
+        return usage.cpu_seconds(self.server.process)
 
 
-def askers(
-    http: aiohttp.ClientSession, product: services.Product, site: str, **spec: object
-) -> dict[str, Asker]:
-    [(gpt, link, key)] = product.publish(spec)
-    return {"API": Program(http, f"{site}/v1", gpt, key), "page": Visitor(http, site, link)}
+async def ask(
+    caller: Caller, at_once: int = 1, tokens: int = TOKENS, options: str = ""
+) -> list[TimedAnswer]:
+    """Asks several questions at once. An incomplete answer has no words and takes for ever."""
+    calls = [caller.ask(f"tokens={tokens} {options}", f"w{tokens - 1}") for _ in range(at_once)]
+    expected = "".join(words(tokens)).split()
+    answers = []
+    for result in await asyncio.gather(*calls, return_exceptions=True):
+        if isinstance(result, TimedAnswer) and result.words == expected:
+            answers.append(result)
+        else:
+            answers.append(TimedAnswer())
+    return answers
 
 
-async def ask(asker: Asker, at_once: int, tokens: int = TOKENS, more: str = "") -> list[Answer]:
-    """An answer that is not whole takes for ever."""
-    calls = (asker.ask(f"tokens={tokens} {more}", f"w{tokens - 1}") for _ in range(at_once))
-    whole = "".join(words(tokens)).split()
-    answers = await asyncio.gather(*calls, return_exceptions=True)
-    return [a if isinstance(a, Answer) and a.words == whole else Answer() for a in answers]
+def p95(answers: list[TimedAnswer]) -> float:
+    return sorted(answer.last_seconds for answer in answers)[len(answers) * 95 // 100 - 1]
 
 
-def p95(answers: list[Answer]) -> float:
-    return sorted(answer.last for answer in answers)[len(answers) * 95 // 100 - 1]
+def count_complete(answers: list[TimedAnswer]) -> int:
+    return len([answer for answer in answers if answer.words])
 
 
-def whole(answers: list[Answer]) -> str:
-    return f"{sum(bool(answer.words) for answer in answers)} of {len(answers)} whole"
+def completeness(answers: list[TimedAnswer]) -> str:
+    return f"{count_complete(answers)} of {len(answers)} whole"
 
 
-async def first(bench: Bench) -> None:
+async def first_token(bench: Bench) -> None:
     print("One answer: median delay added to the first token, in ms")
-    added: dict[str, list[float]] = {name: [] for name in bench.askers}
+    delays: dict[str, list[float]] = {name: [] for name in bench.callers if name != "direct"}
     for _ in range(ROUNDS):
-        times: dict[str, list[float]] = {name: [] for name in added}
-        for name in [*added] * 15:
-            times[name].append((await ask(bench.askers[name], 1, 3))[0].first)
-            await asyncio.sleep(0.03)
-        for name, taken in times.items():
-            added[name].append(statistics.median(taken) - statistics.median(times["direct"]))
-    for name, rounds in list(added.items())[1:]:
+        times: dict[str, list[float]] = {name: [] for name in bench.callers}
+        for _ in range(15):
+            for name, caller in bench.callers.items():
+                [answer] = await ask(caller, tokens=3)
+                times[name].append(answer.first_seconds)
+                await asyncio.sleep(0.03)
+        for name in delays:
+            delays[name].append(statistics.median(times[name]) - statistics.median(times["direct"]))
+    for name, rounds in delays.items():
         each = ", ".join(f"{1000 * seconds:.0f}" for seconds in rounds)
         print(f"  {name}: {1000 * statistics.median(rounds):.0f} ({each})")
 
 
 async def crowd(bench: Bench, at_once: int) -> None:
     print(f"{at_once} answers at once: p95 time to the last token, over direct")
-    rounds: dict[str, list[list[Answer]]] = {name: [] for name in bench.askers}
-    cpu = dict.fromkeys(rounds, 0.0)
-    for name in [*rounds] * ROUNDS:
-        before = bench.cpu
-        rounds[name].append(await ask(bench.askers[name], at_once))
-        cpu[name] += 1000 * (bench.cpu - before) / at_once / ROUNDS
-    direct = list(map(p95, rounds.pop("direct")))
+    answers: dict[str, list[TimedAnswer]] = {name: [] for name in bench.callers}
+    p95s: dict[str, list[float]] = {name: [] for name in bench.callers}
+    cpu_seconds = dict.fromkeys(bench.callers, 0.0)
+    for _ in range(ROUNDS):
+        for name, caller in bench.callers.items():
+            before = bench.cpu_seconds
+            batch = await ask(caller, at_once)
+            cpu_seconds[name] += bench.cpu_seconds - before
+            answers[name] += batch
+            p95s[name].append(p95(batch))
+    direct = p95s.pop("direct")
     print(f"  direct: {statistics.median(direct):.2f} s")
-    for name, answers in rounds.items():
-        ratios = [p95(theirs) / base for theirs, base in zip(answers, direct, strict=True)]
-        each, every = ", ".join(f"{r:.2f}" for r in ratios), [a for some in answers for a in some]
-        cost = f", {cpu[name]:.0f} ms of CPU each" * (name != "peer")
-        print(f"  {name}: {statistics.median(ratios):.2f}x ({each}), {whole(every)}{cost}")
+    for name, rounds in p95s.items():
+        ratios = [seconds / base for seconds, base in zip(rounds, direct, strict=True)]
+        each = ", ".join(f"{ratio:.2f}" for ratio in ratios)
+        line = f"  {name}: {statistics.median(ratios):.2f}x ({each}), {completeness(answers[name])}"
+        if name != "peer":
+            line += f", {1000 * cpu_seconds[name] / at_once / ROUNDS:.0f} ms of CPU each"
+        print(line)
+    peak = usage.peak_megabytes(bench.server.process)
     locked = bench.product.log.count("database is locked")
-    print(f"  peak {bench.status('VmHWM') / 1024:.0f} MB, “database is locked” {locked} times")
+    print(f"  peak {peak:.0f} MB, “database is locked” {locked} times")
 
 
-async def long(bench: Bench) -> None:
+async def long_answers(bench: Bench) -> None:
     print("Long answers at 2,000 tokens a second: CPU for 20,000 tokens, over that for 5,000")
-    for name, every in (("API", 0), ("page", 80), ("page", 0)):
-        costs, answers = [], []
+    for name, shape, paragraph_tokens in (
+        ("API", "as one block", 0),
+        ("page", "in paragraphs", 80),
+        ("page", "as one block", 0),
+    ):
+        options = f"rate=2000 every={paragraph_tokens}"
+        costs = []
+        answers = []
         for tokens in (5000, 20_000):
-            before = bench.cpu
-            answers += await ask(bench.askers[name], 1, tokens, f"rate=2000 every={every}")
-            costs.append(bench.cpu - before)
-        shape = "in paragraphs" if every else "as one block"
-        print(f"  {name}, {shape}: {costs[1] / costs[0]:.1f}x ({costs[1]:.2f} s), {whole(answers)}")
+            before = bench.cpu_seconds
+            answers += await ask(bench.callers[name], tokens=tokens, options=options)
+            costs.append(bench.cpu_seconds - before)
+        short, long = costs
+        print(f"  {name}, {shape}: {long / short:.1f}x ({long:.2f} s), {completeness(answers)}")
 
 
-async def waiting(bench: Bench) -> None:
-    page = bench.gpt(functions=[charging(bench.model, confirm=True)])["page"]
-    assert isinstance(page, Visitor)
+async def waiting_runs(bench: Bench) -> None:
+    [gpt] = bench.product.publish({"functions": [charge_function(bench.model.url, confirm=True)]})
+    visitor = PageVisitor(bench.http, bench.server.url, gpt.link_path)
 
     async def pause(runs: int) -> int:
         paused = 0
         for _ in range(runs):
-            seen = [html async for html in page.follow(await page.send("order-1 rate=1000"))]
-            paused += 'class="run waiting' in seen[-1]
+            run = await visitor.send("order-1 rate=1000")
+            events = [html async for html in visitor.follow(run)]
+            if clients.is_waiting(events[-1]):
+                paused += 1
         return paused
 
     print("Runs that wait for approval")
     total = 0
     for runs in (25, 225):
         total += sum(await asyncio.gather(*(pause(runs) for _ in range(4))))
-        print(f"  {total:,} wait: {bench.status('Threads')} threads")
+        print(f"  {total:,} wait: {usage.threads(bench.server.process)} threads")
 
 
 async def scaled(bench: Bench) -> None:
     print("PostgreSQL, Redis and one web process: 300 answers of 20 tokens, 30 at a time")
-    with services.PostgreSQL() as postgresql, services.Redis() as redis:
-        urls = {"DATABASE_URL": postgresql.database(), "REDIS_URL": redis.url}
-        with services.Product(bench.model, **urls) as product:
-            site = product.serve("--no-worker")[1]
-            for workers in (1, 2):
-                worker = product.launch("worker")
-                services.until(lambda: "is running" in worker.log.read_text())  # noqa: B023
-                product.await_health(site)
-                api = askers(bench.http, product, site)["API"]
-                await ask(api, 30, 2)
-                rates = [await throughput(api) for _ in range(ROUNDS)]
-                print(f"  {workers} worker(s): {statistics.median(rates):.0f} answers a second")
+    with (
+        services.PostgreSQL() as postgresql,
+        services.Redis() as redis,
+        bench.model.product(DATABASE_URL=postgresql.database(), REDIS_URL=redis.url) as product,
+    ):
+        server = product.launch_server("--no-worker")
+        for workers in (1, 2):
+            product.launch("worker").await_output("is running")
+            server.await_health()
+            [gpt] = product.publish({})
+            caller = CompletionsCaller(bench.http, f"{server.url}/v1", gpt.id, gpt.key)
+            await ask(caller, at_once=30, tokens=2)
+            rates = [await answers_per_second(caller) for _ in range(ROUNDS)]
+            print(f"  {workers} worker(s): {statistics.median(rates):.0f} answers a second")
 
 
-async def throughput(asker: Asker) -> float:
-    async def in_turn() -> int:
-        return sum([bool((await ask(asker, 1, 20, "rate=1000"))[0].words) for _ in range(10)])
+async def answers_per_second(caller: Caller) -> float:
+    async def ask_in_turn() -> int:
+        complete = 0
+        for _ in range(10):
+            complete += count_complete(await ask(caller, tokens=20, options="rate=1000"))
+        return complete
 
-    began = (clock := asyncio.get_running_loop().time)()
-    return sum(await asyncio.gather(*(in_turn() for _ in range(30)))) / (clock() - began)
+    clock = asyncio.get_running_loop().time
+    began = clock()
+    counts = await asyncio.gather(*(ask_in_turn() for _ in range(30)))
+    return sum(counts) / (clock() - began)
 
 
 PARTS: dict[str, Callable[[Bench], Awaitable[None]]] = {
-    "first": first,
-    "waiting": waiting,
+    "first": first_token,
+    "waiting": waiting_runs,
     "100": lambda bench: crowd(bench, 100),
     "300": lambda bench: crowd(bench, 300),
-    "long": long,
+    "long": long_answers,
     "scaled": scaled,
 }
+DEFAULT_PARTS = [name for name in PARTS if name != "scaled"]
 
 
-async def main() -> None:
+def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)}; default: all but scaled")
     parser.add_argument("--peer", help="the base URL of another OpenAI-compatible server")
     parser.add_argument("--peer-model", default="stand-in")
     parser.add_argument("--peer-key", default="none")
     parser.add_argument("--port", type=int, default=0, help="the stand-in's, for a peer to call")
-    given = parser.parse_args()
-    if unknown := set(given.parts) - set(PARTS):
-        parser.error(f"there is no part {min(unknown)}")
-    with ExitStack() as stack:
-        model = stack.enter_context(services.StandIn(given.port)).url
+    args = parser.parse_args()
+    for part in args.parts:
+        if part not in PARTS:
+            parser.error(f"there is no part {part}")
+    return args
+
+
+async def main() -> None:
+    args = parse_arguments()
+    with services.StandIn(args.port) as model, model.product() as product:
         async with clients.session() as http:
-            bench = Bench(http, model, stack.enter_context(services.Product(model)))
-            if given.peer:
-                peer = Program(http, given.peer.rstrip("/"), given.peer_model, given.peer_key)
-                bench.askers["peer"] = peer
-            for asker in bench.askers.values():
-                await ask(asker, 2, 2)
-            for part in given.parts or list(PARTS)[:-1]:
+            bench = Bench(http, model, product)
+            if args.peer:
+                url = args.peer.rstrip("/")
+                bench.callers["peer"] = CompletionsCaller(http, url, args.peer_model, args.peer_key)
+            # The first answers pay for imports and connections.
+            for caller in bench.callers.values():
+                await ask(caller, at_once=2, tokens=2)
+            for part in args.parts or DEFAULT_PARTS:
                 await PARTS[part](bench)
 
 

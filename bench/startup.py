@@ -1,31 +1,45 @@
 """Times a second start of `serve` until /healthz answers, and reads its idle memory (Linux)."""
 
-import re
 import signal
 import statistics
 import time
-from pathlib import Path
+from dataclasses import dataclass
 from urllib.request import urlopen
 
-from tests.support.services import Product
+from bench import usage
+from tests.support.launcher import Launcher
+
+ROUNDS = 3
+IDLE_SECONDS = 10
 
 
-def start(product: Product, idle_seconds: float) -> tuple[float, float]:
+@dataclass
+class Startup:
+    seconds: float
+    megabytes: float
+
+
+def measure(product: Launcher, idle_seconds: float) -> Startup:
     began = time.monotonic()
-    server, site = product.serve()
-    product.await_health(site)
-    ready = time.monotonic() - began
-    urlopen(f"{site}/sign-in").close()
+    server = product.launch_server()
+    server.await_health()
+    seconds = time.monotonic() - began
+    urlopen(f"{server.url}/sign-in").close()
     time.sleep(idle_seconds)
-    status = Path(f"/proc/{server.process.pid}/status").read_text()
-    server.stop(signal.SIGINT)
-    return ready, int(re.findall(r"VmRSS:\s+(\d+)", status)[0]) / 1024
+    megabytes = usage.resident_megabytes(server.process)
+    server.process.stop(signal.SIGINT)
+    return Startup(seconds, megabytes)
+
+
+def main() -> None:
+    # No model is called.
+    with Launcher().use_model("http://127.0.0.1:1/v1", "stand-in") as product:
+        # The first start makes the database.
+        measure(product, idle_seconds=0)
+        startups = [measure(product, IDLE_SECONDS) for _ in range(ROUNDS)]
+    print(f"ready after {statistics.median(s.seconds for s in startups):.1f} s")
+    print(f"idle at {statistics.median(s.megabytes for s in startups):.0f} MB resident")
 
 
 if __name__ == "__main__":
-    # No model is called.
-    with Product("http://127.0.0.1:1") as product:
-        start(product, 0)
-        seconds, megabytes = zip(*(start(product, 10) for _ in range(3)), strict=True)
-    print(f"ready after {statistics.median(seconds):.1f} s")
-    print(f"idle at {statistics.median(megabytes):.0f} MB resident")
+    main()

@@ -14,7 +14,8 @@ from builder.providers.models import Connection
 from builder.sandbox import selftest
 from tests.support import services
 from tests.support.oauth_server import OAuthServer
-from tests.support.product import PASSWORD, App, eventually, needs
+from tests.support.processes import eventually
+from tests.support.product import PASSWORD, App, needs
 from tests.support.servers import Api, ModelServer
 
 

@@ -2,17 +2,16 @@
 
 import atexit
 import os
-import shutil
-import tempfile
 
-from tests.support import services
+from tests.support.launcher import SETTING_PREFIXES
+from tests.support.processes import scratch_folder
+from tests.support.services import PostgreSQL
 
 for name in list(os.environ):
-    if name.startswith((*services.OURS, "AWS_")):
+    if name.startswith((*SETTING_PREFIXES, "AWS_")):
         del os.environ[name]
-scratch = tempfile.mkdtemp(prefix="gptsmith-tests-")
-atexit.register(shutil.rmtree, scratch, ignore_errors=True)
-os.environ |= {"GPTSMITH_DATA": scratch, "GPTSMITH_MODELS": f"{scratch}/models"}
+scratch = scratch_folder()
+os.environ |= {"GPTSMITH_DATA": str(scratch), "GPTSMITH_MODELS": f"{scratch}/models"}
 os.environ["HF_HUB_OFFLINE"] = "1"
 # The tests start the product some hundred times.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
@@ -21,8 +20,9 @@ os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 # `make test DATABASE=postgresql` has every test, and every server that one starts, use this.
 POSTGRESQL = None
 if os.environ.get("TEST_DATABASE") == "postgresql":
-    POSTGRESQL = services.PostgreSQL(durable=False)
-    atexit.register(POSTGRESQL.__exit__)
+    POSTGRESQL = PostgreSQL(durable=False)
+    atexit.register(POSTGRESQL.close)
+    os.environ["DATABASE_URL"] = POSTGRESQL.database()
     os.environ["DATABASE_URL"] = POSTGRESQL.database()
 
 from gptsmith.settings import *  # noqa: E402, F403

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from tests.browser import steps
 from tests.browser.steps import finished, last_answer, press, send
-from tests.runs.engine.test_capacity import open_stream, status
+from tests.support.product import open_stream, status
 from tests.support.servers import call, say
 
 

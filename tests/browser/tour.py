@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 from playwright.sync_api import Page, expect
 
-from tests.support.product import ROOT, App, Visitor
+from tests.support.processes import ROOT
+from tests.support.product import App, Visitor
 from tests.support.servers import ModelServer, call, say
 
 ANSWER = """Use water at **80 °C**: boiling water makes green tea bitter [1].

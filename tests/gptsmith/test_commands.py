@@ -11,9 +11,9 @@ import pytest
 
 from gptsmith import __version__
 from tests.support import sample_files
-from tests.support.product import Visitor, eventually
+from tests.support.processes import ROOT, eventually, free_port
+from tests.support.product import Visitor
 from tests.support.servers import say
-from tests.support.services import ROOT, free_port
 
 
 def test_a_first_start_is_safe_as_it_comes(app):

@@ -19,7 +19,7 @@ from builder.knowledge import ingest
 from builder.knowledge.models import Content, Document, Passage
 from builder.lib import event_loop, logs, sql, storage
 from runs.engine.models import Conversation
-from tests.support.product import eventually
+from tests.support.processes import eventually
 
 
 def at_once(work, count=12):

@@ -23,9 +23,9 @@ from gptsmith.once.models import Submission
 from runs.checks.models import Comparison
 from runs.engine.models import Conversation, Run
 from tests.support.factories import Chat, publish, work
+from tests.support.processes import ROOT
 from tests.support.product import PASSWORD, Visitor
 from tests.support.servers import say
-from tests.support.services import ROOT
 
 HTMX = {"HX-Request": "true"}
 # What may post with no token, as sending it twice leaves no more than sending it once: the name

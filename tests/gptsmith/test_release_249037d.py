@@ -18,9 +18,9 @@ import pytest
 import yaml
 
 from tests.gptsmith.releases.rewind import SHOP
-from tests.support.product import PASSWORD, Visitor, eventually
+from tests.support.processes import ROOT, eventually
+from tests.support.product import PASSWORD, Visitor
 from tests.support.servers import call, say
-from tests.support.services import ROOT
 
 STORED = Path(__file__).with_name("releases") / "249037d"
 MADE = json.loads((STORED / "made.json").read_text())

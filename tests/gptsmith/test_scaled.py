@@ -19,9 +19,9 @@ from botocore.exceptions import BotoCoreError, ClientError
 
 from tests.gptsmith.test_releases import RELEASES, opens_whole
 from tests.support import sample_files, services
-from tests.support.product import Visitor, eventually, needs
+from tests.support.processes import ROOT, ProcessGroup, eventually, free_port
+from tests.support.product import Visitor, needs
 from tests.support.servers import call, say
-from tests.support.services import ROOT, free_port
 
 pytestmark = pytest.mark.slow
 
@@ -42,12 +42,12 @@ def s3():
     )
 
     def is_ready():
-        assert server.processes[0].process.poll() is None, server.log
+        assert server.processes[0].popen.poll() is None, server.log
         with suppress(BotoCoreError, ClientError):
             return client.create_bucket(Bucket="files")
 
-    with services.Scratch() as server:
-        server.spawn("weed", "server", "-dir=.", "-s3", *flags, env=os.environ | env)
+    with ProcessGroup() as server:
+        server.start("weed", "server", "-dir=.", "-s3", *flags, env=os.environ | env)
         eventually(is_ready, 90)
         yield (
             env | {"AWS_ENDPOINT_URL": url, "GPTSMITH_S3_BUCKET": "files/ours"},
@@ -117,14 +117,15 @@ def test_healthz_follows_the_database_the_broker_and_each_queue(app, postgresql,
 
 def test_a_links_limits_hold_across_processes(postgresql, redis_url):
     urls = {"DATABASE_URL": postgresql.database(), "REDIS_URL": redis_url}
-    with services.StandIn() as model, services.Product(model.url, **urls) as product:
-        sites = [product.serve()[1] for _ in range(2)]
-        for site in sites:
-            product.await_health(site)
-        [(_, busy, _), (_, poor, _)] = product.publish({}, {})
+    with services.StandIn() as model, model.product(**urls) as product:
+        servers = [product.launch_server() for _ in range(2)]
+        for server in servers:
+            server.await_health()
+        sites = [server.url for server in servers]
+        busy, poor = (gpt.link_path for gpt in product.publish({}, {}))
         limit = "Link.objects.filter(token={!r}).update({})".format
         lines = [limit(busy[3:], "runs_at_once=3"), limit(poor[3:], "daily_tokens=1000")]
-        product.command("shell", "-c", "\n".join(lines))
+        product.result_of("shell", "-c", "\n".join(lines))
 
         def is_answered(link):
             visitor = Visitor(link)
@@ -142,7 +143,7 @@ def test_the_nginx_example_streams_over_https_and_takes_large_files(app, model_s
     needs("nginx", "openssl")
     port = free_port()
     app.use(model_server).env["GPTSMITH_URL"] = f"https://localhost:{port}"
-    with services.Scratch() as proxy:
+    with ProcessGroup() as proxy:
         proxy.folder.chmod(0o755)
         site = (ROOT / "docs/nginx.conf").read_text().replace("/etc/ssl", str(proxy.folder))
         site = site.replace(":8000", f":{app.port}").replace(" 443", f" 127.0.0.1:{port}")
@@ -154,7 +155,7 @@ def test_the_nginx_example_streams_over_https_and_takes_large_files(app, model_s
         line = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost -addext"
         line += " subjectAltName=DNS:localhost -keyout gpt.example.com.key -out gpt.example.com.crt"
         subprocess.run(line.split(), cwd=proxy.folder, check=True, capture_output=True)
-        proxy.spawn("nginx", "-p", proxy.folder, "-c", "nginx.conf", "-e", "stderr")
+        proxy.start("nginx", "-p", proxy.folder, "-c", "nginx.conf", "-e", "stderr")
         trust = ssl.create_default_context(cafile=proxy.folder / "gpt.example.com.crt")
         origin = {"Origin": app.env["GPTSMITH_URL"]}
         visitor = Visitor(app.serve().share(), verify=trust, headers=origin)

@@ -13,7 +13,7 @@ from runs.engine import lease
 from runs.engine.live import redis_bus
 from runs.engine.live.events import Event
 from tests.support.factories import Chat, publish, work
-from tests.support.product import eventually
+from tests.support.processes import eventually
 from tests.support.servers import say
 
 

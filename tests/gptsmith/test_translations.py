@@ -11,7 +11,7 @@ from html.parser import HTMLParser
 import pytest
 from django.urls import reverse
 
-from tests.support.services import ROOT
+from tests.support.processes import ROOT
 
 LOCALE = ROOT / "gptsmith/locale"
 PO = "zh_Hans/LC_MESSAGES/django.po"

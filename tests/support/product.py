@@ -1,13 +1,10 @@
-"""The product as users run it: real processes on a data folder."""
+"""The product as users run it, for tests: real processes on a data folder, reached over HTTP."""
 
 import json
-import os
 import re
 import shutil
-import signal
+import socket
 import subprocess
-import sys
-import time
 from contextlib import suppress
 
 import httpx2
@@ -15,61 +12,49 @@ import pytest
 import yaml
 from django.conf import settings
 
-from tests.support.services import ROOT, free_port
+from tests.support.launcher import Launcher
+from tests.support.processes import free_port
 
 PASSWORD = "a lamp in the window"
 
 
 def needs(*programs):
+    """Skips the test unless these programs are on the PATH."""
     for program in programs:
         if not shutil.which(program):
             pytest.skip(f"{program} is not on the PATH")
 
 
-def eventually(look, seconds=40):
-    deadline = time.monotonic() + seconds
-    while not (found := look()):
-        assert time.monotonic() < deadline, "it did not happen in time"
-        time.sleep(0.03)
-    return found
+class App(Launcher):
+    """One installation of the product, which the `app` fixture provides.
 
+    `Visitor(app.use(model_server).serve().share())` is a person on the link of a new GPT. The
+    installation has its own database, which the test's models cannot see.
+    """
 
-class App:
     def __init__(self, folder):
-        self.folder = folder
-        self.data = folder / "data"
+        super().__init__(folder)
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
-        self.program = [sys.executable, str(ROOT / "manage.py")]
-        self.env = os.environ | {"GPTSMITH_DATA": str(self.data), "BROWSER": "true"}
-        self.processes = []
         if settings.POSTGRESQL:
             self.env["DATABASE_URL"] = settings.POSTGRESQL.database()
 
     def use(self, model):
-        self.env |= {"OPENAI_BASE_URL": model.base_url, "GPTSMITH_MODEL": "scripted"}
-        self.env["GPTSMITH_PRIVATE_HOSTS"] = "127.0.0.1"
-        return self
-
-    def command(self, *args):
-        line = [*self.program, *map(str, args)]
-        options = {"capture_output": True, "text": True, "timeout": 120}
-        return subprocess.run(line, env=self.env, cwd=self.folder, **options)
+        """Makes a ModelServer the default model."""
+        return self.use_model(model.base_url, "scripted")
 
     def spawn(self, *args, until):
-        log = self.folder / f"{len(self.processes)}.log"
-        with log.open("w") as output:
-            process = subprocess.Popen(
-                [*self.program, *args], env=self.env, cwd=self.folder, stdout=output, stderr=output
-            )
-        self.processes.append(process)
-        eventually(lambda: until in log.read_text() or process.poll() is not None)
-        assert process.poll() is None, log.read_text()
-        return process
+        """Starts a command, waits for it to print `until`, and returns its Popen."""
+        process = self.launch(*args)
+        process.await_output(until)
+        return process.popen
 
     def serve(self):
-        self.server = self.spawn("serve", "--port", str(self.port), until="is running at")
-        eventually(lambda: self.health()["ok"])
+        """Starts the server at `url`, and waits until it is healthy. `server` is its Popen."""
+        web = self.launch_server(port=self.port)
+        web.process.await_output("is running at")
+        web.await_health()
+        self.server = web.process.popen
         return self
 
     def health(self):
@@ -77,39 +62,29 @@ class App:
 
     @property
     def stored(self):
-        """All the bytes of its data folder and its database."""
-        found = []
+        """All the bytes of the data folder and the database."""
+        contents = []
         for path in self.data.rglob("*"):
             with suppress(IsADirectoryError, FileNotFoundError):
-                found.append(path.read_bytes())
-        if url := self.env.get("DATABASE_URL"):
-            found.append(subprocess.check_output(["pg_dump", url]))
-        return b"".join(found)
-
-    @property
-    def log(self):
-        return "".join(path.read_text() for path in sorted(self.folder.glob("*.log")))
+                contents.append(path.read_bytes())
+        if "DATABASE_URL" in self.env:
+            contents.append(subprocess.check_output(["pg_dump", self.env["DATABASE_URL"]]))
+        return b"".join(contents)
 
     @property
     def setup_link(self):
+        """The invitation for the first admin, which the server prints."""
         return re.findall(r"http\S+/join/\S+", self.log)[-1]
 
     def share(self, **spec):
-        """Imports a GPT and returns its link."""
+        """Imports a GPT with these fields of gpt.yaml, and returns the URL of its link."""
         (self.folder / "gpt.yaml").write_text(yaml.safe_dump({"format": 1, "name": "Shop"} | spec))
-        done = self.command("gpt", "import", self.folder, "--owner", "builder", "--share")
-        assert done.returncode == 0, done.stderr
-        return json.loads(done.stdout.splitlines()[-1])["url"]
-
-    def close(self):
-        for process in self.processes:
-            process.send_signal(signal.SIGCONT)
-            process.kill()
-            process.wait()
+        imported = self.result_of("gpt", "import", self.folder, "--owner", "builder", "--share")
+        return json.loads(imported)["url"]
 
 
 class Visitor:
-    """A person with a link, over plain HTTP."""
+    """A person with a link to a running product, over plain HTTP."""
 
     def __init__(self, link, **options):
         self.link = link
@@ -118,12 +93,13 @@ class Visitor:
         self.http.headers["X-CSRFToken"] = self.http.cookies["gptsmith_csrf"]
 
     def send(self, text):
+        """Starts a conversation. `page` is then its path, and `run` the id of its run."""
         reply = self.http.post(self.link, data={"text": text}).raise_for_status()
         self.page = reply.headers["HX-Push-Url"]
         self.run = re.search(r"run_\w+", reply.text)[0]
 
     def follow(self, until=None):
-        """The stream so far, once it holds `until` or has ended."""
+        """The run's stream so far, once it holds `until` or has ended."""
         received = ""
         with self.http.stream("GET", f"/runs/{self.run}/stream") as response:
             for text in response.iter_text():
@@ -133,5 +109,20 @@ class Visitor:
         return received
 
     def answer(self, choice):
+        """Answers the first card that waits, with "allow" or "deny"."""
         url = re.search(r'hx-post="(/runs/\w+/steps/[^"]+)"', self.http.get(self.page).text)[1]
         self.http.post(url, data={"answer": choice}).raise_for_status()
+
+
+def open_stream(app, path, headers):
+    """A bare socket that has sent a GET, for tests that hold many streams open."""
+    lines = [f"GET {path} HTTP/1.1", "Host: 127.0.0.1"]
+    lines += [f"{name}: {value}" for name, value in headers.items()]
+    stream = socket.create_connection(("127.0.0.1", app.port), timeout=40)
+    stream.sendall(("\r\n".join(lines) + "\r\n\r\n").encode())
+    return stream
+
+
+def status(stream):
+    """The HTTP status with which a socket from `open_stream` is answered."""
+    return int(stream.recv(len("HTTP/1.1 200")).split()[1])

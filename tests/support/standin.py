@@ -20,103 +20,139 @@ from typing import Any
 
 from aiohttp import web
 
-TOKENS, RATE = 200, 40
-
-charges = Counter[str]()
-faults = Counter[str]()
-replies = count()
-
-
-def words(tokens: int, every: int = 0, mark: str = "w") -> list[str]:
-    return [
-        f"{mark}{n}" + ("\n\n" if every and n % every == every - 1 else " ") for n in range(tokens)
-    ]
+TOKENS = 200
+TOKENS_PER_SECOND = 40
+# What befalls a reply is drawn from these.
+FAULT_DRAW = ["failed", "cut", *[""] * 22]
 
 
-def charging(url: str, confirm: bool) -> dict[str, Any]:
-    """The function that calls the shop."""
+def words(tokens: int, paragraph_tokens: int = 0, prefix: str = "w") -> list[str]:
+    """The tokens of an answer, each with the space or the empty line that follows it."""
+    pieces = []
+    for number in range(tokens):
+        if paragraph_tokens and (number + 1) % paragraph_tokens == 0:
+            pieces.append(f"{prefix}{number}\n\n")
+        else:
+            pieces.append(f"{prefix}{number} ")
+    return pieces
+
+
+def charge_function(url: str, confirm: bool) -> dict[str, Any]:
+    """The function that calls the shop, for a GPT's spec."""
     order = {"type": "object", "properties": {"order": {"type": "string"}}, "required": ["order"]}
-    how = {"method": "POST", "url": f"{url}/charge", "confirm": confirm}
-    return {"name": "charge", "parameters": order, **how}
+    return {
+        "name": "charge",
+        "parameters": order,
+        "method": "POST",
+        "url": f"{url}/charge",
+        "confirm": confirm,
+    }
 
 
 def chunk(delta: dict[str, Any], finish: str | None = None) -> bytes:
-    choice = {"index": 0, "delta": delta, "finish_reason": finish}
-    head = {
+    data = {
         "id": "chatcmpl-0",
         "object": "chat.completion.chunk",
         "created": 0,
         "model": "stand-in",
+        "choices": [{"index": 0, "delta": delta, "finish_reason": finish}],
     }
-    return f"data: {json.dumps(head | {'choices': [choice]})}\n\n".encode()
+    return f"data: {json.dumps(data)}\n\n".encode()
 
 
-def filled(schema: dict[str, Any], order: str) -> Any:
-    if choices := schema.get("enum"):
-        return next((c for c in ("charge", "answer") if c in choices), choices[0])
+def fill(schema: dict[str, Any], order: str) -> Any:
+    """A value that fits a schema. It chooses to charge where it can, and any text is the order."""
+    choices = schema.get("enum")
+    if choices:
+        for preferred in ("charge", "answer"):
+            if preferred in choices:
+                return preferred
+        return choices[0]
     if "properties" in schema:
-        return {name: filled(inner, order) for name, inner in schema["properties"].items()}
+        return {name: fill(inner, order) for name, inner in schema["properties"].items()}
     return order
 
 
-def script(body: dict[str, Any], numbered: bool) -> tuple[list[bytes], float]:
-    asked = next(str(m["content"]) for m in reversed(body["messages"]) if m["role"] == "user")
-    given = {name: int(value) for name, value in re.findall(r"(\w+)=(\d+)", asked)}
-    order, pause = "".join(re.findall(r"order-\d+", asked)[:1]), 1 / given.get("rate", RATE)
-    offered = [tool["function"]["name"] for tool in body.get("tools", [])]
-    if schema := body.get("response_format", {}).get("json_schema"):
-        return [chunk({"content": json.dumps(filled(schema["schema"], order))}, "stop")], pause
-    if order and "charge" in offered and body["messages"][-1]["role"] != "tool":
-        function = {"name": "charge", "arguments": json.dumps({"order": order})}
-        call = {"index": 0, "id": "call_0", "type": "function", "function": function}
-        return [chunk({"tool_calls": [call]}, "tool_calls")], pause
-    # With a number in each word, two tries that were joined can be told from one.
-    mark = f"r{next(replies)}w" if numbered else "w"
-    pieces = words(given.get("tokens", TOKENS), given.get("every", 0), mark)
-    return [
-        *(chunk({"content": p}) for p in pieces[:-1]),
-        chunk({"content": pieces[-1]}, "stop"),
-    ], pause
+class ModelAndShop:
+    """The server's handlers, and the counts that they keep."""
+
+    def __init__(self, fault_seed: str | None) -> None:
+        self._chance = None if fault_seed is None else random.Random(fault_seed)
+        self._charges = Counter[str]()
+        self._faults = Counter[str]()
+        self._reply_numbers = count()
+
+    async def complete(self, request: web.Request) -> web.StreamResponse:
+        began = time.monotonic()
+        body = await request.json()
+        questions = [message for message in body["messages"] if message["role"] == "user"]
+        question = str(questions[-1]["content"])
+        options = {name: int(value) for name, value in re.findall(r"(\w+)=(\d+)", question)}
+        chunks = self._reply(body, question, options)
+        pause = 1 / options.get("rate", TOKENS_PER_SECOND)
+        fault = self._draw_fault()
+        if fault == "failed":
+            return web.json_response({"error": {"message": "Overloaded"}}, status=503)
+        response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
+        with suppress(ConnectionError):
+            await response.prepare(request)
+            for number, data in enumerate(chunks, 1):
+                await asyncio.sleep(max(began + number * pause - time.monotonic(), 0))
+                if fault == "cut" and number > len(chunks) // 2 and request.transport:
+                    request.transport.close()
+                    return response
+                await response.write(data)
+            await response.write(b"data: [DONE]\n\n")
+        return response
+
+    def _reply(self, body: dict[str, Any], question: str, options: dict[str, int]) -> list[bytes]:
+        match = re.search(r"order-\d+", question)
+        order = match[0] if match else ""
+        json_format = body.get("response_format", {}).get("json_schema")
+        if json_format:
+            return [chunk({"content": json.dumps(fill(json_format["schema"], order))}, "stop")]
+        offered = [tool["function"]["name"] for tool in body.get("tools", [])]
+        if order and "charge" in offered and body["messages"][-1]["role"] != "tool":
+            function = {"name": "charge", "arguments": json.dumps({"order": order})}
+            call = {"index": 0, "id": "call_0", "type": "function", "function": function}
+            return [chunk({"tool_calls": [call]}, "tool_calls")]
+        prefix = "w"
+        if self._chance:
+            # With a number in each word, two tries that were joined can be told from one.
+            prefix = f"r{next(self._reply_numbers)}w"
+        *pieces, last = words(options.get("tokens", TOKENS), options.get("every", 0), prefix)
+        return [*(chunk({"content": piece}) for piece in pieces), chunk({"content": last}, "stop")]
+
+    def _draw_fault(self) -> str:
+        if not self._chance:
+            return ""
+        fault = self._chance.choice(FAULT_DRAW)
+        if fault:
+            self._faults[fault] += 1
+        return fault
+
+    async def charge(self, request: web.Request) -> web.Response:
+        self._charges[(await request.json())["order"]] += 1
+        await asyncio.sleep(1)
+        return web.json_response({"charged": True})
+
+    async def models(self, request: web.Request) -> web.Response:
+        model = {"id": "stand-in", "object": "model"}
+        return web.json_response({"object": "list", "data": [model]})
+
+    async def counts(self, request: web.Request) -> web.Response:
+        return web.json_response({"charges": self._charges, "faults": self._faults})
 
 
-async def complete(request: web.Request) -> web.StreamResponse:
-    began = time.monotonic()
-    chunks, pause = script(await request.json(), bool(chance))
-    fault = chance.choice(["failed", "cut", *[""] * 22]) if chance else ""
-    faults[fault] += 1
-    if fault == "failed":
-        return web.json_response({"error": {"message": "Overloaded"}}, status=503)
-    response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
-    with suppress(ConnectionError):
-        await response.prepare(request)
-        for number, data in enumerate(chunks, 1):
-            await asyncio.sleep(max(began + number * pause - time.monotonic(), 0))
-            if fault and number > len(chunks) // 2 and request.transport:
-                request.transport.close()
-                return response
-            await response.write(data)
-        await response.write(b"data: [DONE]\n\n")
-    return response
+def main(port: str, fault_seed: str | None = None) -> None:
+    server = ModelAndShop(fault_seed)
+    app = web.Application(client_max_size=2**26)
+    app.router.add_post("/v1/chat/completions", server.complete)
+    app.router.add_get("/v1/models", server.models)
+    app.router.add_post("/charge", server.charge)
+    app.router.add_get("/counts", server.counts)
+    web.run_app(app, host="127.0.0.1", port=int(port), backlog=2048, access_log=None)
 
-
-async def charge(request: web.Request) -> web.Response:
-    charges[(await request.json())["order"]] += 1
-    await asyncio.sleep(1)
-    return web.json_response({"charged": True})
-
-
-async def models(request: web.Request) -> web.Response:
-    return web.json_response({"object": "list", "data": [{"id": "stand-in", "object": "model"}]})
-
-
-async def counts(request: web.Request) -> web.Response:
-    return web.json_response({"charges": charges, "faults": faults})
-
-
-chance = random.Random(sys.argv[2]) if __name__ == "__main__" and sys.argv[2:] else None
 
 if __name__ == "__main__":
-    app = web.Application(client_max_size=2**26)
-    app.add_routes([web.post("/v1/chat/completions", complete), web.get("/v1/models", models)])
-    app.add_routes([web.post("/charge", charge), web.get("/counts", counts)])
-    web.run_app(app, host="127.0.0.1", port=int(sys.argv[1]), backlog=2048, access_log=None)
+    main(*sys.argv[1:])

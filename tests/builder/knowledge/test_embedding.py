@@ -14,9 +14,8 @@ from builder.knowledge.search import search
 from builder.knowledge.tasks import read_files
 from builder.providers.models import Connection
 from tests.support.factories import document, publish
-from tests.support.product import eventually
+from tests.support.processes import ROOT, eventually
 from tests.support.servers import Reply
-from tests.support.services import ROOT
 
 TOPICS = [("refund", "money back", "退款"), ("shade", "灯罩"), ("AB",)]
 VOCABULARY = ["<s>", "<pad>", "</s>", "<unk>", "lamp", "shade", "brass"]

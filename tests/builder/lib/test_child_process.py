@@ -11,9 +11,8 @@ import pytest
 
 from builder.lib import child_environment, child_process
 from builder.sandbox import folder
-from tests.support.product import eventually
+from tests.support.processes import ROOT, eventually
 from tests.support.servers import Reply
-from tests.support.services import ROOT
 
 PARSERS = [
     "builder.knowledge.reader_process",

@@ -10,8 +10,8 @@ from builder.providers.accumulator import StreamAccumulator
 from builder.providers.errors import ModelError
 from builder.providers.probe import probe
 from builder.providers.types import Prompt
+from tests.support.processes import free_port
 from tests.support.servers import HANG_UP, Reply, call, delta, fragment, say, stream, usage
-from tests.support.services import free_port
 
 A, B = '{"a": 1}', '{"a": 2}'
 

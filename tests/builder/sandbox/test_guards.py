@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.builder.sandbox import guards
-from tests.support.services import ROOT
+from tests.support.processes import ROOT
 
 pytestmark = pytest.mark.usefixtures("sandboxed")
 

@@ -10,8 +10,7 @@ import pytest
 
 from builder.sandbox import folder, process, selftest
 from builder.sandbox.process import Limits, OutputReader, Sandbox
-from tests.support.product import eventually
-from tests.support.services import ROOT
+from tests.support.processes import ROOT, eventually
 
 pytestmark = pytest.mark.usefixtures("sandboxed")
 

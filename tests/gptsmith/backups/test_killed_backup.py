@@ -6,8 +6,7 @@ import zipfile
 import pytest
 
 from gptsmith.backups import create, partials
-from tests.support.product import eventually
-from tests.support.services import ROOT
+from tests.support.processes import ROOT, eventually
 
 # The real command, which waits for a line of input when it is about to pack.
 HELD_BACKUP = """

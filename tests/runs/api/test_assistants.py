@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 from tests.support.factories import function, offered, told
-from tests.support.product import eventually
+from tests.support.processes import eventually
 from tests.support.servers import Reply, call, calls, delta, fragment, say, stream, usage
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")

@@ -8,8 +8,8 @@ import httpx2
 import openai
 import pytest
 
+from tests.support.processes import ROOT
 from tests.support.servers import call, say
-from tests.support.services import ROOT
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
 

@@ -9,7 +9,7 @@ import pydantic
 import pytest
 
 from tests.support.factories import function, told
-from tests.support.product import eventually
+from tests.support.processes import eventually
 from tests.support.servers import call, delta, fragment, say, stream
 
 CITY = {"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}

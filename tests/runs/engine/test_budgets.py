@@ -20,7 +20,7 @@ from runs.engine.executor import execute
 from runs.engine.models import Run
 from tests.runs.api.test_keys import Api
 from tests.support.factories import Chat, publish, statuses
-from tests.support.product import eventually
+from tests.support.processes import eventually
 from tests.support.servers import Reply, call, delta, say, stream, usage
 
 BUDGET = 10_000

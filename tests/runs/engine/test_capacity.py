@@ -1,7 +1,6 @@
 """Limits on the answers that are waited for at once."""
 
 import resource
-import socket
 import threading
 from collections import Counter
 from contextlib import ExitStack
@@ -12,7 +11,8 @@ import pytest
 
 from runs.engine import capacity
 from runs.engine.live.events import Event
-from tests.support.product import Visitor, eventually, needs
+from tests.support.processes import eventually
+from tests.support.product import Visitor, needs, open_stream, status
 from tests.support.servers import say
 
 
@@ -77,17 +77,6 @@ def test_in_a_crowd_a_silent_stream_reads_less_often_but_sees_each_change(hold):
     recheck = capacity.Recheck()
     assert not recheck.is_due([])
     assert recheck.is_due([Event("changed")])
-
-
-def open_stream(app, path, headers):
-    lines = [f"GET {path} HTTP/1.1", "Host: 127.0.0.1", *map(": ".join, headers.items()), "", ""]
-    stream = socket.create_connection(("127.0.0.1", app.port), timeout=40)
-    stream.sendall("\r\n".join(lines).encode())
-    return stream
-
-
-def status(stream):
-    return int(stream.recv(12).split()[1])
 
 
 def test_a_visitor_with_1030_streams_takes_only_their_share(app, model_server):

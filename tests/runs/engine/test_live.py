@@ -10,7 +10,7 @@ from runs.engine.live.events import Event
 from runs.engine.live.redis_bus import GapFilter
 from runs.engine.models import Conversation
 from tests.support.factories import Chat, publish, work
-from tests.support.product import eventually
+from tests.support.processes import eventually
 from tests.support.servers import say
 
 

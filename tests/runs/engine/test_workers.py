@@ -6,7 +6,8 @@ import threading
 
 import pytest
 
-from tests.support.product import Visitor, eventually
+from tests.support.processes import eventually
+from tests.support.product import Visitor
 from tests.support.servers import Reply, call, delta, say, stream
 
 

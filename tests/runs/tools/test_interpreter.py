@@ -13,7 +13,7 @@ from runs.engine import attachments, live
 from runs.engine.models import Attachment, Piece, Step
 from tests.builder.functions.test_form import form
 from tests.support.factories import Chat, document, offered, publish, statuses, told, work
-from tests.support.product import eventually
+from tests.support.processes import eventually
 from tests.support.servers import call, calls, say
 
 pytestmark = pytest.mark.usefixtures("sandboxed")
