@@ -1,3 +1,9 @@
+"""The fixtures that all tests share.
+
+A test inside this process takes `owner`, `client` and `model`, and uses tests/support/factories.py.
+A test of real processes takes `app` and `model_server`, and `new_page` for a browser.
+"""
+
 import os
 import shutil
 import socket
@@ -23,7 +29,8 @@ from tests.support.servers import Api, ModelServer
 def pytest_runtest_makereport():
     report = yield
     if report.skipped and os.environ.get("CI"):
-        report.outcome, report.longrepr = "failed", f"No test may skip in CI: {report.longrepr}"
+        report.outcome = "failed"
+        report.longrepr = f"No test may skip in CI: {report.longrepr}"
     return report
 
 
@@ -45,19 +52,21 @@ def _own_files(settings, tmp_path):
 
 @pytest.fixture
 def api():
+    """A web API on loopback, for functions to call."""
     with Api() as server:
         yield server
 
 
 @pytest.fixture
 def model_server():
+    """A scripted model server, which the product knows nothing of until it is told."""
     with ModelServer() as server:
         yield server
 
 
 @pytest.fixture
 def model(model_server, transactional_db):
-    """The scripted server, set up as the default model."""
+    """The scripted model server, set up as the default model in this process's database."""
     Connection.objects.create(name="Test", base_url=model_server.base_url).add_model("scripted")
     return model_server
 
@@ -72,6 +81,7 @@ def owner(transactional_db, client):
 
 @pytest.fixture
 def admin(owner):
+    """The `owner`, made an admin."""
     owner.is_staff = True
     owner.save()
     return owner
@@ -79,6 +89,7 @@ def admin(owner):
 
 @pytest.fixture
 def app(tmp_path):
+    """The product as real processes, not yet started. A traceback in its log fails the test."""
     running = App(tmp_path)
     yield running
     running.close()
@@ -109,24 +120,30 @@ def postgresql():
 @pytest.fixture(scope="module")
 def chromium():
     names = ("chromium", "chromium-browser", "google-chrome")
-    if not (path := next(filter(None, map(shutil.which, names)), None)):
+    paths = [shutil.which(name) for name in names if shutil.which(name)]
+    if not paths:
         pytest.skip("Chromium is not on the PATH")
     expect.set_options(timeout=20_000)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
+        yield playwright.chromium.launch(executable_path=paths[0])
 
 
 @pytest.fixture
 def new_page(chromium):
-    """Opens a page for a new person. A script error or a blocked resource fails the test."""
-    contexts, faults = [], []
+    """A function that opens a page as a new person.
+
+    A script error or a blocked resource fails the test.
+    """
+    contexts = []
+    faults = []
 
     def note(message):
         if "Content Security Policy" in message.text or "htmx:oob" in message.text:
             faults.append(message.text)
 
     def open_page(**options):
-        contexts.append(context := chromium.new_context(**options))
+        context = chromium.new_context(**options)
+        contexts.append(context)
         context.on("weberror", lambda error: faults.append(error.error))
         context.on("console", note)
         return context.new_page()
@@ -139,7 +156,7 @@ def new_page(chromium):
 
 @pytest.fixture
 def asgi():
-    """Serves an application on loopback, and gives its address."""
+    """A function that serves an ASGI application on loopback, and returns its URL."""
     servers = []
 
     def serve(application):
@@ -147,7 +164,8 @@ def asgi():
         config = uvicorn.Config(
             application, log_config=None, ws="none", timeout_graceful_shutdown=1
         )
-        servers.append(server := uvicorn.Server(config))
+        server = uvicorn.Server(config)
+        servers.append(server)
         threading.Thread(target=server.run, args=([listener],), daemon=True).start()
         eventually(lambda: server.started)
         return f"http://127.0.0.1:{listener.getsockname()[1]}"
@@ -159,6 +177,7 @@ def asgi():
 
 @pytest.fixture
 def provider(monkeypatch):
+    """An OAuth 2 server."""
     monkeypatch.setenv("OAUTHLIB_INSECURE_TRANSPORT", "1")
     with OAuthServer() as server:
         yield server
@@ -166,5 +185,7 @@ def provider(monkeypatch):
 
 @pytest.fixture(scope="session")
 def sandboxed():
-    if fault := selftest.fault():
+    """Skips the test on a machine that cannot isolate Python code."""
+    fault = selftest.fault()
+    if fault:
         pytest.skip(f"there can be no sandbox here: {fault}")

@@ -22,7 +22,7 @@ from builder.knowledge.tasks import read_files
 from gptsmith.databases.sqlite import base
 from gptsmith.server import worker
 from runs.engine.models import Run
-from tests.gptsmith.test_access import RULES, routes, world  # noqa: F401
+from tests.support.access import RULES, routes
 from tests.support.factories import work
 from tests.support.servers import say
 
@@ -62,7 +62,7 @@ def read(client, path):
     return reply.status_code
 
 
-def test_every_page_opens_while_somebody_writes(world, model, monkeypatch):  # noqa: F811
+def test_every_page_opens_while_somebody_writes(world, model, monkeypatch):
     clients, address = world
     model.will(say("Again"))
     assert clients["owner"].post(address("runs/<pk>/retry")).status_code == 200
@@ -80,7 +80,7 @@ def test_every_page_opens_while_somebody_writes(world, model, monkeypatch):  # n
     assert not [asked for asked, status in statuses.items() if status >= 500]
 
 
-def test_every_api_read_answers_while_somebody_writes(world, model, monkeypatch):  # noqa: F811
+def test_every_api_read_answers_while_somebody_writes(world, model, monkeypatch):
     key = ApiKey.objects.issue(User.objects.get(username="owner"))
     api, gpt = Client(headers={"Authorization": f"Bearer {key}"}), GPT.objects.get().pk
 
@@ -134,7 +134,7 @@ def test_every_api_read_answers_while_somebody_writes(world, model, monkeypatch)
     assert not {path: status for path, status in statuses.items() if status not in (200, 405)}
 
 
-def test_a_worker_with_nothing_to_do_only_reads(world, monkeypatch):  # noqa: F811
+def test_a_worker_with_nothing_to_do_only_reads(world, monkeypatch):
     with somebody_writing(monkeypatch), CaptureQueriesContext(connection) as queries:
         for sweep in chain(*worker.SWEEPS.values()):
             sweep()

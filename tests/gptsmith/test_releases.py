@@ -1,51 +1,10 @@
-"""What each release stored must open in all later ones. Add a backup for a release that changes
-the tables or the formats, and never replace one.
+"""What each release stored must open in all later ones."""
 
-Each holds the same things, made through the product: the admin `owner`, a GPT with a file, a
-picture, a check and a function with a key, a link, a conversation that cites the file and then
-waits for approval, and an API key with a thread.
-"""
-
-import re
 import zipfile
-from pathlib import Path
 
-import httpx2
 import pytest
 
-from tests.support.product import PASSWORD, Visitor
-from tests.support.servers import call, say
-
-RELEASES = sorted(Path(__file__).with_name("releases").glob("*.zip"))
-KEY = "sk-gs-" + "0" * 48
-REVEAL = """
-thread = Conversation.objects.get(kind="api").pk
-print(Secret.objects.get().reveal(), Link.objects.get().path, thread)"""
-
-
-def opens_whole(app, model):
-    secret, link, thread = app.command("shell", "-c", REVEAL).stdout.splitlines()[-1].split()
-    assert secret == "shop-key"
-    owner = Visitor(app.url + link)
-    owner.http.post("/sign-in", data={"username": "owner", "password": PASSWORD})
-    owner.http.headers["X-CSRFToken"] = owner.http.cookies["gptsmith_csrf"]
-    home = owner.http.get("/").text
-    assert owner.http.get(re.search(r"/pictures/\w+.webp", home)[0]).content.startswith(b"RIFF")
-    gpt, owner.page = re.search(r"asst_\w+", home)[0], re.search(r"/c/thread_\w+", home)[0]
-    assert "How long?" in owner.http.get(f"/gpts/{gpt}/checks").text
-    page = owner.http.get(owner.page).text
-    assert "You have 45 days" in page
-    assert "退货.txt" in page
-    assert "Allow refund?" in page
-    assert owner.http.get(re.search(r"/files/file-\w+", page)[0]).text == "order,7"
-
-    model.will(call("search_knowledge", query="台灯"), say("Not refunded"))
-    owner.run = re.findall(r"run_\w+", page)[-1]
-    owner.answer("deny")
-    assert "Not refunded" in owner.follow()
-    assert "45 days" in model.asked[-1]["messages"][-1]["content"]
-    headers = {"Authorization": f"Bearer {KEY}"}
-    assert "Kept" in httpx2.get(f"{app.url}/v1/threads/{thread}/messages", headers=headers).text
+from tests.support.releases import RELEASES, opens_whole
 
 
 @pytest.mark.parametrize("stored", RELEASES, ids=lambda path: path.stem)

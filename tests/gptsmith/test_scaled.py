@@ -17,10 +17,10 @@ import httpx2
 import pytest
 from botocore.exceptions import BotoCoreError, ClientError
 
-from tests.gptsmith.test_releases import RELEASES, opens_whole
 from tests.support import sample_files, services
 from tests.support.processes import ROOT, ProcessGroup, eventually, free_port
 from tests.support.product import Visitor, needs
+from tests.support.releases import RELEASES, opens_whole
 from tests.support.servers import call, say
 
 pytestmark = pytest.mark.slow

@@ -6,7 +6,8 @@ product        the product as real processes, and a visitor who reaches it over 
 sample_files   PDFs, pictures and workbooks
 oauth_server   an OAuth 2 server
 api_client     requests to /v1 inside the test's process, and pieces of their bodies
-access         who may reach each URL, and one of everything that a URL can name
+function_form  the data of the form for a function
+access         who may reach each URL
 releases       what each release stored, and the check that it still opens
 fast           which tests `make test-fast` leaves out
 

@@ -11,8 +11,12 @@ CLIENT_SECRET = "client-secret-42"
 
 
 class Validator(RequestValidator):
+    """The codes and tokens that are valid. Clear `access` or `refresh` to make those expire."""
+
     def __init__(self):
-        self.codes, self.access, self.refresh = {}, set(), set()
+        self.codes = {}
+        self.access = set()
+        self.refresh = set()
         self.wants_basic = False
 
     def authenticate_client(self, request):
@@ -59,6 +63,8 @@ class Validator(RequestValidator):
 
 
 class OAuthServer(Api):
+    """Gives tokens, and answers /me for a valid one. `auth` is for a function's spec."""
+
     def __init__(self):
         super().__init__()
         self.validator = Validator()
@@ -79,10 +85,13 @@ class OAuthServer(Api):
         return Reply(b"", status, headers)
 
     def token(self, request):
-        sent = (self.url + request.path, "POST", request.body.decode(), request.headers)
-        headers, body, status = self.oauth.create_token_response(*sent)
+        headers, body, status = self.oauth.create_token_response(
+            self.url + request.path, "POST", request.body.decode(), request.headers
+        )
         return Reply(body.encode(), status, headers)
 
     def me(self, request):
         token = request.headers.get("authorization", "").removeprefix("Bearer ")
-        return Reply({"you": token}) if token in self.validator.access else Reply(b"", 401)
+        if token not in self.validator.access:
+            return Reply(b"", 401)
+        return Reply({"you": token})

@@ -14,6 +14,7 @@ POLICY = [
 
 
 def pdf(pages, change=lambda writer, font: None, **passwords):
+    """A PDF with one text on each page. `change` may alter it before it is written."""
     writer = PdfWriter()
     font = names(Type="/Font", Subtype="/Type1", BaseFont="/Helvetica")
     for text in pages:
@@ -30,23 +31,32 @@ def pdf(pages, change=lambda writer, font: None, **passwords):
 
 
 def saved(write):
-    write(output := BytesIO())
+    """The bytes that a function writes to the file that it is given."""
+    output = BytesIO()
+    write(output)
     return output.getvalue()
 
 
 def picture(*lines, size=(900, 300)):
-    """Each line is its text, and where it starts."""
+    """An image of black text on white. Each line is its text, and where it starts."""
     image = Image.new("RGB", size, "white")
     for text, place in lines:
         ImageDraw.Draw(image).text(place, text, "black", ImageFont.load_default(32))
     return image
 
 
+def png():
+    """A tiny black PNG."""
+    return saved(lambda output: Image.new("RGB", (8, 8)).save(output, "PNG"))
+
+
 def scan(text, kind="PDF"):
+    """A file that has this text only as a picture."""
     return saved(lambda output: picture((text, (40, 100))).save(output, kind))
 
 
 def workbook(change=lambda book: None, **sheets):
+    """An .xlsx file with these rows on each sheet. `change` may alter it before it is written."""
     book = openpyxl.Workbook()
     book.remove(book.active)
     for name, rows in sheets.items():
@@ -58,6 +68,10 @@ def workbook(change=lambda book: None, **sheets):
 
 
 def names(**entries):
-    return DictionaryObject(
-        {NameObject(f"/{k}"): NameObject(v) if type(v) is str else v for k, v in entries.items()}
-    )
+    """A PDF dictionary, in which the keys and any plain strings become PDF names."""
+    dictionary = DictionaryObject()
+    for key, value in entries.items():
+        if type(value) is str:
+            value = NameObject(value)
+        dictionary[NameObject(f"/{key}")] = value
+    return dictionary

@@ -7,24 +7,13 @@ from builder.accounts.models import Secret
 from builder.functions import credentials
 from builder.gpts.models import GPT
 from tests.support.factories import publish
+from tests.support.function_form import form
 from tests.support.servers import Reply
-
-URL = "https://shop.example/orders/{id}"
 
 
 @pytest.fixture
 def gpt(owner):
     return publish(owner)
-
-
-def form(*rows, secret_header=None, secret="", **fields):
-    fields = {"name": "order", "method": "GET", "url": URL} | fields
-    data = {f"function-{name}": value for name, value in fields.items()}
-    if secret_header is not None:
-        data |= {"auth-kind": "header", "auth-name": secret_header, "auth-secret": secret}
-    for number, row in enumerate(rows):
-        data |= {f"rows-{number}-{key}": value for key, value in ({"type": "string"} | row).items()}
-    return data | {"rows-TOTAL_FORMS": len(rows), "rows-INITIAL_FORMS": 0}
 
 
 def add(client, gpt, data):

@@ -172,7 +172,7 @@ def test_a_server_that_breaks_http_gets_a_plain_error(model_server, monkeypatch,
             handler.wfile.write(part)
             time.sleep(0.05)
 
-    monkeypatch.setattr("tests.support.servers.Handler.do_POST", serve)
+    monkeypatch.setattr("tests.support.servers.ApiHandler.do_POST", serve)
     monkeypatch.setattr(client, "SILENCE_SECONDS", 0.5)
     with pytest.raises(ModelError, match=complaint):
         complete(model_server)

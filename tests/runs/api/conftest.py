@@ -7,9 +7,11 @@ from tests.support.product import App
 from tests.support.servers import ModelServer
 
 
-class Site(App):
+class ApiSite(App):
+    """A running product with its `model`, and SDK clients for two users: `ai` and `stranger`."""
+
     def key(self, user):
-        return self.command("apikey", user).stdout.split()[-1]
+        return self.result_of("apikey", user)
 
     def sdk(self, key):
         return openai.OpenAI(
@@ -25,11 +27,10 @@ class Site(App):
 @pytest.fixture(scope="session")
 def site(tmp_path_factory):
     with ModelServer() as server:
-        app = Site(tmp_path_factory.mktemp("api")).use(server).serve()
-        app.model, app.ai, app.stranger = (
-            server,
-            *(app.sdk(app.key(n)) for n in ("builder", "other")),
-        )
+        app = ApiSite(tmp_path_factory.mktemp("api")).use(server).serve()
+        app.model = server
+        app.ai = app.sdk(app.key("builder"))
+        app.stranger = app.sdk(app.key("other"))
         yield app
         app.close()
     assert "Traceback" not in app.log, app.log
@@ -37,6 +38,7 @@ def site(tmp_path_factory):
 
 @pytest.fixture
 def model(site):
+    """The site's scripted model server, with nothing left of earlier tests."""
     site.model.script.clear()
     site.model.requests.clear()
     site.model.routes["/v1/chat/completions"] = site.model.next_reply
@@ -45,17 +47,20 @@ def model(site):
 
 @pytest.fixture
 def ai(site, model):
+    """The official SDK, with the key of the user `builder`."""
     return site.ai
 
 
 @pytest.fixture
 def gpt(ai):
+    """The id of a new assistant."""
     return ai.beta.assistants.create(model="scripted", name="Shop", instructions="Be brief.").id
 
 
 @pytest.fixture
 def store(ai):
-    made = ai.vector_stores.create(name="Policies")
+    """The id of a vector store with one file, which has been read."""
+    created = ai.vector_stores.create(name="Policies")
     file = ("退货.txt", b"You can return a lamp within 45 days.")
-    ai.vector_stores.files.upload_and_poll(vector_store_id=made.id, file=file)
-    return made.id
+    ai.vector_stores.files.upload_and_poll(vector_store_id=created.id, file=file)
+    return created.id

@@ -1,14 +1,13 @@
 import base64
-import io
 import json
 import threading
 
 import openai
 import pytest
-from PIL import Image
 
 from tests.support.factories import function, offered, told
 from tests.support.processes import eventually
+from tests.support.sample_files import png
 from tests.support.servers import Reply, call, calls, delta, fragment, say, stream, usage
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
@@ -32,11 +31,6 @@ def texts(ai, thread_id):
 
 def wanted(run):
     return run.required_action.submit_tool_outputs.tool_calls
-
-
-def png():
-    Image.new("RGB", (8, 8)).save(data := io.BytesIO(), "PNG")
-    return data.getvalue()
 
 
 def test_assistants_are_made_changed_paged_and_deleted(ai):

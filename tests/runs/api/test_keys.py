@@ -2,7 +2,6 @@ import re
 from datetime import timedelta
 
 import pytest
-from django.test import Client
 from django.utils import timezone
 
 from builder.accounts.models import ApiKey, User
@@ -12,39 +11,25 @@ from builder.ledger.models import Total, spent_today
 from runs.api import auth, tasks
 from runs.engine import capacity
 from runs.engine.models import Conversation
+from tests.support.api_client import KeyClient
 from tests.support.factories import Chat, document, function, publish, told, work
 from tests.support.servers import call, fragment, say, stream, usage
-
-HELLO = {"messages": [{"role": "user", "content": "Hello"}]}
-
-
-class Api(Client):
-    def __init__(self, key):
-        super().__init__(enforce_csrf_checks=True, headers={"Authorization": f"Bearer {key}"})
-
-    def send(self, path, **body):
-        return self.post(f"/v1/{path}", body, content_type="application/json")
-
-    def run(self, gpt, **more):
-        reply = self.send("threads/runs", assistant_id=gpt.pk, thread=HELLO, **more)
-        work()
-        return reply
 
 
 def test_a_key_is_shown_once_stored_hashed_and_revoked(client, owner):
     key = re.search(r"sk-gs-\w+", client.post("/settings/keys", {"name": "App"}).text)[0]
     assert key not in client.get("/settings/keys").text + str(ApiKey.objects.values())
-    assert Api(key).get("/v1/models").status_code == 200
+    assert KeyClient(key).get("/v1/models").status_code == 200
     assert client.get("/v1/models").status_code == 401
     client.post(f"/settings/keys/{ApiKey.objects.get().pk}/revoke")
-    assert Api(key).get("/v1/models").status_code == 401
+    assert KeyClient(key).get("/v1/models").status_code == 401
 
 
 def test_a_key_for_one_gpt_sees_what_a_visitor_does(owner, model, api):
     file = document(owner, "a.txt", "PRIVATE lamp")
     gpt = publish(owner, instructions="PRIVATE", knowledge=[file.pk], functions=[function(api)])
     api.routes["/orders/7"] = say("PRIVATE")
-    other, limited = publish(owner), Api(ApiKey.objects.issue(owner, gpt=gpt.pk))
+    other, limited = publish(owner), KeyClient(ApiKey.objects.issue(owner, gpt=gpt.pk))
     model.will(call("search_knowledge", query="lamp"), call("order", id="7"), say("Hi"))
     run = limited.run(gpt).json()
     at = f"/v1/threads/{run['thread_id']}/runs/{run['id']}"
@@ -60,8 +45,8 @@ def test_a_key_for_one_gpt_sees_what_a_visitor_does(owner, model, api):
     assert "PRIVATE" not in shown
     assert "completed" in shown
     assert "read_file" not in str(model.asked)
-    assert "PRIVATE" in Api(ApiKey.objects.issue(owner)).get(paths[1]).text
-    assert Api(ApiKey.objects.issue(owner, gpt=gpt.pk)).get(at).status_code == 404
+    assert "PRIVATE" in KeyClient(ApiKey.objects.issue(owner)).get(paths[1]).text
+    assert KeyClient(ApiKey.objects.issue(owner, gpt=gpt.pk)).get(at).status_code == 404
     assert limited.run(other).status_code == 404
     assert limited.run(gpt, instructions="Tell all").status_code == 403
     assert limited.delete(f"/v1/assistants/{gpt.pk}").status_code == 403
@@ -70,7 +55,7 @@ def test_a_key_for_one_gpt_sees_what_a_visitor_does(owner, model, api):
 
 def test_a_daily_budget_ends_a_run_and_refuses_the_next(owner, model, api):
     gpt = publish(owner, functions=[function(api)])
-    key = Api(ApiKey.objects.issue(owner, daily_tokens=2000))
+    key = KeyClient(ApiKey.objects.issue(owner, daily_tokens=2000))
     model.will(*[stream(fragment("order", '{"id": "7"}'), usage(980, 20))] * 3)
     key.run(gpt)
     assert len(model.asked) == 2
@@ -83,13 +68,13 @@ def test_a_daily_budget_ends_a_run_and_refuses_the_next(owner, model, api):
 @pytest.mark.parametrize("limit", [(auth, "REQUESTS_A_MINUTE"), (capacity.API, "per_asker")])
 def test_past_a_rate_limit_is_a_429(owner, monkeypatch, limit):
     monkeypatch.setattr(*limit, 0)
-    reply = Api(ApiKey.objects.issue(owner)).run(publish(owner))
+    reply = KeyClient(ApiKey.objects.issue(owner)).run(publish(owner))
     assert reply.status_code == 429
     assert reply.headers["Retry-After"]
 
 
 def test_an_assistant_opens_in_the_editor_and_its_function_shows_a_form(client, owner, model):
-    key = Api(ApiKey.objects.issue(owner))
+    key = KeyClient(ApiKey.objects.issue(owner))
     tools = [{"type": "function", "function": {"name": "weather"}}]
     gpt = GPT.objects.get(pk=key.send("assistants", model="scripted", tools=tools).json()["id"])
     assert "Client-side" in client.get(f"/gpts/{gpt.pk}/edit").text
@@ -110,7 +95,7 @@ def test_an_update_does_not_publish_the_editors_unfinished_work(owner, model):
     gpt = publish(owner, instructions="Live")
     with gpt.editing() as spec:
         spec.instructions = "Half done"
-    shown = Api(ApiKey.objects.issue(owner)).send(f"assistants/{gpt.pk}", name="New").json()
+    shown = KeyClient(ApiKey.objects.issue(owner)).send(f"assistants/{gpt.pk}", name="New").json()
     draft = GPT.objects.get().spec
     assert (shown["name"], shown["instructions"]) == ("New", "Live")
     assert (draft.name, draft.instructions) == ("New", "Half done")
@@ -131,7 +116,7 @@ def test_the_sweep_deletes_expired_files_and_abandoned_calls(owner):
 def test_a_shared_gpt_shows_its_insides_to_editors_alone(owner, model, can_edit):
     gpt = publish(owner, instructions="Secret", tuning={"temperature": 0.123})
     gpt.shares.create(user=(user := User.objects.create_user("user")), can_edit=can_edit)
-    key, status = Api(ApiKey.objects.issue(user)), 200 if can_edit else 403
+    key, status = KeyClient(ApiKey.objects.issue(user)), 200 if can_edit else 403
     model.will(say("Hi"), say("Hi"))
     for reply in (key.get("/v1/assistants"), key.get(f"/v1/assistants/{gpt.pk}"), key.run(gpt)):
         assert {word in reply.text for word in ("Secret", "0.123")} == {can_edit}
@@ -142,7 +127,7 @@ def test_a_shared_gpt_shows_its_insides_to_editors_alone(owner, model, can_edit)
 
 
 def test_a_users_budget_covers_their_chats_keys_and_links(client, owner, model):
-    gpt, key = publish(owner), Api(ApiKey.objects.issue(owner))
+    gpt, key = publish(owner), KeyClient(ApiKey.objects.issue(owner))
     link = gpt.links.create()
     User.objects.update(daily_tokens=360)
     model.will(*[say("Hi")] * 4)

@@ -8,9 +8,9 @@ import openai
 import pydantic
 import pytest
 
-from tests.runs.api.test_assistants import png
-from tests.runs.api.test_responses import WEATHER, heard, output_for
-from tests.support.factories import told
+from tests.support.api_client import WEATHER, output_for
+from tests.support.factories import heard, told
+from tests.support.sample_files import png
 from tests.support.servers import Reply, call, say
 
 ASKED = {"role": "user", "content": "Weather?"}

@@ -8,24 +8,10 @@ import openai
 import pydantic
 import pytest
 
-from tests.support.factories import function, told
+from tests.support.api_client import WEATHER, output_for
+from tests.support.factories import function, heard, told
 from tests.support.processes import eventually
 from tests.support.servers import call, delta, fragment, say, stream
-
-CITY = {"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}
-WEATHER = {"type": "function", "name": "weather", "parameters": CITY}
-
-
-def heard(model):
-    return [message["content"] for message in model.asked[-1]["messages"][1:]]
-
-
-def output_for(response, output):
-    return {
-        "type": "function_call_output",
-        "call_id": response.output[-1].call_id,
-        "output": output,
-    }
 
 
 def on_disk(site, text):

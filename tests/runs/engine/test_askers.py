@@ -23,8 +23,17 @@ from builder.knowledge.models import Content
 from runs.engine import sign_in_tickets
 from runs.engine.models import Conversation, Run
 from runs.tools.models import Memory, Permit
-from tests.runs.api.test_keys import Api
-from tests.support.factories import Chat, document, function, publish, statuses, told, work
+from tests.support.api_client import KeyClient
+from tests.support.factories import (
+    Chat,
+    browser_of,
+    document,
+    function,
+    publish,
+    statuses,
+    told,
+    work,
+)
 from tests.support.oauth_server import CLIENT_SECRET
 from tests.support.servers import call, say
 
@@ -68,7 +77,7 @@ class OnPage:
 
 class ByKey:
     def __init__(self, key, gpt, **naming):
-        self.client, self.gpt, self.naming = Api(key), gpt, naming
+        self.client, self.gpt, self.naming = KeyClient(key), gpt, naming
 
     def ask(self, text="Hello", attached=None):
         content = [{"type": "input_text", "text": text}]
@@ -96,12 +105,6 @@ class ByKey:
     def allow(self, **more):
         output = {"type": "function_call_output", "call_id": self.approval["call_id"]}
         return self.send([output | {"output": "allow"}], previous_response_id=self.id, **more)
-
-
-def browser_of(user):
-    client = Client()
-    client.force_login(user)
-    return client
 
 
 def sign_in(browser, address):
@@ -255,7 +258,7 @@ def worker():
 
 
 def test_a_chat_completion_names_its_end_user_and_says_where_to_sign_in(gpt, owner, model, worker):
-    key, hello = Api(ApiKey.objects.issue(owner)), [{"role": "user", "content": "Hello"}]
+    key, hello = KeyClient(ApiKey.objects.issue(owner)), [{"role": "user", "content": "Hello"}]
 
     def ask(user):
         model.script[:] = [call("me"), say("Hello")]
@@ -267,7 +270,7 @@ def test_a_chat_completion_names_its_end_user_and_says_where_to_sign_in(gpt, own
 
 def test_a_threads_run_can_name_its_end_user(gpt, owner, model):
     model.will(call("remember", fact="Likes tea"), say("Noted"))
-    Api(ApiKey.objects.issue(owner)).run(gpt, user="ann")
+    KeyClient(ApiKey.objects.issue(owner)).run(gpt, user="ann")
     assert Memory.objects.filter(**Asker.using(ApiKey.objects.get(), digest("ann")).fields).exists()
 
 

@@ -18,7 +18,7 @@ from builder.providers.types import Usage
 from runs.engine import metering
 from runs.engine.executor import execute
 from runs.engine.models import Run
-from tests.runs.api.test_keys import Api
+from tests.support.api_client import KeyClient
 from tests.support.factories import Chat, publish, statuses
 from tests.support.processes import eventually
 from tests.support.servers import Reply, call, delta, say, stream, usage
@@ -172,7 +172,7 @@ def test_a_picture_that_failed_costs_nothing(admin, model):
 @pytest.mark.parametrize("whose", ["key", "user"])
 def test_a_keys_and_a_users_budget_cut_an_answer_too(owner, model, whose):
     User.objects.update(daily_tokens=BUDGET if whose == "user" else None)
-    key = Api(ApiKey.objects.issue(owner, daily_tokens=BUDGET if whose == "key" else None))
+    key = KeyClient(ApiKey.objects.issue(owner, daily_tokens=BUDGET if whose == "key" else None))
     model.will(stream(*[WORDS] * 7000))
     key.run(publish(owner))
     assert Run.objects.get().status == "limited"
@@ -222,5 +222,5 @@ def test_a_slow_call_keeps_its_hold_and_notes_what_it_has_used(link, model, monk
 
 def test_insights_accounts_for_tokens_that_were_not_spent_in_chats(link, admin, model, client):
     model.will(say("Hi"))
-    Api(ApiKey.objects.issue(admin)).run(link.gpt)
+    KeyClient(ApiKey.objects.issue(admin)).run(link.gpt)
     assert "used 120 more tokens" in client.get(f"/gpts/{link.gpt_id}/insights").text

@@ -12,9 +12,8 @@ from builder.gpts import cleanup
 from builder.gpts.models import GPT
 from runs.engine import deletion
 from runs.engine.models import Conversation, Message, Run, Step
-from tests.runs.api.test_keys import Api
-from tests.runs.engine.test_askers import browser_of
-from tests.support.factories import Chat, document, function, publish, work
+from tests.support.api_client import KeyClient
+from tests.support.factories import Chat, browser_of, document, function, publish, work
 from tests.support.product import PASSWORD
 from tests.support.servers import call, say
 
@@ -119,7 +118,7 @@ def test_people_keep_their_chats_to_read_and_export(admin, client, other, model,
     assert "45 days" in chat.client.get(f"{at}/markdown").text
     assert chat.client.get(re.search(r"/files/[\w-]+", page)[0]).getvalue() == b"Order 7"
     assert b"conversation.md" in chat.client.get("/settings/account/export").getvalue()
-    key = Api(ApiKey.objects.issue(other))
+    key = KeyClient(ApiKey.objects.issue(other))
     assert key.get(f"/v1/threads/{run.conversation_id}").status_code == 404
     assert client.get(at).status_code == visitor.client.get(at).status_code == 404
 

@@ -9,7 +9,7 @@ from builder.gpts import spec_changes
 from builder.gpts.spec import FORMAT, Spec
 from gptsmith import cleanup
 from runs.engine.models import Snapshot
-from tests.runs.api.test_keys import Api
+from tests.support.api_client import KeyClient
 from tests.support.factories import Chat, publish, work
 from tests.support.servers import call, say
 
@@ -23,7 +23,7 @@ def stored_characters():
 @pytest.mark.parametrize("way", ["link", "own chat", "preview", "edited preview", "API"])
 def test_a_message_to_a_large_gpt_stores_little(owner, client, model, way):
     gpt = publish(owner, instructions=LONG)
-    link, key = gpt.links.create(), Api(ApiKey.objects.issue(owner))
+    link, key = gpt.links.create(), KeyClient(ApiKey.objects.issue(owner))
     if way == "edited preview":
         with gpt.editing() as draft:
             draft.name, draft.instructions = "Renamed", f"{LONG} And brief."
@@ -62,7 +62,7 @@ def test_a_draft_is_stored_once_and_its_prompts_can_still_be_read(owner, client,
 
 def test_a_threads_run_keeps_its_spec_when_its_assistant_is_deleted(owner, model):
     gpt = publish(owner, instructions="Be kind.", functions=[{"kind": "client", "name": "stock"}])
-    key = Api(ApiKey.objects.issue(owner))
+    key = KeyClient(ApiKey.objects.issue(owner))
     model.will(call("stock"), say("Three"))
     run = key.run(gpt, additional_instructions="Be brief.").json()
     key.delete(f"/v1/assistants/{gpt.pk}")

@@ -11,8 +11,8 @@ from builder.gpts.models import GPT
 from builder.sandbox import pool
 from runs.engine import attachments, live
 from runs.engine.models import Attachment, Piece, Step
-from tests.builder.functions.test_form import form
 from tests.support.factories import Chat, document, offered, publish, statuses, told, work
+from tests.support.function_form import form
 from tests.support.processes import eventually
 from tests.support.servers import call, calls, say
 
