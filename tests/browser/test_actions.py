@@ -52,7 +52,8 @@ def test_an_actions_schema_is_pasted_and_its_key_is_seen_nowhere(app, model_serv
     expect(visitor.locator(".ask button")).to_have_text(["Allow", "Deny"])
     press(visitor, "Allow")
     finished(visitor)
-    assert (api.requests[-1].json, api.requests[-1].headers["x-key"]) == ({"order": 7}, KEY)
+    assert api.requests[-1].json == {"order": 7}
+    assert api.requests[-1].headers["x-key"] == KEY
     page.reload()
     press(page, "Edit")
     expect(dialog.get_by_role("checkbox", name="deleteOrder")).not_to_be_checked()

@@ -10,7 +10,7 @@ paths: {/orders: {get: {operationId: orders}}}
 """
 
 
-def test_bring_a_custom_gpt_then_export_and_import_it(app, model_server, new_page):
+def test_a_custom_gpt_is_brought_exported_and_imported(app, model_server, new_page):
     app.use(model_server).serve()
     page = new_page()
     steps.become_admin(page, app)

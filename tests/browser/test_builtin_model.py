@@ -12,7 +12,7 @@ MINUTES = 60_000
 
 
 @pytest.mark.model
-def test_it_calls_a_function_and_answers_from_a_pdf(app, api, new_page):
+def test_the_built_in_model_calls_a_function_and_answers_from_a_pdf(app, api, new_page):
     del app.env["GPTSMITH_MODELS"], app.env["HF_HUB_OFFLINE"]
     app.env["GPTSMITH_PRIVATE_HOSTS"] = "127.0.0.1"
     api.routes["/orders/1042"] = Reply({"status": "shipped", "now_in": "Lisbon"})

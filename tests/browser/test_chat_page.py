@@ -16,7 +16,7 @@ def page(app, model_server, new_page):
     return page
 
 
-def test_typing_stopping_retrying_copying_and_the_sidebar(page, model_server):
+def test_an_answer_can_be_stopped_retried_and_copied(page, model_server):
     box = page.get_by_label("Message", exact=True)
     box.fill("ni")
     box.dispatch_event("keydown", {"key": "Enter", "isComposing": True})
@@ -35,6 +35,11 @@ def test_typing_stopping_retrying_copying_and_the_sidebar(page, model_server):
     assert [request["messages"][-1]["content"] for request in model_server.asked] == ["你好"] * 2
     never.set()
 
+
+def test_the_sidebar_renames_and_deletes_a_conversation(page, model_server):
+    model_server.will(say("Hi"))
+    send(page, "Hello")
+    finished(page)
     press(page, "Rename")
     page.keyboard.type("Greetings\n")
     expect(page.get_by_role("link", name="Greetings")).to_be_visible()
@@ -44,7 +49,7 @@ def test_typing_stopping_retrying_copying_and_the_sidebar(page, model_server):
     expect(page.locator(".entry")).to_have_count(0)
 
 
-def test_scrolling_up_a_second_tab_and_hostile_text(page, model_server, api):
+def test_a_stream_reaches_two_tabs_without_scrolling_or_running_its_text(page, model_server, api):
     more, rest = threading.Event(), threading.Event()
     hostile = f"<script>document.title='ran'</script>\n\n![pixel]({api.url}/pixel)"
     model_server.will(say("A line.\n\n" * 60, more, "Further.\n\n" * 20, rest, hostile))

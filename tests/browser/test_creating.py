@@ -69,14 +69,20 @@ def test_a_sentence_and_a_file_become_a_link_in_six_clicks(page, model_server, n
     audit(page)
 
 
-def test_the_small_things(page, app, model_server):
+def test_the_message_box_has_the_focus_and_keeps_its_text_over_a_reload(page, app):
     page.goto(app.share())
-    box, gate = page.get_by_label("Message", exact=True), threading.Event()
+    box = page.get_by_label("Message", exact=True)
     expect(box).to_be_focused()
     box.fill("Half a thought")
     page.reload()
     expect(box).to_have_value("Half a thought")
-    model_server.will(say("Line\n\n" * 80, gate, "End"), say(ANSWER))
+
+
+def test_during_an_answer_one_can_jump_to_its_end_and_queue_a_message(page, app, model_server):
+    page.goto(app.share())
+    box = page.get_by_label("Message", exact=True)
+    gate = threading.Event()
+    model_server.will(say("Line\n\n" * 80, gate, "End"), say("Second answer"))
     send(page, "First")
     expect(last_answer(page)).to_contain_text("Line")
     page.locator("#scroller").evaluate("scroller => scroller.scrollTop = 0")
@@ -86,12 +92,28 @@ def test_the_small_things(page, app, model_server):
     box.press("Enter")
     expect(page.get_by_text("This will be sent when")).to_be_visible()
     gate.set()
+    expect(last_answer(page)).to_have_text("Second answer")
+
+
+def test_a_table_is_copied_as_cells_that_are_no_formulas(page, app, model_server):
+    page.goto(app.share())
+    model_server.will(say(ANSWER))
+    send(page, "First")
+    finished(page)
     expect(page.locator(".copy-block")).to_have_count(2)
     page.locator(".copy-block").last.click()
     assert page.evaluate("navigator.clipboard.readText()") == "a\tb\n'=1\t-2"
 
-    model_server.will(say("Slow", never := threading.Event()))
-    box.press("ArrowUp")
+
+def test_rewording_by_keyboard_makes_a_branch_and_both_are_kept(page, app, model_server):
+    page.goto(app.share())
+    never = threading.Event()
+    model_server.will(say("One"), say("Two"), say("Slow", never))
+    for question, answer in (("First", "One"), ("Second", "Two")):
+        send(page, question)
+        expect(last_answer(page)).to_have_text(answer)
+        finished(page)
+    page.get_by_label("Message", exact=True).press("ArrowUp")
     page.keyboard.type(" try\n")
     expect(last_answer(page)).to_have_text("Slow")
     page.keyboard.press("Escape")

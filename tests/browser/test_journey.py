@@ -13,7 +13,7 @@ MODEL_KEY = "sk-model-0123456789"
 SHOP_KEY = "shop-key-9876543210"
 
 
-def test_from_an_empty_data_folder_to_a_visitor(app, model_server, api, new_page):
+def test_an_empty_data_folder_becomes_a_gpt_that_a_visitor_uses(app, model_server, api, new_page):
     app.serve()
     page = new_page()
     steps.become_admin(page, app)
@@ -108,7 +108,8 @@ def chat_in_the_preview(page, model, api):
     page.locator(".step.function summary").click()
     expect(page.locator(".step.function .output")).to_contain_text("L-7731")
     [request] = api.requests
-    assert (request.json, request.headers["x-key"]) == ({"reason": "broken"}, SHOP_KEY)
+    assert request.json == {"reason": "broken"}
+    assert request.headers["x-key"] == SHOP_KEY
     assert SHOP_KEY not in page.content()
 
 

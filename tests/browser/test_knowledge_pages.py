@@ -6,7 +6,7 @@ from tests.support import sample_files
 from tests.support.servers import call, say
 
 
-def test_from_a_scan_to_a_cited_page_and_deleting_it(app, model_server, new_page):
+def test_a_scan_is_cited_by_its_page_until_it_is_deleted(app, model_server, new_page):
     app.use(model_server).serve()
     page = new_page()
     steps.become_admin(page, app)

@@ -111,7 +111,7 @@ def test_a_named_person_finds_it_meets_their_budget_and_leaves(site, page, new_p
     expect(row).to_have_count(0)
 
 
-def test_versions_a_pinned_link_that_expires_and_copies(site, page, new_page):
+def test_a_link_is_pinned_to_a_version_and_a_gpt_is_copied(site, page, new_page):
     page.goto("/")
     steps.create_gpt(page, "Desk", "Be brief.")
     press(page, "Publish")

@@ -80,7 +80,8 @@ def test_extract_prints_pages_or_the_cause(app):
     (app.folder / "b.pdf").write_bytes(sample_files.pdf(["One"], user_password="x"))
     assert app.command("extract", "a.pdf").stdout == "One\f\fThree\n"
     done = app.command("extract", "b.pdf")
-    assert (done.returncode, done.stdout) == (1, "")
+    assert done.returncode == 1
+    assert done.stdout == ""
     assert "needs a password" in done.stderr
 
 

@@ -47,7 +47,8 @@ def test_a_nul_is_no_error(owner, client):
     gpt = GPT.objects.create(owner=owner, draft={"name": "a\0b"})
     gpt.publish()
     assert gpt.pk in client.get("/explore?q=a").text
-    assert client.get("/c/%00").status_code == client.get("/s/%00").status_code == 404
+    assert client.get("/c/%00").status_code == 404
+    assert client.get("/s/%00").status_code == 404
 
 
 def test_a_rate_limit_holds_for_requests_at_once(transactional_db):
@@ -57,7 +58,8 @@ def test_a_rate_limit_holds_for_requests_at_once(transactional_db):
 
 def test_equal_uploads_at_once_share_their_content(owner):
     at_once(lambda: Document.objects.add(owner, "a.txt", ContentFile(b"Lamp")))
-    assert (Document.objects.count(), Content.objects.count()) == (12, 1)
+    assert Document.objects.count() == 12
+    assert Content.objects.count() == 1
 
 
 def test_a_logged_error_has_its_run_and_its_place_but_no_values():

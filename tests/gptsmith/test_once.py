@@ -182,7 +182,8 @@ def test_a_visitor_sends_rewords_and_retries_once(gpt, model):
     run = twice(chat.path, text="Hello")
     run = twice(f"/messages/{run.answer.parent_id}/reword", text="Hullo")
     twice(f"/runs/{run.pk}/retry")
-    assert (Conversation.objects.count(), len(model.asked)) == (1, 3)
+    assert Conversation.objects.count() == 1
+    assert len(model.asked) == 3
 
 
 def test_an_account_is_made_once_with_no_error_page(admin):
@@ -200,7 +201,8 @@ def test_a_refused_form_can_be_sent_again_as_it_is_or_corrected(client, owner):
     assert client.post(f"/gpts/{gpt.pk}/links", {"once": "a"}).status_code == 200
     for tokens in ("-1", "5"):
         client.post("/settings/keys", {"once": "a", "daily_tokens": tokens})
-    assert (Link.objects.count(), ApiKey.objects.get().daily_tokens) == (1, 5)
+    assert Link.objects.count() == 1
+    assert ApiKey.objects.get().daily_tokens == 5
 
 
 def test_a_repeat_has_the_notices_of_a_reply_that_the_browser_dropped(client, gpt):

@@ -77,8 +77,13 @@ def test_every_client_checks_the_certificate_and_the_host(server, read, url, con
     RedisBus(server.url).publish("run", Event("changed"))
     url = read(url.format(port=server.port, ca=server.certificate))
     problem = RedisBus(url).problem()
-    assert not problem if connects else "?ssl_ca_certs=" in problem
-    assert [broker_connects(url), cache_connects(url), follower_connects(url)] == [connects] * 3
+    if connects:
+        assert not problem
+    else:
+        assert "?ssl_ca_certs=" in problem
+    assert broker_connects(url) == connects
+    assert cache_connects(url) == connects
+    assert follower_connects(url) == connects
 
 
 @pytest.mark.parametrize(

@@ -153,7 +153,8 @@ def check_keys(app, model):
     with client(app, "key") as api:
         assert "Three are left." in api.get(f"/threads/{MADE['thread']}/messages").text
         run = api.get(path := f"/threads/{MADE['thread']}/runs/{MADE['run']}").json()
-        assert (run["status"], run["usage"]["total_tokens"]) == ("completed", 240)
+        assert run["status"] == "completed"
+        assert run["usage"]["total_tokens"] == 240
         assert run["instructions"].split("\n\n") == ["Second edition.", "Answer in one line."]
         assert [tool["function"]["name"] for tool in run["tools"]] == ["stock"]
         assert "3 in stock" in api.get(f"{path}/steps").text
@@ -182,7 +183,9 @@ def check_waiting_run(member, model, shop):
     assert [click.result().status_code for click in clicks] == [200, 200]
     eventually(lambda: "Order 7 is refunded." in member.read(MADE["waiting_chat"]))
     [refund] = shop.requests
-    assert (refund.method, refund.path, refund.json) == ("POST", "/refund", {"order": "7"})
+    assert refund.method == "POST"
+    assert refund.path == "/refund"
+    assert refund.json == {"order": "7"}
     assert refund.headers["authorization"] == "Bearer secret-of-refund"
     # It goes on with the version that it began with.
     assert len(model.asked) == 1

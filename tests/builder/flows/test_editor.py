@@ -54,7 +54,8 @@ def test_a_path_for_failure_to_a_removed_step_is_not_saved(post):
 def test_a_step_loses_its_path_for_failure_with_a_kind_that_has_none(post):
     post("save", {"was": ["pay", "done"], "0-kind": "ask_user", "0-text": "Which order?"})
     first = GPT.objects.get().spec.architecture.steps[0]
-    assert (first.kind, first.on_failure) == ("ask_user", "")
+    assert first.kind == "ask_user"
+    assert first.on_failure == ""
 
 
 def test_steps_that_were_stored_without_the_field_are_unchanged(client, gpt):

@@ -93,5 +93,6 @@ def test_every_walk_through_a_flow_that_is_accepted_ends_in_a_reply():
                 at = arrow.end
         low, high = graph.count(set("abc"))
         assert at == "end"
-        assert low <= len(taken) <= high <= rules.MAX_RUN_STEPS
+        assert low <= len(taken) <= high
+        assert high <= rules.MAX_RUN_STEPS
     assert accepted > 50

@@ -96,7 +96,8 @@ def test_listing_again_keeps_the_builders_choices(dialog, client, shop):
     assert "notice" not in dialog.save()
     again = Dialog(client, "mcp", url=shop.url)
     assert "notice" not in again.list()
-    assert (again.form["ticked"], again.form["asks"]) == (["stock", "ship"], ["wipe"])
+    assert again.form["ticked"] == ["stock", "ship"]
+    assert again.form["asks"] == ["wipe"]
     again.save()
     assert [(tool.name, tool.asks) for tool in saved().tools] == [("stock", False), ("ship", False)]
 

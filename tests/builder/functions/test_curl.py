@@ -12,7 +12,7 @@ def rows(command):
     return {row["name"]: (row["type"], row.get("sample")) for row in command.rows}
 
 
-def test_a_command_from_documentation():
+def test_a_command_from_documentation_becomes_a_function():
     command = curl.read("""$ curl -sSX PUT 'https://shop.example/orders/:id?dry=1' \\
         -H "Authorization: Bearer $KEY" -H 'X-Version: 2' -H 'Content-Type: application/json' \\
         -H 'X-Api-Key: other' -o out.json -d '{"n": 2, "to": {"city": "北京"}}' | jq .""")
@@ -29,11 +29,9 @@ def test_a_command_from_documentation():
         "n": ("integer", "2"),
         "to": ("other", '{"city": "北京"}'),
     }
-    assert (command.auth["kind"], command.auth["secret"], command.left_out) == (
-        "bearer",
-        "",
-        ["X-Api-Key"],
-    )
+    assert command.auth["kind"] == "bearer"
+    assert command.auth["secret"] == ""
+    assert command.left_out == ["X-Api-Key"]
 
 
 @pytest.mark.parametrize(
@@ -55,9 +53,10 @@ def test_a_command_from_documentation():
         ),
     ],
 )
-def test_the_ways_that_commands_are_written(text, method, auth, sample):
+def test_a_command_reads_the_same_however_it_is_written(text, method, auth, sample):
     command = curl.read(text)
-    assert (command.function["method"], rows(command)) == (method, {"note": ("string", sample)})
+    assert command.function["method"] == method
+    assert rows(command) == {"note": ("string", sample)}
     assert "{kind} {secret}".format(**command.auth) == auth
     assert command.function["url"].endswith("/a.example")
 
@@ -65,7 +64,8 @@ def test_the_ways_that_commands_are_written(text, method, auth, sample):
 def test_a_name_that_only_looks_like_a_secrets_is_a_parameter():
     command = curl.read("curl 'a.example?author=a&max_tokens=5&pageToken=b&authToken=k1'")
     assert list(rows(command)) == ["author", "max_tokens", "pageToken"]
-    assert (command.auth["secret"], command.left_out) == ("k1", [])
+    assert command.auth["secret"] == "k1"
+    assert command.left_out == []
 
 
 @pytest.mark.parametrize(
@@ -73,7 +73,8 @@ def test_a_name_that_only_looks_like_a_secrets_is_a_parameter():
 )
 def test_a_secret_in_the_body_is_left_out_and_named(data):
     command = curl.read(f"curl a.example -d '{data}'")
-    assert (list(rows(command)), command.left_out) == (["q"], ["api_key"])
+    assert list(rows(command)) == ["q"]
+    assert command.left_out == ["api_key"]
     assert "sk-1" not in str(command)
 
 

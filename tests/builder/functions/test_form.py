@@ -99,7 +99,8 @@ def test_what_the_rows_cannot_show_survives_an_edit(client, owner):
     imported = {"name": "f", "url": "https://a.example", "parameters": {"properties": properties}}
     rows = {"name": "to", "type": "other"}, {"name": "name", "choices": "Li, Wei"}
     opened(client, publish(owner, functions=[imported]))(form(*rows, url="https://b.example"))
-    assert (saved().url, saved().parameters["properties"]) == ("https://b.example", properties)
+    assert saved().url == "https://b.example"
+    assert saved().parameters["properties"] == properties
 
 
 @pytest.mark.parametrize(
@@ -138,8 +139,9 @@ def test_the_list_names_an_operation_that_gets_no_key(client, gpt):
     assert re.findall(r"without the key or sign-in: ([^<]+)", page) == ["https://files.example/b"]
 
 
-def test_a_form_body_and_other_headers(client, gpt, api):
+def test_a_form_body_and_extra_headers_are_sent(client, gpt, api):
     row = {"name": "note", "sample": "a&b"}
     data = form(row, url=api.url, method="POST", body="form", headers="X-Version: 2\r\n")
     add(client, gpt, data | {"action": "test"})
-    assert (api.requests[0].body, api.requests[0].headers["x-version"]) == (b"note=a%26b", "2")
+    assert api.requests[0].body == b"note=a%26b"
+    assert api.requests[0].headers["x-version"] == "2"

@@ -37,7 +37,8 @@ def test_a_get_puts_the_rest_in_the_query(api):
 
 def test_a_post_puts_the_rest_in_a_json_body(api):
     call(api.url + "/orders/{id}", {"id": 7, "note": "灯"}, method="post")
-    assert (api.requests[0].path, api.requests[0].json) == ("/orders/7", {"note": "灯"})
+    assert api.requests[0].path == "/orders/7"
+    assert api.requests[0].json == {"note": "灯"}
 
 
 @pytest.mark.parametrize("value", ["", ".", ".."])
@@ -70,11 +71,11 @@ def test_a_null_for_an_optional_parameter_is_left_out():
         *("::ffff:127.0.0.1", "::127.0.0.1", "64:ff9b::a00:1", "2002:7f00:1::"),
     ],
 )
-def test_addresses_that_are_not_public(address):
+def test_private_addresses_are_not_public(address):
     assert not addresses.is_public(ip_address(address))
 
 
-def test_addresses_that_are_public():
+def test_ordinary_addresses_are_public():
     public = ["93.184.216.34", "2606:2800:220:1::1", "64:ff9b::5db8:d822"]
     assert all(addresses.is_public(ip_address(address)) for address in public)
 
@@ -92,7 +93,7 @@ def test_addresses_that_are_public():
         ("::1", False),
     ],
 )
-def test_what_an_admins_entry_covers(entry, expected):
+def test_an_admins_entry_covers_only_its_host_port_or_network(entry, expected):
     assert (
         addresses.AllowedHosts([entry]).permits("crm.internal", 80, ip_address("10.1.2.3"))
         is expected
@@ -150,7 +151,7 @@ def test_endless_redirects_replies_and_silence_are_cut_off(api, monkeypatch):
         ),
     ],
 )
-def test_what_the_model_is_told(api, reply, expected):
+def test_a_reply_reaches_the_model_as_text(api, reply, expected):
     api.routes["/"] = reply
     assert call(api.url).text == expected
 

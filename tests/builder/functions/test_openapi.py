@@ -195,14 +195,13 @@ paths:
     put: {operationId: 下单, parameters: [{name: b, in: body, schema: {properties: {n: {}}}}]}
 """)
     post, put = found.operations
-    assert (post.name, put.name, found.auth) == (
-        "function",
-        "function_2",
-        Auth(kind="query", name="key"),
-    )
+    assert post.name == "function"
+    assert put.name == "function_2"
+    assert found.auth == Auth(kind="query", name="key")
     assert post.parameters["properties"]["on"]["enum"] == ["no", "1", "2026-01-31"]
     request = requests.request_for(post, {"ids": [1, 2], "on": "no"})
-    assert (request.url, request.content) == ("https://shop.example/api/orders?ids=1,2", b"on=no")
+    assert request.url == "https://shop.example/api/orders?ids=1,2"
+    assert request.content == b"on=no"
     assert requests.request_for(put, {"n": 1}).content == b'{"n": 1}'
     [action] = requests.actions(OpenApi(name="", url=found.url, operations=[post], auth=found.auth))
     assert list(action.parameters["properties"]) == ["ids", "on"]
@@ -222,7 +221,7 @@ paths:
         (SERVER, "https://mine.example/", "https://mine.example/a"),
     ],
 )
-def test_servers(servers, base_url, expected):
+def test_the_address_joins_the_documents_server_and_the_base_url(servers, base_url, expected):
     assert one({}, servers=servers, base_url=base_url).url == expected
 
 

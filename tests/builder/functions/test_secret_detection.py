@@ -162,7 +162,9 @@ def test_random_keys_go_and_random_names_stay():
             if scrubbed != address.replace("§", KEY_LEFT_OUT):
                 kept.append(scrubbed)
     # Where nothing but its looks tells, a key may by chance read as words.
-    assert len(kept) <= 4 and not any("hooks" in url or "code=" in url for url in kept), kept
+    assert len(kept) <= 4, kept
+    assert not [url for url in kept if "hooks" in url]
+    assert not [url for url in kept if "code=" in url]
 
 
 def test_any_text_is_scrubbed_quickly_and_without_a_fault():
@@ -171,7 +173,8 @@ def test_any_text_is_scrubbed_quickly_and_without_a_fault():
     for _ in range(2000):
         text = "".join(chance.choices(pieces, k=chance.randint(0, 12)))
         for scrubbed in (Scrubber().url(text), Scrubber().text(text)):
-            assert scrubbed == text or KEY_LEFT_OUT in scrubbed
+            if scrubbed != text:
+                assert KEY_LEFT_OUT in scrubbed
     started = time.process_time()
     for piece in ["a", "a/", "?a", "sk-", "eyJ-", "{", "1", "a://", "key=", "-", "a://.", "@"]:
         Scrubber().text("https://a.example/" + piece * 20_000)

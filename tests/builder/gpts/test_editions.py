@@ -173,7 +173,8 @@ def test_a_file_of_another_gpt_is_neither_replaced_nor_brought_in(editor, client
     theirs = other.add(NEW)
     editor.add(NEWER)
     assert editor.post(f"{theirs}/keep-both").status_code == 409
-    assert (editor.quoted, other.quoted) == ([NEWER], [NEW])
+    assert editor.quoted == [NEWER]
+    assert other.quoted == [NEW]
 
 
 def test_files_of_one_name_that_come_together_both_stay(editor, client):
@@ -309,7 +310,8 @@ def test_removing_an_edition_that_was_not_read_leaves_the_old_one(editor, text):
 def test_the_interpreter_gets_the_new_edition_of_its_file(editor, texts):
     editor.post(f"{editor.add(texts[0])}/mark", on="on")
     new = editor.add(texts[1])
-    assert editor.gpt.spec.interpreter_files == editor.gpt.spec.knowledge == [new]
+    assert editor.gpt.spec.interpreter_files == [new]
+    assert editor.gpt.spec.knowledge == [new]
 
 
 @pytest.mark.parametrize("published", [True, False])

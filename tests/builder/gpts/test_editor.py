@@ -36,7 +36,8 @@ def stored(settings):
 def test_a_stale_tab_can_neither_overwrite_nor_publish(client, gpt):
     save(client, gpt, instructions="Newer")
     assert "another tab" in save(client, gpt, tab="second", instructions="Older", publish=1).text
-    assert (GPT.objects.get().spec.instructions, GPT.objects.get().published) == ("Newer", None)
+    assert GPT.objects.get().spec.instructions == "Newer"
+    assert GPT.objects.get().published is None
 
 
 def test_a_tab_that_missed_a_reply_is_not_stale(client, gpt):
@@ -82,7 +83,8 @@ def test_uploads_that_are_refused_say_why(client, gpt, settings):
     assert "empty" in upload(client, gpt, "a.txt", b"").text
     assert upload(client, gpt, "笔记.TXT", b"lamp").status_code == 204
     assert "as 笔记.TXT" in upload(client, gpt, "copy.txt", b"lamp").text
-    assert Document.objects.count() == len(stored(settings)) == 1
+    assert Document.objects.count() == 1
+    assert len(stored(settings)) == 1
 
 
 def test_a_picture_is_redrawn_and_anything_else_refused(client, gpt):
@@ -128,7 +130,8 @@ def test_every_example_can_be_added_in_the_readers_language(client, owner, name,
     spec = GPT.objects.get().published.spec
     assert not spec.faults()
     assert spec.name in gallery
-    assert spec.name.isascii() == spec.description.isascii() == (language == "en")
+    assert spec.name.isascii() == (language == "en")
+    assert spec.description.isascii() == (language == "en")
 
 
 def test_there_is_an_example_for_each_rung():

@@ -52,7 +52,8 @@ def best(documents, query):
 def test_keywords_work_at_once_and_meaning_once_the_vectors_are_made(choose, admin):
     choose()
     files = [document(admin, "a.txt", text) for text in ("Your money back", "A green shade")]
-    assert (best(files, "green"), best(files, "退款")) == (["A green shade"], [])
+    assert best(files, "green") == ["A green shade"]
+    assert best(files, "退款") == []
     work()
     assert best(files, "退款") == ["Your money back"]
 

@@ -72,7 +72,8 @@ def test_a_download_has_its_name_and_is_the_owners_alone(client, owner):
 def test_equal_bytes_are_read_once_for_each_owner(owner):
     for person in (owner, owner, User.objects.create_user("other")):
         document(person, "a.txt", "Lamps")
-    assert (Document.objects.count(), Content.objects.count()) == (3, 2)
+    assert Document.objects.count() == 3
+    assert Content.objects.count() == 2
 
 
 def test_a_long_list_shows_first_what_failed(client, owner):

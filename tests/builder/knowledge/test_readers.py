@@ -80,7 +80,8 @@ def test_a_row_after_a_gap_is_no_header_for_one_missing_number(read, row):
 def test_every_row_of_a_long_sheet_has_its_header_and_its_number(read):
     rows = [["Price list"], [], ["sku", "price"], *([f"L-{n}", n] for n in range(4, 400))]
     title, *body = read("a.xlsx", sample_files.workbook(Lamps=rows))
-    assert (title.text, title.rows) == ("Price list", "1")
+    assert title.text == "Price list"
+    assert title.rows == "1"
     assert len(body) > 3
     for part in body:
         first, _, last = part.rows.partition("–")
@@ -210,7 +211,7 @@ def test_a_web_page_gives_what_a_reader_sees(read):
         ("<table><tr><td>Menu<td><h1>Lamps</h1>Brass</table>", "Menu\n# Lamps\n\nBrass"),
     ],
 )
-def test_markup_that_changes_what_a_page_says(read, page, seen):
+def test_markup_that_changes_a_pages_meaning_is_respected(read, page, seen):
     assert text(read("a.html", f"<meta charset=utf-8>{page}", "utf-8")) == seen
 
 
@@ -310,7 +311,8 @@ def test_a_font_that_maps_to_nothing_is_read_by_ocr(read):
         font[NameObject("/ToUnicode")] = writer._add_object(table)
 
     [part] = read("a.pdf", sample_files.pdf(["Return a lamp within 45 days"], change))
-    assert (part.text, part.scanned) == ("Return a lamp within 45 days", True)
+    assert part.text == "Return a lamp within 45 days"
+    assert part.scanned is True
 
 
 @pytest.mark.parametrize("kind", ["PDF", "JPEG", "TIFF"])
@@ -319,7 +321,8 @@ def test_a_scan_is_read_with_where_its_words_are(read, kind):
     [(words, _, [(left, top, right, bottom)])] = part.passages
     assert words == "Order AB-1042 has shipped"
     assert left < 0.06
-    assert top < 0.4 < bottom < 0.6
+    assert top < 0.4
+    assert 0.4 < bottom < 0.6
     assert 0.4 < right < 0.6
 
 

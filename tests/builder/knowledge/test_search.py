@@ -31,7 +31,8 @@ def test_a_pdf_keeps_its_pages_and_names_the_blank_ones(owner):
         "a.PDF",
         sample_files.pdf(["", *sample_files.POLICY], user_password="", owner_password="x"),
     )
-    assert (read.content.pages, read.content.blank_pages) == (3, [1])
+    assert read.content.pages == 3
+    assert read.content.blank_pages == [1]
     assert search([read.pk], "returned lamps")[0].passage.page == 3
 
 
@@ -67,7 +68,7 @@ def test_an_encoding_makes_no_difference(owner, encoding):
     assert found([read], "退货") == [f"{CHINESE}\n{CHINESE}"]
 
 
-def test_queries_of_every_shape(owner):
+def test_queries_of_every_shape_find_their_passage(owner):
     texts = {
         "id": "Part AB-1042_x is a shade.",
         "near": "AB 1042 x, AB 1042 x, and AB-1042_y.",
@@ -86,7 +87,8 @@ def test_queries_of_every_shape(owner):
     }
     for query, name in queries.items():
         assert found([read], query)[0].endswith(texts[name].replace("ﬁ", "fi")), query
-    assert found([read], '"*') == found([read], "zebra") == []
+    assert found([read], '"*') == []
+    assert found([read], "zebra") == []
 
 
 def test_other_files_neither_show_nor_move_a_ranking(owner):

@@ -32,7 +32,8 @@ def test_no_layout_loses_a_cell(seed):
     assert words(" ".join(found)) == words(str(rows))
     as_document = tables.passages(tables.markdown([row.cells for row in rows]))
     assert words(" ".join(as_document)) == words(str(rows))
-    assert all(tokens(passage) <= 365 and MERGED not in passage for passage in as_document)
+    assert all(tokens(passage) <= 365 for passage in as_document)
+    assert all(MERGED not in passage for passage in as_document)
 
 
 @pytest.mark.parametrize("seed", range(40))

@@ -106,7 +106,8 @@ def test_a_pool_keeps_its_child_and_replaces_one_that_died(monkeypatch):
         child_process, "ChildProcess", lambda name: started.append(start(name)) or started[-1]
     )
     pool, order = child_process.ChildPool("runs.chat.typesetter"), {"pieces": []}
-    assert pool.ask(order) == pool.ask(order) == {"done": []}
+    assert pool.ask(order) == {"done": []}
+    assert pool.ask(order) == {"done": []}
     assert len(started) == 1
     for _ in range(child_process.POOL_SIZE + 1):
         assert pool.ask({"crashes": True}) is None

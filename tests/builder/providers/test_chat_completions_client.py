@@ -77,7 +77,9 @@ def test_only_parsable_arguments_are_sent_back(model_server, arguments):
 def test_chunks_without_choices_or_delta_still_count(model_server):
     reply = stream({}, {"choices": [{}]}, delta(content="a\u2028b"), usage(7, 3))
     turn = complete(model_server, reply)
-    assert (turn.text, turn.usage.total, turn.usage.estimated) == ("a\u2028b", 10, False)
+    assert turn.text == "a\u2028b"
+    assert turn.usage.total == 10
+    assert turn.usage.estimated is False
 
 
 def test_reasoning_is_shown_once_and_sent_back_unchanged(model_server):
@@ -87,7 +89,7 @@ def test_reasoning_is_shown_once_and_sent_back_unchanged(model_server):
     assert turn.message()["reasoning_details"] == details
 
 
-def test_a_server_that_cannot_stream(model_server):
+def test_a_server_that_cannot_stream_still_answers(model_server):
     whole = {"choices": [{"message": {"content": "Hi"}, "finish_reason": "stop"}]}
     assert complete(model_server, Reply(whole)).text == "Hi"
 
@@ -150,7 +152,7 @@ def test_the_test_button_needs_a_tool_call(model_server, reply, level):
     assert model_server.asked[0]["tools"]
 
 
-def test_a_server_that_is_not_running():
+def test_a_server_that_is_not_running_is_named_as_the_cause():
     endpoint = client.Endpoint(f"http://127.0.0.1:{free_port()}/v1")
     assert "that it is running" in event_loop.submit(probe(endpoint, "m")).result().message
 

@@ -24,7 +24,8 @@ def test_a_key_is_encrypted_kept_and_never_follows_a_new_host(client, admin, mod
     client.post(NEW, form | {"key": "sk-private"})
     connection = Connection.objects.get()
     page = f"/settings/connections/{connection.pk}"
-    assert (connection.base_url, Model.objects.get().context_size) == (model_server.base_url, 32768)
+    assert connection.base_url == model_server.base_url
+    assert Model.objects.get().context_size == 32768
     assert "sk-private" not in connection.sealed_key + client.get(page).text
     client.post(page, form)
     assert Connection.objects.get().endpoint().key == "sk-private"

@@ -59,7 +59,8 @@ def test_a_tool_loop_sends_reasoning_back_and_stores_nothing(chat, model):
         events(THOUGHT, message("Looking.", phase="commentary"), CALL), events(message("Shipped"))
     )
     run = chat.ask()
-    assert (run.answer.text, run.steps.last().prompt_tokens) == ("Shipped", 9)
+    assert run.answer.text == "Shipped"
+    assert run.steps.last().prompt_tokens == 9
     sent = model.requests[-1].json
     assert sent["store"] is False
     assert sent["tools"][0]["strict"] is False

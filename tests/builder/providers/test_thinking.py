@@ -51,7 +51,8 @@ def test_thinking_is_found_however_the_text_is_cut(sent, thinking, answer):
         chance = random.Random(seed)
         cuts = sorted(chance.sample(range(len(sent)), chance.randrange(len(sent))))
         turn, screens = assembled(sent[a:b] for a, b in zip([0, *cuts], [*cuts, None], strict=True))
-        assert (turn.thinking, turn.text) == (thinking, sent if answer is None else answer)
+        assert turn.thinking == thinking
+        assert turn.text == (sent if answer is None else answer)
         assert screens[-1] == turn.text
         if "<think>" in sent:
             assert all(turn.text.startswith(screen) for screen in screens)
@@ -63,7 +64,8 @@ def test_a_model_that_starts_inside_the_tag_shows_nothing_before_it_closes():
     assert set(screens) == {"", "No."}
     assert assembled(["Floor ", "is"], "length", starts_thinking=True)[0].text == ""
     turn = assembled(["Just ", "this."], starts_thinking=True)[0]
-    assert (turn.thinking, turn.text) == ("", "Just this.")
+    assert turn.thinking == ""
+    assert turn.text == "Just this."
 
 
 @pytest.mark.parametrize("name", ["deepseek-r1:7b", "Qwen/QwQ-32B", "Qwen3-4B-Thinking-2507"])

@@ -21,7 +21,7 @@ def sandbox():
         yield made
 
 
-def test_it_works_as_a_notebook_does(sandbox):
+def test_the_sandbox_works_as_a_notebook_does(sandbox):
     assert sandbox.run("a = 2\nprint('灯')\na * 3").output == "灯\n6\n"
     failed = sandbox.run("import json\njson.loads(a)")
     assert not failed.succeeded
@@ -152,4 +152,5 @@ def test_output_is_the_same_however_it_is_cut(seed):
         if len(text) <= 20_000
         else f"{text[:10_000]}\n[Output was left out here.]\n{text[-10_000:]}"
     )
-    assert (output.text, output.verdict) == (kept.replace("\0", ""), "1")
+    assert output.text == kept.replace("\0", "")
+    assert output.verdict == "1"

@@ -43,7 +43,7 @@ def folder(tmp_path, settings, monkeypatch):
 
 
 @pytest.mark.slow
-def test_from_a_running_server_to_a_new_folder(app, settings):
+def test_a_running_servers_backup_is_restored_to_a_new_folder(app, settings):
     (app.folder / "a.txt").write_text("lamp")
     app.serve()
     path = "/s/" + app.share(knowledge=["a.txt"]).partition("/s/")[2]

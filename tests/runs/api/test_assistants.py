@@ -42,7 +42,9 @@ def test_assistants_are_made_changed_paged_and_deleted(ai):
     changed = assistants.update(first, name="店", metadata={"a": "b"}, temperature=None)
     assert assistants.retrieve(first) == changed
     assert changed.tools == made[0].tools
-    assert (changed.name, changed.metadata, changed.temperature) == ("店", {"a": "b"}, None)
+    assert changed.name == "店"
+    assert changed.metadata == {"a": "b"}
+    assert changed.temperature is None
     assert [a.id for a in assistants.list(limit=1)][:3] == [third, second, first]
     assert [a.id for a in assistants.list(before=first, limit=1).data] == [second]
     assert [a.id for a in assistants.list(after=first, order="asc")] == [second, third]
@@ -51,7 +53,7 @@ def test_assistants_are_made_changed_paged_and_deleted(ai):
         assistants.retrieve(first)
 
 
-def test_threads_and_messages(ai, gpt, model):
+def test_threads_and_their_messages_are_made_changed_run_and_deleted(ai, gpt, model):
     threads, messages = ai.beta.threads, ai.beta.threads.messages
     given = [{"role": "assistant", "content": "Welcome"}, {"role": "user", "content": "Secret"}]
     thread = threads.create(messages=given).id
@@ -60,7 +62,8 @@ def test_threads_and_messages(ai, gpt, model):
     messages.delete(messages.list(thread).data[1].id, thread_id=thread)
     model.will(say("Hi"))
     run = threads.runs.create_and_poll(thread_id=thread, assistant_id=gpt)
-    assert (run.status, run.usage.total_tokens) == ("completed", 120)
+    assert run.status == "completed"
+    assert run.usage.total_tokens == 120
     assert [m["content"] for m in model.asked[0]["messages"][1:]] == ["Welcome", "Hello"]
     [answer] = messages.list(thread, run_id=run.id)
     for message in (answer, messages.list(thread).data[1]):
@@ -109,23 +112,33 @@ def test_a_runs_settings_reach_the_model_and_leave_the_assistant_alone(ai, gpt, 
     first, second = model.asked
     assert first["messages"][0]["content"].startswith("Other.")
     assert "Old" not in str(first)
-    assert (first["tool_choice"], first["temperature"], first["max_tokens"]) == (choice, 0, 300)
-    assert (first["response_format"], first["parallel_tool_calls"]) == (shape, False)
+    assert first["tool_choice"] == choice
+    assert first["temperature"] == 0
+    assert first["max_tokens"] == 300
+    assert first["response_format"] == shape
+    assert first["parallel_tool_calls"] is False
     assert "tool_choice" not in second
     assert second["max_tokens"] == 280
     assert ai.beta.assistants.retrieve(gpt).tools == []
 
 
-def test_token_limits_and_failures(ai, gpt, model):
+def test_a_run_cut_at_its_completion_limit_is_incomplete(ai, gpt, model):
     model.will(stream(delta(content="Par"), delta("length"), usage()))
     run = run_on(ai, gpt, max_completion_tokens=20)
-    assert (run.status, run.incomplete_details.reason) == ("incomplete", "max_completion_tokens")
+    assert run.status == "incomplete"
+    assert run.incomplete_details.reason == "max_completion_tokens"
     assert ai.beta.threads.messages.list(run.thread_id).data[0].status == "incomplete"
+
+
+def test_a_run_whose_prompt_is_past_its_limit_is_incomplete(ai, gpt):
     long = {"messages": [{"role": "user", "content": "word " * 999}]}
     assert (
         run_on(ai, gpt, long, max_prompt_tokens=256).incomplete_details.reason
         == "max_prompt_tokens"
     )
+
+
+def test_a_run_that_the_model_refuses_fails_with_the_reason(ai, gpt):
     run = run_on(ai, gpt)
     assert run.status == "failed"
     assert "script has ended" in run.last_error.message
@@ -196,7 +209,7 @@ def test_a_stream_that_is_cut_is_not_written_twice(ai, gpt, model):
         assert events.get_final_run().status == "failed"
 
 
-def test_cancel(ai, gpt, model):
+def test_a_run_can_be_cancelled_once(ai, gpt, model):
     model.will(say("So far", gate := threading.Event()))
     run = ai.beta.threads.create_and_run(assistant_id=gpt, thread=HELLO)
     eventually(lambda: model.asked)
@@ -219,7 +232,8 @@ def test_file_search_cites_with_offsets_streamed_or_not(ai, store, model):
     assert ai.beta.threads.messages.list(thread).data[0] == message
     text = message.content[0].text
     [note] = text.annotations
-    assert text.value[note.start_index : note.end_index] == note.text == "[1]"
+    assert text.value[note.start_index : note.end_index] == "[1]"
+    assert note.text == "[1]"
     assert ai.files.retrieve(note.file_citation.file_id).filename == "退货.txt"
     include = ["step_details.tool_calls[*].file_search.results[*].content"]
     step = ai.beta.threads.runs.steps.list(include=include, **ids(run)).data[1]
@@ -229,7 +243,7 @@ def test_file_search_cites_with_offsets_streamed_or_not(ai, store, model):
     assert offered(model) == []
 
 
-def test_attachments_and_pictures(ai, gpt, model, api):
+def test_a_messages_attachments_and_pictures_reach_the_model(ai, gpt, model, api):
     note = ai.files.create(file=("n.txt", b"The code is 7341."), purpose="assistants").id
     picture = ai.files.create(file=("p.png", png()), purpose="vision").id
     api.routes["/p.png"] = Reply(png())
@@ -285,7 +299,8 @@ def test_a_server_side_function_asks_for_approval(site, ai, model, api, output, 
     with pytest.raises(openai.BadRequestError, match="'allow' or 'deny'"):
         submit(tool_outputs=[{"tool_call_id": asked.id, "output": "{}"}], **ids(run))
     run = submit(tool_outputs=[{"tool_call_id": asked.id, "output": output}], **ids(run))
-    assert (run.status, len(api.requests)) == ("completed", sent)
+    assert run.status == "completed"
+    assert len(api.requests) == sent
 
 
 def test_a_gpt_with_no_model_call_streams_its_reply(site, ai):

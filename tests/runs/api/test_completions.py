@@ -26,7 +26,8 @@ def test_a_chat_client_gets_the_gpts_knowledge_streamed_or_not(ai, knowing, mode
     assert ai.models.retrieve(knowing) in ai.models.list().data
     model.will(*[call("search_knowledge", query="lamp"), say("45 ", "days [1]")] * 2)
     whole = ai.chat.completions.create(model=knowing, messages=HELLO, seed=7, n=1)
-    assert (whole.choices[0].message.content, whole.usage.total_tokens) == ("45 days [1]", 240)
+    assert whole.choices[0].message.content == "45 days [1]"
+    assert whole.usage.total_tokens == 240
     assert whole.sources[0]["name"] == "退货.txt"
     assert model.asked[0]["seed"] == 7
     assert "Rhyme." in model.asked[0]["messages"][0]["content"]
@@ -34,7 +35,8 @@ def test_a_chat_client_gets_the_gpts_knowledge_streamed_or_not(ai, knowing, mode
         model=knowing, messages=HELLO, stream_options={"include_usage": True}
     ) as chunks:
         streamed = chunks.get_final_completion()
-    assert (streamed.choices[0].message.content, streamed.usage) == ("45 days [1]", whole.usage)
+    assert streamed.choices[0].message.content == "45 days [1]"
+    assert streamed.usage == whole.usage
 
 
 def test_a_clients_function_keeps_what_the_gpt_had_found(ai, knowing, model):
@@ -72,10 +74,8 @@ def test_the_official_mcp_client_asks_and_searches(ai, knowing, model):
 
     model.will(call("search_knowledge", query="lamp"), say("45 days [1]"))
     names, asked, found = asyncio.run(use())
-    assert (names, asked) == (
-        ["ask", "search"],
-        "45 days [1]\n\n[1] 退货.txt",
-    )
+    assert names == ["ask", "search"]
+    assert asked == "45 days [1]\n\n[1] 退货.txt"
     assert "45 days" in found
 
 
@@ -83,7 +83,8 @@ def test_a_stop_sequence_can_leave_the_answer_empty(ai, gpt, model):
     model.will(say(""))
     usual = {"stop": ["\n"], "logprobs": False, "top_logprobs": 0, "prompt_cache_retention": "24h"}
     [choice] = ai.chat.completions.create(model=gpt, messages=HELLO, **usual).choices
-    assert (choice.message.content, choice.finish_reason) == ("", "stop")
+    assert choice.message.content == ""
+    assert choice.finish_reason == "stop"
 
 
 def test_too_long_a_message_is_the_clients_fault(ai, gpt):

@@ -36,7 +36,8 @@ def post(ai, path, **body):
 )
 def test_what_cannot_be_honoured_is_a_400_that_names_it(ai, gpt, path, body, param):
     reply = post(ai, path, json={"model": gpt} | body)
-    assert (reply.status_code, reply.json()["error"]["param"]) == (400, param)
+    assert reply.status_code == 400
+    assert reply.json()["error"]["param"] == param
 
 
 @pytest.mark.parametrize(
@@ -56,9 +57,12 @@ def test_a_bad_body_is_refused(ai, body, status):
     assert reply.json()["error"]["message"]
 
 
-def test_a_wrong_key_and_a_wrong_path(site, ai):
+def test_a_wrong_key_is_refused(site):
     with pytest.raises(openai.AuthenticationError):
         site.sdk("sk-wrong").models.list()
+
+
+def test_a_path_that_is_not_offered_is_named(ai):
     with pytest.raises(openai.NotFoundError, match="no POST /v1/embeddings"):
         ai.embeddings.create(model="x", input="x")
 

@@ -97,8 +97,10 @@ def test_an_update_does_not_publish_the_editors_unfinished_work(owner, model):
         spec.instructions = "Half done"
     shown = KeyClient(ApiKey.objects.issue(owner)).send(f"assistants/{gpt.pk}", name="New").json()
     draft = GPT.objects.get().spec
-    assert (shown["name"], shown["instructions"]) == ("New", "Live")
-    assert (draft.name, draft.instructions) == ("New", "Half done")
+    assert shown["name"] == "New"
+    assert shown["instructions"] == "Live"
+    assert draft.name == "New"
+    assert draft.instructions == "Half done"
 
 
 def test_the_sweep_deletes_expired_files_and_abandoned_calls(owner):
@@ -132,7 +134,8 @@ def test_a_users_budget_covers_their_chats_keys_and_links(client, owner, model):
     User.objects.update(daily_tokens=360)
     model.will(*[say("Hi")] * 4)
     key.run(gpt)
-    assert Chat.own(client, gpt).ask().status == Chat.visit(link).ask().status == "done"
+    assert Chat.own(client, gpt).ask().status == "done"
+    assert Chat.visit(link).ask().status == "done"
     assert spent_today("user_id", owner.pk) == 360
     assert "your tokens" in Chat.own(client, gpt).ask().error
     assert "limit for today" in Chat.visit(link).ask().error

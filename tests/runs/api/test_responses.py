@@ -21,7 +21,8 @@ def on_disk(site, text):
 def test_responses_follow_one_another_and_can_fork(ai, gpt, model):
     model.will(say("One"), say("Two"), say("Three"))
     first = ai.responses.create(model=gpt, input="A", instructions="Rhyme.", metadata={"a": "b"})
-    assert (first.output_text, first.usage.total_tokens) == ("One", 120)
+    assert first.output_text == "One"
+    assert first.usage.total_tokens == 120
     assert model.asked[0]["messages"][0]["content"].startswith("Be brief.\n\nRhyme.")
     assert ai.responses.retrieve(first.id) == first
     assert ai.responses.input_items.list(first.id).data[0].content[0].text == "A"
@@ -45,19 +46,21 @@ def test_a_stream_has_remarks_searches_and_citations(ai, gpt, store, model):
         ["file_search_call.results"],
     )
     with ai.responses.stream(model=gpt, input="Lamps?", tools=tools, include=include) as events:
-        seen = [(getattr(e, "delta", "") == "45 " and gate.set()) or e for e in events]
+        seen = []
+        for event in events:
+            seen.append(event)
+            if getattr(event, "delta", "") == "45 ":
+                gate.set()
         final = events.get_final_response()
     assert [e.sequence_number for e in seen] == list(range(len(seen)))
     assert [e.delta for e in seen if hasattr(e, "delta")] == ["Looking.", "45 ", "[1]"]
     _remark, searched, answer = final.output
     assert "45 days" in searched.results[0].text
-    assert (answer.content[0].annotations[0].filename, answer.content[0].annotations[0].index) == (
-        "退货.txt",
-        3,
-    )
+    assert answer.content[0].annotations[0].filename == "退货.txt"
+    assert answer.content[0].annotations[0].index == 3
 
 
-def test_structured_output(ai, gpt, model):
+def test_structured_output_follows_the_callers_schema(ai, gpt, model):
     class Order(pydantic.BaseModel):
         number: int
 
@@ -77,10 +80,15 @@ def test_function_outputs_go_back_in_every_way(site, ai, gpt, model, way):
     history = [question, *first.output] if way in ("history", "unstored") else []
     fields |= {"previous_response_id": first.id} if way == "previous" else {}
     second = ai.responses.create(input=[*history, output_for(first, "25 °C")], **fields)
-    assert (second.output_text, second.usage.total_tokens) == ("Sunny", 120)
+    assert second.output_text == "Sunny"
+    assert second.usage.total_tokens == 120
     assert heard(model) == [f"Weather-{way}?", None, "25 °C"]
     assert on_disk(site, f"Weather-{way}?") == (way != "unstored")
-    assert way == "unstored" or ai.responses.retrieve(first.id) == first
+    if way == "unstored":
+        with pytest.raises(openai.NotFoundError):
+            ai.responses.retrieve(first.id)
+    else:
+        assert ai.responses.retrieve(first.id) == first
 
 
 def test_an_output_with_no_call_is_refused(ai, gpt):
@@ -89,7 +97,7 @@ def test_an_output_with_no_call_is_refused(ai, gpt):
         ai.responses.create(model=gpt, input=[stray])
 
 
-def test_approval(site, ai, model, api):
+def test_a_call_that_needs_approval_waits_for_it_and_is_sent_once(site, ai, model, api):
     gpt = site.gpt(functions=[function(api, "pay", "POST")])
     model.will(call("pay", id="7"), call("pay", id="7"), say("Paid"))
     assert (
@@ -105,18 +113,23 @@ def test_approval(site, ai, model, api):
     assert len(api.requests) == 1
 
 
-def test_background_and_cancel(ai, gpt, model):
-    model.will(say("Later"), say("Never", gate := threading.Event()))
+def test_a_background_response_is_queued_and_can_be_streamed_later(ai, gpt, model):
+    model.will(say("Later"))
     begun = ai.responses.create(model=gpt, input="A", background=True)
     assert begun.status == "queued"
     assert list(ai.responses.retrieve(begun.id, stream=True))[-1].response.output_text == "Later"
+
+
+def test_a_background_response_can_be_cancelled(ai, gpt, model):
+    gate = threading.Event()
+    model.will(say("Never", gate))
     begun = ai.responses.create(model=gpt, input="B", background=True)
-    eventually(lambda: len(model.asked) == 2)
+    eventually(lambda: len(model.asked) == 1)
     assert ai.responses.cancel(begun.id).status == "cancelled"
     gate.set()
 
 
-def test_conversations_and_their_items(ai, gpt, model):
+def test_a_conversations_items_can_be_edited_and_reach_the_model(ai, gpt, model):
     talks, items = ai.conversations, ai.conversations.items
     talk = talks.create(items=[{"role": "developer", "content": "Be kind."}]).id
     assert talks.update(talk, metadata={"a": "b"}) == talks.retrieve(talk)

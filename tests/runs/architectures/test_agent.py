@@ -12,7 +12,8 @@ from tests.support.servers import Reply, call, calls, delta, fragment, say, stre
 def test_a_plain_answer_takes_one_call_with_no_tools_and_no_parameters(client, owner, model):
     model.will(say("Hi ", "there"))
     run = Chat.own(client, publish(owner, instructions="Be brief.")).ask("Hello,\n  world")
-    assert (run.status, run.answer.text) == ("done", "Hi there")
+    assert run.status == "done"
+    assert run.answer.text == "Hi there"
     assert run.conversation.title == "Hello, world"
     [request] = model.asked
     assert set(request) == {"model", "messages", "stream", "stream_options"}

@@ -170,7 +170,9 @@ def test_a_gpt_calls_another_whose_approval_waits_for_the_person(client, owner, 
     assert chat.ask("A private matter").status == "waiting"
     assert not api.requests
     chat.answer("allow")
-    assert (chat.run.answer.text, told(model), len(api.requests)) == ("It is paid", ["Paid"], 1)
+    assert chat.run.answer.text == "It is paid"
+    assert told(model) == ["Paid"]
+    assert len(api.requests) == 1
     assert [s.depth for s in chat.run.steps.all()] == [0, 0, 1, 1, 1, 0]
     assert "INNER" in str(model.asked[1])
     assert "private" not in str(model.asked[1])

@@ -5,17 +5,23 @@ from tests.support.factories import Chat, publish, work
 from tests.support.servers import say
 
 
-def test_rename_and_delete(client, owner, model):
+def test_a_conversation_can_be_renamed_but_not_to_a_blank(client, owner, model):
     model.will(say("Hi"))
     chat = Chat.own(client, publish(owner))
     chat.ask()
     assert client.post(f"/c/{chat.conversation}/rename", {"title": " "}).status_code == 400
     client.post(f"/c/{chat.conversation}/rename", {"title": "<b>灯</b>"})
     assert "&lt;b&gt;灯" in client.get("/").text
+
+
+def test_deleting_a_conversation_deletes_its_messages_and_steps(client, owner, model):
+    model.will(say("Hi"))
+    chat = Chat.own(client, publish(owner))
+    chat.ask()
     client.post(f"/c/{chat.conversation}/delete")
-    assert not (Conversation.objects.exists())
-    assert not (Message.objects.exists())
-    assert not (Step.objects.exists())
+    assert not Conversation.objects.exists()
+    assert not Message.objects.exists()
+    assert not Step.objects.exists()
 
 
 def test_the_sidebar_pages_through_every_conversation_but_previews(client, owner, model):
@@ -50,6 +56,8 @@ def test_stop_before_a_worker_takes_the_run_calls_no_model(client, owner, model)
 def test_deleting_a_gpt_deletes_its_conversations(client, owner, model):
     gpt = publish(owner)
     chat = Chat.own(client, gpt)
-    chat.ask(), chat.ask(), Chat.visit(gpt.links.create()).ask()
+    chat.ask()
+    chat.ask()
+    Chat.visit(gpt.links.create()).ask()
     client.post(f"/gpts/{gpt.pk}/delete")
     assert not Message.objects.exists()

@@ -61,7 +61,7 @@ def test_nothing_runs_or_loads(text):
         ("a\0b\ud83d", "ab\ufffd"),
     ],
 )
-def test_renders(text, expected):
+def test_markdown_becomes_the_expected_html(text, expected):
     assert expected in render(text)
 
 

@@ -33,18 +33,20 @@ def gpt(owner, model):
     return publish(owner, knowledge=[document(owner, "a.txt", "A lamp: 45 days").pk])
 
 
-def test_with_10000_conversations(client, gpt):
+def test_pages_take_no_more_queries_with_10000_conversations(client, gpt):
     own, visited = Chat.own(client, gpt), Chat.visit(gpt.links.create())
     rows = [chat.ask().conversation for chat in (own, visited)]
     paths = ["/", f"/g/{gpt.pk}", f"/c/{own.conversation}", f"/gpts/{gpt.pk}/insights"]
     paths += ["/conversations?find=hello", "/explore"]
-    few = queries(client, *paths), queries(visited.client, visited.path)
+    few_for_owner = queries(client, *paths)
+    few_for_visitor = queries(visited.client, visited.path)
     Conversation.objects.bulk_create(like(row, leaf_id=None) for row in rows * 10_000)
-    assert (queries(client, *paths), queries(visited.client, visited.path)) == few
+    assert queries(client, *paths) == few_for_owner
+    assert queries(visited.client, visited.path) == few_for_visitor
 
 
 @pytest.mark.parametrize("who", ["owner", "user"])
-def test_with_1000_messages_in_one(client, gpt, who):
+def test_a_conversation_takes_no_more_queries_with_1000_messages(client, gpt, who):
     gpt.shares.create(user=User.objects.create_user("user"))
     client.force_login(User.objects.get(username=who))
     run = (chat := Chat.own(client, gpt)).ask()

@@ -123,10 +123,12 @@ def test_insights_count_and_lead_to_checks(client, owner, model):
     assert "can read this conversation" in chat.page
     shown = client.get(f"/gpts/{gpt.pk}/insights").context
     assert [plot["total"] for plot in shown["plots"]] == [1, 240, 1]
-    assert list(shown["unanswered"]) == list(shown["disliked"]) == [run]
+    assert list(shown["unanswered"]) == [run]
+    assert list(shown["disliked"]) == [run]
     assert not client.get(f"/gpts/{gpt.pk}/insights?link={unused.pk}").context["plots"][1]["total"]
     assert "I do not know" in client.get(f"/c/{chat.conversation}/read").text
-    client.post(f"/runs/{run.pk}/check"), client.post(f"/runs/{run.pk}/check")
+    client.post(f"/runs/{run.pk}/check")
+    client.post(f"/runs/{run.pk}/check")
     (check,) = GPT.objects.get().spec.checks
     assert check.ask == "Do you sell sofas?"
     assert "answers the question" in check.judge
@@ -204,7 +206,9 @@ def test_the_create_tab_edits_the_draft_and_each_change_can_be_undone(client, ow
     client.post("/describe", {"text": "做一个客服"})
     work()
     gpt = GPT.objects.get()
-    assert (gpt.spec.name, gpt.spec.architecture.kind, len(gpt.spec.checks)) == ("店", "router", 1)
+    assert gpt.spec.name == "店"
+    assert gpt.spec.architecture.kind == "router"
+    assert len(gpt.spec.checks) == 1
     assert offered(model) == ["edit_draft"]
     assert not gpt.published
     chat = Chat(client, f"/g/{gpt.pk}/create")

@@ -55,7 +55,7 @@ def test_a_check_causes_no_side_effect_and_gets_its_saved_reply(owner, model, ap
     assert [request.method for request in api.requests] == ["GET"]
 
 
-def test_nor_does_a_gpt_that_it_calls(owner, model, api):
+def test_a_check_causes_no_side_effect_through_a_gpt_that_it_calls(owner, model, api):
     inner = publish(owner, functions=[function(api, "pay", "POST")])
     gpt = publish(owner, functions=[{"kind": "gpt", "name": "x", "gpt": inner.pk}], checks=[PAY])
     model.will(call("x", message="Pay"), call("pay", id="7"), say("Paid"), say("Paid"))
@@ -99,7 +99,8 @@ def test_compare_counts_calls_recommends_the_cheapest_and_applies_it(client, own
     assert rows[1][2] == "'=Lamps?"
     client.post(f"{address}/1/apply")
     gpt.refresh_from_db()
-    assert (gpt.draft["architecture"]["kind"], gpt.draft["model"]) == ("single", "")
+    assert gpt.draft["architecture"]["kind"] == "single"
+    assert gpt.draft["model"] == ""
     assert "Lamps?" not in client.get(f"/g/{gpt.pk}").text
     client.force_login(User.objects.create_user("stranger"))
     assert {client.get(address + end).status_code for end in ("", "/csv", "/1")} == {404}
@@ -132,7 +133,8 @@ def test_an_answer_is_saved_as_a_check_with_its_turns_and_calls(client, owner, m
     gpt = publish(owner, functions=[function(api)])
     model.will(say("Yo"), call("order", id="7"), say("In Lisbon"))
     chat = Chat.own(client, gpt)
-    chat.ask("Hi"), chat.ask("Where is 7?")
+    chat.ask("Hi")
+    chat.ask("Where is 7?")
     address = f"/runs/{chat.run_id}/check"
     client.post(address, client.get(address).context["form"].initial | {"contains": "Lisbon"})
     gpt.refresh_from_db()
@@ -157,7 +159,7 @@ def test_an_answer_is_saved_as_a_check_with_its_turns_and_calls(client, owner, m
         "问题,包含1,包含2\n退货期限是多少天？,四十五天,\nHow long?,45,days\n".encode("gbk"),
     ],
 )
-def test_a_csv_as_people_save_it(client, owner, data):
+def test_a_csv_is_read_however_people_save_it(client, owner, data):
     gpt = publish(owner)
     client.post(f"/gpts/{gpt.pk}/checks/upload", {"file": SimpleUploadedFile("c.csv", data)})
     gpt.refresh_from_db()

@@ -13,7 +13,9 @@ def chat(client, owner, api):
 def test_a_post_waits_and_is_made_once_however_often_it_is_allowed(chat, model, api):
     model.will(call("refund", id="7"), say("Refunded"))
     run = chat.ask()
-    assert (run.status, run.due_at, api.requests) == ("waiting", None, [])
+    assert run.status == "waiting"
+    assert run.due_at is None
+    assert api.requests == []
     [card] = chat.cards()
     for choice in ("allow", "allow", "deny"):
         chat.answer(choice, card)

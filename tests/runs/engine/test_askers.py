@@ -284,7 +284,8 @@ def test_a_sign_in_address_works_once_for_an_hour_and_cannot_be_altered(ways, mo
         patch.setattr(sign_in_tickets, "LIFE", timedelta(0))
         assert "expired" in Client().get(way.sign_in_address()).text
     second = httpx2.get(Client().get(address).url).headers["location"]
-    assert [sign_in(Client(), address).status_code, Client().get(address).status_code] == [302, 400]
+    assert sign_in(Client(), address).status_code == 302
+    assert Client().get(address).status_code == 400
     assert Client().get(second.removeprefix("http://testserver")).status_code == 400
 
 
@@ -340,8 +341,8 @@ def test_about_you_has_what_a_called_gpt_keeps(gpt, owner, client, model, by_lin
     assert all(kept in about for kept in ("Likes tea", "refund (POST", "Sign out", ">Shop<"))
     gone = chat.client.post(f"{chat.path}/you", dict.fromkeys(("memories", "permits"), "all"))
     assert "Likes tea" not in gone.text
-    assert not (Memory.objects.exists())
-    assert not (Permit.objects.exists())
+    assert not Memory.objects.exists()
+    assert not Permit.objects.exists()
 
 
 def test_the_account_page_has_what_an_unshared_gpt_keeps(ways, gpt, model):

@@ -32,7 +32,8 @@ def test_a_document_is_searched_in_its_conversation_alone(client, owner, model, 
     assert "Nothing was found" in told(model)[0]
     assert offered(model) == ["search_knowledge"]
     chat.client.post(f"/c/{chat.conversation}/delete")
-    assert Document.objects.count() == len(list(settings.MEDIA_ROOT.glob("*/*"))) == 1
+    assert Document.objects.count() == 1
+    assert len(list(settings.MEDIA_ROOT.glob("*/*"))) == 1
 
 
 def test_a_visitor_attaches_only_where_allowed_and_within_the_quota(owner, model, settings):

@@ -33,7 +33,8 @@ def handbook(owner):
     ],
 )
 def test_citations_are_written_alike_and_other_numbers_stay(written, kept):
-    assert citations.clean(written, {1, 2}) == (kept or written)
+    expected = written if kept is None else kept
+    assert citations.clean(written, {1, 2}) == expected
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -69,7 +70,8 @@ def test_a_citation_opens_the_passage_and_its_marked_page(client, owner, model, 
     assert "within 45 days" in client.get(url).text
     page = Image.open(BytesIO(client.get(f"{url}/page").content))
     marked = page.getchannel("B").point(lambda blue: 255 * (110 < blue < 150)).getbbox()
-    assert marked[1] < 0.08 * page.height < marked[3] < 0.15 * page.height
+    assert marked[1] < 0.08 * page.height
+    assert 0.08 * page.height < marked[3] < 0.15 * page.height
     assert page.getpixel((marked[0] + 2, marked[1] + 8))[0] > 200
 
 

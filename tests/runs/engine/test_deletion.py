@@ -70,7 +70,9 @@ def test_a_people_page_from_earlier_saves_only_what_was_changed_on_it(admin, cli
     switch(client, other, "is_staff", False)
     shown = client.post(f"/settings/people/{other.pk}", stale | {"daily_tokens": "500"}).text
     other.refresh_from_db()
-    assert (other.is_active, other.is_staff, other.daily_tokens) == (False, False, 500)
+    assert other.is_active is False
+    assert other.is_staff is False
+    assert other.daily_tokens == 500
     assert "checked" not in shown
 
 
@@ -120,11 +122,13 @@ def test_people_keep_their_chats_to_read_and_export(admin, client, other, model,
     assert b"conversation.md" in chat.client.get("/settings/account/export").getvalue()
     key = KeyClient(ApiKey.objects.issue(other))
     assert key.get(f"/v1/threads/{run.conversation_id}").status_code == 404
-    assert client.get(at).status_code == visitor.client.get(at).status_code == 404
+    assert client.get(at).status_code == 404
+    assert visitor.client.get(at).status_code == 404
 
     for path in (card, f"/runs/{chat.run_id}/retry", f"/messages/{run.answer.parent_id}/reword"):
         assert chat.client.post(path, {"answer": "allow", "text": "Hi"}).status_code == 404
-    assert chat.client.get(f"/sources/{source}/file").status_code == chat.post().status_code == 404
+    assert chat.client.get(f"/sources/{source}/file").status_code == 404
+    assert chat.post().status_code == 404
     assert not api.requests
     assert chat.client.post(f"{at}/delete").status_code == 200
 

@@ -69,7 +69,8 @@ def gpt(owner, api):
 
 
 def check(run, api, answer="All done"):
-    assert (run.status, run.answer.text) == ("done", answer)
+    assert run.status == "done"
+    assert run.answer.text == answer
     posts = Counter(request.path for request in api.requests if request.method == "POST")
     assert max(posts.values(), default=1) == 1
     for step in run.steps.filter(name__in=["pay", "log"], status="done"):
@@ -90,7 +91,9 @@ def test_a_crash_at_any_write_repeats_no_side_effect(client, gpt, model, api, cr
 
 
 @pytest.mark.parametrize("seed", range(8))
-def test_random_crashes_in_random_plans(client, gpt, model, api, crash_when, seed):
+def test_random_crashes_in_random_plans_repeat_no_side_effect(
+    client, gpt, model, api, crash_when, seed
+):
     chance, ids = random.Random(seed), map(str, range(99))
     plan = [
         [(chance.choice(["order", "pay", "log"]), {"id": next(ids)}) for _ in range(width)]
@@ -138,9 +141,12 @@ def test_the_sweep_sends_only_what_is_overdue(client, gpt, model, monkeypatch):
     sent = []
     monkeypatch.setattr(tasks.work, "delay", sent.append)
     fresh, lost = Chat.own(client, gpt), Chat.own(client, gpt)
-    fresh.post(), lost.post(), sent.clear()
+    fresh.post()
+    lost.post()
+    sent.clear()
     Run.objects.filter(pk=lost.run_id).update(due_at=timezone.now())
-    tasks.sweep(), tasks.sweep()
+    tasks.sweep()
+    tasks.sweep()
     assert sent == [lost.run_id]
 
 

@@ -26,7 +26,8 @@ def test_what_is_shown_is_always_the_start_of_one_try(seed):
         event = chance.choice([events for events in tries if events]).pop(0)
         is_lost = chance.random() < 0.05
         if not is_lost and order.admits(event):
-            assert not shown or event.place[0] >= shown[0].place[0]
+            if shown:
+                assert event.place[0] >= shown[0].place[0]
             shown = [event] if event.kind == "reset" else [*shown, event]
             assert shown == written(shown[0].place[0])[: len(shown)]
 
@@ -61,4 +62,5 @@ def test_events_that_nobody_closes_expire():
     assert set(bus._logs) == {"ended", "going"}
     bus._last_heard["ended"] -= memory_bus.OPEN_SECONDS + 1
     bus.publish("new", Event("changed"))
-    assert set(bus._logs) == set(bus._last_heard) == {"going", "new"}
+    assert set(bus._logs) == {"going", "new"}
+    assert set(bus._last_heard) == {"going", "new"}

@@ -78,7 +78,8 @@ def test_a_threads_run_keeps_its_spec_when_its_assistant_is_deleted(owner, model
 
 def test_stored_specs_say_their_format_and_a_newer_one_is_refused(owner):
     gpt = publish(owner)
-    assert gpt.draft["format"] == gpt.published.frozen["format"] == FORMAT
+    assert gpt.draft["format"] == FORMAT
+    assert gpt.published.frozen["format"] == FORMAT
     with pytest.raises(ValidationError, match="newer GPTsmith"):
         Spec.model_validate(gpt.draft | {"format": FORMAT + 1})
 

@@ -25,8 +25,8 @@ def visitor(site, api):
     return Visitor(link)
 
 
-def test_streaming_reconnecting_approving_and_stopping(visitor, model_server, api):
-    rest, never = threading.Event(), threading.Event()
+def test_an_approved_run_streams_one_try_to_a_visitor_who_reconnects(visitor, model_server, api):
+    rest = threading.Event()
     cut_off = stream(delta(content="False start"), done=False)
     model_server.will(call("pay"), cut_off, say("One ", "two ", rest, "three"))
     visitor.send("Pay")
@@ -40,6 +40,9 @@ def test_streaming_reconnecting_approving_and_stopping(visitor, model_server, ap
     assert "<p>One two three</p>" in visitor.follow()
     assert len(api.requests) == 1
 
+
+def test_stop_keeps_the_answer_so_far(visitor, model_server):
+    never = threading.Event()
     model_server.will(say("Half an ", never, "answer"))
     visitor.send("More")
     visitor.follow(until="Half an")

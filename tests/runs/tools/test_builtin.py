@@ -128,7 +128,7 @@ def test_a_long_page_is_read_in_parts(client, owner, model, api, browsable):
         ("https://a.example/台灯，好吗", "https://a.example/台灯"),
     ],
 )
-def test_addresses_as_people_write_them(text, address):
+def test_addresses_are_found_as_people_write_them(text, address):
     assert address in web.addresses_in(text)
 
 

@@ -116,7 +116,7 @@ def test_files_past_the_conversations_room_are_not_kept(client, gpt, model, monk
     assert re.search("(?s)user: a.*Not kept.*: b", told(model)[0])
 
 
-def test_stop_kills_it_and_the_next_in_the_queue_runs(client, gpt, model, settings, monkeypatch):
+def test_stop_kills_the_sandbox_and_the_next_in_the_queue_runs(client, gpt, model, settings, monkeypatch):
     printed = []
     monkeypatch.setattr(
         live,
@@ -143,7 +143,8 @@ def test_stop_kills_it_and_the_next_in_the_queue_runs(client, gpt, model, settin
     for worker in workers:
         worker.join(30)
     assert not process.exists()
-    assert (first.run.status, told(model)) == ("stopped", ["42"])
+    assert first.run.status == "stopped"
+    assert told(model) == ["42"]
 
 
 @pytest.mark.parametrize("places", [1, 2])

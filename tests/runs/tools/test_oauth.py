@@ -55,7 +55,8 @@ def test_each_person_signs_in_for_themselves(chat, link, model, provider):
     model.will(call("me"), say("Hello"))
     assert statuses(other.ask()) == ["sign_in"]
     back = at_provider(other)
-    assert chat.client.get(back).status_code == other.client.get(back + "x").status_code == 400
+    assert chat.client.get(back).status_code == 400
+    assert other.client.get(back + "x").status_code == 400
     assert [other.client.get(back).status_code for _ in range(2)] == [302, 400]
     assert Grant.objects.count() == 2
 

@@ -178,7 +178,8 @@ def test_the_editor_has_the_hosts_of_the_person_in_it(owner, boss, api, path, fo
     for holder, editor in ((boss, owner), (owner, boss)):
         (gpt := publish(holder)).shares.create(user=editor, can_edit=True)
         page = signed_in(editor).post(f"/gpts/{gpt.pk}/{path}", form(api.url)).text
-        assert (FOR_ADMINS in page, bool(api.requests)) == (editor == owner, editor == boss)
+        assert (FOR_ADMINS in page) == (editor == owner)
+        assert bool(api.requests) == (editor == boss)
 
 
 def test_an_editor_cannot_aim_an_admins_gpt_at_a_host_for_admins(client, owner, boss, api):
@@ -195,7 +196,8 @@ def test_an_editor_cannot_aim_an_admins_gpt_at_a_host_for_admins(client, owner, 
     reworded = {"function-description": "Lists orders", "fingerprint": mark}
     client.post(url, http_form(f"{api.url}/orders", **reworded))
     [saved] = GPT.objects.get().spec.functions
-    assert (saved.url, saved.description) == (f"{api.url}/orders", "Lists orders")
+    assert saved.url == f"{api.url}/orders"
+    assert saved.description == "Lists orders"
 
 
 def save_function(client, gpt, url, **fields):

@@ -31,7 +31,8 @@ def test_values_stay_as_they_were_written(folder, owner, encoding):
         "format: 1\r\nname: 2048\r\ndescription:\r\nstarters: [no, 2026-01-31, 你好]\r\ntools: []"
     )
     spec = load(folder, owner, text, encoding).spec
-    assert (spec.name, spec.starters) == ("2048", ["no", "2026-01-31", "你好"])
+    assert spec.name == "2048"
+    assert spec.starters == ["no", "2026-01-31", "你好"]
 
 
 @pytest.mark.parametrize("prefix", ["", "shop/"])
@@ -81,7 +82,8 @@ def test_a_file_cannot_name_its_importers_secret(folder, owner):
 
 def test_a_file_cannot_name_its_importers_stores_or_uploads(folder, owner):
     spec = load(folder, owner, HEAD + "stores: [vs_1]\nuploads: [file-1]").spec
-    assert spec.stores == spec.uploads == []
+    assert spec.stores == []
+    assert spec.uploads == []
 
 
 @pytest.mark.parametrize("name", ["../a.txt", "files/../../a.txt", "/a.txt", "..\\a.txt", "C:/a"])

@@ -67,7 +67,8 @@ def test_keys_in_addresses_stay_behind_and_the_gpt_still_sends_them(
 
     model.will(call("order"), say("Done"))
     Chat.own(client, gpt).ask()
-    assert (api.requests[0].path, api.requests[0].headers["x-shop"]) == (path, KEY[::-1])
+    assert api.requests[0].path == path
+    assert api.requests[0].headers["x-shop"] == KEY[::-1]
 
 
 def test_a_key_entered_under_authentication_takes_the_marks_place(client, owner, model, api, copy):

@@ -120,7 +120,8 @@ def test_stores_and_uploads_travel_as_files(client, owner, other, tmp_path):
     for copy in map(substance, [imported, duplicator.duplicate(gpt, other)]):
         assert [file[0] for file in copy["knowledge"]] == ["rules.txt", "prices.csv"]
         assert copy["interpreter_files"] == copy["knowledge"][1:]
-        assert copy["stores"] == copy["uploads"] == []
+        assert copy["stores"] == []
+        assert copy["uploads"] == []
 
 
 def test_the_command_exports_what_is_published(owner, tmp_path):
@@ -162,7 +163,9 @@ def test_a_custom_gpt_arrives_whole(client, owner):
     fields = {"name": "Shop", "starters": "A\r\n\r\nB", "schema": schema, "base_url": SHOP}
     notes = bring(client, "custom", knowledge=files, **fields)[1]
     spec = GPT.objects.get().spec
-    assert (spec.starters, len(spec.knowledge), spec.action_count) == (["A", "B"], 2, 2)
+    assert spec.starters == ["A", "B"]
+    assert len(spec.knowledge) == 2
+    assert spec.action_count == 2
     assert "Enter the secret for Orders" in notes
 
 
@@ -177,7 +180,9 @@ def test_an_assistant_arrives_and_says_what_was_left_out(client, owner):
     notes = bring(client, "assistant", json=json.dumps(given))[1]
     spec = GPT.objects.get().spec
     assert [(f.kind, f.name) for f in spec.functions] == [("client", "where")]
-    assert (spec.model, spec.stores, spec.searching.passages) == ("", [], 9)
+    assert spec.model == ""
+    assert spec.stores == []
+    assert spec.searching.passages == 9
     assert spec.tuning.model_dump(exclude_none=True) == {"temperature": 0.2}
     assert all(words in notes for words in ("gpt-4o", "teleport", "files were left out"))
 
