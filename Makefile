@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup run test test-slow test-model bench chaos lint messages pins
+.PHONY: setup run test test-fast test-slow test-model bench chaos lint messages pins
 
 setup: .venv/installed
 
@@ -10,6 +10,9 @@ run: setup
 
 test: .venv/installed-dev
 	TEST_DATABASE=$(DATABASE) $(BIN)/python -m pytest -n auto --maxprocesses 4 --dist loadfile $(ARGS)
+
+test-fast: .venv/installed-dev
+	$(BIN)/python -m pytest --fast --ignore tests/browser -n auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 test-slow: .venv/installed-dev
 	TEST_DATABASE=$(DATABASE) $(BIN)/python -m pytest -m slow $(ARGS)

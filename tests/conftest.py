@@ -4,10 +4,12 @@ A test inside this process takes `owner`, `client` and `model`, and uses tests/s
 A test of real processes takes `app` and `model_server`, and `new_page` for a browser.
 """
 
+import gc
 import os
 import shutil
 import socket
 import threading
+from unittest.mock import patch
 
 import pytest
 import uvicorn
@@ -32,6 +34,21 @@ def pytest_runtest_makereport():
         report.outcome = "failed"
         report.longrepr = f"No test may skip in CI: {report.longrepr}"
     return report
+
+
+def pytest_collection_finish():
+    """Spares the garbage collector from going through every imported module again and again."""
+    gc.freeze()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _quick_flush():
+    """Emptying the database after a test makes no new permissions and content types.
+
+    The product uses neither, and making them takes longer than most tests do.
+    """
+    with patch("django.core.management.commands.flush.emit_post_migrate_signal"):
+        yield
 
 
 @pytest.fixture(autouse=True)

@@ -19,7 +19,7 @@ from tests.support.servers import say
 
 
 @pytest.fixture(scope="module")
-def server():
+def server(processes):
     needs("redis-server", "openssl")
     with services.TlsRedis() as running:
         yield running

@@ -70,6 +70,7 @@ class Unmarked(HTMLParser):
 
 
 @needs_gettext
+@pytest.mark.processes
 def test_every_marked_string_is_translated(tmp_path):
     shutil.copytree(LOCALE, tmp_path / "locale")
     run(sys.executable, LOCALE / "extract.py", tmp_path / "locale")
@@ -79,6 +80,7 @@ def test_every_marked_string_is_translated(tmp_path):
 
 
 @needs_gettext
+@pytest.mark.processes
 def test_the_compiled_catalogue_is_up_to_date():
     assert shipped() == entries(run("msgfmt", "--check-format", "-o", "-", LOCALE / PO))
 

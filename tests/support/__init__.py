@@ -10,6 +10,7 @@ function_form  the data of the form for a function
 access         who may reach each URL
 releases       what each release stored, and the check that it still opens
 fast           which tests `make test-fast` leaves out
+inline_reader  how `make test-fast` reads a knowledge file with no child process
 
 launcher       starts the product's server, workers and commands on a data folder
 services       Redis, PostgreSQL and the stand-in model server, as real processes

@@ -24,7 +24,7 @@ from runs.engine.models import Run, Step
 
 
 def document(owner, name, data):
-    """A knowledge file with this text or these bytes, read to its end by a child process."""
+    """A knowledge file with this text or these bytes, already read into passages."""
     if isinstance(data, str):
         data = data.encode()
     added = Document.objects.add(owner, name, ContentFile(data))

@@ -25,6 +25,7 @@ def about(value, **schema):
     [about("a", pattern="(a{9999}){99999}"), ({}, {"$ref": "#/$defs/0", "$defs": DOUBLING})],
     ids=["a pattern that unrolls", "references that double"],
 )
+@pytest.mark.processes
 def test_an_endless_check_is_given_up_and_the_next_is_made(case):
     with pytest.raises(ValueError, match="takes too long"):
         arguments.mistakes(*case)
@@ -32,6 +33,7 @@ def test_an_endless_check_is_given_up_and_the_next_is_made(case):
     assert arguments.prune(*about(None, type="array", uniqueItems=True)) == {}
 
 
+@pytest.mark.processes
 def test_a_call_that_cannot_be_checked_is_not_sent(client, owner, model, api):
     schema = {"type": "object", "patternProperties": {"^(a+)+$": {}}}
     gpt = publish(owner, functions=[function(api, path="/orders", parameters=schema)])

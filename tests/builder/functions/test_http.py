@@ -204,6 +204,7 @@ def test_a_reply_may_name_its_own_encoding(api, start, encoding):
     assert call(api.url).text == f"{start}北京"
 
 
+@pytest.mark.processes
 def test_a_pattern_is_checked_unless_it_would_take_for_ever():
     def mistakes(pattern, value):
         return arguments.mistakes({"a": value}, {"properties": {"a": {"pattern": pattern}}})

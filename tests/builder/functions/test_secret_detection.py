@@ -167,6 +167,7 @@ def test_random_keys_go_and_random_names_stay():
     assert not [url for url in kept if "code=" in url]
 
 
+@pytest.mark.heavy
 def test_any_text_is_scrubbed_quickly_and_without_a_fault():
     chance = random.Random(12)
     pieces = ["https://", "a", "Z9", "/", "?", "&", "=", "#", "@", ":", "{", "}", "%", "key", "灯"]

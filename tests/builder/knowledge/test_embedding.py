@@ -212,6 +212,7 @@ def test_the_encoder_agrees_with_the_arithmetic_and_cuts_long_texts(tmp_path):
         assert np.corrcoef(encoder.encode(text), exactly(weights, ids))[0, 1] > 0.999
 
 
+@pytest.mark.processes
 def test_the_model_is_downloaded_wherever_it_is_needed(owner, api, settings, tmp_path, monkeypatch):
     settings.MODELS_DIR = tmp_path / "models"
     monkeypatch.delenv("HF_HUB_OFFLINE")
@@ -242,6 +243,7 @@ def test_the_model_is_downloaded_wherever_it_is_needed(owner, api, settings, tmp
     assert eventually(lambda: search([file.pk], "shade"))[0].by_meaning
 
 
+@pytest.mark.processes
 def test_telemetry_is_off_before_any_library_loads():
     code = "import builder, os; print(os.environ['ORT_DISABLE_TELEMETRY'])"
     environment = {name: value for name, value in os.environ.items() if "TELEMETRY" not in name}

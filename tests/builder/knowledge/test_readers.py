@@ -167,6 +167,7 @@ def test_a_hidden_slide_is_left_out_and_a_power_is_marked(read):
     assert [(part.page, part.text) for part in found] == [(1, ""), (2, "## 10^6")]
 
 
+@pytest.mark.heavy
 def test_slides_keep_their_numbers_notes_and_pictured_words(read):
     deck = pptx.Presentation()
     first, _, third, _ = (deck.slides.add_slide(deck.slide_layouts[n]) for n in (1, 6, 6, 6))
@@ -305,6 +306,7 @@ def test_a_hyphen_at_a_lines_end_stays_only_where_it_belongs(read):
     assert text(read("a.pdf", sample_files.pdf([page]))) == wanted
 
 
+@pytest.mark.heavy
 def test_a_font_that_maps_to_nothing_is_read_by_ocr(read):
     def change(writer, font):
         (table := DecodedStreamObject()).set_data(b"1 beginbfrange <21> <7e> <e021> endbfrange")
@@ -316,6 +318,7 @@ def test_a_font_that_maps_to_nothing_is_read_by_ocr(read):
 
 
 @pytest.mark.parametrize("kind", ["PDF", "JPEG", "TIFF"])
+@pytest.mark.heavy
 def test_a_scan_is_read_with_where_its_words_are(read, kind):
     [part] = read(f"a.{kind}", sample_files.scan("Order AB-1042 has shipped", kind))
     [(words, _, [(left, top, right, bottom)])] = part.passages
@@ -326,6 +329,7 @@ def test_a_scan_is_read_with_where_its_words_are(read, kind):
     assert 0.4 < right < 0.6
 
 
+@pytest.mark.heavy
 def test_a_scan_of_two_columns_is_read_down_each(read):
     lines = [
         (f"The {side} column has line {number}", (x, 50 * number))

@@ -14,6 +14,8 @@ from builder.sandbox import folder
 from tests.support.processes import ROOT, eventually
 from tests.support.servers import Reply
 
+pytestmark = pytest.mark.processes
+
 PARSERS = [
     "builder.knowledge.reader_process",
     "builder.knowledge.render_process",

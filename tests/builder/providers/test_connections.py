@@ -54,6 +54,7 @@ def test_a_bad_base_url_is_named(client, admin, url):
     assert "Base URL:" in client.post(NEW, {"base_url": url, "model": "m"}).text
 
 
+@pytest.mark.processes
 def test_a_failed_download_says_why_and_can_be_retried(
     client, admin, api, monkeypatch, settings, tmp_path
 ):
@@ -78,6 +79,7 @@ def test_a_failed_download_says_why_and_can_be_retried(
     assert {request.path for request in api.requests} == {file}
 
 
+@pytest.mark.processes
 def test_an_own_gguf_file_is_checked_and_a_damaged_one_says_so(client, admin, tmp_path):
     path = tmp_path / "mine.gguf"
     assert "no file at that path" in client.post("/settings/models", {"path": path}).text

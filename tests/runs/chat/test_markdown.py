@@ -33,6 +33,7 @@ class Tags(HTMLParser):
 
 
 @pytest.mark.parametrize("text", HOSTILE)
+@pytest.mark.processes
 def test_nothing_runs_or_loads(text):
     for tag, attributes in Tags(render(text)).found:
         assert tag not in ("script", "img", "div", "style", "iframe")
@@ -61,6 +62,7 @@ def test_nothing_runs_or_loads(text):
         ("a\0b\ud83d", "ab\ufffd"),
     ],
 )
+@pytest.mark.processes
 def test_markdown_becomes_the_expected_html(text, expected):
     assert expected in render(text)
 
@@ -79,6 +81,7 @@ PIECES = [
 
 
 @pytest.mark.parametrize("seed", range(30))
+@pytest.mark.processes
 def test_blocks_drawn_one_by_one_look_like_the_whole(seed):
     chance = random.Random(seed)
     text = "\n\n".join(chance.choices(PIECES, k=8))

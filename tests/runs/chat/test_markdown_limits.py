@@ -61,6 +61,7 @@ def test_text_past_the_longest_is_still_shown():
     assert page.endswith("**The &lt;end&gt;**</pre>")
 
 
+@pytest.mark.processes
 def test_large_ordinary_answers_are_still_drawn():
     rows = "| - | **b** | a@b.c (x) |" + " |" * 27 + "\n"
     page = render("|a" * 30 + "|\n" + "|-" * 30 + "|\n" + rows * 2500)
@@ -70,6 +71,7 @@ def test_large_ordinary_answers_are_still_drawn():
     assert render(" ".join(f"$x_{{{n}}}$" for n in range(500))).count("<msub>") == 500
 
 
+@pytest.mark.processes
 def test_macros_work_but_an_endless_one_is_left_as_code():
     assert "<msup>" in render(r"$\newcommand{\sq}[1]{#1^2} \sq{x}$")
     endless = r"\def\d#1{{#1}{#1}}" + r"\d{" * 30 + "x" + "}" * 30
@@ -77,6 +79,7 @@ def test_macros_work_but_an_endless_one_is_left_as_code():
     assert "<msup>" in render("$x^2$")
 
 
+@pytest.mark.processes
 def test_tags_in_a_formula_stay_text():
     assert "&lt;blockquote&gt;" in render(r"$\text{<blockquote>}$")
 
@@ -96,6 +99,7 @@ MARKS = [
 
 
 @pytest.mark.parametrize("seed", range(60))
+@pytest.mark.processes
 def test_any_text_gives_a_page_in_line_with_its_length_and_keeps_its_end(seed):
     chance, parts = random.Random(seed), []
     for _ in range(chance.randint(1, 6)):

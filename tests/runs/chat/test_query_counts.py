@@ -33,6 +33,7 @@ def gpt(owner, model):
     return publish(owner, knowledge=[document(owner, "a.txt", "A lamp: 45 days").pk])
 
 
+@pytest.mark.heavy
 def test_pages_take_no_more_queries_with_10000_conversations(client, gpt):
     own, visited = Chat.own(client, gpt), Chat.visit(gpt.links.create())
     rows = [chat.ask().conversation for chat in (own, visited)]
@@ -46,6 +47,7 @@ def test_pages_take_no_more_queries_with_10000_conversations(client, gpt):
 
 
 @pytest.mark.parametrize("who", ["owner", "user"])
+@pytest.mark.heavy
 def test_a_conversation_takes_no_more_queries_with_1000_messages(client, gpt, who):
     gpt.shares.create(user=User.objects.create_user("user"))
     client.force_login(User.objects.get(username=who))

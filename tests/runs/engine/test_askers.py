@@ -237,6 +237,7 @@ def thinking(ways, model, provider):
 @pytest.mark.parametrize(
     "private", [memory, sign_ins, always_allow, attachment, uncited_file, thinking]
 )
+@pytest.mark.heavy
 def test_each_asker_gets_their_own_and_no_one_elses(ways, model, provider, private):
     private(ways, model, provider)
 

@@ -12,6 +12,7 @@ from tests.support.factories import Chat, document, offered, publish, told
 from tests.support.servers import Reply, call, say
 
 
+@pytest.mark.processes
 def test_a_document_is_searched_in_its_conversation_alone(client, owner, model, settings):
     gpt = publish(owner, knowledge=[document(owner, "own.txt", "Owner's notes").pk])
     link = gpt.links.create(attach_megabytes=1)

@@ -38,6 +38,7 @@ def test_citations_are_written_alike_and_other_numbers_stay(written, kept):
 
 
 @pytest.mark.parametrize("seed", range(40))
+@pytest.mark.processes
 def test_a_mark_is_never_made_inside_a_tag_or_code(seed):
     bits = [
         "[1]",
@@ -61,6 +62,7 @@ def test_a_mark_is_never_made_inside_a_tag_or_code(seed):
     assert not re.search(r"<[^>]*<span|<code>[^<]*<span", marked)
 
 
+@pytest.mark.processes
 def test_a_citation_opens_the_passage_and_its_marked_page(client, owner, model, handbook):
     model.will(call("search_knowledge", query="return"), say("45 days [1], free [2]."))
     chat = Chat.own(client, publish(owner, knowledge=[handbook.pk]))
@@ -180,6 +182,7 @@ def test_a_limit_shows_a_visitor_nothing_of_what_was_found(owner, model):
 
 
 @pytest.mark.parametrize("open_files", [False, True])
+@pytest.mark.processes
 def test_a_visitor_gets_cited_passages_and_more_only_if_allowed(
     client, owner, model, handbook, open_files
 ):

@@ -78,6 +78,7 @@ def check(run, api, answer="All done"):
     api.requests.clear()
 
 
+@pytest.mark.heavy
 def test_a_crash_at_any_write_repeats_no_side_effect(client, gpt, model, api, crash_when):
     plan = [[("order", {"id": "1"}), ("pay", {"id": "2"})], [("log", {"id": "3"})]]
     model.routes["/v1/chat/completions"] = follow(plan)
@@ -91,6 +92,7 @@ def test_a_crash_at_any_write_repeats_no_side_effect(client, gpt, model, api, cr
 
 
 @pytest.mark.parametrize("seed", range(8))
+@pytest.mark.heavy
 def test_random_crashes_in_random_plans_repeat_no_side_effect(
     client, gpt, model, api, crash_when, seed
 ):
@@ -181,6 +183,7 @@ FLOWS = {
 
 
 @pytest.mark.parametrize("rung", [*FLOWS, "nested"])
+@pytest.mark.heavy
 def test_a_crash_at_any_write_of_a_flow_ends_the_same(client, owner, model, api, crash_when, rung):
     kind = rung if rung in FLOWS else "single"
     gpt = publish(

@@ -116,7 +116,9 @@ def test_files_past_the_conversations_room_are_not_kept(client, gpt, model, monk
     assert re.search("(?s)user: a.*Not kept.*: b", told(model)[0])
 
 
-def test_stop_kills_the_sandbox_and_the_next_in_the_queue_runs(client, gpt, model, settings, monkeypatch):
+def test_stop_kills_the_sandbox_and_the_next_in_the_queue_runs(
+    client, gpt, model, settings, monkeypatch
+):
     printed = []
     monkeypatch.setattr(
         live,
