@@ -53,6 +53,7 @@ def test_a_file_that_cannot_be_read_says_why(owner, name, data, cause):
     assert not Passage.objects.exists()
 
 
+@pytest.mark.processes
 def test_thousands_of_unclosed_tags_are_no_fault(owner):
     assert found([document(owner, "a.html", "<font>" * 3000 + "deep")], "deep") == ["deep"]
 
