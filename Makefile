@@ -3,7 +3,7 @@ BIN := .venv/bin
 # Deno comes from PyPI. It only formats CSS and JavaScript and lints JavaScript: see deno.json.
 DENO := DENO_NO_UPDATE_CHECK=1 $(BIN)/deno
 
-.PHONY: setup run test test-slow test-model bench chaos lint format messages pins
+.PHONY: setup run test test-fast test-slow test-model bench chaos lint format messages pins
 
 setup: .venv/installed
 
@@ -12,6 +12,9 @@ run: setup
 
 test: .venv/installed-dev
 	TEST_DATABASE=$(DATABASE) $(BIN)/python -m pytest -n auto --maxprocesses 4 --dist loadfile $(ARGS)
+
+test-fast: .venv/installed-dev
+	$(BIN)/python -m pytest --fast --ignore tests/browser -n auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 test-slow: .venv/installed-dev
 	TEST_DATABASE=$(DATABASE) $(BIN)/python -m pytest -m slow $(ARGS)

@@ -4,7 +4,6 @@ import time
 
 import pytest
 
-from bench.services import free_port
 from builder.lib import event_loop
 from builder.providers import client
 from builder.providers.accumulator import StreamAccumulator
@@ -12,6 +11,7 @@ from builder.providers.apis.chat_completions import ChatCompletionsReader
 from builder.providers.errors import ModelError
 from builder.providers.probe import probe
 from builder.providers.types import Prompt
+from tests.support.processes import free_port
 from tests.support.servers import HANG_UP, Reply, call, delta, fragment, say, stream, usage
 
 A, B = '{"a": 1}', '{"a": 2}'
@@ -79,7 +79,9 @@ def test_only_parsable_arguments_are_sent_back(model_server, arguments):
 def test_chunks_without_choices_or_delta_still_count(model_server):
     reply = stream({}, {"choices": [{}]}, delta(content="a\u2028b"), usage(7, 3))
     turn = complete(model_server, reply)
-    assert (turn.text, turn.usage.total, turn.usage.estimated) == ("a\u2028b", 10, False)
+    assert turn.text == "a\u2028b"
+    assert turn.usage.total == 10
+    assert turn.usage.estimated is False
 
 
 def test_reasoning_is_shown_once_and_sent_back_unchanged(model_server):
@@ -89,7 +91,7 @@ def test_reasoning_is_shown_once_and_sent_back_unchanged(model_server):
     assert turn.as_message()["reasoning_details"] == details
 
 
-def test_a_server_that_cannot_stream(model_server):
+def test_a_server_that_cannot_stream_still_answers(model_server):
     whole = {"choices": [{"message": {"content": "Hi"}, "finish_reason": "stop"}]}
     assert complete(model_server, Reply(whole)).text == "Hi"
 
@@ -152,7 +154,7 @@ def test_the_test_button_needs_a_tool_call(model_server, reply, level):
     assert model_server.asked[0]["tools"]
 
 
-def test_a_server_that_is_not_running():
+def test_a_server_that_is_not_running_is_named_as_the_cause():
     endpoint = client.Endpoint(f"http://127.0.0.1:{free_port()}/v1")
     assert "that it is running" in event_loop.submit(probe(endpoint, "m")).result().message
 
@@ -174,7 +176,7 @@ def test_a_server_that_breaks_http_gets_a_plain_error(model_server, monkeypatch,
             handler.wfile.write(part)
             time.sleep(0.05)
 
-    monkeypatch.setattr("tests.support.servers.Handler.do_POST", serve)
+    monkeypatch.setattr("tests.support.servers.ApiHandler.do_POST", serve)
     monkeypatch.setattr(client, "SILENCE_SECONDS", 0.5)
     with pytest.raises(ModelError, match=complaint):
         complete(model_server)

@@ -5,18 +5,17 @@ import zipfile
 
 import pytest
 
-from bench.services import ROOT
 from gptsmith.backups import create, partials
-from tests.support.product import eventually
+from tests.support.processes import ROOT, eventually
 
 # The real command, which waits for a line of input when it is about to pack.
 HELD_BACKUP = """
 import sys, django
 django.setup()
 from gptsmith import cli
-from gptsmith.backups import making
-pack = making._pack
-making._pack = lambda *args: (print("packing", flush=True), input(), pack(*args))
+from gptsmith.backups import create
+pack = create._pack
+create._pack = lambda *args: (print("packing", flush=True), input(), pack(*args))
 cli.main()
 """
 

@@ -33,10 +33,12 @@ def handbook(owner):
     ],
 )
 def test_citations_are_written_alike_and_other_numbers_stay(written, kept):
-    assert citations.clean(written, {1, 2}) == (kept or written)
+    expected = written if kept is None else kept
+    assert citations.clean(written, {1, 2}) == expected
 
 
 @pytest.mark.parametrize("seed", range(40))
+@pytest.mark.processes
 def test_a_mark_is_never_made_inside_a_tag_or_code(seed):
     bits = [
         "[1]",
@@ -60,6 +62,7 @@ def test_a_mark_is_never_made_inside_a_tag_or_code(seed):
     assert not re.search(r"<[^>]*<span|<code>[^<]*<span", marked)
 
 
+@pytest.mark.processes
 def test_a_citation_opens_the_passage_and_its_marked_page(client, owner, model, handbook):
     model.will(call("search_knowledge", query="return"), say("45 days [1], free [2]."))
     chat = Chat.own(client, publish(owner, knowledge=[handbook.pk]))
@@ -69,7 +72,8 @@ def test_a_citation_opens_the_passage_and_its_marked_page(client, owner, model, 
     assert "within 45 days" in client.get(url).text
     page = Image.open(BytesIO(client.get(f"{url}/page").content))
     marked = page.getchannel("B").point(lambda blue: 255 * (110 < blue < 150)).getbbox()
-    assert marked[1] < 0.08 * page.height < marked[3] < 0.15 * page.height
+    assert marked[1] < 0.08 * page.height
+    assert 0.08 * page.height < marked[3] < 0.15 * page.height
     assert page.getpixel((marked[0] + 2, marked[1] + 8))[0] > 200
 
 
@@ -178,6 +182,7 @@ def test_a_limit_shows_a_visitor_nothing_of_what_was_found(owner, model):
 
 
 @pytest.mark.parametrize("open_files", [False, True])
+@pytest.mark.processes
 def test_a_visitor_gets_cited_passages_and_more_only_if_allowed(
     client, owner, model, handbook, open_files
 ):
