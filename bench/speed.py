@@ -129,7 +129,9 @@ async def long_answers(bench: Bench) -> None:
 
 
 async def waiting_runs(bench: Bench) -> None:
-    [gpt] = bench.product.publish({"functions": [charge_function(bench.model.url, confirm=True)]})
+    spec = {"functions": [charge_function(bench.model.url, confirm=True)]}
+    # A blocked loop would not see the server close idle connections, and would reuse one.
+    [gpt] = await asyncio.to_thread(bench.product.publish, spec)
     visitor = PageVisitor(bench.http, bench.server.url, gpt.link_path)
 
     async def pause(runs: int) -> int:
