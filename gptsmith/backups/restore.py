@@ -5,7 +5,6 @@ import shutil
 import sqlite3
 import tempfile
 import zipfile
-from contextlib import closing
 from pathlib import Path
 
 from django.core.exceptions import ValidationError
@@ -19,16 +18,11 @@ from filelock import Timeout
 
 from builder.accounts.models import User
 from builder.gpts.transfer import bundle
-from builder.lib import sql, storage
+from builder.lib import storage
 from builder.lib.database import is_postgresql
 from gptsmith import cleanup, data_folder
-from gptsmith.backups import partials, tables
+from gptsmith.backups import partials, queries, tables
 from gptsmith.backups.create import DATABASE, FILES, FORMAT, KEYS, LABEL, PARTS
-
-OTHERS = """
-SELECT 1 FROM pg_stat_activity WHERE datname = current_database()
-AND application_name LIKE 'gptsmith %%' AND application_name <> current_setting('application_name')
-"""
 
 
 def restore(folder: Path, source: Path, overwrite: bool) -> None:
@@ -57,33 +51,25 @@ def restore(folder: Path, source: Path, overwrite: bool) -> None:
 
 
 def _check_database_unused(folder: Path) -> None:
-    """A server or worker keeps connections in its pool, which end with its process."""
-    if bool(sql.run(OTHERS)) if is_postgresql() else _is_locked(folder / DATABASE):
-        raise _in_use("DATABASE_URL" if is_postgresql() else folder)
-
-
-def _is_locked(path: Path) -> bool:
-    """In WAL mode even an idle connection holds a shared lock."""
-    try:
-        with closing(sqlite3.connect(path, 1, isolation_level=None)) as database:
-            database.execute("PRAGMA locking_mode=EXCLUSIVE")
-            database.execute("BEGIN EXCLUSIVE")
-    except sqlite3.DatabaseError as error:
-        # A database that is damaged is what restore is for.
-        return error.sqlite_errorname.startswith("SQLITE_BUSY")
-    return False
+    # A server or worker keeps connections in its pool, which end with its process.
+    if is_postgresql():
+        if queries.is_postgresql_in_use():
+            raise _in_use("DATABASE_URL")
+    elif queries.is_sqlite_in_use(folder / DATABASE):
+        raise _in_use(folder)
 
 
 def _has_data(folder: Path) -> bool:
-    """Any command makes keys and empty tables. Everything else takes an account."""
+    """Whether a restore would replace anything that matters.
+
+    Any command makes keys and empty tables. Everything else takes an account.
+    """
     if any(cleanup.stored_files()):
         return True
     if is_postgresql():
         return User.objects.exists()
     try:
-        with closing(sqlite3.connect(folder / DATABASE)) as database:
-            has_tables = database.execute("SELECT 1 FROM sqlite_master").fetchone()
-            return bool(has_tables and database.execute("SELECT 1 FROM accounts_user").fetchone())
+        return queries.has_accounts(folder / DATABASE)
     except sqlite3.DatabaseError:
         return True
 
@@ -112,10 +98,9 @@ def _unpack(source: Path, stage: Path) -> None:
 
 def _check_database(path: Path) -> None:
     try:
-        with closing(sqlite3.connect(path)) as database:
-            if database.execute("PRAGMA quick_check").fetchall() != [("ok",)]:
-                raise _damaged()
-            applied = set(database.execute("SELECT app, name FROM django_migrations"))
+        if not queries.is_intact(path):
+            raise _damaged()
+        applied = queries.applied_migrations(path)
     except sqlite3.DatabaseError:
         raise _damaged() from None
     if applied - set(MigrationLoader(None).disk_migrations):

@@ -8,76 +8,57 @@ from typing import Any
 
 from django.apps import apps
 from django.core.management import call_command
-from django.core.management.color import no_style
 from django.db import connections, transaction
+from django.db.models import Model
 
 from gptsmith import environment
+from gptsmith.backups import queries
 
-STAGED = "staged"
-BATCH = 200
+STAGED_ALIAS = "staged"
+BATCH_SIZE = 200
 
 
 @contextmanager
 def staged(path: Path) -> Iterator[str]:
     """Opens an SQLite file, made or migrated to today's tables, and gives its alias."""
-    both = {"default": {}, STAGED: environment.sqlite(path)}
-    connections.settings[STAGED] = connections.configure_settings(both)[STAGED]
+    # Django fills in the defaults, and insists on an entry named "default".
+    databases = {"default": {}, STAGED_ALIAS: environment.sqlite(path)}
+    connections.settings[STAGED_ALIAS] = connections.configure_settings(databases)[STAGED_ALIAS]
     try:
-        call_command("migrate", database=STAGED, verbosity=0, skip_checks=True)
-        yield STAGED
+        call_command("migrate", database=STAGED_ALIAS, verbosity=0, skip_checks=True)
+        yield STAGED_ALIAS
     finally:
-        connection: Any = connections[STAGED]
+        connection: Any = connections[STAGED_ALIAS]
         connection.close()
         connection.close_pool()
-        del connections[STAGED], connections.settings[STAGED]
+        del connections[STAGED_ALIAS]
+        del connections.settings[STAGED_ALIAS]
 
 
 def copy(source: str, target: str) -> None:
-    """The target's own rows go. Keys are checked at the end, so tables may come in any order."""
-    tables, there = apps.get_models(include_auto_created=True), connections[target]
-    with transaction.atomic(source), transaction.atomic(target), there.cursor() as cursor:
-        _begin(source, "TRANSACTION ISOLATION LEVEL REPEATABLE READ")
-        _begin(target, "TRANSACTION READ WRITE")
-        for statement in there.ops.sql_flush(no_style(), [t._meta.db_table for t in tables]):
-            cursor.execute(statement)
-        for table in tables:
-            fields = table._meta.fields
-            columns = ", ".join(f'"{field.column}"' for field in fields)
-            slots = ", ".join(["%s"] * len(fields))
-            rows = table._base_manager.using(source).values_list(*(f.attname for f in fields))
-            unread = rows.iterator(BATCH)
-            while batch := list(islice(unread, BATCH)):
-                cursor.executemany(
-                    f"INSERT INTO {table._meta.db_table} ({columns}) VALUES ({slots})",
-                    [
-                        [f.get_db_prep_save(v, there) for f, v in zip(fields, row, strict=True)]
-                        for row in batch
-                    ],
-                )
-        _keep_counters(source, target)
+    """Replaces all the rows of the target database with the source's. Both are aliases.
+
+    Foreign keys are checked at the end, so tables may come in any order.
+    """
+    models = apps.get_models(include_auto_created=True)
+    with transaction.atomic(source), transaction.atomic(target):
+        queries.prepare_to_read(source)
+        queries.prepare_to_write(target)
+        queries.delete_all_rows(target, models)
+        for model in models:
+            _copy_rows(model, source, target)
+        _copy_last_ids(source, target)
 
 
-def _begin(alias: str, mode: str) -> None:
-    if connections[alias].vendor == "postgresql":
-        with connections[alias].cursor() as cursor:
-            cursor.execute(f"SET {mode}; SET LOCAL idle_in_transaction_session_timeout = 0")
+def _copy_rows(model: type[Model], source: str, target: str) -> None:
+    field_names = [field.attname for field in model._meta.fields]
+    rows = model._base_manager.using(source).values_list(*field_names).iterator(BATCH_SIZE)
+    while batch := list(islice(rows, BATCH_SIZE)):
+        queries.insert_rows(target, model, batch)
 
 
-def _keep_counters(source: str, target: str) -> None:
-    """The id of a deleted API key must not be given again: rows still name it as their maker."""
-    with connections[source].cursor() as cursor:
-        if connections[source].vendor == "sqlite":
-            cursor.execute("SELECT name, seq FROM sqlite_sequence")
-        else:
-            cursor.execute(
-                "SELECT left(sequencename, -length('_id_seq')), last_value FROM pg_sequences "
-                "WHERE schemaname = current_schema()"
-            )
-        counters = [row for row in cursor.fetchall() if row[1] and row[0] != "django_migrations"]
-    with connections[target].cursor() as cursor:
-        for name, last in counters:
-            if connections[target].vendor == "sqlite":
-                cursor.execute("DELETE FROM sqlite_sequence WHERE name = %s", [name])
-                cursor.execute("INSERT INTO sqlite_sequence VALUES (%s, %s)", [name, last])
-            else:
-                cursor.execute("SELECT setval(pg_get_serial_sequence(%s, 'id'), %s)", [name, last])
+def _copy_last_ids(source: str, target: str) -> None:
+    # The id of a deleted API key must not be given again: rows still name it as their maker.
+    for table_name, last_id in queries.last_ids(source).items():
+        if table_name != "django_migrations":
+            queries.set_last_id(target, table_name, last_id)
