@@ -1,5 +1,7 @@
+"""What a GPT is made of, and the pages where it is built. Nothing here imports `runs`."""
+
 import os
 
-# Both report to their makers unless these are set before they are imported.
+# ONNX Runtime and Hugging Face's client report to their makers, unless these are set before import.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"

@@ -1,3 +1,5 @@
+"""The Django project: settings, commands, the server, and what spans every app."""
+
 from gptsmith.celery import app as celery_app
 
 __all__ = ["celery_app"]

@@ -1,3 +1,5 @@
+"""The Celery app. Its configuration is the CELERY_ names in the settings."""
+
 from celery import Celery
 from celery.signals import task_postrun
 from django.db import connection

@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Iterator
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from celery import shared_task
 from django.conf import settings
@@ -30,85 +30,107 @@ logger = logging.getLogger(__name__)
 
 EVERY_SECONDS = 6 * 3600
 # A file is stored before the row that names it, and a form may stay open in between.
-UNCLAIMED = timedelta(days=1)
+ORPHAN_AGE = timedelta(days=1)
 FOLDERS = ("knowledge", "conversations", "pictures", "openapi")
-# Holds an empty file for each database that has used this storage.
-USERS = "databases"
+# The folder that holds an empty file for each database that has used this storage.
+DATABASE_MARKS = "databases"
 
-_next = 0.0
+_next_tidy_at = 0.0
 
 
 def sweep() -> None:
-    global _next
-    if time.monotonic() >= _next:
-        _next = time.monotonic() + EVERY_SECONDS
+    """Sends the `tidy` task when the process starts, and every few hours after that."""
+    global _next_tidy_at
+    if time.monotonic() >= _next_tidy_at:
+        _next_tidy_at = time.monotonic() + EVERY_SECONDS
         jobs.send(tidy)
 
 
 @shared_task
 def tidy() -> None:
+    """Deletes expired rows, then the documents and files that nothing names."""
     now = timezone.now()
     Session.objects.filter(expire_date__lt=now).delete()
     Tally.objects.filter(ends_at__lt=now).delete()
     Submission.forget_old()
     _forget_visitors()
     specs.forget_unused()
-    loose = Document.objects.filter(purpose="", successors=None, created_at__lt=now - UNCLAIMED)
-    loose = loose.exclude(pk__in=Attachment.objects.exclude(document=None).values("document"))
-    if candidates := set(loose.values_list("pk", flat=True)):
-        for pk in candidates - _held(DEFAULT_DB_ALIAS):
-            Document.objects.filter(pk=pk).discard()
-    if _is_sole_user():
-        found = {name for folder in FOLDERS for name in storage.names(folder)}
-        for name in found - named_files() if found else []:
-            if default_storage.get_modified_time(name) < now - UNCLAIMED:
-                default_storage.delete(name)
+    _discard_orphaned_documents(older_than=now - ORPHAN_AGE)
+    if _is_only_database():
+        _delete_orphaned_files(older_than=now - ORPHAN_AGE)
 
 
 def stored_files() -> Iterator[str]:
-    """All but the marks of databases."""
-    return (name for name in storage.names() if not name.startswith(f"{USERS}/"))
+    """The names of all the files in storage, but for the marks of databases."""
+    return (name for name in storage.names() if not name.startswith(f"{DATABASE_MARKS}/"))
 
 
 def named_files(alias: str = DEFAULT_DB_ALIAS) -> set[str]:
-    names = {
-        name
-        for table in (Content, Attachment)
-        for name in table.objects.using(alias).values_list("file", flat=True)
-    }
-    held = _held(alias)
-    return names | {
-        s.path(name) for s in (pictures, stored) for name in held if name.startswith(s.PREFIX)
-    }
+    """The names of the stored files that rows of this database refer to."""
+    names: set[str] = set()
+    for model in (Content, Attachment):
+        names.update(model.objects.using(alias).values_list("file", flat=True))
+    for reference in _spec_references(alias):
+        for store in (pictures, stored):
+            if reference.startswith(store.PREFIX):
+                names.add(store.path(reference))
+    return names
 
 
-def _held(alias: str) -> set[str]:
-    return {
-        name
-        for table in (GPT, Version)
-        for row in table.objects.using(alias).iterator(100)
-        for name in row.spec.held
-    }
+def _spec_references(alias: str) -> set[str]:
+    """The ids of the documents, pictures and so on that any draft or version refers to."""
+    references: set[str] = set()
+    for model in (GPT, Version):
+        for row in model.objects.using(alias).iterator(100):
+            references.update(row.spec.held)
+    return references
+
+
+def _discard_orphaned_documents(older_than: datetime) -> None:
+    attached = Attachment.objects.exclude(document=None).values("document")
+    old = Document.objects.filter(purpose="", successors=None, created_at__lt=older_than)
+    candidates = set(old.exclude(pk__in=attached).values_list("pk", flat=True))
+    if not candidates:
+        return
+    for pk in candidates - _spec_references(DEFAULT_DB_ALIAS):
+        Document.objects.filter(pk=pk).discard()
+
+
+def _delete_orphaned_files(older_than: datetime) -> None:
+    candidates = {name for folder in FOLDERS for name in storage.names(folder)}
+    if not candidates:
+        return
+    for name in candidates - named_files():
+        if default_storage.get_modified_time(name) < older_than:
+            default_storage.delete(name)
 
 
 def _forget_visitors() -> None:
-    since = timezone.now() - timedelta(settings.VISITOR_DAYS)
-    lately = Conversation.objects.filter(updated_at__gte=since).values("visitor")
-    theirs = Conversation.objects.exclude(visitor="").exclude(visitor__in=lately)
-    for pk in list(theirs.values_list("pk", flat=True)):
+    """Deletes all that belongs to visitors who have not chatted for VISITOR_DAYS."""
+    since = timezone.now() - timedelta(days=settings.VISITOR_DAYS)
+    recent_visitors = Conversation.objects.filter(updated_at__gte=since).values("visitor")
+    expired = Conversation.objects.exclude(visitor="").exclude(visitor__in=recent_visitors)
+    for pk in list(expired.values_list("pk", flat=True)):
         with transaction.atomic():
-            theirs.filter(pk=pk).delete()
-    for table in (Memory, Permit, Grant):
-        old = table.objects.exclude(visitor="").filter(created_at__lt=since)
-        old.exclude(visitor__in=lately).delete()
+            expired.filter(pk=pk).delete()
+    for model in (Memory, Permit, Grant):
+        old = model.objects.exclude(visitor="").filter(created_at__lt=since)
+        old.exclude(visitor__in=recent_visitors).delete()
 
 
-def _is_sole_user() -> bool:
-    """Started on another database, as by a forgotten DATABASE_URL, all files would look lost."""
-    born = MigrationRecorder.Migration.objects.earliest("pk").applied
-    ours = f"{USERS}/{born:%Y%m%dT%H%M%S%f}"
-    if ours not in (users := set(storage.names(USERS))):
-        default_storage.save(ours, ContentFile(b""))
-    if users - {ours}:
-        logger.warning("Another database has used these files (see %s/), so all are kept", USERS)
-    return not users - {ours}
+def _is_only_database() -> bool:
+    """Whether no other database has used this storage. It also leaves this one's mark.
+
+    Started on another database, as by a forgotten DATABASE_URL, all files would look orphaned.
+    """
+    created_at = MigrationRecorder.Migration.objects.earliest("pk").applied
+    our_mark = f"{DATABASE_MARKS}/{created_at:%Y%m%dT%H%M%S%f}"
+    marks = set(storage.names(DATABASE_MARKS))
+    if our_mark not in marks:
+        default_storage.save(our_mark, ContentFile(b""))
+    if marks - {our_mark}:
+        logger.warning(
+            "Another database has used these files (see %s/), so all are kept", DATABASE_MARKS
+        )
+        return False
+    return True

@@ -11,8 +11,12 @@ from platformdirs import user_cache_path, user_data_path
 
 
 def locate() -> Path:
-    named = os.environ.get("GPTSMITH_DATA")
-    folder = Path(named).expanduser().resolve() if named else user_data_path("gptsmith", False)
+    """The data folder, which is created if needed."""
+    configured = os.environ.get("GPTSMITH_DATA")
+    if configured:
+        folder = Path(configured).expanduser().resolve()
+    else:
+        folder = user_data_path("gptsmith", appauthor=False)
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     except OSError as error:
@@ -25,14 +29,22 @@ def locate() -> Path:
 
 
 def model_cache() -> Path:
-    """Models are large and can be fetched again, so all data folders of a user share them."""
-    named = os.environ.get("GPTSMITH_MODELS")
-    return Path(named).expanduser().resolve() if named else user_cache_path("gptsmith", False)
+    """The folder for downloaded models.
+
+    They are large and can be fetched again, so all data folders of a user share them.
+    """
+    configured = os.environ.get("GPTSMITH_MODELS")
+    if configured:
+        return Path(configured).expanduser().resolve()
+    return user_cache_path("gptsmith", appauthor=False)
 
 
 @cache
 def in_use(folder: Path) -> ReadWriteLock:
-    """Every command holds it as a reader, whatever its database, and `restore` as the writer."""
+    """The lock that says a data folder is in use.
+
+    Every command holds it as a reader, whatever its database, and `restore` as the writer.
+    """
     return ReadWriteLock(folder / "in-use.lock")
 
 

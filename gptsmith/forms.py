@@ -1,3 +1,5 @@
+"""The templates that every form is drawn with."""
+
 from django.forms.renderers import TemplatesSetting
 
 

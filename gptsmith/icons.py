@@ -1,3 +1,5 @@
+"""The `{% icon %}` template tag."""
+
 from functools import cache
 
 from django.template import Library
@@ -10,6 +12,7 @@ register = Library()
 @register.simple_tag
 @cache
 def icon(name: str) -> str:
+    """The icon with this id in static/icons.svg."""
     return format_html(
         '<svg class="icon" aria-hidden="true"><use href="{}#{}"/></svg>', static("icons.svg"), name
     )

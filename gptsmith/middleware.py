@@ -1,3 +1,5 @@
+"""Middleware for the whole site: security headers, signing in, and outages."""
+
 from typing import Any
 
 from django.contrib.auth.middleware import LoginRequiredMiddleware
@@ -15,6 +17,8 @@ POLICY = (
 
 
 class ContentSecurityPolicy(MiddlewareMixin):
+    """Gives a response the strict policy and forbids caching, unless its view chose otherwise."""
+
     def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
         response.headers.setdefault("Content-Security-Policy", POLICY)
         response.headers.setdefault("Cache-Control", "no-store")
@@ -22,6 +26,8 @@ class ContentSecurityPolicy(MiddlewareMixin):
 
 
 class SignInRequired(LoginRequiredMiddleware):
+    """Requires signing in for every view that is not marked `login_not_required`."""
+
     def handle_no_permission(self, request: HttpRequest, view_func: Any) -> Any:
         # Leaving the page would lose what was typed into it.
         if "HX-Request" in request.headers:
@@ -32,5 +38,7 @@ class SignInRequired(LoginRequiredMiddleware):
 
 
 class Outages(MiddlewareMixin):
+    """Answers a full disk or a failed database with a page that says so."""
+
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
         return views.outage(request, error)

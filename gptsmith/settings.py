@@ -1,3 +1,5 @@
+"""Django's settings. Whatever an admin can change here comes from an environment variable."""
+
 import logging
 import os
 from pathlib import Path
@@ -44,12 +46,15 @@ if _public.hostname:
     ALLOWED_HOSTS.append(f"[{_public.hostname}]" if ":" in _public.hostname else _public.hostname)
     CSRF_TRUSTED_ORIGINS = [PUBLIC_URL.lower()]
 if _public.scheme == "https":
-    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
+    SESSION_COOKIE_SECURE = True
+    CSRF_COOKIE_SECURE = True
+    SECURE_SSL_REDIRECT = True
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
     SECURE_REDIRECT_EXEMPT = [r"^healthz$"]
     # Too short for browsers' preload lists to accept, so it can always be taken back.
     SECURE_HSTS_SECONDS = 30 * 24 * 3600
-    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = True
+    SECURE_HSTS_PRELOAD = True
 
 # Browsers share cookies between all the ports of localhost.
 SESSION_COOKIE_NAME = "gptsmith_session"
@@ -129,7 +134,8 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
 ]
-LOGIN_URL = LOGOUT_REDIRECT_URL = "sign_in"
+LOGIN_URL = "sign_in"
+LOGOUT_REDIRECT_URL = "sign_in"
 LOGIN_REDIRECT_URL = "home"
 PASSWORD_RESET_TIMEOUT = 24 * 3600
 
@@ -147,7 +153,7 @@ DATA_UPLOAD_MAX_MEMORY_SIZE = 32 * 2**20
 # A tick box or two for each operation of a large API.
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 5000
 
-# It holds only counts that last a minute or less.
+# The cache holds only counts that last a minute or less.
 CACHES = {"default": environment.cache(REDIS_URL)}
 
 CELERY_BROKER_URL = REDIS_URL or "memory://localhost"
@@ -161,7 +167,8 @@ CELERY_BROKER_TRANSPORT_OPTIONS = {
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 # The sweep sends a lost message again, so a request need not wait for a broker that is down.
 CELERY_TASK_PUBLISH_RETRY = False
-CELERY_TASK_IGNORE_RESULT = CELERY_RESULT_BACKEND_THREAD_SAFE = True
+CELERY_TASK_IGNORE_RESULT = True
+CELERY_RESULT_BACKEND_THREAD_SAFE = True
 QUEUES = ("chats", "ingest", "checks")
 CELERY_TASK_DEFAULT_QUEUE = "chats"
 CELERY_TASK_ROUTES = {
@@ -185,7 +192,7 @@ LOGGING = {
         "runs": {"level": "INFO"},
         # The error page tells whoever asked what to set.
         "django.security.DisallowedHost": {"level": "CRITICAL"},
-        # Its faults come back to us too, and its log would have them unredacted.
+        # The MCP client's faults come back to us too, and its log would have them unredacted.
         "mcp": {"level": "CRITICAL"},
     },
 }

@@ -1,3 +1,5 @@
+"""The root of the site's addresses, and its error pages."""
+
 from django.urls import include, path
 
 from gptsmith import views

@@ -16,17 +16,17 @@ logger = logging.getLogger(__name__)
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
     if isinstance(exception, DisallowedHost):
         advice = _("To serve GPTsmith at this address, start it with GPTSMITH_URL set to it.")
-        return error(request, 400, _("Unknown address"), advice)
-    return error(request, 400, _("Bad request"), _("It was too large, or not complete."))
+        return _error_page(request, 400, _("Unknown address"), advice)
+    return _error_page(request, 400, _("Bad request"), _("It was too large, or not complete."))
 
 
 def forbidden(request: HttpRequest, exception: Exception) -> HttpResponse:
-    return error(request, 403, _("Not allowed"), _("Only an admin can do this."))
+    return _error_page(request, 403, _("Not allowed"), _("Only an admin can do this."))
 
 
 def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
     advice = _("Reload the page and try again. GPTsmith needs cookies.")
-    return error(request, 403, _("This page has expired"), advice)
+    return _error_page(request, 403, _("This page has expired"), advice)
 
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
@@ -34,26 +34,27 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
     user = getattr(request, "user", None)
     if request.path.startswith("/c/") and not (user and user.is_authenticated):
         advice += " " + _("If this conversation is yours, sign in and open it again.")
-    return error(request, 404, _("Nothing here"), advice)
+    return _error_page(request, 404, _("Nothing here"), advice)
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
     advice = _("Try again. The server's log has the details.")
-    return error(request, 500, _("Something went wrong"), advice)
+    return _error_page(request, 500, _("Something went wrong"), advice)
 
 
 def outage(request: HttpRequest, fault: Exception) -> HttpResponse | None:
     """The page for a full disk or a database that is away, if the fault is one of those."""
     if disk.was_full(fault):
-        return error(request, 507, _("Nothing was saved"), str(disk.FULL))
+        return _error_page(request, 507, _("Nothing was saved"), str(disk.FULL))
     if isinstance(fault, database.OUTAGES):
         logger.error("The database failed: %s", fault)
         advice = _("The database is not answering. Try again in a moment.")
-        return error(request, 503, _("Something went wrong"), advice)
+        return _error_page(request, 503, _("Something went wrong"), advice)
     return None
 
 
-def error(request: HttpRequest, status: int, title: str, advice: str) -> HttpResponse:
+def _error_page(request: HttpRequest, status: int, title: str, advice: str) -> HttpResponse:
+    """An error as a page of its own, or for HTMX as a notice on the page that is open."""
     if "HX-Request" in request.headers:
         return error_response(f"{title}. {advice}", status)
     page = render_to_string("error.html", {"title": title, "advice": advice})

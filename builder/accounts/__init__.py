@@ -1,0 +1,1 @@
+"""People, invitations, API keys, stored secrets and rate limits."""

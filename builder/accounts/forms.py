@@ -1,3 +1,5 @@
+"""The forms for signing in, joining, passwords, and an admin's changes to a person."""
+
 from datetime import timedelta
 from typing import Any
 
@@ -9,11 +11,17 @@ from django.utils.translation import gettext_lazy as _
 from builder.accounts import throttle
 from builder.accounts.models import User
 
-WINDOW = timedelta(minutes=5)
+SIGN_IN_WINDOW = timedelta(minutes=5)
+# One address cannot lock a person out everywhere; many cannot guess without end.
+MAX_TRIES_PER_NAME_AND_ADDRESS = 5
+MAX_TRIES_PER_ADDRESS = 30
+MAX_TRIES_PER_NAME = 50
 PASSWORD_HELP = _("At least 8 characters, and not a common password.")
 
 
 class SignInForm(forms.AuthenticationForm):
+    """Django's sign-in form, with limits on wrong tries."""
+
     error_messages = {
         "invalid_login": _("That name and password do not match."),
         "inactive": _("This account is switched off."),
@@ -23,11 +31,16 @@ class SignInForm(forms.AuthenticationForm):
         assert self.request
         name = self.cleaned_data.get("username", "").casefold()
         address = self.request.META.get("REMOTE_ADDR")
-        # One address cannot lock a person out everywhere; many cannot guess without end.
-        limits = {f"try {address} {name}": 5, f"try from {address}": 30, f"try as {name}": 50}
+        limits = {
+            f"try {address} {name}": MAX_TRIES_PER_NAME_AND_ADDRESS,
+            f"try from {address}": MAX_TRIES_PER_ADDRESS,
+            f"try as {name}": MAX_TRIES_PER_NAME,
+        }
         # Counted first, so that guesses sent at once are counted too.
-        if not all(throttle.allow(key, limit, WINDOW) for key, limit in limits.items()):
-            raise ValidationError(_("Too many attempts. Try again in five minutes."), "throttled")
+        for key, limit in limits.items():
+            if not throttle.allow(key, limit, SIGN_IN_WINDOW):
+                message = _("Too many attempts. Try again in five minutes.")
+                raise ValidationError(message, code="throttled")
         cleaned = super().clean()
         if self.get_user():
             for key in limits:
@@ -36,6 +49,8 @@ class SignInForm(forms.AuthenticationForm):
 
 
 class JoinForm(forms.UserCreationForm):  # type: ignore[type-arg]
+    """The name and password that someone with an invitation chooses."""
+
     class Meta(forms.UserCreationForm.Meta):
         model = User
         help_texts = {"username": _("Letters, digits and @ . + - _")}
@@ -47,6 +62,8 @@ class JoinForm(forms.UserCreationForm):  # type: ignore[type-arg]
 
 
 class ResetPasswordForm(forms.SetPasswordForm):  # type: ignore[type-arg]
+    """A new password, for someone with a reset link."""
+
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.fields["new_password1"].help_text = PASSWORD_HELP
@@ -54,10 +71,12 @@ class ResetPasswordForm(forms.SetPasswordForm):  # type: ignore[type-arg]
 
 
 class ChangePasswordForm(ResetPasswordForm, forms.PasswordChangeForm):
-    pass
+    """A new password, for someone who knows the old one."""
 
 
 class PersonForm(ModelForm):  # type: ignore[type-arg]
+    """What an admin can change about an account."""
+
     class Meta:
         model = User
         fields = ["daily_tokens", "is_staff", "is_active"]

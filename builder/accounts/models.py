@@ -1,3 +1,5 @@
+"""Accounts, invitations and API keys, and the `Asker` that stands for whoever is asking."""
+
 import hashlib
 import secrets
 from dataclasses import dataclass
@@ -21,11 +23,14 @@ INVITATION_LIFE = timedelta(days=7)
 
 
 def digest(token: str) -> str:
+    """The hash that is stored in place of a token."""
     # These tokens are long and random, so they need no salt and no slow hash.
     return hashlib.sha256(token.encode()).hexdigest()
 
 
 class Users(UserManager["User"]):
+    """Finds users by name, in any case."""
+
     def get_by_natural_key(self, username: str | None) -> "User":
         return self.get(username__iexact=username)
 
@@ -50,6 +55,7 @@ class User(AbstractUser):
 
     @property
     def is_spent(self) -> bool:
+        """Whether this person has used up today's budget of tokens."""
         limit = self.daily_tokens
         return limit is not None and spent_today("user_id", self.pk) >= limit
 
@@ -59,7 +65,7 @@ class User(AbstractUser):
 
 
 class ResetTokens(PasswordResetTokenGenerator):
-    """Admins make reset links for others, so all of them end when the admins change."""
+    """The tokens of reset links. Admins make them for others, so all end when the admins change."""
 
     def _make_hash_value(self, user: Any, timestamp: int) -> str:
         admins = sorted(User.objects.active_admins().values_list("pk", flat=True))
@@ -83,20 +89,32 @@ class Asker:
 
     @classmethod
     def using(cls, key: "ApiKey", end_user: str = "") -> "Asker":
-        """A key for everything that names nobody is its owner. Any other is not."""
+        """The asker behind a request with this API key.
+
+        A key for every GPT that names no end user is its owner. Any other is an asker of its own.
+        """
         if end_user:
             return cls(key.user_id, api_key_id=key.pk, end_user=end_user)
-        return cls(key.user_id, api_key_id=key.pk if key.gpt else None)
+        if key.gpt:
+            return cls(key.user_id, api_key_id=key.pk)
+        return cls(key.user_id)
 
     @property
     def person_id(self) -> int | None:
         """The account whose rights the asker has, if any."""
-        return None if self.api_key_id else self.user_id
+        if self.api_key_id:
+            return None
+        return self.user_id
 
     @property
     def fields(self) -> dict[str, Any]:
-        """The fields of a `AskerOwned` row that is this asker's."""
-        return dict(vars(self))
+        """The fields of an `AskerOwned` row that is this asker's."""
+        return {
+            "user_id": self.user_id,
+            "visitor": self.visitor,
+            "api_key_id": self.api_key_id,
+            "end_user": self.end_user,
+        }
 
 
 class AskerOwned(models.Model):
@@ -114,22 +132,26 @@ class AskerOwned(models.Model):
 
 class Invitations(models.Manager["Invitation"]):
     def issue(self, by: User | None, admin: bool) -> str:
+        """Makes an invitation and returns its token, which is not stored."""
         token = secrets.token_urlsafe(24)
         self.create(digest=digest(token), by=by, admin=admin)
         return token
 
     def for_first_admin(self) -> str:
+        """Makes the invitation that `serve` prints while there is no admin. Earlier ones end."""
         self.filter(by=None).delete()
         return self.issue(None, admin=True)
 
     def open(self) -> models.QuerySet["Invitation"]:
-        """Those that are recent, and whose maker could still make them."""
+        """The invitations that are recent, and whose maker could still make them."""
         admins = User.objects.active_admins()
         allowed = Q(by__in=admins) | (Q(by=None) & ~Exists(admins))
         return self.filter(allowed, created_at__gt=timezone.now() - INVITATION_LIFE)
 
 
 class Invitation(models.Model):
+    """A link that lets one person make an account. `by` is null in the first admin's."""
+
     digest = models.CharField(max_length=64, unique=True)
     by = models.ForeignKey(User, models.CASCADE, null=True)
     admin = models.BooleanField(default=False)
@@ -140,12 +162,15 @@ class Invitation(models.Model):
 
 class ApiKeys(models.Manager["ApiKey"]):
     def issue(self, user: User, **limits: Any) -> str:
+        """Makes a key and returns it. Only its digest and its last characters are stored."""
         key = "sk-gs-" + secrets.token_hex(24)
         self.create(user=user, digest=digest(key), ending=key[-4:], **limits)
         return key
 
 
 class ApiKey(models.Model):
+    """A key for the API, which may be limited to one GPT and to a daily budget."""
+
     user = models.ForeignKey(User, models.CASCADE)
     digest = models.CharField(max_length=64, unique=True)
     ending = models.CharField(max_length=4)
@@ -163,6 +188,7 @@ class ApiKey(models.Model):
 
     @property
     def is_spent(self) -> bool:
+        """Whether this key has used up today's budget of tokens."""
         return self.daily_tokens is not None and self.spent_today >= self.daily_tokens
 
 

@@ -22,7 +22,9 @@ RETURNING 1"""
 def count_unless_full(key: str, limit: int, window: timedelta) -> bool:
     """Adds one to a `Tally` that is below `limit` or whose window has ended, and says if it did."""
     now = timezone.now()
-    return bool(sql.run(COUNT_UNLESS_FULL, key, now + window, now, now, now, limit))
+    ends_at = now + window
+    # `now` fills each of the statement's three tests of whether the window has ended.
+    return bool(sql.run(COUNT_UNLESS_FULL, key, ends_at, now, now, now, limit))
 
 
 @prepared
@@ -31,6 +33,7 @@ def _active_user(pk: int) -> QuerySet[User]:
 
 
 def active_user(pk: int | None) -> User | None:
+    """The user with this id, unless the account is switched off."""
     return _active_user.first(pk)
 
 
@@ -58,5 +61,8 @@ def _key_limit(pk: int) -> QuerySet[ApiKey, tuple[int | None]]:
 
 def daily_tokens_of_key(pk: int) -> int | None:
     """The key's daily budget. None if it has none, or has been revoked."""
-    (daily_tokens,) = _key_limit.first(pk) or (None,)
+    row = _key_limit.first(pk)
+    if not row:
+        return None
+    (daily_tokens,) = row
     return daily_tokens

@@ -20,6 +20,8 @@ class UserRequest(HttpRequest):
 
 
 def admin_only(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
+    """Makes a view answer 403 to anyone but an admin."""
+
     @wraps(view)
     def guarded(request: UserRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         if not request.user.is_staff:
@@ -31,10 +33,10 @@ def admin_only(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]
 
 def embeddable(view: ViewT) -> ViewT:
     """Marks a view that needs no sign-in, and that a link's chat may use inside another site."""
-    vars(view)["is_embeddable"] = True
+    setattr(view, "is_embeddable", True)  # noqa: B010 (mypy knows of no such attribute)
     return login_not_required(view)
 
 
 def error_response(message: str, status: int = 400) -> HttpResponse:
-    """The page shows this as a notice, and keeps whatever was typed."""
+    """An error in plain text. The page shows it as a notice, and keeps whatever was typed."""
     return HttpResponse(message, status=status, content_type="text/plain; charset=utf-8")

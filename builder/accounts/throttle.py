@@ -14,4 +14,5 @@ def allow(key: str, limit: int, window: timedelta) -> bool:
 
 
 def take_back(key: str) -> None:
+    """Undoes the count of one event, such as a try at signing in that was right."""
     Tally.objects.filter(key=digest(key), count__gt=0).update(count=F("count") - 1)

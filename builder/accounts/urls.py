@@ -1,3 +1,5 @@
+"""The addresses of the account pages."""
+
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.views import LogoutView, PasswordResetConfirmView
 from django.urls import path, reverse_lazy

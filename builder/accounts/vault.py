@@ -9,16 +9,22 @@ from django.utils.translation import gettext as _
 
 
 class DecryptionFailed(Exception):
-    pass
+    """A sealed value is damaged, too old, or was sealed with another key."""
 
 
 def seal(value: str) -> str:
-    return _fernet().encrypt(value.encode()).decode() if value else ""
+    """Encrypts a value. An empty one stays empty."""
+    if not value:
+        return ""
+    return _fernet().encrypt(value.encode()).decode()
 
 
 def unseal(sealed: str, seconds: int | None = None) -> str:
+    """Decrypts a value, or raises DecryptionFailed. With `seconds`, it must be no older."""
+    if not sealed:
+        return ""
     try:
-        return _fernet().decrypt(sealed, seconds).decode() if sealed else ""
+        return _fernet().decrypt(sealed, ttl=seconds).decode()
     except (InvalidToken, ValueError):
         raise DecryptionFailed(
             _("The stored key cannot be decrypted, as encryption.key has changed. Enter it again.")

@@ -1,3 +1,5 @@
+"""The pages for signing in and joining, one's own account, and Settings → People."""
+
 from datetime import timedelta
 from typing import Any
 
@@ -24,6 +26,8 @@ from builder.lib import database
 
 
 class SignIn(LoginView):
+    """The sign-in page, which answers 429 after too many wrong tries."""
+
     form_class = SignInForm
     template_name = "accounts/sign_in.html"
     redirect_authenticated_user = True
@@ -41,6 +45,7 @@ class SignIn(LoginView):
 
 @login_not_required
 def join(request: HttpRequest, token: str) -> HttpResponse:
+    """The page where someone with an invitation makes an account."""
     invitations = Invitation.objects.open().filter(digest=digest(token))
     invitation = invitations.first()
     form = JoinForm(request.POST or None)
@@ -49,7 +54,8 @@ def join(request: HttpRequest, token: str) -> HttpResponse:
         user.is_staff = invitation.admin
         with transaction.atomic():
             # Of two people who send the same link at once, one deletes it.
-            if invitations.delete()[0]:
+            deleted_count, _by_model = invitations.delete()
+            if deleted_count:
                 user.save()
                 login(request, user)
                 return redirect("home")
@@ -59,6 +65,7 @@ def join(request: HttpRequest, token: str) -> HttpResponse:
 
 
 def account(request: UserRequest) -> HttpResponse:
+    """The page where people change their own password."""
     form = ChangePasswordForm(request.user, request.POST or None)
     if form.is_valid():
         update_session_auth_hash(request, form.save())
@@ -69,19 +76,21 @@ def account(request: UserRequest) -> HttpResponse:
 
 @admin_only
 def people(request: UserRequest) -> HttpResponse:
-    return _people(request)
+    return _render_people(request)
 
 
 @admin_only
 @require_POST
 def invite(request: UserRequest) -> HttpResponse:
+    """Makes an invitation, and shows its link this once."""
     token = Invitation.objects.issue(request.user, admin="admin" in request.POST)
-    return _people(request, link=site_url.absolute(reverse("join", args=[token]), request))
+    return _render_people(request, link=site_url.absolute(reverse("join", args=[token]), request))
 
 
 @admin_only
 @require_POST
 def withdraw(request: UserRequest, pk: int) -> HttpResponse:
+    """Ends an invitation that has not been used."""
     Invitation.objects.filter(pk=pk).delete()
     return redirect("people")
 
@@ -89,9 +98,10 @@ def withdraw(request: UserRequest, pk: int) -> HttpResponse:
 @admin_only
 @require_POST
 def reset_link(request: UserRequest, pk: int) -> HttpResponse:
+    """Shows a link with which this person can choose a new password."""
     person = get_object_or_404(User, pk=pk)
     link = site_url.absolute(person.password_reset_path(), request)
-    return _people(request, link=link, link_for=person)
+    return _render_people(request, link=link, link_for=person)
 
 
 @admin_only
@@ -106,27 +116,35 @@ def set_person(request: UserRequest, pk: int) -> HttpResponse:
     form = PersonForm(request.POST, instance=get_object_or_404(User, pk=pk))
     if not form.is_valid():
         return error_response(_("Give a whole number of tokens, or leave it empty for no limit."))
-    # So that there is always an admin.
-    fields = ["daily_tokens"] if pk == request.user.pk else form.Meta.fields
-    changed = [f for f in fields if request.POST.get(f, "") != request.POST.get(f"shown_{f}")]
-    form.instance.save(update_fields=changed)
+    fields = form.Meta.fields
+    if pk == request.user.pk:
+        # Admins cannot demote themselves or switch themselves off, so there is always an admin.
+        fields = ["daily_tokens"]
+    form.instance.save(update_fields=[name for name in fields if _was_edited(request, name)])
     person = User.objects.get(pk=pk)
     response = render(request, "accounts/person.html", {"person": person})
     # Drawing the controls again would lose a click that has begun, so it is done only if needed.
     if any(getattr(person, name) != form.cleaned_data[name] for name in fields):
-        reselect(retarget(response, f"#person-{pk}"), "form")
+        retarget(response, f"#person-{pk}")
+        reselect(response, "form")
     return trigger_client_event(response, "notify", {"text": _("Saved")})
 
 
-def _tokens_in(days: int) -> Subquery:
-    since = today() - timedelta(days)
+def _was_edited(request: UserRequest, name: str) -> bool:
+    """Whether a field was sent with another value than the page showed."""
+    return request.POST.get(name, "") != request.POST.get(f"shown_{name}")
+
+
+def _tokens_used(days: int) -> Subquery:
+    """The tokens that each user has used in this many days, today included."""
+    since = today() - timedelta(days=days)
     totals = Total.objects.filter(payer="user_id", payer_id=OuterRef("pk"), day__gt=since)
     return Subquery(totals.values("payer_id").annotate(sum=Sum("tokens")).values("sum"))
 
 
-def _people(request: UserRequest, **context: Any) -> HttpResponse:
+def _render_people(request: UserRequest, **context: Any) -> HttpResponse:
     context["people"] = User.objects.order_by("date_joined").annotate(
-        today=_tokens_in(1), month=_tokens_in(30)
+        today=_tokens_used(days=1), month=_tokens_used(days=30)
     )
     context["invitations"] = Invitation.objects.open().order_by("created_at")
     return render(request, "accounts/people.html", context)

@@ -1,0 +1,1 @@
+"""The ledger of tokens used, which budgets and usage figures read."""

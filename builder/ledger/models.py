@@ -81,6 +81,15 @@ class Hold(Charge):
     expires_at = models.DateTimeField()
 
     def entry(self, prompt_tokens: int, completion_tokens: int) -> Entry:
-        names = ("day", "user_id", "link_id", "key_id", "gpt_id", "channel", "model")
-        same = {name: getattr(self, name) for name in names}
-        return Entry(prompt_tokens=prompt_tokens, completion_tokens=completion_tokens, **same)
+        """An unsaved entry that charges these tokens as this hold is charged."""
+        return Entry(
+            day=self.day,
+            user_id=self.user_id,
+            link_id=self.link_id,
+            key_id=self.key_id,
+            gpt_id=self.gpt_id,
+            channel=self.channel,
+            model=self.model,
+            prompt_tokens=prompt_tokens,
+            completion_tokens=completion_tokens,
+        )

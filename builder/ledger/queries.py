@@ -72,7 +72,10 @@ _SPENT_AND_HELD = {payer: prepared(partial(_spent_and_held, payer)) for payer in
 def spent_and_held(payer: Payer, payer_id: int, day: date) -> tuple[int, int]:
     """The tokens that a payer has spent on a day, and those held for its calls in flight."""
     rows = _SPENT_AND_HELD[payer].all(payer_id, day)
-    return int(sum(spent for spent, _ in rows)), int(sum(held for _, held in rows))
+    total_spent = sum(spent for spent, _held in rows)
+    total_held = sum(held for _spent, held in rows)
+    # PostgreSQL gives a sum as a Decimal.
+    return int(total_spent), int(total_held)
 
 
 def spent_today(payer: Payer, payer_id: int) -> int:

@@ -4,7 +4,7 @@ import os
 from fnmatch import fnmatchcase
 
 # What Python and its libraries need to start, to speak the locale and to find a temporary folder.
-BASIC = """
+ALWAYS_INHERITED = """
 PATH HOME USER LOGNAME TMPDIR TEMP TMP TZ LANG LANGUAGE LC_ALL LC_CTYPE LC_MESSAGES
 LD_LIBRARY_PATH DYLD_LIBRARY_PATH DYLD_FALLBACK_LIBRARY_PATH
 PYTHONHOME PYTHONUSERBASE PYTHONNOUSERSITE PYTHONUTF8 PYTHONDONTWRITEBYTECODE PYTHONPYCACHEPREFIX
@@ -13,7 +13,7 @@ SYSTEMROOT SYSTEMDRIVE WINDIR COMSPEC PATHEXT USERNAME USERPROFILE APPDATA LOCAL
 NUMBER_OF_PROCESSORS PROCESSOR_ARCHITECTURE
 """
 # What some modules need besides. A proxy's address may hold a password, so no parser gets it.
-EXTRA = {
+INHERITED_BY_MODULE = {
     "builder.providers.builtin.fetch": """
         HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY SSL_CERT_FILE SSL_CERT_DIR
         HF_ENDPOINT HF_HOME HF_HUB_* HF_XET_* XDG_CACHE_HOME
@@ -29,9 +29,9 @@ EXTRA = {
 
 def environment(module: str = "") -> dict[str, str]:
     """The environment for a child that runs this module, or for any other program."""
-    allowed = f"{BASIC} {EXTRA.get(module, '')}".split()
+    patterns = f"{ALWAYS_INHERITED} {INHERITED_BY_MODULE.get(module, '')}".split()
     return {
         name: value
         for name, value in os.environ.items()
-        if any(fnmatchcase(name.upper(), pattern) for pattern in allowed)
+        if any(fnmatchcase(name.upper(), pattern) for pattern in patterns)
     }

@@ -25,7 +25,7 @@ ChildMessage = dict[str, Any]
 
 POOL_SIZE = 2
 # A pool's child keeps a much shorter limit of its own. This is for one that has hung.
-POOL_SECONDS = 15
+POOL_TIMEOUT_SECONDS = 15
 
 
 class ChildTimeout(BaseException):
@@ -33,21 +33,24 @@ class ChildTimeout(BaseException):
 
 
 class ChildProcess:
+    """A running child. `tell` sends it an order, and iterating over it gives its messages."""
+
     def __init__(self, module: str, order: ChildMessage | None = None) -> None:
+        environment = child_environment.environment(module)
+        environment["PYTHONPATH"] = str(Path(__file__).parents[2])
         self.process = subprocess.Popen(
             [sys.executable, "-P", "-m", module],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=child_environment.environment(module)
-            | {"PYTHONPATH": str(Path(__file__).parents[2])},
+            env=environment,
             # Ctrl-C is for the parent alone; the child would look as if it had crashed.
             start_new_session=True,
         )
         if order is not None:
             self.tell(order)
         self._lines: Queue[bytes] = Queue(maxsize=64)
-        self._closed = False
-        threading.Thread(target=self._listen, daemon=True).start()
+        self._is_closed = False
+        threading.Thread(target=self._read_lines, name="child", daemon=True).start()
 
     def tell(self, order: ChildMessage) -> None:
         assert self.process.stdin
@@ -56,11 +59,15 @@ class ChildProcess:
             self.process.stdin.write(json.dumps(order).encode() + b"\n")
             self.process.stdin.flush()
 
-    def _listen(self) -> None:
+    def _read_lines(self) -> None:
+        """Queues the child's complete lines, and then an empty one that stands for the end."""
         assert self.process.stdout
         try:
             with self.process.stdout as output:
-                while not self._closed and (line := output.readline()).endswith(b"\n"):
+                while not self._is_closed:
+                    line = output.readline()
+                    if not line.endswith(b"\n"):
+                        break
                     self._lines.put(line)
         finally:
             self._lines.put(b"")
@@ -77,12 +84,14 @@ class ChildProcess:
             yield json.loads(line)
 
     def close(self) -> None:
-        self._closed = True
+        """Kills the child, and waits until it has gone."""
+        self._is_closed = True
         self.process.kill()
         self.process.wait()
         assert self.process.stdin
         with suppress(BrokenPipeError):
             self.process.stdin.close()
+        # The thread that reads lines may be waiting for room in the queue.
         with suppress(Empty):
             while True:
                 self._lines.get_nowait()
@@ -100,27 +109,40 @@ class ChildPool:
 
     def ask(self, order: ChildMessage) -> ChildMessage | None:
         """The child's answer, or None if it crashed, hung or could not be started."""
-        child, reply = self._idle.get(), None
+        child = self._idle.get()
+        reply = None
         try:
             if child and child.process.poll() is not None:
                 child.close()
                 child = None
             child = child or ChildProcess(self._module)
             child.tell(order)
-            reply = next(filter(None, islice(child, POOL_SECONDS)), None)
+            reply = _first_message(child, POOL_TIMEOUT_SECONDS)
         except OSError as error:
             logger.warning("%s could not be started: %s", self._module, error)
         finally:
-            self._idle.put(child if reply else None)
-            if child and not reply:
-                child.close()
+            if reply:
+                self._idle.put(child)
+            else:
+                self._idle.put(None)
+                if child:
+                    child.close()
         return reply
+
+
+def _first_message(child: ChildProcess, seconds: int) -> ChildMessage | None:
+    # Each second of silence is an empty message.
+    for message in islice(child, seconds):
+        if message:
+            return message
+    return None
 
 
 def open_browser(address: str) -> None:
     """As `webbrowser.open`, whose browser would inherit this process's whole environment."""
-    line = [sys.executable, "-P", "-m", "webbrowser", address]
-    subprocess.run(line, env=child_environment.environment("webbrowser"), stdout=subprocess.DEVNULL)
+    command = [sys.executable, "-P", "-m", "webbrowser", address]
+    environment = child_environment.environment("webbrowser")
+    subprocess.run(command, env=environment, stdout=subprocess.DEVNULL)
 
 
 def begin() -> tuple[Iterator[ChildMessage], Callable[..., None]]:
@@ -130,33 +152,36 @@ def begin() -> tuple[Iterator[ChildMessage], Callable[..., None]]:
     output = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
 
-    def listen() -> None:
+    def read_orders() -> None:
         try:
             for line in os.fdopen(os.dup(0), "rb"):
                 orders.put(json.loads(line))
         finally:
+            # The pipe closes when the parent ends, however it ends.
             os._exit(1)
 
     def send(**message: Any) -> None:
         output.write(json.dumps(message) + "\n")
         output.flush()
 
-    threading.Thread(target=listen, daemon=True).start()
+    threading.Thread(target=read_orders, daemon=True).start()
     return iter(orders.get, None), send
 
 
 def limit_memory(gigabytes: int) -> None:
+    """For the child: makes allocations beyond this size fail. It does so only on Linux."""
     if sys.platform == "linux":
         import resource
 
-        resource.setrlimit(resource.RLIMIT_DATA, (gigabytes * 2**30,) * 2)
+        max_bytes = gigabytes * 2**30
+        resource.setrlimit(resource.RLIMIT_DATA, (max_bytes, max_bytes))
 
 
 @contextmanager
 def time_limit(seconds: float) -> Iterator[None]:
-    """For the child: raises OutOfTime after this much processor time, even inside a pattern.
+    """For the child: raises ChildTimeout after this much processor time, even inside a regex.
 
-    Only a signal stops a pattern, and only on the main thread, so the server cannot do the same.
+    Only a signal stops a regex, and only on the main thread, so the server cannot do the same.
     Windows has no such signal, and there the parent's limit must do.
     """
     if sys.platform == "win32":

@@ -17,6 +17,7 @@ class Credential:
         return [*self.headers.values(), *self.query.values()]
 
     def redact(self, text: str) -> str:
+        """The text, with each of this credential's secrets hidden."""
         for secret in self.secrets:
             text = redact(text, secret)
         return text

@@ -1,4 +1,8 @@
-"""What the ORM has no word for, on SQLite and on PostgreSQL."""
+"""Giving connections back, and named locks, on SQLite and on PostgreSQL.
+
+There are far more threads than connections. So a thread has one only while it works, and gives it
+back before it waits for anything else. Its next query takes one again.
+"""
 
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
@@ -16,7 +20,7 @@ T = TypeVar("T")
 # transaction that a frozen process left open.
 OUTAGES = (OperationalError, InterfaceError, InternalError)
 
-_exclusive = ContextVar("exclusive", default=False)
+_has_connection_lock = ContextVar("has_connection_lock", default=False)
 
 
 def is_postgresql() -> bool:
@@ -24,45 +28,53 @@ def is_postgresql() -> bool:
 
 
 def release() -> None:
-    """Gives this thread's connection back to the pool, before a wait."""
-    if connection.connection and not (connection.in_atomic_block or _exclusive.get()):
+    """Gives this thread's connection back to the pool. Call it before a wait.
+
+    Inside a transaction or `exclusive` it does nothing, as both need their connection.
+    """
+    if connection.connection and not connection.in_atomic_block and not _has_connection_lock.get():
         connection.close()
 
 
 async def in_thread(work: Callable[[], T]) -> T:
-    """For what would block the loop, as the database does. It keeps the language and the prefix
-    of addresses, which `asyncio.to_thread` would lose."""
+    """Runs blocking work, such as a query, on a thread, and then gives its connection back.
 
-    def closing_after() -> T:
+    It keeps the language and the prefix of addresses, which `asyncio.to_thread` would lose.
+    """
+
+    def work_and_close() -> T:
         with closing(connection):
             return work()
 
-    return await sync_to_async(closing_after, thread_sensitive=False)()
+    return await sync_to_async(work_and_close, thread_sensitive=False)()
 
 
 def hold(name: str) -> None:
-    """Transactions that hold one name take turns. On SQLite, all transactions do."""
+    """Takes the lock with this name until the transaction ends.
+
+    On SQLite it does nothing, as all transactions take turns there.
+    """
     if is_postgresql():
         sql.lock_for_transaction(name)
 
 
 @contextmanager
 def exclusive(name: str) -> Iterator[None]:
-    """Like `hold`, for work that is no transaction. On SQLite it does nothing."""
+    """Holds the lock with this name, for work that is no transaction. On SQLite it does nothing."""
     if not is_postgresql():
         yield
         return
     sql.lock_for_connection(name)
     # The lock is the connection's, which must then be kept.
-    before = _exclusive.set(True)
+    token = _has_connection_lock.set(True)
     try:
         yield
     finally:
-        _exclusive.reset(before)
+        _has_connection_lock.reset(token)
         sql.unlock(name)
 
 
 def wipe_log() -> None:
-    """Deleted pages linger in SQLite's log. PostgreSQL's go at its next vacuum."""
+    """Empties SQLite's log, where deleted pages linger. PostgreSQL's go at its next vacuum."""
     if not is_postgresql():
         sql.empty_write_ahead_log()

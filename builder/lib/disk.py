@@ -9,34 +9,45 @@ from django.conf import settings
 from django.db import OperationalError
 from django.utils.translation import gettext_lazy
 
-MARGIN = 16 * 2**20
+MARGIN_BYTES = 16 * 2**20
 # Held in a file, and given up if something else fills the disk.
-RESERVE = 4 * 2**20
+RESERVE_BYTES = 4 * 2**20
 FULL = gettext_lazy("The server's disk is full. Ask its admin to free some space, then try again.")
 
 
 def need(size: int = 0) -> None:
-    if shutil.disk_usage(settings.DATA_DIR).free < MARGIN + size:
+    """Raises the OSError of a full disk, unless it has room for this many bytes and a margin."""
+    if _free_bytes() < MARGIN_BYTES + size:
         raise OSError(errno.ENOSPC, "No space left on device")
 
 
 def was_full(error: BaseException) -> bool:
-    """If that is what the error means, this also frees the reserve."""
-    full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
-    if isinstance(error, OperationalError):
-        # SQLite's words, and PostgreSQL's code.
-        full = "disk is full" in str(error) or getattr(error.__cause__, "sqlstate", "") == "53100"
-    if full and shutil.disk_usage(settings.DATA_DIR).free < RESERVE:
-        _reserve().unlink(missing_ok=True)
-    return full
+    """Whether an error means that a disk is full. If ours still is, this frees the reserve."""
+    if not _means_full_disk(error):
+        return False
+    if _free_bytes() < RESERVE_BYTES:
+        _reserve_file().unlink(missing_ok=True)
+    return True
 
 
 def keep_reserve() -> None:
-    if not _reserve().exists():
+    """Makes the reserve file, if it is gone and there is room for it."""
+    if not _reserve_file().exists():
         with suppress(OSError):
-            need(RESERVE)
-            _reserve().write_bytes(bytes(RESERVE))
+            need(RESERVE_BYTES)
+            _reserve_file().write_bytes(bytes(RESERVE_BYTES))
 
 
-def _reserve() -> Path:
+def _means_full_disk(error: BaseException) -> bool:
+    if isinstance(error, OperationalError):
+        # SQLite's words, and PostgreSQL's code.
+        return "disk is full" in str(error) or getattr(error.__cause__, "sqlstate", "") == "53100"
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+
+
+def _free_bytes() -> int:
+    return shutil.disk_usage(settings.DATA_DIR).free
+
+
+def _reserve_file() -> Path:
     return settings.DATA_DIR / "reserve"

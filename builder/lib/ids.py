@@ -1,3 +1,5 @@
+"""Random ids, with a prefix that says what they are for."""
+
 import secrets
 from functools import partial
 

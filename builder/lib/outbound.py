@@ -21,9 +21,12 @@ from builder.lib.redaction import KEY_LEFT_OUT
 
 SECONDS = 30
 MAX_BYTES = 2**20
+# For a reply that a library reads through `SingleOriginTransport`.
+MAX_STREAM_BYTES = 8 * MAX_BYTES
 MAX_REDIRECTS = 5
 HEADERS = {"User-Agent": "GPTsmith", "Accept-Encoding": "identity"}
-DECLARED = re.compile(
+# The encoding in an XML declaration or an HTML meta tag, unless it is a UTF.
+DECLARED_CHARSET = re.compile(
     rb"""(?is)\s*(?:<\?xml[^>]*encoding|(?=<).*?<meta[^>]*charset)\s*=\s*["']?(?!utf)([\w-]+)"""
 )
 
@@ -33,17 +36,22 @@ FormPart = tuple[str, tuple[str | None, str, str | None]]
 
 @dataclass(frozen=True)
 class OutboundRequest:
+    """A request for `fetch`. Its body, if it has one, is `json`, `content` or `parts`."""
+
     method: str
     url: str
     json: Any = None
     content: bytes | None = None
     parts: list[FormPart] | None = None
     headers: dict[str, str] = field(default_factory=dict)
+    # Whether redirects are followed.
     follow: bool = True
 
 
 @dataclass(frozen=True)
 class OutboundResponse:
+    """The reply that `fetch` got, whatever its status."""
+
     # The address that answered, after any redirects.
     url: str
     redirected: bool
@@ -52,11 +60,13 @@ class OutboundResponse:
     # Empty unless the server named one that Python knows.
     charset: str
     body: bytes
+    # Whether the body was longer than the limit, and lacks its end.
     cut: bool
 
     @property
     def text(self) -> str:
-        return self.body.decode(self.charset or _own_charset(self.body) or "utf-8", "replace")
+        charset = self.charset or _declared_charset(self.body) or "utf-8"
+        return self.body.decode(charset, "replace")
 
 
 class RequestFailed(Exception):
@@ -71,12 +81,15 @@ class GuardedTransport(httpx2.AsyncHTTPTransport):
     """Connects only to addresses that are permitted. It has no cookies and no proxy."""
 
     def __init__(self, allowed: AllowedHosts, credential: Credential | None) -> None:
-        super().__init__(verify=_tls())
-        self.allowed, self.credential = allowed, credential or Credential()
+        super().__init__(verify=_tls_context())
+        self.allowed = allowed
+        self.credential = credential or Credential()
+        # Whether any request has begun to be sent.
         self.delivered = False
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
-        url, headers = request.url, httpx2.Headers(request.headers)
+        url = request.url
+        headers = httpx2.Headers(request.headers)
         host = url.raw_host.decode()
         headers.update(HEADERS | self.credential.headers)
         # Another host at the same address must have its own certificate checked.
@@ -84,7 +97,7 @@ class GuardedTransport(httpx2.AsyncHTTPTransport):
         if self.credential.query:
             url = url.copy_with(query=_with_keys(url.query, self.credential.query))
         extensions = {"sni_hostname": host, "trace": self._trace, "timeout": {"connect": 10}}
-        candidates = await _resolve(host, _port(url), self.allowed)
+        candidates = await _permitted_addresses(host, _port(url), self.allowed)
         while True:
             # Connecting to the checked address leaves DNS no second chance to answer differently.
             address = url.copy_with(host=candidates.pop(0))
@@ -102,11 +115,12 @@ class GuardedTransport(httpx2.AsyncHTTPTransport):
                     raise
 
     async def _trace(self, event: str, info: dict[str, Any]) -> None:
-        self.delivered = self.delivered or event.endswith("send_request_headers.started")
+        if event.endswith("send_request_headers.started"):
+            self.delivered = True
 
 
 class SingleOriginTransport(GuardedTransport):
-    """For a library that makes its own requests to one address."""
+    """A guarded transport for a library that makes its own requests to one address."""
 
     def __init__(self, url: str, allowed: AllowedHosts, credential: Credential) -> None:
         super().__init__(allowed, credential)
@@ -118,8 +132,8 @@ class SingleOriginTransport(GuardedTransport):
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         # Servers send /mcp on to /mcp/, and the reverse.
-        moved = str(request.url).rstrip("/") != str(self._url).rstrip("/")
-        if moved and self.credential.secrets:
+        has_moved = str(request.url).rstrip("/") != str(self._url).rstrip("/")
+        if has_moved and self.credential.secrets:
             raise RequestFailed(moved_message(self.credential.redact(str(request.url))))
         response = await super().handle_async_request(request)
         self.statuses.append(response.status_code)
@@ -130,14 +144,18 @@ class SingleOriginTransport(GuardedTransport):
 
 
 class CappedStream(httpx2.AsyncByteStream):
+    """The body of a reply, which raises RequestFailed when it grows too large."""
+
     def __init__(self, stream: Any) -> None:
         self._stream = stream
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
         size = 0
         async for block in self._stream:
-            if (size := size + len(block)) > 8 * MAX_BYTES:
-                raise RequestFailed(_("The reply is over the limit of 8 MB."))
+            size += len(block)
+            if size > MAX_STREAM_BYTES:
+                message = _("The reply is over the limit of %(size)d MB.")
+                raise RequestFailed(message % {"size": MAX_STREAM_BYTES // 2**20})
             yield block
 
     async def aclose(self) -> None:
@@ -148,28 +166,39 @@ async def fetch(
     request: OutboundRequest,
     allowed: AllowedHosts,
     credential: Credential | None = None,
-    most_bytes: int = MAX_BYTES,
+    max_bytes: int = MAX_BYTES,
     seconds: int = 0,
 ) -> OutboundResponse:
-    seconds, guard = seconds or SECONDS, GuardedTransport(allowed, credential)
+    """Sends a request and reads its reply, or raises RequestFailed.
+
+    The address of every redirect is checked as the first is, and only the first request carries
+    the credential. `seconds` is for all of them together.
+    """
+    seconds = seconds or SECONDS
+    transport = GuardedTransport(allowed, credential)
     try:
-        async with asyncio.timeout(seconds), guard:
+        async with asyncio.timeout(seconds), transport:
             for hop in range(MAX_REDIRECTS + 1):
-                response = await guard.handle_async_request(_built(request))
+                response = await transport.handle_async_request(_as_httpx_request(request))
                 if not (response.has_redirect_location and request.follow):
-                    return await _read(request.url, hop > 0, response, most_bytes)
-                request = _redirected(request, response)
+                    return await _read_response(
+                        response, request.url, max_bytes, redirected=hop > 0
+                    )
+                request = _request_after_redirect(request, response)
                 await response.aclose()
                 if credential and credential.redact(request.url) != request.url:
                     raise RequestFailed(moved_message(credential.redact(request.url)))
-                guard.credential = Credential()
+                transport.credential = Credential()
         message = _("The server redirected more than %(count)d times.") % {"count": MAX_REDIRECTS}
     except (RequestFailed, httpx2.HTTPError, httpx2.InvalidURL, OSError, ValueError) as error:
         message = explain(error, seconds)
-    raise RequestFailed(credential.redact(message) if credential else message, guard.delivered)
+    if credential:
+        message = credential.redact(message)
+    raise RequestFailed(message, transport.delivered)
 
 
 def explain(error: BaseException, seconds: int) -> str:
+    """The sentence that says why a request failed. `seconds` is the time that it was allowed."""
     if isinstance(error, RequestFailed):
         return str(error)
     if isinstance(error, TimeoutError):
@@ -178,6 +207,7 @@ def explain(error: BaseException, seconds: int) -> str:
 
 
 def moved_message(url: str) -> str:
+    """The sentence that says why a redirect to this address was not followed."""
     return _("The server redirected to %(url)s, and no secret follows a redirect.") % {"url": url}
 
 
@@ -188,49 +218,56 @@ def _with_keys(query: bytes, keys: dict[str, str]) -> bytes:
     return b"&".join([*kept, urlencode(keys).encode()])
 
 
-def _built(request: OutboundRequest) -> httpx2.Request:
+def _as_httpx_request(request: OutboundRequest) -> httpx2.Request:
     headers = httpx2.Headers({"Accept": "application/json, */*;q=0.8"})
     headers.update(request.headers)
-    body: dict[str, Any] = {
-        "json": request.json,
-        "content": request.content,
-        "files": request.parts,
-    }
-    return httpx2.Request(request.method, request.url, headers=headers, **body)
+    return httpx2.Request(
+        request.method,
+        request.url,
+        headers=headers,
+        json=request.json,
+        content=request.content,
+        files=request.parts,
+    )
 
 
 async def check_not_withheld(url: str, allowed: AllowedHosts) -> None:
-    """Raises a Failure if the address is on a host that is kept for admins. Nothing is sent."""
+    """Raises RequestFailed if the address is on a host that is kept for admins. Nothing is sent."""
     try:
         target = httpx2.URL(url)
-        host, port = target.raw_host.decode(), _port(target)
-        found = await _look_up(host, port)
+        host = target.raw_host.decode()
+        port = _port(target)
+        addresses = await _look_up(host, port)
     except (RequestFailed, httpx2.InvalidURL, ValueError):
         return
-    if any(allowed.withholds(host, port, address) for address in found):
-        raise RequestFailed(allowed.refusal(host, port, found))
+    if any(allowed.withholds(host, port, address) for address in addresses):
+        raise RequestFailed(allowed.refusal(host, port, addresses))
 
 
 def _port(url: httpx2.URL) -> int:
     return url.port or (80 if url.scheme == "http" else 443)
 
 
-async def _resolve(host: str, port: int, allowed: AllowedHosts) -> list[str]:
-    found = await _look_up(host, port)
-    if usable := [str(address) for address in found if allowed.permits(host, port, address)]:
-        return usable
-    raise RequestFailed(allowed.refusal(host, port, found))
+async def _permitted_addresses(host: str, port: int, allowed: AllowedHosts) -> list[str]:
+    """The host's addresses that may be connected to. Raises RequestFailed if there are none."""
+    addresses = await _look_up(host, port)
+    permitted = [str(address) for address in addresses if allowed.permits(host, port, address)]
+    if not permitted:
+        raise RequestFailed(allowed.refusal(host, port, addresses))
+    return permitted
 
 
 async def _look_up(host: str, port: int) -> list[IpAddress]:
+    """The host's addresses, each once, in the resolver's order."""
     try:
-        found = await asyncio.get_running_loop().getaddrinfo(host, port, type=socket.SOCK_STREAM)
+        records = await asyncio.get_running_loop().getaddrinfo(host, port, type=socket.SOCK_STREAM)
     except socket.gaierror:
         raise RequestFailed(_("The host %(host)s was not found.") % {"host": host}) from None
-    return list(dict.fromkeys(ipaddress.ip_address(row[4][0]) for row in found))
+    addresses = [ipaddress.ip_address(socket_address[0]) for *_rest, socket_address in records]
+    return list(dict.fromkeys(addresses))
 
 
-def _redirected(request: OutboundRequest, response: httpx2.Response) -> OutboundRequest:
+def _request_after_redirect(request: OutboundRequest, response: httpx2.Response) -> OutboundRequest:
     target = httpx2.URL(request.url).join(response.headers["location"])
     if target.scheme not in ("http", "https"):
         raise RequestFailed(_("The server redirected to something other than a web address."))
@@ -240,31 +277,41 @@ def _redirected(request: OutboundRequest, response: httpx2.Response) -> Outbound
     return replace(request, url=str(target))
 
 
-async def _read(
-    url: str, redirected: bool, response: httpx2.Response, most_bytes: int
+async def _read_response(
+    response: httpx2.Response, url: str, max_bytes: int, redirected: bool
 ) -> OutboundResponse:
     body = bytearray()
     async for block in response.aiter_bytes():
         body += block
-        if len(body) > most_bytes:
+        if len(body) > max_bytes:
             break
     await response.aclose()
-    cut = len(body) > most_bytes
-    del body[most_bytes:]
-    kind = response.headers.get("content-type", "").partition(";")[0].strip().lower()
-    charset = _charset(response.charset_encoding or "")
-    return OutboundResponse(url, redirected, response.status_code, kind, charset, bytes(body), cut)
+    cut = len(body) > max_bytes
+    del body[max_bytes:]
+    content_type = response.headers.get("content-type", "").partition(";")[0].strip().lower()
+    return OutboundResponse(
+        url=url,
+        redirected=redirected,
+        status=response.status_code,
+        content_type=content_type,
+        charset=_codec_name(response.charset_encoding or ""),
+        body=bytes(body),
+        cut=cut,
+    )
 
 
-def _own_charset(body: bytes) -> str:
-    """What XML or HTML says of itself. If that can be read as ASCII, it is not UTF-16."""
+def _declared_charset(body: bytes) -> str:
+    """The encoding that XML or HTML declares. If that can be read as ASCII, it is not UTF-16."""
     if body.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return "utf-16"
-    declared = DECLARED.match(body[:1024])
-    return _charset(declared[1].decode()) if declared else ""
+    declared = DECLARED_CHARSET.match(body[:1024])
+    if not declared:
+        return ""
+    return _codec_name(declared[1].decode())
 
 
-def _charset(label: str) -> str:
+def _codec_name(label: str) -> str:
+    """Python's name for the text encoding with this label, or nothing if it has none."""
     try:
         name = codecs.lookup(label).name
         b"a".decode(name, "replace")
@@ -275,5 +322,5 @@ def _charset(label: str) -> str:
 
 
 @cache
-def _tls() -> ssl.SSLContext:
+def _tls_context() -> ssl.SSLContext:
     return httpx2.create_ssl_context()

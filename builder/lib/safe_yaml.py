@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 MAX_DEPTH = 100
 # Aliases let a few lines stand for billions of values. This many more than are written is plenty.
 MAX_REPEATED = 500_000
-SCALARS = {
+SCALAR_PATTERNS = {
     "null": "~|null|Null|NULL|",
     "bool": "true|True|TRUE|false|False|FALSE",
     "int": "-?(0|[1-9][0-9]{0,30})",
@@ -29,7 +29,7 @@ class Loader(yaml.CSafeLoader):
         return {str(key.value): self.construct_object(value, deep) for key, value in node.value}
 
 
-for _kind, _pattern in SCALARS.items():
+for _kind, _pattern in SCALAR_PATTERNS.items():
     Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_kind}", re.compile(f"({_pattern})$"), None)
 for _kind in ("timestamp", "binary"):
     Loader.add_constructor(f"tag:yaml.org,2002:{_kind}", lambda loader, node: str(node.value))
@@ -38,31 +38,37 @@ for _kind in ("timestamp", "binary"):
 class Dumper(yaml.SafeDumper):
     """Quotes or tags each value that our loader and a standard one would read differently."""
 
-    _ours: Any = Loader("")
+    _our_loader: Any = Loader("")
 
     def resolve(self, kind: Any, value: Any, implicit: Any) -> Any:
         tag = super().resolve(kind, value, implicit)  # type: ignore[no-untyped-call]
-        return tag if tag == self._ours.resolve(kind, value, implicit) else None
+        if tag != self._our_loader.resolve(kind, value, implicit):
+            return None
+        return tag
 
     def represent_scalar(self, tag: str, value: Any, style: str | None = None) -> yaml.ScalarNode:
         # Only an escape keeps these from being read as plain line breaks.
-        odd = re.search("[\x85\u2028\u2029]", value)
-        return super().represent_scalar(tag, value, '"' if odd else "|" if "\n" in value else style)
+        if re.search("[\x85\u2028\u2029]", value):
+            style = '"'
+        elif "\n" in value:
+            style = "|"
+        return super().represent_scalar(tag, value, style)
 
 
 def as_yaml(value: Any) -> str:
+    """YAML that `parse` and a standard loader both read as this value."""
     return yaml.dump(value, Dumper=Dumper, allow_unicode=True, sort_keys=False, width=100)
 
 
 def parse(text: str) -> Any:
-    """Raises a ValueError that says what is wrong, and on which line."""
+    """The value in a JSON or YAML text. Raises a ValueError that says what is wrong, and where."""
     try:
         if text.lstrip().startswith("{"):
             try:
                 return json.loads(text, parse_constant=str)
             except json.JSONDecodeError:
                 pass  # YAML takes the commas that people leave at the end of a list.
-        _measure(text)
+        _check_size(text)
         return yaml.load(text, Loader)
     except RecursionError:
         raise ValueError(_("It is too deeply nested, or its aliases make it too large.")) from None
@@ -74,22 +80,30 @@ def parse(text: str) -> Any:
         raise ValueError(_("It is not valid YAML or JSON: %(why)s") % {"why": error}) from None
 
 
-def _measure(text: str) -> None:
-    """Before the tree is built, which libyaml does by a recursion that nothing stops."""
+def _check_size(text: str) -> None:
+    """Raises RecursionError if a text is nested too deeply, or its aliases repeat too much.
+
+    It must run before the tree is built, which libyaml does by a recursion that nothing stops.
+    """
+    # How many values each anchor stands for.
     sizes: dict[str | None, int] = {}
+    # The anchor of each open collection, and how many values came before its contents.
     open_nodes: list[tuple[str | None, int]] = []
-    count = repeated = 0
+    written = 0
+    repeated = 0
     for event in yaml.parse(text, Loader):
-        count += 1
+        written += 1
         if isinstance(event, yaml.CollectionStartEvent):
-            open_nodes.append((event.anchor, count + repeated))
+            open_nodes.append((event.anchor, written + repeated))
             # An alias inside its own anchor has no end.
             sizes[event.anchor] = MAX_REPEATED + 1
         elif isinstance(event, yaml.CollectionEndEvent):
             anchor, start = open_nodes.pop()
-            sizes[anchor] = count + repeated - start
+            sizes[anchor] = written + repeated - start
         elif isinstance(event, yaml.ScalarEvent):
-            count += (size := len(event.value) // 100)
+            # A long text counts as one more value for each 100 characters.
+            size = len(event.value) // 100
+            written += size
             sizes[event.anchor] = size
         elif isinstance(event, yaml.AliasEvent):
             repeated += sizes.get(event.anchor, 0)

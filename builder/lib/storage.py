@@ -13,11 +13,12 @@ from builder.lib import disk
 
 
 def is_local() -> bool:
+    """Whether files are stored in the data folder, and not in S3."""
     return isinstance(default_storage, FileSystemStorage)
 
 
 def save(name: str, file: "File[bytes]") -> str:
-    """The name must be a new one. A failure leaves no part of the file behind."""
+    """Stores a file under a name that must be new. A failure leaves no part of it behind."""
     if is_local():
         disk.need(file.size)
     try:
@@ -29,26 +30,29 @@ def save(name: str, file: "File[bytes]") -> str:
 
 @contextmanager
 def on_disk(name: str) -> Iterator[Path]:
-    """For a child process to read."""
+    """A path where a child process can read a stored file. From S3, it is a temporary copy."""
     if is_local():
         yield Path(default_storage.path(name))
         return
     with TemporaryDirectory(prefix="gptsmith-") as folder:
-        fetch(name, copy := Path(folder, Path(name).name))
+        copy = Path(folder, Path(name).name)
+        fetch(name, copy)
         yield copy
 
 
 def fetch(name: str, target: Path) -> None:
+    """Copies a stored file to a path on this machine."""
     with default_storage.open(name) as source, target.open("wb") as copy:
         shutil.copyfileobj(source, copy)
 
 
 def names(folder: str = "") -> Iterator[str]:
+    """The names of all the stored files under a folder, at any depth."""
     try:
         folders, files = default_storage.listdir(folder)
     except FileNotFoundError:
         return
-    prefix = folder and f"{folder}/"
+    prefix = f"{folder}/" if folder else ""
     yield from (prefix + name for name in files)
-    for inner in folders:
-        yield from names(prefix + inner)
+    for subfolder in folders:
+        yield from names(prefix + subfolder)

@@ -22,11 +22,13 @@ from gptsmith import cleanup
 from gptsmith.backups import partials, tables
 
 FORMAT = 1
-LABEL = "backup.json"
+MANIFEST = "backup.json"
 DATABASE = "gptsmith.sqlite3"
+DATABASE_FILES = (DATABASE, f"{DATABASE}-wal", f"{DATABASE}-shm")
 FILES = "files"
 KEYS = ("signing.key", "encryption.key")
-PARTS = (DATABASE, f"{DATABASE}-wal", f"{DATABASE}-shm", FILES, *KEYS)
+# What a backup stands for in the data folder.
+PARTS = (*DATABASE_FILES, FILES, *KEYS)
 # In the data folder while a backup is made: the lock, the copy that is packed, and a note of the
 # folder that it is written to.
 LOCK = "backup.lock"
@@ -35,10 +37,11 @@ DESTINATION = "backup.destination"
 
 
 def back_up(folder: Path, target: Path) -> None:
+    """Writes a backup of this data folder to `target`, or raises ValidationError."""
     if any(target.resolve().is_relative_to((folder / part).resolve()) for part in PARTS):
         raise ValidationError(_("%(path)s is part of what is backed up.") % {"path": target})
     stage = folder / STAGE
-    with FileLock(folder / LOCK), _tidied(folder, target), writing(target) as file:
+    with FileLock(folder / LOCK), _cleaning_up(folder, target), writing(target) as file:
         stage.mkdir(0o700)
         try:
             _snapshot(folder, stage)
@@ -56,7 +59,7 @@ def remove_abandoned(folder: Path) -> None:
 
 
 @contextmanager
-def _tidied(folder: Path, target: Path) -> Iterator[None]:
+def _cleaning_up(folder: Path, target: Path) -> Iterator[None]:
     """Clears up before and after a backup, and says where to look if it is killed."""
     with partials.unwinding_on_signals():
         _remove_leftovers(folder)
@@ -72,14 +75,15 @@ def _tidied(folder: Path, target: Path) -> Iterator[None]:
 def _remove_leftovers(folder: Path) -> None:
     shutil.rmtree(folder / STAGE, ignore_errors=True)
     with suppress(OSError):
-        if destination := (folder / DESTINATION).read_bytes():
+        destination = (folder / DESTINATION).read_bytes()
+        if destination:
             partials.remove_abandoned(Path(os.fsdecode(destination)))
     (folder / DESTINATION).unlink(missing_ok=True)
 
 
 @contextmanager
 def writing(target: Path) -> Iterator[IO[bytes]]:
-    """A file of mode 600, which takes the target's place only once it is whole."""
+    """A file of mode 600, which takes the target's place only once it is complete."""
     try:
         if target.exists() and not target.is_file():
             raise ValidationError(_("%(path)s is not a file.") % {"path": target})
@@ -91,20 +95,25 @@ def writing(target: Path) -> Iterator[IO[bytes]]:
 
 
 def _snapshot(folder: Path, stage: Path) -> None:
-    """A file is written before the row that names it is committed, never changes, and is deleted
-    after that row. So if one that the copy names is gone, a later copy does not name it."""
-    missing: set[str] | None = None
-    before = _keep_files(stage)
+    """Fills the stage with the keys, a copy of the database, and every file that the copy names.
+
+    A file is written before the row that names it is committed, never changes, and is deleted
+    after that row. So if one that the copy names is gone, a later copy does not name it.
+    """
+    stored_earlier = _stage_files(stage)
+    missing_earlier: set[str] = set()
     while True:
         with _copy_database(stage / DATABASE) as alias:
             named = cleanup.named_files(alias)
-        now = _keep_files(stage)
-        earlier, missing = missing, {name for name in named if not (stage / FILES / name).exists()}
+        stored_now = _stage_files(stage)
+        missing = {name for name in named if not (stage / FILES / name).exists()}
         # What is missing twice was lost before, and is no reason to save nothing.
-        if missing <= (earlier or set()):
+        if missing <= missing_earlier:
             break
-        before |= now
-    for name in before - now - named:
+        missing_earlier = missing
+        stored_earlier |= stored_now
+    deleted_meanwhile = stored_earlier - stored_now
+    for name in deleted_meanwhile - named:
         (stage / FILES / name).unlink(missing_ok=True)
     for name in KEYS:
         shutil.copyfile(folder / name, stage / name)
@@ -112,6 +121,7 @@ def _snapshot(folder: Path, stage: Path) -> None:
 
 @contextmanager
 def _copy_database(target: Path) -> Iterator[str]:
+    """Copies the database, of either kind, to an SQLite file, and gives the copy's alias."""
     if not database.is_postgresql():
         connection.ensure_connection()
         with closing(sqlite3.connect(target)) as copy:
@@ -122,14 +132,13 @@ def _copy_database(target: Path) -> Iterator[str]:
         yield alias
 
 
-def _keep_files(stage: Path) -> set[str]:
-    """Adds those that the stage lacks, and returns the names of all that are stored now."""
+def _stage_files(stage: Path) -> set[str]:
+    """Adds the stored files that the stage lacks, and returns the names of all that are stored."""
     names = set(cleanup.stored_files())
     for name in names:
-        if (
-            not (copy := stage / FILES / name).resolve().is_relative_to(stage.resolve())
-            or copy.exists()
-        ):
+        copy = stage / FILES / name
+        is_inside = copy.resolve().is_relative_to(stage.resolve())
+        if not is_inside or copy.exists():
             continue
         copy.parent.mkdir(parents=True, exist_ok=True)
         if storage.is_local():
@@ -144,10 +153,10 @@ def _keep_files(stage: Path) -> set[str]:
 
 def _pack(stage: Path, file: IO[bytes]) -> None:
     paths = sorted(path for path in stage.rglob("*") if path.is_file())
-    label = {"format": FORMAT, "made_at": timezone.now().isoformat(), "entries": len(paths)}
+    manifest = {"format": FORMAT, "made_at": timezone.now().isoformat(), "entries": len(paths)}
     with zipfile.ZipFile(
         file, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False
     ) as archive:
-        archive.writestr(LABEL, json.dumps(label))
+        archive.writestr(MANIFEST, json.dumps(manifest))
         for path in paths:
             archive.write(path, path.relative_to(stage))

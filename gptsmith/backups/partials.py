@@ -10,12 +10,13 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, NoReturn
 
-PREFIX, SUFFIX = "gptsmith-", ".partial"
+PREFIX = "gptsmith-"
+SUFFIX = ".partial"
 
 
 @contextmanager
 def replacing(target: Path) -> Iterator[IO[bytes]]:
-    """A partial file of mode 600 beside the target, which takes its place once it is whole."""
+    """A partial file of mode 600 beside the target, which takes its place once it is complete."""
     remove_abandoned(target.parent)
     with unwinding_on_signals():
         file, partial = _create(target.parent)
@@ -48,17 +49,23 @@ def remove_abandoned(folder: Path) -> None:
 @contextmanager
 def unwinding_on_signals() -> Iterator[None]:
     """Makes SIGTERM and SIGHUP run `finally` blocks, as Ctrl-C does."""
-    fatal = []
-    if threading.current_thread() is threading.main_thread():
-        numbers = (number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP"))
-        fatal = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]
-    for number in fatal:
+    fatal_signals = _fatal_signals()
+    for number in fatal_signals:
         signal.signal(number, _exit)
     try:
         yield
     finally:
-        for number in fatal:
+        for number in fatal_signals:
             signal.signal(number, signal.SIG_DFL)
+
+
+def _fatal_signals() -> list[signal.Signals]:
+    """Those of SIGTERM and SIGHUP that have no handler, if this thread may give them one."""
+    if threading.current_thread() is not threading.main_thread():
+        return []
+    # By name, as Windows has no SIGHUP.
+    numbers = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP")]
+    return [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]
 
 
 def _exit(number: int, frame: object) -> NoReturn:
@@ -66,8 +73,9 @@ def _exit(number: int, frame: object) -> NoReturn:
 
 
 def _create(folder: Path) -> tuple[IO[bytes], Path]:
+    """A new partial file in this folder, open and locked, and its path."""
     while True:
-        handle, name = tempfile.mkstemp(SUFFIX, PREFIX, folder)
+        handle, name = tempfile.mkstemp(suffix=SUFFIX, prefix=PREFIX, dir=folder)
         file = os.fdopen(handle, "wb")
         # On a file system with no locks, nobody else can get one and remove the file either.
         with suppress(OSError):
@@ -82,4 +90,7 @@ def _lock(file: IO[bytes], wait: bool) -> None:
     if sys.platform != "win32":
         import fcntl
 
-        fcntl.flock(file, fcntl.LOCK_EX if wait else fcntl.LOCK_EX | fcntl.LOCK_NB)
+        flags = fcntl.LOCK_EX
+        if not wait:
+            flags |= fcntl.LOCK_NB
+        fcntl.flock(file, flags)

@@ -22,16 +22,19 @@ from builder.lib import storage
 from builder.lib.database import is_postgresql
 from gptsmith import cleanup, data_folder
 from gptsmith.backups import partials, queries, tables
-from gptsmith.backups.create import DATABASE, FILES, FORMAT, KEYS, LABEL, PARTS
+from gptsmith.backups.create import DATABASE, DATABASE_FILES, FILES, FORMAT, KEYS, MANIFEST
 
 
 def restore(folder: Path, source: Path, overwrite: bool) -> None:
-    """This process must have closed its own connections to the database."""
+    """Puts the backup at `source` in this data folder, or raises ValidationError.
+
+    This process must have closed its own connections to the database.
+    """
     try:
-        alone = data_folder.in_use(folder).acquire_write(timeout=1)
+        folder_lock = data_folder.in_use(folder).acquire_write(timeout=1)
     except Timeout:
         raise _in_use(folder) from None
-    with alone, partials.unwinding_on_signals():
+    with folder_lock, partials.unwinding_on_signals():
         _check_database_unused(folder)
         if not overwrite and _has_data(folder):
             message = _("%(path)s has data already. To replace it all, add --overwrite.")
@@ -40,7 +43,9 @@ def restore(folder: Path, source: Path, overwrite: bool) -> None:
         for abandoned in folder.glob("restore-*.partial"):
             shutil.rmtree(abandoned, ignore_errors=True)
         try:
-            with tempfile.TemporaryDirectory(".partial", "restore-", folder) as stage:
+            with tempfile.TemporaryDirectory(
+                suffix=".partial", prefix="restore-", dir=folder
+            ) as stage:
                 _unpack(source, Path(stage))
                 _check_database(Path(stage, DATABASE))
                 _check_database_unused(folder)
@@ -75,17 +80,18 @@ def _has_data(folder: Path) -> bool:
 
 
 def _unpack(source: Path, stage: Path) -> None:
+    """Extracts a backup into the stage, if it has just the entries that a backup should."""
     try:
         with zipfile.ZipFile(source) as archive:
-            label = json.loads(archive.read(LABEL))
-            if label["format"] != FORMAT:
+            manifest = json.loads(archive.read(MANIFEST))
+            if manifest["format"] != FORMAT:
                 raise _too_new()
-            entries = [entry for entry in archive.infolist() if entry.filename != LABEL]
+            entries = [entry for entry in archive.infolist() if entry.filename != MANIFEST]
             for entry in entries:
                 bundle.check_inside(entry)
             names = {entry.filename for entry in entries}
-            beside_files = {name for name in names if not name.startswith(f"{FILES}/")}
-            if len(names) != label["entries"] or beside_files != {DATABASE, *KEYS}:
+            outside_files = {name for name in names if not name.startswith(f"{FILES}/")}
+            if len(names) != manifest["entries"] or outside_files != {DATABASE, *KEYS}:
                 raise _damaged()
             if sum(entry.file_size for entry in entries) > shutil.disk_usage(stage).free:
                 raise ValidationError(_("The disk has no room to unpack the backup."))
@@ -97,6 +103,7 @@ def _unpack(source: Path, stage: Path) -> None:
 
 
 def _check_database(path: Path) -> None:
+    """Raises ValidationError if a backup's database is damaged, or from a newer version."""
     try:
         if not queries.is_intact(path):
             raise _damaged()
@@ -108,44 +115,54 @@ def _check_database(path: Path) -> None:
 
 
 def _put_in_place(folder: Path, stage: Path) -> None:
-    """Names of files are random, so in S3 the new can go beside the old."""
-    parts = set(KEYS) | ({FILES} if storage.is_local() else set())
-    if not storage.is_local():
-        for path in (path for path in (stage / FILES).rglob("*") if path.is_file()):
-            with path.open("rb") as file:
-                default_storage.save(path.relative_to(stage / FILES).as_posix(), File(file))
-        # The database that used the bucket may be in use still, so this copy must not tidy it.
-        if any(storage.names(cleanup.USERS)):
-            default_storage.save(f"{cleanup.USERS}/restored", ContentFile(b""))
+    """Replaces the keys, the files and the database with those in the stage."""
+    parts = set(KEYS)
+    if storage.is_local():
+        parts.add(FILES)
+    else:
+        _upload_files(stage / FILES)
     if not is_postgresql():
-        return _swap(folder, stage, parts | {part for part in PARTS if part.startswith(DATABASE)})
+        _swap(folder, stage, parts | set(DATABASE_FILES))
+        return
     with tables.staged(stage / DATABASE) as alias, transaction.atomic():
         tables.copy(alias, DEFAULT_DB_ALIAS)
         connection.check_constraints()
         _swap(folder, stage, parts)
 
 
+def _upload_files(files_folder: Path) -> None:
+    """Adds a backup's files to S3. Their names are random, so the new can go beside the old."""
+    for path in files_folder.rglob("*"):
+        if path.is_file():
+            with path.open("rb") as file:
+                default_storage.save(path.relative_to(files_folder).as_posix(), File(file))
+    # The database that used the bucket may be in use still, so this copy must not tidy it.
+    if any(storage.names(cleanup.DATABASE_MARKS)):
+        default_storage.save(f"{cleanup.DATABASE_MARKS}/restored", ContentFile(b""))
+
+
 def _swap(folder: Path, stage: Path, parts: set[str]) -> None:
+    """Moves these parts from the stage into the data folder: all of them, or none."""
     # Outside the stage, so that the old data outlives a failure to put it back.
     old = Path(tempfile.mkdtemp(prefix="before-restore-", dir=folder))
     moves = [(folder / part, old / part) for part in parts if (folder / part).exists()]
     moves += [(stage / part, folder / part) for part in parts if (stage / part).exists()]
     done = []
     try:
-        for here, there in moves:
-            here.replace(there)
-            done.append((here, there))
+        for source, target in moves:
+            source.replace(target)
+            done.append((source, target))
     except BaseException:
-        for here, there in reversed(done):
-            there.replace(here)
+        for source, target in reversed(done):
+            target.replace(source)
         old.rmdir()
         raise
     shutil.rmtree(old)
 
 
-def _in_use(what: Path | str) -> ValidationError:
+def _in_use(place: Path | str) -> ValidationError:
     message = _("A server or another command is using %(path)s. Stop it first.")
-    return ValidationError(message % {"path": what})
+    return ValidationError(message % {"path": place})
 
 
 def _damaged() -> ValidationError:

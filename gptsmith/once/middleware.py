@@ -23,14 +23,18 @@ from gptsmith.once.tags import FIELD
 logger = logging.getLogger(__name__)
 
 # A first request that has had no reply for this long may have died with its process.
-PATIENCE = timedelta(seconds=60)
-PAUSE_SECONDS = 0.05
+MAX_WAIT = timedelta(seconds=60)
+POLL_SECONDS = 0.05
 # The views that create something for a person who is not signed in. At the others, a token is
 # ignored, or anyone could fill the table.
 PUBLIC = {"shared", "reword", "retry", "join"}
+# Where the request that came first carries its fingerprint, until its reply is stored.
+CLAIMED_ATTRIBUTE = "claimed_fingerprint"
 
 
 class SubmitOnce(MiddlewareMixin):
+    """Lets the first request with a fingerprint through, and replays its reply to the others."""
+
     def process_view(self, request: HttpRequest, *args: Any) -> HttpResponse | None:
         if not _has_token(request):
             return None
@@ -38,15 +42,17 @@ class SubmitOnce(MiddlewareMixin):
         try:
             while not queries.claim(fingerprint.id):
                 # If the first was refused its row is gone, and this request has its own turn.
-                if first := _await_reply(fingerprint):
-                    return _repeat(request, fingerprint, first)
+                first = _wait_for_reply(fingerprint)
+                if first:
+                    return _replay(request, fingerprint, first)
         except database.OUTAGES as error:
             return views.outage(request, error)
-        vars(request)["claimed"] = fingerprint
+        setattr(request, CLAIMED_ATTRIBUTE, fingerprint)
         return None
 
     def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
-        if not (fingerprint := getattr(request, "claimed", None)):
+        fingerprint = getattr(request, CLAIMED_ATTRIBUTE, None)
+        if not fingerprint:
             return response
         try:
             if response.status_code < 400 and not response.streaming:
@@ -60,6 +66,7 @@ class SubmitOnce(MiddlewareMixin):
 
 
 def _has_token(request: HttpRequest) -> bool:
+    """Whether this request is a form with a token that counts."""
     match = request.resolver_match
     # The API reads its own bodies.
     if request.method != "POST" or not match or getattr(match.func, "csrf_exempt", False):
@@ -69,16 +76,18 @@ def _has_token(request: HttpRequest) -> bool:
     return match.url_name in PUBLIC or request.user.is_authenticated
 
 
-def _await_reply(fingerprint: Fingerprint) -> Submission | None:
+def _wait_for_reply(fingerprint: Fingerprint) -> Submission | None:
+    """The first submission, once it has a reply or is overdue. None if its row is gone."""
     while True:
         first = Submission.objects.filter(pk=fingerprint.id).first()
-        if not first or first.sealed_reply or first.age > PATIENCE:
+        if not first or first.sealed_reply or first.age > MAX_WAIT:
             return first
         database.release()
-        time.sleep(PAUSE_SECONDS)
+        time.sleep(POLL_SECONDS)
 
 
-def _repeat(request: HttpRequest, fingerprint: Fingerprint, first: Submission) -> HttpResponse:
+def _replay(request: HttpRequest, fingerprint: Fingerprint, first: Submission) -> HttpResponse:
+    """The first submission's reply, or a notice if it has none that may be shown."""
     if first.sealed_reply and first.age < REPLY_LIFE:
         reply = fingerprint.unseal(bytes(first.sealed_reply))
         reply["Idempotent-Replayed"] = "true"

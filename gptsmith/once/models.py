@@ -1,3 +1,5 @@
+"""The record of each form that was sent with a token, and of the reply to it."""
+
 from datetime import timedelta
 
 from django.db import models
@@ -5,7 +7,7 @@ from django.utils import timezone
 
 # After this long a reply is out of date, and a key in it should not be shown again.
 REPLY_LIFE = timedelta(minutes=10)
-LIFE = timedelta(days=7)
+SUBMISSION_LIFE = timedelta(days=7)
 
 
 class Submission(models.Model):
@@ -17,8 +19,9 @@ class Submission(models.Model):
 
     @classmethod
     def forget_old(cls) -> None:
+        """Deletes old submissions, and the replies that are too old to be given again."""
         now = timezone.now()
-        cls.objects.filter(created_at__lt=now - LIFE).delete()
+        cls.objects.filter(created_at__lt=now - SUBMISSION_LIFE).delete()
         stale = cls.objects.filter(created_at__lt=now - REPLY_LIFE, sealed_reply__isnull=False)
         stale.update(sealed_reply=None)
 

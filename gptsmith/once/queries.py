@@ -5,7 +5,7 @@ from gptsmith.once.models import Submission
 
 
 def claim(pk: str) -> bool:
-    """Whether this request is the first. Of several at the same instant, just one is."""
+    """Records a submission, and says whether it is the first. Of several at once, just one is."""
     return sql.insert_if_new(Submission(id=pk))
 
 

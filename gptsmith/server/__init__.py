@@ -1,0 +1,1 @@
+"""What `serve` and `worker` run on: the ASGI handler, the Celery worker, health and shutdown."""

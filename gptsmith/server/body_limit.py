@@ -10,28 +10,32 @@ Receive = Callable[[], Awaitable[Mapping[str, Any]]]
 Send = Callable[[Mapping[str, Any]], Awaitable[None]]
 Application = Callable[..., Awaitable[None]]
 
-LIMIT = MAX_BYTES + 2**20
+# The largest file, and room for the rest of its form.
+MAX_BODY_BYTES = MAX_BYTES + 2**20
 TOO_LARGE = f"A request may carry at most {MAX_BYTES // 2**20} MB."
 
 
 def limit_body(application: Application) -> Application:
-    async def limited(scope: dict[str, Any], receive: Receive, send: Send) -> None:
-        received = 0
+    """Wraps an application to answer 413 to a large body, and 507 if a body fills the disk."""
 
-        async def counted() -> Mapping[str, Any]:
-            nonlocal received
+    async def limited(scope: dict[str, Any], receive: Receive, send: Send) -> None:
+        received_bytes = 0
+
+        async def counting_receive() -> Mapping[str, Any]:
+            nonlocal received_bytes
             message = await receive()
-            received += len(message.get("body", b""))
-            if received <= LIMIT:
+            received_bytes += len(message.get("body", b""))
+            if received_bytes <= MAX_BODY_BYTES:
                 return message
             await _refuse(send, 413, TOO_LARGE)
             return {"type": "http.disconnect"}
 
-        if int(dict(scope["headers"]).get(b"content-length", 0)) > LIMIT:
+        declared_bytes = int(dict(scope["headers"]).get(b"content-length", 0))
+        if declared_bytes > MAX_BODY_BYTES:
             await _refuse(send, 413, TOO_LARGE)
             return
         try:
-            await application(scope, counted, send)
+            await application(scope, counting_receive, send)
         except OSError as error:
             if not disk.was_full(error):
                 raise

@@ -19,12 +19,17 @@ GRACE_SECONDS = 60
 
 
 class Terminated(KeyboardInterrupt):
-    pass
+    """The process was sent SIGTERM."""
 
 
-def live(
-    is_well: Callable[[], bool], wind_down: Callable[[], None], announce: Callable[[], object]
+def run_until_stopped(
+    is_healthy: Callable[[], bool], wind_down: Callable[[], None], announce: Callable[[], object]
 ) -> NoReturn:
+    """Keeps the main thread waiting while the others work, and then ends the process.
+
+    `announce` is called once signals are handled. `wind_down` is called on SIGTERM, and a second
+    signal cuts it short. If `is_healthy` turns false, the process ends with status 1.
+    """
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGTERM, _terminate)
     capacity.raise_file_limit()
@@ -37,7 +42,7 @@ def live(
             announce()
             sys.stdout.flush()
             connection.close()
-            while is_well():
+            while is_healthy():
                 time.sleep(0.5)
             logger.error("Stopping, as a thread that is needed has ended")
             status = 1

@@ -38,8 +38,15 @@ SWEEPS = {
 
 
 class Worker:
+    """Serves these queues from the moment that it is made.
+
+    One thread takes Celery's messages and hands each to a pool. Another, the sweep, sends tasks
+    for whatever the database says is due, so that a lost message or a dead worker loses no work.
+    """
+
     def __init__(self, queues: list[str]) -> None:
-        self._queues, self._leaving = queues, threading.Event()
+        self._queues = queues
+        self._leaving = threading.Event()
         setup_worker_optimizations(app)
         self._celery: Any = app.WorkController(
             pool_cls="threads",
@@ -56,6 +63,7 @@ class Worker:
         threading.Thread(target=self._sweep, name="sweep", daemon=True).start()
 
     def finish_steps(self, seconds: float) -> None:
+        """On shutdown: takes no more tasks, and waits this long for the steps in flight."""
         self._leaving.set()
         consumer = self._celery.consumer
         for queue in self._queues:
@@ -68,8 +76,9 @@ class Worker:
             health.send_pulses(self._queues)
             _attempt(disk.keep_reserve)
             _attempt(lambda: create.remove_abandoned(settings.DATA_DIR))
-            for sweep in (sweep for queue in self._queues for sweep in SWEEPS[queue]):
-                _attempt(sweep)
+            for queue in self._queues:
+                for sweep in SWEEPS[queue]:
+                    _attempt(sweep)
             time.sleep(SWEEP_SECONDS)
 
 
@@ -79,6 +88,7 @@ def _attempt(chore: Callable[[], None]) -> None:
         with closing(connection):
             chore()
     except database.OUTAGES as error:
+        # If the disk is full, this frees the reserve.
         with suppress(OSError):
             disk.was_full(error)
         logger.warning("The sweep failed: %s", error)

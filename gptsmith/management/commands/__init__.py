@@ -1,0 +1,1 @@
+"""The subcommands of `gptsmith`, one to a module."""

@@ -1,3 +1,5 @@
+"""`gptsmith apikey`: makes an API key from a terminal."""
+
 from typing import Any
 
 from django.core.exceptions import ValidationError

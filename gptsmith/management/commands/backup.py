@@ -1,3 +1,5 @@
+"""`gptsmith backup`: writes all the data to one file."""
+
 from pathlib import Path
 from typing import Any
 

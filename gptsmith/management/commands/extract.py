@@ -1,3 +1,6 @@
+"""`gptsmith extract`: shows what is read from a knowledge file."""
+
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -24,11 +27,19 @@ class Command(BaseCommand):
             parts = [part for part in ingest.read(File(file, suffix, encoding)) if part]
         except UnreadableFile as error:
             raise CommandError(f"{file.name}: {explain(error.problem, error.detail)}") from None
-        between = "\f" if parts[0].page else "\n\n"
-        self.stdout.write(between.join(map(_with_sheet, [None, *parts], parts)))
+        separator = "\f" if parts[0].page else "\n\n"
+        self.stdout.write(separator.join(_texts(parts)))
 
 
-def _with_sheet(before: DocumentPart | None, part: DocumentPart) -> str:
-    """A sheet's name is indexed with its rows, but stands in none of them."""
-    sheet = part.sheet and not (before and before.sheet == part.sheet)
-    return f"# {part.sheet}\n\n{part.text}" if sheet else part.text
+def _texts(parts: list[DocumentPart]) -> Iterator[str]:
+    """The text of each part, under a heading where a new sheet begins.
+
+    A sheet's name is indexed with its rows, but stands in none of them.
+    """
+    previous_sheet = ""
+    for part in parts:
+        if part.sheet and part.sheet != previous_sheet:
+            yield f"# {part.sheet}\n\n{part.text}"
+        else:
+            yield part.text
+        previous_sheet = part.sheet

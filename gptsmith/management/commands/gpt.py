@@ -1,3 +1,5 @@
+"""`gptsmith gpt`: imports, exports and checks a GPT."""
+
 import json
 import time
 from pathlib import Path
@@ -36,9 +38,8 @@ class Command(BaseCommand):
         action = actions.add_parser("export", help="write the published version, else the draft")
         action.add_argument("id")
         action.add_argument("file", type=Path)
-        actions.add_parser(
-            "check", help="run the draft's checks; exit 1 if one fails"
-        ).add_argument("id")
+        action = actions.add_parser("check", help="run the draft's checks; exit 1 if one fails")
+        action.add_argument("id")
 
     def handle(self, *args: Any, action: str, **options: Any) -> None:
         # With no model named here, the server's own environment may still name one.
@@ -48,24 +49,27 @@ class Command(BaseCommand):
             if action == "import":
                 self._import(options["path"], options["owner"], options["share"])
             elif action == "export":
-                self._export(_find(options["id"]), options["file"])
+                self._export(_get_gpt(options["id"]), options["file"])
             else:
-                self._check(_find(options["id"]))
+                self._check(_get_gpt(options["id"]))
         except ValidationError as error:
             raise CommandError("\n".join(error.messages)) from None
 
     def _import(self, path: Path, owner: str, share: bool) -> None:
         gpt, notes = importer.import_gpt(path, User.objects.named(owner))
-        documents = self._indexed(gpt)
+        documents = self._index_knowledge(gpt)
         # The interpreter can use a file that has no text.
         needed = documents.exclude(pk__in=gpt.spec.interpreter_files).select_related("content")
-        if failures := [f"{d.name}: {d.content.why}" for d in needed if d.content.failed]:
+        failures = [f"{file.name}: {file.content.why}" for file in needed if file.content.failed]
+        if failures:
             cleanup.delete(gpt)
             raise CommandError("\n".join(failures))
         for note in notes:
             self.stdout.write(note)
         gpt.publish()
-        page = gpt.links.create().path if share else reverse("chat", args=[gpt.pk])
+        page = reverse("chat", args=[gpt.pk])
+        if share:
+            page = gpt.links.create().path
         self.stdout.write(json.dumps({"id": gpt.pk, "url": site_url.absolute(page)}))
 
     def _export(self, gpt: GPT, path: Path) -> None:
@@ -73,31 +77,40 @@ class Command(BaseCommand):
             exporter.export((gpt.published or gpt).spec, gpt.owner_id, file)
         self.stdout.write(f"Wrote {path}")
 
-    def _indexed(self, gpt: GPT) -> QuerySet[Document]:
+    def _index_knowledge(self, gpt: GPT) -> QuerySet[Document]:
+        """Waits until the GPT's knowledge files are read and embedded, and returns them."""
         documents = Document.objects.filter(pk__in=gpt.spec.knowledge)
         ingest.finish(documents)
-        if why := vectors.finish(documents):
-            self.stderr.write(f"For now, search is by keyword only. {why}")
+        problem = vectors.finish(documents)
+        if problem:
+            self.stderr.write(f"For now, search is by keyword only. {problem}")
         return documents
 
     def _check(self, gpt: GPT) -> None:
-        self._indexed(gpt)
+        self._index_knowledge(gpt)
         comparison = runner.begin(gpt, [gpt.spec], 1, is_gate=True)
-        while waiting := Comparison.objects.filter(pk=comparison.pk).exclude(due_at=None).first():
+        unfinished = Comparison.objects.filter(pk=comparison.pk).exclude(due_at=None)
+        while waiting := unfinished.first():
             runner.work(waiting)
             time.sleep(0.05)
         trials = list(comparison.trials.all())
         for trial in trials:
-            why = ["It was not run."] if trial.failures is None else trial.failures
-            asked = " ".join(comparison.checks[trial.number].ask.split())
-            self.stdout.write("\n      ".join([f"{'FAIL' if why else 'pass'}  {asked}", *why]))
+            self._print_verdict(comparison.checks[trial.number].ask, trial.failures)
         passed = sum(trial.failures == [] for trial in trials)
         self.stdout.write(f"{passed} of {len(trials)} checks passed")
         if passed < len(trials):
             raise SystemExit(1)
 
+    def _print_verdict(self, question: str, failures: list[str] | None) -> None:
+        if failures is None:
+            failures = ["It was not run."]
+        verdict = "FAIL" if failures else "pass"
+        heading = f"{verdict}  {' '.join(question.split())}"
+        self.stdout.write("\n      ".join([heading, *failures]))
 
-def _find(pk: str) -> GPT:
-    if not (gpt := GPT.objects.filter(pk=pk).first()):
+
+def _get_gpt(pk: str) -> GPT:
+    gpt = GPT.objects.filter(pk=pk).first()
+    if not gpt:
         raise CommandError(f"There is no GPT {pk}")
     return gpt

@@ -1,3 +1,5 @@
+"""`gptsmith resetpassword`: lets in someone who has lost their password."""
+
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError, CommandParser

@@ -1,3 +1,5 @@
+"""`gptsmith restore`: puts a backup in place."""
+
 from pathlib import Path
 from typing import Any
 

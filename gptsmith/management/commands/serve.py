@@ -1,3 +1,5 @@
+"""`gptsmith serve`: the site and a worker, in one process."""
+
 import errno
 import os
 import socket
@@ -19,6 +21,8 @@ from gptsmith.server import shutdown
 from gptsmith.server.worker import Worker
 from runs.engine import live
 
+LOOPBACK_FOR_WILDCARD = {"0.0.0.0": "127.0.0.1", "::": "::1"}
+
 
 class Command(BaseCommand):
     help = "Runs GPTsmith: the site and a worker."
@@ -34,41 +38,34 @@ class Command(BaseCommand):
         if no_worker and not settings.REDIS_URL:
             raise CommandError("--no-worker needs REDIS_URL, or no worker could be reached.")
         listener = _listen(host, port)
-        if problem := live.bus().problem():
+        problem = live.bus().problem()
+        if problem:
             raise CommandError(problem)
-        self._remember_address(host, listener.getsockname()[1])
+        self._remember_address(host, port=listener.getsockname()[1])
         Connection.objects.follow_environment()
-        config = uvicorn.Config(
-            "gptsmith.asgi:application",
-            lifespan="off",
-            ws="none",
-            log_config=None,
-            # Addresses hold the secrets of links and invitations.
-            access_log=False,
-        )
-        config.load()
-        server = uvicorn.Server(config)
+        server = _web_server()
         # Off the main thread, uvicorn leaves signals to us.
-        site = threading.Thread(target=server.run, args=([listener],), daemon=True)
-        worker = None if no_worker else Worker(list(settings.QUEUES))
+        site = threading.Thread(target=server.run, args=([listener],), name="site", daemon=True)
+        threads = [site]
+        worker = None
+        if not no_worker:
+            worker = Worker(list(settings.QUEUES))
+            threads.append(worker.thread)
         site.start()
-
-        def wind_down() -> None:
-            server.should_exit, deadline = True, time.monotonic() + shutdown.GRACE_SECONDS
-            if worker:
-                worker.finish_steps(shutdown.GRACE_SECONDS)
-            # With no other worker, an answer that is still open now has nobody to finish it.
-            site.join(max(deadline - time.monotonic(), 0) if settings.REDIS_URL else 2)
-
-        threads = [site, worker.thread] if worker else [site]
-        shutdown.live(lambda: all(t.is_alive() for t in threads), wind_down, self._welcome)
+        shutdown.run_until_stopped(
+            is_healthy=lambda: all(thread.is_alive() for thread in threads),
+            wind_down=lambda: _wind_down(server, site, worker),
+            announce=self._welcome,
+        )
 
     def _remember_address(self, host: str, port: int) -> None:
-        if host in ("0.0.0.0", "::"):
-            host = "127.0.0.1" if host == "0.0.0.0" else "::1"
+        """Allows requests for the address that is listened on, and notes it for links."""
+        if host in LOOPBACK_FOR_WILDCARD:
+            host = LOOPBACK_FOR_WILDCARD[host]
             if not settings.PUBLIC_URL:
                 self.stdout.write("Set GPTSMITH_URL to the address that other computers will use.")
-        host = f"[{host}]" if ":" in host else host
+        if ":" in host:
+            host = f"[{host}]"
         settings.ALLOWED_HOSTS.append(host)
         site_url.remember(settings.PUBLIC_URL or f"http://{host}:{port}")
 
@@ -80,8 +77,34 @@ class Command(BaseCommand):
             self.stdout.write(f"Create the admin account with this one-time link:\n{link}")
             if _has_screen():
                 threading.Thread(
-                    target=child_process.open_browser, args=(link,), daemon=True
+                    target=child_process.open_browser, args=(link,), name="browser", daemon=True
                 ).start()
+
+
+def _web_server() -> uvicorn.Server:
+    config = uvicorn.Config(
+        "gptsmith.asgi:application",
+        lifespan="off",
+        ws="none",
+        log_config=None,
+        # Addresses hold the secrets of links and invitations.
+        access_log=False,
+    )
+    config.load()
+    return uvicorn.Server(config)
+
+
+def _wind_down(server: uvicorn.Server, site: threading.Thread, worker: Worker | None) -> None:
+    """Takes no more requests, and waits for the steps in flight and the open responses."""
+    server.should_exit = True
+    deadline = time.monotonic() + shutdown.GRACE_SECONDS
+    if worker:
+        worker.finish_steps(shutdown.GRACE_SECONDS)
+    if settings.REDIS_URL:
+        site.join(timeout=max(deadline - time.monotonic(), 0))
+    else:
+        # With no other worker, an answer that is still open now has nobody to finish it.
+        site.join(timeout=2)
 
 
 def _listen(host: str, port: int) -> socket.socket:
@@ -99,5 +122,5 @@ def _listen(host: str, port: int) -> socket.socket:
 
 def _has_screen() -> bool:
     # With no screen, webbrowser would start a text browser in the server's own terminal.
-    named = any(os.environ.get(name) for name in ("BROWSER", "DISPLAY", "WAYLAND_DISPLAY"))
-    return named or sys.platform in ("darwin", "win32")
+    is_configured = any(os.environ.get(name) for name in ("BROWSER", "DISPLAY", "WAYLAND_DISPLAY"))
+    return is_configured or sys.platform in ("darwin", "win32")

@@ -9,7 +9,7 @@ from django.core.exceptions import ValidationError
 
 from builder.knowledge.models import Document
 from gptsmith.backups import create, restore
-from gptsmith.backups.create import DATABASE, KEYS, LABEL
+from gptsmith.backups.create import DATABASE, KEYS, MANIFEST
 from gptsmith.databases.sqlite.base import DatabaseWrapper
 from tests.support.factories import document
 
@@ -63,19 +63,19 @@ def test_from_a_running_server_to_a_new_folder(app, settings):
 
 
 def test_a_file_that_comes_and_goes_meanwhile_is_not_named(owner, settings, tmp_path, monkeypatch):
-    keep_files, passes = create._keep_files, []
+    stage_files, passes = create._stage_files, []
 
     def meddle(stage):
         passes.append(stage)
         if len(passes) == 2:
             Document.objects.discard()
             document(owner, "b.txt", "second")
-        kept = keep_files(stage)
+        kept = stage_files(stage)
         if len(passes) == 1:
             document(owner, "a.txt", "first")
         return kept
 
-    monkeypatch.setattr(create, "_keep_files", meddle)
+    monkeypatch.setattr(create, "_stage_files", meddle)
     create.back_up(settings.DATA_DIR, tmp_path / "backup.zip")
     with zipfile.ZipFile(tmp_path / "backup.zip") as archive:
         files = [archive.read(name) for name in archive.namelist() if name.startswith("files/")]
@@ -96,7 +96,7 @@ def test_overwrite_replaces_everything(backup, folder):
     ("change", "complaint"),
     [
         ({"files/../../out": "x"}, "leads out"),
-        ({LABEL: json.dumps({"format": 2})}, "newer"),
+        ({MANIFEST: json.dumps({"format": 2})}, "newer"),
         ({DATABASE: "no database" * 99}, "damaged"),
         ({KEYS[0]: None}, "damaged"),
         ({}, "damaged"),

@@ -71,4 +71,4 @@ def test_a_backup_that_is_running_is_left_alone(app, running):
     running.communicate("\n")
     assert running.returncode == 0
     assert not left(app)
-    assert create.LABEL in zipfile.ZipFile(app.folder / "out/a.zip").namelist()
+    assert create.MANIFEST in zipfile.ZipFile(app.folder / "out/a.zip").namelist()
