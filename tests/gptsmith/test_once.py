@@ -247,9 +247,9 @@ def test_a_reply_that_cannot_be_kept_is_still_given(client, owner, monkeypatch):
     def fail(*args):
         raise OperationalError("disk I/O error")
 
-    monkeypatch.setattr(middleware.sql, "update", fail)
+    monkeypatch.setattr(middleware.queries, "store_reply", fail)
     assert "sk-gs-" in client.post("/settings/keys", {"once": "a"}).text
-    monkeypatch.setattr(Submission, "claim", fail)
+    monkeypatch.setattr(middleware.queries, "claim", fail)
     assert client.post("/settings/keys", {"once": "b"}).status_code == 503
 
 

@@ -14,9 +14,9 @@ HELD_BACKUP = """
 import sys, django
 django.setup()
 from gptsmith import cli
-from gptsmith.backups import making
-pack = making._pack
-making._pack = lambda *args: (print("packing", flush=True), input(), pack(*args))
+from gptsmith.backups import create
+pack = create._pack
+create._pack = lambda *args: (print("packing", flush=True), input(), pack(*args))
 cli.main()
 """
 
