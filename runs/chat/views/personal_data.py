@@ -58,7 +58,7 @@ def _of_session(request: HttpRequest, session: ChatSession) -> HttpResponse:
 
 def _called_gpts(specs: list[Spec]) -> set[str]:
     functions = [function for spec in specs for function in spec.functions]
-    return {function.gpt for function in functions if function.kind == "gpt"}
+    return {function.called_gpt for function in functions if function.called_gpt}
 
 
 def _hosts(specs: list[Spec]) -> dict[str, str]:

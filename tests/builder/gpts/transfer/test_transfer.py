@@ -12,15 +12,14 @@ from django.core.management import call_command
 from PIL import Image
 
 from builder.accounts.models import Secret, User
-from builder.functions import credentials
-from builder.functions.openapi import document, stored
+from builder.functions import credentials, stored
+from builder.functions.kinds.openapi import document
 from builder.gpts import cleanup, pictures
 from builder.gpts.models import GPT
 from builder.gpts.spec import Spec
 from builder.gpts.transfer import duplicator
 from builder.gpts.transfer.importer import import_gpt
-from builder.knowledge.models import Document
-from builder.knowledge.stores import Store
+from builder.knowledge.models import Document, Store
 from tests.support.factories import publish
 
 SCHEMA = """
