@@ -101,7 +101,7 @@ def test_hand_written_sql_stays_in_five_files():
         "builder/knowledge/queries.py",
         "builder/lib/sql.py",
         "gptsmith/backups/queries.py",
-        "gptsmith/databases/sqlite/base.py",
+        "gptsmith/environment.py",
     }
 
 

@@ -77,4 +77,4 @@ def test_live_events_are_sent_again_after_any_error(redis_url, monkeypatch, capl
     bus.publish("first", Changed())
     eventually(lambda: "ZeroDivisionError" in caplog.text)
     bus.publish("second", Changed())
-    assert eventually(redis.from_url(redis_url).keys) == [b"gptsmith:live:second"]
+    assert eventually(redis.from_url(redis_url).keys) == [b"gptsmith:events:second"]
