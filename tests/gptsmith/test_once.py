@@ -15,7 +15,6 @@ from django.test import Client
 from django.urls import get_resolver
 from django.utils import timezone
 
-from bench.services import ROOT
 from builder.accounts.models import ApiKey, Invitation, User
 from builder.gpts.models import GPT, Link
 from gptsmith import cleanup
@@ -24,6 +23,7 @@ from gptsmith.once.models import Submission
 from runs.checks.models import Comparison
 from runs.engine.models import Conversation, Run
 from tests.support.factories import Chat, publish, work
+from tests.support.processes import ROOT
 from tests.support.product import PASSWORD, Visitor
 from tests.support.servers import say
 
@@ -39,7 +39,7 @@ HARMLESS = """
 
     accounts/account.html accounts/reset_password.html accounts/sign_in.html chat/personal.html
     checks/form.html flows/form.html functions/choice.html functions/http.html functions/mcp.html
-    functions/network.html functions/openapi.html functions/python.html functions/samples.html
+    functions/network.html functions/openapi.html functions/samples.html
     functions/services.html knowledge/extracted.html knowledge/settings.html
     providers/builtin.html providers/choices.html
 """
@@ -182,7 +182,8 @@ def test_a_visitor_sends_rewords_and_retries_once(gpt, model):
     run = twice(chat.path, text="Hello")
     run = twice(f"/messages/{run.answer.parent_id}/reword", text="Hullo")
     twice(f"/runs/{run.pk}/retry")
-    assert (Conversation.objects.count(), len(model.asked)) == (1, 3)
+    assert Conversation.objects.count() == 1
+    assert len(model.asked) == 3
 
 
 def test_an_account_is_made_once_with_no_error_page(admin):
@@ -200,7 +201,8 @@ def test_a_refused_form_can_be_sent_again_as_it_is_or_corrected(client, owner):
     assert client.post(f"/gpts/{gpt.pk}/links", {"once": "a"}).status_code == 200
     for tokens in ("-1", "5"):
         client.post("/settings/keys", {"once": "a", "daily_tokens": tokens})
-    assert (Link.objects.count(), ApiKey.objects.get().daily_tokens) == (1, 5)
+    assert Link.objects.count() == 1
+    assert ApiKey.objects.get().daily_tokens == 5
 
 
 def test_a_repeat_has_the_notices_of_a_reply_that_the_browser_dropped(client, gpt):
@@ -247,9 +249,9 @@ def test_a_reply_that_cannot_be_kept_is_still_given(client, owner, monkeypatch):
     def fail(*args):
         raise OperationalError("disk I/O error")
 
-    monkeypatch.setattr(middleware.sql, "update", fail)
+    monkeypatch.setattr(middleware.queries, "store_reply", fail)
     assert "sk-gs-" in client.post("/settings/keys", {"once": "a"}).text
-    monkeypatch.setattr(Submission, "claim", fail)
+    monkeypatch.setattr(middleware.queries, "claim", fail)
     assert client.post("/settings/keys", {"once": "b"}).status_code == 503
 
 

@@ -9,8 +9,8 @@ from urllib.parse import parse_qsl, quote, quote_plus, unquote, urlsplit
 
 import pytest
 
-from builder.functions import arguments, http
-from builder.functions.schema import HttpFunction
+from builder.functions import arguments
+from builder.functions.kinds.http.function import HttpFunction
 from builder.lib import addresses, event_loop, outbound
 from builder.lib.credential import Credential
 from builder.lib.redaction import redact
@@ -20,7 +20,7 @@ KEY = "sk/live+Key=0123"
 
 
 def call(url, values=None, allowed=("127.0.0.1",), secret_header="", **fields):
-    [action] = http.actions(HttpFunction(name="f", url=url, **fields))
+    [action] = HttpFunction(name="f", url=url, **fields).actions()
     credential = Credential({secret_header: f"Bearer {KEY}"} if secret_header else {})
     return event_loop.submit(
         action.call(values or {}, credential, addresses.AllowedHosts(allowed))
@@ -37,7 +37,8 @@ def test_a_get_puts_the_rest_in_the_query(api):
 
 def test_a_post_puts_the_rest_in_a_json_body(api):
     call(api.url + "/orders/{id}", {"id": 7, "note": "灯"}, method="post")
-    assert (api.requests[0].path, api.requests[0].json) == ("/orders/7", {"note": "灯"})
+    assert api.requests[0].path == "/orders/7"
+    assert api.requests[0].json == {"note": "灯"}
 
 
 @pytest.mark.parametrize("value", ["", ".", ".."])
@@ -51,7 +52,7 @@ def test_any_text_reaches_its_own_place_unchanged(seed):
     chance = random.Random(seed)
     a, b, c = ("x" + "".join(chance.choices("/?&=#%{}b+ .\\\n灯", k=8)) for _ in range(3))
     function = HttpFunction(name="f", url="https://shop.example/{a}/end?b={b}")
-    parts = urlsplit(http.request_for(function, {"a": a, "b": b, "c": c}).url)
+    parts = urlsplit(function.request_for({"a": a, "b": b, "c": c}).url)
     assert [unquote(segment) for segment in parts.path.split("/")] == ["", a, "end"]
     assert parse_qsl(parts.query) == [("b", b), ("c", c)]
 
@@ -70,11 +71,11 @@ def test_a_null_for_an_optional_parameter_is_left_out():
         *("::ffff:127.0.0.1", "::127.0.0.1", "64:ff9b::a00:1", "2002:7f00:1::"),
     ],
 )
-def test_addresses_that_are_not_public(address):
+def test_private_addresses_are_not_public(address):
     assert not addresses.is_public(ip_address(address))
 
 
-def test_addresses_that_are_public():
+def test_ordinary_addresses_are_public():
     public = ["93.184.216.34", "2606:2800:220:1::1", "64:ff9b::5db8:d822"]
     assert all(addresses.is_public(ip_address(address)) for address in public)
 
@@ -92,7 +93,7 @@ def test_addresses_that_are_public():
         ("::1", False),
     ],
 )
-def test_what_an_admins_entry_covers(entry, expected):
+def test_an_admins_entry_covers_only_its_host_port_or_network(entry, expected):
     assert (
         addresses.AllowedHosts([entry]).permits("crm.internal", 80, ip_address("10.1.2.3"))
         is expected
@@ -150,7 +151,7 @@ def test_endless_redirects_replies_and_silence_are_cut_off(api, monkeypatch):
         ),
     ],
 )
-def test_what_the_model_is_told(api, reply, expected):
+def test_a_reply_reaches_the_model_as_text(api, reply, expected):
     api.routes["/"] = reply
     assert call(api.url).text == expected
 
@@ -203,6 +204,7 @@ def test_a_reply_may_name_its_own_encoding(api, start, encoding):
     assert call(api.url).text == f"{start}北京"
 
 
+@pytest.mark.processes
 def test_a_pattern_is_checked_unless_it_would_take_for_ever():
     def mistakes(pattern, value):
         return arguments.mistakes({"a": value}, {"properties": {"a": {"pattern": pattern}}})

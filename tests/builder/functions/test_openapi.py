@@ -10,8 +10,9 @@ from jsonschema import Draft202012Validator
 from pydantic import BaseModel
 
 from builder.functions import arguments
-from builder.functions.openapi import document, requests
-from builder.functions.schema import Auth, OpenApi
+from builder.functions.kinds.openapi import document, requests
+from builder.functions.kinds.openapi.function import OpenApi
+from builder.functions.schema import Auth
 from builder.gpts.models import GPT
 from builder.lib import event_loop
 from builder.lib.addresses import AllowedHosts
@@ -75,9 +76,9 @@ def shop():
 def test_a_frameworks_own_document_calls_its_api(asgi):
     url = asgi(shop())
     read = document.read(httpx2.get(f"{url}/openapi.json").text, "", f"{url}/openapi.json")
-    change, note, upload, total = requests.actions(
-        OpenApi(name="", url=read.url, operations=read.operations)
-    )
+    change, note, upload, total = OpenApi(
+        name="", url=read.url, operations=read.operations
+    ).actions()
 
     def answer(action, **values):
         assert not arguments.mistakes(values, action.parameters)
@@ -196,16 +197,15 @@ paths:
     put: {operationId: 下单, parameters: [{name: b, in: body, schema: {properties: {n: {}}}}]}
 """)
     post, put = found.operations
-    assert (post.name, put.name, found.auth) == (
-        "function",
-        "function_2",
-        Auth(kind="query", name="key"),
-    )
+    assert post.name == "function"
+    assert put.name == "function_2"
+    assert found.auth == Auth(kind="query", name="key")
     assert post.parameters["properties"]["on"]["enum"] == ["no", "1", "2026-01-31"]
     request = requests.request_for(post, {"ids": [1, 2], "on": "no"})
-    assert (request.url, request.content) == ("https://shop.example/api/orders?ids=1,2", b"on=no")
+    assert request.url == "https://shop.example/api/orders?ids=1,2"
+    assert request.content == b"on=no"
     assert requests.request_for(put, {"n": 1}).content == b'{"n": 1}'
-    [action] = requests.actions(OpenApi(name="", url=found.url, operations=[post], auth=found.auth))
+    [action] = OpenApi(name="", url=found.url, operations=[post], auth=found.auth).actions()
     assert list(action.parameters["properties"]) == ["ids", "on"]
     assert not action.parameters["required"]
 
@@ -223,7 +223,7 @@ paths:
         (SERVER, "https://mine.example/", "https://mine.example/a"),
     ],
 )
-def test_servers(servers, base_url, expected):
+def test_the_address_joins_the_documents_server_and_the_base_url(servers, base_url, expected):
     assert one({}, servers=servers, base_url=base_url).url == expected
 
 

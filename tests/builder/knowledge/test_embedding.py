@@ -7,7 +7,6 @@ import sys
 import numpy as np
 import pytest
 
-from bench.services import ROOT
 from builder.knowledge.embedding import embedders, vectors
 from builder.knowledge.embedding.encoder import WORDS, Encoder
 from builder.knowledge.models import Content, Document, Index, Vectors
@@ -15,7 +14,7 @@ from builder.knowledge.search import search
 from builder.knowledge.tasks import read_files
 from builder.providers.models import Connection
 from tests.support.factories import document, publish
-from tests.support.product import eventually
+from tests.support.processes import ROOT, eventually
 from tests.support.servers import Reply
 
 TOPICS = [("refund", "money back", "退款"), ("shade", "灯罩"), ("AB",)]
@@ -53,7 +52,8 @@ def best(documents, query):
 def test_keywords_work_at_once_and_meaning_once_the_vectors_are_made(choose, admin):
     choose()
     files = [document(admin, "a.txt", text) for text in ("Your money back", "A green shade")]
-    assert (best(files, "green"), best(files, "退款")) == (["A green shade"], [])
+    assert best(files, "green") == ["A green shade"]
+    assert best(files, "退款") == []
     work()
     assert best(files, "退款") == ["Your money back"]
 
@@ -212,6 +212,7 @@ def test_the_encoder_agrees_with_the_arithmetic_and_cuts_long_texts(tmp_path):
         assert np.corrcoef(encoder.encode(text), exactly(weights, ids))[0, 1] > 0.999
 
 
+@pytest.mark.processes
 def test_the_model_is_downloaded_wherever_it_is_needed(owner, api, settings, tmp_path, monkeypatch):
     settings.MODELS_DIR = tmp_path / "models"
     monkeypatch.delenv("HF_HUB_OFFLINE")
@@ -242,6 +243,7 @@ def test_the_model_is_downloaded_wherever_it_is_needed(owner, api, settings, tmp
     assert eventually(lambda: search([file.pk], "shade"))[0].by_meaning
 
 
+@pytest.mark.processes
 def test_telemetry_is_off_before_any_library_loads():
     code = "import builder, os; print(os.environ['ORT_DISABLE_TELEMETRY'])"
     environment = {name: value for name, value in os.environ.items() if "TELEMETRY" not in name}

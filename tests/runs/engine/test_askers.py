@@ -18,13 +18,22 @@ from django.test import Client
 
 from builder.accounts.models import ApiKey, Asker, User, digest
 from builder.functions import credentials
-from builder.functions.schema import HttpFunction
+from builder.functions.kinds.http.function import HttpFunction
 from builder.knowledge.models import Content
 from runs.engine import sign_in_tickets
 from runs.engine.models import Conversation, Run
 from runs.tools.models import Memory, Permit
-from tests.runs.api.test_keys import Api
-from tests.support.factories import Chat, document, function, publish, statuses, told, work
+from tests.support.api_client import KeyClient
+from tests.support.factories import (
+    Chat,
+    browser_of,
+    document,
+    function,
+    publish,
+    statuses,
+    told,
+    work,
+)
 from tests.support.oauth_server import CLIENT_SECRET
 from tests.support.servers import call, say
 
@@ -68,7 +77,7 @@ class OnPage:
 
 class ByKey:
     def __init__(self, key, gpt, **naming):
-        self.client, self.gpt, self.naming = Api(key), gpt, naming
+        self.client, self.gpt, self.naming = KeyClient(key), gpt, naming
 
     def ask(self, text="Hello", attached=None):
         content = [{"type": "input_text", "text": text}]
@@ -96,12 +105,6 @@ class ByKey:
     def allow(self, **more):
         output = {"type": "function_call_output", "call_id": self.approval["call_id"]}
         return self.send([output | {"output": "allow"}], previous_response_id=self.id, **more)
-
-
-def browser_of(user):
-    client = Client()
-    client.force_login(user)
-    return client
 
 
 def sign_in(browser, address):
@@ -234,6 +237,7 @@ def thinking(ways, model, provider):
 @pytest.mark.parametrize(
     "private", [memory, sign_ins, always_allow, attachment, uncited_file, thinking]
 )
+@pytest.mark.heavy
 def test_each_asker_gets_their_own_and_no_one_elses(ways, model, provider, private):
     private(ways, model, provider)
 
@@ -255,7 +259,7 @@ def worker():
 
 
 def test_a_chat_completion_names_its_end_user_and_says_where_to_sign_in(gpt, owner, model, worker):
-    key, hello = Api(ApiKey.objects.issue(owner)), [{"role": "user", "content": "Hello"}]
+    key, hello = KeyClient(ApiKey.objects.issue(owner)), [{"role": "user", "content": "Hello"}]
 
     def ask(user):
         model.script[:] = [call("me"), say("Hello")]
@@ -267,7 +271,7 @@ def test_a_chat_completion_names_its_end_user_and_says_where_to_sign_in(gpt, own
 
 def test_a_threads_run_can_name_its_end_user(gpt, owner, model):
     model.will(call("remember", fact="Likes tea"), say("Noted"))
-    Api(ApiKey.objects.issue(owner)).run(gpt, user="ann")
+    KeyClient(ApiKey.objects.issue(owner)).run(gpt, user="ann")
     assert Memory.objects.filter(**Asker.using(ApiKey.objects.get(), digest("ann")).fields).exists()
 
 
@@ -281,7 +285,8 @@ def test_a_sign_in_address_works_once_for_an_hour_and_cannot_be_altered(ways, mo
         patch.setattr(sign_in_tickets, "LIFE", timedelta(0))
         assert "expired" in Client().get(way.sign_in_address()).text
     second = httpx2.get(Client().get(address).url).headers["location"]
-    assert [sign_in(Client(), address).status_code, Client().get(address).status_code] == [302, 400]
+    assert sign_in(Client(), address).status_code == 302
+    assert Client().get(address).status_code == 400
     assert Client().get(second.removeprefix("http://testserver")).status_code == 400
 
 
@@ -337,8 +342,8 @@ def test_about_you_has_what_a_called_gpt_keeps(gpt, owner, client, model, by_lin
     assert all(kept in about for kept in ("Likes tea", "refund (POST", "Sign out", ">Shop<"))
     gone = chat.client.post(f"{chat.path}/you", dict.fromkeys(("memories", "permits"), "all"))
     assert "Likes tea" not in gone.text
-    assert not (Memory.objects.exists())
-    assert not (Permit.objects.exists())
+    assert not Memory.objects.exists()
+    assert not Permit.objects.exists()
 
 
 def test_the_account_page_has_what_an_unshared_gpt_keeps(ways, gpt, model):

@@ -11,7 +11,7 @@ from runs.engine.live.events import Changed, DeltaNumber, ToolOutput
 from runs.engine.live.redis_bus import GapFilter
 from runs.engine.models import Conversation
 from tests.support.factories import Chat, publish, work
-from tests.support.product import eventually
+from tests.support.processes import eventually
 from tests.support.servers import say
 
 
@@ -27,7 +27,8 @@ def test_what_is_shown_is_always_the_start_of_one_try(seed):
         event = chance.choice([events for events in tries if events]).pop(0)
         is_lost = chance.random() < 0.05
         if not is_lost and order.admits(event):
-            assert not shown or event.epoch >= shown[0].epoch
+            if shown:
+                assert event.epoch >= shown[0].epoch
             shown = [event] if event.since_reset == 0 else [*shown, event]
             assert shown == written(shown[0].epoch)[: len(shown)]
 
@@ -62,4 +63,5 @@ def test_events_that_nobody_closes_expire():
     assert set(bus._logs) == {"ended", "going"}
     bus._last_heard["ended"] -= memory_bus.OPEN_SECONDS + 1
     bus.publish("new", Changed())
-    assert set(bus._logs) == set(bus._last_heard) == {"going", "new"}
+    assert set(bus._logs) == {"going", "new"}
+    assert set(bus._last_heard) == {"going", "new"}

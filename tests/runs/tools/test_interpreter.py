@@ -10,10 +10,11 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from builder.gpts.models import GPT
 from builder.sandbox import pool
 from runs.engine import attachments, live
+from runs.engine.live.events import ToolOutput
 from runs.engine.models import Attachment, Piece, Step
-from tests.builder.functions.test_form import form
 from tests.support.factories import Chat, document, offered, publish, statuses, told, work
-from tests.support.product import eventually
+from tests.support.function_form import form
+from tests.support.processes import eventually
 from tests.support.servers import call, calls, say
 
 pytestmark = pytest.mark.usefixtures("sandboxed")
@@ -116,12 +117,14 @@ def test_files_past_the_conversations_room_are_not_kept(client, gpt, model, monk
     assert re.search("(?s)user: a.*Not kept.*: b", told(model)[0])
 
 
-def test_stop_kills_it_and_the_next_in_the_queue_runs(client, gpt, model, settings, monkeypatch):
+def test_stop_kills_the_sandbox_and_the_next_in_the_queue_runs(
+    client, gpt, model, settings, monkeypatch
+):
     printed = []
     monkeypatch.setattr(
         live,
         "publish",
-        lambda run, kind, text="": printed.append(text) if kind.startswith("output") else None,
+        lambda run, event: printed.append(event.text) if isinstance(event, ToolOutput) else None,
     )
     monkeypatch.setattr(pool, "_queues", defaultdict(pool._queues.default_factory))
     settings.SANDBOXES = 1
@@ -143,7 +146,8 @@ def test_stop_kills_it_and_the_next_in_the_queue_runs(client, gpt, model, settin
     for worker in workers:
         worker.join(30)
     assert not process.exists()
-    assert (first.run.status, told(model)) == ("stopped", ["42"])
+    assert first.run.status == "stopped"
+    assert told(model) == ["42"]
 
 
 @pytest.mark.parametrize("places", [1, 2])

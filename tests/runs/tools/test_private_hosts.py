@@ -10,11 +10,12 @@ from django.core.exceptions import ValidationError
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 from django.test import Client
+from django.test.utils import CaptureQueriesContext
 
 from builder.accounts.models import ApiKey, User
 from builder.functions import credentials
+from builder.functions.kinds.http.function import HttpFunction
 from builder.functions.models import PrivateHost, Services
-from builder.functions.schema import HttpFunction
 from builder.gpts.models import GPT
 from builder.gpts.transfer.importer import import_gpt
 from builder.providers.models import Connection
@@ -178,7 +179,8 @@ def test_the_editor_has_the_hosts_of_the_person_in_it(owner, boss, api, path, fo
     for holder, editor in ((boss, owner), (owner, boss)):
         (gpt := publish(holder)).shares.create(user=editor, can_edit=True)
         page = signed_in(editor).post(f"/gpts/{gpt.pk}/{path}", form(api.url)).text
-        assert (FOR_ADMINS in page, bool(api.requests)) == (editor == owner, editor == boss)
+        assert (FOR_ADMINS in page) == (editor == owner)
+        assert bool(api.requests) == (editor == boss)
 
 
 def test_an_editor_cannot_aim_an_admins_gpt_at_a_host_for_admins(client, owner, boss, api):
@@ -195,7 +197,8 @@ def test_an_editor_cannot_aim_an_admins_gpt_at_a_host_for_admins(client, owner, 
     reworded = {"function-description": "Lists orders", "fingerprint": mark}
     client.post(url, http_form(f"{api.url}/orders", **reworded))
     [saved] = GPT.objects.get().spec.functions
-    assert (saved.url, saved.description) == (f"{api.url}/orders", "Lists orders")
+    assert saved.url == f"{api.url}/orders"
+    assert saved.description == "Lists orders"
 
 
 def save_function(client, gpt, url, **fields):
@@ -289,3 +292,12 @@ def test_a_url_in_an_api_request_has_the_hosts_of_its_key(owner, boss, api):
     host.browse = True
     host.save()
     assert bring(user=boss, gpt=gpt.pk) == 1
+
+
+def test_a_run_reads_the_private_hosts_once_for_all_its_functions(client, owner, model, api):
+    functions = [function(api, name) for name in ("one", "two", "three")]
+    chat = Chat.own(client, publish(owner, functions=functions))
+    model.will(say("Done"))
+    with CaptureQueriesContext(connection) as queries:
+        chat.ask()
+    assert sum("functions_privatehost" in query["sql"] for query in queries) == 1

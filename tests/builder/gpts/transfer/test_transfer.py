@@ -12,15 +12,14 @@ from django.core.management import call_command
 from PIL import Image
 
 from builder.accounts.models import Secret, User
-from builder.functions import credentials
-from builder.functions.openapi import document, stored
+from builder.functions import credentials, stored
+from builder.functions.kinds.openapi import document
 from builder.gpts import cleanup, pictures
 from builder.gpts.models import GPT
 from builder.gpts.spec import Spec
 from builder.gpts.transfer import duplicator
 from builder.gpts.transfer.importer import import_gpt
-from builder.knowledge.models import Document
-from builder.knowledge.stores import Store
+from builder.knowledge.models import Document, Store
 from tests.support.factories import publish
 
 SCHEMA = """
@@ -120,7 +119,8 @@ def test_stores_and_uploads_travel_as_files(client, owner, other, tmp_path):
     for copy in map(substance, [imported, duplicator.duplicate(gpt, other)]):
         assert [file[0] for file in copy["knowledge"]] == ["rules.txt", "prices.csv"]
         assert copy["interpreter_files"] == copy["knowledge"][1:]
-        assert copy["stores"] == copy["uploads"] == []
+        assert copy["stores"] == []
+        assert copy["uploads"] == []
 
 
 def test_the_command_exports_what_is_published(owner, tmp_path):
@@ -162,7 +162,9 @@ def test_a_custom_gpt_arrives_whole(client, owner):
     fields = {"name": "Shop", "starters": "A\r\n\r\nB", "schema": schema, "base_url": SHOP}
     notes = bring(client, "custom", knowledge=files, **fields)[1]
     spec = GPT.objects.get().spec
-    assert (spec.starters, len(spec.knowledge), spec.action_count) == (["A", "B"], 2, 2)
+    assert spec.starters == ["A", "B"]
+    assert len(spec.knowledge) == 2
+    assert spec.action_count == 2
     assert "Enter the secret for Orders" in notes
 
 
@@ -177,7 +179,9 @@ def test_an_assistant_arrives_and_says_what_was_left_out(client, owner):
     notes = bring(client, "assistant", json=json.dumps(given))[1]
     spec = GPT.objects.get().spec
     assert [(f.kind, f.name) for f in spec.functions] == [("client", "where")]
-    assert (spec.model, spec.stores, spec.searching.passages) == ("", [], 9)
+    assert spec.model == ""
+    assert spec.stores == []
+    assert spec.searching.passages == 9
     assert spec.tuning.model_dump(exclude_none=True) == {"temperature": 0.2}
     assert all(words in notes for words in ("gpt-4o", "teleport", "files were left out"))
 
