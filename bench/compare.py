@@ -15,7 +15,7 @@ from builder.providers.tasks import fetch_model
 from runs.checks import results, runner
 from tests.support.processes import ROOT
 
-RUNGS: tuple[ArchitectureKind, ...] = ("single", "router", "agent")
+KINDS: tuple[ArchitectureKind, ...] = ("single", "router", "agent")
 REPEATS = 2
 
 name = next(iter(catalog.MODELS))
@@ -26,7 +26,7 @@ assert not vectors.finish(Document.objects.all())
 
 spec = gpt.spec
 started = time.monotonic()
-variants = [spec.model_copy(update={"architecture": spec.architecture.on(r)}) for r in RUNGS]
+variants = [spec.model_copy(update={"architecture": spec.architecture.on(kind)}) for kind in KINDS]
 comparison = runner.begin(gpt, variants, REPEATS)
 print(f"{name}: {comparison.trials.count()} runs", flush=True)
 runner.work(comparison)
@@ -34,12 +34,17 @@ runner.work(comparison)
 for trial in comparison.trials.all():
     assert trial.run
     answer = " ".join(trial.run.answer.text.split())[:200]
-    print(RUNGS[trial.variant], spec.checks[trial.number].ask, trial.failures, answer, sep=" | ")
+    print(KINDS[trial.variant], spec.checks[trial.number].ask, trial.failures, answer, sep=" | ")
 scores = results.scores(comparison)
 print("\n| Architecture | Runs passed | Passed every time | Tokens a run | Seconds a run |")
 print("|---|---|---|---|---|")
-for s in scores:
-    print(f"| {s.rung} | {s.passed:.0f}% | {s.always:.0f}% | {s.tokens:.0f} | {s.seconds:.1f} |")
-if advice := results.advise(scores):
-    print(f"\nAdvice: {advice.best.rung}; within chance: {[s.rung for s in advice.close]}")
+for score in scores:
+    figures = (
+        f"{score.passed:.0f}% | {score.always:.0f}% | {score.tokens:.0f} | {score.seconds:.1f}"
+    )
+    print(f"| {score.architecture_name} | {figures} |")
+advice = results.advise(scores)
+if advice:
+    close = [score.architecture_name for score in advice.close]
+    print(f"\nAdvice: {advice.best.architecture_name}; within chance: {close}")
 print(f"{(time.monotonic() - started) / 60:.0f} minutes")

@@ -23,8 +23,6 @@ ARCHITECTURES = {
     ),
     "agent": ArchitectureLabel(_("Agent"), _("The model decides every step.")),
 }
-# The name by which `runs.checks` knows the table above.
-RUNGS = ARCHITECTURES
 NODE_KINDS = {
     "ask": _("Ask the model"),
     "search": _("Search"),

@@ -1,3 +1,5 @@
+"""The editor's form of a draft, and the Share dialog's form of a link's limits."""
+
 import re
 from typing import Any
 
@@ -27,14 +29,18 @@ class StartersField(forms.CharField):
         super().__init__(label=_("Conversation starters"), required=False, widget=widget)
 
     def clean(self, value: Any) -> list[str]:
-        starters = list(filter(None, map(str.strip, super().clean(value).splitlines())))
+        starters = [line.strip() for line in super().clean(value).splitlines() if line.strip()]
         longest = max(map(len, starters), default=0)
         if len(starters) > limits.MAX_STARTERS or longest > limits.STARTER_LENGTH:
-            raise ValidationError(_("Give at most 20, of up to 1,000 characters each."))
+            message = _("Give at most %(count)s, of up to %(length)s characters each.")
+            length = f"{limits.STARTER_LENGTH:,}"
+            raise ValidationError(message % {"count": limits.MAX_STARTERS, "length": length})
         return starters
 
 
 class DraftForm(forms.Form):
+    """The fields that the editor saves as they are typed."""
+
     revision = forms.IntegerField(widget=forms.HiddenInput)
     tab = forms.CharField(widget=forms.HiddenInput, max_length=40)
     name = forms.CharField(
@@ -60,6 +66,7 @@ class DraftForm(forms.Form):
     starters = StartersField()
     model = forms.CharField(label=_("Model"), required=False, max_length=220, widget=forms.Select)
     max_steps = forms.IntegerField(label=_("Step limit"), min_value=1, max_value=MAX_ROUNDS)
+    # The kind of architecture.
     rung = forms.ChoiceField(choices={kind: kind for kind in ARCHITECTURE_KINDS}, required=False)
     open_files = forms.BooleanField(
         label=_("Let everyone who uses it open the files"),
@@ -90,7 +97,8 @@ class DraftForm(forms.Form):
         return str(self.cleaned_data["instructions"]).replace("\r\n", "\n")
 
     def save(self) -> None:
-        cleaned, gpt = self.cleaned_data, self.gpt
+        cleaned = self.cleaned_data
+        gpt = self.gpt
         with gpt.editing() as spec:
             # A tab whose last save got no reply is a revision behind, but has missed nothing.
             if cleaned["revision"] != gpt.revision and cleaned["tab"] != gpt.saved_by:
@@ -99,7 +107,8 @@ class DraftForm(forms.Form):
                 setattr(spec, field, cleaned[field])
             spec.architecture = spec.architecture.on(cleaned["rung"] or spec.architecture.kind)
             spec.architecture.max_steps = cleaned["max_steps"]
-            gpt.revision, gpt.saved_by = gpt.revision + 1, cleaned["tab"]
+            gpt.revision += 1
+            gpt.saved_by = cleaned["tab"]
 
 
 def _model_choices(chosen: str) -> list[tuple[str, Any]]:
@@ -148,9 +157,12 @@ class LimitsForm(forms.ModelForm):  # type: ignore[type-arg]
     def clean_origins(self) -> str:
         origins = []
         for site in re.findall(r"[^\s,，]+", self.cleaned_data["origins"].lower()):
-            if not (found := ORIGIN.match(site if "://" in site else f"https://{site}")):
+            if "://" not in site:
+                site = f"https://{site}"
+            origin = ORIGIN.match(site)
+            if not origin:
                 raise ValidationError(_("Write each site like this: https://shop.example"))
-            origins.append(found[0])
+            origins.append(origin[0])
         return " ".join(dict.fromkeys(origins))
 
     def clean_attach_megabytes(self) -> int:

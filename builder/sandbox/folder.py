@@ -66,9 +66,9 @@ def disk_used(top: Path, pid: int, max_file_bytes: int) -> int:
     return sum(sizes_by_inode.values())
 
 
-def files(top: Path) -> dict[str, tuple[int, ...]]:
+def files(top: Path) -> dict[str, FileFingerprint]:
     """The `FileFingerprint` of each file that is worth keeping, by its relative path."""
-    fingerprints: dict[str, tuple[int, ...]] = {}
+    fingerprints: dict[str, FileFingerprint] = {}
     for name, status in entries(top):
         is_hidden = "/." in f"/{name}" or "__pycache__" in name
         if stat.S_ISREG(status.st_mode) and not is_hidden:

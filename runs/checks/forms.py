@@ -125,7 +125,7 @@ class CompareForm(forms.Form):
 
     rungs = forms.MultipleChoiceField(
         label=_("Architectures"),
-        choices={rung: name for rung, (name, _about) in labels.RUNGS.items()},
+        choices={kind: label.name for kind, label in labels.ARCHITECTURES.items()},
         widget=forms.CheckboxSelectMultiple,
     )
     models = forms.MultipleChoiceField(

@@ -44,7 +44,7 @@ class Score:
 
     @property
     def architecture_name(self) -> str:
-        return str(labels.RUNGS[self.spec.architecture.kind][0])
+        return str(labels.ARCHITECTURES[self.spec.architecture.kind].name)
 
     @property
     def label(self) -> str:

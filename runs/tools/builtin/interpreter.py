@@ -60,7 +60,7 @@ class InterpreterSession:
         self._one_call_at_a_time = asyncio.Lock()
         self._sandbox: Sandbox | None = None
         # The files as they were when they were last stored.
-        self._known: dict[str, tuple[int, ...]] = {}
+        self._known: dict[str, folder.FileFingerprint] = {}
         self._has_variables = False
         self._has_run = False
 
@@ -142,8 +142,8 @@ class InterpreterSession:
         stored: list[StoredFile] = []
         not_kept: list[str] = []
         room = self._context.conversation.free_bytes() if changed else 0
-        for name in sorted(changed, key=lambda name: (self._known[name][2], name)):
-            size = self._known[name][1]
+        for name in sorted(changed, key=lambda name: (self._known[name].modified_ns, name)):
+            size = self._known[name].size
             with suppress(OSError):
                 if size <= room and len(stored) < MAX_NEW_FILES:
                     with folder.opened(sandbox.folder, name) as file:

@@ -183,17 +183,17 @@ FLOWS = {
 }
 
 
-@pytest.mark.parametrize("rung", [*FLOWS, "nested"])
+@pytest.mark.parametrize("flow", [*FLOWS, "nested"])
 @pytest.mark.heavy
-def test_a_crash_at_any_write_of_a_flow_ends_the_same(client, owner, model, api, crash_when, rung):
-    kind = rung if rung in FLOWS else "single"
+def test_a_crash_at_any_write_of_a_flow_ends_the_same(client, owner, model, api, crash_when, flow):
+    kind = flow if flow in FLOWS else "single"
     gpt = publish(
         owner,
         functions=[function(api, "pay", "POST")],
         knowledge=[document(owner, "a.txt", "A lamp.").pk],
         architecture={"kind": kind, "steps": FLOWS[kind]},
     )
-    if rung == "nested":
+    if flow == "nested":
         inner = PAY | {"tool": "inner", "arguments": {"message": "Pay"}, "on_failure": "reply"}
         gpt = publish(
             owner,
@@ -208,7 +208,7 @@ def test_a_crash_at_any_write_of_a_flow_ends_the_same(client, owner, model, api,
         run = drive(Chat.own(client, gpt))
         if run.steps.filter(name="pay", status="denied").exists():
             # The crash hid the payment's reply, and the person did not send it again.
-            check(run, api, "All done" if rung == "nested" else NO_REPLY)
+            check(run, api, "All done" if flow == "nested" else NO_REPLY)
         else:
             paths.add(tuple(run.steps.values_list("place", "label")))
             check(run, api)

@@ -3,11 +3,11 @@ import threading
 
 import pytest
 
-from builder.providers.deltas import TextDelta
+from builder.providers.deltas import Reset, TextDelta, ThinkingDelta, ToolArgumentsDelta
 from runs.api.streaming import StreamedText
 from runs.engine import live
-from runs.engine.live import memory_bus
-from runs.engine.live.events import Changed, DeltaNumber, ToolOutput
+from runs.engine.live import memory_bus, redis_bus
+from runs.engine.live.events import AnswerStarted, Changed, DeltaNumber, ToolOutput
 from runs.engine.live.redis_bus import GapFilter
 from runs.engine.models import Conversation
 from tests.support.factories import Chat, publish, work
@@ -31,6 +31,23 @@ def test_what_is_shown_is_always_the_start_of_one_try(seed):
                 assert event.epoch >= shown[0].epoch
             shown = [event] if event.since_reset == 0 else [*shown, event]
             assert shown == written(shown[0].epoch)[: len(shown)]
+
+
+@pytest.mark.parametrize(
+    "event",
+    [
+        TextDelta("灯 \ud83d"),
+        ThinkingDelta("Hm"),
+        ToolArgumentsDelta("a tool", '{"a"'),
+        Reset(),
+        AnswerStarted("step_1"),
+        ToolOutput("step_1", "42\n"),
+        Changed(),
+    ],
+)
+@pytest.mark.parametrize("number", [None, DeltaNumber(2, 0)])
+def test_each_event_comes_through_redis_as_it_was_sent(event, number):
+    assert redis_bus._decode(redis_bus._encode(event, number).encode()) == (event, number)
 
 
 def test_half_an_emoji_waits_for_its_other_half():
