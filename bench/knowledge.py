@@ -24,13 +24,13 @@ from django.core.files.base import ContentFile
 from django.db.models import F
 
 from bench import product  # noqa: F401
-from bench.services import ROOT
 from builder.accounts.models import User
 from builder.knowledge import ingest
 from builder.knowledge.embedding import embedders, vectors
 from builder.knowledge.models import Content, Document, Index, Passage, Vectors
 from builder.knowledge.search import search
 from builder.lib.ids import new_id
+from tests.support.processes import ROOT
 
 SETS = ("covidqa-en", "cmrc2018-zh", "drcd-zht", "xquad-zh2en")
 BOOK = "files/pdf/zh-latex-book.pdf"
@@ -127,7 +127,8 @@ def pages(data: Path) -> None:
         add([("warm.txt", b"Loads the model.")])
         began = time.monotonic()
         ids = add([("book.pdf", output.getvalue())], with_vectors=False)
-        read, reader = time.monotonic() - began, peak_megabytes(ingest._idle[-1][1].process.pid)
+        read = time.monotonic() - began
+        reader = peak_megabytes(ingest._idle_readers[-1].child.process.pid)
         vectors.finish(Document.objects.filter(pk__in=ids))
         seconds.append(time.monotonic() - began)
         print(f"{len(book):,} pages: read in {read:.1f} s, with vectors {seconds[-1]:.1f} s")

@@ -1,3 +1,5 @@
+"""The root of the site's addresses, and its error pages."""
+
 from django.urls import include, path
 
 from gptsmith import views
@@ -12,7 +14,6 @@ urlpatterns = [
     path("", include("builder.functions.urls")),
     path("", include("builder.knowledge.urls")),
     path("", include("builder.gpts.urls")),
-    path("", include("builder.gpts.sharing_urls")),
     path("", include("runs.insights.urls")),
     path("", include("runs.checks.urls")),
 ]

@@ -1,17 +1,14 @@
+"""The editor's form of a draft, and the Share dialog's form of a link's limits."""
+
 import re
 from typing import Any
 
 from django import forms
 from django.core.exceptions import ValidationError
-from django.db.models import Q
 from django.http import QueryDict
 from django.utils.translation import gettext_lazy as _
 
-from builder.accounts.requests import UserRequest
-from builder.flows.nodes import MAX_ROUNDS, RUNGS
-from builder.functions.forms.base import FunctionForm
-from builder.functions.names import unique
-from builder.functions.schema import GptFunction
+from builder.flows.nodes import ARCHITECTURE_KINDS, MAX_ROUNDS
 from builder.gpts import spec as limits
 from builder.gpts import tool_catalog
 from builder.gpts.models import GPT, Link
@@ -32,14 +29,18 @@ class StartersField(forms.CharField):
         super().__init__(label=_("Conversation starters"), required=False, widget=widget)
 
     def clean(self, value: Any) -> list[str]:
-        starters = list(filter(None, map(str.strip, super().clean(value).splitlines())))
+        starters = [line.strip() for line in super().clean(value).splitlines() if line.strip()]
         longest = max(map(len, starters), default=0)
         if len(starters) > limits.MAX_STARTERS or longest > limits.STARTER_LENGTH:
-            raise ValidationError(_("Give at most 20, of up to 1,000 characters each."))
+            message = _("Give at most %(count)s, of up to %(length)s characters each.")
+            length = f"{limits.STARTER_LENGTH:,}"
+            raise ValidationError(message % {"count": limits.MAX_STARTERS, "length": length})
         return starters
 
 
 class DraftForm(forms.Form):
+    """The fields that the editor saves as they are typed."""
+
     revision = forms.IntegerField(widget=forms.HiddenInput)
     tab = forms.CharField(widget=forms.HiddenInput, max_length=40)
     name = forms.CharField(
@@ -65,7 +66,8 @@ class DraftForm(forms.Form):
     starters = StartersField()
     model = forms.CharField(label=_("Model"), required=False, max_length=220, widget=forms.Select)
     max_steps = forms.IntegerField(label=_("Step limit"), min_value=1, max_value=MAX_ROUNDS)
-    rung = forms.ChoiceField(choices={rung: rung for rung in RUNGS}, required=False)
+    # The kind of architecture.
+    rung = forms.ChoiceField(choices={kind: kind for kind in ARCHITECTURE_KINDS}, required=False)
     open_files = forms.BooleanField(
         label=_("Let everyone who uses it open the files"),
         help_text=_(
@@ -95,7 +97,8 @@ class DraftForm(forms.Form):
         return str(self.cleaned_data["instructions"]).replace("\r\n", "\n")
 
     def save(self) -> None:
-        cleaned, gpt = self.cleaned_data, self.gpt
+        cleaned = self.cleaned_data
+        gpt = self.gpt
         with gpt.editing() as spec:
             # A tab whose last save got no reply is a revision behind, but has missed nothing.
             if cleaned["revision"] != gpt.revision and cleaned["tab"] != gpt.saved_by:
@@ -104,7 +107,8 @@ class DraftForm(forms.Form):
                 setattr(spec, field, cleaned[field])
             spec.architecture = spec.architecture.on(cleaned["rung"] or spec.architecture.kind)
             spec.architecture.max_steps = cleaned["max_steps"]
-            gpt.revision, gpt.saved_by = gpt.revision + 1, cleaned["tab"]
+            gpt.revision += 1
+            gpt.saved_by = cleaned["tab"]
 
 
 def _model_choices(chosen: str) -> list[tuple[str, Any]]:
@@ -115,38 +119,6 @@ def _model_choices(chosen: str) -> list[tuple[str, Any]]:
     if chosen and chosen not in labels:
         choices.append((chosen, _("%(name)s (not set up here)") % {"name": chosen}))
     return choices
-
-
-class GptFunctionForm(FunctionForm):
-    gpt = forms.ChoiceField(label=_("GPT"), help_text=_("Only published GPTs are listed."))
-    description = forms.CharField(
-        label=_("When to call it"),
-        max_length=4000,
-        required=False,
-        help_text=_("If empty: its own description."),
-        widget=forms.Textarea({"rows": 2}),
-    )
-
-    def __init__(self, request: UserRequest, before: Any, owner_id: int, taken: set[str]) -> None:
-        super().__init__(request, before, owner_id, taken)
-        own = request.resolver_match.kwargs["pk"] if request.resolver_match else ""
-        # An editor must not reach the owner's other GPTs through this one.
-        known = Q(pk__in=GPT.objects.usable_by(request.user.pk or 0)) | Q(pk=before and before.gpt)
-        others = (
-            GPT.objects.usable_by(owner_id)
-            .filter(known)
-            .exclude(pk=own)
-            .select_related("published")
-        )
-        self._specs = {gpt.pk: gpt.published.spec for gpt in others if gpt.published}
-        self.fields["gpt"].choices = {pk: spec.name for pk, spec in self._specs.items()}  # type: ignore[attr-defined]
-
-    def declared(self, kept: dict[str, Any]) -> GptFunction:
-        spec = self._specs[pk := self.cleaned_data["gpt"]]
-        description = self.cleaned_data["description"] or spec.description
-        return GptFunction(
-            name=unique(spec.name, self.taken), description=description, gpt=pk, **kept
-        )
 
 
 class LimitsForm(forms.ModelForm):  # type: ignore[type-arg]
@@ -185,9 +157,12 @@ class LimitsForm(forms.ModelForm):  # type: ignore[type-arg]
     def clean_origins(self) -> str:
         origins = []
         for site in re.findall(r"[^\s,，]+", self.cleaned_data["origins"].lower()):
-            if not (found := ORIGIN.match(site if "://" in site else f"https://{site}")):
+            if "://" not in site:
+                site = f"https://{site}"
+            origin = ORIGIN.match(site)
+            if not origin:
                 raise ValidationError(_("Write each site like this: https://shop.example"))
-            origins.append(found[0])
+            origins.append(origin[0])
         return " ".join(dict.fromkeys(origins))
 
     def clean_attach_megabytes(self) -> int:

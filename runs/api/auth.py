@@ -11,8 +11,7 @@ from builder.accounts.models import ApiKey, Asker, digest
 from builder.accounts.queries import active_key
 from builder.gpts.models import GPT
 from builder.gpts.queries import load_gpt, may_edit, may_use
-from builder.knowledge.models import Document
-from builder.knowledge.stores import Store
+from builder.knowledge.models import Document, Store
 from runs.api import rate_limit
 from runs.api.errors import ApiError
 from runs.api.ids import ConversationType

@@ -4,7 +4,7 @@ from typing import Any
 
 import pydantic
 
-from builder.functions.schema import ClientFunction
+from builder.functions.kinds.client import ClientFunction
 from builder.gpts import tool_availability
 from builder.gpts.models import GPT
 from builder.gpts.spec import INSTRUCTIONS_LENGTH, SearchSettings, Spec

@@ -1,8 +1,7 @@
 """Checks and stores the files and vector stores that an assistant or a thread is given."""
 
 from builder.gpts.spec import MAX_DOCUMENTS
-from builder.knowledge.models import Document
-from builder.knowledge.stores import Batch, Member, Store
+from builder.knowledge.models import Batch, Document, Member, Store
 from runs.api.auth import ApiCaller
 from runs.api.bodies.resources import NewStore, Resources
 from runs.api.errors import ApiError

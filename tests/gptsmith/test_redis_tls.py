@@ -10,16 +10,16 @@ from django.core.cache.backends.redis import RedisCache
 from django.core.exceptions import ImproperlyConfigured
 from kombu.exceptions import OperationalError
 
-from bench import services
 from gptsmith import environment
 from runs.engine.live.events import Changed
 from runs.engine.live.redis_bus import RedisBus
+from tests.support import services
 from tests.support.product import Visitor, needs
 from tests.support.servers import say
 
 
 @pytest.fixture(scope="module")
-def server():
+def server(processes):
     needs("redis-server", "openssl")
     with services.TlsRedis() as running:
         yield running
@@ -77,8 +77,13 @@ def test_every_client_checks_the_certificate_and_the_host(server, read, url, con
     RedisBus(server.url).publish("run", Changed())
     url = read(url.format(port=server.port, ca=server.certificate))
     problem = RedisBus(url).problem()
-    assert not problem if connects else "?ssl_ca_certs=" in problem
-    assert [broker_connects(url), cache_connects(url), follower_connects(url)] == [connects] * 3
+    if connects:
+        assert not problem
+    else:
+        assert "?ssl_ca_certs=" in problem
+    assert broker_connects(url) == connects
+    assert cache_connects(url) == connects
+    assert follower_connects(url) == connects
 
 
 @pytest.mark.parametrize(

@@ -17,9 +17,9 @@ import httpx2
 import pytest
 import yaml
 
-from bench.services import ROOT
 from tests.gptsmith.releases.rewind import SHOP
-from tests.support.product import PASSWORD, Visitor, eventually
+from tests.support.processes import ROOT, eventually
+from tests.support.product import PASSWORD, Visitor
 from tests.support.servers import call, say
 from tests.support.whitespace import one_line
 
@@ -110,7 +110,7 @@ def check_spending(admin):
     assert re.findall(r'class="total">(\d+)', insights) == ["3", "720", "0"]
     people = admin.read("/settings/people")
     assert re.findall(r"([\d,]+) tokens today", people) == ["1,080", "480", "0"]
-    assert re.findall(r"(\d+) tokens", admin.read("/settings/keys")) == ["120", "360"]
+    assert re.findall(r"(\d+) tokens", one_line(admin.read("/settings/keys"))) == ["120", "360"]
     of_link = admin.read(f"/gpts/{GPT}/insights" + re.search(r"\?link=\d+", insights)[0])
     assert ">240<" in of_link
     assert "Can I return a lamp?" in of_link
@@ -154,7 +154,8 @@ def check_keys(app, model):
     with client(app, "key") as api:
         assert "Three are left." in api.get(f"/threads/{MADE['thread']}/messages").text
         run = api.get(path := f"/threads/{MADE['thread']}/runs/{MADE['run']}").json()
-        assert (run["status"], run["usage"]["total_tokens"]) == ("completed", 240)
+        assert run["status"] == "completed"
+        assert run["usage"]["total_tokens"] == 240
         assert run["instructions"].split("\n\n") == ["Second edition.", "Answer in one line."]
         assert [tool["function"]["name"] for tool in run["tools"]] == ["stock"]
         assert "3 in stock" in api.get(f"{path}/steps").text
@@ -183,7 +184,9 @@ def check_waiting_run(member, model, shop):
     assert [click.result().status_code for click in clicks] == [200, 200]
     eventually(lambda: "Order 7 is refunded." in member.read(MADE["waiting_chat"]))
     [refund] = shop.requests
-    assert (refund.method, refund.path, refund.json) == ("POST", "/refund", {"order": "7"})
+    assert refund.method == "POST"
+    assert refund.path == "/refund"
+    assert refund.json == {"order": "7"}
     assert refund.headers["authorization"] == "Bearer secret-of-refund"
     # It goes on with the version that it began with.
     assert len(model.asked) == 1

@@ -13,7 +13,7 @@ from runs.engine import lease
 from runs.engine.live import redis_bus
 from runs.engine.live.events import Changed
 from tests.support.factories import Chat, publish, work
-from tests.support.product import eventually
+from tests.support.processes import eventually
 from tests.support.servers import say
 
 
@@ -77,4 +77,4 @@ def test_live_events_are_sent_again_after_any_error(redis_url, monkeypatch, capl
     bus.publish("first", Changed())
     eventually(lambda: "ZeroDivisionError" in caplog.text)
     bus.publish("second", Changed())
-    assert eventually(redis.from_url(redis_url).keys) == [b"gptsmith:live:second"]
+    assert eventually(redis.from_url(redis_url).keys) == [b"gptsmith:events:second"]

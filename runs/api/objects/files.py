@@ -4,9 +4,8 @@ from typing import Any, Literal, get_args
 
 from django.db.models import Count, Sum
 
-from builder.knowledge.models import Document
+from builder.knowledge.models import Batch, Document, Store
 from builder.knowledge.search import Hit
-from builder.knowledge.stores import Batch, Store
 from runs.api.schemas import Json, unix_time
 from runs.engine.models import Attachment
 

@@ -5,8 +5,9 @@ from typing import Any
 from django.db import transaction
 from ninja import Query, Router
 
+from builder.knowledge.models import Batch, Member, Members, Store
 from builder.knowledge.search import Hit, search
-from builder.knowledge.stores import Batch, Member, Members, Store, documents_in
+from builder.knowledge.stores import documents_in
 from runs.api import resources
 from runs.api.auth import ApiRequest
 from runs.api.bodies.stores import (

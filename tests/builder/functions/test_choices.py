@@ -7,7 +7,7 @@ import pytest
 from mcp.server.mcpserver import MCPServer
 from mcp_types import ToolAnnotations
 
-from builder.functions.schema import McpServer
+from builder.functions.kinds.mcp.function import McpServer
 from builder.gpts.models import GPT
 from tests.support.factories import Chat, publish, statuses
 from tests.support.servers import call
@@ -96,7 +96,8 @@ def test_listing_again_keeps_the_builders_choices(dialog, client, shop):
     assert "notice" not in dialog.save()
     again = Dialog(client, "mcp", url=shop.url)
     assert "notice" not in again.list()
-    assert (again.form["ticked"], again.form["asks"]) == (["stock", "ship"], ["wipe"])
+    assert again.form["ticked"] == ["stock", "ship"]
+    assert again.form["asks"] == ["wipe"]
     again.save()
     assert [(tool.name, tool.asks) for tool in saved().tools] == [("stock", False), ("ship", False)]
 

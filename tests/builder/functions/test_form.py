@@ -7,25 +7,14 @@ from builder.accounts.models import Secret
 from builder.functions import credentials
 from builder.gpts.models import GPT
 from tests.support.factories import publish
+from tests.support.function_form import form
 from tests.support.servers import Reply
 from tests.support.whitespace import one_line
-
-URL = "https://shop.example/orders/{id}"
 
 
 @pytest.fixture
 def gpt(owner):
     return publish(owner)
-
-
-def form(*rows, secret_header=None, secret="", **fields):
-    fields = {"name": "order", "method": "GET", "url": URL} | fields
-    data = {f"function-{name}": value for name, value in fields.items()}
-    if secret_header is not None:
-        data |= {"auth-kind": "header", "auth-name": secret_header, "auth-secret": secret}
-    for number, row in enumerate(rows):
-        data |= {f"rows-{number}-{key}": value for key, value in ({"type": "string"} | row).items()}
-    return data | {"rows-TOTAL_FORMS": len(rows), "rows-INITIAL_FORMS": 0}
 
 
 def add(client, gpt, data):
@@ -111,7 +100,8 @@ def test_what_the_rows_cannot_show_survives_an_edit(client, owner):
     imported = {"name": "f", "url": "https://a.example", "parameters": {"properties": properties}}
     rows = {"name": "to", "type": "other"}, {"name": "name", "choices": "Li, Wei"}
     opened(client, publish(owner, functions=[imported]))(form(*rows, url="https://b.example"))
-    assert (saved().url, saved().parameters["properties"]) == ("https://b.example", properties)
+    assert saved().url == "https://b.example"
+    assert saved().parameters["properties"] == properties
 
 
 @pytest.mark.parametrize(
@@ -151,8 +141,9 @@ def test_the_list_names_an_operation_that_gets_no_key(client, gpt):
     assert keyless == ["https://files.example/b"]
 
 
-def test_a_form_body_and_other_headers(client, gpt, api):
+def test_a_form_body_and_extra_headers_are_sent(client, gpt, api):
     row = {"name": "note", "sample": "a&b"}
     data = form(row, url=api.url, method="POST", body="form", headers="X-Version: 2\r\n")
     add(client, gpt, data | {"action": "test"})
-    assert (api.requests[0].body, api.requests[0].headers["x-version"]) == (b"note=a%26b", "2")
+    assert api.requests[0].body == b"note=a%26b"
+    assert api.requests[0].headers["x-version"] == "2"

@@ -9,11 +9,12 @@ from pathlib import Path
 
 import pytest
 
-from bench.services import ROOT
 from builder.lib import child_environment, child_process
 from builder.sandbox import folder
-from tests.support.product import eventually
+from tests.support.processes import ROOT, eventually
 from tests.support.servers import Reply
+
+pytestmark = pytest.mark.processes
 
 PARSERS = [
     "builder.knowledge.reader_process",
@@ -107,7 +108,8 @@ def test_a_pool_keeps_its_child_and_replaces_one_that_died(monkeypatch):
         child_process, "ChildProcess", lambda name: started.append(start(name)) or started[-1]
     )
     pool, order = child_process.ChildPool("runs.chat.typesetter"), {"pieces": []}
-    assert pool.ask(order) == pool.ask(order) == {"done": []}
+    assert pool.ask(order) == {"done": []}
+    assert pool.ask(order) == {"done": []}
     assert len(started) == 1
     for _ in range(child_process.POOL_SIZE + 1):
         assert pool.ask({"crashes": True}) is None

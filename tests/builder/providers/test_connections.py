@@ -24,7 +24,8 @@ def test_a_key_is_encrypted_kept_and_never_follows_a_new_host(client, admin, mod
     client.post(NEW, form | {"key": "sk-private"})
     connection = Connection.objects.get()
     page = f"/settings/connections/{connection.pk}"
-    assert (connection.base_url, Model.objects.get().context_size) == (model_server.base_url, 32768)
+    assert connection.base_url == model_server.base_url
+    assert Model.objects.get().context_size == 32768
     assert "sk-private" not in connection.sealed_key + client.get(page).text
     client.post(page, form)
     assert Connection.objects.get().endpoint().key == "sk-private"
@@ -53,6 +54,7 @@ def test_a_bad_base_url_is_named(client, admin, url):
     assert "Base URL:" in client.post(NEW, {"base_url": url, "model": "m"}).text
 
 
+@pytest.mark.processes
 def test_a_failed_download_says_why_and_can_be_retried(
     client, admin, api, monkeypatch, settings, tmp_path
 ):
@@ -77,6 +79,7 @@ def test_a_failed_download_says_why_and_can_be_retried(
     assert {request.path for request in api.requests} == {file}
 
 
+@pytest.mark.processes
 def test_an_own_gguf_file_is_checked_and_a_damaged_one_says_so(client, admin, tmp_path):
     path = tmp_path / "mine.gguf"
     assert "no file at that path" in client.post("/settings/models", {"path": path}).text

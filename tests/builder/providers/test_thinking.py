@@ -6,7 +6,7 @@ from builder.providers.accumulator import StreamAccumulator
 from builder.providers.deltas import Reset, TextDelta
 from builder.providers.models import Model
 from tests.support.factories import Chat, publish
-from tests.support.servers import delta, say
+from tests.support.servers import say
 
 # What the server sent; the thinking; the answer.
 REPLIES = [
@@ -41,9 +41,9 @@ def assembled(pieces, finish="stop", **options):
 
     accumulator = StreamAccumulator(10, listen, **options)
     for piece in pieces:
-        accumulator.add(delta(content=piece))
+        accumulator.add_text(piece)
         accumulator.flush()
-    accumulator.add(delta(finish))
+    accumulator.set_finish_reason(finish)
     accumulator.end()
     return accumulator.response(), screens
 
@@ -54,7 +54,8 @@ def test_thinking_is_found_however_the_text_is_cut(sent, thinking, answer):
         chance = random.Random(seed)
         cuts = sorted(chance.sample(range(len(sent)), chance.randrange(len(sent))))
         turn, screens = assembled(sent[a:b] for a, b in zip([0, *cuts], [*cuts, None], strict=True))
-        assert (turn.thinking, turn.text) == (thinking, sent if answer is None else answer)
+        assert turn.thinking == thinking
+        assert turn.text == (sent if answer is None else answer)
         assert screens[-1] == turn.text
         if "<think>" in sent:
             assert all(turn.text.startswith(screen) for screen in screens)
@@ -66,7 +67,8 @@ def test_a_model_that_starts_inside_the_tag_shows_nothing_before_it_closes():
     assert set(screens) == {"", "No."}
     assert assembled(["Floor ", "is"], "length", starts_thinking=True)[0].text == ""
     turn = assembled(["Just ", "this."], starts_thinking=True)[0]
-    assert (turn.thinking, turn.text) == ("", "Just this.")
+    assert turn.thinking == ""
+    assert turn.text == "Just this."
 
 
 @pytest.mark.parametrize("name", ["deepseek-r1:7b", "Qwen/QwQ-32B", "Qwen3-4B-Thinking-2507"])

@@ -5,18 +5,17 @@ import zipfile
 
 import pytest
 
-from bench.services import ROOT
 from gptsmith.backups import create, partials
-from tests.support.product import eventually
+from tests.support.processes import ROOT, eventually
 
 # The real command, which waits for a line of input when it is about to pack.
 HELD_BACKUP = """
 import sys, django
 django.setup()
 from gptsmith import cli
-from gptsmith.backups import making
-pack = making._pack
-making._pack = lambda *args: (print("packing", flush=True), input(), pack(*args))
+from gptsmith.backups import create
+pack = create._pack
+create._pack = lambda *args: (print("packing", flush=True), input(), pack(*args))
 cli.main()
 """
 
@@ -71,4 +70,4 @@ def test_a_backup_that_is_running_is_left_alone(app, running):
     running.communicate("\n")
     assert running.returncode == 0
     assert not left(app)
-    assert create.LABEL in zipfile.ZipFile(app.folder / "out/a.zip").namelist()
+    assert create.MANIFEST in zipfile.ZipFile(app.folder / "out/a.zip").namelist()

@@ -15,11 +15,11 @@ POLICY = "You can return a lamp within 45 days."
 
 @pytest.fixture
 def chat_on(client, owner, model, api):
-    def start(rung, *steps, **fields):
+    def start(kind, *steps, **fields):
         fields = {
             "knowledge": [document(owner, "policy.txt", POLICY).pk],
             "functions": [function(api, description="Where an order is")],
-            "architecture": {"kind": rung, "steps": list(steps)},
+            "architecture": {"kind": kind, "steps": list(steps)},
         } | fields
         return Chat.own(client, publish(owner, **fields))
 
@@ -170,7 +170,9 @@ def test_a_gpt_calls_another_whose_approval_waits_for_the_person(client, owner, 
     assert chat.ask("A private matter").status == "waiting"
     assert not api.requests
     chat.answer("allow")
-    assert (chat.run.answer.text, told(model), len(api.requests)) == ("It is paid", ["Paid"], 1)
+    assert chat.run.answer.text == "It is paid"
+    assert told(model) == ["Paid"]
+    assert len(api.requests) == 1
     assert [s.depth for s in chat.run.steps.all()] == [0, 0, 1, 1, 1, 0]
     assert "INNER" in str(model.asked[1])
     assert "private" not in str(model.asked[1])

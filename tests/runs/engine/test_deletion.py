@@ -12,9 +12,8 @@ from builder.gpts import cleanup
 from builder.gpts.models import GPT
 from runs.engine import deletion
 from runs.engine.models import Conversation, Message, Run, Step
-from tests.runs.api.test_keys import Api
-from tests.runs.engine.test_askers import browser_of
-from tests.support.factories import Chat, document, function, publish, work
+from tests.support.api_client import KeyClient
+from tests.support.factories import Chat, browser_of, document, function, publish, work
 from tests.support.product import PASSWORD
 from tests.support.servers import call, say
 from tests.support.whitespace import one_line
@@ -72,7 +71,9 @@ def test_a_people_page_from_earlier_saves_only_what_was_changed_on_it(admin, cli
     switch(client, other, "is_staff", False)
     shown = client.post(f"/settings/people/{other.pk}", stale | {"daily_tokens": "500"}).text
     other.refresh_from_db()
-    assert (other.is_active, other.is_staff, other.daily_tokens) == (False, False, 500)
+    assert other.is_active is False
+    assert other.is_staff is False
+    assert other.daily_tokens == 500
     assert "checked" not in shown
 
 
@@ -120,19 +121,21 @@ def test_people_keep_their_chats_to_read_and_export(admin, client, other, model,
     assert "45 days" in chat.client.get(f"{at}/markdown").text
     assert chat.client.get(re.search(r"/files/[\w-]+", page)[0]).getvalue() == b"Order 7"
     assert b"conversation.md" in chat.client.get("/settings/account/export").getvalue()
-    key = Api(ApiKey.objects.issue(other))
+    key = KeyClient(ApiKey.objects.issue(other))
     assert key.get(f"/v1/threads/{run.conversation_id}").status_code == 404
-    assert client.get(at).status_code == visitor.client.get(at).status_code == 404
+    assert client.get(at).status_code == 404
+    assert visitor.client.get(at).status_code == 404
 
     for path in (card, f"/runs/{chat.run_id}/retry", f"/messages/{run.answer.parent_id}/reword"):
         assert chat.client.post(path, {"answer": "allow", "text": "Hi"}).status_code == 404
-    assert chat.client.get(f"/sources/{source}/file").status_code == chat.post().status_code == 404
+    assert chat.client.get(f"/sources/{source}/file").status_code == 404
+    assert chat.post().status_code == 404
     assert not api.requests
     assert chat.client.post(f"{at}/delete").status_code == 200
 
 
 def test_a_gpts_conversations_are_deleted_in_many_transactions(owner, monkeypatch):
-    monkeypatch.setattr(deletion, "BATCH", 10)
+    monkeypatch.setattr(deletion, "BATCH_SIZE", 10)
     link = publish(owner).links.create()
     Conversation.objects.bulk_create(Conversation(gpt=link.gpt, link=link) for _ in range(35))
     left = []

@@ -3,15 +3,15 @@ import threading
 
 import pytest
 
-from builder.providers.deltas import TextDelta
+from builder.providers.deltas import Reset, TextDelta, ThinkingDelta, ToolArgumentsDelta
 from runs.api.streaming import StreamedText
 from runs.engine import live
-from runs.engine.live import memory_bus
-from runs.engine.live.events import Changed, DeltaNumber, ToolOutput
+from runs.engine.live import memory_bus, redis_bus
+from runs.engine.live.events import AnswerStarted, Changed, DeltaNumber, ToolOutput
 from runs.engine.live.redis_bus import GapFilter
 from runs.engine.models import Conversation
 from tests.support.factories import Chat, publish, work
-from tests.support.product import eventually
+from tests.support.processes import eventually
 from tests.support.servers import say
 
 
@@ -27,9 +27,27 @@ def test_what_is_shown_is_always_the_start_of_one_try(seed):
         event = chance.choice([events for events in tries if events]).pop(0)
         is_lost = chance.random() < 0.05
         if not is_lost and order.admits(event):
-            assert not shown or event.epoch >= shown[0].epoch
+            if shown:
+                assert event.epoch >= shown[0].epoch
             shown = [event] if event.since_reset == 0 else [*shown, event]
             assert shown == written(shown[0].epoch)[: len(shown)]
+
+
+@pytest.mark.parametrize(
+    "event",
+    [
+        TextDelta("灯 \ud83d"),
+        ThinkingDelta("Hm"),
+        ToolArgumentsDelta("a tool", '{"a"'),
+        Reset(),
+        AnswerStarted("step_1"),
+        ToolOutput("step_1", "42\n"),
+        Changed(),
+    ],
+)
+@pytest.mark.parametrize("number", [None, DeltaNumber(2, 0)])
+def test_each_event_comes_through_redis_as_it_was_sent(event, number):
+    assert redis_bus._decode(redis_bus._encode(event, number).encode()) == (event, number)
 
 
 def test_half_an_emoji_waits_for_its_other_half():
@@ -62,4 +80,5 @@ def test_events_that_nobody_closes_expire():
     assert set(bus._logs) == {"ended", "going"}
     bus._last_heard["ended"] -= memory_bus.OPEN_SECONDS + 1
     bus.publish("new", Changed())
-    assert set(bus._logs) == set(bus._last_heard) == {"going", "new"}
+    assert set(bus._logs) == {"going", "new"}
+    assert set(bus._last_heard) == {"going", "new"}

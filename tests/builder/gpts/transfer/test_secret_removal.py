@@ -7,8 +7,8 @@ import pytest
 import yaml
 from django.core.files.base import ContentFile
 
-from builder.functions import credentials
-from builder.functions.openapi import document, stored
+from builder.functions import credentials, stored
+from builder.functions.kinds.openapi import document
 from builder.gpts.models import GPT
 from builder.gpts.transfer import duplicator, exporter, importer
 from builder.knowledge.models import Document
@@ -67,7 +67,8 @@ def test_keys_in_addresses_stay_behind_and_the_gpt_still_sends_them(
 
     model.will(call("order"), say("Done"))
     Chat.own(client, gpt).ask()
-    assert (api.requests[0].path, api.requests[0].headers["x-shop"]) == (path, KEY[::-1])
+    assert api.requests[0].path == path
+    assert api.requests[0].headers["x-shop"] == KEY[::-1]
 
 
 def test_a_key_entered_under_authentication_takes_the_marks_place(client, owner, model, api, copy):
