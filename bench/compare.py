@@ -26,7 +26,9 @@ assert not vectors.finish(Document.objects.all())
 
 spec = gpt.spec
 started = time.monotonic()
-variants = [spec.model_copy(update={"architecture": spec.architecture.on(kind)}) for kind in KINDS]
+variants = [
+    spec.model_copy(update={"architecture": spec.architecture.switched_to(kind)}) for kind in KINDS
+]
 comparison = runner.begin(gpt, variants, REPEATS)
 print(f"{name}: {comparison.trials.count()} runs", flush=True)
 runner.work(comparison)

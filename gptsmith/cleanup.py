@@ -43,7 +43,7 @@ def sweep() -> None:
     global _next_tidy_at
     if time.monotonic() >= _next_tidy_at:
         _next_tidy_at = time.monotonic() + EVERY_SECONDS
-        jobs.send(tidy)
+        jobs.send_on_commit(tidy)
 
 
 @shared_task
@@ -62,7 +62,7 @@ def tidy() -> None:
 
 def stored_files() -> Iterator[str]:
     """The names of all the files in storage, but for the marks of databases."""
-    return (name for name in storage.names() if not name.startswith(f"{DATABASE_MARKS}/"))
+    return (name for name in storage.list_files() if not name.startswith(f"{DATABASE_MARKS}/"))
 
 
 def named_files(alias: str = DEFAULT_DB_ALIAS) -> set[str]:
@@ -82,7 +82,7 @@ def _spec_references(alias: str) -> set[str]:
     references: set[str] = set()
     for model in (GPT, Version):
         for row in model.objects.using(alias).iterator(100):
-            references.update(row.spec.held)
+            references.update(row.spec.stored_names)
     return references
 
 
@@ -97,7 +97,7 @@ def _discard_orphaned_documents(older_than: datetime) -> None:
 
 
 def _delete_orphaned_files(older_than: datetime) -> None:
-    candidates = {name for folder in FOLDERS for name in storage.names(folder)}
+    candidates = {name for folder in FOLDERS for name in storage.list_files(folder)}
     if not candidates:
         return
     for name in candidates - named_files():
@@ -125,7 +125,7 @@ def _is_only_database() -> bool:
     """
     created_at = MigrationRecorder.Migration.objects.earliest("pk").applied
     our_mark = f"{DATABASE_MARKS}/{created_at:%Y%m%dT%H%M%S%f}"
-    marks = set(storage.names(DATABASE_MARKS))
+    marks = set(storage.list_files(DATABASE_MARKS))
     if our_mark not in marks:
         default_storage.save(our_mark, ContentFile(b""))
     if marks - {our_mark}:

@@ -54,7 +54,7 @@ def _prepare_data_folder(command: str) -> None:
         return
     try:
         _check_connection()
-        with FileLock(settings.DATA_DIR / "migrate.lock"), database.exclusive("migrate"):
+        with FileLock(settings.DATA_DIR / "migrate.lock"), database.session_lock("migrate"):
             executor = MigrationExecutor(connection)
             if executor.migration_plan(executor.loader.graph.leaf_nodes()):
                 call_command("migrate", verbosity=0, skip_checks=True)

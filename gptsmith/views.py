@@ -44,9 +44,9 @@ def server_error(request: HttpRequest) -> HttpResponse:
 
 def outage(request: HttpRequest, fault: Exception) -> HttpResponse | None:
     """The page for a full disk or a database that is away, if the fault is one of those."""
-    if disk.was_full(fault):
-        return _error_page(request, 507, _("Nothing was saved"), str(disk.FULL))
-    if isinstance(fault, database.OUTAGES):
+    if disk.handle_if_full(fault):
+        return _error_page(request, 507, _("Nothing was saved"), str(disk.FULL_MESSAGE))
+    if isinstance(fault, database.OUTAGE_ERRORS):
         logger.error("The database failed: %s", fault)
         advice = _("The database is not answering. Try again in a moment.")
         return _error_page(request, 503, _("Something went wrong"), advice)

@@ -53,7 +53,7 @@ def _quick_flush():
 
 @pytest.fixture(autouse=True)
 def _quick_retries(monkeypatch):
-    monkeypatch.setattr(model_client, "PAUSES", (0, 0))
+    monkeypatch.setattr(model_client, "RETRY_PAUSES", (0, 0))
 
 
 @pytest.fixture(autouse=True)

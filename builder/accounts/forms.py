@@ -44,7 +44,7 @@ class SignInForm(forms.AuthenticationForm):
         cleaned = super().clean()
         if self.get_user():
             for key in limits:
-                throttle.take_back(key)
+                throttle.refund(key)
         return cleaned
 
 

@@ -42,7 +42,7 @@ class Users(UserManager["User"]):
         username = User.normalize_username(username)
         User._meta.get_field("username").clean(username, None)
         with transaction.atomic():
-            database.hold("users")
+            database.lock_for_transaction("users")
             return self.filter(username__iexact=username).first() or self.create_user(username)
 
 
@@ -54,7 +54,7 @@ class User(AbstractUser):
     objects: ClassVar[Users] = Users()
 
     @property
-    def is_spent(self) -> bool:
+    def is_over_budget(self) -> bool:
         """Whether this person has used up today's budget of tokens."""
         limit = self.daily_tokens
         return limit is not None and spent_today("user_id", self.pk) >= limit
@@ -187,7 +187,7 @@ class ApiKey(models.Model):
         return spent_today("key_id", self.pk)
 
     @property
-    def is_spent(self) -> bool:
+    def is_over_budget(self) -> bool:
         """Whether this key has used up today's budget of tokens."""
         return self.daily_tokens is not None and self.spent_today >= self.daily_tokens
 

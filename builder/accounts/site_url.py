@@ -8,7 +8,7 @@ ADDRESS_FILE = "address"
 DEFAULT_URL = "http://127.0.0.1:8000"
 
 
-def remember(url: str) -> None:
+def save_server_url(url: str) -> None:
     """Notes where the server runs, for commands that print links."""
     (settings.DATA_DIR / ADDRESS_FILE).write_text(url)
 

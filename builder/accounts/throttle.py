@@ -13,6 +13,6 @@ def allow(key: str, limit: int, window: timedelta) -> bool:
     return limit > 0 and queries.count_unless_full(digest(key), limit, window)
 
 
-def take_back(key: str) -> None:
+def refund(key: str) -> None:
     """Undoes the count of one event, such as a try at signing in that was right."""
     Tally.objects.filter(key=digest(key), count__gt=0).update(count=F("count") - 1)

@@ -109,7 +109,7 @@ def reset_link(request: UserRequest, pk: int) -> HttpResponse:
 @transaction.atomic
 def set_person(request: UserRequest, pk: int) -> HttpResponse:
     """Saves what was changed on the page. The rest may be out of date there, and is left alone."""
-    database.hold("users")
+    database.lock_for_transaction("users")
     # Two admins who switch each other off at once must not both succeed.
     if not User.objects.active_admins().contains(request.user):
         raise PermissionDenied

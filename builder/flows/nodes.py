@@ -103,7 +103,7 @@ class Architecture(BaseModel, extra="forbid"):
     # The builder's flows for other kinds, so that trying a kind loses nothing.
     shelved: dict[ArchitectureKind, list[FlowNode]] = {}
 
-    def on(self, kind: ArchitectureKind) -> "Architecture":
+    def switched_to(self, kind: ArchitectureKind) -> "Architecture":
         """A copy that is switched to this kind, with the flow that was shelved for the kind."""
         flows = {**self.shelved, self.kind: self.steps}
         steps = flows.pop(kind, [])

@@ -49,7 +49,7 @@ def bounded(check: ArgumentCheck[T]) -> ArgumentCheck[T]:
 
 
 def main() -> None:
-    jobs, send = child_process.begin()
+    jobs, send = child_process.connect_to_parent()
     child_process.limit_memory(MAX_GIGABYTES)
     for job in jobs:
         check = getattr(import_module(job["module"]), job["name"]).__wrapped__

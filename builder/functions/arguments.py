@@ -35,7 +35,7 @@ def prune(arguments: dict[str, Any], schema: dict[str, Any]) -> dict[str, Any]:
 
 
 @bounded
-def mistakes(arguments: dict[str, Any], schema: dict[str, Any]) -> list[str]:
+def errors_in(arguments: dict[str, Any], schema: dict[str, Any]) -> list[str]:
     """What is wrong with the arguments. Raises a ValueError if the schema cannot be used."""
     # A parameter that the builder did not declare must not reach the server.
     closed = {"unevaluatedProperties": False} | schema

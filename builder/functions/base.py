@@ -148,7 +148,7 @@ class BaseFunction(FunctionEntry, str_strip_whitespace=True):
     # Storing and copying
 
     @property
-    def held(self) -> list[str]:
+    def stored_names(self) -> list[str]:
         """The names of what is stored for the function outside the spec, and deleted with it."""
         return [self.id, self.auth.secret]
 

@@ -40,7 +40,7 @@ async def send(
     if failed or not body.strip():
         body = f"HTTP {reply.status}\n{body}".strip()
     if failed and reply.redirected and credential.secrets:
-        body = f"{outbound.moved_message(reply.url)}\n{body}"
+        body = f"{outbound.redirect_message(reply.url)}\n{body}"
     unauthorized = reply.status == 401 and not reply.redirected
     return ActionResult(body, failed=failed, unauthorized=unauthorized)
 
@@ -59,7 +59,7 @@ def fill_path(path: str, escaped: dict[str, str]) -> str:
     return fill(path, escaped)
 
 
-def plain(value: Any) -> str:
+def as_text(value: Any) -> str:
     """A JSON value as text: a string without its quotation marks, and 2.0 as 2."""
     if isinstance(value, str):
         return value

@@ -69,7 +69,7 @@ class Services(models.Model):
         return cls.objects.first() or cls(pk=1)
 
     @property
-    def engine(self) -> web_search.SearchService | None:
+    def search_service(self) -> web_search.SearchService | None:
         """The search service, if one is set up and its key can be read."""
         if self.search == self.Search.NONE:
             return None

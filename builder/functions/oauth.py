@@ -82,7 +82,7 @@ class OAuthClient:
         """The person's access token, refreshed if it is old or `refused`. Raises SignInNeeded."""
         # A refresh token may be good for one use only.
         name = f"{self._audience} {self.asker}"
-        with _locks[hash(name) % len(_locks)], database.exclusive(name):
+        with _locks[hash(name) % len(_locks)], database.session_lock(name):
             grant = self.grants.first()
             if not grant:
                 raise SignInNeeded

@@ -19,11 +19,11 @@ TYPES = {
 BOOLEANS = {"true": True, "yes": True, "是": True, "false": False, "no": False, "否": False}
 
 
-def sample(text: str, schema: dict[str, Any]) -> Any:
+def parse_typed(text: str, schema: dict[str, Any]) -> Any:
     """Typed text as a value of a schema. A list may be JSON, or have commas between its items."""
     type_name = _first_type(schema)
     if type_name == "array" and not text.startswith("["):
-        return [sample(item, schema.get("items", {})) for item in split_list(text)]
+        return [parse_typed(item, schema.get("items", {})) for item in split_list(text)]
     if not type_name and not text.startswith(("[", "{")):
         return text
     if type_name == "array" or type_name not in TYPES:

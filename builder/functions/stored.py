@@ -1,6 +1,6 @@
 """Text that a function keeps outside the spec, such as a whole OpenAPI document.
 
-A function lists the names of its texts in `held`. Backups and cleanup then see to them.
+A function lists the names of its texts in `stored_names`. Backups and cleanup then see to them.
 """
 
 from django.core.files.base import ContentFile

@@ -6,7 +6,7 @@ from django.utils.translation import gettext as _
 from pydantic import BaseModel, BeforeValidator, Field, model_validator
 
 MAX_CHECKS = 500
-ASK_LENGTH = 32_000
+MAX_ASK_LENGTH = 32_000
 
 
 def _as_list(value: Any) -> Any:
@@ -42,7 +42,7 @@ class ExpectedCall(BaseModel, extra="forbid"):
 class Check(BaseModel, extra="forbid", coerce_numbers_to_str=True):
     """A saved question, with what a right answer must do."""
 
-    ask: str = Field(min_length=1, max_length=ASK_LENGTH)
+    ask: str = Field(min_length=1, max_length=MAX_ASK_LENGTH)
     before: list[EarlierTurn] = Field([], max_length=100)
     contains: Texts = []
     lacks: Texts = []

@@ -38,7 +38,7 @@ def delete(gpt: GPT) -> None:
         discard(names)
 
 
-def holders(content: Content) -> list[str]:
+def gpts_using(content: Content) -> list[str]:
     """The names of the GPTs that have this file, in their draft or in any version."""
     ids = set(content.document_set.values_list("pk", flat=True))
     gpts = GPT.objects.filter(owner=content.owner_id).prefetch_related("versions")
@@ -70,7 +70,9 @@ def delete_for_good(content: Content) -> None:
 
 def _referenced(gpt: GPT) -> set[str]:
     """The names of all that is stored for a GPT's draft and versions."""
-    names = gpt.spec.held.union(*(version.spec.held for version in gpt.versions.all()))
+    names = gpt.spec.stored_names.union(
+        *(version.spec.stored_names for version in gpt.versions.all())
+    )
     return _with_editions(gpt, names)
 
 

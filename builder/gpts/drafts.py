@@ -67,7 +67,7 @@ def set_flow(gpt: GPT, nodes: list[FlowNode], fingerprint: str) -> None:
 def restore(gpt: GPT, version: Version) -> None:
     """Replaces the draft with a version. What is published stays until the draft is published."""
     with gpt.editing() as spec:
-        old_ids = spec.held
+        old_ids = spec.stored_names
         for field in Spec.model_fields:
             setattr(spec, field, getattr(version.spec, field))
         gpt.outdate_forms()

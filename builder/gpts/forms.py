@@ -31,9 +31,9 @@ class StartersField(forms.CharField):
     def clean(self, value: Any) -> list[str]:
         starters = [line.strip() for line in super().clean(value).splitlines() if line.strip()]
         longest = max(map(len, starters), default=0)
-        if len(starters) > limits.MAX_STARTERS or longest > limits.STARTER_LENGTH:
+        if len(starters) > limits.MAX_STARTERS or longest > limits.MAX_STARTER_LENGTH:
             message = _("Give at most %(count)s, of up to %(length)s characters each.")
-            length = f"{limits.STARTER_LENGTH:,}"
+            length = f"{limits.MAX_STARTER_LENGTH:,}"
             raise ValidationError(message % {"count": limits.MAX_STARTERS, "length": length})
         return starters
 
@@ -46,19 +46,19 @@ class DraftForm(forms.Form):
     name = forms.CharField(
         label=_("Name"),
         required=False,
-        max_length=limits.NAME_LENGTH,
+        max_length=limits.MAX_NAME_LENGTH,
         widget=forms.TextInput({"placeholder": _("Name your GPT"), "autocomplete": "off"}),
     )
     description = forms.CharField(
         label=_("Description"),
         required=False,
-        max_length=limits.DESCRIPTION_LENGTH,
+        max_length=limits.MAX_DESCRIPTION_LENGTH,
         widget=forms.TextInput({"placeholder": _("A line about what it does")}),
     )
     instructions = forms.CharField(
         label=_("Instructions"),
         required=False,
-        max_length=limits.INSTRUCTIONS_LENGTH,
+        max_length=limits.MAX_INSTRUCTIONS_LENGTH,
         widget=forms.Textarea(
             {"rows": 7, "placeholder": _("What does it do? How should it behave?")}
         ),
@@ -105,7 +105,9 @@ class DraftForm(forms.Form):
                 raise StaleDraft
             for field in (*PLAIN_FIELDS, "starters"):
                 setattr(spec, field, cleaned[field])
-            spec.architecture = spec.architecture.on(cleaned["rung"] or spec.architecture.kind)
+            spec.architecture = spec.architecture.switched_to(
+                cleaned["rung"] or spec.architecture.kind
+            )
             spec.architecture.max_steps = cleaned["max_steps"]
             gpt.revision += 1
             gpt.saved_by = cleaned["tab"]

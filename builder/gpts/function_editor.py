@@ -106,7 +106,7 @@ class FunctionEditor:
                 credentials.store(function, form.auth.typed_secret, self.gpt.owner_id)
             form.store(function)
         if current:
-            cleanup.release(self.gpt, current.held)
+            cleanup.release(self.gpt, current.stored_names)
         return changes
 
     def _check_secret(self, function: BaseFunction, typed_secret: str) -> None:
@@ -141,7 +141,7 @@ def remove(gpt: GPT, function_id: str) -> None:
     with gpt.editing() as spec:
         removed = [function for function in spec.functions if function.id == function_id]
         spec.functions = [function for function in spec.functions if function.id != function_id]
-    cleanup.release(gpt, [name for function in removed for name in function.held])
+    cleanup.release(gpt, [name for function in removed for name in function.stored_names])
 
 
 def _find(spec: Spec, function_id: str) -> BaseFunction | None:

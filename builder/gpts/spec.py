@@ -14,10 +14,10 @@ from builder.providers.model_settings import ModelSettings
 
 # The format of stored specs. Raise it, and extend `upgraded`, when a field changes its meaning.
 FORMAT = 1
-NAME_LENGTH = 256
-DESCRIPTION_LENGTH = 1000
-INSTRUCTIONS_LENGTH = 256_000
-STARTER_LENGTH = 1000
+MAX_NAME_LENGTH = 256
+MAX_DESCRIPTION_LENGTH = 1000
+MAX_INSTRUCTIONS_LENGTH = 256_000
+MAX_STARTER_LENGTH = 1000
 MAX_STARTERS = 20
 MAX_DOCUMENTS = 10_000
 MAX_FUNCTIONS = 500
@@ -48,11 +48,11 @@ class Spec(BaseModel, extra="forbid", coerce_numbers_to_str=True):
     Files, pictures and secrets are stored elsewhere, and a spec has only their ids.
     """
 
-    name: str = Field("", max_length=NAME_LENGTH)
-    description: str = Field("", max_length=DESCRIPTION_LENGTH)
+    name: str = Field("", max_length=MAX_NAME_LENGTH)
+    description: str = Field("", max_length=MAX_DESCRIPTION_LENGTH)
     picture: str = ""
-    instructions: str = Field("", max_length=INSTRUCTIONS_LENGTH)
-    starters: list[Annotated[str, Field(max_length=STARTER_LENGTH)]] = Field(
+    instructions: str = Field("", max_length=MAX_INSTRUCTIONS_LENGTH)
+    starters: list[Annotated[str, Field(max_length=MAX_STARTER_LENGTH)]] = Field(
         [], max_length=MAX_STARTERS
     )
     # A model's label; empty for the default one.
@@ -90,14 +90,14 @@ class Spec(BaseModel, extra="forbid", coerce_numbers_to_str=True):
         return sum(len(function.items) for function in self.functions)
 
     @property
-    def held(self) -> set[str]:
+    def stored_names(self) -> set[str]:
         """The ids of what is stored for the spec elsewhere: files, secrets and its picture."""
         ids = {self.picture, *self.knowledge}
         for function in self.functions:
-            ids.update(function.held)
+            ids.update(function.stored_names)
         return ids
 
-    def callables(self, has_files: bool = False) -> dict[str, defaults.ToolSignature]:
+    def flow_tools(self, has_files: bool = False) -> dict[str, defaults.ToolSignature]:
         """The tools and functions that a flow's nodes can call, by name.
 
         `has_files` is for a conversation that brings files of its own.
@@ -126,7 +126,7 @@ class Spec(BaseModel, extra="forbid", coerce_numbers_to_str=True):
         architecture = self.architecture
         if architecture.steps or architecture.kind == "agent":
             return architecture.steps
-        return defaults.default_nodes(architecture.kind, self.callables(has_files))
+        return defaults.default_nodes(architecture.kind, self.flow_tools(has_files))
 
     def faults(self) -> list[str]:
         """What is wrong with the builder's own flow. A default flow is always valid."""
@@ -136,4 +136,4 @@ class Spec(BaseModel, extra="forbid", coerce_numbers_to_str=True):
 
     def faults_in(self, nodes: list[FlowNode]) -> list[str]:
         """What would be wrong with these nodes as the spec's flow."""
-        return rules.faults(self.architecture.kind, nodes, self.callables(has_files=True))
+        return rules.faults(self.architecture.kind, nodes, self.flow_tools(has_files=True))

@@ -39,8 +39,8 @@ def switch_states(spec: Spec) -> list[SwitchState]:
 
 def _missing_services() -> dict[Service | None, str]:
     services = Services.get()
-    missing: dict[Service | None, str] = {"sandbox": str(pool.why_not())}
-    if not services.engine:
+    missing: dict[Service | None, str] = {"sandbox": str(pool.unavailable_reason())}
+    if not services.search_service:
         missing["web_search"] = _(
             "It needs a search service, which an admin sets up under Settings → Tools."
         )

@@ -6,7 +6,7 @@ import zipfile
 import anydoc
 
 from builder.knowledge import formats
-from builder.knowledge.parts import File
+from builder.knowledge.parts import FileToRead
 from builder.knowledge.problems import UnreadableFile
 
 HEAD_BYTES = 2048
@@ -19,7 +19,7 @@ OLE = b"\xd0\xcf\x11\xe0"
 RTF = b"{\\rtf"
 
 
-def reader_name(file: File) -> str:
+def reader_name(file: FileToRead) -> str:
     """The module in `readers` that is to read a file. Raises UnreadableFile.
 
     A file's bytes count for more than its name: many an .xls file is a web page or a CSV.
@@ -40,13 +40,13 @@ def reader_name(file: File) -> str:
     return by_suffix
 
 
-def _check_unpacked_size(file: File) -> None:
+def _check_unpacked_size(file: FileToRead) -> None:
     with zipfile.ZipFile(file.path) as archive:
         if sum(entry.file_size for entry in archive.infolist()) > formats.MAX_UNPACKED_BYTES:
             raise UnreadableFile("unpacks", f"> {formats.MAX_UNPACKED_BYTES // 2**20:,} MB")
 
 
-def _container_reader(file: File, by_suffix: str) -> str:
+def _container_reader(file: FileToRead, by_suffix: str) -> str:
     data = file.path.read_bytes()
     detected_format = anydoc.format_from_bytes(data)
     if detected_format:

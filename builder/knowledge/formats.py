@@ -65,7 +65,7 @@ ENCODINGS = {
 }
 
 
-def check(name: str, size: int) -> str:
+def checked_suffix(name: str, size: int) -> str:
     """The suffix to read a file by, which is empty if no reader has it. Raises UnreadableFile."""
     if size > MAX_BYTES:
         raise too_large()

@@ -17,7 +17,7 @@ from django.utils import timezone
 
 from builder.knowledge import formats
 from builder.knowledge.models import Content, Document, Index, Passage
-from builder.knowledge.parts import DocumentPart, File
+from builder.knowledge.parts import DocumentPart, FileToRead
 from builder.knowledge.problems import UnreadableFile
 from builder.lib import database, disk, storage
 from builder.lib.child_process import ChildMessage, ChildProcess
@@ -68,7 +68,7 @@ class ReadingTotals:
         self.term_count += sum(passage.terms.count(" ") + 1 for passage in part.passages)
 
 
-def read(file: File) -> Generator[DocumentPart | None, None, None]:
+def read(file: FileToRead) -> Generator[DocumentPart | None, None, None]:
     """The parts of a file, and None for each second that the reader is silent."""
     started = time.monotonic()
     allowed_seconds = formats.MAX_MINUTES * 60
@@ -104,7 +104,7 @@ def close_idle_readers() -> None:
             _idle_readers.pop(0).child.close()
 
 
-def _start_reading(file: File) -> ChildProcess:
+def _start_reading(file: FileToRead) -> ChildProcess:
     order = {"path": str(file.path), "suffix": file.suffix, "encoding": file.encoding}
     with _lock:
         idle = _idle_readers.pop() if _idle_readers else None
@@ -114,7 +114,7 @@ def _start_reading(file: File) -> ChildProcess:
     return ChildProcess("builder.knowledge.reader_process", order)
 
 
-def _take_outcome(file: File, message: ChildMessage) -> None:
+def _take_outcome(file: FileToRead, message: ChildMessage) -> None:
     """Fills in `file` from the reader's last message, and raises the problem that it names."""
     for name, value in message["file"].items():
         setattr(file, name, value)
@@ -126,13 +126,13 @@ def ingest(content: Content) -> None:
     """Reads a file and stores its passages or its problem, unless another worker has it."""
     if not content.claim():
         return
-    file = File(Path(), content.suffix, content.encoding)
+    file = FileToRead(Path(), content.suffix, content.encoding)
     is_fetched = False
     with suppress(JobLost):
         try:
             if not storage.is_local():
                 content.report(due_at=timezone.now() + FETCH_LEASE)
-            with storage.on_disk(content.file.name or "") as path:
+            with storage.local_path(content.file.name or "") as path:
                 file.path = path
                 is_fetched = True
                 content.report()
@@ -142,10 +142,10 @@ def ingest(content: Content) -> None:
         except JobLost:
             raise
         except Exception as error:
-            if disk.was_full(error):
+            if disk.handle_if_full(error):
                 _fail(content, file, UnreadableFile("no_room"))
             # In the next two the file is not at fault, and is read again when its lease ends.
-            elif isinstance(error, database.OUTAGES):
+            elif isinstance(error, database.OUTAGE_ERRORS):
                 raise
             elif not is_fetched and not isinstance(error, FileNotFoundError):
                 logger.warning("Content %s could not be fetched: %s", content.pk, type(error))
@@ -165,7 +165,7 @@ def finish(documents: QuerySet[Document]) -> None:
             time.sleep(0.05)
 
 
-def _store_passages(content: Content, file: File) -> None:
+def _store_passages(content: Content, file: FileToRead) -> None:
     if content.epoch > 1:
         _delete_earlier_reading(content)
     totals = ReadingTotals()
@@ -221,7 +221,7 @@ def _passages(content: Content, part: DocumentPart, first_id: int) -> Iterator[P
 
 
 @transaction.atomic
-def _fail(content: Content, file: File, error: UnreadableFile) -> None:
+def _fail(content: Content, file: FileToRead, error: UnreadableFile) -> None:
     content.report(kind=file.kind, encoding=file.encoding)
     content.fail(error.problem, error.detail)
     content.passages.all().delete()

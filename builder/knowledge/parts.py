@@ -39,7 +39,7 @@ class ExtractedPassage(NamedTuple):
 
 
 @dataclass
-class File:
+class FileToRead:
     """A file to read. Reading it fills in the fields after `suffix`."""
 
     path: Path

@@ -24,7 +24,7 @@ PROBLEMS = {
     "no_cells": _("The spreadsheet is empty: no cell holds a value."),
     "slow": _("Reading the file took longer than %(detail)s minutes."),
     "memory": _("Reading the file needed more than %(detail)s GB of memory."),
-    "no_room": disk.FULL,
+    "no_room": disk.FULL_MESSAGE,
     "crashed": _(
         "Reading the file stopped unexpectedly. It may be damaged, or need too much memory."
     ),

@@ -14,7 +14,13 @@ from pathlib import Path
 
 from builder.knowledge import format_detection, formats, tables
 from builder.knowledge.normalize import clean, skeleton
-from builder.knowledge.parts import BoundingBox, DocumentPart, ExtractedPassage, File, TextLine
+from builder.knowledge.parts import (
+    BoundingBox,
+    DocumentPart,
+    ExtractedPassage,
+    FileToRead,
+    TextLine,
+)
 from builder.knowledge.problems import UnreadableFile
 from builder.knowledge.search_terms import passage_terms
 from builder.lib import child_process
@@ -23,7 +29,7 @@ from builder.lib import child_process
 NO_TEXT_PROBLEMS = {"pdf": "picture", "image": "picture", "workbook": "no_cells"}
 
 
-def parts(file: File) -> Iterator[DocumentPart]:
+def parts(file: FileToRead) -> Iterator[DocumentPart]:
     """The parts of a file, cleaned and cut into passages. Raises UnreadableFile."""
     file.kind = format_detection.reader_name(file)
     reader = import_module(f"builder.knowledge.readers.{file.kind}")
@@ -75,14 +81,14 @@ def _letter_spans(texts: list[str]) -> list[tuple[int, int]]:
 
 
 def main() -> None:
-    orders, send = child_process.begin()
+    orders, send = child_process.connect_to_parent()
     child_process.limit_memory(formats.MAX_GIGABYTES)
     # Old web pages leave thousands of tags unclosed.
     sys.setrecursionlimit(20_000)
     if hasattr(os, "nice"):
         os.nice(10)
     for order in orders:
-        file = File(Path(order["path"]), order["suffix"], order["encoding"])
+        file = FileToRead(Path(order["path"]), order["suffix"], order["encoding"])
         failure = _send_parts(file, send)
         findings = {
             "encoding": file.encoding,
@@ -93,7 +99,7 @@ def main() -> None:
         send(file=findings, **failure)
 
 
-def _send_parts(file: File, send: Callable[..., None]) -> dict[str, object]:
+def _send_parts(file: FileToRead, send: Callable[..., None]) -> dict[str, object]:
     """Sends a file's parts. Returns the problem that stopped it and its detail, if one did."""
     try:
         for part in parts(file):

@@ -95,7 +95,7 @@ def _locate(passage: str, page: str) -> slice:
 
 
 def main() -> None:
-    orders, send = child_process.begin()
+    orders, send = child_process.connect_to_parent()
     child_process.limit_memory(formats.MAX_GIGABYTES)
     picture = draw(**next(orders))
     send(picture=base64.b64encode(picture).decode())

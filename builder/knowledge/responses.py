@@ -32,8 +32,8 @@ def page(content: Content, number: int | None, passage_id: int | None = None) ->
         raise Http404
     marked = content.passages.filter(pk=passage_id or 0).first() or Passage()
     order = {"kind": content.kind, "page": number, "text": marked.text, "boxes": marked.boxes}
-    database.release()
-    with _render_slots, storage.on_disk(content.file.name or "") as path:
+    database.release_connection()
+    with _render_slots, storage.local_path(content.file.name or "") as path:
         picture = _render(order | {"path": str(path)})
     return HttpResponse(picture, content_type="image/webp")
 

@@ -27,7 +27,7 @@ def documents_in(
     live = [store for store in stores if not store.expired]
     stale_ids = [store.pk for store in live if store.used_at < timezone.now() - USE_PRECISION]
     if stale_ids:
-        jobs.send(note_use, *stale_ids)
+        jobs.send_on_commit(note_use, *stale_ids)
     members = Member.objects.filter(store__in=live, cancelled=False)
     if not only:
         return list(members.values_list("document", flat=True))

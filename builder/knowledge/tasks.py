@@ -42,12 +42,12 @@ def note_use(*ids: str) -> None:
 
 def ask_for_vectors() -> None:
     if vectors.is_due():
-        jobs.send(make_vectors)
+        jobs.send_on_commit(make_vectors)
 
 
 def sweep() -> None:
     """Sends the tasks for work that is due, in case their messages were lost."""
     if Content.due().exists():
-        jobs.send(read_files)
+        jobs.send_on_commit(read_files)
     ask_for_vectors()
     ingest.close_idle_readers()

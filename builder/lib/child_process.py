@@ -145,7 +145,7 @@ def open_browser(address: str) -> None:
     subprocess.run(command, env=environment, stdout=subprocess.DEVNULL)
 
 
-def begin() -> tuple[Iterator[ChildMessage], Callable[..., None]]:
+def connect_to_parent() -> tuple[Iterator[ChildMessage], Callable[..., None]]:
     """For the child: its orders, and a function that sends its keyword arguments as a message."""
     orders: Queue[ChildMessage] = Queue()
     # Whatever a library prints must not mix with the messages.

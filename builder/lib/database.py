@@ -18,7 +18,7 @@ T = TypeVar("T")
 
 # The database is at fault, and not what was asked of it. The last is how PostgreSQL ends a
 # transaction that a frozen process left open.
-OUTAGES = (OperationalError, InterfaceError, InternalError)
+OUTAGE_ERRORS = (OperationalError, InterfaceError, InternalError)
 
 _has_connection_lock = ContextVar("has_connection_lock", default=False)
 
@@ -27,10 +27,10 @@ def is_postgresql() -> bool:
     return connection.vendor == "postgresql"
 
 
-def release() -> None:
+def release_connection() -> None:
     """Gives this thread's connection back to the pool. Call it before a wait.
 
-    Inside a transaction or `exclusive` it does nothing, as both need their connection.
+    Inside a transaction or `session_lock` it does nothing, as both need their connection.
     """
     if connection.connection and not connection.in_atomic_block and not _has_connection_lock.get():
         connection.close()
@@ -49,7 +49,7 @@ async def in_thread(work: Callable[[], T]) -> T:
     return await sync_to_async(work_and_close, thread_sensitive=False)()
 
 
-def hold(name: str) -> None:
+def lock_for_transaction(name: str) -> None:
     """Takes the lock with this name until the transaction ends.
 
     On SQLite it does nothing, as all transactions take turns there.
@@ -59,7 +59,7 @@ def hold(name: str) -> None:
 
 
 @contextmanager
-def exclusive(name: str) -> Iterator[None]:
+def session_lock(name: str) -> Iterator[None]:
     """Holds the lock with this name, for work that is no transaction. On SQLite it does nothing."""
     if not is_postgresql():
         yield
@@ -74,7 +74,7 @@ def exclusive(name: str) -> Iterator[None]:
         sql.unlock(name)
 
 
-def wipe_log() -> None:
+def empty_write_ahead_log() -> None:
     """Empties SQLite's log, where deleted pages linger. PostgreSQL's go at its next vacuum."""
     if not is_postgresql():
         sql.empty_write_ahead_log()

@@ -12,16 +12,18 @@ from django.utils.translation import gettext_lazy
 MARGIN_BYTES = 16 * 2**20
 # Held in a file, and given up if something else fills the disk.
 RESERVE_BYTES = 4 * 2**20
-FULL = gettext_lazy("The server's disk is full. Ask its admin to free some space, then try again.")
+FULL_MESSAGE = gettext_lazy(
+    "The server's disk is full. Ask its admin to free some space, then try again."
+)
 
 
-def need(size: int = 0) -> None:
+def require_space(size: int = 0) -> None:
     """Raises the OSError of a full disk, unless it has room for this many bytes and a margin."""
     if _free_bytes() < MARGIN_BYTES + size:
         raise OSError(errno.ENOSPC, "No space left on device")
 
 
-def was_full(error: BaseException) -> bool:
+def handle_if_full(error: BaseException) -> bool:
     """Whether an error means that a disk is full. If ours still is, this frees the reserve."""
     if not _means_full_disk(error):
         return False
@@ -34,7 +36,7 @@ def keep_reserve() -> None:
     """Makes the reserve file, if it is gone and there is room for it."""
     if not _reserve_file().exists():
         with suppress(OSError):
-            need(RESERVE_BYTES)
+            require_space(RESERVE_BYTES)
             _reserve_file().write_bytes(bytes(RESERVE_BYTES))
 
 

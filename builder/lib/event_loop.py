@@ -26,11 +26,11 @@ def submit(call: Coroutine[Any, Any, T]) -> Future[T]:
     Whoever makes a call is about to wait for it, perhaps for minutes. Hundreds of threads may be
     waiting so, and if each kept its connection the pool would have none for those with work to do,
     the call itself among them. The caller's next query takes one again. A caller that is inside a
-    transaction keeps its connection, as `database.release` says.
+    transaction keeps its connection, as `database.release_connection` says.
     """
     loop = _shared_loop()
     future = asyncio.run_coroutine_threadsafe(_in_language(translation.get_language(), call), loop)
-    database.release()
+    database.release_connection()
     return future
 
 

@@ -98,7 +98,7 @@ class Job(models.Model):
         )
 
 
-def send(task: "Task[..., None]", *args: str) -> None:
+def send_on_commit(task: "Task[..., None]", *args: str) -> None:
     """Sends a task once the transaction commits. If that fails, the sweep sends it later."""
 
     def publish() -> None:

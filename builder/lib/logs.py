@@ -16,7 +16,7 @@ _run_id = ContextVar("run_id", default="")
 
 
 @contextmanager
-def about(run_id: str) -> Iterator[None]:
+def tagged_with_run(run_id: str) -> Iterator[None]:
     """Puts this run's id on every line that is logged until the block ends."""
     token = _run_id.set(run_id)
     try:

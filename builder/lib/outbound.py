@@ -19,7 +19,7 @@ from builder.lib.addresses import AllowedHosts, IpAddress
 from builder.lib.credential import Credential
 from builder.lib.redaction import KEY_LEFT_OUT
 
-SECONDS = 30
+TIMEOUT_SECONDS = 30
 MAX_BYTES = 2**20
 # For a reply that a library reads through `SingleOriginTransport`.
 MAX_STREAM_BYTES = 8 * MAX_BYTES
@@ -134,7 +134,7 @@ class SingleOriginTransport(GuardedTransport):
         # Servers send /mcp on to /mcp/, and the reverse.
         has_moved = str(request.url).rstrip("/") != str(self._url).rstrip("/")
         if has_moved and self.credential.secrets:
-            raise RequestFailed(moved_message(self.credential.redact(str(request.url))))
+            raise RequestFailed(redirect_message(self.credential.redact(str(request.url))))
         response = await super().handle_async_request(request)
         self.statuses.append(response.status_code)
         if response.headers.get("content-encoding", "identity") != "identity":
@@ -174,7 +174,7 @@ async def fetch(
     The address of every redirect is checked as the first is, and only the first request carries
     the credential. `seconds` is for all of them together.
     """
-    seconds = seconds or SECONDS
+    seconds = seconds or TIMEOUT_SECONDS
     transport = GuardedTransport(allowed, credential)
     try:
         async with asyncio.timeout(seconds), transport:
@@ -187,17 +187,17 @@ async def fetch(
                 request = _request_after_redirect(request, response)
                 await response.aclose()
                 if credential and credential.redact(request.url) != request.url:
-                    raise RequestFailed(moved_message(credential.redact(request.url)))
+                    raise RequestFailed(redirect_message(credential.redact(request.url)))
                 transport.credential = Credential()
         message = _("The server redirected more than %(count)d times.") % {"count": MAX_REDIRECTS}
     except (RequestFailed, httpx2.HTTPError, httpx2.InvalidURL, OSError, ValueError) as error:
-        message = explain(error, seconds)
+        message = failure_message(error, seconds)
     if credential:
         message = credential.redact(message)
     raise RequestFailed(message, transport.delivered)
 
 
-def explain(error: BaseException, seconds: int) -> str:
+def failure_message(error: BaseException, seconds: int) -> str:
     """The sentence that says why a request failed. `seconds` is the time that it was allowed."""
     if isinstance(error, RequestFailed):
         return str(error)
@@ -206,7 +206,7 @@ def explain(error: BaseException, seconds: int) -> str:
     return _("The request failed: %(cause)s") % {"cause": str(error) or type(error).__name__}
 
 
-def moved_message(url: str) -> str:
+def redirect_message(url: str) -> str:
     """The sentence that says why a redirect to this address was not followed."""
     return _("The server redirected to %(url)s, and no secret follows a redirect.") % {"url": url}
 

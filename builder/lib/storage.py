@@ -20,7 +20,7 @@ def is_local() -> bool:
 def save(name: str, file: "File[bytes]") -> str:
     """Stores a file under a name that must be new. A failure leaves no part of it behind."""
     if is_local():
-        disk.need(file.size)
+        disk.require_space(file.size)
     try:
         return default_storage.save(name, file)
     except OSError:
@@ -29,24 +29,24 @@ def save(name: str, file: "File[bytes]") -> str:
 
 
 @contextmanager
-def on_disk(name: str) -> Iterator[Path]:
+def local_path(name: str) -> Iterator[Path]:
     """A path where a child process can read a stored file. From S3, it is a temporary copy."""
     if is_local():
         yield Path(default_storage.path(name))
         return
     with TemporaryDirectory(prefix="gptsmith-") as folder:
         copy = Path(folder, Path(name).name)
-        fetch(name, copy)
+        copy_to(name, copy)
         yield copy
 
 
-def fetch(name: str, target: Path) -> None:
+def copy_to(name: str, target: Path) -> None:
     """Copies a stored file to a path on this machine."""
     with default_storage.open(name) as source, target.open("wb") as copy:
         shutil.copyfileobj(source, copy)
 
 
-def names(folder: str = "") -> Iterator[str]:
+def list_files(folder: str = "") -> Iterator[str]:
     """The names of all the stored files under a folder, at any depth."""
     try:
         folders, files = default_storage.listdir(folder)
@@ -55,4 +55,4 @@ def names(folder: str = "") -> Iterator[str]:
     prefix = f"{folder}/" if folder else ""
     yield from (prefix + name for name in files)
     for subfolder in folders:
-        yield from names(prefix + subfolder)
+        yield from list_files(prefix + subfolder)

@@ -19,7 +19,7 @@ class StreamPacer:
         self._open_streams: set[object] = set()
 
     @contextmanager
-    def joined(self) -> Iterator[None]:
+    def open_stream(self) -> Iterator[None]:
         """Counts one more stream as open, until the block ends."""
         stream = object()
         self._open_streams.add(stream)

@@ -35,7 +35,7 @@ def token_fraction(text: str) -> float:
     return ascii_count / ASCII_CHARACTERS_PER_TOKEN + min(extra_bytes, 2 * other_count) / 2
 
 
-def shorten(text: str, max_tokens: int) -> str:
+def truncate_to_tokens(text: str, max_tokens: int) -> str:
     """The start of a text, cut so that its estimate is at most `max_tokens`."""
     max_tokens = max(max_tokens, 0)
     while (size := tokens(text)) > max_tokens:

@@ -29,7 +29,7 @@ from builder.providers.types import GeneratedImage, Prompt, without_pictures
 T = TypeVar("T")
 
 # The seconds before each further attempt.
-PAUSES = (0.5, 2.0)
+RETRY_PAUSES = (0.5, 2.0)
 MAX_PAUSE_SECONDS = 30
 # How long one attempt may take: at a streamed reply, at vectors or a picture, and at a listing.
 STREAM_SECONDS = 1800
@@ -142,7 +142,7 @@ async def _complete_with_retries(
             raise errors.cut_off(retryable=False)
         accumulator.reset()
 
-    with _pacer.joined():
+    with _pacer.open_stream():
         await _with_retries(endpoint, attempt, STREAM_SECONDS, before_retry)
 
 
@@ -210,7 +210,7 @@ async def _with_retries(
     seconds: float,
     before_retry: Callable[[], None] = lambda: None,
 ) -> T:
-    pauses = list(PAUSES)
+    pauses = list(RETRY_PAUSES)
     while True:
         try:
             with _explained_errors(endpoint):

@@ -35,7 +35,7 @@ class Connections(models.Manager["Connection"]):
     @transaction.atomic
     def follow_environment(self) -> None:
         """Makes the connection that the environment names, or removes it. Its key is not stored."""
-        database.hold("models")
+        database.lock_for_transaction("models")
         kind = Connection.Kind.ENVIRONMENT
         name = settings.ENVIRONMENT_MODEL
         if not name:
@@ -84,7 +84,7 @@ class Connection(models.Model):
     def add_model(self, name: str, context_size: int | None = None, file: str = "") -> "Model":
         """Adds a model, or updates the one of that name. A built-in one has a `file`."""
         with transaction.atomic():
-            database.hold("models")
+            database.lock_for_transaction("models")
             label = _unused_label(name)
             model, _created = self.models.get_or_create(name=name, defaults={"label": label})
             model.context_size = context_size or model.context_size
@@ -199,6 +199,6 @@ class Download(Job):
     name = models.CharField(primary_key=True, max_length=100)
 
     @property
-    def why(self) -> str:
+    def error_message(self) -> str:
         """Why the download failed, for a person to read."""
         return catalog.explain(self.problem, self.detail)

@@ -42,4 +42,4 @@ def _fetch(download: Download, entry: catalog.CatalogEntry) -> None:
 def sweep() -> None:
     """Queues the downloads that are due, such as those whose worker died."""
     for download in Download.due():
-        jobs.send(fetch_model, download.name)
+        jobs.send_on_commit(fetch_model, download.name)

@@ -171,7 +171,7 @@ def download(request: HttpRequest, name: str) -> HttpResponse:
             job, _created = Download.objects.get_or_create(name=name)
             if not job.pending:
                 job.again()
-            jobs.send(tasks.fetch_model, name)
+            jobs.send_on_commit(tasks.fetch_model, name)
     elif request.method == "DELETE":
         Download.objects.filter(name=name).delete()
     current = Download.objects.filter(name=name).first()

@@ -76,7 +76,7 @@ def files(top: Path) -> dict[str, FileFingerprint]:
     return fingerprints
 
 
-def opened(top: Path, name: str) -> BinaryIO:
+def open_file(top: Path, name: str) -> BinaryIO:
     """A regular file below `top`, opened one folder at a time so that no link is followed."""
     descriptor = os.open(top, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
     for part in name.split("/"):

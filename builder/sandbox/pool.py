@@ -25,7 +25,7 @@ class SandboxUnavailable(Exception):
     """This system cannot confine a sandbox. The message says why."""
 
 
-def why_not() -> str:
+def unavailable_reason() -> str:
     """Why Python is off, for a person to read; empty if it is on."""
     fault = selftest.fault()
     if not fault:
@@ -44,7 +44,7 @@ async def sandbox(queue: str, holder: object = None) -> AsyncIterator[Sandbox]:
     A holder uses its sandboxes one at a time. If it queued for a second while it kept the
     first, holders that had taken every place would wait for each other for ever.
     """
-    problem = await asyncio.to_thread(why_not)
+    problem = await asyncio.to_thread(unavailable_reason)
     if problem:
         raise SandboxUnavailable(problem)
     if holder is None:

@@ -147,7 +147,7 @@ def _stage_files(stage: Path) -> set[str]:
                 copy.hardlink_to(default_storage.path(name))
         if not copy.exists():
             with suppress(FileNotFoundError):
-                storage.fetch(name, copy)
+                storage.copy_to(name, copy)
     return names
 
 

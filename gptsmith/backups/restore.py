@@ -137,7 +137,7 @@ def _upload_files(files_folder: Path) -> None:
             with path.open("rb") as file:
                 default_storage.save(path.relative_to(files_folder).as_posix(), File(file))
     # The database that used the bucket may be in use still, so this copy must not tidy it.
-    if any(storage.names(cleanup.DATABASE_MARKS)):
+    if any(storage.list_files(cleanup.DATABASE_MARKS)):
         default_storage.save(f"{cleanup.DATABASE_MARKS}/restored", ContentFile(b""))
 
 

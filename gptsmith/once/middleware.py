@@ -45,7 +45,7 @@ class SubmitOnce(MiddlewareMixin):
                 first = _wait_for_reply(fingerprint)
                 if first:
                     return _replay(request, fingerprint, first)
-        except database.OUTAGES as error:
+        except database.OUTAGE_ERRORS as error:
             return views.outage(request, error)
         setattr(request, CLAIMED_ATTRIBUTE, fingerprint)
         return None
@@ -59,7 +59,7 @@ class SubmitOnce(MiddlewareMixin):
                 queries.store_reply(fingerprint.id, fingerprint.seal(response))
             else:
                 Submission.objects.filter(pk=fingerprint.id).delete()
-        except (DatabaseError, *database.OUTAGES) as error:
+        except (DatabaseError, *database.OUTAGE_ERRORS) as error:
             # The person must still hear what the view did.
             logger.warning("The reply to a form was not kept: %s", error)
         return response
@@ -82,7 +82,7 @@ def _wait_for_reply(fingerprint: Fingerprint) -> Submission | None:
         first = Submission.objects.filter(pk=fingerprint.id).first()
         if not first or first.sealed_reply or first.age > MAX_WAIT:
             return first
-        database.release()
+        database.release_connection()
         time.sleep(POLL_SECONDS)
 
 

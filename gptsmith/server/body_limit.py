@@ -37,9 +37,9 @@ def limit_body(application: Application) -> Application:
         try:
             await application(scope, counting_receive, send)
         except OSError as error:
-            if not disk.was_full(error):
+            if not disk.handle_if_full(error):
                 raise
-            await _refuse(send, 507, str(disk.FULL))
+            await _refuse(send, 507, str(disk.FULL_MESSAGE))
 
     return limited
 

@@ -87,10 +87,10 @@ def _attempt(chore: Callable[[], None]) -> None:
     try:
         with closing(connection):
             chore()
-    except database.OUTAGES as error:
+    except database.OUTAGE_ERRORS as error:
         # If the disk is full, this frees the reserve.
         with suppress(OSError):
-            disk.was_full(error)
+            disk.handle_if_full(error)
         logger.warning("The sweep failed: %s", error)
     except Exception:
         logger.exception("The sweep failed")

@@ -122,9 +122,9 @@ def _as_api_error(request: HttpRequest, error: Exception) -> ApiError:
             return ApiError(explain(error.problem, error.detail), "file", status=status)
         case LimitExceeded():
             return errors.over_quota(str(error))
-    if disk.was_full(error):
-        return ApiError(str(disk.FULL), status=507)
-    if isinstance(error, database.OUTAGES):
+    if disk.handle_if_full(error):
+        return ApiError(str(disk.FULL_MESSAGE), status=507)
+    if isinstance(error, database.OUTAGE_ERRORS):
         logger.error("The database failed: %s", error)
         return ApiError("The database is not answering. Try again in a moment.", status=503)
     logger.exception("An API call failed")

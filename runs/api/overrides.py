@@ -7,7 +7,7 @@ import pydantic
 from builder.functions.kinds.client import ClientFunction
 from builder.gpts import tool_availability
 from builder.gpts.models import GPT
-from builder.gpts.spec import INSTRUCTIONS_LENGTH, SearchSettings, Spec
+from builder.gpts.spec import MAX_INSTRUCTIONS_LENGTH, SearchSettings, Spec
 from builder.lib.ids import new_id
 from builder.providers.model_settings import ModelSettings
 from builder.providers.models import Model
@@ -66,8 +66,10 @@ def set_model(spec: Spec, label: str) -> None:
 
 def add_instructions(spec: Spec, instructions: str, param: str) -> None:
     spec.instructions = "\n\n".join(text for text in (spec.instructions, instructions) if text)
-    if len(spec.instructions) > INSTRUCTIONS_LENGTH:
-        raise ApiError(f"Instructions may have {INSTRUCTIONS_LENGTH:,} characters in all.", param)
+    if len(spec.instructions) > MAX_INSTRUCTIONS_LENGTH:
+        raise ApiError(
+            f"Instructions may have {MAX_INSTRUCTIONS_LENGTH:,} characters in all.", param
+        )
 
 
 def add_functions(spec: Spec, definitions: list[FunctionDefinition]) -> None:
@@ -112,7 +114,7 @@ def tool_choice_for_model(spec: Spec, choice: ToolChoice, has_files: bool) -> st
         return None
     if spec.architecture.kind != "agent":
         raise unsupported("tool_choice", FLOW_CHOOSES_CALLS)
-    names = set(spec.callables(has_files))
+    names = set(spec.flow_tools(has_files))
     if choice == "required" and not (names or spec.tools):
         raise ApiError("'tool_choice' is 'required', but there are no tools.", "tool_choice")
     if isinstance(choice, str):

@@ -63,7 +63,7 @@ def delete_with_conversation(run: Run, wipe_log: bool = False) -> None:
     if conversation:
         commands.delete_conversation(conversation)
     if wipe_log:
-        database.wipe_log()
+        database.empty_write_ahead_log()
 
 
 def stop_if_abandoned(run: Run, since: int) -> None:

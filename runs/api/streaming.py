@@ -88,7 +88,7 @@ class RunFollower:
         """The transcript once the run has ended or waits. `first` is one that was just read."""
         if first and not first.run.working:
             first = None
-        database.release()
+        database.release_connection()
         try:
             return async_to_sync(self._last_transcript)(first)
         finally:

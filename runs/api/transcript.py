@@ -275,7 +275,7 @@ class Transcript:
 def _annotate(answer: TranscriptPart, run: Run) -> None:
     """Marks citations and links to files. The text stays as it was written and streamed."""
     cited = {source.number: source for source in run.cited_list}
-    for start, end, number in citations.places(answer.text, cited):
+    for start, end, number in citations.spans(answer.text, cited):
         answer.annotations.append(Annotation(start, end, cited[number]))
     files = {file.name: file for step in run.step_list for file in step.file_list}
     for link in LINK_TARGET.finditer(answer.text):

@@ -13,12 +13,12 @@ class NodeFailed(Exception):
 
     def __init__(self, why: str, value: FlowValue) -> None:
         super().__init__(why)
-        self.why = why
+        self.error_message = why
         self.value = value
 
     def halt(self) -> ModelResponse:
         """The answer of a flow that has no path for this failure."""
-        text = _("%(why)s I stopped there.") % {"why": self.why}
+        text = _("%(why)s I stopped there.") % {"why": self.error_message}
         return ModelResponse(text=text, finish="halted")
 
 

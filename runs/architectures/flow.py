@@ -12,14 +12,14 @@ from builder.flows.defaults import ASK_USER, SEARCH_KNOWLEDGE, WEB_SEARCH
 from builder.flows.graph import Arrow, FlowGraph
 from builder.flows.nodes import QUESTION, FlowNode
 from builder.functions import arguments
-from builder.functions.samples import sample
+from builder.functions.samples import parse_typed
 from builder.gpts.spec import Spec
 from builder.providers.errors import ModelError
 from builder.providers.types import CUT_OFF, ModelResponse, ToolCall, ToolDefinition
 from runs.architectures import failures
 from runs.architectures.context import Context, Observation, StepOrigin
 from runs.architectures.failures import NodeFailed
-from runs.architectures.values import FlowValue, FlowValues, holds, object_in
+from runs.architectures.values import FlowValue, FlowValues, branch_holds, find_json_object
 
 
 def flow(context: Context, spec: Spec) -> ModelResponse:
@@ -153,7 +153,7 @@ class NodeRunner:
             if not text:
                 continue
             try:
-                converted[name] = sample(text, properties.get(name) or {})
+                converted[name] = parse_typed(text, properties.get(name) or {})
             except ValidationError:
                 # What does not fit its type is refused with the call, where a card shows it.
                 converted[name] = text
@@ -192,7 +192,7 @@ class NodeRunner:
         value = self._values.fill(self._node.text)
         against = self._values.fill(self._node.against)
         # "Yes" is first and "no" is last. Once "yes" has reached its limit, "no" is both.
-        arrow = exits[0] if holds(self._node.test, value, against) else exits[-1]
+        arrow = exits[0] if branch_holds(self._node.test, value, against) else exits[-1]
         self._context.record_rule(self._place, self._origin, arrow.end)
         return arrow
 
@@ -249,11 +249,11 @@ def _valid_object(response: ModelResponse, schema: dict[str, Any]) -> dict[str, 
     """The JSON object in a response. Raises ValueError, in words for the model, if it is wrong."""
     if response.finish in CUT_OFF:
         raise ValueError("it was cut off")
-    parsed = object_in(response.text)
+    parsed = find_json_object(response.text)
     if parsed is None:
         raise ValueError("it is no JSON object")
     pruned: dict[str, Any] = arguments.prune(parsed, schema)
-    mistakes = arguments.mistakes(pruned, schema)
+    mistakes = arguments.errors_in(pruned, schema)
     if mistakes:
         raise ValueError("; ".join(mistakes))
     return pruned

@@ -54,7 +54,7 @@ class FlowValues(dict[str, FlowValue]):
         return "".join(self.pieces(template)).strip()
 
 
-def holds(test: BranchTest, value: str, against: str) -> bool:
+def branch_holds(test: BranchTest, value: str, against: str) -> bool:
     """Whether a branch's test holds. Case and the width of characters make no difference."""
     value = normalize("NFKC", value).casefold()
     against = normalize("NFKC", against).casefold()
@@ -83,7 +83,7 @@ def _number(text: str) -> float:
     return float(THOUSANDS_SEPARATOR.sub("", text))
 
 
-def object_in(text: str) -> dict[str, Any] | None:
+def find_json_object(text: str) -> dict[str, Any] | None:
     """The JSON object that a model wrote, whatever it put around it."""
     try:
         parsed, _end = json.JSONDecoder().raw_decode(text, text.index("{"))

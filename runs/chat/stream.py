@@ -151,7 +151,7 @@ class StreamedPage:
 
     def _render(self, text: str) -> str:
         if self._source_numbers:
-            text = citations.clean(text, self._source_numbers)
+            text = citations.normalize_marks(text, self._source_numbers)
         # Citations open nothing until the run has ended.
         return markdown.answer(text, dict.fromkeys(self._source_numbers, ""))
 

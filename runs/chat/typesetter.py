@@ -71,7 +71,7 @@ def _lexer(language: str) -> Lexer | None:
 
 
 def main() -> None:
-    orders, send = child_process.begin()
+    orders, send = child_process.connect_to_parent()
     child_process.limit_memory(MAX_GIGABYTES)
     for order in orders:
         send(done=typeset(order["pieces"]))

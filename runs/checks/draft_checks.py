@@ -33,7 +33,7 @@ def save(gpt: GPT, checks: list[Check], replacing: str = "") -> None:
 def check_from(run: Run) -> Check:
     """A check that expects what this run did, for the builder to edit. It may not be valid yet."""
     branch = queries.load_branch(run.conversation, run.answer.parent_id)
-    *earlier, question = [citations.plain(message) for message in branch]
+    *earlier, question = [citations.without_citations(message) for message in branch]
     turns = zip(earlier[::2], earlier[1::2], strict=False)
     calls = [step for step in run.step_list if step.function and step.status == Step.Status.DONE]
     return Check.model_construct(

@@ -11,7 +11,7 @@ from django.http import QueryDict
 from django.utils.translation import gettext_lazy as _
 
 from builder.flows import labels
-from builder.gpts.checks import ASK_LENGTH, Check, ExpectedCall
+from builder.gpts.checks import MAX_ASK_LENGTH, Check, ExpectedCall
 from builder.gpts.spec import Spec
 from builder.providers.models import Model
 from runs.checks.runner import MAX_TRIALS
@@ -31,7 +31,7 @@ class CheckForm(forms.Form):
 
     ask = forms.CharField(
         label=_("Question"),
-        max_length=ASK_LENGTH,
+        max_length=MAX_ASK_LENGTH,
         widget=forms.Textarea({"rows": 2, "autofocus": True}),
     )
     contains = _lines(_("The answer contains"), _("One text on each line."))
@@ -164,7 +164,7 @@ class CompareForm(forms.Form):
     def variants(self) -> list[Spec]:
         variants = []
         for kind in self.cleaned_data["rungs"]:
-            architecture = self.spec.architecture.on(kind)
+            architecture = self.spec.architecture.switched_to(kind)
             # Plain code calls no model, so it is run only once.
             model_labels = [self.spec.model] if kind == "code" else self.cleaned_data["models"]
             for label in model_labels:

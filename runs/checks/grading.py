@@ -8,7 +8,7 @@ from typing import Any
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from builder.functions.http import plain
+from builder.functions.http import as_text
 from builder.gpts.checks import Check, ExpectedCall
 from builder.knowledge.search_terms import UNSPACED
 from builder.lib import database, event_loop
@@ -17,7 +17,7 @@ from builder.providers.accumulator import StreamAccumulator
 from builder.providers.errors import ModelError
 from builder.providers.models import Model
 from builder.providers.types import Prompt, estimate_tokens
-from runs.architectures.values import object_in
+from runs.architectures.values import find_json_object
 from runs.engine import citations, metering
 from runs.engine.errors import LimitExceeded
 from runs.engine.models import Run, Step
@@ -39,7 +39,7 @@ def failures(check: Check, run: Run, judge: str) -> list[str]:
     if run.status != Run.Status.DONE:
         return [run.error or _("It gave no answer.")]
     wrong = [
-        *_wrong_texts(check, citations.plain(run.answer)),
+        *_wrong_texts(check, citations.without_citations(run.answer)),
         *_wrong_calls(check, run),
         *_missing_citations(check, run),
     ]
@@ -85,7 +85,7 @@ def _wrong_calls(check: Check, run: Run) -> Iterator[str]:
             yield _("It does not call %(name)s.") % {"name": expected.name}
         elif not any(_matches(expected, arguments) for arguments in made):
             message = _("It calls %(name)s with %(arguments)s.")
-            yield message % {"name": expected.name, "arguments": plain(made[0])}
+            yield message % {"name": expected.name, "arguments": as_text(made[0])}
 
 
 def _missing_citations(check: Check, run: Run) -> Iterator[str]:
@@ -97,7 +97,7 @@ def _missing_citations(check: Check, run: Run) -> Iterator[str]:
 
 def _matches(expected: ExpectedCall, arguments: dict[str, Any]) -> bool:
     def same(one: Any, other: Any) -> bool:
-        return bool(one == other) or _normal(plain(one)) == _normal(plain(other))
+        return bool(one == other) or _normal(as_text(one)) == _normal(as_text(other))
 
     return all(
         name in arguments and same(value, arguments[name])
@@ -116,7 +116,7 @@ def _judged(check: Check, run: Run, label: str) -> list[str]:
         reply = _ask_judge(run, Model.objects.resolve(label), prompt)
     except (ModelError, LimitExceeded) as error:
         return [_("It could not be judged: %(why)s") % {"why": error}]
-    verdict = object_in(reply) or {"reason": _("The judge's reply was not valid.")}
+    verdict = find_json_object(reply) or {"reason": _("The judge's reply was not valid.")}
     if verdict.get("meets") is True:
         return []
     return [_("Model-judged: %(why)s") % {"why": verdict.get("reason", "")}]
@@ -132,7 +132,7 @@ def _ask_judge(run: Run, model: Model, prompt: Prompt) -> str:
         return metering.Meter(run, model.label, prompt_tokens, model.context_size)
 
     def sleep(seconds: float) -> None:
-        database.release()
+        database.release_connection()
         time.sleep(seconds)
 
     meter = metering.retry_while_held(reserve, sleep)

@@ -91,7 +91,7 @@ def work(comparison: Comparison) -> None:
         pool.submit(_run_trial, comparison, trial, is_built_in, warm_up)
         for trial in comparison.trials.filter(failures__isnull=True)
     ]
-    database.release()
+    database.release_connection()
     try:
         with suppress(JobLost):
             _see_through(comparison, trials)
@@ -120,12 +120,12 @@ def _see_through(comparison: Comparison, trials: list[Future[None]]) -> None:
     """Keeps the comparison's lease until its trials have ended, and records how it went."""
     while unfinished := wait(trials, timeout=0.5).not_done:
         comparison.keep_alive(100 - 100 * len(unfinished) // len(trials))
-        database.release()
+        database.release_connection()
     errors = [trial.exception() for trial in trials if trial.exception()]
     if not errors:
         comparison.succeed()
     # After an outage the lease lapses, and the trials that are left are then run again.
-    elif not isinstance(errors[0], database.OUTAGES):
+    elif not isinstance(errors[0], database.OUTAGE_ERRORS):
         logger.error("A trial of %s failed", comparison.pk, exc_info=errors[0])
         comparison.fail("crashed")
 
@@ -147,9 +147,9 @@ def _run_trial(
     chats = working.exclude(conversation__kind=Conversation.Kind.CHECK)
     with closing(connection), translation.override(comparison.language):
         while waits_for_chats and chats.exists() and still_ours.exists():
-            database.release()
+            database.release_connection()
             time.sleep(0.5)
-        database.release()
+        database.release_connection()
         with _slots:
             with transaction.atomic():
                 if not still_ours.select_for_update().exists():
@@ -174,5 +174,5 @@ def _execute_to_end(run_id: str) -> Run:
         run = Run.objects.get(pk=run_id)
         if run.status not in Run.OPEN:
             return run
-        database.release()
+        database.release_connection()
         time.sleep(0.2)

@@ -16,4 +16,4 @@ def compare(pk: str) -> None:
 
 def sweep() -> None:
     for pk in Comparison.due().values_list("pk", flat=True):
-        jobs.send(compare, pk)
+        jobs.send_on_commit(compare, pk)

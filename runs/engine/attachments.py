@@ -77,7 +77,7 @@ def store(conversation: Conversation, file: "File[bytes]", model_sees: bool) -> 
     """Stores a file and has it read. That is slow, so call it outside any transaction."""
     assert conversation.gpt
     name = file.name or "file"
-    formats.check(name, file.size or 0)
+    formats.checked_suffix(name, file.size or 0)
     document = None
     # A picture goes to OCR only if the model cannot see it.
     if not (model_sees and files.picture_type(file)):
@@ -100,7 +100,7 @@ def attach(message: Message, uploads: Sequence[Upload]) -> None:
         for upload in uploads
     ]
     if uploads:
-        jobs.send(read_files)
+        jobs.send_on_commit(read_files)
 
 
 def discard(uploads: Sequence[Upload]) -> None:

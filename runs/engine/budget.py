@@ -88,16 +88,16 @@ def admit(link: Link, actor: Actor) -> None:
 
 def check_runs_at_once(link: Link) -> None:
     """Raises LimitExceeded if the link is full. It locks the link until the transaction ends."""
-    database.hold(f"link {link.pk}")
+    database.lock_for_transaction(f"link {link.pk}")
     if queries.count_working_runs(link.pk) >= link.runs_at_once:
         raise LimitExceeded(_("This GPT is busy with other people. Please try again in a moment."))
 
 
 def check_key(key: ApiKey) -> None:
     """Raises LimitExceeded if the key, or its user, has no tokens left today."""
-    if key.is_spent:
+    if key.is_over_budget:
         raise LimitExceeded(KEY_SPENT)
-    if key.user.is_spent:
+    if key.user.is_over_budget:
         raise LimitExceeded(USER_SPENT)
 
 
@@ -135,6 +135,6 @@ def lock_budgets(run: Run, day: date) -> list[Budget]:
 
 
 def _lock(payer: Payer, payer_id: int, day: date, limit: int, refusal: Promise | str) -> Budget:
-    database.hold(f"budget {payer} {payer_id}")
+    database.lock_for_transaction(f"budget {payer} {payer_id}")
     spent, held = spent_and_held(payer, payer_id, day)
     return Budget(limit=limit, spent=spent, held=held, refusal=str(refusal))

@@ -64,7 +64,7 @@ def save_sources(step: Step, sources: list[SourceData]) -> None:
 
 def save_cited(run: Run, answer: str, steps: list[Step]) -> str:
     """Stores the sources that an answer rests on, and returns it with its citations as [n]."""
-    marked = cited(answer)
+    marked = marked_numbers(answer)
     has_called_tools = any(step.kind == Step.Kind.TOOL for step in steps)
     if not (answer and (marked or has_called_tools)):
         return answer
@@ -78,7 +78,7 @@ def save_cited(run: Run, answer: str, steps: list[Step]) -> str:
         known = {source.number: source for source in of_branch} | of_run
     # Where no model wrote the answer, its quotations must stay as the files have them.
     if any(step.speaks for step in steps):
-        answer = clean(answer, known)
+        answer = normalize_marks(answer, known)
     used = [known[number] for number in _relied_on(answer, known)]
     if of_run and not used:
         used = _used_without_citing(run, answer, list(of_run.values()))
@@ -87,12 +87,12 @@ def save_cited(run: Run, answer: str, steps: list[Step]) -> str:
     return answer
 
 
-def cited(text: str) -> set[int]:
+def marked_numbers(text: str) -> set[int]:
     """The numbers of all that looks like a citation."""
     return {number for match in MARKER.finditer(text) for number in _numbers(match)}
 
 
-def clean(text: str, known: Collection[int | None]) -> str:
+def normalize_marks(text: str, known: Collection[int | None]) -> str:
     """Writes each citation as [n]. A number that is no source stays as it was written."""
 
     def rewrite(match: re.Match[str]) -> str:
@@ -104,7 +104,7 @@ def clean(text: str, known: Collection[int | None]) -> str:
     return MARKER.sub(rewrite, text)
 
 
-def plain(message: Message) -> str:
+def without_citations(message: Message) -> str:
     """A message's text without its citations."""
     if not message.run_or_none:
         return message.text
@@ -112,7 +112,7 @@ def plain(message: Message) -> str:
     return MARKER.sub(lambda match: "" if _citing(match, known) else match[0], message.text)
 
 
-def places(text: str, known: Collection[int | None]) -> Iterator[tuple[int, int, int]]:
+def spans(text: str, known: Collection[int | None]) -> Iterator[tuple[int, int, int]]:
     """The start, end and number of each citation."""
     for match in MARKER.finditer(text):
         for number in _citing(match, known):

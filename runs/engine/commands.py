@@ -116,7 +116,7 @@ def queue_run(
 ) -> Run:
     """Queues a run in which this GPT answers, as `spec` says. Call it in a transaction."""
     run = _create_run(conversation, question_id, gpt, spec, **fields)
-    jobs.send(tasks.work, run.pk)
+    jobs.send_on_commit(tasks.work, run.pk)
     return run
 
 
@@ -200,7 +200,7 @@ def _resume(run: Run) -> None:
     run.status = Run.Status.QUEUED
     run.due_at = timezone.now() + tasks.RESEND_AFTER
     run.save(update_fields=["status", "due_at"])
-    jobs.send(tasks.work, run.pk)
+    jobs.send_on_commit(tasks.work, run.pk)
 
 
 def _queue_answer(conversation: Conversation, question_id: str | None) -> Run:
@@ -224,7 +224,7 @@ def _create_run(
     **fields: Any,
 ) -> Run:
     """Stores a queued run, and an empty answer that becomes the conversation's leaf."""
-    disk.need()
+    disk.require_space()
     asker = asker or conversation.asker
     # These two are fixed now, so that the run does not change if it is taken up again later.
     open_files = spec.open_files or opens_files(gpt.pk, asker)

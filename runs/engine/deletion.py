@@ -33,7 +33,7 @@ class LastAdmin(Exception):
 def delete_account(user: User) -> None:
     """Deletes a user with their conversations, GPTs and files. Call it in no transaction."""
     with transaction.atomic():
-        database.hold("users")
+        database.lock_for_transaction("users")
         other_admins = User.objects.active_admins().exclude(pk=user.pk)
         if user.is_staff and User.objects.count() > 1 and not other_admins.exists():
             raise LastAdmin(_("You are the only admin. Make someone else an admin first."))
@@ -59,7 +59,7 @@ def delete_conversations(conversations: QuerySet[Conversation]) -> None:
         with transaction.atomic():
             commands.stop_all(Run.objects.filter(conversation__in=batch))
             Conversation.objects.filter(pk__in=batch).delete()
-        database.release()
+        database.release_connection()
         time.sleep(PAUSE_SECONDS)
 
 

@@ -42,15 +42,15 @@ STOPPED = Ending(Run.Status.STOPPED)
 
 def execute(run_id: str) -> None:
     """Claims a run and works on it. It does nothing if another worker has the run."""
-    with logs.about(run_id):
+    with logs.tagged_with_run(run_id):
         try:
             lease = Lease.claim(run_id)
             if lease:
                 with suppress(LeaseLost), lease.held(), translation.override(lease.run.language):
                     _work_despite_a_full_disk(lease)
-        except database.OUTAGES as error:
+        except database.OUTAGE_ERRORS as error:
             # If the disk was the cause, this makes the server refuse new work.
-            disk.was_full(error)
+            disk.handle_if_full(error)
             logger.warning("The database failed, so the run will be taken up again: %s", error)
 
 
@@ -77,7 +77,7 @@ def end(lease: Lease, ending: Ending) -> None:
             budget.post_event(run, Entry.Event.FAILURE)
     live.bus().close(run.pk)
     seconds = (timezone.now() - run.created_at).total_seconds()
-    with logs.about(run.pk):
+    with logs.tagged_with_run(run.pk):
         logger.info("%s after %.1f s", ending.status, seconds)
 
 
@@ -85,9 +85,9 @@ def _work_despite_a_full_disk(lease: Lease) -> None:
     try:
         _work(lease)
     except (OperationalError, OSError) as error:
-        if not disk.was_full(error):
+        if not disk.handle_if_full(error):
             raise
-        end(lease, Ending(Run.Status.LIMITED, Run.ErrorCode.DISK_FULL, str(disk.FULL)))
+        end(lease, Ending(Run.Status.LIMITED, Run.ErrorCode.DISK_FULL, str(disk.FULL_MESSAGE)))
 
 
 def _work(lease: Lease) -> None:
@@ -107,7 +107,7 @@ def _run_architecture(lease: Lease) -> Ending:
         return STOPPED
     try:
         response = RunContext.for_journal(Journal(lease)).run_architecture()
-    except (RunPaused, LeaseLost, *database.OUTAGES):
+    except (RunPaused, LeaseLost, *database.OUTAGE_ERRORS):
         raise
     except RunStopped:
         return STOPPED
@@ -118,7 +118,7 @@ def _run_architecture(lease: Lease) -> Ending:
     except ModelError as error:
         return Ending(Run.Status.FAILED, Run.ErrorCode.MODEL_ERROR, str(error))
     except Exception as error:
-        if disk.was_full(error):
+        if disk.handle_if_full(error):
             raise
         logger.exception("The run failed")
         message = _("Something went wrong. The server's log says what.")

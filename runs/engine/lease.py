@@ -109,7 +109,7 @@ class Lease:
         pending = set(calls)
         try:
             while pending:
-                database.release()
+                database.release_connection()
                 ended = wait({*pending, self._interruption}, return_when=FIRST_COMPLETED).done
                 ended_calls = ended & pending
                 if not ended_calls:
@@ -122,7 +122,7 @@ class Lease:
 
     def sleep(self, seconds: float) -> None:
         """Waits, unless it is interrupted as `watch` is."""
-        database.release()
+        database.release_connection()
         if wait([self._interruption], timeout=seconds).done:
             raise self._interruption.result()
 

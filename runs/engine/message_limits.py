@@ -2,7 +2,7 @@
 
 from django.utils.translation import gettext as _
 
-from builder.lib.text import shorten
+from builder.lib.text import truncate_to_tokens
 from runs.engine.errors import InvalidMessage
 from runs.engine.prompt.fitting import MAX_RESULT_TOKENS
 
@@ -24,7 +24,7 @@ def check_reply(text: str) -> None:
 
     It becomes a tool's result, of which the model gets only so many tokens, and Chinese takes more.
     """
-    limit = len(shorten(text[:MAX_REPLY_LENGTH], MAX_RESULT_TOKENS))
+    limit = len(truncate_to_tokens(text[:MAX_REPLY_LENGTH], MAX_RESULT_TOKENS))
     if len(text) > limit:
         message = _("This reply may have up to %(limit)s characters.")
         raise InvalidMessage(message % {"limit": f"{limit:,}"})

@@ -107,7 +107,7 @@ class Meter:
                 changes["completion_tokens"] = usage.completion
             try:
                 await database.in_thread(partial(update_hold, self._hold, changes))
-            except database.OUTAGES as error:
+            except database.OUTAGE_ERRORS as error:
                 logger.warning("A hold could not be renewed: %s", error)
 
     @transaction.atomic(savepoint=False)

@@ -27,4 +27,4 @@ def sweep() -> None:
     now = timezone.now()
     for run_id in Run.objects.filter(due_at__lte=now).values_list("pk", flat=True):
         Run.objects.filter(pk=run_id, status=Run.Status.QUEUED).update(due_at=now + RESEND_AFTER)
-        jobs.send(work, run_id)
+        jobs.send_on_commit(work, run_id)

@@ -125,7 +125,7 @@ def _set_arguments(step: Step, call: ToolCall, tool: Tool) -> None:
     # No server of the builder's gets a client's arguments, so its schema alone rules.
     allows_others = tool.kind == ToolKind.CLIENT
     schema = {"unevaluatedProperties": allows_others} | tool.definition.parameters
-    mistakes = arguments.mistakes(step.arguments, schema)
+    mistakes = arguments.errors_in(step.arguments, schema)
     if mistakes:
         raise ValueError(f"Correct the arguments and call again: {'; '.join(mistakes)}")
 
@@ -139,7 +139,7 @@ def _run_together(journal: Journal, to_run: list[tuple[Step, Tool]]) -> None:
 
     meter = journal.start_within_budget([step for step, _tool in to_run], reserve)
     # This also makes sure that the disk has the steps as started.
-    database.release()
+    database.release_connection()
     renewing = event_loop.submit(meter.keep_alive()) if meter else None
     running = {event_loop.submit(_run_tool(step, tool)): (step, tool) for step, tool in to_run}
     try:
@@ -168,7 +168,9 @@ def _result_of(call: Future[ToolResult], tool: Tool) -> ToolResult:
     try:
         result = call.result()
     except Exception as error:
-        if disk.was_full(error) or (isinstance(error, database.OUTAGES) and tool.idempotent):
+        if disk.handle_if_full(error) or (
+            isinstance(error, database.OUTAGE_ERRORS) and tool.idempotent
+        ):
             raise
         logger.exception("A tool failed")
         result = ToolResult(text="The tool failed unexpectedly.", failed=True, unknown=True)

@@ -18,7 +18,7 @@ from tests.support.servers import say
 
 
 def age_files():
-    for name in storage.names():
+    for name in storage.list_files():
         os.utime(default_storage.path(name), (0, 0))
     Document.objects.update(created_at=timezone.now() - timedelta(2))
 
@@ -32,13 +32,13 @@ def test_only_files_that_nothing_names_are_deleted_and_only_after_a_day(owner, c
     Chat.own(client, gpt).ask(files={"b.txt": b"Attached"})
     Document.objects.filter(pk=document(owner, "c.txt", "API").pk).update(purpose="assistants")
     default_storage.save("not/ours", ContentFile(b"x"))
-    kept = set(storage.names())
+    kept = set(storage.list_files())
     document(owner, "loose.txt", "Loose")
     stored.store("orphan")
     age_files()
     kept.add(default_storage.save("knowledge/new", ContentFile(b"x")))
     cleanup.tidy()
-    assert {name for name in storage.names() if not name.startswith("databases/")} == kept
+    assert {name for name in storage.list_files() if not name.startswith("databases/")} == kept
     assert sorted(Document.objects.values_list("name", flat=True)) == ["a.txt", "b.txt", "c.txt"]
 
 

@@ -70,7 +70,7 @@ def test_a_logged_error_has_its_run_and_its_place_but_no_values():
         int(words)
     except ValueError as error:
         record = logging.makeLogRecord({"msg": "Failed", "exc_info": (None, error, None)})
-    with logs.about("run_1"):
+    with logs.tagged_with_run("run_1"):
         line = logs.Formatter().format(record)
     assert "run_1: Failed" in line
     assert "int(words)" in line
@@ -98,7 +98,7 @@ def test_a_file_can_be_deleted_while_it_is_read(owner):
 
 def test_a_file_that_the_storage_cannot_give_just_now_is_read_later(owner, monkeypatch):
     added = Document.objects.add(owner, "a.txt", ContentFile(b"Lamp"))
-    monkeypatch.setattr(storage, "on_disk", Mock(side_effect=ConnectionError))
+    monkeypatch.setattr(storage, "local_path", Mock(side_effect=ConnectionError))
     ingest.ingest(added.content)
     assert Content.objects.get().pending
 

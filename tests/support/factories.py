@@ -122,16 +122,16 @@ def statuses(run, kind=Step.Kind.TOOL):
     return [step.status for step in run.steps.filter(kind=kind)]
 
 
-def told(model):
+def tool_results(model):
     """The results of tools in the last request to the model."""
     return [m["content"] for m in model.asked[-1]["messages"] if m["role"] == "tool"]
 
 
-def heard(model):
+def prompt_messages(model):
     """The contents of the last request's messages to the model, after the system prompt."""
     return [message["content"] for message in model.asked[-1]["messages"][1:]]
 
 
-def offered(model):
+def offered_tools(model):
     """The names of the tools in the last request to the model."""
     return [tool["function"]["name"] for tool in model.asked[-1].get("tools", [])]

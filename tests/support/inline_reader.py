@@ -26,7 +26,9 @@ class InlineReader:
         with _one_at_a_time, ExitStack() as patches:
             for name in PROCESS_CHANGES:
                 patches.enter_context(patch(name, lambda value: None))
-            with patch("builder.lib.child_process.begin", lambda: ([order], self._send)):
+            with patch(
+                "builder.lib.child_process.connect_to_parent", lambda: ([order], self._send)
+            ):
                 main()
 
     def _send(self, **message):

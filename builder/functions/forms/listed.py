@@ -18,7 +18,7 @@ from builder.functions.forms.choices import (
     describe_changes,
 )
 from builder.functions.json_schemas import dict_or_empty
-from builder.functions.samples import sample
+from builder.functions.samples import parse_typed
 
 
 class ListedForm(FunctionForm):
@@ -90,7 +90,7 @@ class ListedForm(FunctionForm):
         for name, schema in action.parameters["properties"].items():
             text = self.data.get(f"sample {action.name} {name}")
             if text:
-                samples[name] = sample(text, schema)
+                samples[name] = parse_typed(text, schema)
         return samples
 
     @cached_property

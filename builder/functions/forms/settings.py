@@ -75,7 +75,7 @@ class ServicesForm(forms.ModelForm):  # type: ignore[type-arg]
         cleaned["search_url"] = cleaned["search_url"].rstrip("/").removesuffix("/search")
         url = cleaned["search_url"] or web_search.BRAVE_URL
         key = cleaned["key"]
-        before = self.instance.engine
+        before = self.instance.search_service
         # A stored key goes only to the origin that it was entered for.
         if not key and before and origin(before.url) == origin(url):
             key = before.key

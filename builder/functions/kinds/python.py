@@ -99,7 +99,7 @@ class PythonForm(SingleForm):
     )
 
     def warning(self) -> str:
-        return pool.why_not()
+        return pool.unavailable_reason()
 
     def clean_code(self) -> str:
         code = textwrap.dedent(self.cleaned_data["code"].replace("\r\n", "\n"))

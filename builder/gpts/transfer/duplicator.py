@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 from builder.accounts.models import User
 from builder.gpts import pictures
 from builder.gpts.models import GPT
-from builder.gpts.spec import NAME_LENGTH
+from builder.gpts.spec import MAX_NAME_LENGTH
 from builder.gpts.transfer import exporter, importer
 from builder.knowledge.models import Content, Document
 
@@ -19,7 +19,7 @@ def duplicate(gpt: GPT, owner: User) -> GPT:
     source = scrubbed.spec
     name = _("Copy of %(name)s") % {"name": source.name or _("Untitled GPT")}
     spec = importer.without_stored_files(source)
-    spec.name = name[:NAME_LENGTH]
+    spec.name = name[:MAX_NAME_LENGTH]
     spec.functions = []
     with importer.all_or_nothing(spec):
         try:

@@ -57,14 +57,14 @@ class CustomGptForm(BringForm):
     prefix = "custom"
     title = _("A custom GPT from ChatGPT")
 
-    name = forms.CharField(label=_("Name"), max_length=limits.NAME_LENGTH)
+    name = forms.CharField(label=_("Name"), max_length=limits.MAX_NAME_LENGTH)
     description = forms.CharField(
-        label=_("Description"), required=False, max_length=limits.DESCRIPTION_LENGTH
+        label=_("Description"), required=False, max_length=limits.MAX_DESCRIPTION_LENGTH
     )
     instructions = forms.CharField(
         label=_("Instructions"),
         required=False,
-        max_length=limits.INSTRUCTIONS_LENGTH,
+        max_length=limits.MAX_INSTRUCTIONS_LENGTH,
         widget=forms.Textarea({"rows": 6}),
     )
     starters = StartersField()

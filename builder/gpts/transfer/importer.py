@@ -98,7 +98,7 @@ def all_or_nothing(spec: Spec) -> Iterator[None]:
     try:
         yield
     except BaseException:
-        cleanup.discard(spec.held)
+        cleanup.discard(spec.stored_names)
         raise
 
 

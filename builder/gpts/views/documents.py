@@ -24,7 +24,7 @@ def extracted(request: UserRequest, pk: str) -> HttpResponse:
         if encoding and encoding not in formats.ENCODINGS:
             return error_response(_("Choose one of the encodings in the list."))
         content.read_again(encoding)
-        jobs.send(read_files)
+        jobs.send_on_commit(read_files)
     page = _page_number(request.GET.get("page", ""), content.last_page)
     is_owner = content.owner_id == request.user.pk
     context = {
@@ -33,7 +33,7 @@ def extracted(request: UserRequest, pk: str) -> HttpResponse:
         "page": page,
         "passages": content.on_pages(page, page) if content.passage_count else [],
         "encodings": formats.ENCODINGS,
-        "holders": cleanup.holders(content) if is_owner else None,
+        "holders": cleanup.gpts_using(content) if is_owner else None,
     }
     response = render(request, "knowledge/extracted.html", context)
     if request.method == "POST":

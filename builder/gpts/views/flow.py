@@ -51,7 +51,7 @@ def _save(request: UserRequest, gpt: GPT, nodes: list[FlowNode]) -> HttpResponse
 def _dialog(
     request: UserRequest, gpt: GPT, nodes: list[FlowNode], faults: list[str]
 ) -> HttpResponse:
-    tools = gpt.spec.callables()
+    tools = gpt.spec.flow_tools()
     context = {
         "architecture": labels.ARCHITECTURES[gpt.spec.architecture.kind],
         "rows": forms.rows(nodes, tools),

@@ -100,7 +100,7 @@ def _check_samples(samples: dict[str, Any], action: Action) -> None:
         message = _("Give a value for Test to: %(names)s")
         raise ValidationError(message % {"names": ", ".join(missing)})
     try:
-        mistakes = arguments.mistakes(samples, action.parameters)
+        mistakes = arguments.errors_in(samples, action.parameters)
     except ValueError as error:
         mistakes = [str(error)]
     if mistakes:

@@ -36,7 +36,7 @@ def add_example(request: UserRequest, name: str) -> HttpResponse:
     if name not in examples.gallery():
         raise Http404
     gpt = examples.add(name, request.user)
-    jobs.send(read_files)
+    jobs.send_on_commit(read_files)
     return redirect("editor", gpt.pk)
 
 

@@ -133,7 +133,7 @@ def _add_to_draft(gpt: GPT, document: Document, replace: bool = True) -> HttpRes
     except ValidationError as error:
         return error_response(error.messages[0])
     finally:
-        jobs.send(read_files)
+        jobs.send_on_commit(read_files)
     response = files_changed()
     if document.replaces_id:
         response["X-New-Edition"] = document.pk

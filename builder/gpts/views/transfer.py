@@ -65,7 +65,7 @@ def duplicate(request: UserRequest, pk: str) -> HttpResponse:
 
 
 def _to_editor(request: UserRequest, gpt: GPT, notes: list[str]) -> HttpResponse:
-    jobs.send(read_files)
+    jobs.send_on_commit(read_files)
     for note in notes:
         messages.info(request, note)
     path = reverse("editor", args=[gpt.pk])

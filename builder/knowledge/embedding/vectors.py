@@ -40,7 +40,7 @@ class Progress:
     downloading: bool = False
     percent: int = 0
     # Why no vectors can be made, if none can.
-    why: str = ""
+    error_message: str = ""
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class PassageRange:
 def progress(contents: QuerySet[Content]) -> Progress:
     index = Index.get()
     if index.failed:
-        return Progress(why=index.why)
+        return Progress(error_message=index.error_message)
     totals = contents.aggregate(
         passages=Sum("passage_count", default=0), vectors=Sum("vector_count", default=0)
     )
@@ -90,7 +90,7 @@ def make(contents: QuerySet[Content] | None = None) -> None:
             _postpone(index, error.problem, error.detail)
         except ModelError as error:
             _postpone(index, "model", str(error))
-        except (JobLost, *database.OUTAGES):
+        except (JobLost, *database.OUTAGE_ERRORS):
             raise
         except Exception:
             logger.exception("Making vectors failed")
@@ -110,7 +110,7 @@ def finish(documents: QuerySet[Document]) -> str:
     while index.source != Index.Source.NONE and contents.filter(WITHOUT_VECTORS).exists():
         index = Index.get()
         if index.failed:
-            return index.why
+            return index.error_message
         if is_due():
             make(contents)
         else:

@@ -61,7 +61,7 @@ class Content(Job):
         ]
 
     @property
-    def why(self) -> str:
+    def error_message(self) -> str:
         """Why the file could not be read, for a person to read."""
         return problems.explain(self.problem, self.detail)
 
@@ -102,7 +102,7 @@ class Content(Job):
 
 def _lock_files_of(owner_id: int) -> None:
     """Keeps others from adding or deleting this owner's contents until the transaction ends."""
-    database.hold(f"files of {owner_id}")
+    database.lock_for_transaction(f"files of {owner_id}")
 
 
 class Documents(models.QuerySet["Document"]):
@@ -112,7 +112,7 @@ class Documents(models.QuerySet["Document"]):
         self, owner: User, name: str, file: "File[bytes]", encoding: str = "", url: str = ""
     ) -> "Document":
         """Stores a file, to be read by `tasks.read_files`. Raises UnreadableFile."""
-        suffix = formats.check(name, file.size)
+        suffix = formats.checked_suffix(name, file.size)
         digest = hashlib.sha256()
         for block in file.chunks():
             digest.update(block)

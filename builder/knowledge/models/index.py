@@ -45,9 +45,9 @@ class Index(Job):
         """Wipes deleted words from the full-text index and the log, where they would linger."""
         if not database.is_postgresql():
             queries.sqlite_merge_term_index()
-        database.wipe_log()
+        database.empty_write_ahead_log()
 
     @property
-    def why(self) -> str:
+    def error_message(self) -> str:
         """Why no vectors can be made, for a person to read."""
         return problems.explain_embedding(self.problem, self.detail)

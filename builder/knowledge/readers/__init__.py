@@ -2,7 +2,7 @@
 
 A reader has one function:
 
-    def read(file: File) -> Iterator[DocumentPart]
+    def read(file: FileToRead) -> Iterator[DocumentPart]
 
 It yields the file's text in reading order, as a part for each page, slide or section. Its caller,
 `reader_process`, cleans the text, cuts it into passages and makes their search terms.

@@ -10,7 +10,7 @@ from itertools import islice
 
 from builder.knowledge import tables
 from builder.knowledge.formats import MAX_BYTES
-from builder.knowledge.parts import DocumentPart, File
+from builder.knowledge.parts import DocumentPart, FileToRead
 from builder.knowledge.readers.plain import decode
 from builder.knowledge.table_detection import TableRow
 
@@ -24,7 +24,7 @@ SAMPLE_LENGTH = 200_000
 SAMPLE_ROWS = 200
 
 
-def read(file: File) -> Iterator[DocumentPart]:
+def read(file: FileToRead) -> Iterator[DocumentPart]:
     text = decode(file)
     line_count = text.count("\n") + 1
     for part in tables.sheet(rows(text)):

@@ -8,7 +8,7 @@ from urllib.parse import urljoin
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from builder.knowledge import table_detection, tables
-from builder.knowledge.parts import DocumentPart, File
+from builder.knowledge.parts import DocumentPart, FileToRead
 from builder.knowledge.readers import superscripts
 from builder.knowledge.readers.markdown import sections
 from builder.knowledge.readers.plain import decode
@@ -39,7 +39,7 @@ MAX_LINKS = 1000
 MAX_LINK_TEXT_LENGTH = 80
 
 
-def read(file: File) -> Iterator[DocumentPart]:
+def read(file: FileToRead) -> Iterator[DocumentPart]:
     page = LexborHTMLParser(decode(file))
     file.links = _links(page)
     return sections(text_of(page))

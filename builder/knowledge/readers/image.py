@@ -6,13 +6,13 @@ from dataclasses import replace
 from PIL import Image
 
 from builder.knowledge import formats, ocr
-from builder.knowledge.parts import DocumentPart, File
+from builder.knowledge.parts import DocumentPart, FileToRead
 from builder.knowledge.problems import UnreadableFile
 
 MAX_MEGAPIXELS = 150
 
 
-def read(file: File) -> Iterator[DocumentPart]:
+def read(file: FileToRead) -> Iterator[DocumentPart]:
     Image.MAX_IMAGE_PIXELS = None
     with Image.open(file.path, formats=ocr.FORMATS) as image:
         page_count = 1

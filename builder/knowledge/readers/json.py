@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from builder.knowledge.parts import DocumentPart, File
+from builder.knowledge.parts import DocumentPart, FileToRead
 from builder.knowledge.readers import plain
 from builder.lib.text import unescape_json
 
 
-def read(file: File) -> Iterator[DocumentPart]:
+def read(file: FileToRead) -> Iterator[DocumentPart]:
     return plain.parts(unescape_json(plain.decode(file), ascii_too=True))

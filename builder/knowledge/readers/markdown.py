@@ -3,14 +3,14 @@
 import re
 from collections.abc import Iterator
 
-from builder.knowledge.parts import MAX_HEADING_LENGTH, DocumentPart, File, heading_path
+from builder.knowledge.parts import MAX_HEADING_LENGTH, DocumentPart, FileToRead, heading_path
 from builder.knowledge.readers.plain import decode
 
 HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(\S.*)")
 FENCE = re.compile(r" {0,3}(`{3,}|~{3,})")
 
 
-def read(file: File) -> Iterator[DocumentPart]:
+def read(file: FileToRead) -> Iterator[DocumentPart]:
     return sections(decode(file))
 
 

@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from selectolax.lexbor import LexborHTMLParser
 
 import builder.lib.text
-from builder.knowledge.parts import DocumentPart, File
+from builder.knowledge.parts import DocumentPart, FileToRead
 from builder.knowledge.problems import UnreadableFile
 from builder.knowledge.readers import html
 from builder.knowledge.readers.markdown import sections
 
 
-def read(file: File) -> Iterator[DocumentPart]:
+def read(file: FileToRead) -> Iterator[DocumentPart]:
     pages = []
     for mime_part in email.message_from_bytes(file.path.read_bytes()).walk():
         data = mime_part.get_payload(decode=True)

@@ -9,7 +9,7 @@ import anydoc
 from PIL import Image
 
 from builder.knowledge import ocr, table_detection, tables
-from builder.knowledge.parts import DocumentPart, File
+from builder.knowledge.parts import DocumentPart, FileToRead
 from builder.knowledge.problems import UnreadableFile
 from builder.knowledge.readers import package, superscripts
 from builder.knowledge.readers.markdown import sections
@@ -18,7 +18,7 @@ from builder.knowledge.table_detection import CellRange
 MIN_PICTURE_PIXELS = 100
 
 
-def read(file: File) -> Iterator[DocumentPart]:
+def read(file: FileToRead) -> Iterator[DocumentPart]:
     data = package.prepare(file.path.read_bytes())
     document = parse(data, anydoc.format_from_extension(file.suffix))
     writer = MarkdownWriter(document)

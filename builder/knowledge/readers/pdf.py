@@ -14,7 +14,7 @@ from PIL import Image
 
 from builder.knowledge import formats, ocr
 from builder.knowledge.normalize import skeleton
-from builder.knowledge.parts import MAX_HEADING_LENGTH, DocumentPart, File, heading_path
+from builder.knowledge.parts import MAX_HEADING_LENGTH, DocumentPart, FileToRead, heading_path
 from builder.knowledge.problems import UnreadableFile
 
 # PDFium joins a word that is hyphenated across lines, and leaves one of these for the hyphen.
@@ -41,7 +41,7 @@ class PdfNavigation:
     headings: dict[int, str] = field(default_factory=dict)
 
 
-def read(file: File) -> Iterator[DocumentPart]:
+def read(file: FileToRead) -> Iterator[DocumentPart]:
     with closing(_open(file.path)) as document:
         page_count = len(document)
         formats.check_page_count(page_count)

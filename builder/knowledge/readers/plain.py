@@ -3,18 +3,18 @@
 from collections.abc import Iterator
 
 import builder.lib.text
-from builder.knowledge.parts import DocumentPart, File
+from builder.knowledge.parts import DocumentPart, FileToRead
 from builder.knowledge.problems import UnreadableFile
 
 # In characters. Any part but the last is between one and two times this long.
 PART_LENGTH = 200_000
 
 
-def read(file: File) -> Iterator[DocumentPart]:
+def read(file: FileToRead) -> Iterator[DocumentPart]:
     return parts(decode(file))
 
 
-def decode(file: File) -> str:
+def decode(file: FileToRead) -> str:
     """The characters of a text file. The encoding that was used is noted in `file`."""
     try:
         text, file.encoding = builder.lib.text.decode(file.path.read_bytes(), file.encoding)

@@ -9,7 +9,7 @@ from xml.sax.saxutils import quoteattr
 
 import anydoc
 
-from builder.knowledge.parts import MAX_HEADING_LENGTH, DocumentPart, File
+from builder.knowledge.parts import MAX_HEADING_LENGTH, DocumentPart, FileToRead
 from builder.knowledge.readers import office, package
 
 SLIDE_RELATIONSHIP = "http://schemas.openxmlformats.org/officeDocument/2006/relationships/slide"
@@ -17,7 +17,7 @@ HIDDEN_SLIDE = re.compile(rb'<p:sld\s[^>]*\bshow="(0|false)"')
 TITLE = re.compile(rf"^#+ (.{{1,{MAX_HEADING_LENGTH}}})", re.MULTILINE)
 
 
-def read(file: File) -> Iterator[DocumentPart]:
+def read(file: FileToRead) -> Iterator[DocumentPart]:
     document = office.parse(_prepare(file.path.read_bytes()), "pptx")
     slides: dict[int, list[anydoc.Block]] = {}
     last_slide = 1

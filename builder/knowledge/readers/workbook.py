@@ -10,7 +10,7 @@ from typing import Any
 import python_calamine as calamine
 
 from builder.knowledge import table_detection, tables
-from builder.knowledge.parts import DocumentPart, File
+from builder.knowledge.parts import DocumentPart, FileToRead
 from builder.knowledge.problems import UnreadableFile
 from builder.knowledge.table_detection import CellRange, TableRow
 
@@ -21,7 +21,7 @@ SIGNIFICANT_FORMAT = re.compile(rb'numFmtId="(9|10)"|formatCode="([^"]*%[^"]*|00
 FormattedCells = dict[tuple[int, int], str]
 
 
-def read(file: File) -> Iterator[DocumentPart]:
+def read(file: FileToRead) -> Iterator[DocumentPart]:
     try:
         with file.path.open("rb") as stream:
             book = calamine.CalamineWorkbook.from_filelike(stream)
@@ -80,7 +80,7 @@ def _text(value: Any) -> str:
     return str(value)
 
 
-def _formatted_cells(file: File) -> dict[str, FormattedCells]:
+def _formatted_cells(file: FileToRead) -> dict[str, FormattedCells]:
     """The cells whose value means little without their format, by sheet.
 
     calamine reads no formats. openpyxl is ten times as slow and refuses more files, so it is

@@ -70,7 +70,7 @@ def _download(repo: str, name: str, folder: Path, report: Callable[[float], None
 
 
 def main() -> None:
-    orders, send = child_process.begin()
+    orders, send = child_process.connect_to_parent()
     order = next(orders)
     try:
         target = Path(order["target"])

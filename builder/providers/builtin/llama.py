@@ -10,7 +10,7 @@ from builder.lib import child_process
 
 
 def main() -> None:
-    orders, send = child_process.begin()
+    orders, send = child_process.connect_to_parent()
     order = next(orders)
     weights = Path(order["path"])
     params = xllamacpp.CommonParams()

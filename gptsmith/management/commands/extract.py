@@ -7,7 +7,7 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
 from builder.knowledge import formats, ingest
-from builder.knowledge.parts import DocumentPart, File
+from builder.knowledge.parts import DocumentPart, FileToRead
 from builder.knowledge.problems import UnreadableFile, explain
 
 
@@ -23,8 +23,8 @@ class Command(BaseCommand):
         if not file.is_file():
             raise CommandError(f"There is no file {file}")
         try:
-            suffix = formats.check(file.name, file.stat().st_size)
-            parts = [part for part in ingest.read(File(file, suffix, encoding)) if part]
+            suffix = formats.checked_suffix(file.name, file.stat().st_size)
+            parts = [part for part in ingest.read(FileToRead(file, suffix, encoding)) if part]
         except UnreadableFile as error:
             raise CommandError(f"{file.name}: {explain(error.problem, error.detail)}") from None
         separator = "\f" if parts[0].page else "\n\n"

@@ -60,7 +60,9 @@ class Command(BaseCommand):
         documents = self._index_knowledge(gpt)
         # The interpreter can use a file that has no text.
         needed = documents.exclude(pk__in=gpt.spec.interpreter_files).select_related("content")
-        failures = [f"{file.name}: {file.content.why}" for file in needed if file.content.failed]
+        failures = [
+            f"{file.name}: {file.content.error_message}" for file in needed if file.content.failed
+        ]
         if failures:
             cleanup.delete(gpt)
             raise CommandError("\n".join(failures))

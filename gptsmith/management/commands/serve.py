@@ -67,7 +67,7 @@ class Command(BaseCommand):
         if ":" in host:
             host = f"[{host}]"
         settings.ALLOWED_HOSTS.append(host)
-        site_url.remember(settings.PUBLIC_URL or f"http://{host}:{port}")
+        site_url.save_server_url(settings.PUBLIC_URL or f"http://{host}:{port}")
 
     def _welcome(self) -> None:
         self.stdout.write(f"GPTsmith is running at {site_url.absolute('/')} (Ctrl-C stops it)")

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from builder.gpts.spec import DESCRIPTION_LENGTH, INSTRUCTIONS_LENGTH, NAME_LENGTH
+from builder.gpts.spec import MAX_DESCRIPTION_LENGTH, MAX_INSTRUCTIONS_LENGTH, MAX_NAME_LENGTH
 from runs.api.bodies.resources import Resources
 from runs.api.bodies.threads import Messages, NewThread
 from runs.api.bodies.tools import ForEndUser, Format, Sampling, ToolChoice, Tools
@@ -13,9 +13,9 @@ from runs.api.schemas import Body, Count, Metadata, WithMetadata
 
 class AssistantChange(Sampling):
     model: str = ""
-    name: str | None = Field(None, max_length=NAME_LENGTH)
-    description: str | None = Field(None, max_length=DESCRIPTION_LENGTH)
-    instructions: str | None = Field(None, max_length=INSTRUCTIONS_LENGTH)
+    name: str | None = Field(None, max_length=MAX_NAME_LENGTH)
+    description: str | None = Field(None, max_length=MAX_DESCRIPTION_LENGTH)
+    instructions: str | None = Field(None, max_length=MAX_INSTRUCTIONS_LENGTH)
     metadata: Metadata = {}
     reasoning_effort: str | None = None
     response_format: Format = "auto"
@@ -39,7 +39,7 @@ class Truncation(Body):
 class NewRun(Sampling, WithMetadata, ForEndUser):
     assistant_id: str
     model: str = ""
-    instructions: str = Field("", max_length=INSTRUCTIONS_LENGTH)
+    instructions: str = Field("", max_length=MAX_INSTRUCTIONS_LENGTH)
     additional_instructions: str = ""
     additional_messages: Messages = []
     max_prompt_tokens: Count | None = None

@@ -57,7 +57,9 @@ def store_file_object(member: Any) -> Json:
         "object": "vector_store.file",
         "vector_store_id": member.store_id,
         "status": member.status,
-        "last_error": {"code": "invalid_file", "message": content.why} if content.failed else None,
+        "last_error": {"code": "invalid_file", "message": content.error_message}
+        if content.failed
+        else None,
         "usage_bytes": content.size,
         "attributes": member.attributes,
         "chunking_strategy": {"type": "other"},

@@ -31,7 +31,7 @@ def create_file(request: ApiRequest, file: File[UploadedFile], form: Form[NewFil
     if form.lifetime:
         document.expires_at = timezone.now() + timedelta(seconds=form.lifetime)
     document.save()
-    jobs.send(read_files)
+    jobs.send_on_commit(read_files)
     return file_object(document)
 
 

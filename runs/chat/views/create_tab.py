@@ -45,7 +45,7 @@ def describe(request: UserRequest) -> HttpResponse:
             messages.warning(request, f"{file.name}: {explain(error.problem, error.detail)}")
     with gpt.editing() as spec:
         spec.knowledge = documents
-        jobs.send(read_files)
+        jobs.send_on_commit(read_files)
     if text:
         session = sessions.signed_in(request, gpt.pk, Conversation.Kind.CREATE)
         session.send(session.new_conversation(), text)

@@ -35,7 +35,7 @@ def start(request: UserRequest, pk: str) -> HttpResponse:
         low, high = runner.model_calls(gpt, variants, repeats)
         return render(request, "checks/estimate.html", {"form": form, "low": low, "high": high})
     comparison = runner.begin(gpt, variants, repeats, by=request.user)
-    jobs.send(tasks.compare, comparison.pk)
+    jobs.send_on_commit(tasks.compare, comparison.pk)
     return HttpResponseClientRedirect(reverse("comparison", args=[comparison.pk]))
 
 
@@ -47,7 +47,7 @@ def gate(request: UserRequest, pk: str) -> HttpResponse:
         return error_response(_("This GPT has no checks."))
     variants = [gpt.published.spec, gpt.spec] if gpt.published else [gpt.spec]
     comparison = runner.begin(gpt, variants, repeats=1, is_gate=True, by=request.user)
-    jobs.send(tasks.compare, comparison.pk)
+    jobs.send_on_commit(tasks.compare, comparison.pk)
     return show(request, comparison.pk)
 
 
@@ -110,7 +110,7 @@ def apply(request: UserRequest, pk: str, variant: int) -> HttpResponse:
     chosen = comparison.variants[variant]
     gpt = comparison.gpt
     with gpt.editing() as spec:
-        spec.architecture = spec.architecture.on(chosen.architecture.kind)
+        spec.architecture = spec.architecture.switched_to(chosen.architecture.kind)
         # A GPT that follows the default model goes on following it, if that is the one chosen.
         if chosen.architecture.kind != "code" and specs.model_label(spec) != chosen.model:
             spec.model = chosen.model

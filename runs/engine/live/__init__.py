@@ -42,7 +42,7 @@ def delta_publisher(run_id: str, epoch: int) -> DeltaListener:
 
 async def follow(run_id: str, min_pause: float = 0) -> AsyncGenerator[list[LiveEvent]]:
     """A run's events in batches, which grow larger the more streams are open."""
-    with _pacer.joined():
+    with _pacer.open_stream():
         async with aclosing(bus().follow(run_id)) as batches:
             async for batch in batches:
                 # A change sends its follower to the database, and words need not wait for that.

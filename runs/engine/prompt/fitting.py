@@ -101,4 +101,4 @@ def _fit_current(
 def _cut(content: str, max_tokens: int) -> str:
     if text.tokens(content) <= max_tokens:
         return content
-    return text.shorten(content, max_tokens) + CUT_NOTE
+    return text.truncate_to_tokens(content, max_tokens) + CUT_NOTE

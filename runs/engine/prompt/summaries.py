@@ -38,7 +38,8 @@ def as_messages(summary: str, model: Model) -> list[ChatMessage]:
     if not summary:
         return []
     # Not in the system message: it may repeat what a page or a reply told the model to do.
-    content = f"A summary of our conversation so far:\n{text.shorten(summary, _max_tokens(model))}"
+    summary = text.truncate_to_tokens(summary, _max_tokens(model))
+    content = f"A summary of our conversation so far:\n{summary}"
     return [{"role": "user", "content": content}, {"role": "assistant", "content": "Noted."}]
 
 
@@ -49,14 +50,14 @@ def extend(
     instructions = INSTRUCTIONS.format(words=_max_tokens(model) // 2)
     parts = []
     if summary:
-        parts.append(f"Earlier: {text.shorten(summary, _max_tokens(model))}")
+        parts.append(f"Earlier: {text.truncate_to_tokens(summary, _max_tokens(model))}")
     room = prompt_room(model.context_size) - text.tokens(instructions + "".join(parts))
     room = room * 4 // 5
     last = earlier[0]
     for exchange in earlier[: _count_to_summarise(earlier, min_count, model)]:
         # The first is cut to fit, so that each summary gets further than the last.
         max_tokens = room if exchange is earlier[0] else model.context_size
-        transcript = text.shorten(_transcript(exchange), max_tokens)
+        transcript = text.truncate_to_tokens(_transcript(exchange), max_tokens)
         room -= text.tokens(transcript)
         if room < 0:
             break

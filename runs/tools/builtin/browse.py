@@ -15,7 +15,7 @@ from django.utils.translation import gettext_lazy
 
 from builder.functions.models import PrivateHost
 from builder.knowledge import formats, ingest, web
-from builder.knowledge.parts import File
+from builder.knowledge.parts import FileToRead
 from builder.knowledge.problems import UnreadableFile, explain
 from builder.lib import outbound
 from builder.lib.database import in_thread
@@ -126,7 +126,9 @@ def _key(url: str) -> str:
 def _read(reply: outbound.OutboundResponse, part: int) -> ToolResult:
     name = web.name_of(reply)
     with _readers, TemporaryDirectory() as folder:
-        file = File(Path(folder, "page"), formats.check(name, len(reply.body)), reply.charset)
+        file = FileToRead(
+            Path(folder, "page"), formats.checked_suffix(name, len(reply.body)), reply.charset
+        )
         file.path.write_bytes(reply.body)
         # A web page is read to its end, where its links come.
         text, has_more = _text_of_part(file, part, stop_after_part=name.endswith(".pdf"))
@@ -145,7 +147,7 @@ def _read(reply: outbound.OutboundResponse, part: int) -> ToolResult:
     )
 
 
-def _text_of_part(file: File, part: int, stop_after_part: bool) -> tuple[str, bool]:
+def _text_of_part(file: FileToRead, part: int, stop_after_part: bool) -> tuple[str, bool]:
     """One part of a file's text, counted from 1, and whether more parts follow."""
     texts = []
     tokens_before = 0

@@ -97,7 +97,9 @@ def _edit(gpt_id: str, /, **changes: Any) -> ToolResult:
             )
         before = spec.model_dump(include=set(changes))
         if "architecture" in changes:
-            changes["architecture"] = spec.architecture.on(changes["architecture"]).model_dump()
+            changes["architecture"] = spec.architecture.switched_to(
+                changes["architecture"]
+            ).model_dump()
         if "checks" in changes:
             asked = {check.ask for check in spec.checks}
             changes["checks"] = [

@@ -11,7 +11,7 @@ from django.core.files.storage import default_storage
 from django.utils.translation import gettext_lazy
 
 from builder.knowledge.models import Document
-from builder.lib.database import in_thread, release
+from builder.lib.database import in_thread, release_connection
 from builder.lib.text import storable
 from builder.sandbox import folder, pool
 from builder.sandbox.process import Sandbox
@@ -40,7 +40,7 @@ FRESH = "[This is a new Python process. Earlier variables are gone; the files ar
 
 
 def tools(context: ToolContext) -> list[Tool]:
-    if pool.why_not():
+    if pool.unavailable_reason():
         return []
     session = InterpreterSession(context)
     description = DESCRIPTION
@@ -111,7 +111,7 @@ class InterpreterSession:
         has_lost_variables = not self._has_variables and (
             self._has_run or self._context.conversation.has_used(NAME)
         )
-        release()
+        release_connection()
         cell = sandbox.run(code, say=progress.get())
         self._has_run = True
         self._has_variables = not cell.ended
@@ -146,7 +146,7 @@ class InterpreterSession:
             size = self._known[name].size
             with suppress(OSError):
                 if size <= room and len(stored) < MAX_NEW_FILES:
-                    with folder.opened(sandbox.folder, name) as file:
+                    with folder.open_file(sandbox.folder, name) as file:
                         copy = File(file, "output")
                         copy.size = size
                         stored.append(files.store(name, copy))

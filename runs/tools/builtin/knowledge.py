@@ -147,7 +147,7 @@ def _extent(content: Content) -> str:
     if content.pending:
         return "still being read"
     if content.failed:
-        return f"not readable: {content.why}"
+        return f"not readable: {content.error_message}"
     return f"pages 1 to {content.last_page}"
 
 

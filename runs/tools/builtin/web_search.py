@@ -21,7 +21,7 @@ class WebResult(ToolResult):
 
 
 def tools(context: ToolContext) -> list[Tool]:
-    service = Services.get().engine
+    service = Services.get().search_service
     if not service:
         return []
 

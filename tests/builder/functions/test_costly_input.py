@@ -8,9 +8,9 @@ import pytest
 from builder.functions import arguments
 from builder.knowledge.search_terms import terms
 from builder.lib.unicode_forms import GRAPHEME_JOINER, normalize
-from runs.architectures.values import holds
+from runs.architectures.values import branch_holds
 from runs.engine import citations
-from tests.support.factories import Chat, function, publish, told
+from tests.support.factories import Chat, function, publish, tool_results
 from tests.support.servers import call, say
 
 DOUBLING = {str(n): {"allOf": [{"$ref": f"#/$defs/{n + 1}"}] * 2} for n in range(50)} | {"50": {}}
@@ -28,8 +28,8 @@ def about(value, **schema):
 @pytest.mark.processes
 def test_an_endless_check_is_given_up_and_the_next_is_made(case):
     with pytest.raises(ValueError, match="takes too long"):
-        arguments.mistakes(*case)
-    assert arguments.mistakes(*about("b", pattern="^a$")) == ["a: 'b' does not match '^a$'"]
+        arguments.errors_in(*case)
+    assert arguments.errors_in(*about("b", pattern="^a$")) == ["a: 'b' does not match '^a$'"]
     assert arguments.prune(*about(None, type="array", uniqueItems=True)) == {}
 
 
@@ -39,14 +39,14 @@ def test_a_call_that_cannot_be_checked_is_not_sent(client, owner, model, api):
     gpt = publish(owner, functions=[function(api, path="/orders", parameters=schema)])
     model.will(call("order", **{"a" * 60 + "!": 1}), say("No"))
     assert Chat.own(client, gpt).ask().status == "done"
-    assert "takes too long" in told(model)[0]
+    assert "takes too long" in tool_results(model)[0]
     assert not api.requests
 
 
 def test_a_long_run_of_combining_marks_is_sorted_in_short_pieces():
     text = "a" + "\u0315" * 200_000 + "\u0300" * 200_000
     assert max(map(len, normalize("NFKD", text).split(GRAPHEME_JOINER))) == 31
-    assert holds("contains", f"{text} lamp", "LAMP")
+    assert branch_holds("contains", f"{text} lamp", "LAMP")
     assert "lamp" in terms(f"{text} lamp")
 
 
@@ -58,4 +58,4 @@ def test_other_text_is_normalised_as_ever(form):
 
 def test_citations_are_found_around_a_vast_fence():
     text = "It is so [1]. " + "`" * 300_000 + "a" + "`" * 299_999
-    assert citations.cited(text) == {1}
+    assert citations.marked_numbers(text) == {1}

@@ -133,7 +133,7 @@ def test_endless_redirects_replies_and_silence_are_cut_off(api, monkeypatch):
     big = call(api.url + "/big").text
     assert len(big) < 2**20 + 100
     assert "cut at 1 MB" in big
-    monkeypatch.setattr(outbound, "SECONDS", 0.5)
+    monkeypatch.setattr(outbound, "TIMEOUT_SECONDS", 0.5)
     assert call(api.url + "/slow", method="POST").unknown
     never.set()
 
@@ -207,7 +207,7 @@ def test_a_reply_may_name_its_own_encoding(api, start, encoding):
 @pytest.mark.processes
 def test_a_pattern_is_checked_unless_it_would_take_for_ever():
     def mistakes(pattern, value):
-        return arguments.mistakes({"a": value}, {"properties": {"a": {"pattern": pattern}}})
+        return arguments.errors_in({"a": value}, {"properties": {"a": {"pattern": pattern}}})
 
     assert mistakes(r"^\p{L}+$", "灯1")
     assert not mistakes(r"^\p{L}+$", "灯")

@@ -11,7 +11,7 @@ from starlette.responses import PlainTextResponse
 
 from builder.gpts.models import GPT
 from builder.gpts.transfer.importer import import_gpt
-from tests.support.factories import Chat, publish, statuses, told, work
+from tests.support.factories import Chat, publish, statuses, tool_results, work
 from tests.support.servers import call, calls, say
 
 
@@ -75,8 +75,8 @@ def test_tools_are_frozen_and_only_reads_go_unasked(client, owner, model, shop, 
     )
     assert statuses(chat.ask()) == ["done", "waiting", "failed"]
     chat.answer("allow")
-    assert told(model)[:2] == ["3 of 灯, says None", "On its way to Lisbon"]
-    assert "slow" in told(model)[2]
+    assert tool_results(model)[:2] == ["3 of 灯, says None", "On its way to Lisbon"]
+    assert "slow" in tool_results(model)[2]
     assert "$ref" not in str(model.asked[0]["tools"])
     assert "city" in str(model.asked[0]["tools"])
 

@@ -17,7 +17,7 @@ from builder.gpts.models import GPT
 from builder.lib import event_loop
 from builder.lib.addresses import AllowedHosts
 from builder.lib.credential import Credential
-from tests.support.factories import Chat, offered, publish, statuses
+from tests.support.factories import Chat, offered_tools, publish, statuses
 from tests.support.servers import calls
 from tests.support.whitespace import one_line
 
@@ -81,7 +81,7 @@ def test_a_frameworks_own_document_calls_its_api(asgi):
     ).actions()
 
     def answer(action, **values):
-        assert not arguments.mistakes(values, action.parameters)
+        assert not arguments.errors_in(values, action.parameters)
         return json.loads(
             event_loop.submit(action.call(values, Credential(), AllowedHosts(["127.0.0.1"])))
             .result()
@@ -329,7 +329,7 @@ def test_the_dialog_keeps_what_is_ticked_and_the_key_stays_on_its_host(
     GPT.objects.get().publish()
     model.will(calls(("get_a", {}), ("get_b", {})))
     Chat.own(client, gpt).ask()
-    assert offered(model) == ["get_a", "get_b"]
+    assert offered_tools(model) == ["get_a", "get_b"]
     assert api.requests[0].headers["authorization"] == "Bearer s3cret"
     assert "s3cret" not in str(model.requests)
     page = client.get(f"/gpts/{gpt.pk}/functions/{GPT.objects.get().spec.functions[0].id}").text
@@ -344,8 +344,8 @@ def test_a_read_only_property_is_not_required_by_another_part(key):
     own = {"properties": {"id": {"readOnly": True}, "name": {"type": "string"}}}
     pet = {"allOf": [own, {key: [{"required": ["id", "name"]}]}]}
     parameters = one(body({"properties": {"pet": pet}})).parameters
-    assert not arguments.mistakes({"pet": {"name": "a"}}, parameters)
-    assert arguments.mistakes({"pet": {}}, parameters)
+    assert not arguments.errors_in({"pet": {"name": "a"}}, parameters)
+    assert arguments.errors_in({"pet": {}}, parameters)
     assert '"id"' not in json.dumps(parameters)
 
 
@@ -355,4 +355,4 @@ def test_a_read_only_property_is_not_required_by_another_part(key):
 )
 def test_choices_take_the_type_that_is_declared(kind, written, meant):
     parameters = one(body({"properties": {"n": {"type": kind, "enum": [written]}}})).parameters
-    assert not arguments.mistakes({"n": meant}, parameters)
+    assert not arguments.errors_in({"n": meant}, parameters)

@@ -17,7 +17,7 @@ from builder.knowledge.search import search
 from builder.knowledge.tasks import read_files
 from gptsmith.cleanup import tidy
 from runs.engine.models import Source
-from tests.support.factories import Chat, publish, told
+from tests.support.factories import Chat, publish, tool_results
 from tests.support.servers import Reply, call, say
 
 OLD, NEW, NEWER = "Lamps cost 10", "Lamps cost 20", "Lamps cost 30"
@@ -199,7 +199,7 @@ def test_an_edition_that_cannot_be_read_leaves_the_old_one_in_use(editor, client
     editor.gpt.publish()
     model.will(call("read_file", name="prices.txt"), say("Ten."))
     Chat.own(client, editor.gpt).ask()
-    assert OLD in told(model)[0]
+    assert OLD in tool_results(model)[0]
     new = editor.add(NEW)
     assert editor.gpt.spec.knowledge == [new]
     assert STANDS_IN not in editor.page
@@ -211,7 +211,7 @@ def found_by_a_visitor(editor, model):
     """Which editions a search of the published GPT gives the model."""
     model.will(call("search_knowledge", query="lamps"), say("Done"))
     Chat.visit(editor.gpt.links.create()).ask()
-    return re.findall(r"Lamps cost \d+", told(model)[-1])
+    return re.findall(r"Lamps cost \d+", tool_results(model)[-1])
 
 
 @pytest.mark.parametrize(("text", "in_the_end"), [(NEW, NEW), (BROKEN, OLD)])

@@ -117,7 +117,7 @@ def test_vectors_of_another_size_are_refused_until_all_are_made_again(choose, ad
     )
     document(admin, "b.txt", "A green shade")
     work()
-    assert "changed in size" in Index.get().why
+    assert "changed in size" in Index.get().error_message
     choose(anew=1)
     work()
     assert [len(block.data) for block in Vectors.objects.all()] == [1, 1]

@@ -7,7 +7,7 @@ from builder.knowledge.models import Content, Document
 from builder.knowledge.search import search
 from builder.knowledge.tasks import read_files
 from tests.support import sample_files
-from tests.support.factories import Chat, document, publish, told
+from tests.support.factories import Chat, document, publish, tool_results
 from tests.support.servers import Reply, call, say
 
 
@@ -99,7 +99,7 @@ def test_delete_for_good_leaves_no_trace(client, owner, model):
     chat = Chat.own(client, gpt)
     chat.ask()
     assert "xylophone" in chat.page
-    assert "Qzplan" in told(model)[1]
+    assert "Qzplan" in tool_results(model)[1]
     client.post(f"/gpts/{gpt.pk}/files/{files[0].pk}/remove")
     assert "a.md" in client.get(f"/gpts/{gpt.pk}/files/earlier").text
 
@@ -111,7 +111,7 @@ def test_delete_for_good_leaves_no_trace(client, owner, model):
         assert b"qzplan" not in path.read_bytes().lower()
     model.will(say("Yes"))
     chat.ask()
-    assert "Another code" in told(model)[0]
+    assert "Another code" in tool_results(model)[0]
     assert "xylophone" not in str(model.asked[-1]) + chat.page
 
 

@@ -11,7 +11,7 @@ from pypdf.generic import ArrayObject, DecodedStreamObject, NameObject, TextStri
 
 from builder.knowledge import formats, ocr
 from builder.knowledge.normalize import clean
-from builder.knowledge.parts import DocumentPart, File
+from builder.knowledge.parts import DocumentPart, FileToRead
 from builder.knowledge.problems import UnreadableFile
 from builder.knowledge.reader_process import parts
 from builder.knowledge.search_terms import terms
@@ -23,7 +23,7 @@ from tests.support.sample_files import saved
 def read(tmp_path):
     def read_file(name, data, encoding=""):
         (path := tmp_path / "file").write_bytes(data.encode() if isinstance(data, str) else data)
-        read_file.file = File(path, formats.check(name, 1), encoding)
+        read_file.file = FileToRead(path, formats.checked_suffix(name, 1), encoding)
         return list(parts(read_file.file))
 
     return read_file

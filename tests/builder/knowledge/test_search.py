@@ -49,7 +49,7 @@ def test_a_pdf_keeps_its_pages_and_names_the_blank_ones(owner):
 def test_a_file_that_cannot_be_read_says_why(owner, name, data, cause):
     content = document(owner, name, data).content
     assert content.failed
-    assert cause in content.why
+    assert cause in content.error_message
     assert not Passage.objects.exists()
 
 
@@ -60,7 +60,7 @@ def test_thousands_of_unclosed_tags_are_no_fault(owner):
 
 def test_a_reader_past_its_time_is_stopped(owner, monkeypatch):
     monkeypatch.setattr(formats, "MAX_MINUTES", 0)
-    assert "took longer" in document(owner, "a.txt", "lamp").content.why
+    assert "took longer" in document(owner, "a.txt", "lamp").content.error_message
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "gb18030"])

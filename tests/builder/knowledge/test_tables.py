@@ -6,7 +6,7 @@ import re
 import pytest
 
 from builder.knowledge import tables
-from builder.knowledge.parts import File
+from builder.knowledge.parts import FileToRead
 from builder.knowledge.readers import delimited
 from builder.knowledge.table_detection import MERGED, TableRow, side_by_side
 from builder.lib.text import tokens
@@ -60,5 +60,5 @@ def test_what_a_spreadsheet_exports_comes_back(seed, tmp_path):
         rows
     )
     (tmp_path / "a").write_bytes(out.getvalue().encode())
-    [part] = delimited.read(File(tmp_path / "a", ".csv"))
+    [part] = delimited.read(FileToRead(tmp_path / "a", ".csv"))
     assert part.text == "\n".join(map(tables.line, rows))

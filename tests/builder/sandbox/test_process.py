@@ -123,7 +123,7 @@ def test_collecting_follows_no_link(tmp_path):
     assert (top / "folder/secret").read_text() == "canary"
     for name in ("file", "folder/secret"):
         with pytest.raises(OSError):
-            folder.opened(top, name)
+            folder.open_file(top, name)
 
 
 @pytest.mark.parametrize(

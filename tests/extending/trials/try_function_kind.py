@@ -6,7 +6,7 @@ from builder.gpts import diff
 from builder.gpts.models import GPT
 from builder.gpts.transfer import duplicator
 from builder.gpts.transfer.importer import import_gpt
-from tests.support.factories import Chat, publish, told
+from tests.support.factories import Chat, publish, tool_results
 from tests.support.servers import call, say
 
 FORM = {
@@ -44,7 +44,7 @@ def test_the_new_kind_works_from_the_editor_to_a_run(client, owner, model, tmp_p
     imported.publish()
     model.will(call("greet", who="Ada"), say("Done"))
     Chat.own(client, imported).ask()
-    assert told(model) == ["Hi, Ada."]
+    assert tool_results(model) == ["Hi, Ada."]
 
 
 def test_a_key_in_the_new_kinds_own_field_is_not_copied(owner):

@@ -1,7 +1,7 @@
 import pytest
 
 from builder.gpts.models import GPT
-from tests.support.factories import Chat, offered, publish, statuses, told
+from tests.support.factories import Chat, offered_tools, publish, statuses, tool_results
 from tests.support.servers import call, say
 
 
@@ -19,12 +19,12 @@ def chat(client, owner):
 def test_the_model_calls_it_and_the_chat_shows_its_card(chat, model):
     model.will(call("days_between", start="2028-02-01", end="2028-03-01"), say("A leap year"))
     chat.ask()
-    assert offered(model) == ["days_between"]
-    assert told(model) == ["29 days"]
+    assert offered_tools(model) == ["days_between"]
+    assert tool_results(model) == ["29 days"]
     assert "Count days" in chat.page
 
 
 def test_a_wrong_date_goes_back_to_the_model(chat, model):
     model.will(call("days_between", start="soon", end="2028-03-01"), say("When?"))
     assert statuses(chat.ask()) == ["failed"]
-    assert "That is no date" in told(model)[0]
+    assert "That is no date" in tool_results(model)[0]

@@ -13,7 +13,7 @@ from runs.api import rate_limit, tasks
 from runs.engine import capacity
 from runs.engine.models import Conversation
 from tests.support.api_client import KeyClient
-from tests.support.factories import Chat, document, function, publish, told, work
+from tests.support.factories import Chat, document, function, publish, tool_results, work
 from tests.support.servers import call, fragment, say, stream, usage
 
 
@@ -86,7 +86,7 @@ def test_an_assistant_opens_in_the_editor_and_its_function_shows_a_form(client, 
     assert "Give the result of <strong>weather" in chat.page
     client.post(chat.cards()[0], {"text": "Sunny"})
     work()
-    assert told(model) == ["Sunny"]
+    assert tool_results(model) == ["Sunny"]
     thread = key.run(gpt).json()["thread_id"]
     assert thread not in chat.page
     assert client.get(f"/c/{thread}").status_code == 404

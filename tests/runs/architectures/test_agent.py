@@ -5,7 +5,16 @@ import pytest
 from builder.providers.models import Model
 from builder.providers.types import estimate_tokens
 from tests.support import sample_files
-from tests.support.factories import Chat, document, function, offered, publish, statuses, told, work
+from tests.support.factories import (
+    Chat,
+    document,
+    function,
+    offered_tools,
+    publish,
+    statuses,
+    tool_results,
+    work,
+)
 from tests.support.servers import Reply, call, calls, delta, fragment, say, stream
 
 
@@ -24,7 +33,7 @@ def test_only_the_builders_tools_are_offered(client, owner, model, api):
     notes = document(owner, "notes.txt", "Lamps")
     model.will(say("Hi"))
     Chat.own(client, publish(owner, knowledge=[notes.pk], functions=[function(api)])).ask()
-    assert offered(model) == ["search_knowledge", "list_files", "read_file", "order"]
+    assert offered_tools(model) == ["search_knowledge", "list_files", "read_file", "order"]
 
 
 def test_sources_are_shown_though_the_model_cites_none(client, owner, model):
@@ -32,7 +41,7 @@ def test_sources_are_shown_though_the_model_cites_none(client, owner, model):
     model.will(call("search_knowledge", query="returning"), say("45 days."))
     chat = Chat.own(client, publish(owner, knowledge=[handbook.pk]))
     chat.ask()
-    assert "handbook.pdf, page 2" in told(model)[0]
+    assert "handbook.pdf, page 2" in tool_results(model)[0]
     assert "p. 2" in chat.page
     assert "p. 1" not in chat.page
 
@@ -57,7 +66,7 @@ def test_calls_made_together_run_together(client, owner, model, api):
         api.routes[f"/orders/{number}"] = lambda r: (both.wait(), Reply(r.path.encode()))[1]
     model.will(calls(("order", {"id": "1"}), ("order", {"id": "2"})), say("Done"))
     Chat.own(client, publish(owner, functions=[function(api)])).ask()
-    assert told(model) == ["/orders/1", "/orders/2"]
+    assert tool_results(model) == ["/orders/1", "/orders/2"]
 
 
 @pytest.mark.parametrize(
@@ -75,7 +84,7 @@ def test_calls_made_together_run_together(client, owner, model, api):
 def test_a_mistake_goes_back_to_the_model(client, owner, model, api, name, arguments, complaint):
     model.will(stream(fragment(name, arguments, id="a")), say("Sorry"))
     run = Chat.own(client, publish(owner, functions=[function(api)])).ask()
-    assert complaint in told(model)[0]
+    assert complaint in tool_results(model)[0]
     assert run.status == "done"
     assert not api.requests
 
@@ -124,7 +133,7 @@ def test_a_full_context_is_summarised_or_else_cut(client, owner, model, api, sum
             "tool_call_id" in m for m in messages
         )
     last = str(model.asked[-1])
-    assert "cut to fit" in told(model)[-1]
+    assert "cut to fit" in tool_results(model)[-1]
     assert "Question 0" not in last
     assert "Question 18" in last
     assert ("They asked about 0." in last) == (summary.status == 200)
@@ -154,7 +163,7 @@ def test_with_too_many_tools_the_model_searches_for_them(client, owner, model, a
     assert api.requests[0].path == "/orders/7"
     model.will(say("Yes"))
     chat.ask()
-    assert offered(model) == ["find_tools", "cancelOrder"]
+    assert offered_tools(model) == ["find_tools", "cancelOrder"]
 
 
 def test_an_array_is_offered_with_items(client, owner, model, api):

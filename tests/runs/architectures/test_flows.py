@@ -6,7 +6,7 @@ import pytest
 from builder.gpts.cleanup import delete_for_good
 from builder.knowledge.models import Document
 from runs.engine.models import Piece
-from tests.support.factories import Chat, document, function, publish, statuses, told, work
+from tests.support.factories import Chat, document, function, publish, statuses, tool_results, work
 from tests.support.servers import Reply, call, delta, say, stream
 
 QUESTION = "How long do I have to return a lamp?"
@@ -171,7 +171,7 @@ def test_a_gpt_calls_another_whose_approval_waits_for_the_person(client, owner, 
     assert not api.requests
     chat.answer("allow")
     assert chat.run.answer.text == "It is paid"
-    assert told(model) == ["Paid"]
+    assert tool_results(model) == ["Paid"]
     assert len(api.requests) == 1
     assert [s.depth for s in chat.run.steps.all()] == [0, 0, 1, 1, 1, 0]
     assert "INNER" in str(model.asked[1])
@@ -204,4 +204,4 @@ def test_part_of_a_called_gpts_answer_is_not_passed_off_as_whole(client, owner, 
     model.will(call("expert", message="Dose?"), stream(delta(finish, content="Take 25")), say("No"))
     run = Chat.own(client, publish(owner, functions=[expert])).ask()
     assert statuses(run) == ["failed"]
-    assert "Take 25" not in told(model)[0]
+    assert "Take 25" not in tool_results(model)[0]

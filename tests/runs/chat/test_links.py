@@ -3,7 +3,7 @@ from django.test import Client
 
 from builder.accounts.models import User
 from builder.gpts.models import Link
-from tests.support.factories import Chat, document, function, publish, told, work
+from tests.support.factories import Chat, document, function, publish, tool_results, work
 from tests.support.servers import Reply, call, calls, delta, say, stream
 
 
@@ -25,8 +25,8 @@ def test_a_visitor_gets_answers_but_nothing_private(link, owner, model, api):
     )
     chat = Chat.visit(link)
     chat.ask()
-    assert "PRIVATE-PASSAGE" in told(model)[0]
-    assert "Another" not in told(model)[0]
+    assert "PRIVATE-PASSAGE" in tool_results(model)[0]
+    assert "Another" not in tool_results(model)[0]
     chat.ask()
     assert "Public" in chat.page
     assert "notes.txt" not in chat.page

@@ -4,7 +4,7 @@ import pytest
 
 from builder.gpts.models import GPT
 from runs.engine.models import Conversation, Run
-from tests.support.factories import Chat, publish, told, work
+from tests.support.factories import Chat, publish, tool_results, work
 from tests.support.servers import call, say
 
 
@@ -23,7 +23,7 @@ def test_a_long_reply_to_a_waiting_step_is_refused_and_the_step_still_waits(
     assert chat.run.status == Run.Status.WAITING
     chat.client.post(card, {"text": "line\r\n" * 6399 + "end.."})
     work()
-    assert told(model) == ["line\n" * 6399 + "end.."]
+    assert tool_results(model) == ["line\n" * 6399 + "end.."]
 
 
 def test_a_reply_in_chinese_is_refused_where_the_model_would_get_only_part(client, owner, model):
@@ -34,7 +34,7 @@ def test_a_reply_in_chinese_is_refused_where_the_model_would_get_only_part(clien
     assert "20,000 characters" in client.post(card, {"text": "蓝" * 25_000}).text
     client.post(card, {"text": "蓝" * 20_000})
     work()
-    assert told(model) == ["蓝" * 20_000]
+    assert tool_results(model) == ["蓝" * 20_000]
 
 
 def test_a_long_description_comes_back_whole_and_builds_nothing(client, owner):

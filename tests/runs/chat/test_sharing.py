@@ -12,7 +12,7 @@ from builder.accounts.models import User
 from builder.gpts.models import GPT
 from builder.knowledge.models import Content
 from runs.engine.models import Conversation, Source
-from tests.support.factories import Chat, document, function, offered, publish, work
+from tests.support.factories import Chat, document, function, offered_tools, publish, work
 from tests.support.product import PASSWORD
 from tests.support.servers import Reply, call, say
 from tests.support.whitespace import one_line
@@ -40,7 +40,7 @@ def test_someone_who_may_use_it_sees_what_a_visitor_does(client, owner, model, a
     chat = Chat.own(friend, gpt)
     assert chat.ask("My own matter").status == "done"
     assert "PRIVATE" not in chat.page
-    assert offered(model) == ["search_knowledge", "order"]
+    assert offered_tools(model) == ["search_knowledge", "order"]
     assert friend.get(f"/sources/{Source.objects.get().pk}/file").status_code == 404
     assert "My own matter" not in client.get(f"/gpts/{gpt.pk}/insights").text
     client.post(f"/gpts/{gpt.pk}/people", {"username": "friend"})
@@ -210,7 +210,7 @@ def test_the_create_tab_edits_the_draft_and_each_change_can_be_undone(client, ow
     assert gpt.spec.name == "店"
     assert gpt.spec.architecture.kind == "router"
     assert len(gpt.spec.checks) == 1
-    assert offered(model) == ["edit_draft"]
+    assert offered_tools(model) == ["edit_draft"]
     assert not gpt.published
     chat = Chat(client, f"/g/{gpt.pk}/create")
     chat.conversation = Conversation.objects.get().pk

@@ -11,7 +11,7 @@ from builder.gpts.checks import Check
 from runs.checks import csv_files, grading, results, runner
 from runs.checks.models import Comparison
 from runs.engine.models import Run
-from tests.support.factories import Chat, document, function, publish, told
+from tests.support.factories import Chat, document, function, publish, tool_results
 from tests.support.servers import call, say
 
 PAY = {"ask": "Pay 7", "calls": {"name": "pay", "arguments": {"id": 7}}}
@@ -51,7 +51,7 @@ def test_a_check_causes_no_side_effect_and_gets_its_saved_reply(owner, model, ap
     gpt = publish(owner, functions=functions, checks=[PAY | {"replies": {"pay": "Receipt 9"}}])
     model.will(call("order", id="7"), call("pay", id="7"), say("Paid"))
     assert failures(gpt) == [[]]
-    assert told(model)[-1] == "Receipt 9"
+    assert tool_results(model)[-1] == "Receipt 9"
     assert [request.method for request in api.requests] == ["GET"]
 
 

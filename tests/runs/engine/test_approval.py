@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.factories import Chat, function, publish, statuses, told
+from tests.support.factories import Chat, function, publish, statuses, tool_results
 from tests.support.servers import HANG_UP, call, calls, say
 
 
@@ -28,7 +28,7 @@ def test_a_denied_call_is_not_made_and_the_model_is_told(chat, model, api):
     model.will(call("refund", id="7"), say("All right"))
     chat.ask()
     chat.answer("deny")
-    assert "did not allow" in told(model)[0]
+    assert "did not allow" in tool_results(model)[0]
     assert not api.requests
 
 
@@ -56,14 +56,14 @@ def test_a_post_with_no_reply_is_sent_again_only_on_a_new_answer(chat, model, ap
     chat.answer("allow")
     chat.answer("deny")
     assert len(api.requests) == 2
-    assert "not known whether" in told(model)[0]
+    assert "not known whether" in tool_results(model)[0]
 
 
 def test_a_get_with_no_reply_is_only_an_observation(chat, model, api):
     api.routes["/orders/7"] = HANG_UP
     model.will(call("order", id="7"), say("It is down"))
     assert chat.ask().status == "done"
-    assert "request failed" in told(model)[0]
+    assert "request failed" in tool_results(model)[0]
 
 
 def test_a_new_message_cancels_the_waiting_call(chat, model, api):
@@ -74,7 +74,7 @@ def test_a_new_message_cancels_the_waiting_call(chat, model, api):
     chat.answer("allow", card)
     assert statuses(waiting) == ["cancelled"]
     assert not api.requests
-    assert told(model) == ["Cancelled: this call was not made."]
+    assert tool_results(model) == ["Cancelled: this call was not made."]
 
 
 def test_confirm_overrides_the_method(client, owner, model, api):

@@ -31,7 +31,7 @@ from tests.support.factories import (
     function,
     publish,
     statuses,
-    told,
+    tool_results,
     work,
 )
 from tests.support.oauth_server import CLIENT_SECRET
@@ -218,7 +218,7 @@ def uncited_file(ways, model, provider):
     for name, way in ways.items():
         model.will(call("search_knowledge", query="lamp"), say("I cannot say."))
         way.ask("Are you buying a lamp works?")
-        assert "Project Heron" in told(model)[0]
+        assert "Project Heron" in tool_results(model)[0]
         assert bool(re.search("Merger|Heron", way.seen())) == (name in EDITING), name
         # The model would list the files to anyone who asked it to.
         is_editor = ASKERS[name] in ("owner", "editor")

@@ -8,7 +8,7 @@ from builder.knowledge.tasks import read_files
 from builder.providers.models import Model
 from runs.engine.models import Conversation
 from tests.support import sample_files
-from tests.support.factories import Chat, document, offered, publish, told
+from tests.support.factories import Chat, document, offered_tools, publish, tool_results
 from tests.support.servers import Reply, call, say
 
 
@@ -24,14 +24,14 @@ def test_a_document_is_searched_in_its_conversation_alone(client, owner, model, 
 
     model.will(search_while_unread, call("list_files"), say("45 days [1]."))
     run = chat.ask("", files={"手册.pdf": sample_files.pdf(sample_files.POLICY)})
-    assert "45 days" in told(model)[0]
-    assert "own.txt" not in told(model)[1]
+    assert "45 days" in tool_results(model)[0]
+    assert "own.txt" not in tool_results(model)[1]
     assert run.conversation.title == "手册.pdf"
     assert chat.client.get(f"/sources/{run.cited.get().pk}/page").status_code == 200
     model.will(call("search_knowledge", query="return"), say("No"))
     Chat(chat.client, link.path).ask()
-    assert "Nothing was found" in told(model)[0]
-    assert offered(model) == ["search_knowledge"]
+    assert "Nothing was found" in tool_results(model)[0]
+    assert offered_tools(model) == ["search_knowledge"]
     chat.client.post(f"/c/{chat.conversation}/delete")
     assert Document.objects.count() == 1
     assert len(list(settings.MEDIA_ROOT.glob("*/*"))) == 1
@@ -63,4 +63,4 @@ def test_a_picture_goes_to_a_model_that_can_see(client, owner, model, sight):
     )
     assert ("data:image/jpeg;base64," in str(model.asked[-1])) == (sight == "sees")
     assert ("cannot see pictures" in chat.page) == (sight != "sees")
-    assert ("read_file" in offered(model)) == (sight == "is known not to")
+    assert ("read_file" in offered_tools(model)) == (sight == "is known not to")

@@ -9,7 +9,7 @@ from runs.chat import markdown
 from runs.engine import attribution, citations
 from runs.engine.models import Source
 from tests.support import sample_files
-from tests.support.factories import Chat, document, offered, publish, told, work
+from tests.support.factories import Chat, document, offered_tools, publish, tool_results, work
 from tests.support.servers import call, fragment, say, stream, usage
 
 
@@ -34,7 +34,7 @@ def handbook(owner):
 )
 def test_citations_are_written_alike_and_other_numbers_stay(written, kept):
     expected = written if kept is None else kept
-    assert citations.clean(written, {1, 2}) == expected
+    assert citations.normalize_marks(written, {1, 2}) == expected
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -67,7 +67,7 @@ def test_a_citation_opens_the_passage_and_its_marked_page(client, owner, model, 
     model.will(call("search_knowledge", query="return"), say("45 days [1], free [2]."))
     chat = Chat.own(client, publish(owner, knowledge=[handbook.pk]))
     assert chat.ask().answer.text == "45 days [1], free [2]."
-    assert "[1] 手册.pdf, page 2:\nReturns" in told(model)[0]
+    assert "[1] 手册.pdf, page 2:\nReturns" in tool_results(model)[0]
     url = re.search(r'<button class="cite" hx-get="([^"]+)"', chat.page)[1]
     assert "within 45 days" in client.get(url).text
     page = Image.open(BytesIO(client.get(f"{url}/page").content))
@@ -161,7 +161,7 @@ def test_an_answer_that_cites_nothing_shows_only_what_it_used(owner, model, ques
     model.will(call("search_knowledge", query="lamp return 台灯 退货"), say(said))
     chat = Chat.visit(publish(owner, knowledge=files).links.create())
     chat.ask(question)
-    assert all(name in told(model)[0] for name in FILES)
+    assert all(name in tool_results(model)[0] for name in FILES)
     assert [name for name in FILES if name in chat.page] == shown
 
 
@@ -190,7 +190,7 @@ def test_a_visitor_gets_cited_passages_and_more_only_if_allowed(
     model.will(call("search_knowledge", query="lamp"), say("See [1]."))
     chat = Chat.visit(link)
     chat.ask()
-    assert ("read_file" in offered(model)) == open_files
+    assert ("read_file" in offered_tools(model)) == open_files
     cited, other = (f"/sources/{source.pk}" for source in Source.objects.all())
     assert ("Download" in chat.client.get(cited).text) == open_files
     for url in (other, f"{cited}/page", f"{cited}/file"):
@@ -211,7 +211,7 @@ def test_the_model_can_find_a_chapter_and_read_it(client, owner, model, handbook
     model.will(call("list_files"), read_on, call("read_file", name="elsewhere.txt"))
     model.will(call("read_file", name="手册.pdf", first_page=3), say("It glows."))
     Chat.own(client, publish(owner, knowledge=[book.pk, handbook.pk])).ask()
-    listing, pages, stranger, beyond = told(model)
+    listing, pages, stranger, beyond = tool_results(model)
     assert "手册.pdf: pages 1 to 2" in listing
     assert "elsewhere" not in listing
     assert "# Chapter 3\nLamp 3" in pages

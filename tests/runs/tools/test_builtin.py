@@ -9,7 +9,7 @@ from builder.providers.models import Connection
 from runs.tools.builtin import browse
 from runs.tools.models import Memory
 from tests.support import sample_files
-from tests.support.factories import Chat, offered, publish, statuses, told
+from tests.support.factories import Chat, offered_tools, publish, statuses, tool_results
 from tests.support.servers import Reply, call, calls, say
 from tests.support.whitespace import one_line
 
@@ -64,7 +64,7 @@ def test_a_search_gives_citations_and_pages_to_browse(
     model.will(call("browse", url=f"{api.url}/care"), say("Brass [1], dimmable [2]."))
     chat = Chat.visit(publish(admin, tools=["web_search", "browse"]).links.create())
     chat.ask()
-    found, page, linked = told(model)
+    found, page, linked = tool_results(model)
     assert "Brass & glass" in found
     assert "[2] All lamps" in page
     assert "Dust weekly" in linked
@@ -79,7 +79,7 @@ def test_a_search_service_that_does_not_work_is_not_saved(client, admin, api):
         "search.formats"
         in client.post("/settings/tools", {"search": "searxng", "search_url": api.url}).text
     )
-    assert not Services.get().engine
+    assert not Services.get().search_service
 
 
 def test_a_switch_without_its_service_says_so_and_offers_nothing(client, owner, model):
@@ -87,7 +87,7 @@ def test_a_switch_without_its_service_says_so_and_offers_nothing(client, owner, 
     assert client.get(f"/gpts/{gpt.pk}/edit").text.count("Settings → Tools") == 2
     model.will(say("Hi"))
     Chat.own(client, gpt).ask()
-    assert not offered(model)
+    assert not offered_tools(model)
 
 
 def test_browse_opens_no_address_of_the_models_own_making(client, owner, model, api, browsable):
@@ -109,7 +109,7 @@ def test_a_long_page_is_read_in_parts(client, owner, model, api, browsable):
     api.routes["/a"] = Reply(b"Lamps glow. " * 2000 + b"The end.")
     model.will(*(call("browse", url=f"{api.url}/a", part=n) for n in (1, 2, 3)), say("Read"))
     Chat.own(client, publish(owner, tools=["browse"])).ask(f"{api.url}/a")
-    first, second, third = told(model)
+    first, second, third = tool_results(model)
     assert "part 2" in first
     assert "The end" not in first
     assert "The end" in second
@@ -145,7 +145,7 @@ def test_the_latest_plan_is_shown_open(client, owner, model):
     assert re.findall(r'update_plan done"( open)?', one_line(chat.page)) == ["", " open"]
     assert "1 / 2" in chat.page
     assert "&lt;1&gt;" in chat.page
-    assert told(model)[1] == "Next: <1>"
+    assert tool_results(model)[1] == "Next: <1>"
 
 
 def test_memories_are_one_persons_and_one_gpts(client, owner, model):

@@ -12,7 +12,15 @@ from builder.sandbox import pool
 from runs.engine import attachments, live
 from runs.engine.live.events import ToolOutput
 from runs.engine.models import Attachment, Piece, Step
-from tests.support.factories import Chat, document, offered, publish, statuses, told, work
+from tests.support.factories import (
+    Chat,
+    document,
+    offered_tools,
+    publish,
+    statuses,
+    tool_results,
+    work,
+)
 from tests.support.function_form import form
 from tests.support.processes import eventually
 from tests.support.servers import call, calls, say
@@ -37,17 +45,20 @@ def test_variables_last_for_the_run_and_files_for_the_conversation(client, gpt, 
     )
     model.will(both, say("Done"))
     chat.ask(files={"销售.csv": b"<b>1"})
-    assert told(model) == ["It ran, and printed nothing.", "4\nFiles for the user: out/b.html"]
+    assert tool_results(model) == [
+        "It ran, and printed nothing.",
+        "4\nFiles for the user: out/b.html",
+    ]
     reply = client.get(re.findall(r'href="(/files/[^"]+)"', chat.page)[-1])
     assert reply["Content-Disposition"].startswith("attachment")
     assert reply.getvalue() == b"<b>1"
     model.will(python("print(open('out/b.html').read()); a"), say("Gone"))
     assert statuses(chat.ask()) == ["failed"]
     assert Attachment.objects.count() == 2
-    assert re.search("(?s)variables are gone.*<b>1.*NameError", told(model)[-1])
+    assert re.search("(?s)variables are gone.*<b>1.*NameError", tool_results(model)[-1])
     model.will(python("import os; os.listdir()"), say("Empty"))
     Chat.own(client, gpt).ask()
-    assert told(model) == ["[]"]
+    assert tool_results(model) == ["[]"]
 
 
 READ_ALL = "import os; print({name: open(name).read() for name in sorted(os.listdir())})"
@@ -60,7 +71,7 @@ def test_files_with_one_name_all_reach_the_folder(client, owner, model):
     client.post(f"/g/{gpt.pk}", {"text": "Compare", "files": files})
     model.will(python(READ_ALL), say("Three"))
     work()
-    assert told(model) == ["{'a (1).csv': 'dec', 'a (2).csv': 'jan', 'a.csv': 'feb'}"]
+    assert tool_results(model) == ["{'a (1).csv': 'dec', 'a (2).csv': 'jan', 'a.csv': 'feb'}"]
 
 
 def test_a_file_that_is_renamed_or_deleted_does_not_come_back(client, gpt, model):
@@ -70,7 +81,7 @@ def test_a_file_that_is_renamed_or_deleted_does_not_come_back(client, gpt, model
     chat.ask(files={"a": b"1", "b": b"2", "c": b"3"})
     model.will(python(READ_ALL), say("Three"))
     chat.ask(files={"b": b"5"})
-    assert told(model)[-1].endswith("\n{'b': '5', 'c': '4', 'd': '1'}")
+    assert tool_results(model)[-1].endswith("\n{'b': '5', 'c': '4', 'd': '1'}")
 
 
 def test_delete_for_good_takes_what_python_printed(client, owner, model):
@@ -87,7 +98,7 @@ def test_delete_for_good_takes_what_python_printed(client, owner, model):
     assert other.run.steps.get(kind="tool").result.text
     model.will(say("Gone"))
     chat.ask()
-    assert told(model) == ["What this found has since been deleted."]
+    assert tool_results(model) == ["What this found has since been deleted."]
 
 
 def test_after_a_crash_the_files_are_as_they_were(client, gpt, model):
@@ -96,8 +107,8 @@ def test_after_a_crash_the_files_are_as_they_were(client, gpt, model):
     )
     model.will(python("open('a').read()"), say("Fine"))
     Chat.own(client, gpt).ask()
-    assert "variables are gone" in told(model)[1]
-    assert told(model)[2].endswith("'old'")
+    assert "variables are gone" in tool_results(model)[1]
+    assert tool_results(model)[2].endswith("'old'")
 
 
 def test_only_marked_knowledge_reaches_the_sandbox(client, owner, model):
@@ -107,14 +118,14 @@ def test_only_marked_knowledge_reaches_the_sandbox(client, owner, model):
     GPT.objects.get().publish()
     model.will(python("import os; os.listdir()"), say("One"))
     Chat.visit(gpt.links.create()).ask()
-    assert told(model) == ["['open.txt']"]
+    assert tool_results(model) == ["['open.txt']"]
 
 
 def test_files_past_the_conversations_room_are_not_kept(client, gpt, model, monkeypatch):
     monkeypatch.setattr(attachments, "CONVERSATION_BYTES", 5)
     model.will(python("for name in 'ab': open(name, 'w').write('1234')"), say("One"))
     Chat.own(client, gpt).ask()
-    assert re.search("(?s)user: a.*Not kept.*: b", told(model)[0])
+    assert re.search("(?s)user: a.*Not kept.*: b", tool_results(model)[0])
 
 
 def test_stop_kills_the_sandbox_and_the_next_in_the_queue_runs(
@@ -147,7 +158,7 @@ def test_stop_kills_the_sandbox_and_the_next_in_the_queue_runs(
         worker.join(30)
     assert not process.exists()
     assert first.run.status == "stopped"
-    assert told(model) == ["42"]
+    assert tool_results(model) == ["42"]
 
 
 @pytest.mark.parametrize("places", [1, 2])
@@ -199,7 +210,7 @@ def test_a_python_function_is_tested_saved_and_called(client, gpt, model):
     GPT.objects.get().publish()
     model.will(call("area", width=2, height=5), say("Ten"))
     Chat.own(client, gpt).ask()
-    assert told(model) == ['{"area": 10, "note": "a\\nb"}']
+    assert tool_results(model) == ['{"area": 10, "note": "a\\nb"}']
 
 
 def test_with_no_isolation_there_is_no_python(client, owner, model, monkeypatch):
@@ -212,5 +223,5 @@ def test_with_no_isolation_there_is_no_python(client, owner, model, monkeypatch)
     assert "cannot isolate it (darwin)" in client.get(f"/gpts/{gpt.pk}/edit").text
     model.will(call("f"), say("No"))
     Chat.own(client, gpt).ask()
-    assert offered(model) == ["f"]
-    assert "Python is off" in told(model)[0]
+    assert offered_tools(model) == ["f"]
+    assert "Python is off" in tool_results(model)[0]

@@ -7,7 +7,7 @@ from django.utils import timezone
 from builder.functions import credentials
 from builder.functions.kinds.http.function import HttpFunction
 from builder.functions.models import Grant
-from tests.support.factories import Chat, publish, statuses, told, work
+from tests.support.factories import Chat, publish, statuses, tool_results, work
 from tests.support.oauth_server import CLIENT_SECRET
 from tests.support.servers import call, calls, say
 
@@ -45,7 +45,7 @@ def _host(settings):
 def test_the_run_goes_on_after_signing_in_and_the_token_is_never_seen(chat, model, provider):
     [token] = provider.validator.access
     assert chat.run.status == "done"
-    assert told(model) == ['{"you": "[redacted]"}'] * 2
+    assert tool_results(model) == ['{"you": "[redacted]"}'] * 2
     assert token not in Grant.objects.get().sealed
 
 
@@ -80,7 +80,7 @@ def test_a_revoked_sign_in_is_asked_for_again_and_can_be_refused(chat, model, pr
     refused = re.sub(r"code=\w+", "error=access_denied", at_provider(chat))
     assert "access_denied" in chat.client.get(refused).text
     chat.answer("deny")
-    assert "chose not to sign in" in told(model)[-1]
+    assert "chose not to sign in" in tool_results(model)[-1]
 
 
 def test_a_token_does_not_go_to_a_new_host_and_signing_out_deletes_it(chat, link, model, api):

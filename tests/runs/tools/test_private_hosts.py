@@ -23,7 +23,7 @@ from runs.api import inputs
 from runs.api.auth import ApiCaller
 from runs.api.errors import ApiError
 from tests.support import sample_files
-from tests.support.factories import Chat, function, publish, told
+from tests.support.factories import Chat, function, publish, tool_results
 from tests.support.oauth_server import CLIENT_SECRET
 from tests.support.servers import Api, Reply, call, say
 
@@ -59,7 +59,7 @@ def visit(model):
     def visit(gpt, wanted, text="Hello"):
         model.will(wanted, say("Done"))
         Chat.visit(gpt.links.create()).ask(text)
-        return told(model)[0]
+        return tool_results(model)[0]
 
     return visit
 
@@ -135,7 +135,7 @@ def test_a_run_has_the_hosts_of_the_owner_and_not_of_who_asks(owner, boss, api, 
     (gpt := publish(owner, functions=[server])).shares.create(user=boss)
     model.will(call("order"), say("Done"))
     Chat.own(signed_in(boss), gpt).ask()
-    assert FOR_ADMINS in told(model)[0]
+    assert FOR_ADMINS in tool_results(model)[0]
     assert not api.requests
 
 

@@ -10,7 +10,7 @@ from urllib.parse import SplitResult, parse_qsl, quote, unquote, urlsplit
 
 from django.utils.translation import gettext as _
 
-from builder.functions.http import FORM, plain
+from builder.functions.http import FORM, as_text
 from builder.functions.kinds.http.function import METHODS_WITHOUT_BODY
 from builder.functions.names import MAX_WIRE_LENGTH
 from builder.functions.schema import PLACEHOLDER, RESERVED_HEADERS
@@ -66,7 +66,7 @@ class CurlCommand:
     def add_row(self, name: str, value: Any) -> None:
         if all(row["name"] != name for row in self.rows):
             type_name = TYPES.get(type(value), "other")
-            self.rows.append({"name": name, "type": type_name, "sample": plain(value)})
+            self.rows.append({"name": name, "type": type_name, "sample": as_text(value)})
 
 
 def read(text: str) -> CurlCommand:

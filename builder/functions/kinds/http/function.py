@@ -95,11 +95,11 @@ class HttpFunction(SingleFunction):
 
 
 def _escaped(value: Any) -> str:
-    return ",".join(quote(http.plain(item), safe="") for item in http.as_list(value))
+    return ",".join(quote(http.as_text(item), safe="") for item in http.as_list(value))
 
 
 def _form_encoded(arguments: dict[str, Any]) -> str:
     pairs = []
     for name, value in arguments.items():
-        pairs += [(name, http.plain(item)) for item in http.as_list(value)]
+        pairs += [(name, http.as_text(item)) for item in http.as_list(value)]
     return urlencode(pairs, quote_via=quote)

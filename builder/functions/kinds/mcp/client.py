@@ -106,7 +106,7 @@ def _failure(
 ) -> outbound.RequestFailed:
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
-    message = outbound.explain(error, seconds)
+    message = outbound.failure_message(error, seconds)
     if isinstance(error, protocol_error):
         status = max(transport.statuses[-2:], default=0)
         if status in (401, 403):

@@ -63,8 +63,8 @@ class OpenApi(BaseFunction):
         return f"{counted} · {self.url}"
 
     @property
-    def held(self) -> list[str]:
-        return [*super().held, self.document]
+    def stored_names(self) -> list[str]:
+        return [*super().stored_names, self.document]
 
     def exported(self, context: ExportContext) -> "OpenApiEntry":
         suffix = "json" if context.stored_text.lstrip().startswith("{") else "yaml"

@@ -84,7 +84,7 @@ def _with_body(
     elif media_type == http.FORM and isinstance(body, dict):
         text = _encoded(fields)
     else:
-        text = http.plain(body)
+        text = http.as_text(body)
     headers = request.headers | {"Content-Type": media_type}
     return replace(request, content=text.encode(), headers=headers)
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable
 from typing import Any
 
-from builder.functions.http import as_list, plain
+from builder.functions.http import as_list, as_text
 from builder.functions.kinds.openapi.operation import ArgumentLocation
 
 Escape = Callable[[str], str]
@@ -17,9 +17,9 @@ def segment(place: ArgumentLocation, value: Any, escape: Escape) -> str:
     value = _serialized_if_json(place, value)
     is_exploded_object = place.explode and isinstance(value, dict)
     if is_exploded_object:
-        items = [f"{escape(key)}={escape(plain(item))}" for key, item in value.items()]
+        items = [f"{escape(key)}={escape(as_text(item))}" for key, item in value.items()]
     else:
-        items = [escape(plain(item)) for item in _flattened(value)]
+        items = [escape(as_text(item)) for item in _flattened(value)]
     if place.style == "label":
         separator = "." if place.explode else ","
         return "." + separator.join(items)
@@ -36,10 +36,10 @@ def pairs(place: ArgumentLocation, value: Any, escape: Escape) -> list[tuple[str
     """A value as the pairs of a query, a cookie or a form. The names are not yet escaped."""
     value = _serialized_if_json(place, value)
     if place.style == "deepObject":
-        return [(name, escape(plain(item))) for name, item in _deep_pairs(place.name, value)]
+        return [(name, escape(as_text(item))) for name, item in _deep_pairs(place.name, value)]
     if place.explode and isinstance(value, dict):
-        return [(key, escape(plain(item))) for key in value for item in _non_null(value[key])]
-    items = [escape(plain(item)) for item in _flattened(value)]
+        return [(key, escape(as_text(item))) for key in value for item in _non_null(value[key])]
+    items = [escape(as_text(item)) for item in _flattened(value)]
     if place.explode:
         return [(place.name, item) for item in items]
     separator = ","

@@ -5,7 +5,7 @@ import threading
 import openai
 import pytest
 
-from tests.support.factories import function, offered, told
+from tests.support.factories import function, offered_tools, tool_results
 from tests.support.processes import eventually
 from tests.support.sample_files import png
 from tests.support.servers import Reply, call, calls, delta, fragment, say, stream, usage
@@ -193,7 +193,7 @@ def test_a_streamed_tool_loop_survives_a_restart(site, ai, gpt, model):
     ) as log:
         pieces = [gate.set() or piece for piece in log.text_deltas]
     assert pieces == ["Sun", "ny"]
-    assert told(model) == ['{"city": "A"}', '{"city": "B"}']
+    assert tool_results(model) == ['{"city": "A"}', '{"city": "B"}']
     assert log.get_final_messages()[0] == ai.beta.threads.messages.list(run.thread_id).data[0]
     assert log.names[2] == "run.step.completed"
     assert log.names[-1] == "run.completed"
@@ -240,7 +240,7 @@ def test_file_search_cites_with_offsets_streamed_or_not(ai, store, model):
     assert "45 days" in step.step_details.tool_calls[0].file_search.results[0].content[0].text
     model.will(say("Hi"))
     run_on(ai, gpt, tools=[])
-    assert offered(model) == []
+    assert offered_tools(model) == []
 
 
 def test_a_messages_attachments_and_pictures_reach_the_model(ai, gpt, model, api):

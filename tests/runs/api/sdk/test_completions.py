@@ -7,7 +7,7 @@ import pytest
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
-from tests.support.factories import function, told
+from tests.support.factories import function, tool_results
 from tests.support.servers import call, say
 
 HELLO = [{"role": "system", "content": "Rhyme."}, {"role": "user", "content": "Hello"}]
@@ -47,10 +47,10 @@ def test_a_clients_function_keeps_what_the_gpt_had_found(ai, knowing, model):
     result = {"role": "tool", "tool_call_id": first.message.tool_calls[0].id, "content": "Sunny"}
     again = {"model": knowing, "messages": [*HELLO, first.message, result], "tools": [WEATHER]}
     assert ai.chat.completions.create(**again).choices[0].message.content == "Done"
-    assert "45 days" in told(model)[0]
-    assert told(model)[1] == "Sunny"
+    assert "45 days" in tool_results(model)[0]
+    assert tool_results(model)[1] == "Sunny"
     assert ai.chat.completions.create(**again).choices[0].message.content == "Again"
-    assert told(model) == ["Sunny"]
+    assert tool_results(model) == ["Sunny"]
 
 
 @pytest.mark.parametrize("stream", [False, True])

@@ -9,7 +9,7 @@ import pydantic
 import pytest
 
 from tests.support.api_client import WEATHER, output_for
-from tests.support.factories import heard, told
+from tests.support.factories import prompt_messages, tool_results
 from tests.support.sample_files import png
 from tests.support.servers import Reply, call, say
 
@@ -63,22 +63,22 @@ def test_openai_agents_hands_off(ai, gpt, model, way, same_gpt):
     agents.set_tracing_disabled(True)
     model.will(call("transfer_to_clerk"), say('{"number": 7}'), say("Bye"))
     assert asyncio.run(connect()) == 7
-    assert ('{"number": 7}' in heard(model)) == (way in ("conversation", "session"))
+    assert ('{"number": 7}' in prompt_messages(model)) == (way in ("conversation", "session"))
 
 
 def test_a_history_that_the_client_rewrote_is_the_one_that_is_sent(ai, gpt, model, first):
     model.will(say("Sunny"))
     history = [ASKED | {"content": "Redacted"}, *first.output, output_for(first, "25")]
     ai.responses.create(model=gpt, input=history, tools=[WEATHER])
-    assert heard(model) == ["Redacted", None, "25"]
+    assert prompt_messages(model) == ["Redacted", None, "25"]
 
 
 def test_outputs_can_come_with_a_message(ai, gpt, model, first):
     model.will(say("Sunny"))
     given = [output_for(first, "25"), {"role": "user", "content": "In French"}]
     ai.responses.create(model=gpt, input=given, previous_response_id=first.id)
-    assert told(model) == ["25"]
-    assert heard(model)[-1] == "In French"
+    assert tool_results(model) == ["25"]
+    assert prompt_messages(model)[-1] == "In French"
     assert ai.responses.retrieve(first.id) == first
 
 
@@ -88,9 +88,9 @@ def test_outputs_can_be_sent_again_after_a_failure(ai, gpt, model, first):
     assert ai.responses.create(input=[output_for(first, "25")], **again).status == "failed"
     second = ai.responses.create(input=[output_for(first, "26")], **again)
     assert second.output_text == "Sunny"
-    assert heard(model) == ["Weather?", None, "26"]
+    assert prompt_messages(model) == ["Weather?", None, "26"]
     ai.responses.create(model=gpt, input="So?", previous_response_id=second.id, store=False)
-    assert heard(model) == ["Weather?", None, "26", "Sunny", "So?"]
+    assert prompt_messages(model) == ["Weather?", None, "26", "Sunny", "So?"]
 
 
 def test_an_unstored_response_knows_the_calls_before_it(ai, gpt, model, first):
@@ -99,7 +99,7 @@ def test_an_unstored_response_knows_the_calls_before_it(ai, gpt, model, first):
     assert ai.responses.create(model=gpt, store=False, **answering).output_text == "Unstored"
     second = ai.responses.create(model=gpt, **answering)
     ai.responses.create(model=gpt, input="So?", previous_response_id=second.id, store=False)
-    assert heard(model) == ["Weather?", None, "25", "Sunny", "So?"]
+    assert prompt_messages(model) == ["Weather?", None, "25", "Sunny", "So?"]
 
 
 @pytest.mark.parametrize("way", ["add", "delete"])
@@ -113,7 +113,7 @@ def test_a_conversation_is_not_stuck_on_a_call(ai, gpt, model, way):
     else:
         items.delete(first.output[0].id, conversation_id=talk)
     assert ai.responses.create(model=gpt, input="So?", conversation=talk).output_text == "Hi"
-    assert (told(model) == ["25"]) == (way == "add")
+    assert (tool_results(model) == ["25"]) == (way == "add")
     assert ai.responses.retrieve(first.id) == first
 
 
@@ -132,7 +132,7 @@ def test_items_can_be_given_by_reference(site, ai, gpt, model):
     [said] = ai.responses.create(model=gpt, input="A").output
     history = [ASKED, {"type": "item_reference", "id": said.id}, ASKED]
     ai.responses.create(model=gpt, input=history)
-    assert heard(model) == ["Weather?", "One", "Weather?"]
+    assert prompt_messages(model) == ["Weather?", "One", "Weather?"]
     with pytest.raises(openai.NotFoundError):
         site.stranger.conversations.create(items=history)
 
@@ -152,6 +152,6 @@ def test_a_conversations_pictures_can_be_sent_again(site, ai, gpt, model):
     history = [item.model_dump(exclude_unset=True) for item in ai.conversations.items.list(talk)]
     model.will(say("Black"))
     ai.responses.create(model=gpt, input=history)
-    assert "data:image/jpeg" in str(heard(model))
+    assert "data:image/jpeg" in str(prompt_messages(model))
     with pytest.raises(openai.NotFoundError):
         site.stranger.conversations.create(items=history)

@@ -9,7 +9,7 @@ import pydantic
 import pytest
 
 from tests.support.api_client import WEATHER, output_for
-from tests.support.factories import function, heard, told
+from tests.support.factories import function, prompt_messages, tool_results
 from tests.support.processes import eventually
 from tests.support.servers import call, delta, fragment, say, stream
 
@@ -28,7 +28,7 @@ def test_responses_follow_one_another_and_can_fork(ai, gpt, model):
     assert ai.responses.input_items.list(first.id).data[0].content[0].text == "A"
     second = ai.responses.create(model=gpt, input="B", previous_response_id=first.id)
     ai.responses.create(model=gpt, input="C", previous_response_id=first.id, store=False)
-    assert heard(model) == ["A", "One", "C"]
+    assert prompt_messages(model) == ["A", "One", "C"]
     assert "Rhyme" not in str(model.asked[-1])
     ai.responses.delete(second.id)
     with pytest.raises(openai.NotFoundError):
@@ -82,7 +82,7 @@ def test_function_outputs_go_back_in_every_way(site, ai, gpt, model, way):
     second = ai.responses.create(input=[*history, output_for(first, "25 °C")], **fields)
     assert second.output_text == "Sunny"
     assert second.usage.total_tokens == 120
-    assert heard(model) == [f"Weather-{way}?", None, "25 °C"]
+    assert prompt_messages(model) == [f"Weather-{way}?", None, "25 °C"]
     assert on_disk(site, f"Weather-{way}?") == (way != "unstored")
     if way == "unstored":
         with pytest.raises(openai.NotFoundError):
@@ -139,7 +139,7 @@ def test_a_conversations_items_can_be_edited_and_reach_the_model(ai, gpt, model)
     model.will(say("One"), say("Two"))
     for text in "AB":
         ai.responses.create(model=gpt, input=text, conversation=talk)
-    assert heard(model) == ["A", "One", "B"]
+    assert prompt_messages(model) == ["A", "One", "B"]
     assert "Be kind." in str(model.asked[-1])
     items.delete(items.list(talk).data[0].id, conversation_id=talk)
     assert [i.content[0].text for i in items.list(talk, limit=2)] == ["B", "One", "A", "Be kind."]
@@ -161,7 +161,7 @@ def test_openai_agents_completes_a_streamed_tool_loop(ai, gpt, model):
     agents.set_tracing_disabled(True)
     model.will(call("weather", city="Lisbon"), say("It is ", "sunny."))
     assert asyncio.run(loop()) == "It is sunny."
-    assert told(model) == ["Sunny in Lisbon"]
+    assert tool_results(model) == ["Sunny in Lisbon"]
 
 
 def test_a_stream_begun_later_does_not_join_two_tries(ai, gpt, model):
