@@ -64,3 +64,13 @@ def test_steps_that_were_stored_without_the_field_are_unchanged(client, gpt):
     gpt.save()
     assert not GPT.objects.get().has_unpublished_changes
     assert "If it fails or is denied" in client.get(f"/gpts/{gpt.pk}/flow").text
+
+
+@pytest.mark.parametrize(
+    ("kind", "labels"), [("code", {"yes", "no"}), ("machine", {"answer", "search_again"})]
+)
+def test_the_diagram_names_its_arrows(client, owner, kind, labels):
+    gpt = GPT.objects.create(owner=owner, draft={"architecture": {"kind": kind}})
+    page = client.get(f"/gpts/{gpt.pk}/edit").text
+    texts = re.findall(r"<text[^>]*>\s*(\w+)", page)
+    assert labels <= set(texts)

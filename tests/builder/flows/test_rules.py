@@ -55,8 +55,8 @@ def test_each_architecture_as_it_comes_is_valid(kind, names):
 
 def test_trying_another_architecture_keeps_the_builders_steps():
     own = Architecture(kind="code", steps=[END])
-    assert not own.on("router").steps
-    assert own.on("router").on("agent").on("code") == own
+    assert not own.switched_to("router").steps
+    assert own.switched_to("router").switched_to("agent").switched_to("code") == own
 
 
 def test_a_path_for_failure_is_drawn_apart_from_the_path_for_success():

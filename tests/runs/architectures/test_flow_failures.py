@@ -99,6 +99,7 @@ def test_a_call_is_not_made_without_the_arguments_that_the_model_was_to_give(
     assert not api.requests
 
 
+@pytest.mark.processes
 def test_arguments_that_cannot_be_checked_fail_their_step(visit, api, model):
     broken = {"properties": {"amount": {"$ref": "#/$defs/gone"}}}
     refund = function(api, "refund", "POST", "/refund", parameters=broken, confirm=False)
