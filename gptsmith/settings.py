@@ -5,7 +5,6 @@ import os
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from django.conf import global_settings
 from django.core.exceptions import ImproperlyConfigured
 
 from gptsmith import data_folder, environment
@@ -143,7 +142,10 @@ TIME_ZONE = "UTC"
 
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [ASSETS_DIR / "static"]
-STORAGES = global_settings.STORAGES | {"default": environment.storage()}
+STORAGES = {
+    "default": environment.storage(),
+    "staticfiles": {"BACKEND": "gptsmith.server.static_files.VersionedStaticFiles"},
+}
 MEDIA_ROOT = DATA_DIR / "files"
 FILE_UPLOAD_PERMISSIONS = 0o600
 # An API request can carry pictures and files, in base64.
