@@ -44,7 +44,7 @@ class OneFile:
     def attached_documents(self) -> list[str]:
         return []
 
-    def results(self, tool: str, result_class: type[ResultT]) -> list[ResultT]:
+    def results(self, result_class: type[ResultT], *tools: str) -> list[ResultT]:
         return []
 
     def free_bytes(self) -> int:

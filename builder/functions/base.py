@@ -8,10 +8,16 @@ from urllib.parse import urlsplit
 
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 
 from builder.functions.action import Action
-from builder.functions.schema import MAX_DESCRIPTION_LENGTH, MAX_NAME_LENGTH, Auth, Url
+from builder.functions.schema import (
+    MAX_DESCRIPTION_LENGTH,
+    MAX_NAME_LENGTH,
+    Auth,
+    Url,
+    check_parameters,
+)
 from builder.functions.scrubber import Scrubber
 from builder.lib.addresses import AllowedHosts
 from builder.lib.ids import new_id
@@ -191,6 +197,15 @@ class SingleFunction(BaseFunction):
 
         @property
         def parameters(self) -> dict[str, Any]: ...
+
+    @model_validator(mode="after")
+    def _complete_parameters(self) -> Self:
+        """Checks a `parameters` field, and makes it a whole schema of an object."""
+        if "parameters" in type(self).model_fields:
+            check_parameters(self.parameters)
+            completed = {"type": "object", "properties": {}} | self.parameters
+            self.parameters = completed  # type: ignore[misc]
+        return self
 
     def action(self) -> Action:
         raise NotImplementedError

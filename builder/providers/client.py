@@ -42,7 +42,7 @@ FULL_BLOCK_BYTES = 2**14
 MAX_REDACTED_CHARACTERS = 100_000
 MAX_ERROR_CHARACTERS = 700
 # How servers complain of pictures, and of a limit on the reply that is too high.
-NO_PICTURES = re.compile("(?i)image|vision|multi-?modal|content.{0,40}(string|type)")
+NO_PICTURES = re.compile(r"(?i)image|(?<![a-z])vision|multi-?modal|content.{0,40}(string|type)")
 TOO_MANY_TOKENS = re.compile("(?i)max.{0,12}tokens|context.(length|size|window)")
 
 _pacer = StreamPacer(0.002)
@@ -78,6 +78,8 @@ async def complete(
         await _complete_with_retries(endpoint, model, prompt, accumulator)
     except ModelError as error:
         accumulator.is_prompt_pending = False
+        if error.is_about_account:
+            raise
         # Few servers say beforehand how much a model can write, or whether it can see.
         may_lift_limit = prompt.affordable_tokens and not accumulator.is_prompt_read
         has_pictures = any(message.get("pictures") for message in prompt.messages)
@@ -242,4 +244,4 @@ def _explained_errors(endpoint: Endpoint) -> Iterator[None]:
         error = ModelError(endpoint.api.explain_malformed_reply())
     redacted = redact(str(error)[:MAX_REDACTED_CHARACTERS], endpoint.key)
     message = text.storable(redacted[:MAX_ERROR_CHARACTERS])
-    raise ModelError(message, error.retryable, error.retry_after) from None
+    raise ModelError(message, error.retryable, error.retry_after, error.is_about_account) from None

@@ -10,11 +10,19 @@ from django.utils.translation import gettext as _
 class ModelError(Exception):
     """A failure to use a model, with a message for the person who asked."""
 
-    def __init__(self, message: str, retryable: bool = False, retry_after: float = 0) -> None:
+    def __init__(
+        self,
+        message: str,
+        retryable: bool = False,
+        retry_after: float = 0,
+        is_about_account: bool = False,
+    ) -> None:
         super().__init__(message)
         self.retryable = retryable
         # The seconds that the server asked us to wait.
         self.retry_after = retry_after
+        # Whether the server refused whoever is asking, for their key, their credit or their rate.
+        self.is_about_account = is_about_account
 
 
 @dataclass(eq=False)
@@ -55,7 +63,8 @@ def refused(error: HttpError) -> ModelError:
     else:
         advice = _("The model server refused the request.")
     message = f"{advice} ({status}: {server_message(error.body)})"
-    return ModelError(message, retryable, _seconds_to_wait(error.retry_after))
+    is_about_account = is_out_of_credit or status in (401, 403, 429)
+    return ModelError(message, retryable, _seconds_to_wait(error.retry_after), is_about_account)
 
 
 def failed_while_answering(body: object) -> ModelError:

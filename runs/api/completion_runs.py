@@ -67,6 +67,6 @@ def _clean_up(run: Run) -> None:
         # The sweep deletes many at once for the price of one.
         queries.update_conversation(run.conversation_id, updated_at=tasks.LONG_AGO)
         return
-    waiting_steps = run.steps.filter(status__in=Step.ASKING)
-    if set(waiting_steps.values_list("status", flat=True)) != {Step.Status.ASKED}:
+    waiting_steps = run.steps.filter(status__in=Step.WAITING)
+    if set(waiting_steps.values_list("status", flat=True)) != {Step.Status.NEEDS_RESULT}:
         run_control.delete_with_conversation(run)

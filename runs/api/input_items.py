@@ -51,5 +51,5 @@ def _copy_message(message: Message) -> IncomingMessage:
 
 def _copy_call(step: Step) -> IncomingMessage:
     call = TranscriptCall(step)
-    function = call.function_for_client if step.status in Step.ASKING else call.function
+    function = call.function_for_client if step.status in Step.WAITING else call.function
     return IncomingMessage.call(call.id, function["name"], function["arguments"])

@@ -52,7 +52,7 @@ def start(request: RunRequest, conversation: Conversation, extra: RunExtra | Non
         version=request.gpt.published,
         asker=request.caller.asker,
         key=request.caller.key,
-        frozen_terms=request.options.model_dump(),
+        stored_options=request.options.model_dump(),
         extra=extra or {},
     )
 

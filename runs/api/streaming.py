@@ -19,8 +19,9 @@ from runs.api.auth import ApiCaller
 from runs.api.errors import ApiError
 from runs.api.schemas import Json
 from runs.api.transcript import Transcript, TranscriptCall, TranscriptPart
-from runs.engine import capacity, live, queries
+from runs.engine import live, queries
 from runs.engine.live.events import AnswerStarted
+from runs.engine.live.recheck import Recheck
 from runs.engine.models import Run
 
 # The first half of a surrogate pair is kept back until the second half arrives.
@@ -148,7 +149,7 @@ class RunFollower:
         """
         live_text = self._live_text
         step_id = ""
-        recheck = capacity.Recheck()
+        recheck = Recheck()
         if not transcript:
             transcript = await in_thread(self._read_transcript)
             yield transcript

@@ -94,15 +94,15 @@ class TranscriptCall:
     def function_for_client(self) -> FunctionCallJson:
         """The function that the caller is to answer, for a step that waits."""
         step = self.step
-        if step.status == Step.Status.ASKED:
+        if step.status == Step.Status.NEEDS_RESULT:
             return self.function
         arguments = {
-            "reason": "approval" if step.status == Step.Status.WAITING else step.status,
+            "reason": "approval" if step.status == Step.Status.NEEDS_APPROVAL else step.status,
             "function": step.name,
             "target": step.target,
             "arguments": step.arguments,
         }
-        if step.status == Step.Status.SIGN_IN:
+        if step.status == Step.Status.NEEDS_SIGN_IN:
             arguments["url"] = sign_in_tickets.url_for(step)
         return {"name": APPROVAL_FUNCTION, "arguments": json.dumps(arguments, ensure_ascii=False)}
 
@@ -164,7 +164,7 @@ class Transcript:
         self.pending_calls = [
             TranscriptCall(step, sees_trace)
             for step in run.step_list
-            if step.status in Step.ASKING and run.status == Run.Status.WAITING
+            if step.status in Step.WAITING and run.status == Run.Status.WAITING
         ]
         self.parts = self._group_steps()
         self._finish_last_part()
@@ -222,7 +222,7 @@ class Transcript:
             step = call.step
             if step.status in APPROVAL_PROBLEMS:
                 sentences.append(f"'{step.name}' {APPROVAL_PROBLEMS[step.status]}.")
-            if step.status == Step.Status.SIGN_IN:
+            if step.status == Step.Status.NEEDS_SIGN_IN:
                 sentences.append(f"Sign in at {sign_in_tickets.url_for(step)} and ask again.")
         return " ".join(sentences)
 

@@ -39,7 +39,7 @@ def answered_by(caller: ApiCaller, gpt: GPT, messages: list[IncomingMessage]) ->
         return None
     step = Step.objects.filter(
         pk=StepId.CALL.to_step(outputs[0].call_id),
-        status__in=Step.ASKING,
+        status__in=Step.WAITING,
         run__gpt=gpt,
         run__conversation__in=caller.conversations_except_threads,
     ).first()
@@ -68,7 +68,7 @@ def lock_pending_steps(run: Run) -> dict[str, Step]:
     run.refresh_from_db(from_queryset=Run.objects.select_for_update())
     if run.status != Run.Status.WAITING:
         return {}
-    steps = run.steps.filter(status__in=Step.ASKING)
+    steps = run.steps.filter(status__in=Step.WAITING)
     return {StepId.CALL.from_step(step.pk): step for step in steps}
 
 
@@ -96,7 +96,7 @@ def resume(run: Run, request: RunRequest, messages: list[IncomingMessage], param
     submit_outputs(run, outputs, param)
     inputs.unstage(messages)
 
-    previous = RunOptions.model_validate(run.frozen_terms)
+    previous = RunOptions.model_validate(run.stored_options)
     options = request.options
     options.since = run.steps.count()
     options.rounds = previous.rounds + 1
@@ -108,7 +108,7 @@ def resume(run: Run, request: RunRequest, messages: list[IncomingMessage], param
     fixed = run.spec.model_dump(include=FIXED_FIELDS)
     spec_fields = specs.run_fields(request.gpt, request.gpt.published, request.spec, **fixed)
     Run.objects.filter(pk=run.pk).update(
-        snapshot=None, frozen_terms=options.model_dump(), **spec_fields
+        snapshot=None, stored_options=options.model_dump(), **spec_fields
     )
     return options.since
 
@@ -144,4 +144,4 @@ def freeze_responses(caller: ApiCaller, run: Run) -> None:
 
 def _needs_approval(step: Step) -> bool:
     """Whether a waiting step wants "allow" or "deny", rather than a function's result."""
-    return step.status != Step.Status.ASKED
+    return step.status != Step.Status.NEEDS_RESULT

@@ -13,6 +13,10 @@ class StepOrigin:
     label: str = ""
     by_model: bool = True
 
+    @property
+    def is_in_flow(self) -> bool:
+        return bool(self.label)
+
 
 @dataclass(frozen=True)
 class Observation:
@@ -69,5 +73,5 @@ class Context(Protocol):
     def find_tool(self, name: str) -> ToolDefinition | None:
         """The definition of the tool that the builder knows by this name."""
 
-    def record_rule(self, place: str, origin: StepOrigin, text: str) -> None:
+    def record_rule(self, place: str, origin: StepOrigin, next_node: str) -> None:
         """Records which way a flow went where the model did not choose, for the trace."""

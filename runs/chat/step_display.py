@@ -98,7 +98,7 @@ def _view_step(run: Run, step: Step) -> StepView:
         depth=step.depth,
         attempts=step.attempts,
         seconds=seconds,
-        asking=step.status in Step.ASKING and run.status == Run.Status.WAITING,
+        asking=step.status in Step.WAITING and run.status == Run.Status.WAITING,
     )
     sees_trace = visibility.can_see_trace(run, step)
     if step.kind == Step.Kind.TOOL:

@@ -20,8 +20,9 @@ from builder.lib.text import storable, unescape_json
 from builder.providers.deltas import Reset, TextDelta, ThinkingDelta, ToolArgumentsDelta
 from runs.chat import markdown, markdown_blocks
 from runs.chat.display import RunView
-from runs.engine import capacity, citations, live
+from runs.engine import citations, live
 from runs.engine.live.events import LiveEvent, ToolOutput
+from runs.engine.live.recheck import Recheck
 from runs.engine.models import Step
 from runs.tools.builtin import interpreter
 
@@ -68,7 +69,7 @@ class StreamedPage:
             self.has_ended = True
             if not run:
                 return _swap("delete", self._run_id, "")
-            return render_to_string("chat/run.html", {"run": run, "replace": True})
+            return render_to_string("chat/run.html", {"run": run, "out_of_band": True})
 
     def can_draw_quickly(self, events: list[LiveEvent]) -> bool:
         """Whether these events' words can be drawn on the event loop, which serves everyone."""
@@ -174,7 +175,7 @@ async def events(
         return
     undrawn: list[LiveEvent] = []
     next_drawing = 0.0
-    recheck = capacity.Recheck()
+    recheck = Recheck()
     async with aclosing(live.follow(first.id, PAUSE_SECONDS)) as batches:
         async for batch in batches:
             html = ""

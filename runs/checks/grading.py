@@ -135,7 +135,7 @@ def _ask_judge(run: Run, model: Model, prompt: Prompt) -> str:
         database.release_connection()
         time.sleep(seconds)
 
-    meter = metering.retry_while_held(reserve, sleep)
+    meter = metering.retry_until_budget_frees(reserve, sleep)
     accumulator = StreamAccumulator(prompt_tokens, starts_thinking=model.starts_thinking)
     try:
         event_loop.submit(meter.complete(endpoint, model.name, prompt, accumulator)).result()

@@ -7,7 +7,6 @@ counts are each process's own.
 import ipaddress
 import sys
 import threading
-import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -16,8 +15,6 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from django.conf import settings
-
-from runs.engine.live.events import Changed, LiveEvent
 
 if sys.platform != "win32":
     import resource
@@ -31,7 +28,6 @@ FILES_WANTED = (65_536, 10_240)
 SPARE_FILES = 200
 # What one address may take of a process that has few files.
 ADDRESS_SHARE = 0.75
-RECHECKS_A_SECOND = 50
 
 
 @dataclass
@@ -62,24 +58,6 @@ class Slot:
     address: str = ""
     counted_in: list[str] = field(default_factory=list)
     has_ended: bool = False
-
-
-class Recheck:
-    """When a stream reads its run again: at a change, and during a silence in case one was lost.
-
-    The more streams are open, the longer a silent one waits, so that together they cost little."""
-
-    def __init__(self) -> None:
-        self._last = time.monotonic()
-
-    def is_due(self, batch: list[LiveEvent]) -> bool:
-        if batch:
-            due = any(isinstance(event, Changed) for event in batch)
-        else:
-            due = time.monotonic() - self._last >= (_open["process"] - 1) / RECHECKS_A_SECOND
-        if due:
-            self._last = time.monotonic()
-        return due
 
 
 _lock = threading.Lock()
@@ -124,6 +102,11 @@ def take(quota: Quota, asker: str) -> None:
         if not slot.has_ended:
             slot.counted_in = [name for _, name, _ in limits]
             _open.update(slot.counted_in)
+
+
+def open_count() -> int:
+    """How many answers this process has open."""
+    return _open["process"]
 
 
 def raise_file_limit() -> None:

@@ -33,10 +33,10 @@ TITLE_LENGTH = 60
 EMPTY_RESULT = "(nothing)"
 # By what a step waited for, what the model is told when the person says no.
 DENIALS: dict[str, str] = {
-    Step.Status.WAITING: (
+    Step.Status.NEEDS_APPROVAL: (
         "The user did not allow this call, so it was not made. Do not try it again unasked."
     ),
-    Step.Status.SIGN_IN: "The user chose not to sign in, so this call was not made.",
+    Step.Status.NEEDS_SIGN_IN: "The user chose not to sign in, so this call was not made.",
     Step.Status.UNKNOWN: (
         "It is not known whether this call was carried out. The user left it at that."
     ),
@@ -130,18 +130,18 @@ def resolve_step(step: Step, attempts: int, choice: str, text: str = "") -> None
     run = Run.objects.select_for_update().filter(pk=step.run_id, status=Run.Status.WAITING).first()
     if not run:
         return
-    waiting = run.steps.filter(status__in=Step.ASKING)
+    waiting = run.steps.filter(status__in=Step.WAITING)
     current = waiting.filter(pk=step.pk, attempts=attempts).first()
     if not current:
         return
     # One sign-in, or one "Always allow", answers every step that waits for it.
     resolved = waiting.filter(pk=current.pk)
-    if current.status == Step.Status.SIGN_IN:
+    if current.status == Step.Status.NEEDS_SIGN_IN:
         resolved = waiting.filter(status=current.status, function=current.function)
     elif choice == "always" and _save_permit(run, current):
         resolved = waiting.filter(status=current.status, permit=current.permit)
 
-    if current.status == Step.Status.ASKED:
+    if current.status == Step.Status.NEEDS_RESULT:
         result = ToolResult(text=text or EMPTY_RESULT)
         resolved.update(status=Step.Status.DONE, output=result.model_dump())
     elif choice in ("allow", "always"):
@@ -157,7 +157,7 @@ def resolve_step(step: Step, attempts: int, choice: str, text: str = "") -> None
 def stop(run: Run) -> None:
     Run.objects.filter(pk=run.pk, status__in=Run.OPEN).update(stop_requested=True)
     # A worker that holds the run sees the flag. If none does, the run is ended here.
-    lease = Lease.seize(run.pk, Run.Status.QUEUED, Run.Status.WAITING)
+    lease = Lease.take_if(run.pk, Run.Status.QUEUED, Run.Status.WAITING)
     if lease:
         executor.end(lease, executor.STOPPED)
 
@@ -185,7 +185,7 @@ def _lock_while_idle(conversation: Conversation) -> None:
 
 def _save_permit(run: Run, step: Step) -> bool:
     """Stores the asker's "Always allow", and says whether the step offered that."""
-    if not (step.status == Step.Status.WAITING and step.permit and run.asker):
+    if not (step.status == Step.Status.NEEDS_APPROVAL and step.permit and run.asker):
         return False
     gpt = step.version.gpt if step.version else run.gpt
     assert gpt

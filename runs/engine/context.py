@@ -96,6 +96,7 @@ class RunContext:
             faults = self._spec.faults()
             if faults:
                 raise ModelError(faults[0])
+            # Each round that an API client runs itself is on top of the GPT's own limit.
             max_steps = self._spec.architecture.max_steps + self._options.rounds
             architecture = self._spec.architecture.model_copy(update={"max_steps": max_steps})
             spec = self._spec.model_copy(update={"architecture": architecture})
@@ -162,9 +163,9 @@ class RunContext:
                 return tool.definition
         return None
 
-    def record_rule(self, place: str, origin: StepOrigin, text: str) -> None:
+    def record_rule(self, place: str, origin: StepOrigin, next_node: str) -> None:
         step = self._journal.find_or_add(
-            place, kind=Step.Kind.RULE, name=text, label=origin.label, by_model=origin.by_model
+            place, kind=Step.Kind.RULE, name=next_node, label=origin.label, by_model=origin.by_model
         )
         if step.is_new:
             self._journal.record(step, Step.Status.DONE)

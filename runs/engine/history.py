@@ -66,15 +66,15 @@ class RunHistory:
     def has_used(self, tool: str) -> bool:
         return any(step.attempts and step.ended_at for step in self._calls_to(tool))
 
-    def results(self, tool: str, result_class: type[ResultT]) -> list[ResultT]:
-        calls = reversed(self._calls_to(tool))
+    def results(self, result_class: type[ResultT], *tools: str) -> list[ResultT]:
+        calls = reversed(self._calls_to(*tools))
         return [result_class.model_validate(step.output) for step in calls if step.output]
 
     def _messages(self, role: Message.Role) -> list[Message]:
         return [message for message in self.branch if message.role == role]
 
-    def _calls_to(self, tool: str) -> list[Step]:
-        return [step for step in self.steps() if step.built_in_tool == tool]
+    def _calls_to(self, *tools: str) -> list[Step]:
+        return [step for step in self.steps() if step.built_in_tool in tools]
 
     def _attachments(self) -> list[Attachment]:
         """The files that came with the branch's messages, or that its steps made."""

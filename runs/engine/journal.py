@@ -73,7 +73,7 @@ class Journal:
             with self._starting(steps):
                 return reserve()
 
-        return metering.retry_while_held(start_and_reserve, sleep=self.lease.sleep)
+        return metering.retry_until_budget_frees(start_and_reserve, sleep=self.lease.sleep)
 
     def record(self, step: Step, status: Step.Status, output: BaseModel | None = None) -> None:
         """Saves a step's new status and its output."""

@@ -42,10 +42,10 @@ class Lease:
         """Takes a queued run for this worker, unless the process is shutting down."""
         if keeper.is_closing:
             return None
-        return cls.seize(run_id, Run.Status.QUEUED)
+        return cls.take_if(run_id, Run.Status.QUEUED)
 
     @classmethod
-    def seize(cls, run_id: str, *statuses: str) -> "Lease | None":
+    def take_if(cls, run_id: str, *statuses: str) -> "Lease | None":
         """Takes a run that has one of these statuses, or whose last lease has lapsed."""
         now = timezone.now()
         run = queries.load_run(run_id)

@@ -36,7 +36,7 @@ class BudgetHeld(Exception):
     """Calls in flight hold the rest of a budget. They may give some back, so it pays to wait."""
 
 
-def retry_while_held(reserve: Callable[[], T], sleep: Callable[[float], None]) -> T:
+def retry_until_budget_frees(reserve: Callable[[], T], sleep: Callable[[float], None]) -> T:
     """Calls `reserve` until it no longer raises BudgetHeld, with ever longer pauses between."""
     seconds = 0.05
     while True:
@@ -78,21 +78,21 @@ class Meter:
         place_hold(self._hold)
 
     async def complete(
-        self, endpoint: client.Endpoint, model: str, prompt: Prompt, into: StreamAccumulator
+        self, endpoint: client.Endpoint, model: str, prompt: Prompt, accumulator: StreamAccumulator
     ) -> None:
         """Calls `client.complete`, and raises LimitExceeded where a budget cuts the reply off."""
-        into.token_limit = self._hold.tokens
-        into.on_limit = self._extend
+        accumulator.token_limit = self._hold.tokens
+        accumulator.on_limit = self._extend
         if self._max_reply_tokens is not None:
             affordable = max(self._max_reply_tokens, MIN_REPLY_TOKENS)
             prompt = replace(prompt, affordable_tokens=affordable)
-        renewing = asyncio.create_task(self.keep_alive(into))
+        renewing = asyncio.create_task(self.keep_alive(accumulator))
         try:
-            await client.complete(endpoint, model, prompt, into)
+            await client.complete(endpoint, model, prompt, accumulator)
         finally:
             renewing.cancel()
-        if into.finish_reason == "length" and prompt.affordable_tokens:
-            usage = into.usage()
+        if accumulator.finish_reason == "length" and prompt.affordable_tokens:
+            usage = accumulator.usage()
             if usage.estimated or usage.completion >= prompt.affordable_tokens:
                 raise LimitExceeded(self._refusal)
 

@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 
 class RunOptions(BaseModel):
-    """What an API call asks of one run, beyond its spec. It is stored in `Run.frozen_terms`."""
+    """What an API call asks of one run, beyond its spec. It is stored in `Run.stored_options`."""
 
     # These two hold for all the model calls of the run together.
     max_prompt_tokens: int | None = None

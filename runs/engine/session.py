@@ -105,6 +105,8 @@ class ChatSession:
         Raises InvalidMessage, LimitExceeded or ConversationBusy, as `edit` and `retry` do.
         """
         self._check_text(text, has_files=bool(files))
+        if files and self.kind == Conversation.Kind.CREATE:
+            raise InvalidMessage(_("Files cannot be attached here. Add them under Knowledge."))
         attachments.check_room(conversation, [file.size or 0 for file in files])
         uploads = []
         try:

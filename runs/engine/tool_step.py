@@ -39,7 +39,7 @@ def call_tools(
     to_run = []
     to_other_gpts = []
     for number, call in enumerate(calls):
-        tool = toolbox.find(call.name, in_flow=bool(origin.label))
+        tool = toolbox.find(call.name, in_flow=origin.is_in_flow)
         step = _step_for(journal, f"{place}/{number}", call, tool, origin)
         steps.append(step)
         if step.is_new:
@@ -54,6 +54,8 @@ def call_tools(
             journal.record(step, Step.Status.UNKNOWN, ToolResult(text="", unknown=True))
         elif tool.kind == ToolKind.GPT:
             to_other_gpts.append((step, tool))
+        elif tool.run is None:
+            journal.record(step, Step.Status.NEEDS_RESULT)
         else:
             to_run.append((step, tool))
     if to_run:
@@ -61,7 +63,7 @@ def call_tools(
     for step, tool in to_other_gpts:
         journal.start(step)
         with suppress(RunPaused):
-            result = call_gpt(step, tool.gpt)
+            result = call_gpt(step, tool.gpt_id)
             journal.record(step, _status_after(result), result)
     if any(step.status in Step.OPEN for step in steps):
         raise RunPaused
@@ -95,7 +97,7 @@ def _check_call(
     tool_names: Iterable[str],
     number: int,
 ) -> None:
-    """Gives a new step its arguments, and holds it back if it is wrong or needs a person."""
+    """Gives a new step its arguments, and holds it back if it is wrong or needs approval."""
     try:
         if number >= MAX_CALLS_AT_ONCE:
             raise ValueError(f"Make at most {MAX_CALLS_AT_ONCE} calls at a time.")
@@ -108,9 +110,7 @@ def _check_call(
         journal.record(step, Step.Status.FAILED, refusal)
         return
     if tool.asks_first:
-        journal.record(step, Step.Status.WAITING)
-    elif tool.run is None and tool.kind != ToolKind.GPT:
-        journal.record(step, Step.Status.ASKED)
+        journal.record(step, Step.Status.NEEDS_APPROVAL)
 
 
 def _set_arguments(step: Step, call: ToolCall, tool: Tool) -> None:
@@ -182,7 +182,7 @@ def _result_of(call: Future[ToolResult], tool: Tool) -> ToolResult:
 
 def _status_after(result: ToolResult) -> Step.Status:
     if result.sign_in:
-        return Step.Status.SIGN_IN
+        return Step.Status.NEEDS_SIGN_IN
     if result.unknown:
         return Step.Status.UNKNOWN
     if result.failed:

@@ -111,8 +111,8 @@ class ConversationHistory(Protocol):
     def has_used(self, tool: str) -> bool:
         """Whether a call to the built-in tool with this name has run to its end."""
 
-    def results(self, tool: str, result_class: type[ResultT]) -> list[ResultT]:
-        """The stored results of the built-in tool with this name, the newest first."""
+    def results(self, result_class: type[ResultT], *tools: str) -> list[ResultT]:
+        """The stored results of the built-in tools with these names, the newest first."""
 
 
 @dataclass(frozen=True)
@@ -171,7 +171,7 @@ class Tool:
     # The key that "Always allow" would store; empty where that is not offered.
     permit: str = ""
     # The id of the GPT that answers.
-    gpt: str = ""
+    gpt_id: str = ""
 
     @property
     def name(self) -> str:

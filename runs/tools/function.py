@@ -78,7 +78,7 @@ def _tool(
         permit=permit,
         idempotent=action.read_only,
         has_side_effects=not action.read_only or bool(action.confirm),
-        gpt=function.called_gpt,
+        gpt_id=function.called_gpt,
     )
 
 

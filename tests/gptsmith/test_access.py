@@ -3,6 +3,7 @@
 import re
 from copy import deepcopy
 
+import pytest
 from django.db import transaction
 from django.urls import get_resolver
 
@@ -21,6 +22,7 @@ def admitted(client, path):
     return reply.status_code not in (401, 403, 404) and not to_sign_in
 
 
+@pytest.mark.heavy
 def test_every_url_admits_just_those_in_the_table(world):
     clients, address = world
     every = set(routes(get_resolver().url_patterns))

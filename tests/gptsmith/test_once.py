@@ -31,7 +31,8 @@ HTMX = {"HX-Request": "true"}
 # What may post with no token, as sending it twice leaves no more than sending it once: the name
 # of a URL, or a template whose forms post to the page's own address.
 HARMLESS = """
-    answer apply_variant branch cancel_comparison change_model delete_account delete_conversation
+    apply_variant branch cancel_comparison change_model delete_account delete_conversation
+    resolve_step
     delete_for_good delete_gpt keep_both make_default mark_file rate remove_connection remove_file
     remove_function remove_host remove_model rename_conversation reset_link restore_version
     retry_indexing revoke revoke_key save_as_check save_draft set_language set_limits set_people

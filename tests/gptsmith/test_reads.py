@@ -62,6 +62,7 @@ def read(client, path):
     return reply.status_code
 
 
+@pytest.mark.heavy
 def test_every_page_opens_while_somebody_writes(world, model, monkeypatch):
     clients, address = world
     model.will(say("Again"))

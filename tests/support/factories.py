@@ -6,7 +6,7 @@ def test_the_model_is_told_what_a_function_returned(client, owner, model, api):
     model.will(call("order", id="7"), say("On its way"))
     run = Chat.own(client, gpt).ask("Where is order 7?")
     assert run.answer.text == "On its way"
-    assert "Shipped" in told(model)[0]
+    assert "Shipped" in tool_results(model)[0]
 """
 
 import re

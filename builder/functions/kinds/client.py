@@ -1,15 +1,14 @@
 """The client-side function: the program that called the API, or the person, gives its result."""
 
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 from django.utils.translation import gettext_lazy as _
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from builder.functions.action import Action, Answerer
 from builder.functions.base import BaseFunction, SingleFunction
 from builder.functions.forms.single import SingleForm
 from builder.functions.kinds import FunctionKind
-from builder.functions.schema import check_parameters
 
 LABEL = _("Client-side")
 
@@ -22,12 +21,6 @@ class ClientFunction(SingleFunction):
     description: str = Field("", max_length=100_000)
     parameters: dict[str, Any] = {}
     strict: bool | None = None
-
-    @model_validator(mode="after")
-    def _complete_parameters(self) -> Self:
-        check_parameters(self.parameters)
-        self.parameters = {"type": "object", "properties": {}} | self.parameters
-        return self
 
     @property
     def summary(self) -> str:

@@ -89,7 +89,7 @@ def part_items(transcript: Transcript, part: TranscriptPart, include: list[str])
     return [
         _server_call_item(call, transcript.run, include)
         for call in part.calls
-        if not call.is_client_side and call.step.status not in Step.ASKING
+        if not call.is_client_side and call.step.status not in Step.WAITING
     ]
 
 

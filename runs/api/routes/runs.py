@@ -96,8 +96,8 @@ def submit_tool_outputs(
         # A second copy of the run, so that the transcript stays as the client last had it.
         run = Run.objects.get(pk=run_id)
         waiting_runs.submit_outputs(run, outputs, "tool_outputs")
-        options = run.frozen_terms | {"streamed": body.stream}
-        Run.objects.filter(pk=run_id).update(frozen_terms=options)
+        options = run.stored_options | {"streamed": body.stream}
+        Run.objects.filter(pk=run_id).update(stored_options=options)
         if not body.stream:
             return get_run(request, thread_id, run_id)
     return RunFollower(request.auth, run).stream(RunEvents(), before, is_resumed=True)

@@ -97,7 +97,7 @@ def _pending_sign_in(
         client = _client(gpt.spec, function, gpt.owner_id, Asker(actor.user.pk))
         return PendingSignIn(client, reverse("editor", args=[pk]))
     visible = Step.objects.filter(run__conversation__in=Conversation.objects.visible_to(actor))
-    waiting_step = get_object_or_404(visible, pk=step, status=Step.Status.SIGN_IN)
+    waiting_step = get_object_or_404(visible, pk=step, status=Step.Status.NEEDS_SIGN_IN)
     run = waiting_step.run
     conversation = run.conversation
     # A step of a called GPT has that GPT's version.

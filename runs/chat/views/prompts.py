@@ -12,13 +12,13 @@ from runs.engine.models import Conversation, Step
 from runs.engine.prompt import log
 
 
-def scratchpad(request: HttpRequest, pk: str) -> HttpResponse:
+def sent_prompt(request: HttpRequest, pk: str) -> HttpResponse:
     visible = Conversation.objects.visible_to(visitors.actor(request))
     step = get_object_or_404(Step, pk=pk, run__conversation__in=visible)
     if not visibility.can_see_trace(step.run, step):
         raise Http404
     pieces = [_shown(piece) if piece else None for piece in log.read(step)]
-    return render(request, "chat/scratchpad.html", {"step": step, "pieces": pieces})
+    return render(request, "chat/sent_prompt.html", {"step": step, "pieces": pieces})
 
 
 def _shown(piece: dict[str, Any]) -> dict[str, str]:

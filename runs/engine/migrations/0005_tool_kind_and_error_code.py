@@ -1,5 +1,7 @@
 from django.db import migrations, models
 
+from builder.lib.fields import OrderedJSONField
+
 
 class Migration(migrations.Migration):
     dependencies = [
@@ -7,6 +9,17 @@ class Migration(migrations.Migration):
     ]
 
     operations = [
+        # The column keeps its name.
+        migrations.SeparateDatabaseAndState(
+            state_operations=[
+                migrations.RenameField("run", "frozen_terms", "stored_options"),
+                migrations.AlterField(
+                    "run",
+                    "stored_options",
+                    OrderedJSONField(db_column="frozen_terms", default=dict),
+                ),
+            ]
+        ),
         migrations.AddField(
             model_name="run",
             name="error_code",

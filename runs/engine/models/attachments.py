@@ -28,6 +28,7 @@ class Attachment(models.Model):
     name = models.CharField(max_length=255)
     file = models.FileField()
     size = models.PositiveBigIntegerField()
+    # Its media type, if it is a picture that a page can show.
     picture = models.CharField(max_length=20, blank=True)
     created_at = models.DateTimeField(default=timezone.now)
 

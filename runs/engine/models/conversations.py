@@ -60,7 +60,8 @@ class Conversations(models.QuerySet["Conversation"]):
             allowed |= Q(user=user_id) & (may_edit | (may_use & Q(kind=Conversation.Kind.CHAT)))
         if visitor:
             link_is_open = Exists(Link.objects.open_on(day).filter(pk=OuterRef("link")))
-            allowed |= Q(link_is_open, visitor=visitor)
+            # In this order, SQLite looks up the link only for the visitor's own rows.
+            allowed |= Q(visitor=visitor) & Q(link_is_open)
         return self.filter(allowed)
 
     def containing(self, text: str) -> "Conversations":

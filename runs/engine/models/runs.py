@@ -52,7 +52,7 @@ class Run(models.Model):
         DONE = "done"
         STOPPED = "stopped"
         FAILED = "failed"
-        # A budget or a full disk ended it. Unlike a failure's, its message is for anyone.
+        # A budget, a full disk or lost access ended it. Unlike a failure's, its error is public.
         LIMITED = "limited"
 
     class ErrorCode(models.TextChoices):
@@ -90,8 +90,8 @@ class Run(models.Model):
     # Whether that key asks for itself or for an end user, and so not as its owner.
     key_asks = models.BooleanField(default=False)
     end_user = models.CharField(max_length=64, blank=True)
-    # Its `RunOptions`.
-    frozen_terms = OrderedJSONField(default=dict)
+    # Read them as `options`.
+    stored_options = OrderedJSONField(default=dict, db_column="frozen_terms")
     extra = OrderedJSONField(default=dict)
     language = models.CharField(max_length=20)
     status = models.CharField(max_length=10, choices=Status, default=Status.QUEUED, db_index=True)
@@ -132,7 +132,7 @@ class Run(models.Model):
 
     @cached_property
     def options(self) -> RunOptions:
-        return RunOptions.model_validate(self.frozen_terms)
+        return RunOptions.model_validate(self.stored_options)
 
     @property
     def working(self) -> bool:

@@ -41,6 +41,7 @@ class Source(models.Model):
     url = models.TextField(blank=True)
     page = models.PositiveIntegerField(null=True)
     is_slide = models.BooleanField(default=False)
+    # The page's number as it is printed, such as "iv", where that differs.
     label = models.CharField(max_length=100, blank=True)
     heading = models.TextField(blank=True)
     rows = models.CharField(max_length=30, blank=True)

@@ -32,11 +32,10 @@ class Step(models.Model):
         TOOL = "tool"
 
     class Status(models.TextChoices):
-        # These wait for a person: to allow a call, to give its result, to sign in, or to say
-        # whether one whose outcome is not known should be sent again.
-        WAITING = "waiting"
-        ASKED = "asked"
-        SIGN_IN = "sign_in"
+        NEEDS_APPROVAL = "waiting", "Waiting"
+        NEEDS_RESULT = "asked", "Asked"
+        NEEDS_SIGN_IN = "sign_in", "Sign In"
+        # The call's outcome is not known, and a person must say whether to send it again.
         UNKNOWN = "unknown"
         ALLOWED = "allowed"
         STARTED = "started"
@@ -45,8 +44,9 @@ class Step(models.Model):
         DENIED = "denied"
         CANCELLED = "cancelled"
 
-    ASKING = (Status.WAITING, Status.ASKED, Status.SIGN_IN, Status.UNKNOWN)
-    OPEN = (*ASKING, Status.ALLOWED, Status.STARTED)
+    # A step with one of these waits for the asker.
+    WAITING = (Status.NEEDS_APPROVAL, Status.NEEDS_RESULT, Status.NEEDS_SIGN_IN, Status.UNKNOWN)
+    OPEN = (*WAITING, Status.ALLOWED, Status.STARTED)
 
     id = id_field("step_")
     run = models.ForeignKey(Run, models.CASCADE, related_name="steps")

@@ -87,9 +87,9 @@ def tools(context: ToolContext) -> list[Tool]:
 def _given_addresses(conversation: ConversationHistory) -> dict[str, str]:
     """By its key, each address that a search or a page gave, or that the user wrote."""
     addresses = []
-    for tool in (web_search.NAME, NAME):
-        for result in conversation.results(tool, WebResult):
-            addresses += result.links
+    # Of two spellings the later in this list wins: the user's, or else the one given first.
+    for result in conversation.results(WebResult, web_search.NAME, NAME):
+        addresses += result.links
     for question in conversation.questions():
         addresses += addresses_in(question)
     return {_key(url): url for url in addresses}

@@ -39,7 +39,7 @@ def tool(functions: list[ToolDefinition]) -> Tool:
 
 def found_so_far(conversation: ConversationHistory) -> list[str]:
     """The names of the functions that the conversation's searches found, the newest first."""
-    results = conversation.results(NAME, FinderResult)
+    results = conversation.results(FinderResult, NAME)
     return list(dict.fromkeys(name for result in results for name in result.tools))
 
 

@@ -2,6 +2,8 @@ import io
 import re
 import zipfile
 
+import pytest
+
 from builder.gpts import diff
 from builder.gpts.models import GPT
 from builder.gpts.transfer import duplicator
@@ -51,3 +53,14 @@ def test_a_key_in_the_new_kinds_own_field_is_not_copied(owner):
     reply = {"kind": "reply", "name": "greet", "text": "Use sk-abcd1234efgh5678ijkl"}
     copy = duplicator.duplicate(publish(owner, functions=[reply]), owner)
     assert "sk-abcd" not in copy.spec.functions[0].text
+
+
+def test_the_new_kinds_parameters_are_completed(owner):
+    [reply] = publish(owner, functions=[{"kind": "reply", "name": "a", "text": ""}]).spec.functions
+    assert reply.parameters == {"type": "object", "properties": {}}
+
+
+def test_the_new_kinds_parameters_are_checked(owner):
+    wrong = {"kind": "reply", "name": "a", "text": "", "parameters": {"type": "objekt"}}
+    with pytest.raises(ValueError, match="objekt"):
+        publish(owner, functions=[wrong])

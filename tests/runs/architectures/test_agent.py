@@ -112,6 +112,7 @@ def test_later_messages_see_earlier_calls_and_reasoning(client, owner, model, ap
 
 
 @pytest.mark.parametrize("summary", [say("They asked about 0."), Reply({}, 400)])
+@pytest.mark.heavy
 def test_a_full_context_is_summarised_or_else_cut(client, owner, model, api, summary):
     def reply(request):
         system, *_, last = request.json["messages"]

@@ -64,3 +64,23 @@ def test_a_picture_goes_to_a_model_that_can_see(client, owner, model, sight):
     assert ("data:image/jpeg;base64," in str(model.asked[-1])) == (sight == "sees")
     assert ("cannot see pictures" in chat.page) == (sight != "sees")
     assert ("read_file" in offered_tools(model)) == (sight == "is known not to")
+
+
+@pytest.mark.parametrize(
+    ("status", "complaint"),
+    [
+        (429, "You have exceeded the provisioned throughput."),
+        (429, "Rate limit reached for gpt-4-vision: 50 images a minute."),
+        (403, "This key may not send an image."),
+        (400, "Unknown model revision."),
+    ],
+)
+def test_another_complaint_fails_the_answer_and_drops_no_picture(
+    client, owner, model, status, complaint
+):
+    refusal = Reply({"error": {"message": complaint}}, status, {"Retry-After": "0"})
+    model.will(refusal, refusal, refusal, say("A guess"))
+    chat = Chat.own(client, publish(owner))
+    run = chat.ask("What is it?", files={"a.png": sample_files.scan("Lamp", "PNG")})
+    assert run.status == "failed"
+    assert all("data:image/jpeg;base64," in str(request) for request in model.asked)

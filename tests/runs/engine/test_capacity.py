@@ -11,6 +11,7 @@ import pytest
 
 from runs.engine import capacity
 from runs.engine.live.events import Changed
+from runs.engine.live.recheck import Recheck
 from tests.support.processes import eventually
 from tests.support.product import Visitor, needs, open_stream, status
 from tests.support.servers import say
@@ -71,10 +72,10 @@ def test_a_view_that_outlives_its_request_holds_no_place():
 
 def test_in_a_crowd_a_silent_stream_reads_less_often_but_sees_each_change(hold):
     hold(capacity.API, "key 1")
-    assert capacity.Recheck().is_due([])
+    assert Recheck().is_due([])
     for _ in range(999):
         hold(capacity.API, "key 1")
-    recheck = capacity.Recheck()
+    recheck = Recheck()
     assert not recheck.is_due([])
     assert recheck.is_due([Changed()])
 

@@ -1,5 +1,6 @@
 """A step's tool kind and a run's error code, which code tests in place of their display texts."""
 
+from dataclasses import replace
 from importlib import import_module
 from types import SimpleNamespace
 
@@ -7,10 +8,11 @@ import pytest
 from django.apps import apps
 from django.db import connection
 
+from builder.functions.kinds.client import ClientFunction
 from builder.providers.models import Model
 from runs.checks import draft_checks
 from runs.engine.models import Run, Step
-from tests.support.factories import Chat, document, function, publish, work
+from tests.support.factories import Chat, document, function, publish, statuses, work
 from tests.support.servers import Reply, call, say
 
 ASK_THE_CLIENT = {"kind": "client", "name": "weather"}
@@ -95,3 +97,15 @@ def test_an_earlier_error_gets_its_code(client, owner, model, status, error, cod
     Run.objects.update(status=status, error=error)
     upgrade_as_if_stored_earlier()
     assert Run.objects.get().error_code == code
+
+
+def test_a_client_side_call_that_asks_first_then_waits_for_its_result(
+    client, owner, model, monkeypatch
+):
+    action = ClientFunction.action
+    monkeypatch.setattr(ClientFunction, "action", lambda self: replace(action(self), confirm=True))
+    chat = Chat.own(client, publish(owner, functions=[ASK_THE_CLIENT]))
+    model.will(call("weather"))
+    assert statuses(chat.ask()) == ["waiting"]
+    chat.answer("allow")
+    assert statuses(chat.run) == ["asked"]

@@ -58,3 +58,9 @@ def test_a_message_that_the_link_refuses_leaves_nothing_behind(owner, model):
         session.send(session.new_conversation(), "Hi", [ContentFile(b"Lamps", "a.txt")])
     assert not Message.objects.exists()
     assert not Document.objects.exists()
+
+
+def test_the_create_tab_takes_no_files(owner, model):
+    session = ChatSession.signed_in(Actor(user=owner), publish(owner).pk, Conversation.Kind.CREATE)
+    with pytest.raises(InvalidMessage, match="under Knowledge"):
+        session.send(session.new_conversation(), "Hi", [ContentFile(b"Lamps", "a.txt")])

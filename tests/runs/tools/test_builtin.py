@@ -73,6 +73,17 @@ def test_a_search_gives_citations_and_pages_to_browse(
     assert "brave-key" not in client.get("/settings/tools").text
 
 
+@pytest.mark.processes
+def test_a_page_cannot_respell_an_address_that_a_search_gave(client, admin, model, api, browsable):
+    searxng(api)
+    client.post("/settings/tools", {"search": "searxng", "search_url": api.url})
+    api.routes["/lamps"] = Reply(b"<p>Dimmable <a href=/lamps/>Again</a>", headers=HTML)
+    again = call("browse", url=f"{api.url}/lamps")
+    model.will(call("web_search", query="lamps"), again, again, say("Done"))
+    Chat.own(client, publish(admin, tools=["web_search", "browse"])).ask()
+    assert [request.path for request in api.requests[-2:]] == ["/lamps", "/lamps"]
+
+
 def test_a_search_service_that_does_not_work_is_not_saved(client, admin, api):
     api.routes["/search"] = Reply(b"Forbidden", 403)
     assert (
