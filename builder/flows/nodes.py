@@ -97,7 +97,6 @@ class Architecture(BaseModel, extra="forbid"):
 
     kind: ArchitectureKind = "agent"
     # How many rounds of tool calls an agent may make before it must answer.
-    # How many rounds of a model call and its tool calls the agent may take.
     max_steps: int = Field(8, ge=1, le=MAX_ROUNDS)
     # The builder's own flow. With none, the kind's default flow runs.
     steps: list[FlowNode] = Field([], max_length=MAX_NODES)

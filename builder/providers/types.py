@@ -12,6 +12,8 @@ from builder.lib import text
 PICTURE_TOKENS = 1500
 # The finish reasons of a response that did not come to its own end.
 CUT_OFF = ("length", "content_filter")
+# Our own finish reason: a flow stopped at a step that failed, and the text says so.
+HALTED = "halted"
 
 
 class ChatMessage(TypedDict):
@@ -31,6 +33,7 @@ class ChatMessage(TypedDict):
     reasoning_content: NotRequired[str]
     reasoning_details: NotRequired[list[dict[str, Any]]]
     reasoning_items: NotRequired[list[dict[str, Any]]]
+    # The Responses API's mark of a message as commentary or as the final answer. It goes back too.
     phase: NotRequired[str]
 
 
@@ -129,7 +132,7 @@ class ModelResponse(BaseModel):
     calls: list[ToolCall] = []
     # The reasoning fields of `ChatMessage`, to be sent back unchanged.
     extra: dict[str, Any] = {}
-    # Why it ended, in Chat Completions' words: "stop", "tool_calls", "length" and so on.
+    # Why it ended, in Chat Completions' words: "stop", "tool_calls", "length"… or `HALTED`.
     finish: str = ""
     # Whether the prompt had pictures that the model could not see.
     blind: bool = False

@@ -3,7 +3,7 @@
 from django.utils.translation import gettext as _
 
 from builder.flows.nodes import SearchSource
-from builder.providers.types import ModelResponse
+from builder.providers.types import HALTED, ModelResponse
 from runs.architectures.context import Observation
 from runs.architectures.values import FlowValue
 
@@ -19,7 +19,7 @@ class NodeFailed(Exception):
     def halt(self) -> ModelResponse:
         """The answer of a flow that has no path for this failure."""
         text = _("%(why)s I stopped there.") % {"why": self.error_message}
-        return ModelResponse(text=text, finish="halted")
+        return ModelResponse(text=text, finish=HALTED)
 
 
 def of_call(name: str, observation: Observation) -> NodeFailed:

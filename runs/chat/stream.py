@@ -26,7 +26,8 @@ from runs.engine.live.recheck import Recheck
 from runs.engine.models import Step
 from runs.tools.builtin import interpreter
 
-PAUSE_SECONDS = 0.04
+# The least time between two drawings of an answer's words.
+MIN_REDRAW_SECONDS = 0.04
 # A long tail is drawn less often, which keeps the work in line with the answer's length.
 TAIL_CHARACTERS_A_SECOND = 10_000
 
@@ -35,7 +36,8 @@ QUICK_LENGTH = 5000
 # Code and formulas are typeset by a child process, which must be waited for.
 TYPESET_MARKS = ("```", "~~~", "$", "\\")
 
-CODE_SHOWN = 1500
+# Of code that the model is still writing, the page shows only the end.
+CODE_TAIL_LENGTH = 1500
 # The JSON around the code in a call to the interpreter.
 CODE_FRAME = re.compile(r'^\s*\{\s*"code"\s*:\s*"|"\s*\}\s*$')
 
@@ -111,7 +113,7 @@ class StreamedPage:
             if isinstance(event, Reset):
                 self._code = ""
             elif isinstance(event, ToolArgumentsDelta) and event.tool == interpreter.NAME:
-                self._code = (self._code + event.text)[-CODE_SHOWN:]
+                self._code = (self._code + event.text)[-CODE_TAIL_LENGTH:]
             elif isinstance(event, ToolOutput):
                 self._printed[event.step_id] += event.text
         swaps = []
@@ -125,7 +127,7 @@ class StreamedPage:
 
     def seconds_to_next_drawing(self) -> float:
         seconds = len(self._tail) / TAIL_CHARACTERS_A_SECOND
-        return seconds if seconds > PAUSE_SECONDS else 0
+        return seconds if seconds > MIN_REDRAW_SECONDS else 0
 
     def _draw_cards(self, run: RunView) -> str:
         sent = self._cards
@@ -176,7 +178,7 @@ async def events(
     undrawn: list[LiveEvent] = []
     next_drawing = 0.0
     recheck = Recheck()
-    async with aclosing(live.follow(first.id, PAUSE_SECONDS)) as batches:
+    async with aclosing(live.follow(first.id, MIN_REDRAW_SECONDS)) as batches:
         async for batch in batches:
             html = ""
             if recheck.is_due(batch):

@@ -11,6 +11,7 @@ from builder.gpts.queries import opens_files
 from builder.providers.errors import ModelError
 from builder.providers.models import Model
 from builder.providers.types import (
+    HALTED,
     ChatMessage,
     ModelResponse,
     Prompt,
@@ -299,4 +300,4 @@ def _as_tool_result(answer: ModelResponse) -> ToolResult:
         return ToolResult(text=UNFINISHED[answer.finish], failed=True)
     if not answer.text.strip():
         return ToolResult(text="It gave no answer.", failed=True)
-    return ToolResult(text=answer.text, failed=answer.finish == "halted")
+    return ToolResult(text=answer.text, failed=answer.finish == HALTED)

@@ -3,8 +3,9 @@
 import logging
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 
-from django.db import OperationalError
+from django.db import OperationalError, transaction
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
@@ -69,13 +70,14 @@ def end(lease: Lease, ending: Ending) -> None:
             if step.status in Step.OPEN:
                 _cancel(step)
         answer = ending.answer
-        if answer is None and steps and steps[-1].speaks:
-            answer = steps[-1].response.text
-        answer = citations.save_cited(run, answer or "", steps)
+        if answer is None:
+            answer = _answer_so_far(steps)
+        answer = citations.save_cited(run, answer, steps)
         queries.set_message_text(run.answer_id, answer)
         if ending.status in (Run.Status.FAILED, Run.Status.LIMITED):
             budget.post_event(run, Entry.Event.FAILURE)
-    live.bus().close(run.pk)
+    # Stop ends a run inside its own transaction, and followers must not look before it commits.
+    transaction.on_commit(partial(live.bus().close, run.pk))
     seconds = (timezone.now() - run.created_at).total_seconds()
     with logs.tagged_with_run(run.pk):
         logger.info("%s after %.1f s", ending.status, seconds)
@@ -150,6 +152,16 @@ def _pause(lease: Lease) -> None:
         end(lease, STOPPED)
     else:
         live.bus().close(lease.run.pk)
+
+
+def _answer_so_far(steps: list[Step]) -> str:
+    if not (steps and steps[-1].speaks):
+        return ""
+    response = steps[-1].response
+    if response.calls and steps[-1].status == Step.Status.DONE:
+        # What the model wrote on its way to a call is shown on that step's card.
+        return ""
+    return response.text
 
 
 def _cancel(step: Step) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from copy import copy
+from itertools import count
 from typing import Any, TypeVar
 
 from django.utils import timezone
@@ -30,6 +31,9 @@ class Journal:
         # Under its first lease, a run has no steps yet.
         if lease.run.epoch > 1:
             self.steps = {step.place: step for step in lease.run.steps.all()}
+        # A crash leaves a gap where a step was added and not yet saved. The replay fills it.
+        taken = {step.position for step in self.steps.values()}
+        self._free_positions = (position for position in count() if position not in taken)
         # These three differ only for a GPT that another has called.
         self._prefix = ""
         self._depth = 0
@@ -53,7 +57,7 @@ class Journal:
             step = Step(
                 run=self.lease.run,
                 place=self._prefix + place,
-                position=len(self.steps),
+                position=next(self._free_positions),
                 depth=self._depth,
                 version=self._version,
                 **fields,

@@ -44,6 +44,7 @@ class Source(models.Model):
     # The page's number as it is printed, such as "iv", where that differs.
     label = models.CharField(max_length=100, blank=True)
     heading = models.TextField(blank=True)
+    # The rows of a spreadsheet, as "7" or "7–12".
     rows = models.CharField(max_length=30, blank=True)
     text = models.TextField()
     score = models.FloatField(default=0)

@@ -4,15 +4,17 @@ from collections import Counter
 from contextlib import contextmanager, suppress
 
 import pytest
+from django.db import connection
 from django.utils import timezone
 
-from runs.engine import tasks
-from runs.engine.errors import LeaseLost
+from runs.engine import commands, live, tasks, tool_step
+from runs.engine.errors import LeaseLost, RunStopped
 from runs.engine.executor import execute
+from runs.engine.journal import Journal
 from runs.engine.lease import Lease
-from runs.engine.models import Run
+from runs.engine.models import Run, Step
 from tests.support.factories import Chat, document, function, publish
-from tests.support.servers import calls, say
+from tests.support.servers import calls, delta, say, stream
 
 
 class Crash(BaseException):
@@ -216,3 +218,44 @@ def test_a_crash_at_any_write_of_a_flow_ends_the_same(client, owner, model, api,
             break
     assert 10 < point < 99
     assert len(paths) == 1
+
+
+def test_a_step_that_was_never_saved_gets_its_position_back(client, owner, model):
+    chat = Chat.own(client, publish(owner))
+    chat.post()
+    first = Journal(Lease.claim(chat.run_id))
+    first.find_or_add("0/0", kind=Step.Kind.TOOL)
+    first.record(first.find_or_add("0/1", kind=Step.Kind.TOOL), Step.Status.NEEDS_APPROVAL)
+    first.lease.hand_back()
+    replay = Journal(Lease.claim(chat.run_id))
+    places = ["0/0", "0/1", "1"]
+    assert [replay.find_or_add(place).position for place in places] == [0, 1, 2]
+
+
+def test_followers_hear_of_a_stop_only_once_it_is_committed(client, owner, model, monkeypatch):
+    chat = Chat.own(client, publish(owner))
+    chat.post()
+    in_transaction = []
+    monkeypatch.setattr(
+        live.bus(), "close", lambda run_id: in_transaction.append(connection.in_atomic_block)
+    )
+    commands.stop(chat.run)
+    assert in_transaction == [False]
+
+
+def test_a_remark_before_a_stopped_call_is_not_the_answer(client, owner, model, api, monkeypatch):
+    def stop(*arguments):
+        raise RunStopped
+
+    monkeypatch.setattr(tool_step, "call_tools", stop)
+    remark = delta(content="Let me look.")
+    model.will(
+        stream(
+            remark,
+            delta(tool_calls=[{"id": "a", "function": {"name": "order", "arguments": "{}"}}]),
+            delta("tool_calls"),
+        )
+    )
+    chat = Chat.own(client, publish(owner, functions=[function(api)]))
+    assert chat.ask().answer.text == ""
+    assert chat.page.count("Let me look.") == 1
