@@ -8,12 +8,10 @@ from django.db.models.functions import Cast, JSONObject
 from django.test.utils import isolate_apps
 
 from builder.gpts.models import GPT
-from builder.lib import database, sql
+from builder.lib import sql
 from builder.lib.fields import OrderedJSONField
 from gptsmith.databases.postgresql.base import is_own_app
 from runs.engine.models import Conversation
-
-postgresql_only = pytest.mark.skipif(not database.is_postgresql(), reason="needs PostgreSQL")
 
 
 def own_fields(field_class):
@@ -60,20 +58,20 @@ def test_our_models_use_ordered_json_fields_only():
         assert isinstance(field, OrderedJSONField), f"Make {field} an OrderedJSONField."
 
 
-@postgresql_only
+@pytest.mark.postgresql
 def test_our_columns_are_json_and_text_of_any_length(db):
     assert own_column_types(models.JSONField) == {"json"}
     assert own_column_types(models.CharField) == {"character varying"}
 
 
-@postgresql_only
+@pytest.mark.postgresql
 def test_other_apps_get_the_columns_that_django_gives(third_party_model):
     assert column_type("shop_product", "details") == "jsonb"
     assert column_type("shop_product", "name") == "character varying(20)"
     assert column_type("auth_group", "name") == "character varying(150)"
 
 
-@postgresql_only
+@pytest.mark.postgresql
 def test_other_apps_can_use_djangos_json_lookups_and_expressions(third_party_model):
     products = third_party_model.objects
     products.create(name="Lamp", details={"colour": "red", "watts": 40})
@@ -102,7 +100,7 @@ def test_bulk_writes_keep_long_text_and_the_order_of_keys(owner):
     assert stored() == [("b" * 300, ["y", "b"])] * 2
 
 
-@postgresql_only
+@pytest.mark.postgresql
 def test_a_nul_in_json_is_replaced_but_text_that_spells_one_is_not(owner):
     GPT.objects.create(owner=owner, extra={"nul": "a\0", "spelt": r"\u0000", "both": "\\\0"})
     assert GPT.objects.get().extra == {"nul": "a\ufffd", "spelt": r"\u0000", "both": "\\\ufffd"}
