@@ -67,7 +67,7 @@ def walk(page: Page, app: App, model: ModelServer, gpt: str, link: str) -> Itera
     yield go(f"gpts/{gpt}/edit")
     yield from dialog("[hx-get$='/links']")
     yield from dialog("#file-list .text")
-    for kind in ("new", "openapi", "mcp", "python", "gpt", "client"):
+    for kind in ("http", "openapi", "mcp", "python", "gpt", "client"):
         yield from dialog(f"[hx-get*='/functions/'][hx-get$='{kind}']")
     page.locator("[name=rung][value=router]").check()
     yield from dialog("[hx-get$='/flow']")
