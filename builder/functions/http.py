@@ -1,6 +1,5 @@
 """What the kinds that speak HTTP share: filling in an address, and sending a request."""
 
-import json
 from collections.abc import Callable
 from typing import Any
 
@@ -11,6 +10,7 @@ from builder.functions.schema import PLACEHOLDER
 from builder.lib import outbound, text
 from builder.lib.addresses import AllowedHosts
 from builder.lib.credential import Credential
+from builder.lib.text import json_as_text
 
 FORM = "application/x-www-form-urlencoded"
 CUT_NOTICE = f"\n[The reply was cut at {outbound.MAX_BYTES // 2**20} MB.]"
@@ -61,11 +61,9 @@ def fill_path(path: str, escaped: dict[str, str]) -> str:
 
 def as_text(value: Any) -> str:
     """A JSON value as text: a string without its quotation marks, and 2.0 as 2."""
-    if isinstance(value, str):
-        return value
     if isinstance(value, float) and value.is_integer():
         value = int(value)
-    return json.dumps(value, ensure_ascii=False)
+    return json_as_text(value)
 
 
 def as_list(value: Any) -> list[Any]:

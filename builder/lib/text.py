@@ -1,5 +1,6 @@
 """Measuring and mending text that came from outside."""
 
+import json
 import math
 import re
 
@@ -79,3 +80,10 @@ def decode(data: bytes, encoding: str = "") -> tuple[str, str]:
         encoding = guess["encoding"]
     text = data.decode(encoding, "replace").removeprefix("\ufeff")
     return text.replace("\r\n", "\n").replace("\r", "\n"), encoding
+
+
+def json_as_text(value: object) -> str:
+    """A JSON value for people or models to read: a string as it is, and anything else as JSON."""
+    if isinstance(value, str):
+        return value
+    return json.dumps(value, ensure_ascii=False)

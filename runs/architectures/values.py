@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from builder.flows.nodes import REFERENCE, BranchTest
+from builder.lib.text import json_as_text
 from builder.lib.unicode_forms import normalize
 
 THOUSANDS_SEPARATOR = re.compile(r",(?=\d{3}\b)")
@@ -103,6 +104,4 @@ def _json_field(text: str, path: str) -> str:
         return ""
     if value is None:
         return ""
-    if isinstance(value, str):
-        return value
-    return json.dumps(value, ensure_ascii=False)
+    return json_as_text(value)

@@ -1,11 +1,11 @@
 """A run's steps as a page shows them to one asker: the card of each, and what is on it."""
 
-import json
 from dataclasses import dataclass, field, replace
 
 from django.utils.functional import Promise
 from django.utils.translation import gettext_lazy as _
 
+from builder.lib.text import json_as_text
 from builder.providers.types import Usage
 from runs.engine import visibility
 from runs.engine.models import Attachment, Run, Step
@@ -117,7 +117,7 @@ def _add_tool_call(view: StepView, step: Step, sees_trace: bool) -> None:
     view.kind = "function"
     view.title = step.name
     view.target = step.target
-    view.arguments = [(name, _as_text(value)) for name, value in arguments.items()]
+    view.arguments = [(name, json_as_text(value)) for name, value in arguments.items()]
     view.offers_always_allow = bool(step.permit)
     view.unknown = step.result.unknown and step.status != Step.Status.ALLOWED
     view.files = step.file_list
@@ -169,9 +169,3 @@ def _model_title(step: Step, called_tools: bool) -> Promise:
     if step.status == Step.Status.DONE:
         return _("Wrote the answer")
     return _("Asked the model")
-
-
-def _as_text(value: object) -> str:
-    if isinstance(value, str):
-        return value
-    return json.dumps(value, ensure_ascii=False)
