@@ -17,8 +17,9 @@ from builder.providers.deltas import (
     ThinkingDelta,
     ToolArgumentsDelta,
 )
+from builder.providers.repetition import LENIENT, RepetitionWatch, Tolerance
 from builder.providers.thinking import OPEN_TAG, TextKind, ThinkingSplitter
-from builder.providers.types import CUT_OFF, ModelResponse, ToolCall, Usage
+from builder.providers.types import CUT_OFF, ModelResponse, Phase, ToolCall, Usage
 
 # Makes one kind of delta from its text.
 DeltaFactory = Callable[[str], Delta]
@@ -40,11 +41,15 @@ class StreamAccumulator:
         prompt_tokens: int,
         listener: DeltaListener = lambda delta: None,
         starts_thinking: bool = False,
+        tolerance: Tolerance = LENIENT,
     ) -> None:
         self._prompt_tokens = prompt_tokens
         self._listener = listener
         self._starts_thinking = starts_thinking
+        self._tolerance = tolerance
         self.pictures_left_out = False
+        self.on_phase: Callable[[Phase], None] = lambda phase: None
+        self._phase: Phase = "reading"
         self.token_limit: float = math.inf
         # Takes the tokens counted once they pass the limit. It gives a new limit, or raises.
         self.on_limit: Callable[[int], Awaitable[float]] = _no_limit
@@ -61,6 +66,7 @@ class StreamAccumulator:
         self._written_tokens = 0.0
         self._unsent_deltas: list[tuple[DeltaFactory, str]] = []
         self.splitter = ThinkingSplitter(self._starts_thinking)
+        self._repetition = RepetitionWatch(self._tolerance)
         self.finish_reason = ""
         # Whether the server has the request and has not refused it, so is reading the prompt.
         self.is_prompt_pending = False
@@ -76,6 +82,7 @@ class StreamAccumulator:
         self.is_prompt_read = True
         if piece:
             self._written_tokens += text.token_fraction(piece)
+            self._repetition.feed(piece)
             self._add_split_text(self.splitter.feed(piece))
 
     def add_thinking(self, piece: str) -> None:
@@ -83,6 +90,7 @@ class StreamAccumulator:
         self.is_prompt_read = True
         if piece:
             self._written_tokens += text.token_fraction(piece)
+            self._repetition.feed(piece)
             self.splitter.note_separate_thinking()
             self._thinking.append(piece)
             self._queue_delta(ThinkingDelta, piece)
@@ -140,6 +148,25 @@ class StreamAccumulator:
         self._unsent_deltas = []
         for make_delta, group in groupby(unsent, itemgetter(0)):
             self._listener(make_delta("".join(piece for _, piece in group)))
+        if unsent:
+            last_kind, _piece = unsent[-1]
+            self.set_phase("thinking" if last_kind is ThinkingDelta else "writing")
+
+    def set_phase(self, phase: Phase) -> None:
+        if phase != self._phase:
+            self._phase = phase
+            self.on_phase(phase)
+
+    @property
+    def is_looping(self) -> bool:
+        return self._repetition.surplus > 0
+
+    def end_loop(self, drop_repeats: bool) -> None:
+        """Ends a reply that repeats itself, as if it had reached its length limit."""
+        self.finish_reason = "length"
+        self.end()
+        if drop_repeats:
+            self._text = ["".join(self._text)[: -self._repetition.surplus]]
 
     def end(self) -> None:
         """Takes in the text that was held back, once the stream has ended."""
@@ -182,6 +209,7 @@ class StreamAccumulator:
             extra={field: _joined(pieces) for field, pieces in extra_texts} | self._extra,
             finish=self.finish_reason,
             blind=self.pictures_left_out,
+            looped=self.is_looping and self.finish_reason == "length",
             usage=self.usage(),
         )
 

@@ -8,7 +8,7 @@ import asyncio
 import math
 import re
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
@@ -134,7 +134,8 @@ async def _complete_with_retries(
     async def attempt() -> None:
         while True:
             try:
-                return await _stream(endpoint, request, accumulator)
+                async with _turn_at(endpoint, accumulator):
+                    return await _stream(endpoint, request, accumulator, prompt.is_irrevocable)
             except HttpError as error:
                 if not _adapt_request(endpoint.api, request, error):
                     raise
@@ -164,8 +165,23 @@ def _adapt_request(api: ModelApi, request: ModelRequest, error: HttpError) -> bo
     return False
 
 
+@asynccontextmanager
+async def _turn_at(endpoint: Endpoint, accumulator: StreamAccumulator) -> AsyncIterator[None]:
+    """Waits until a built-in model is free, as it answers one call at a time."""
+    if not endpoint.builtin:
+        yield
+        return
+    turn = builtin_server.turns[endpoint.builtin.path]
+    if turn.locked():
+        accumulator.set_phase("queued")
+    async with turn:
+        if not builtin_server.is_loaded(endpoint.builtin):
+            accumulator.set_phase("loading")
+        yield
+
+
 async def _stream(
-    endpoint: Endpoint, request: ModelRequest, accumulator: StreamAccumulator
+    endpoint: Endpoint, request: ModelRequest, accumulator: StreamAccumulator, is_irrevocable: bool
 ) -> None:
     """Sends the request once, and reads its reply for as long as the budget allows."""
     api = endpoint.api
@@ -174,9 +190,13 @@ async def _stream(
     if accumulator.is_over_limit():
         await accumulator.extend_limit()
     accumulator.is_prompt_pending = True
+    accumulator.set_phase("reading")
     async with api.send(address, request) as blocks:
         async for event in api.split_events(_paced(blocks, accumulator)):
             reader.read(event)
+            if accumulator.is_looping and not accumulator.finish_reason:
+                accumulator.end_loop(drop_repeats=not is_irrevocable)
+                return
             if accumulator.is_over_limit() and not accumulator.finish_reason:
                 await accumulator.extend_limit()
     accumulator.flush()

@@ -1,5 +1,6 @@
 """Connections to model servers, the models on them, and the downloads of built-in ones."""
 
+import re
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -22,6 +23,9 @@ from builder.providers.errors import ModelError
 DEFAULT_CONTEXT_SIZE = 128_000
 # One reply with no thinking does not show that a model has stopped sending a lone </think>.
 THINKS_FIRST_REPLIES = 3
+# Up to 4 billion parameters, as names give them: qwen3:1.7b, gemma-3-270m. In 30b-a3b and 8x3b
+# the small number is only a part of the model, and in 7b-1m it is the context.
+SMALL_SIZE = re.compile(r"(?i)(?<![a-z\d.])(?:e?(?:[0-3](?:\.\d+)?|4)b|\d{3}m)(?![a-z\d])")
 
 
 class Connections(models.Manager["Connection"]):
@@ -109,6 +113,13 @@ class Models(models.Manager["Model"]):
         """The model that is marked as the default, or else the oldest."""
         return _default_model.first()
 
+    def is_small(self, label: str) -> bool:
+        """Whether the model that a GPT names is set up, and small."""
+        try:
+            return self.resolve(label).is_small
+        except ModelError:
+            return False
+
     def resolve(self, label: str) -> "Model":
         """The model that a GPT names; no name means the default one."""
         if not label:
@@ -151,6 +162,11 @@ class Model(models.Model):
         if not connection:
             raise Connection.DoesNotExist
         return connection.endpoint()
+
+    @property
+    def is_small(self) -> bool:
+        """Whether this model does best with few tokens, as it is weak or runs on our own CPU."""
+        return bool(self.file or SMALL_SIZE.search(self.name))
 
     @property
     def starts_thinking(self) -> bool:

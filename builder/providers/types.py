@@ -15,6 +15,9 @@ CUT_OFF = ("length", "content_filter")
 # Our own finish reason: a flow stopped at a step that failed, and the text says so.
 HALTED = "halted"
 
+# What a call is waiting for. Only a built-in model is ever "queued" or "loading".
+Phase = Literal["queued", "loading", "reading", "thinking", "writing"]
+
 
 class ChatMessage(TypedDict):
     """One message of a prompt, in the form that Chat Completions takes."""
@@ -136,6 +139,8 @@ class ModelResponse(BaseModel):
     finish: str = ""
     # Whether the prompt had pictures that the model could not see.
     blind: bool = False
+    # Whether we stopped it for repeating itself. `finish` is then "length".
+    looped: bool = False
     usage: Usage = Usage()
 
     def as_message(self) -> ChatMessage:

@@ -6,7 +6,7 @@ from django.utils.functional import Promise
 from django.utils.translation import gettext_lazy as _
 
 from builder.lib.text import json_as_text
-from builder.providers.types import Usage
+from builder.providers.types import Phase, Usage
 from runs.engine import visibility
 from runs.engine.models import Attachment, Run, Step
 from runs.engine.prompt import tool_results
@@ -14,6 +14,14 @@ from runs.tools.base import ToolKind
 from runs.tools.cards import CardBody, ShownCall
 
 RESULT_SHOWN = 25_000
+# The title of a model's step while it works.
+PHASE_TITLES: dict[Phase, Promise] = {
+    "queued": _("Waiting for the model to finish another answer"),
+    "loading": _("Loading the model"),
+    "reading": _("Reading the prompt"),
+    "thinking": _("Thinking"),
+    "writing": _("Writing"),
+}
 
 
 @dataclass
@@ -162,10 +170,8 @@ def _model_title(step: Step, called_tools: bool) -> Promise:
         return _("Summarise earlier messages")
     if called_tools:
         return _("Chose what to do")
-    if not step.speaks:
-        return _("Ask the model")
     if step.status == Step.Status.STARTED:
-        return _("Thinking")
-    if step.status == Step.Status.DONE:
+        return PHASE_TITLES["reading"]
+    if step.speaks and step.status == Step.Status.DONE:
         return _("Wrote the answer")
     return _("Asked the model")

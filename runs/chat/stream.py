@@ -18,10 +18,12 @@ from builder.lib import sse
 from builder.lib.database import in_thread
 from builder.lib.text import storable, unescape_json
 from builder.providers.deltas import Reset, TextDelta, ThinkingDelta, ToolArgumentsDelta
+from builder.providers.types import Phase
 from runs.chat import markdown, markdown_blocks
 from runs.chat.display import RunView
+from runs.chat.step_display import PHASE_TITLES
 from runs.engine import citations, live
-from runs.engine.live.events import LiveEvent, ToolOutput
+from runs.engine.live.events import LiveEvent, PhaseBegan, ToolOutput
 from runs.engine.live.recheck import Recheck
 from runs.engine.models import Step
 from runs.tools.builtin import interpreter
@@ -62,6 +64,9 @@ class StreamedPage:
         # What each step has printed since it was last sent, and the steps that can still print.
         self._printed: defaultdict[str, str] = defaultdict(str)
         self._printing_steps: set[str] = set()
+        # The phase of each step that the page does not show yet, and the model's steps at work.
+        self._phases: dict[str, Phase] = {}
+        self._model_steps: set[str] = set()
 
     def draw_run(self, run: RunView | None) -> str:
         """The cards that have changed or, once the run has ended or waits, the whole of it."""
@@ -125,6 +130,18 @@ class StreamedPage:
             swaps.append(_swap("beforeend", f"output-{step_id}", printed))
         return "".join(swaps)
 
+    def draw_phases(self, events: list[LiveEvent]) -> str:
+        """The titles of the model's steps, which say what each is waiting for."""
+        for event in events:
+            if isinstance(event, PhaseBegan):
+                self._phases[event.step_id] = event.phase
+        swaps = []
+        for step_id in self._model_steps & self._phases.keys():
+            with translation.override(self._language):
+                title = escape(PHASE_TITLES[self._phases.pop(step_id)])
+            swaps.append(_swap("innerHTML", f"title-{step_id}", title))
+        return "".join(swaps)
+
     def seconds_to_next_drawing(self) -> float:
         seconds = len(self._tail) / TAIL_CHARACTERS_A_SECOND
         return seconds if seconds > MIN_REDRAW_SECONDS else 0
@@ -140,6 +157,11 @@ class StreamedPage:
             step.id
             for step in run.steps
             if step.status == Step.Status.STARTED and "code" in step.body.values
+        }
+        self._model_steps = {
+            step.id
+            for step in run.steps
+            if step.status == Step.Status.STARTED and step.kind == Step.Kind.MODEL
         }
         if sent is None:
             every_card = "".join(_in_holder(pk, card) for pk, card in self._cards.items())
@@ -193,7 +215,7 @@ async def events(
                 html += page.draw_words(undrawn)
             else:
                 html += await in_thread(partial(page.draw_words, undrawn))
-            yield _as_event(html + page.draw_python(undrawn))
+            yield _as_event(html + page.draw_python(undrawn) + page.draw_phases(undrawn))
             undrawn = []
             next_drawing = time.monotonic() + page.seconds_to_next_drawing()
 

@@ -129,7 +129,10 @@ def _run_architecture(lease: Lease) -> Ending:
 
 
 def _ending_with(response: ModelResponse) -> Ending:
-    if response.finish == "length":
+    if response.looped:
+        code = Run.ErrorCode.CUT_OFF
+        message = _("The model began to repeat itself, so it was stopped there.")
+    elif response.finish == "length":
         code = Run.ErrorCode.CUT_OFF
         message = _("The answer was cut off at the model's length limit. Ask it to go on.")
     elif response.finish == "content_filter":

@@ -91,7 +91,8 @@ class Meter:
             await client.complete(endpoint, model, prompt, accumulator)
         finally:
             renewing.cancel()
-        if accumulator.finish_reason == "length" and prompt.affordable_tokens:
+        was_cut_off = accumulator.finish_reason == "length" and not accumulator.is_looping
+        if was_cut_off and prompt.affordable_tokens:
             usage = accumulator.usage()
             if usage.estimated or usage.completion >= prompt.affordable_tokens:
                 raise LimitExceeded(self._refusal)

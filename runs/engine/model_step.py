@@ -1,15 +1,16 @@
 """A step that calls the model: it reserves tokens, streams the reply, and records it."""
 
 from builder.lib import event_loop
+from builder.providers import repetition
 from builder.providers.accumulator import StreamAccumulator
-from builder.providers.deltas import Reset
+from builder.providers.deltas import Delta, DeltaListener, Reset
 from builder.providers.errors import ModelError
 from builder.providers.models import Model
 from builder.providers.types import ModelResponse, Prompt, estimate_tokens
 from runs.engine import live, visibility
 from runs.engine.errors import LeaseLost, LimitExceeded, RunStopped
 from runs.engine.journal import Journal
-from runs.engine.live.events import AnswerStarted
+from runs.engine.live.events import AnswerStarted, PhaseBegan
 from runs.engine.metering import Meter
 from runs.engine.models import Step
 from runs.engine.prompt import log
@@ -78,9 +79,16 @@ def _start(journal: Journal, step: Step, model: Model, prompt: Prompt, prompt_to
 
 
 def _accumulator_for(step: Step, model: Model, prompt_tokens: int) -> StreamAccumulator:
-    """An accumulator that publishes its deltas, if what the model writes is the answer."""
-    if not step.speaks:
-        return StreamAccumulator(prompt_tokens, starts_thinking=model.starts_thinking)
-    live.publish(step.run_id, AnswerStarted(step.pk))
-    listener = live.delta_publisher(step.run_id, step.run.epoch)
-    return StreamAccumulator(prompt_tokens, listener, starts_thinking=model.starts_thinking)
+    """An accumulator that publishes its phases, and its deltas too if they are the answer."""
+    listener: DeltaListener = _ignore
+    if step.speaks:
+        live.publish(step.run_id, AnswerStarted(step.pk))
+        listener = live.delta_publisher(step.run_id, step.run.epoch)
+    tolerance = repetition.STRICT if model.is_small else repetition.LENIENT
+    accumulator = StreamAccumulator(prompt_tokens, listener, model.starts_thinking, tolerance)
+    accumulator.on_phase = lambda phase: live.publish(step.run_id, PhaseBegan(step.pk, phase))
+    return accumulator
+
+
+def _ignore(delta: Delta) -> None:
+    pass

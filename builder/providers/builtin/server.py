@@ -1,8 +1,10 @@
 """Starts a built-in model on first use, and again if it has died."""
 
+import asyncio
 import secrets
 import threading
 import time
+from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -37,17 +39,22 @@ class RunningServer:
 
 _lock = threading.Lock()
 _running: dict[Path, RunningServer] = {}
+# By a model's file, what a call holds while the model works for it.
+turns: defaultdict[Path, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+
+def is_loaded(weights: Weights) -> bool:
+    running = _running.get(weights.path)
+    return bool(running and running.serves(weights))
 
 
 def address(weights: Weights) -> ModelServerAddress:
     """The address of the server for these weights. It blocks while the server starts."""
     with _lock:
-        running = _running.get(weights.path)
-        if not running or not running.serves(weights):
+        if not is_loaded(weights):
             stop(weights.path)
-            running = _start(weights)
-            _running[weights.path] = running
-        return running.address
+            _running[weights.path] = _start(weights)
+        return _running[weights.path].address
 
 
 def stop(path: Path) -> None:

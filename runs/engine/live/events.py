@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 from builder.providers.deltas import Delta, TextDelta, ThinkingDelta, ToolArgumentsDelta
+from builder.providers.types import Phase
 
 # After a silence this long, a follower is given an empty batch.
 QUIET_SECONDS = 3
@@ -20,6 +21,14 @@ class AnswerStarted:
 
 
 @dataclass(frozen=True, slots=True)
+class PhaseBegan:
+    """A model's step is now waiting for something else. Until the first of these, it reads."""
+
+    step_id: str
+    phase: Phase
+
+
+@dataclass(frozen=True, slots=True)
 class ToolOutput:
     """Text that a running tool has printed."""
 
@@ -32,7 +41,7 @@ class Changed:
     """The run or its steps have changed in the database."""
 
 
-LiveEvent = Delta | AnswerStarted | ToolOutput | Changed
+LiveEvent = Delta | AnswerStarted | PhaseBegan | ToolOutput | Changed
 
 
 def has_text(event: LiveEvent) -> bool:

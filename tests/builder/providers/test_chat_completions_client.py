@@ -1,13 +1,17 @@
+import asyncio
 import json
 import random
 import time
+from unittest.mock import Mock
 
 import pytest
 
 from builder.lib import event_loop
 from builder.providers import client
 from builder.providers.accumulator import StreamAccumulator
+from builder.providers.apis.base import ModelServerAddress
 from builder.providers.apis.chat_completions import ChatCompletionsReader
+from builder.providers.builtin import server as builtin
 from builder.providers.errors import ModelError
 from builder.providers.probe import probe
 from builder.providers.types import Prompt
@@ -180,3 +184,25 @@ def test_a_server_that_breaks_http_gets_a_plain_error(model_server, monkeypatch,
     monkeypatch.setattr(client, "SILENCE_SECONDS", 0.5)
     with pytest.raises(ModelError, match=complaint):
         complete(model_server)
+
+
+def test_calls_to_a_built_in_model_say_that_it_loads_and_that_they_wait(
+    model_server, monkeypatch, tmp_path
+):
+    def start(weights):
+        child = Mock(**{"process.poll.return_value": None})
+        return builtin.RunningServer(weights, child, ModelServerAddress(model_server.base_url, ""))
+
+    monkeypatch.setattr(builtin, "_start", start)
+    endpoint = client.Endpoint(builtin=builtin.Weights(tmp_path, 100))
+    model_server.will(say("One"), say("Two"))
+    phases = ([], [])
+
+    async def call_twice():
+        accumulators = [StreamAccumulator(10) for _ in phases]
+        for accumulator, seen in zip(accumulators, phases, strict=True):
+            accumulator.on_phase = seen.append
+        await asyncio.gather(*(client.complete(endpoint, "m", Prompt([]), a) for a in accumulators))
+
+    event_loop.submit(call_twice()).result()
+    assert phases == (["loading", "reading", "writing"], ["queued", "reading", "writing"])
