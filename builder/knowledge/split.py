@@ -33,6 +33,13 @@ def split(text: str, size: int = PASSAGE_TOKENS) -> Iterator[str]:
         yield passage
 
 
+def sentences(text: str, size: int) -> Iterator[str]:
+    """The text's sentences, with the spaces after them. One of over `size` tokens is cut up."""
+    for paragraph in BOUNDARIES[0].split(text):
+        for sentence in filter(None, BOUNDARIES[1].split(paragraph)):
+            yield from _pieces(sentence, size, level=2)
+
+
 def _pieces(text: str, size: int, level: int) -> Iterator[str]:
     """The text in pieces that fit, cut at `BOUNDARIES[level]`, and at weaker ones if need be."""
     if tokens(text) <= size:

@@ -1,13 +1,23 @@
 """The agent loop."""
 
+import re
 from collections import Counter
 
+from builder.flows.nodes import Architecture
 from builder.gpts.spec import Spec
+from builder.providers.errors import ModelError
 from builder.providers.types import ChatMessage, ModelResponse
 from runs.architectures.context import Context
+from runs.architectures.flow import flow
 
 # The model is stuck once the same call has failed in this many rounds.
 MAX_FAILURES = 3
+# How servers say that a model cannot call tools: Ollama, DeepSeek, OpenRouter, vLLM, llama.cpp.
+NO_TOOLS = re.compile(
+    r"(?i)support.{0,20}(tool|function)|(tool|function).{0,30}(not |un)supported"
+    r"|enable-auto-tool-choice|tools param requires"
+)
+SINGLE_CALL = Architecture(kind="single")
 
 
 def agent(context: Context, spec: Spec) -> ModelResponse:
@@ -16,7 +26,13 @@ def agent(context: Context, spec: Spec) -> ModelResponse:
     failures: Counter[str] = Counter()
     for round_number in range(spec.architecture.max_steps):
         place = str(round_number)
-        response = context.call_model(place, scratchpad, offer_tools=True)
+        try:
+            response = context.call_model(place, scratchpad, offer_tools=True)
+        except ModelError as error:
+            if scratchpad or spec.functions or spec.tools or not NO_TOOLS.search(str(error)):
+                raise
+            # Its only tools are for files, and a flow can search those for the model.
+            return flow(context, spec.model_copy(update={"architecture": SINGLE_CALL}))
         if not response.calls:
             return response
 

@@ -20,13 +20,13 @@ from builder.gpts.queries import opens_files
 from builder.gpts.spec import Spec
 from builder.ledger.models import Entry
 from builder.lib import disk, jobs
+from runs.drafting.builder import builder_for
 from runs.engine import attachments, budget, executor, queries, specs, tasks
 from runs.engine.attachments import Upload
 from runs.engine.errors import ConversationBusy
 from runs.engine.lease import Lease
 from runs.engine.models import Conversation, Message, Run, Step
 from runs.tools.base import ToolResult
-from runs.tools.builtin import drafting
 from runs.tools.models import Permit
 
 TITLE_LENGTH = 60
@@ -208,7 +208,7 @@ def _queue_answer(conversation: Conversation, question_id: str | None) -> Run:
     gpt = conversation.gpt
     assert gpt
     if conversation.kind == Conversation.Kind.CREATE:
-        return queue_run(conversation, question_id, gpt, drafting.builder_for(gpt))
+        return queue_run(conversation, question_id, gpt, builder_for(gpt))
     version = specs.version_that_answers(gpt, conversation.link, conversation.kind)
     spec = version.spec if version else gpt.spec
     return queue_run(conversation, question_id, gpt, spec, version=version)

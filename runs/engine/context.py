@@ -21,6 +21,7 @@ from builder.providers.types import (
 )
 from runs.architectures import ARCHITECTURES
 from runs.architectures.context import Observation, StepOrigin
+from runs.drafting.builder import build
 from runs.engine import model_step, queries, tool_step
 from runs.engine.errors import LimitExceeded, PromptTooLong, TokenLimitExceeded
 from runs.engine.history import RunHistory
@@ -94,6 +95,8 @@ class RunContext:
     def run_architecture(self) -> ModelResponse:
         """Runs the GPT's architecture from the top, and returns its answer."""
         try:
+            if self._history.is_in_create_tab:
+                return build(self, self._history)
             faults = self._spec.faults()
             if faults:
                 raise ModelError(faults[0])

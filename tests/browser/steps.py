@@ -4,6 +4,8 @@ from playwright.sync_api import expect
 
 from tests.support.product import PASSWORD
 
+MINUTES = 60_000
+
 
 def press(page, name):
     page.get_by_role("button", name=name, exact=True).last.click()
@@ -11,6 +13,19 @@ def press(page, name):
 
 def become_admin(page, app):
     join(page, app.setup_link, "admin")
+
+
+def with_built_in_model(app, new_page):
+    """Serves the app, and returns the home page of an admin who has downloaded SmolLM2."""
+    del app.env["GPTSMITH_MODELS"], app.env["HF_HUB_OFFLINE"]
+    app.serve()
+    page = new_page()
+    become_admin(page, app)
+    press(page, "Download 3.4 GB")
+    ready = page.get_by_role("link", name="Build your first GPT")
+    expect(ready.or_(page.locator(".notice.error"))).to_be_visible(timeout=60 * MINUTES)
+    ready.click()
+    return page
 
 
 def join(page, invitation, username):

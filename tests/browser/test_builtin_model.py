@@ -4,25 +4,16 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser import steps
-from tests.browser.steps import last_answer, press, send
+from tests.browser.steps import MINUTES, last_answer, press, send
 from tests.support import sample_files
 from tests.support.servers import Reply
-
-MINUTES = 60_000
 
 
 @pytest.mark.model
 def test_the_built_in_model_calls_a_function_and_answers_from_a_pdf(app, api, new_page):
-    del app.env["GPTSMITH_MODELS"], app.env["HF_HUB_OFFLINE"]
     app.env["GPTSMITH_PRIVATE_HOSTS"] = "127.0.0.1"
     api.routes["/orders/1042"] = Reply({"status": "shipped", "now_in": "Lisbon"})
-    app.serve()
-    page = new_page()
-    steps.become_admin(page, app)
-    press(page, "Download 3.4 GB")
-    ready = page.get_by_role("link", name="Build your first GPT")
-    expect(ready.or_(page.locator(".notice.error"))).to_be_visible(timeout=60 * MINUTES)
-    ready.click()
+    page = steps.with_built_in_model(app, new_page)
     steps.create_gpt(page, "Lamp shop", "You help the customers of a lamp shop.")
     steps.upload(page, "handbook.pdf", sample_files.pdf(sample_files.POLICY))
     url = f"{api.url}/orders/{{order_id}}"

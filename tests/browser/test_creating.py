@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 from tests.browser import steps
 from tests.browser.audit import audit
 from tests.browser.steps import finished, last_answer, press, send
-from tests.support.servers import Reply, call, say
+from tests.support.servers import Reply, call, say, say_json
 
 DRAFT = {
     "name": "Returns desk",
@@ -25,8 +25,8 @@ def page(app, model_server, new_page):
 
 
 def test_a_sentence_and_a_file_become_a_link_in_six_clicks(page, model_server, new_page):
-    model_server.will(call("edit_draft", **DRAFT), say("Done."))
-    model_server.will(call("edit_draft", name="Other"), say("Renamed."))
+    model_server.will(say_json(**DRAFT, reply="Done."))
+    model_server.will(say_json(name="Other", reply="Renamed."))
     page.get_by_label("What should your GPT do?").fill("Answer questions about returns")  # 1
     file = {"name": "policy.txt", "mimeType": "text/plain", "buffer": b"Lamps: 45 days."}
     page.get_by_label("Files that it should know").set_input_files(file)  # 2

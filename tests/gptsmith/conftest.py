@@ -15,7 +15,7 @@ from runs.checks.draft_checks import key_of
 from runs.engine.models import Source, Step
 from tests.support.access import ANYONE, SIGNED_IN
 from tests.support.factories import Chat, document, function, publish
-from tests.support.servers import call, say
+from tests.support.servers import say, say_json
 
 
 @pytest.fixture
@@ -42,7 +42,7 @@ def world(owner, model, api, monkeypatch):
             gpt.shares.create(user=user, can_edit=who == "editor")
     clients["visitor"].get(link.path)
     monkeypatch.setattr("runs.engine.attachments.read_files.delay", read_files)
-    model.will(*[say("Lamps [1]")] * 4, call("edit_draft", description="A"), say("Done"))
+    model.will(*[say("Lamps [1]")] * 4, say_json(description="A"))
     runs = {
         who: Chat(clients[who], link.path if who == "visitor" else f"/g/{gpt.pk}").ask(
             "Lamps?", {"b.bin": b"\0"}

@@ -166,6 +166,11 @@ def say(*pieces):
     return stream(*chunks, delta("stop"), usage())
 
 
+def say_json(**fields):
+    """A reply that is one JSON object, as to a call that is held to a schema."""
+    return say(json.dumps(fields, ensure_ascii=False))
+
+
 def fragment(name=None, arguments=None, **fields):
     """A chunk with a piece of a tool call."""
     return delta(tool_calls=[{"function": {"name": name, "arguments": arguments}, **fields}])

@@ -10,7 +10,7 @@ from django.views.decorators.http import require_POST
 from django_htmx.http import trigger_client_event
 
 from builder.accounts.requests import UserRequest, error_response
-from builder.gpts.models import GPT
+from builder.gpts import editions, new_draft
 from builder.gpts.views.access import editable
 from builder.gpts.views.home import home
 from builder.knowledge.models import Document
@@ -36,16 +36,15 @@ def describe(request: UserRequest) -> HttpResponse:
         if request.FILES:
             messages.warning(request, _("Choose the files again, too."))
         return home(request)
-    gpt = GPT.objects.create(owner=request.user)
-    documents = []
+    gpt = new_draft.create(request.user, text)
     for file in request.FILES.getlist("files"):
         try:
-            documents.append(Document.objects.add(request.user, file.name or "", file).pk)
+            editions.add(
+                gpt, Document.objects.add(request.user, file.name or "", file), replace=False
+            )
         except UnreadableFile as error:
             messages.warning(request, f"{file.name}: {explain(error.problem, error.detail)}")
-    with gpt.editing() as spec:
-        spec.knowledge = documents
-        jobs.send_on_commit(read_files)
+    jobs.send_on_commit(read_files)
     if text:
         session = sessions.signed_in(request, gpt.pk, Conversation.Kind.CREATE)
         session.send(session.new_conversation(), text)
@@ -56,7 +55,7 @@ def describe(request: UserRequest) -> HttpResponse:
 @transaction.atomic
 def undo(request: UserRequest, pk: str) -> HttpResponse:
     mine = Conversation.objects.filter(user=request.user, kind=Conversation.Kind.CREATE)
-    step = get_object_or_404(Step, pk=pk, name=drafting.NAME, run__conversation__in=mine)
+    step = get_object_or_404(Step, pk=pk, name=drafting.EDIT, run__conversation__in=mine)
     change = drafting.DraftResult.model_validate(step.output or {"text": ""})
     if not drafting.undo(editable(request, step.run.gpt_id or ""), change):
         return error_response(

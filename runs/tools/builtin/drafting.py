@@ -1,4 +1,4 @@
-"""edit_draft: the one tool of the GPT behind the Create tab, and that GPT's spec."""
+"""read_draft and edit_draft: how the Create tab looks at a draft, and changes it."""
 
 import json
 from functools import partial
@@ -7,75 +7,85 @@ from typing import Any
 import pydantic
 from django.utils.translation import gettext_lazy
 
+from builder.accounts.models import digest
 from builder.flows.nodes import ARCHITECTURE_KINDS
-from builder.gpts import tool_availability, tool_catalog
+from builder.gpts import new_draft, tool_availability, tool_catalog
 from builder.gpts.models import GPT
 from builder.gpts.spec import Spec
+from builder.knowledge import overview
+from builder.knowledge.models import Document
+from builder.lib.text import tokens, truncate_to_tokens
+from builder.providers.models import Model
 from builder.providers.types import ToolDefinition
-from runs.tools.base import Tool, ToolContext, ToolResult, blocking
+from runs.tools.base import (
+    ConversationHistory,
+    SourceData,
+    Tool,
+    ToolContext,
+    ToolResult,
+    blocking,
+    define_tool,
+)
+from runs.tools.builtin.knowledge import after_reading
 from runs.tools.cards import Card, CardBody, ShownCall
 
-NAME = "edit_draft"
-INSTRUCTIONS = f"""\
-You help a person build a GPT, a custom assistant. They may never have written a prompt.
-As soon as you know its purpose, call {NAME}. The first time, give a short name, a one-line
-description, clear instructions addressed to the GPT, three starters, the tools that it needs, an
-architecture and three checks. Later, give only the fields that change; instructions are replaced
-whole. Write all of it, and your replies, in the person's language.
-Architectures: single answers from files in one call; router picks files or one function; agent
-suits open tasks and is needed for tools.
-A check must hold for any right answer, so never guess a fact for one.
-Then say in a sentence what you did, and ask for the one thing that is most missing. The person
-adds files and functions in the form, and presses Publish. You cannot."""
-INSTRUCTIONS_SHOWN = 100_000
+READ = "read_draft"
+EDIT = "edit_draft"
+# The fields of a spec that the Create tab can change.
+FIELDS = ("name", "description", "instructions", "starters", "tools", "architecture", "checks")
+# Longer instructions are not shown whole, so they can only be added to.
+MAX_INSTRUCTION_TOKENS = 16_000
 TEXT = {"type": "string"}
-CHECK = {
-    "ask": TEXT,
-    "judge": TEXT | {"description": "What a right answer does."},
-}
-FIELDS = {
+ARGUMENTS = {
     "name": TEXT,
     "description": TEXT,
     "instructions": TEXT,
+    "add_instructions": TEXT,
     "starters": {"type": "array", "items": TEXT},
     "tools": {"type": "array", "items": TEXT | {"enum": list(tool_catalog.SWITCHES)}},
     "architecture": TEXT | {"enum": list(ARCHITECTURE_KINDS)},
-    "checks": {
-        "type": "array",
-        "description": "To be added.",
-        "items": {"type": "object", "properties": CHECK, "required": list(CHECK)},
-    },
+    # They are added to the draft's.
+    "checks": {"type": "array"},
 }
+
+
+class DraftReading(ToolResult):
+    """A draft as a model is shown it. The text is its fields, and the sources are its files."""
+
+    # Whether the draft is still only the person's sentence, or empty.
+    is_new: bool
+    is_model_small: bool
+    shows_all_instructions: bool
+    # The switches that work on this server.
+    available_tools: list[str]
+    document_ids: list[str]
+    unreadable_names: list[str]
+    starters: list[str]
+    # A hash of each field that may be changed. One that differs later was changed by a person.
+    fingerprints: dict[str, str]
 
 
 class DraftResult(ToolResult):
     # The fields of the draft that the call changed, as they were and as they became.
     before: dict[str, Any] = {}
     after: dict[str, Any] = {}
-
-
-def builder_for(gpt: GPT) -> Spec:
-    """The spec of the GPT that helps a person to build this one."""
-    draft = gpt.spec
-    switches = tool_availability.switch_states(draft)
-    state = draft.model_dump(include=set(FIELDS)) | {
-        "architecture": draft.architecture.kind,
-        "checks": [check.ask for check in draft.checks[:20]],
-        "instructions": draft.instructions[:INSTRUCTIONS_SHOWN],
-        "files": len(draft.knowledge),
-        "functions": [function.name for function in draft.functions[:50]],
-        "tools that cannot be had here": [switch.name for switch in switches if switch.missing],
-    }
-    instructions = f"{INSTRUCTIONS}\n\nThe draft now: {json.dumps(state, ensure_ascii=False)}"
-    return Spec(name="Builder", instructions=instructions, model=draft.model)
+    # The fields that it left alone, because a person has written them.
+    kept: list[str] = []
 
 
 def tools(context: ToolContext) -> list[Tool]:
-    if not (context.conversation.is_in_create_tab and context.gpt_id):
+    conversation = context.conversation
+    if not (conversation.is_in_create_tab and context.gpt_id):
         return []
-    schema = {"type": "object", "properties": FIELDS}
-    definition = ToolDefinition(name=NAME, description="Change the GPT's draft.", parameters=schema)
-    return [Tool(definition, blocking(partial(_edit, context.gpt_id)))]
+    draft = GPT.objects.get(pk=context.gpt_id).spec
+    shown_ids = draft.knowledge[: overview.FULL.max_files]
+    read = after_reading(shown_ids, partial(_read, context.gpt_id, conversation))
+    schema = {"type": "object", "properties": ARGUMENTS}
+    edit_definition = ToolDefinition(name=EDIT, description="Change the draft.", parameters=schema)
+    return [
+        Tool(define_tool(READ, "Read the draft, and what its files are about."), read),
+        Tool(edit_definition, blocking(partial(_edit, context.gpt_id, conversation))),
+    ]
 
 
 def undo(gpt: GPT, result: DraftResult) -> bool:
@@ -87,35 +97,97 @@ def undo(gpt: GPT, result: DraftResult) -> bool:
     return True
 
 
-def _edit(gpt_id: str, /, **changes: Any) -> ToolResult:
+def _read(gpt_id: str, conversation: ConversationHistory) -> DraftReading:
+    draft = GPT.objects.get(pk=gpt_id).spec
+    model = Model.objects.resolve(draft.model)
+    room = min(model.context_size // 8, MAX_INSTRUCTION_TOKENS)
+    sentence = conversation.questions()[0]
+    is_new = _is_new(draft, sentence) and not conversation.has_used(EDIT)
+    open_fields = _unwritten_fields(draft, sentence) if is_new else list(FIELDS)
+    state = draft.model_dump(include=set(FIELDS)) | {
+        "instructions": truncate_to_tokens(draft.instructions, room),
+        "architecture": draft.architecture.kind,
+        "checks": [check.ask for check in draft.checks[:20]],
+        "actions": [function.name for function in draft.functions[:50]],
+    }
+    documents = Document.objects.filter(pk__in=draft.knowledge).select_related("content")
+    detail = overview.BRIEF if model.is_small else overview.FULL
+    overviews = overview.of_files(documents, detail)
+    unreadable = [document.name for document in documents if document.content.failed]
+    switches = tool_availability.switch_states(draft)
+    return DraftReading(
+        text=json.dumps(state, ensure_ascii=False),
+        sources=[
+            SourceData(document=pk, text=text, citable=False) for pk, text in overviews.items()
+        ],
+        is_new=is_new,
+        is_model_small=model.is_small,
+        shows_all_instructions=tokens(draft.instructions) <= room,
+        available_tools=[switch.name for switch in switches if switch.on or not switch.missing],
+        document_ids=list(overviews),
+        unreadable_names=unreadable[:5],
+        starters=draft.starters,
+        fingerprints={name: _fingerprint(draft, name) for name in open_fields},
+    )
+
+
+def _is_new(draft: Spec, sentence: str) -> bool:
+    if draft.instructions in ("", sentence):
+        return True
+    return draft.name == new_draft.provisional_name(sentence)
+
+
+def _unwritten_fields(draft: Spec, sentence: str) -> list[str]:
+    """The fields of a new draft in which nobody has typed."""
+    seed = {"name": new_draft.provisional_name(sentence), "instructions": sentence}
+    names = ["checks"]
+    if draft.architecture.kind in ("agent", "single") and not draft.architecture.steps:
+        names.append("architecture")
+    for name in ("name", "description", "instructions", "starters", "tools"):
+        value = getattr(draft, name)
+        if not value or value == seed.get(name):
+            names.append(name)
+    return names
+
+
+def _fingerprint(spec: Spec, name: str) -> str:
+    if name == "checks":
+        # They are only added to, so nobody's change can be lost.
+        return ""
+    return digest(spec.model_dump_json(include={name}))
+
+
+def _edit(gpt_id: str, conversation: ConversationHistory, /, **changes: Any) -> DraftResult:
+    fingerprints = conversation.results(DraftReading, READ)[0].fingerprints
+    addition = changes.pop("add_instructions", "")
     gpt = GPT.objects.get(pk=gpt_id)
     with gpt.editing() as spec:
-        if "instructions" in changes and len(spec.instructions) > INSTRUCTIONS_SHOWN:
-            why = "You were shown only the start of the instructions, and the rest would be lost."
-            return ToolResult(
-                text=f"Nothing changed. {why} Ask the person to edit them.", failed=True
-            )
-        before = spec.model_dump(include=set(changes))
-        if "architecture" in changes:
-            changes["architecture"] = spec.architecture.switched_to(
-                changes["architecture"]
-            ).model_dump()
-        if "checks" in changes:
+        kept = [name for name in changes if fingerprints.get(name) != _fingerprint(spec, name)]
+        fields = {name: value for name, value in changes.items() if name not in kept}
+        instructions = fields.get("instructions", spec.instructions)
+        if addition not in instructions:
+            fields["instructions"] = f"{instructions}\n{addition}".strip()
+        if "architecture" in fields:
+            switched = spec.architecture.switched_to(fields["architecture"])
+            fields["architecture"] = switched.model_dump()
+        if "checks" in fields:
             asked = {check.ask for check in spec.checks}
-            changes["checks"] = [
-                *spec.checks,
-                *(c for c in changes["checks"] if c["ask"] not in asked),
-            ]
+            added = [check for check in fields["checks"] if check["ask"] not in asked]
+            fields["checks"] = [*spec.checks, *added]
+        before = spec.model_dump(include=set(fields))
         try:
-            _set(gpt, spec, changes)
+            _set(gpt, spec, fields)
         except pydantic.ValidationError as error:
             fault = error.errors()[0]
-            return ToolResult(
-                text=f"Nothing changed. {fault['loc'][0]}: {fault['msg']}", failed=True
-            )
-        return DraftResult(
-            text="Saved.", before=before, after=spec.model_dump(include=set(changes))
-        )
+            return DraftResult(text=f"{fault['loc'][0]}: {fault['msg']}", failed=True)
+        after = spec.model_dump(include=set(fields))
+    changed = [name for name in after if after[name] != before[name]]
+    return DraftResult(
+        text="Saved.",
+        before={name: before[name] for name in changed},
+        after={name: after[name] for name in changed},
+        kept=kept,
+    )
 
 
 def _set(gpt: GPT, spec: Spec, fields: dict[str, Any]) -> None:
@@ -131,4 +203,7 @@ def _card_body(call: ShownCall) -> CardBody:
     return CardBody()
 
 
-CARDS = {NAME: Card("pencil", gettext_lazy("Edit the draft"), body=_card_body)}
+CARDS = {
+    READ: Card("file", gettext_lazy("Read the draft and its files")),
+    EDIT: Card("pencil", gettext_lazy("Edit the draft"), body=_card_body),
+}

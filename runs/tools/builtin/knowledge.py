@@ -2,22 +2,25 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from itertools import groupby
 from typing import Any
 
-from django.db.models import Min, QuerySet
+from django.db.models import QuerySet
 from django.utils.translation import gettext_lazy
 
 from builder.flows.defaults import SEARCH_KNOWLEDGE
 from builder.gpts import editions
-from builder.gpts.spec import SearchSettings
+from builder.gpts.spec import SearchSettings, Spec
 from builder.knowledge import stores
+from builder.knowledge.excerpts import excerpts
 from builder.knowledge.models import Content, Document, Passage
+from builder.knowledge.overview import outline
 from builder.knowledge.search import search
 from builder.lib.database import in_thread
 from builder.lib.text import tokens
+from builder.providers.models import Model
 from builder.providers.types import ToolDefinition
 from runs.tools.base import (
     SourceData,
@@ -44,6 +47,8 @@ MAX_OUTLINED = 5
 OUTLINE_TOKENS = 4000
 READ_TOKENS = 8000
 WAIT_SECONDS = 120
+# All that a small model is given of the best passage and of the second, in tokens.
+EXCERPT_TOKENS = (160, 80)
 
 LIST_DEFINITION = define_tool(
     LIST,
@@ -69,7 +74,7 @@ def tools(context: ToolContext) -> list[Tool]:
     ]
     if not (searchable_ids or spec.stores):
         return []
-    run_search = _after_reading(attached_ids, partial(_search, searchable_ids, spec.searching))
+    run_search = after_reading(attached_ids, partial(_search, searchable_ids, spec))
     search_tool = Tool(_search_definition(searchable_ids), run_search)
     # Where the GPT's files are closed, only what the asker attached can be listed and read whole.
     openable_ids = searchable_ids if spec.open_files else attached_ids
@@ -78,8 +83,8 @@ def tools(context: ToolContext) -> list[Tool]:
     openable = Document.objects.filter(pk__in=openable_ids).order_by("created_at")
     return [
         search_tool,
-        Tool(LIST_DEFINITION, _after_reading(attached_ids, partial(_list, openable))),
-        Tool(READ_DEFINITION, _after_reading(attached_ids, partial(_read, openable))),
+        Tool(LIST_DEFINITION, after_reading(attached_ids, partial(_list, openable))),
+        Tool(READ_DEFINITION, after_reading(attached_ids, partial(_read, openable))),
     ]
 
 
@@ -95,25 +100,32 @@ def _search_definition(document_ids: list[str]) -> ToolDefinition:
     )
 
 
-def _after_reading(attached_ids: list[str], work: Callable[..., ToolResult]) -> ToolHandler:
-    """A handler that first waits for the attached files, which may still be being read."""
+def after_reading(document_ids: list[str], work: Callable[..., ToolResult]) -> ToolHandler:
+    """A handler that first waits for these files, which may still be being read."""
 
     async def run(arguments: dict[str, Any]) -> ToolResult:
-        unread = Content.objects.filter(document__in=attached_ids).exclude(due_at=None)
+        unread = Content.objects.filter(document__in=document_ids).exclude(due_at=None)
         deadline = time.monotonic() + WAIT_SECONDS
-        while attached_ids and time.monotonic() < deadline and await in_thread(unread.exists):
+        while document_ids and time.monotonic() < deadline and await in_thread(unread.exists):
             await asyncio.sleep(0.2)
         return await blocking(work)(arguments)
 
     return run
 
 
-def _search(document_ids: list[str], settings: SearchSettings, query: str) -> ToolResult:
+def _search(document_ids: list[str], spec: Spec, query: str) -> ToolResult:
+    settings = spec.searching
     sources = [
         _source(hit.document, hit.passage, hit.share)
         for hit in search(document_ids, query, settings.passages)
         if hit.share >= settings.least_score
     ]
+    if sources and _wants_excerpts(spec):
+        texts = excerpts([source.text for source in sources], query, EXCERPT_TOKENS)
+        sources = [
+            source.model_copy(update={"text": text})
+            for source, text in zip(sources, texts, strict=False)
+        ]
     notes = []
     if not sources:
         notes.append("Nothing was found. Other words may find more.")
@@ -128,6 +140,13 @@ def _search(document_ids: list[str], settings: SearchSettings, query: str) -> To
     return ToolResult(text=" ".join(notes), sources=sources)
 
 
+def _wants_excerpts(spec: Spec) -> bool:
+    """Whether a small model will read the passages, and nobody has said how many it gets."""
+    if spec.architecture.kind == "code" or spec.searching.passages != SearchSettings().passages:
+        return False
+    return Model.objects.is_small(spec.model)
+
+
 def _list(documents: QuerySet[Document], name: str = "") -> ToolResult:
     matching = documents.filter(name__icontains=name).select_related("content")
     count = matching.count()
@@ -135,7 +154,7 @@ def _list(documents: QuerySet[Document], name: str = "") -> ToolResult:
     for document in matching[:MAX_LISTED]:
         lines = [f"{document.name}: {_extent(document.content)}"]
         if count <= MAX_OUTLINED:
-            lines += _outline(document.content, OUTLINE_TOKENS // count)
+            lines += outline(document.content, OUTLINE_TOKENS // count)
         entries.append(SourceData(document=document.pk, text="\n".join(lines), citable=False))
     text = f"{len(entries)} of {count} files."
     if count > MAX_OUTLINED:
@@ -149,29 +168,6 @@ def _extent(content: Content) -> str:
     if content.failed:
         return f"not readable: {content.error_message}"
     return f"pages 1 to {content.last_page}"
-
-
-def _outline(content: Content, room: int) -> Iterator[str]:
-    """A file's headings with their pages, to as many levels as fit in `room` tokens."""
-    headings = content.passages.exclude(heading="").values("heading")
-    first_pages: dict[tuple[str, ...], int] = {}
-    for row in headings.annotate(first=Min("pk"), first_page=Min("page")).order_by("first"):
-        trail = row["heading"].split(" › ")
-        page = content.page_of(Passage(row["first"], page=row["first_page"]))
-        for depth in range(len(trail)):
-            first_pages.setdefault(tuple(trail[: depth + 1]), page)
-    for depth in (3, 2, 1):
-        lines = [
-            f"{'  ' * len(trail)}{trail[-1]}: page {page}"
-            for trail, page in first_pages.items()
-            if len(trail) <= depth
-        ]
-        if tokens("".join(lines)) <= room:
-            break
-    for line in lines:
-        room -= tokens(line)
-        if room >= 0:
-            yield line
 
 
 def _read(

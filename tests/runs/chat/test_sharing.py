@@ -1,5 +1,4 @@
 import io
-import re
 import zipfile
 from datetime import timedelta
 
@@ -196,29 +195,6 @@ def test_deleting_an_account_leaves_nothing(client, admin, model, settings):
     assert User.objects.get() == admin
     assert not Conversation.objects.exists()
     assert not [file for file in settings.MEDIA_ROOT.rglob("*") if file.is_file()]
-
-
-def test_the_create_tab_edits_the_draft_and_each_change_can_be_undone(client, owner, model):
-    checks = [{"ask": "退货？", "judge": "提到期限"}]
-    model.will(call("edit_draft", name="店", tools=["plan"], architecture="router", checks=checks))
-    model.will(
-        say("好了"), call("edit_draft", name="Shop"), call("edit_draft", name="x" * 999), say("OK")
-    )
-    client.post("/describe", {"text": "做一个客服"})
-    work()
-    gpt = GPT.objects.get()
-    assert gpt.spec.name == "店"
-    assert gpt.spec.architecture.kind == "router"
-    assert len(gpt.spec.checks) == 1
-    assert offered_tools(model) == ["edit_draft"]
-    assert not gpt.published
-    chat = Chat(client, f"/g/{gpt.pk}/create")
-    chat.conversation = Conversation.objects.get().pk
-    chat.ask("Rename it")
-    assert '"name": "店"' in model.asked[-1]["messages"][0]["content"]
-    first, second = re.findall(r"/steps/\w+/undo", client.get(chat.path).text)
-    assert [client.post(undo).status_code for undo in (first, second, first)] == [409, 200, 200]
-    assert GPT.objects.get().spec == type(gpt.spec)()
 
 
 @pytest.mark.parametrize("path", ["", "/preview"])

@@ -92,11 +92,3 @@ def test_changes_give_back_the_spec_that_they_were_taken_from(seed):
     assert spec_changes.applied(base, spec_changes.between(base, new)) == new
     assert spec_changes.applied({}, spec_changes.between({}, new)) == new
     assert not spec_changes.between(new, new)
-
-
-def test_the_create_tab_does_not_replace_instructions_that_it_saw_part_of(owner, client, model):
-    gpt = publish(owner, instructions=LONG)
-    model.will(call("edit_draft", instructions="Be kind."), say("They are too long for me."))
-    Chat(client, f"/g/{gpt.pk}/create").ask("Make it kinder")
-    gpt.refresh_from_db()
-    assert gpt.draft["instructions"] == LONG

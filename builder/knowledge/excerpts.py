@@ -1,0 +1,64 @@
+"""Shortens the passages that a search found to what bears on the query, for a small model."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+
+from builder.knowledge.search_terms import terms
+from builder.knowledge.split import sentences
+from builder.lib.text import tokens
+
+# What a word counts for in each later sentence of an excerpt, as answers follow their subject.
+LATER_WEIGHT = 0.9
+
+
+def excerpts(texts: Sequence[str], query: str, sizes: Sequence[int]) -> list[str]:
+    """For each text that has a size, the run of its sentences that best matches the query.
+
+    Texts after those only help to tell which of the query's words are rare.
+    """
+    weights = _weights(texts, query, max(sizes))
+    return [_excerpt(text, weights, size) for text, size in zip(texts, sizes, strict=False)]
+
+
+def _weights(texts: Sequence[str], query: str, size: int) -> dict[str, float]:
+    """Each term of the query, weighted by how few of the texts' sentences have it."""
+    pieces = [piece for text in texts for piece in sentences(text, size)]
+    counts = Counter(term for piece in pieces for term in set(terms(piece)))
+    return {term: math.log(1 + len(pieces) / counts[term]) for term in terms(query) if counts[term]}
+
+
+def _excerpt(text: str, weights: dict[str, float], size: int) -> str:
+    if tokens(text) <= size:
+        return text
+    header = ""
+    if text.startswith("|"):
+        # A table's rows mean nothing without its header, and nothing in halves.
+        header, *pieces = text.splitlines(keepends=True)
+    else:
+        pieces = list(sentences(text, size))
+    if not pieces:
+        return text
+    room = size - tokens(header)
+    runs = [_run_from(pieces, start, room) for start in range(len(pieces))]
+    best = max(runs, key=lambda run: _score(pieces[run.start : run.stop], weights))
+    start = best.start
+    while start and tokens("".join(pieces[start - 1 : best.stop])) <= room:
+        start -= 1
+    return (header + "".join(pieces[start : best.stop])).strip()
+
+
+def _run_from(pieces: list[str], start: int, room: int) -> range:
+    """The positions of the piece at `start`, and of as many after it as fit."""
+    stop = start + 1
+    while stop < len(pieces) and tokens("".join(pieces[start : stop + 1])) <= room:
+        stop += 1
+    return range(start, stop)
+
+
+def _score(pieces: list[str], weights: dict[str, float]) -> float:
+    score = 0.0
+    unseen = dict(weights)
+    for position, piece in enumerate(pieces):
+        score += LATER_WEIGHT**position * sum(unseen.pop(term, 0) for term in terms(piece))
+    return score

@@ -1,0 +1,1 @@
+"""The Create tab: a model that writes a draft from what a person says."""
