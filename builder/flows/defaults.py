@@ -22,8 +22,12 @@ ASK_USER = "ask_user"
 
 ANSWER_FROM_PASSAGES = "Answer from these passages, and say so if they do not help: {{question}}"
 WRITE_QUERY = "Write one short search query for this message, and nothing else: {{question}}"
-# How much of a tool's description a router shows the model.
+WHAT_IS_NEXT = "What is still needed to answer this? Repeat nothing that is done: {{question}}"
+ANSWER_FROM_RESULTS = "Answer this, using what is above where it helps: {{question}}"
+# How much of a tool's description a choice shows the model.
 MAX_OPTION_LENGTH = 200
+# How many tools the default state machine may use for one answer.
+MACHINE_TOOL_USES = 3
 
 
 @dataclass(frozen=True)
@@ -76,15 +80,8 @@ def _router(tools: ToolSignatures) -> list[FlowNode]:
     options = [
         NodeOption(name="answer", when="It needs nothing else, as a greeting does.", to="answer")
     ]
-    routes = []
-    taken_names = {"route", "answer", "reply", QUESTION}
-    for tool, signature in tools.items():
-        name = unique(wire_name(tool, []), taken_names)
-        taken_names.add(name)
-        description = " ".join(signature.description.split())[:MAX_OPTION_LENGTH]
-        options.append(NodeOption(name=name, when=description or tool, to=name))
-        routes.append(_route_to(tool, name))
-
+    tool_options, routes = _routes(tools, taken_names={"route", "answer", "reply"}, then="reply")
+    options += tool_options
     choice = FlowNode(
         name="route",
         kind="choose",
@@ -104,18 +101,45 @@ def _router(tools: ToolSignatures) -> list[FlowNode]:
     return nodes
 
 
-def _route_to(tool: str, name: str) -> FlowNode:
-    """The node of a router that uses this tool."""
+def _routes(
+    tools: ToolSignatures, taken_names: set[str], then: str
+) -> tuple[list[NodeOption], list[FlowNode]]:
+    """For each tool, an option of a choice and the node that it leads to."""
+    taken_names = {QUESTION, *taken_names}
+    options = []
+    routes = []
+    for tool, signature in tools.items():
+        name = unique(wire_name(tool, []), taken_names)
+        taken_names.add(name)
+        description = " ".join(signature.description.split())[:MAX_OPTION_LENGTH]
+        options.append(NodeOption(name=name, when=description or tool, to=name))
+        routes.append(_route_to(tool, name, then))
+    return options, routes
+
+
+def _route_to(tool: str, name: str, then: str) -> FlowNode:
+    """The node that uses this tool."""
     if tool == SEARCH_KNOWLEDGE:
-        return FlowNode(name=name, kind="search", text="{{question}}", next="reply")
+        return FlowNode(name=name, kind="search", text="{{question}}", next=then)
     if tool == WEB_SEARCH:
-        return FlowNode(name=name, kind="search", source="web", text="{{question}}", next="reply")
-    return FlowNode(name=name, kind="call", tool=tool, fill=True, next="reply")
+        return FlowNode(name=name, kind="search", source="web", text="{{question}}", next=then)
+    return FlowNode(name=name, kind="call", tool=tool, fill=True, next=then)
 
 
 def _machine(tools: ToolSignatures) -> list[FlowNode]:
     source: SearchSource = "web" if _searches_only_web(tools) else "knowledge"
     search = FlowNode(name="passages", kind="search", source=source, text="{{question}}")
+    query = FlowNode(
+        name="query",
+        kind="ask",
+        text="Use other words than before. {{query}}\n" + WRITE_QUERY,
+        on_failure="more",
+    )
+    more = FlowNode(name="more", kind="search", source=source, text="{{query}}", next="judge")
+    searched = WEB_SEARCH if source == "web" else SEARCH_KNOWLEDGE
+    others = {name: signature for name, signature in tools.items() if name != searched}
+    if others:
+        return _machine_with_tools(search, [query, more] if searched in tools else [], others)
     judge = FlowNode(
         name="judge",
         kind="choose",
@@ -126,14 +150,40 @@ def _machine(tools: ToolSignatures) -> list[FlowNode]:
         ],
         default="answer",
     )
-    query = FlowNode(
-        name="query",
-        kind="ask",
-        text="Use other words than before. {{query}}\n" + WRITE_QUERY,
-        on_failure="more",
-    )
-    more = FlowNode(name="more", kind="search", source=source, text="{{query}}", next="judge")
     return [search, judge, query, more, _reply_from([search, more], tools)]
+
+
+def _machine_with_tools(
+    search: FlowNode, search_again: list[FlowNode], tools: ToolSignatures
+) -> list[FlowNode]:
+    """A machine whose judge may also use a tool, and is then asked again."""
+    options = [NodeOption(name="answer", when="Nothing more is needed.", to="reply")]
+    found = "{{passages}}\n\n"
+    if search_again:
+        when = "It needs other passages."
+        options.append(NodeOption(name="search_again", when=when, to="query", times=2))
+        found += "{{more}}\n\n"
+    taken_names = {"passages", "judge", "query", "more", "again", "reply", "answer", "search_again"}
+    tool_options, routes = _routes(tools, taken_names, then="again")
+    found += "Results so far:\n" + "\n".join(reference(route.name) for route in routes)
+
+    judge = FlowNode(
+        name="judge", kind="choose", options=[*options, *tool_options], default="answer"
+    )
+    # Every text contains the empty one, so only its limit ends this loop. All tools share it.
+    again = FlowNode(
+        name="again",
+        kind="branch",
+        text="{{judge}}",
+        test="contains",
+        then="judge",
+        times=MACHINE_TOOL_USES - 1,
+    )
+    reply = FlowNode(name="reply", kind="reply", write=True)
+    # Assigned, and so not validated: with many tools they are longer than a builder may write.
+    judge.text = f"{found}\n\n{WHAT_IS_NEXT}"
+    reply.text = f"{found}\n\n{ANSWER_FROM_RESULTS}"
+    return [search, judge, *search_again, *routes, again, reply]
 
 
 def _searches_only_web(tools: ToolSignatures) -> bool:

@@ -6,9 +6,13 @@ by the left.
 """
 
 from dataclasses import dataclass
+from itertools import groupby
+
+from django.utils.text import Truncator
+from django.utils.translation import gettext as _
 
 from builder.flows.graph import Arrow, FlowGraph
-from builder.flows.nodes import FlowNode, NodeOption
+from builder.flows.nodes import ARROW_FIELDS, FlowNode, NodeOption
 
 # In pixels.
 BOX_WIDTH = 210
@@ -17,6 +21,8 @@ ROW_HEIGHT = 78
 LANE_WIDTH = 14
 # Between the boxes and the first lane on the right.
 LABEL_WIDTH = 130
+# Of more calls than this that stand together and lead the same way, the last are drawn as one.
+MAX_LIKE_CALLS = 8
 
 # The agent's loop, drawn as if it were a flow.
 AGENT_NODES = [
@@ -60,6 +66,7 @@ class Diagram:
 
 def lay_out(nodes: list[FlowNode]) -> Diagram:
     """The diagram of a flow, valid or not. Arrows that lead to no node are left out."""
+    nodes = _abridged(nodes)
     layout = _Layout(nodes)
     return Diagram(
         boxes=[NodeBox(node, layout.left, layout.top_of(node.name)) for node in nodes],
@@ -67,6 +74,41 @@ def lay_out(nodes: list[FlowNode]) -> Diagram:
         width=layout.width,
         height=(len(nodes) - 1) * ROW_HEIGHT + BOX_HEIGHT + 18,
     )
+
+
+def _abridged(nodes: list[FlowNode]) -> list[FlowNode]:
+    """The nodes, with one in place of most of a long row of like calls."""
+    kept = []
+    stand_ins: dict[str, str] = {}
+    for (kind, then, _on_failure), group in groupby(nodes, key=_way_out):
+        alike = list(group)
+        if kind == "call" and then and len(alike) > MAX_LIKE_CALLS:
+            hidden = alike[MAX_LIKE_CALLS - 1 :]
+            name = _("%(name)s and %(count)s more") % {
+                "name": Truncator(hidden[0].name).chars(10),
+                "count": len(hidden) - 1,
+            }
+            stand_ins |= dict.fromkeys((node.name for node in hidden), name)
+            alike[MAX_LIKE_CALLS - 1 :] = [hidden[0].model_copy(update={"name": name})]
+        kept += alike
+    return [_leading_to(stand_ins, node) for node in kept]
+
+
+def _way_out(node: FlowNode) -> tuple[str, str, str]:
+    return node.kind, node.next, node.on_failure
+
+
+def _leading_to(stand_ins: dict[str, str], node: FlowNode) -> FlowNode:
+    """A copy of a node whose arrows to hidden nodes lead to their stand-ins."""
+    options = [option for option in node.options if option.to not in stand_ins]
+    ends = dict.fromkeys(stand_ins[option.to] for option in node.options if option.to in stand_ins)
+    changes: dict[str, object] = {
+        "options": [*options, *(NodeOption(name="…", to=end) for end in ends)]
+    }
+    for field in ARROW_FIELDS:
+        end = getattr(node, field)
+        changes[field] = stand_ins.get(end, end)
+    return node.model_copy(update=changes)
 
 
 class _Layout:

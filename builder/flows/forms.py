@@ -1,7 +1,7 @@
-"""The form of a flow. All its nodes are posted together, as one alone is seldom valid.
+"""Reads the form of a flow. All its nodes are posted together, as one alone is seldom valid.
 
 A node's fields are named by its position, as in `0-name`. The field `was` is posted once for each
-node, with the name that the node had when the form was drawn.
+node, with the name by which the form's arrows and references know it.
 """
 
 import re
@@ -10,107 +10,104 @@ from typing import Any
 
 from django.http import QueryDict
 
-from builder.flows import labels
-from builder.flows.defaults import ToolSignatures
-from builder.flows.graph import FlowGraph
-from builder.flows.nodes import QUESTION, REFERENCE, FlowNode, NodeOption, reference
+from builder.flows import renaming, rules
+from builder.flows.nodes import ARROW_FIELDS, FlowNode, NodeOption
 from builder.functions.names import unique
 
-# The fields of a node that are posted as they are stored.
-PLAIN_FIELDS = (
-    "name",
-    "kind",
-    "text",
-    "next",
-    "on_failure",
-    "source",
-    "tool",
-    "test",
-    "against",
-    "then",
-    "times",
-    "default",
-)
+# With `ARROW_FIELDS`, the fields of a node that are posted as they are stored.
+TEMPLATE_FIELDS = ("text", "against")
+OTHER_FIELDS = ("kind", "source", "tool", "test", "times", "default")
 
 
-@dataclass(frozen=True)
-class NodeRow:
-    """What `flows/node.html` shows of one node."""
+@dataclass
+class EditedFlow:
+    """A flow while its form is open."""
 
-    node: FlowNode
-    text_label: str
-    # The references that the node's templates may use.
-    references: list[str]
-    # For a call: each parameter of its tool, with the template that the node gives for it.
-    arguments: list[tuple[str, str]]
-    # For an ask: its fields, one on each line.
-    fields: str
+    nodes: list[FlowNode]
+    # What is typed as each node's name. While one is empty or taken, the nodes keep their earlier
+    # names, as the arrows could not otherwise tell them apart.
+    typed_names: list[str]
+    # In a long flow, the positions of the one node, and the one option of it, that show fields.
+    open_node: int | None = None
+    open_option: int | None = None
 
+    @classmethod
+    def of(cls, nodes: list[FlowNode]) -> "EditedFlow":
+        return cls(nodes, [node.name for node in nodes])
 
-def rows(nodes: list[FlowNode], tools: ToolSignatures) -> list[NodeRow]:
-    """The form's rows for a flow, valid or not."""
-    if not nodes:
-        return []
-    graph = FlowGraph(nodes)
-    after = {name: graph.after(name) for name in graph.nodes}
-    node_rows = []
-    for position, node in enumerate(nodes):
-        # The nodes above count too, as the builder may not have drawn their arrows yet.
-        earlier = [
-            other
-            for other_position, other in enumerate(nodes)
-            if other_position < position or node.name in after[other.name]
-        ]
-        parameters = tools[node.tool].parameters if node.tool in tools else []
-        field_lines = [f"{name}: {description}" for name, description in node.fields.items()]
-        node_rows.append(
-            NodeRow(
-                node,
-                text_label=str(labels.NODE_TEXTS.get(node.kind, "")),
-                references=_references_for(node, earlier),
-                arguments=[(name, node.arguments.get(name, "")) for name in parameters],
-                fields="\n".join(field_lines),
-            )
-        )
-    return node_rows
+    def name_faults(self) -> list[str]:
+        return [str(fault) for fault in rules.check_names(self.typed_names)]
 
+    def take_typed_names(self) -> None:
+        """Renames the nodes, unless a name cannot be used."""
+        if not self.name_faults():
+            renaming.rename(self.nodes, self.typed_names)
 
-def _references_for(node: FlowNode, earlier: list[FlowNode]) -> list[str]:
-    names = [QUESTION]
-    for other in earlier:
-        if other.kind not in ("reply", "branch"):
-            names.append(other.name)
-            names += [f"{other.name}.{field}" for field in other.fields]
-    for other in earlier:
-        if other.kind == "call" and other.on_failure == node.name:
-            names.append(f"{other.name}.reason")
-    return [reference(name) for name in names]
+    def press(self, button: str) -> None:
+        """Changes the flow as a button other than Save asks.
 
+        A button's value is a verb, then the position of a node, then that of an option:
+        `remove 2`, `unoption 2 0`. A value that fits no node or option changes nothing.
+        """
+        nodes = self.nodes
+        verb, _space, rest = button.partition(" ")
+        match verb, _positions(rest):
+            case "add", []:
+                name = unique("step", [*self.typed_names, *(node.name for node in nodes)])
+                nodes.append(FlowNode(name=name, kind="reply"))
+                self.typed_names.append(name)
+                self._open(len(nodes) - 1)
+            case "remove", [position] if position < len(nodes):
+                del nodes[position]
+                del self.typed_names[position]
+                self._open(None)
+            case "up", [position] if 0 < position < len(nodes):
+                nodes.insert(position - 1, nodes.pop(position))
+                self.typed_names.insert(position - 1, self.typed_names.pop(position))
+                self._open(position - 1)
+            case "option", [position] if position < len(nodes):
+                nodes[position].options.append(NodeOption(name="", to=""))
+                self._open(position, len(nodes[position].options) - 1)
+            case "unoption", [position, option] if position < len(nodes):
+                del nodes[position].options[option : option + 1]
+                self._open(position)
+            case "open", [position]:
+                self._open(position)
+            case "open", [position, option]:
+                self._open(position, option)
 
-def read(data: QueryDict) -> list[FlowNode]:
-    """The posted nodes. Raises pydantic's ValidationError.
-
-    A node that was renamed is renamed wherever it is used.
-    """
-    old_names = data.getlist("was")
-    nodes = [_read_node(data, f"{position}-") for position in range(len(old_names))]
-    names = [node.name for node in nodes]
-    new_names = {old: new for old, new in zip(old_names, names, strict=True) if old not in names}
-    for node in nodes:
-        _follow_renames(node, new_names)
-    return nodes
+    def _open(self, node: int | None, option: int | None = None) -> None:
+        self.open_node = node
+        self.open_option = option
 
 
-def _read_node(data: QueryDict, prefix: str) -> FlowNode:
+def read(data: QueryDict) -> EditedFlow:
+    """The posted flow, as its button leaves it. Raises pydantic's ValidationError."""
+    names = data.getlist("was")
+    flow = EditedFlow(
+        nodes=[_read_node(data, f"{position}-", name) for position, name in enumerate(names)],
+        typed_names=[_posted(data, f"{position}-name").strip() for position in range(len(names))],
+    )
+    flow.press(f"open {_posted(data, 'open')}")
+    flow.press(_posted(data, "button"))
+    flow.take_typed_names()
+    return flow
+
+
+def _positions(text: str) -> list[int]:
+    return [int(word) for word in text.split() if word.isdecimal() and len(word) < 9]
+
+
+def _read_node(data: QueryDict, prefix: str, name: str) -> FlowNode:
     values: dict[str, Any] = {
-        "name": "",
+        "name": name,
         "fill": bool(_posted(data, f"{prefix}fill")),
         "write": bool(_posted(data, f"{prefix}write")),
         "fields": _read_fields(_posted(data, f"{prefix}fields")),
         "options": _read_options(data, prefix),
         "arguments": _read_arguments(data, prefix),
     }
-    for field in PLAIN_FIELDS:
+    for field in (*TEMPLATE_FIELDS, *ARROW_FIELDS, *OTHER_FIELDS):
         value = _posted(data, prefix + field)
         if value:
             values[field] = value
@@ -122,7 +119,11 @@ def _read_node(data: QueryDict, prefix: str) -> FlowNode:
 
 
 def _posted(data: QueryDict, key: str) -> str:
-    return str(data.get(key, "")).replace("\r\n", "\n").strip()
+    return _with_unix_lines(str(data.get(key, "")))
+
+
+def _with_unix_lines(text: str) -> str:
+    return text.replace("\r\n", "\n")
 
 
 def _read_fields(text: str) -> dict[str, str]:
@@ -139,66 +140,19 @@ def _read_options(data: QueryDict, prefix: str) -> list[NodeOption]:
     columns = [data.getlist(f"{prefix}option-{name}") for name in ("name", "when", "to", "times")]
     options = []
     for name, when, to, times in zip(*columns, strict=False):
-        values = {"name": name.strip(), "when": when.strip(), "to": to, "times": times or 0}
-        options.append(NodeOption.model_validate(values))
+        values = {"name": name.strip(), "when": _with_unix_lines(when), "to": to}
+        options.append(NodeOption.model_validate(values | {"times": times or 0}))
     return options
 
 
 def _read_arguments(data: QueryDict, prefix: str) -> dict[str, str]:
+    tool = data.get(f"{prefix}tool")
     # Another tool has other parameters.
-    if _posted(data, f"{prefix}tool") != _posted(data, f"{prefix}had-tool"):
+    if data.get(f"{prefix}had-tool", tool) != tool:
         return {}
     arguments = {}
     for name in data.getlist(f"{prefix}parameter"):
         template = _posted(data, f"{prefix}argument-{name}")
-        if template:
+        if template.strip():
             arguments[name] = template
     return arguments
-
-
-def _follow_renames(node: FlowNode, new_names: dict[str, str]) -> None:
-    """Points a node's references and arrows at the new names of the nodes that were renamed."""
-
-    def new_reference(match: re.Match[str]) -> str:
-        new_name = new_names.get(match["name"])
-        if not new_name:
-            return match.group()
-        return reference(new_name + match["path"])
-
-    def new_target(name: str) -> str:
-        # An empty target names no node, even if a node had no name.
-        if not name:
-            return ""
-        return new_names.get(name, name)
-
-    node.text = REFERENCE.sub(new_reference, node.text)
-    node.against = REFERENCE.sub(new_reference, node.against)
-    for name, template in node.arguments.items():
-        node.arguments[name] = REFERENCE.sub(new_reference, template)
-    node.next = new_target(node.next)
-    node.then = new_target(node.then)
-    node.on_failure = new_target(node.on_failure)
-    for option in node.options:
-        option.to = new_target(option.to)
-
-
-def apply_button(nodes: list[FlowNode], button: str) -> None:
-    """Changes the nodes as a button other than Save asks.
-
-    A button's value is a verb, then the position of a node, then that of an option: `remove 2`,
-    `unoption 2 0`. A value that fits no node or option changes nothing.
-    """
-    verb, _space, rest = button.partition(" ")
-    positions = [int(word) for word in rest.split() if word.isdecimal()]
-    match verb, positions:
-        case "add", []:
-            name = unique("step", [node.name for node in nodes])
-            nodes.append(FlowNode(name=name, kind="reply"))
-        case "remove", [position] if position < len(nodes):
-            del nodes[position]
-        case "up", [position] if 0 < position < len(nodes):
-            nodes.insert(position - 1, nodes.pop(position))
-        case "option", [position] if position < len(nodes):
-            nodes[position].options.append(NodeOption(name="", to=""))
-        case "unoption", [position, option] if position < len(nodes):
-            del nodes[position].options[option : option + 1]

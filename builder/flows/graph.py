@@ -59,6 +59,15 @@ class FlowGraph:
                     pending.append(arrow.end)
         return reachable
 
+    def longest_unlimited_path(self) -> int:
+        """The most nodes that a run can visit by arrows with no limit, if those make no loop."""
+        lengths: dict[str, int] = {}
+        # A node reaches more nodes than any that it leads to, so those are measured before it.
+        for name in sorted(self.nodes, key=lambda name: len(self.after(name, unlimited_only=True))):
+            onward = [lengths.get(arrow.end, 0) for arrow in self.arrows[name] if not arrow.times]
+            lengths[name] = 1 + max(onward, default=0)
+        return max(lengths.values())
+
     def count(self, names: set[str]) -> VisitRange:
         """How many visits one run can make to these nodes. The flow must be a valid one."""
 

@@ -12,21 +12,30 @@ class ArchitectureLabel(NamedTuple):
 
 
 ARCHITECTURES = {
-    "code": ArchitectureLabel(_("Code"), _("You decide everything, and no model is called.")),
+    "code": ArchitectureLabel(
+        _("Code"), _("For exact quotations. Shows passages from your files, and uses no model.")
+    ),
     "single": ArchitectureLabel(
-        _("Single call"), _("The model writes the reply, from the best passages.")
+        _("Single call"), _("For quick answers from your files. Uses no actions or capabilities.")
     ),
-    "chain": ArchitectureLabel(_("Chain"), _("Fixed steps: write a query, search, answer.")),
-    "router": ArchitectureLabel(_("Router"), _("The model picks one branch, and then answers.")),
+    "chain": ArchitectureLabel(
+        _("Chain"), _("For vague questions. Rewords them, searches and answers. Uses no actions.")
+    ),
+    "router": ArchitectureLabel(
+        _("Router"), _("For simple requests. Picks one search or one action, then answers.")
+    ),
     "machine": ArchitectureLabel(
-        _("State machine"), _("The model picks among your arrows, in bounded loops.")
+        _("State machine"),
+        _("For harder requests. Can search again, and use up to three actions in turn."),
     ),
-    "agent": ArchitectureLabel(_("Agent"), _("The model decides every step.")),
+    "agent": ArchitectureLabel(
+        _("Agent"), _("For open-ended work. Uses all that the GPT has, and needs a strong model.")
+    ),
 }
 NODE_KINDS = {
     "ask": _("Ask the model"),
     "search": _("Search"),
-    "call": _("Call a function or tool"),
+    "call": _("Use an action or capability"),
     "branch": _("Branch on a rule"),
     "choose": _("Let the model choose"),
     "ask_user": _("Ask the user"),

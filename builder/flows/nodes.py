@@ -24,6 +24,8 @@ MAX_TEXT_LENGTH = 20_000
 REFERENCE = re.compile(r"\{\{\s*(?P<name>[\w-]+)(?P<path>(?:\.[\w-]+)*)\s*\}\}")
 # The name by which a template refers to the user's message.
 QUESTION = "question"
+# The fields of a node that name another node.
+ARROW_FIELDS = ("next", "then", "on_failure")
 
 
 def reference(name: str) -> str:

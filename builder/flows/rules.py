@@ -37,7 +37,7 @@ def faults(kind: ArchitectureKind, nodes: list[FlowNode], tools: ToolSignatures)
     graph = FlowGraph(nodes)
     # Each stage relies on what the stages before it have checked.
     node_faults = (
-        list(_check_names(nodes))
+        list(check_names([node.name for node in nodes]))
         or list(_check_nodes(graph, tools))
         or list(_check_paths(graph, kind))
         or list(_check_architecture(graph, kind))
@@ -45,15 +45,15 @@ def faults(kind: ArchitectureKind, nodes: list[FlowNode], tools: ToolSignatures)
     return [str(fault) for fault in node_faults]
 
 
-def _check_names(nodes: list[FlowNode]) -> Iterator[NodeFault]:
+def check_names(names: list[str]) -> Iterator[NodeFault]:
     taken_names = {QUESTION}
-    for node in nodes:
-        if not NAME.fullmatch(node.name) or len(node.name) > MAX_NAME_LENGTH:
+    for name in names:
+        if not NAME.fullmatch(name) or len(name) > MAX_NAME_LENGTH:
             why = _("a name has 1 to %(limit)s letters, digits, - and _.")
-            yield NodeFault(node.name, why % {"limit": MAX_NAME_LENGTH})
-        elif node.name in taken_names:
-            yield NodeFault(node.name, _("that name is taken."))
-        taken_names.add(node.name)
+            yield NodeFault(name, why % {"limit": MAX_NAME_LENGTH})
+        elif name in taken_names:
+            yield NodeFault(name, _("that name is taken."))
+        taken_names.add(name)
 
 
 def _check_nodes(graph: FlowGraph, tools: ToolSignatures) -> Iterator[NodeFault]:
@@ -78,13 +78,18 @@ def _check_arrows(graph: FlowGraph, node: FlowNode) -> Iterator[NodeFault]:
             why = _("there is no step “%(name)s” to go to.") % {"name": arrow.end}
             yield NodeFault(node.name, why)
     if node.on_failure and not node.can_fail:
-        yield NodeFault(node.name, _("only an ask, search or call step has a path for failure."))
+        yield NodeFault(node.name, _("this kind of step has no path for failure."))
 
 
 def _check_call(node: FlowNode, tools: ToolSignatures) -> Iterator[NodeFault]:
+    if not node.tool:
+        yield NodeFault(node.name, _("choose an action or a capability."))
+        return
     tool = tools.get(node.tool)
     if not tool:
-        why = _("this GPT has no function or tool “%(name)s”.") % {"name": node.tool}
+        why = _("this GPT has no action or capability “%(name)s”. Choose another.") % {
+            "name": node.tool
+        }
         yield NodeFault(node.name, why)
         return
     for name in node.arguments:
@@ -140,12 +145,12 @@ def _check_references(
 
 def _check_loop_limits(graph: FlowGraph) -> Iterator[NodeFault]:
     limited = [arrow for arrow in graph.all_arrows() if arrow.times]
-    # Between two limited arrows, a run visits each node once at most.
+    # Between two limited arrows, a run follows one path of unlimited ones.
     passes = 1 + sum(arrow.times for arrow in limited)
     if len(limited) > MAX_LIMITED_ARROWS:
         why = _("a flow has at most %(limit)s arrows with a limit.")
         yield NodeFault(limited[-1].start, why % {"limit": MAX_LIMITED_ARROWS})
-    elif len(graph.nodes) * passes > MAX_VISITS:
+    elif graph.longest_unlimited_path() * passes > MAX_VISITS:
         why = _("with its loops, the flow could take over %(limit)s steps.")
         yield NodeFault(limited[-1].start, why % {"limit": MAX_VISITS})
 
@@ -154,9 +159,9 @@ def _check_architecture(graph: FlowGraph, kind: ArchitectureKind) -> Iterator[No
     """The nodes that leave the model more to decide than this kind of architecture allows."""
     for name, node in graph.nodes.items():
         if kind == "code" and node.asks_model:
-            yield NodeFault(name, _("the Code rung never asks the model."))
+            yield NodeFault(name, _("with Code, no step asks the model."))
         elif kind == "single" and node.asks_model and node.kind != "reply":
-            yield NodeFault(name, _("on the Single call rung, the model only writes the reply."))
+            yield NodeFault(name, _("with Single call, the model only writes the reply."))
         elif kind == "chain" and node.kind == "choose":
             yield NodeFault(name, _("in a chain the model chooses nothing. Use a router."))
         elif kind == "router" and node.kind == "choose":

@@ -5,6 +5,7 @@ import pytest
 from builder.gpts import diff
 from builder.gpts.models import GPT
 from tests.support.factories import function, publish
+from tests.support.html_form import form_data
 
 STEPS = [
     {"name": "pay", "kind": "call", "tool": "refund", "fill": True},
@@ -47,7 +48,7 @@ def test_a_path_for_failure_follows_a_step_that_is_renamed(post):
 
 
 def test_a_path_for_failure_to_a_removed_step_is_not_saved(post):
-    assert "<option selected>sorry</option>" in post("remove 2")
+    assert '<option value="sorry" selected>' in post("remove 2")
     assert "there is no step “sorry”" in post("save", {"was": ["pay", "done"]})
 
 
@@ -74,3 +75,36 @@ def test_the_diagram_names_its_arrows(client, owner, kind, labels):
     page = client.get(f"/gpts/{gpt.pk}/edit").text
     texts = re.findall(r"<text[^>]*>\s*(\w+)", page)
     assert labels <= set(texts)
+
+
+@pytest.mark.parametrize("kind", ["router", "machine"])
+def test_a_flow_with_174_operations_is_light_and_is_edited_and_saved(client, owner, api, kind):
+    functions = [
+        function(api, f"conversations_operation_{number}", description="Does a thing. " * 8)
+        for number in range(174)
+    ]
+    gpt = publish(owner, functions=functions, architecture={"kind": kind})
+    address = f"/gpts/{gpt.pk}/flow"
+    expected = gpt.spec.flow()
+    choice = next(position for position, node in enumerate(expected) if node.kind == "choose")
+    page = client.get(address)
+    for button in (f"open {len(expected) - 1}", f"open {choice}", f"open {choice} 99", "open 50"):
+        page = client.post(address, form_data(page.text) | {"button": button})
+        assert len(page.content) < 300_000
+    assert len(client.get(f"/gpts/{gpt.pk}/edit").content) < 400_000
+    client.post(address, form_data(page.text) | {"50-argument-id": "7", "button": "save"})
+    expected[50].arguments = {"id": "7"}
+    assert GPT.objects.get().spec.architecture.steps == expected
+
+
+def test_a_limit_that_is_too_high_is_refused_in_words(post):
+    assert post("save", {"0-times": "9"}) == "“At most” takes a whole number up to 5."
+
+
+def test_a_value_for_a_parameter_that_is_gone_is_not_dropped_unseen(client, gpt):
+    with gpt.editing() as spec:
+        spec.architecture.steps[0].arguments = {"amount": "5"}
+    address = f"/gpts/{gpt.pk}/flow"
+    page = client.post(address, form_data(client.get(address).text) | {"button": "save"}).text
+    assert "refund has no parameter “amount”" in page
+    assert form_data(page)["0-argument-amount"] == ["5"]

@@ -27,7 +27,7 @@ def search(name, text="x", **fields):
         ("chain", [search("b", next="a"), END, search("a", on_failure="end")], "leads nowhere"),
         ("chain", [search("a", on_failure="a"), END], "only a state machine"),
         ("machine", [search("a", on_failure="a"), END], "no limit"),
-        ("router", [CHOOSE | {"on_failure": "end"}, END], "has a path for failure"),
+        ("router", [CHOOSE | {"on_failure": "end"}, END], "has no path for failure"),
         ("chain", [END, search("a", next="end")], "no arrow leads"),
         ("chain", [search("a")], "leads nowhere"),
         ("chain", [search("a"), search("a"), END], "name is taken"),
@@ -35,8 +35,8 @@ def search(name, text="x", **fields):
         ("router", [LOOP | {"times": 2}, END], "only a state machine"),
         ("router", [CHOOSE | {"default": "y"}, END], "its default"),
         ("machine", [LOOP, END], "no limit"),
-        ("code", [END | {"name": "a", "write": True}], "never asks"),
-        ("code", [{"name": "a", "kind": "call", "tool": "pay"}, END], "no function"),
+        ("code", [END | {"name": "a", "write": True}], "no step asks"),
+        ("code", [{"name": "a", "kind": "call", "tool": "pay"}, END], "no action"),
         ("code", [{"name": "a", "kind": "call", "tool": "order"}, END], "value for “id”"),
     ],
 )
@@ -51,6 +51,24 @@ def test_a_fault_is_named_with_its_step(kind, steps, why):
 def test_each_architecture_as_it_comes_is_valid(kind, names):
     tools = {name: defaults.ToolSignature("", ["query"], ["query"]) for name in names.split()}
     assert rules.faults(kind, defaults.default_nodes(kind, tools), tools) == []
+
+
+@pytest.mark.parametrize("kind", ["router", "machine"])
+def test_standard_steps_with_many_tools_are_valid_and_drawn_short(kind):
+    tools = {f"op{number}": defaults.ToolSignature("", [], []) for number in range(190)}
+    nodes = defaults.default_nodes(kind, tools)
+    assert rules.faults(kind, nodes, tools) == []
+    drawn = diagram.lay_out(nodes)
+    names = [box.node.name for box in drawn.boxes]
+    assert "op7 and 182 more" in names
+    assert len(names) < 15
+    assert "op7 and 182 more" in {line.arrow.end for line in drawn.lines}
+
+
+def test_a_long_path_in_a_loop_is_refused():
+    steps = [*(search(f"s{n}") for n in range(60)), LOOP | {"then": "s0", "times": 5}, END]
+    [fault] = rules.faults("machine", [FlowNode(**step) for step in steps], {})
+    assert "over 300 steps" in fault
 
 
 def test_trying_another_architecture_keeps_the_builders_steps():

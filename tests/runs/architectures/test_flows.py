@@ -92,7 +92,7 @@ def test_router_takes_one_branch_and_its_default_after_two_bad_choices(
 def test_machine_searches_again_twice_at_most(chat_on, model):
     model.will(*[choice("search_again"), say("lamp")] * 2, say("45 days"))
     again = ["judge:model", "query:model!", "more:tool"]
-    taken = path(chat_on("machine").ask(QUESTION))
+    taken = path(chat_on("machine", functions=[]).ask(QUESTION))
     assert taken == ["passages:tool", *again, *again, "judge:rule", "reply:model"]
 
 
