@@ -1,12 +1,12 @@
-"""What changed between two specs, in the editor's words."""
+"""What changed between two specs, in the editor's words. Every difference gives a line."""
 
-import re
 from collections.abc import Iterator
-from difflib import unified_diff
+from difflib import SequenceMatcher
 from itertools import islice
 from typing import Any, NamedTuple
 
-import yaml
+from django.template.defaultfilters import filesizeformat
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 from pydantic import BaseModel
 
@@ -16,6 +16,7 @@ from builder.gpts import tool_catalog
 from builder.gpts.models import GPT, Version
 from builder.gpts.spec import Spec
 from builder.knowledge.models import Document
+from builder.lib.text import json_as_text
 
 # By a field's name, at any depth. A field that only the API sets keeps the API's name.
 LABELS = {
@@ -30,8 +31,18 @@ LABELS = {
     "open_files": _("Let everyone who uses it open the files"),
     "interpreter_files": _("Code interpreter"),
     "tools": _("Tools"),
-    "functions": _("Functions"),
+    "functions": _("Actions"),
     "checks": _("Checks"),
+    "stores": _("File collections of the API"),
+    "uploads": _("Files from the API for the code interpreter"),
+    "searching": _("Search settings"),
+    "passages": _("Passages"),
+    "least_score": _("Lowest score"),
+    "only": _("Only these files"),
+    "tuning": _("Model settings"),
+    "temperature": _("Temperature"),
+    "reasoning_effort": _("Reasoning effort"),
+    "response_format": _("JSON schema for the answer"),
     "kind": _("Type"),
     "max_steps": _("Step limit"),
     "steps": _("Steps"),
@@ -41,7 +52,7 @@ LABELS = {
     "on_failure": _("If it fails"),
     "fields": _("Fields"),
     "source": _("In"),
-    "tool": _("Function or tool"),
+    "tool": _("Action or capability"),
     "arguments": _("Arguments"),
     "fill": _("The model gives the rest"),
     "test": _("Rule"),
@@ -57,6 +68,7 @@ LABELS = {
     "method": _("Method"),
     "path": _("Path"),
     "parameters": _("Parameters"),
+    "fixed": _("Fixed values"),
     "body": _("Send the body as"),
     "headers": _("Other headers"),
     "confirm": _("Ask first"),
@@ -86,25 +98,31 @@ LABELS = {
     "lacks": _("The answer lacks"),
     "calls": _("It calls"),
     "cites": _("It cites"),
+    "answer": _("A right answer"),
     "judge": _("A model judges that"),
-    "replies": _("Replies of functions that would change something"),
+    "replies": _("Saved replies of actions"),
 }
+# Where a field of the spec itself is not called as the inner fields of its name are.
+SECTION_LABELS = LABELS | {"tools": _("Capabilities")}
 # For the fields whose values are codes, the label of each value.
 VALUE_LABELS: dict[tuple[type[BaseModel], str], dict[str, Any]] = {
     (Architecture, "kind"): {kind: label.name for kind, label in labels.ARCHITECTURES.items()},
     (FlowNode, "kind"): labels.NODE_KINDS,
     (FlowNode, "test"): labels.BRANCH_TESTS,
 }
-HIDDEN_FIELDS = ("id", "secret")
+# Ids mean nothing to a reader. A note says when what they stand for was replaced.
+HIDDEN_FIELDS = ("id", "secret", "document")
+# The first of these that it has says which action, operation, step or check a line is of.
+TITLE_FIELDS = ("name", "ask", "url")
 FILE_FIELDS = ("knowledge", "interpreter_files")
 MAX_LINES = 2000
-# A unified diff starts with two file names and the header of its first hunk.
-HEADER_LINES = 3
-LIST_DASH = re.compile(r"^( *)- ")
+CONTEXT_LINES = 2
+INDENT = "  "
+NOTE = "!"
 
 
 class DiffLine(NamedTuple):
-    # "+" if added, "-" if removed, " " if unchanged, and "@" where lines are skipped.
+    # "+" if added, "-" if removed, " " if unchanged, "@" where lines are skipped, or `NOTE`.
     mark: str
     text: str
 
@@ -114,6 +132,13 @@ class FieldDiff(NamedTuple):
 
     label: str
     lines: list[DiffLine]
+
+
+class TitledLine(NamedTuple):
+    """A line of a field's text, with the lines that name the things that it lies in."""
+
+    text: str
+    titles: tuple[str, ...] = ()
 
 
 def of_draft(gpt: GPT) -> list[FieldDiff]:
@@ -135,91 +160,154 @@ def _since(version: Version | None, spec: Spec) -> list[FieldDiff]:
 def changes(old: Spec, new: Spec) -> Iterator[FieldDiff]:
     """The fields that differ, in the spec's order."""
     for field in Spec.model_fields:
-        before = getattr(old, field)
-        after = getattr(new, field)
-        if before == after:
+        if getattr(old, field) == getattr(new, field):
             continue
-        if field in FILE_FIELDS:
-            lines = _diff_files(set(before), set(after))
-        else:
-            lines = _diff_text(_field_lines(old, field), _field_lines(new, field))
-        yield FieldDiff(_label(field), lines)
+        lines = list(islice(_diff_field(old, new, field), MAX_LINES + 1))
+        if len(lines) > MAX_LINES:
+            lines[MAX_LINES] = DiffLine(NOTE, gettext("There are more changes than can be shown."))
+        if not lines:
+            lines = [DiffLine(NOTE, _unseen_change(getattr(old, field), getattr(new, field)))]
+        yield FieldDiff(str(SECTION_LABELS.get(field, field)), lines)
 
 
-def _label(field: str) -> str:
-    return str(LABELS.get(field, field))
+def _diff_field(old: Spec, new: Spec, field: str) -> Iterator[DiffLine]:
+    if field in FILE_FIELDS:
+        yield from _diff_files(set(getattr(old, field)), set(getattr(new, field)))
+    elif field == "picture":
+        yield DiffLine(
+            NOTE, gettext("A new picture.") if new.picture else gettext("The picture was removed.")
+        )
+    else:
+        yield from _diff_text(_field_lines(old, field), _field_lines(new, field))
+    if field == "functions":
+        yield from _replacements(old, new)
 
 
-def _diff_files(before: set[str], after: set[str]) -> list[DiffLine]:
+def _unseen_change(before: object, after: object) -> str:
+    """What to say of values that differ and read the same."""
+    if isinstance(before, str):
+        return gettext("Only spaces or line breaks changed.")
+    are_lists = isinstance(before, list) and isinstance(after, list)
+    if are_lists and _sorted(before) == _sorted(after):
+        return gettext("Only the order changed.")
+    return gettext("It was saved anew, with a change too small to show.")
+
+
+def _sorted(items: Any) -> list[str]:
+    return sorted(map(repr, items))
+
+
+def _replacements(old: Spec, new: Spec) -> Iterator[DiffLine]:
+    """Notes on the keys and documents of functions, which a spec has only by their ids."""
+    earlier = {function.id: function for function in old.functions}
+    for function in new.functions:
+        before = earlier.get(function.id, function)
+        name = {"name": function.name}
+        if before.auth.secret != function.auth.secret:
+            yield DiffLine(NOTE, gettext("The key of “%(name)s” changed.") % name)
+        if getattr(before, "document", "") != getattr(function, "document", ""):
+            yield DiffLine(NOTE, gettext("The OpenAPI document of “%(name)s” changed.") % name)
+
+
+def _diff_files(before: set[str], after: set[str]) -> Iterator[DiffLine]:
     """The files that were removed and added. They go by id, as two editions can look the same."""
-    documents = Document.objects.filter(pk__in=before ^ after).order_by("name", "created_at")
-    lines = []
-    for document in documents[:MAX_LINES]:
+    changed = Document.objects.filter(pk__in=before ^ after).select_related("content")
+    documents = list(changed.order_by("name", "created_at"))
+    removed_names = {document.name for document in documents if document.pk in before}
+    added_names = {document.name for document in documents if document.pk in after}
+    seen_names = set()
+    for document in documents:
+        details = [filesizeformat(document.content.size), f"{document.created_at:%Y-%m-%d %H:%M}"]
+        if document.name in removed_names and document.name in added_names:
+            details.insert(
+                0, gettext("new copy") if document.name in seen_names else gettext("earlier copy")
+            )
+            seen_names.add(document.name)
         mark = "+" if document.pk in after else "-"
-        lines.append(DiffLine(mark, f"{document.name} ({document.created_at:%Y-%m-%d %H:%M})"))
-    return lines
+        yield DiffLine(mark, f"{document.name} ({', '.join(details)})")
+    for pk in sorted((before ^ after) - {document.pk for document in documents}):
+        yield DiffLine("+" if pk in after else "-", gettext("A file that has since been deleted"))
 
 
-def _diff_text(before: list[str], after: list[str]) -> list[DiffLine]:
-    lines = []
-    for line in islice(unified_diff(before, after, n=2), HEADER_LINES, MAX_LINES):
-        if line.startswith("@"):
-            lines.append(DiffLine("@", "…"))
-        else:
-            lines.append(DiffLine(mark=line[0], text=line[1:]))
-    return lines
+def _diff_text(before: list[TitledLine], after: list[TitledLine]) -> Iterator[DiffLine]:
+    matcher = SequenceMatcher(None, [line.text for line in before], [line.text for line in after])
+    for number, hunk in enumerate(matcher.get_grouped_opcodes(CONTEXT_LINES)):
+        if number:
+            yield DiffLine("@", "…")
+        marked = []
+        for change, old_start, old_end, new_start, new_end in hunk:
+            if change == "equal":
+                marked += [(" ", line) for line in after[new_start:new_end]]
+            else:
+                marked += [("-", line) for line in before[old_start:old_end]]
+                marked += [("+", line) for line in after[new_start:new_end]]
+        shown = {line.text for _mark, line in marked}
+        first_change = next(line for mark, line in marked if mark != " ")
+        yield from (DiffLine(" ", title) for title in first_change.titles if title not in shown)
+        yield from (DiffLine(mark, line.text) for mark, line in marked)
 
 
-def _field_lines(spec: Spec, field: str) -> list[str]:
+def _field_lines(spec: Spec, field: str) -> list[TitledLine]:
     """A field of a spec, as the lines of text that are compared."""
-    if field == "starters":
-        return list(spec.starters)
+    value = getattr(spec, field)
     if field == "tools":
-        return [str(tool_catalog.SWITCHES[name].label) for name in spec.tools]
-    value = _labelled(getattr(spec, field))
-    if not value:
-        return []
-    return _as_lines(value)
+        value = [str(tool_catalog.SWITCHES[name].label) for name in spec.tools]
+    elif field == "model":
+        value = value or gettext("The default model")
+    return list(_lines(_in_words(value), indent="", titles=()))
 
 
-def _labelled(value: Any) -> Any:
-    """A value as plain data, with the editor's labels for its models' fields."""
-    if isinstance(value, list):
-        return [_labelled(item) for item in value]
-    if isinstance(value, dict):
-        # The keys of a plain dict, such as headers or a schema, are the builder's own.
-        return {key: _labelled(item) for key, item in value.items()}
-    if isinstance(value, BaseModel):
-        return _labelled_fields(value)
+def _in_words(value: Any) -> Any:
+    if isinstance(value, bool):
+        return gettext("yes") if value else gettext("no")
     return value
 
 
-def _labelled_fields(model: BaseModel) -> dict[str, Any]:
-    """A model's fields by their labels, without those that are hidden or have their defaults."""
-    labelled: dict[str, Any] = {}
-    for name, field in type(model).model_fields.items():
-        value = getattr(model, name)
-        if name in HIDDEN_FIELDS or value == field.default:
-            continue
-        value_labels = VALUE_LABELS.get((type(model), name))
-        if value_labels:
-            labelled[_label(name)] = str(value_labels[value])
-        else:
-            labelled[_label(name)] = _labelled(value)
-    return labelled
-
-
-def _as_lines(value: object) -> list[str]:
-    """Plain data as YAML, without the dashes of lists, which would read as a diff's own."""
-    if isinstance(value, str):
-        return value.splitlines()
-    if isinstance(value, list):
-        lines: list[str] = []
+def _lines(value: Any, indent: str, titles: tuple[str, ...]) -> Iterator[TitledLine]:
+    """A value as indented lines. Lists have no dashes, which would read as a diff's own."""
+    if isinstance(value, BaseModel):
+        for position, (name, shown) in enumerate(_shown_fields(value)):
+            lines = list(_entry_lines(str(LABELS.get(name, name)), shown, indent, titles))
+            yield from lines
+            if position == 0 and name in TITLE_FIELDS:
+                titles = (*titles, lines[0].text)
+    elif isinstance(value, dict):
+        # The keys of a plain dict, such as headers or a schema, are the builder's own.
+        for key, item in value.items():
+            yield from _entry_lines(str(key), item, indent, titles)
+    elif isinstance(value, list):
         for position, item in enumerate(value):
-            if position > 0:
-                lines.append("")
-            lines += _as_lines(item)
-        return lines
-    text = yaml.safe_dump(value, allow_unicode=True, sort_keys=False, width=10_000)
-    # YAML ends a lone scalar with three dots.
-    return [LIST_DASH.sub(r"\1  ", line) for line in text.removesuffix("...\n").splitlines()]
+            if position and isinstance(item, BaseModel | dict):
+                yield TitledLine("", titles)
+            yield from _lines(item, indent, titles)
+    else:
+        for text in json_as_text(value).splitlines():
+            yield TitledLine(indent + text, titles)
+
+
+def _entry_lines(
+    label: str, value: Any, indent: str, titles: tuple[str, ...]
+) -> Iterator[TitledLine]:
+    if isinstance(value, BaseModel | dict | list) and value:
+        yield TitledLine(f"{indent}{label}:", titles)
+        yield from _lines(value, indent + INDENT, titles)
+        return
+    if value == []:
+        value = gettext("none")
+    first, *rest = json_as_text(value).splitlines() or [""]
+    yield TitledLine(f"{indent}{label}: {first}", titles)
+    for text in rest:
+        yield TitledLine(indent + INDENT + text, titles)
+
+
+def _shown_fields(model: BaseModel) -> Iterator[tuple[str, Any]]:
+    """A model's fields, its title first, without those that are hidden or have their defaults."""
+    fields = type(model).model_fields
+    for name in dict.fromkeys([*(name for name in TITLE_FIELDS if name in fields), *fields]):
+        value = getattr(model, name)
+        value_labels = VALUE_LABELS.get((type(model), name))
+        # The agent is the default, and a change from it must still say what it was.
+        if value_labels and (name == "kind" or value != fields[name].default):
+            yield name, str(value_labels[value])
+        elif name not in HIDDEN_FIELDS and value is not None and value != fields[name].default:
+            yield name, _in_words(value)
