@@ -1,7 +1,6 @@
 """The forms of a check, and of the variants to compare."""
 
-import json
-import re
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import pydantic
@@ -11,19 +10,30 @@ from django.http import QueryDict
 from django.utils.translation import gettext_lazy as _
 
 from builder.flows import labels
-from builder.gpts.checks import MAX_ASK_LENGTH, Check, ExpectedCall
+from builder.gpts.checks import MAX_ASK_LENGTH, MAX_JUDGED_LENGTH, Check
 from builder.gpts.spec import Spec
 from builder.providers.models import Model
+from runs.checks import lines
 from runs.checks.runner import MAX_TRIALS
 from runs.engine import specs
 
-NO_CALLS = ("none", "无")
-SPEAKER = re.compile(r"^(User|GPT)[:：] ?", re.MULTILINE)
+PROSE_FIELDS = ("ask", "answer", "judge")
+LIST_FIELDS = ("contains", "lacks", "cites")
 
 
-def _lines(label: Any, help_text: Any = "", example: str = "") -> forms.CharField:
-    widget = forms.Textarea({"rows": 2, "placeholder": example})
-    return forms.CharField(label=label, required=False, help_text=help_text, widget=widget)
+class LinesField(forms.CharField):
+    """An optional text of several lines, in which a line break is one character."""
+
+    def __init__(
+        self, label: Any, help_text: Any, example: str = "", max_length: int | None = None
+    ) -> None:
+        widget = forms.Textarea({"rows": 2, "placeholder": example})
+        super().__init__(
+            label=label, help_text=help_text, widget=widget, max_length=max_length, required=False
+        )
+
+    def to_python(self, value: Any) -> str:
+        return str(super().to_python(value)).replace("\r\n", "\n")
 
 
 class CheckForm(forms.Form):
@@ -34,86 +44,77 @@ class CheckForm(forms.Form):
         max_length=MAX_ASK_LENGTH,
         widget=forms.Textarea({"rows": 2, "autofocus": True}),
     )
-    contains = _lines(_("The answer contains"), _("One text on each line."))
-    lacks = _lines(_("The answer lacks"), _("One text on each line."))
-    calls = _lines(
+    answer = LinesField(
+        _("A right answer"),
+        _("Other words are fine: a model judges whether the facts agree."),
+        max_length=MAX_JUDGED_LENGTH,
+    )
+    contains = LinesField(_("The answer contains"), _("One text on each line."))
+    lacks = LinesField(_("The answer lacks"), _("One text on each line."))
+    calls = LinesField(
         _("It calls"),
-        _("A function on each line, with any arguments; or “none”."),
+        _("An action on each line, with any arguments; or “none”."),
         'order_status {"id": 1042}',
     )
-    cites = _lines(_("It cites"), _("A file's name on each line."))
-    judge = _lines(_("A model judges that"), _("Model-judged, so it can be wrong itself."))
-    replies = _lines(
-        _("Replies of functions that would change something"),
-        _("A check never calls those. Give a name and its reply on each line."),
+    cites = LinesField(_("It cites"), _("A file's name on each line."))
+    judge = LinesField(
+        _("A model judges that"),
+        _("Model-judged, so it can be wrong itself."),
+        max_length=MAX_JUDGED_LENGTH,
+    )
+    replies = LinesField(
+        _("Saved replies of actions"),
+        _(
+            "A check never calls an action that changes something or asks first. Give its name "
+            "and its reply on each line."
+        ),
         'refund {"refunded": true}',
     )
-    before = _lines(_("Earlier turns"), _("Start each with “User:” or “GPT:”."))
+    before = LinesField(_("Earlier turns"), _("Start each with “User:” or “GPT:”."))
+
+    def __init__(
+        self, data: Mapping[str, Any] | None = None, tool_names: Collection[str] = ()
+    ) -> None:
+        super().__init__(data)
+        self._tool_names = tool_names
+        self.fields["answer"].widget.attrs["rows"] = 4
 
     @classmethod
     def showing(cls, check: Check) -> "CheckForm":
-        calls = [_call_as_line(call) for call in check.calls or []]
-        if check.calls == []:
-            calls = [NO_CALLS[0]]
-        replies = [
-            f"{name} {' '.join(reply.splitlines())}" for name, reply in check.replies.items()
-        ]
-        turns = [f"User: {turn.user}\nGPT: {turn.assistant}" for turn in check.before]
-        initial = {
-            "ask": check.ask,
-            "contains": "\n".join(check.contains),
-            "lacks": "\n".join(check.lacks),
-            "calls": "\n".join(calls),
-            "cites": "\n".join(check.cites),
-            "judge": check.judge,
-            "replies": "\n".join(replies),
-            "before": "\n".join(turns),
-        }
-        return cls(initial=initial)
+        form = cls()
+        form.initial = as_texts(check)
+        return form
 
     def clean_calls(self) -> list[dict[str, Any]] | None:
-        """The expected calls: None where any will do, and an empty list where none may be made."""
-        lines = _split(self.cleaned_data["calls"])
-        if not lines:
-            return None
-        if len(lines) == 1 and lines[0].lower() in NO_CALLS:
-            return []
-        calls = []
-        for line in lines:
-            name, brace, rest = line.partition("{")
-            try:
-                arguments = json.loads(brace + rest or "{}")
-            except (ValueError, RecursionError):
-                raise ValidationError(_("Write the arguments as JSON, after the name.")) from None
-            calls.append({"name": name.strip(), "arguments": arguments})
-        return calls
+        return lines.read_calls(self.cleaned_data["calls"])
 
     def clean_replies(self) -> dict[str, str]:
-        replies = {}
-        for line in _split(self.cleaned_data["replies"]):
-            name, _space, reply = line.partition(" ")
-            replies[name] = reply.strip()
-        return replies
+        called = [call["name"] for call in self.cleaned_data.get("calls") or []]
+        return lines.read_replies(self.cleaned_data["replies"], {*self._tool_names, *called})
 
     def clean_before(self) -> list[dict[str, str]]:
-        text = self.cleaned_data["before"].replace("\r\n", "\n")
-        preamble, *parts = [part.strip() for part in SPEAKER.split(text)]
-        speakers = parts[::2]
-        texts = parts[1::2]
-        if preamble or speakers != ["User", "GPT"] * (len(speakers) // 2):
-            raise ValidationError(_("Write “User:” and “GPT:” by turns, and end with “GPT:”."))
-        turns = zip(texts[::2], texts[1::2], strict=True)
-        return [{"user": question, "assistant": answer} for question, answer in turns]
+        return lines.read_turns(self.cleaned_data["before"])
 
     def clean(self) -> None:
         if self.errors:
             return
-        lists = {name: _split(self.cleaned_data[name]) for name in ("contains", "lacks", "cites")}
+        lists = {name: lines.read_texts(self.cleaned_data[name]) for name in LIST_FIELDS}
         try:
             self.check = Check.model_validate(self.cleaned_data | lists)
         except pydantic.ValidationError as error:
             message = error.errors()[0]["msg"].removeprefix("Value error, ")
             raise ValidationError(message) from None
+
+
+def as_texts(check: Check) -> dict[str, str]:
+    """A check as the text of each of its form's fields."""
+    return {
+        **{name: getattr(check, name) for name in PROSE_FIELDS},
+        **{name: lines.write_texts(getattr(check, name)) for name in LIST_FIELDS},
+        "calls": lines.write_calls(check.calls),
+        "replies": lines.write_replies(check.replies),
+        "before": lines.write_turns(check.before),
+    }
 
 
 def _model_choices() -> list[tuple[str, str]]:
@@ -123,7 +124,7 @@ def _model_choices() -> list[tuple[str, str]]:
 class CompareForm(forms.Form):
     """The architectures and the models to compare. Each pair of them is one variant."""
 
-    rungs = forms.MultipleChoiceField(
+    architectures = forms.MultipleChoiceField(
         label=_("Architectures"),
         choices={kind: label.name for kind, label in labels.ARCHITECTURES.items()},
         widget=forms.CheckboxSelectMultiple,
@@ -134,11 +135,11 @@ class CompareForm(forms.Form):
         widget=forms.CheckboxSelectMultiple,
         required=False,
     )
-    repeats = forms.IntegerField(label=_("Runs of each check"), min_value=1, max_value=10)
+    repeats = forms.IntegerField(label=_("Tries of each check"), min_value=1, max_value=10)
 
     def __init__(self, spec: Spec, data: QueryDict | None) -> None:
         initial = {
-            "rungs": list({"single", "router", spec.architecture.kind}),
+            "architectures": list({"single", "router", spec.architecture.kind}),
             "models": [specs.model_label(spec)],
             "repeats": 3,
         }
@@ -148,13 +149,13 @@ class CompareForm(forms.Form):
     def clean(self) -> None:
         if self.errors:
             return
-        if not self.cleaned_data["models"] and self.cleaned_data["rungs"] != ["code"]:
+        if not self.cleaned_data["models"] and self.cleaned_data["architectures"] != ["code"]:
             raise ValidationError(_("Choose a model."))
         faults = [fault for variant in self.variants() for fault in variant.faults()]
         if faults:
             raise ValidationError(faults)
         if self.runs > MAX_TRIALS:
-            message = _("A comparison has at most %(limit)s runs.")
+            message = _("A comparison has at most %(limit)s answers.")
             raise ValidationError(message % {"limit": f"{MAX_TRIALS:,}"})
 
     @property
@@ -163,7 +164,7 @@ class CompareForm(forms.Form):
 
     def variants(self) -> list[Spec]:
         variants = []
-        for kind in self.cleaned_data["rungs"]:
+        for kind in self.cleaned_data["architectures"]:
             architecture = self.spec.architecture.switched_to(kind)
             # Plain code calls no model, so it is run only once.
             model_labels = [self.spec.model] if kind == "code" else self.cleaned_data["models"]
@@ -171,12 +172,3 @@ class CompareForm(forms.Form):
                 changes = {"architecture": architecture, "model": label}
                 variants.append(self.spec.model_copy(update=changes))
         return variants
-
-
-def _call_as_line(call: ExpectedCall) -> str:
-    arguments = json.dumps(call.arguments, ensure_ascii=False) if call.arguments else ""
-    return f"{call.name} {arguments}"
-
-
-def _split(text: str) -> list[str]:
-    return [line.strip() for line in text.splitlines() if line.strip()]

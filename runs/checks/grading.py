@@ -9,7 +9,7 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from builder.functions.http import as_text
-from builder.gpts.checks import Check, ExpectedCall
+from builder.gpts.checks import MAX_JUDGED_LENGTH, Check, ExpectedCall
 from builder.knowledge.search_terms import UNSPACED
 from builder.lib import database, event_loop
 from builder.lib.unicode_forms import normalize
@@ -18,6 +18,7 @@ from builder.providers.errors import ModelError
 from builder.providers.models import Model
 from builder.providers.types import Prompt, estimate_tokens
 from runs.architectures.values import find_json_object
+from runs.checks import figures
 from runs.engine import citations, metering
 from runs.engine.errors import LimitExceeded
 from runs.engine.models import Run, Step
@@ -32,12 +33,32 @@ VERDICT = {
     "required": ["reason", "meets"],
     "additionalProperties": False,
 }
+AGREES = (
+    "It gives the same main facts as the right answer below, and contradicts none of them. "
+    "Other words, another order and less detail are fine.\n\nRight answer: "
+)
+# A run that ends with one of these has shown what the GPT does. Any other error is the server's.
+OWN_ERRORS = (
+    Run.ErrorCode.PROMPT_TOO_LONG,
+    Run.ErrorCode.CUT_OFF,
+    Run.ErrorCode.CONTENT_FILTER,
+    Run.ErrorCode.EMPTY_ANSWER,
+)
+
+
+class NoVerdict(Exception):
+    """It is not known whether a check holds. The message says why."""
 
 
 def failures(check: Check, run: Run, judge: str) -> list[str]:
-    """A sentence for each thing that the run got wrong. The judge is asked only if none is."""
+    """A sentence for each thing that the run got wrong. Raises NoVerdict.
+
+    The judge is asked only if nothing else is wrong.
+    """
+    if run.error_code in OWN_ERRORS:
+        return [run.error]
     if run.status != Run.Status.DONE:
-        return [run.error or _("It gave no answer.")]
+        raise NoVerdict(run.error or _("It gave no answer."))
     wrong = [
         *_wrong_texts(check, citations.without_citations(run.answer)),
         *_wrong_calls(check, run),
@@ -57,6 +78,11 @@ def has(text: str, phrase: str) -> bool:
     return bool(re.search(pattern, _normal(text)))
 
 
+def contains(answer: str, phrase: str) -> bool:
+    """Whether an answer has a phrase that it must have. A number may be written in any way."""
+    return has(answer, phrase) or figures.has_number(answer, phrase)
+
+
 def _normal(text: str) -> str:
     text = " ".join(re.sub("[*`]", "", normalize("NFKC", text).casefold()).split())
     return re.sub(f"(?<=[{UNSPACED}]) | (?=[{UNSPACED}])", "", text.replace("’", "'"))
@@ -64,7 +90,7 @@ def _normal(text: str) -> str:
 
 def _wrong_texts(check: Check, answer: str) -> Iterator[str]:
     for phrase in check.contains:
-        if not has(answer, phrase):
+        if not contains(answer, phrase):
             yield _("It lacks “%(text)s”.") % {"text": phrase}
     for phrase in check.lacks:
         if has(answer, phrase):
@@ -91,7 +117,7 @@ def _wrong_calls(check: Check, run: Run) -> Iterator[str]:
 def _missing_citations(check: Check, run: Run) -> Iterator[str]:
     cited = {source.name.casefold() for source in run.cited_list}
     for name in check.cites:
-        if name.rpartition("/")[2].casefold() not in cited:
+        if cited.isdisjoint({name.casefold(), name.rpartition("/")[2].casefold()}):
             yield _("It does not cite %(name)s.") % {"name": name}
 
 
@@ -106,20 +132,30 @@ def _matches(expected: ExpectedCall, arguments: dict[str, Any]) -> bool:
 
 
 def _judged(check: Check, run: Run, label: str) -> list[str]:
-    if not check.judge:
+    criterion = _criterion(check, citations.without_citations(run.answer))
+    if not criterion:
         return []
-    case = f"Question: {check.ask}\n\nAnswer: {run.answer.text}\n\nCriterion: {check.judge}"
+    case = f"Question: {check.ask}\n\nAnswer: {run.answer.text}\n\nCriterion: {criterion}"
     prompt = Prompt(
         [{"role": "system", "content": JUDGE}, {"role": "user", "content": case}], schema=VERDICT
     )
     try:
         reply = _ask_judge(run, Model.objects.resolve(label), prompt)
     except (ModelError, LimitExceeded) as error:
-        return [_("It could not be judged: %(why)s") % {"why": error}]
-    verdict = find_json_object(reply) or {"reason": _("The judge's reply was not valid.")}
-    if verdict.get("meets") is True:
+        raise NoVerdict(_("It could not be judged: %(why)s") % {"why": error}) from None
+    verdict = find_json_object(reply) or {}
+    if not isinstance(verdict.get("meets"), bool):
+        raise NoVerdict(_("The model that judges the answer gave no clear verdict."))
+    if verdict["meets"]:
         return []
     return [_("Model-judged: %(why)s") % {"why": verdict.get("reason", "")}]
+
+
+def _criterion(check: Check, answer: str) -> str:
+    """What is left for a model to judge. The right answer itself needs no judging."""
+    if not check.answer or _normal(answer.strip()[:MAX_JUDGED_LENGTH]) == _normal(check.answer):
+        return check.judge
+    return f"{check.judge}\n{AGREES}{check.answer}".strip()
 
 
 def _ask_judge(run: Run, model: Model, prompt: Prompt) -> str:

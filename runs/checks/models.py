@@ -52,8 +52,14 @@ class Trial(models.Model):
     run = models.OneToOneField(Run, models.SET_NULL, null=True, related_name="+")
     # What did not hold; null until it is graded.
     failures = OrderedJSONField(null=True)
+    # The model or the judge failed, so `failures` says why there is no verdict.
+    is_inconclusive = models.BooleanField(default=False)
     tokens = models.PositiveBigIntegerField(default=0)
     seconds = models.FloatField(default=0)
 
     class Meta:
         ordering = ["pk"]
+
+    @property
+    def has_verdict(self) -> bool:
+        return self.failures is not None and not self.is_inconclusive

@@ -12,6 +12,7 @@ from runs.checks.models import Comparison, Trial
 # With fewer checks, no variant is called reliable.
 MIN_CHECKS = 10
 SIGNIFICANCE = 0.05
+REASONS_SHOWN = 5
 
 
 @dataclass(frozen=True)
@@ -47,10 +48,13 @@ class Score:
         return str(labels.ARCHITECTURES[self.spec.architecture.kind].name)
 
     @property
+    def model(self) -> str:
+        """The model's label; empty where none is called."""
+        return "" if self.spec.architecture.kind == "code" else self.spec.model
+
+    @property
     def label(self) -> str:
-        if self.spec.architecture.kind == "code":
-            return self.architecture_name
-        return f"{self.architecture_name}, {self.spec.model}"
+        return ", ".join(filter(None, [self.architecture_name, self.model]))
 
     @property
     def reliability(self) -> tuple[float, float]:
@@ -68,37 +72,18 @@ class Advice:
     close: list[Score]
 
 
-@dataclass(frozen=True)
-class PlotPoint:
-    """A score in the plot."""
-
-    score: Score
-    # A percentage of the width, so that text keeps its size on any screen. The rest are pixels.
-    x: int
-    y: int
-    top: int
-    label_y: int
-
-
-def plot_points(scores: list[Score]) -> list[PlotPoint]:
-    """Each score by its tokens and its reliability, with labels moved down where they collide."""
-    max_tokens = max(score.tokens for score in scores) or 1
-    points: list[PlotPoint] = []
-    for score in sorted(scores, key=lambda score: -score.always):
-        x = round(12 + 63 * score.tokens / max_tokens)
-        y = _y_of(score.always)
-        below_neighbours = [other.label_y + 13 for other in points if abs(other.x - x) < 25]
-        label_y = max([y + 4, *below_neighbours])
-        points.append(PlotPoint(score, x=x, y=y, top=_y_of(score.passed), label_y=label_y))
-    return points
-
-
 def scores(comparison: Comparison) -> list[Score]:
     graded = list(comparison.trials.filter(failures__isnull=False))
     return [
         _score(comparison, variant, [trial for trial in graded if trial.variant == variant])
         for variant in range(len(comparison.variants))
     ]
+
+
+def inconclusive_counts(comparison: Comparison) -> list[tuple[str, int]]:
+    """The commonest reasons for which trials have no verdict, each with its count."""
+    reasons = comparison.trials.filter(is_inconclusive=True).values_list("failures", flat=True)
+    return Counter(" ".join(failures or []) for failures in reasons).most_common(REASONS_SHOWN)
 
 
 def advise(scores: list[Score]) -> Advice | None:
@@ -134,10 +119,6 @@ def _score(comparison: Comparison, variant: int, trials: list[Trial]) -> Score:
 
 def _percentage(outcomes: list[bool]) -> float:
     return 100 * outcomes.count(True) / (len(outcomes) or 1)
-
-
-def _y_of(percentage: float) -> int:
-    return round(210 - 1.9 * percentage)
 
 
 def _p_value(better: Score, worse: Score) -> float:

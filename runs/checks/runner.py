@@ -29,6 +29,8 @@ logger = logging.getLogger(__name__)
 TRIALS_AT_ONCE = 3
 MAX_TRIALS = 5000
 COMPARISONS_KEPT = 20
+# The `problem` of a comparison that a person stopped.
+CANCELLED = "cancelled"
 
 # Across all the comparisons in this process.
 _slots = threading.Semaphore(TRIALS_AT_ONCE)
@@ -37,7 +39,7 @@ _slots = threading.Semaphore(TRIALS_AT_ONCE)
 def model_calls(gpt: GPT, variants: list[Spec], repeats: int) -> tuple[int, int]:
     """The fewest and the most model calls of a comparison, apart from retries and called GPTs."""
     checks = gpt.spec.checks
-    judged_count = sum(1 for check in checks if check.judge)
+    judged_count = sum(1 for check in checks if check.is_judged)
     fewest = 0
     most = 0
     for spec in variants:
@@ -45,6 +47,11 @@ def model_calls(gpt: GPT, variants: list[Spec], repeats: int) -> tuple[int, int]
         fewest += fewest_per_run * len(checks)
         most += most_per_run * len(checks) + judged_count
     return fewest * repeats, most * repeats
+
+
+def as_variant(spec: Spec) -> Spec:
+    """A spec as a comparison keeps it: with its model named, and without its checks."""
+    return spec.model_copy(update={"model": specs.model_label(spec), "checks": []})
 
 
 @transaction.atomic
@@ -60,10 +67,7 @@ def begin(
         user=by or gpt.owner,
         is_gate=is_gate,
         frozen_checks=[check.model_dump() for check in gpt.spec.checks],
-        frozen_variants=[
-            spec.model_dump() | {"model": specs.model_label(spec), "checks": []}
-            for spec in variants
-        ],
+        frozen_variants=[as_variant(spec).model_dump() for spec in variants],
         judge=gpt.spec.model,
         repeats=repeats,
         language=translation.get_language() or "",
@@ -103,7 +107,7 @@ def work(comparison: Comparison) -> None:
 def cancel(comparison: Comparison) -> None:
     unended = Comparison.objects.filter(pk=comparison.pk).exclude(due_at=None)
     was_unended = unended.update(
-        epoch=F("epoch") + 1, status=Comparison.Status.FAILED, problem="cancelled", due_at=None
+        epoch=F("epoch") + 1, status=Comparison.Status.FAILED, problem=CANCELLED, due_at=None
     )
     if was_unended:
         commands.stop_all(Run.objects.filter(pk__in=comparison.trials.values("run")))
@@ -161,7 +165,11 @@ def _run_trial(
             run = _execute_to_end(trial.run.pk)
             if not still_ours.exists():
                 return
-            trial.failures = grading.failures(check, run, comparison.judge)
+            try:
+                trial.failures = grading.failures(check, run, comparison.judge)
+            except grading.NoVerdict as why:
+                trial.failures = [str(why)]
+                trial.is_inconclusive = True
         trial.tokens = sum(step.prompt_tokens + step.completion_tokens for step in run.step_list)
         trial.seconds = ((run.ended_at or run.created_at) - run.created_at).total_seconds()
         trial.save()

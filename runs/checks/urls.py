@@ -6,6 +6,7 @@ urlpatterns = [
     path("gpts/<pk>/checks", checks.page, name="checks"),
     path("gpts/<pk>/checks/new", checks.edit, name="add_check"),
     path("gpts/<pk>/checks/upload", checks.upload, name="upload_checks"),
+    path("gpts/<pk>/checks/csv", checks.export, name="export_checks"),
     path("gpts/<pk>/checks/compare", comparisons.start, name="compare"),
     path("gpts/<pk>/checks/gate", comparisons.gate, name="gate"),
     path("gpts/<pk>/checks/<key>", checks.edit, name="check"),

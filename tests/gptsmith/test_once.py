@@ -125,7 +125,7 @@ def at_once(client, path, data, count=6):
         return list(pool.map(post, range(count)))
 
 
-COMPARE = {"go": "1", "rungs": "single", "models": "scripted", "repeats": "1"}
+COMPARE = {"go": "1", "architectures": "single", "models": "scripted", "repeats": "1"}
 # The page, where its form posts, what is typed, and what it creates.
 FORMS = {
     "Build it": ("/", "/describe", {"text": "Sell lamps"}, GPT),

@@ -14,7 +14,7 @@ from builder.gpts.models import GPT
 from builder.gpts.views.access import editable
 from runs.chat import visitors
 from runs.checks import csv_files, draft_checks
-from runs.checks.forms import CheckForm, CompareForm
+from runs.checks.forms import CheckForm, CompareForm, as_texts
 from runs.engine.models import Conversation, Run
 
 
@@ -40,7 +40,7 @@ def edit(request: UserRequest, pk: str, key: str = "") -> HttpResponse:
         return _save(gpt, [], HttpResponseClientRefresh(), replacing=key)
     if request.method != "POST":
         return _dialog(request, CheckForm.showing(before) if before else CheckForm())
-    form = CheckForm(request.POST)
+    form = CheckForm(request.POST, gpt.spec.flow_tools())
     if not form.is_valid():
         return _dialog(request, form)
     return _save(gpt, [form.check], HttpResponseClientRefresh(), replacing=key)
@@ -50,11 +50,17 @@ def edit(request: UserRequest, pk: str, key: str = "") -> HttpResponse:
 def upload(request: UserRequest, pk: str) -> HttpResponse:
     gpt = editable(request, pk)
     file = request.FILES.get("file")
+    data = file.read(csv_files.MAX_BYTES + 1) if file else b""
     try:
-        checks = csv_files.read(file.read(csv_files.MAX_BYTES + 1) if file else b"")
+        checks = csv_files.read(data, gpt.spec.flow_tools())
     except ValidationError as error:
         return error_response(" ".join(error.messages))
     return _save(gpt, checks, HttpResponseClientRefresh())
+
+
+def export(request: UserRequest, pk: str) -> HttpResponse:
+    gpt = editable(request, pk)
+    return csv_files.download("checks.csv", csv_files.check_rows(gpt.spec.checks))
 
 
 def from_answer(request: UserRequest, pk: str) -> HttpResponse:
@@ -69,10 +75,10 @@ def from_answer(request: UserRequest, pk: str) -> HttpResponse:
         return _dialog(request, CheckForm.showing(draft_checks.check_from(run)))
     saved = reswap(HttpResponse(), "none")
     if "ask" in request.POST:
-        form = CheckForm(request.POST)
+        form = CheckForm(request.POST, gpt.spec.flow_tools())
         trigger_client_event(saved, "close-dialog")
     else:
-        form = CheckForm(CheckForm.showing(draft_checks.unedited_check_from(run)).initial)
+        form = CheckForm(as_texts(draft_checks.check_from(run)))
     if not form.is_valid():
         return _dialog(request, form)
     trigger_client_event(saved, "notify", {"text": _("The check is saved.")})

@@ -14,7 +14,7 @@ from builder.gpts.models import GPT
 from builder.gpts.views.access import editable
 from builder.lib import jobs
 from runs.chat import display
-from runs.checks import csv_files, results, runner, tasks
+from runs.checks import csv_files, plot, publishing, results, runner, tasks
 from runs.checks.forms import CompareForm
 from runs.checks.models import Comparison
 from runs.engine import specs
@@ -64,10 +64,13 @@ def show(request: UserRequest, pk: str) -> HttpResponse:
         "all": len(scores) * len(comparison.checks) * comparison.repeats,
     }
     if comparison.is_gate:
-        return render(request, "checks/gate.html", context | _failures_of_draft(comparison, scores))
+        if not comparison.pending:
+            context["report"] = publishing.report(comparison)
+        return render(request, "checks/gate.html", context)
     if comparison.status == Comparison.Status.READY:
         context["advice"] = results.advise(scores)
-    context["dots"] = results.plot_points(scores)
+    context["inconclusive"] = results.inconclusive_counts(comparison)
+    context["plot"] = plot.lay_out(scores)
     context["most"] = {
         "tokens": max(score.tokens for score in scores) or 1,
         "seconds": max(score.seconds for score in scores) or 1,
@@ -119,22 +122,7 @@ def apply(request: UserRequest, pk: str, variant: int) -> HttpResponse:
 
 
 def export(request: UserRequest, pk: str) -> HttpResponse:
-    text = csv_files.write(csv_files.result_rows(_find(request, pk)))
-    headers = {"Content-Disposition": 'attachment; filename="comparison.csv"'}
-    return HttpResponse(text, content_type="text/csv; charset=utf-8", headers=headers)
-
-
-def _failures_of_draft(comparison: Comparison, scores: list[results.Score]) -> dict[str, Any]:
-    """The checks that the draft fails: those that the published version passes, and the rest."""
-    passed_before = {cell.number for cell in scores[0].cells if cell.always}
-    broken = []
-    failing = []
-    for trial in comparison.trials.filter(variant=scores[-1].variant):
-        if trial.failures and trial.number in passed_before:
-            broken.append((comparison.checks[trial.number], trial))
-        elif trial.failures:
-            failing.append((comparison.checks[trial.number], trial))
-    return {"broken": broken, "failing": failing}
+    return csv_files.download("comparison.csv", csv_files.result_rows(_find(request, pk)))
 
 
 def _find(request: UserRequest, pk: str) -> Comparison:

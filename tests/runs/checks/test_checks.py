@@ -27,8 +27,8 @@ def failures(gpt):
     return [trial.failures for trial in comparison.trials.all()]
 
 
-def compare(client, gpt, *rungs, repeats=1):
-    form = {"rungs": rungs, "models": "scripted", "repeats": repeats, "go": "1"}
+def compare(client, gpt, *kinds, repeats=1):
+    form = {"architectures": kinds, "models": "scripted", "repeats": repeats, "go": "1"}
     address = client.post(f"/gpts/{gpt.pk}/checks/compare", form).headers["HX-Redirect"]
     return Comparison.objects.get(pk=address.rpartition("/")[2]), address
 
@@ -82,7 +82,7 @@ def test_each_failure_says_what_did_not_hold(owner, model, api):
 def test_compare_counts_calls_recommends_the_cheapest_and_applies_it(client, owner, model):
     knowledge = [document(owner, "a.txt", "Lamps: 45 days.").pk]
     gpt = publish(owner, knowledge=knowledge, checks=[{"ask": "=Lamps?", "contains": "45"}])
-    form = {"rungs": ["single", "chain"], "models": "scripted", "repeats": 7}
+    form = {"architectures": ["single", "chain"], "models": "scripted", "repeats": 7}
     assert "21" in client.post(f"/gpts/{gpt.pk}/checks/compare", form).text
     assert not Comparison.objects.exists()
     model.routes["/v1/chat/completions"] = say("45 days")
