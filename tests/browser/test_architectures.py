@@ -3,6 +3,7 @@ import json
 from playwright.sync_api import expect
 
 from tests.browser import steps
+from tests.browser.architecture_steps import architecture, edit_steps
 from tests.browser.steps import last_answer, press, send
 from tests.support.servers import say
 
@@ -21,9 +22,9 @@ def test_a_router_is_edited_compared_and_applied(app, model_server, new_page):
     dialog = page.get_by_role("dialog")
     steps.become_admin(page, app)
     steps.create_gpt(page, "Desk")
-    page.get_by_role("radio", name="Router").check()
-    expect(page.locator("#architecture svg[role=img]")).to_contain_text("route")
-    press(page, "Edit steps")
+    architecture(page, "router").check()
+    expect(page.locator("#flow svg[role=img]")).to_contain_text("route")
+    edit_steps(page)
     press(page, "Add a step")
     expect(dialog.locator(".flow-step")).to_have_count(3)
     dialog.locator("[name='2-text']").fill("Please be kind.")
@@ -41,9 +42,9 @@ def test_a_router_is_edited_compared_and_applied(app, model_server, new_page):
     expect(last_answer(page)).to_have_text("Please be kind.")
     assert "rude: It is an insult." in model_server.asked[-1]["messages"][-1]["content"]
 
-    page.get_by_role("radio", name="Agent").check()
+    architecture(page, "agent").check()
     expect(page.get_by_role("button", name="Edit steps")).to_be_hidden()
-    page.get_by_role("link", name="Checks", exact=True).click()
+    page.get_by_role("link", name="Measure it with checks").click()
     for question, wanted in [("Hi", "Hello"), ("You idiot", "kind")]:
         press(page, "Add a check")
         dialog.get_by_label("Question").fill(question)
@@ -51,7 +52,7 @@ def test_a_router_is_edited_compared_and_applied(app, model_server, new_page):
         press(page, "Save")
         expect(page.locator(".checks")).to_contain_text(question)
     page.get_by_label("Router").check()
-    expect(page.locator("#estimate")).to_contain_text("18 runs")
+    expect(page.locator("#estimate")).to_contain_text("18 answers")
     press(page, "Compare")
     expect(page.locator(".notice.success")).to_contain_text("Router, scripted is the cheapest")
     wide = page.viewport_size
@@ -65,7 +66,7 @@ def test_a_router_is_edited_compared_and_applied(app, model_server, new_page):
     expect(dialog).to_contain_text("It lacks “kind”.")
     page.keyboard.press("Escape")
     press(page, "Apply")
-    expect(page.get_by_role("radio", name="Router")).to_be_checked()
+    expect(architecture(page, "router")).to_be_checked()
     press(page, "Publish")
     press(page, "Run the checks")
     expect(dialog).to_contain_text("The draft passes every check.")
