@@ -51,7 +51,7 @@ def read_calls(text: str) -> list[dict[str, Any]] | None:
     text = text.strip()
     if text.lower() in NO_CALLS:
         return []
-    calls = []
+    calls: list[dict[str, Any]] = []
     while text:
         _check_count(len(calls))
         name, text = _take_quoted(text) or _take(r"[^{\n]*", text)
