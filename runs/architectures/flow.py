@@ -14,6 +14,7 @@ from builder.flows.nodes import QUESTION, FlowNode
 from builder.functions import arguments
 from builder.functions.samples import parse_typed
 from builder.gpts.spec import Spec
+from builder.lib.text import json_as_text
 from builder.providers.errors import ModelError
 from builder.providers.types import CUT_OFF, ModelResponse, ToolCall, ToolDefinition
 from runs.architectures import failures
@@ -143,7 +144,13 @@ class NodeRunner:
             observation = self._call_tool(self._node.tool, self._builders_arguments({}))
         if observation.failed or observation.denied or observation.unknown:
             raise failures.of_call(self._node.tool, observation)
-        return _value_of(observation)
+        made = f"{self._node.tool} {json_as_text(observation.call.parsed_arguments())}"
+        self._values.calls.append((self._node.name, f"{made} gave:\n{observation.text}"))
+        if not self._node.fill:
+            return _value_of(observation)
+        # In a loop the model may fill in other arguments each time, and then needs every result.
+        results = [text for name, text in self._values.calls if name == self._node.name]
+        return FlowValue(observation.plain, for_model="\n\n".join(results))
 
     def _builders_arguments(self, properties: dict[str, Any]) -> dict[str, Any]:
         """The node's own arguments, filled in and converted to their parameters' types."""
@@ -173,6 +180,7 @@ class NodeRunner:
             return {}
         required = [name for name in schema.get("required", []) if name in missing]
         task = [
+            *(f"{text}\n\n" for _name, text in self._values.calls),
             f"Give the arguments of {self._node.tool} ({definition.description}) for this: ",
             self._context.question,
         ]

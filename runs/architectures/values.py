@@ -33,6 +33,11 @@ class FlowValue:
 class FlowValues(dict[str, FlowValue]):
     """The latest result of each node that a run has visited, by the node's name."""
 
+    def __init__(self, values: dict[str, FlowValue]) -> None:
+        super().__init__(values)
+        # For each call that has succeeded: its node's name, and the call and result for the model.
+        self.calls: list[tuple[str, str]] = []
+
     def pieces(self, template: str, for_model: bool = False) -> list[str]:
         """The template's own text, and the results that it refers to, by turns."""
         pieces = []

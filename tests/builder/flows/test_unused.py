@@ -110,3 +110,13 @@ def test_the_standard_machine_answers_after_three_actions(machine, model, api):
     model.will(*[choice("order"), say('{"id": "7"}')] * 3, say("It is lost"))
     assert machine.ask("Where is order 7?").answer.text == "It is lost"
     assert len(api.requests) == 3
+
+
+def test_the_standard_machine_gives_each_action_the_results_before_it(machine, model, api):
+    api.routes["/orders/8"] = Reply(b"Shipped")
+    model.will(choice("order"), say('{"id": "7"}'), choice("order"), say('{"id": "8"}'))
+    model.will(choice("answer"), say("One is lost"))
+    machine.ask("Where are orders 7 and 8?")
+    prompts = [asked["messages"][-1]["content"] for asked in model.asked]
+    assert 'order {"id": "7"} gave:\nLost' in prompts[3]
+    assert 'order {"id": "7"} gave:\nLost\n\norder {"id": "8"} gave:\nShipped' in prompts[-1]
