@@ -10,7 +10,7 @@ from django.views.decorators.http import require_POST
 from builder.accounts.requests import UserRequest, embeddable, error_response
 from builder.flows import labels
 from builder.gpts import drafts, pictures, tool_availability
-from builder.gpts.forms import DraftForm, StaleDraft
+from builder.gpts.draft_form import DraftForm, StaleDraft
 from builder.gpts.models import GPT
 from builder.gpts.views import knowledge, links
 from builder.gpts.views.access import editable
