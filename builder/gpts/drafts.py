@@ -44,10 +44,19 @@ def set_interpreter_file(gpt: GPT, document_id: str, is_on: bool) -> None:
         spec.interpreter_files = [pk for pk in spec.knowledge if pk in ids]
 
 
+def files_fingerprint(spec: Spec) -> str:
+    """A hash by which an open editor learns that its list of files is out of date."""
+    return _hash(spec.model_dump_json(include={"knowledge", "interpreter_files"}))
+
+
+def functions_fingerprint(spec: Spec) -> str:
+    """A hash by which an open editor learns that its list of functions is out of date."""
+    return _hash(spec.model_dump_json(include={"functions"}))
+
+
 def flow_fingerprint(spec: Spec) -> str:
     """A hash of the spec's flow, which its form sends back to show what it was opened on."""
-    flow = spec.architecture.model_dump_json(include={"kind", "steps"})
-    return hashlib.sha256(flow.encode()).hexdigest()
+    return _hash(spec.architecture.model_dump_json(include={"kind", "steps"}))
 
 
 def set_flow(gpt: GPT, nodes: list[FlowNode], fingerprint: str) -> None:
@@ -70,5 +79,8 @@ def restore(gpt: GPT, version: Version) -> None:
         old_ids = spec.stored_names
         for field in Spec.model_fields:
             setattr(spec, field, getattr(version.spec, field))
-        gpt.outdate_forms()
     cleanup.release(gpt, old_ids)
+
+
+def _hash(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()

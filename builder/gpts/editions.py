@@ -21,20 +21,24 @@ from builder.knowledge import identity, ingest
 from builder.knowledge.models import Content, Document
 
 
-def add(gpt: GPT, document: Document, replace: bool = True) -> None:
-    """Puts a new document in the draft, or deletes it if its bytes are there or it is refused."""
+def add(gpt: GPT, document: Document, replace: bool = True) -> str:
+    """Puts a new document in the draft, or deletes it if its bytes are there or it is refused.
+
+    Returns the id under which the draft has the file.
+    """
     try:
         with transaction.atomic():
             # With the content locked, its reading either has ended already, or ends later and then
             # finds what this document replaces.
             document.content.refresh_from_db(from_queryset=Content.objects.select_for_update())
             with gpt.editing() as spec:
-                was_added = _add_to_draft(spec, document, replace)
+                pk = _add_to_draft(spec, document, replace)
     except ValidationError:
         cleanup.release(gpt, [document.pk])
         raise
-    if not was_added:
+    if pk != document.pk:
         cleanup.release(gpt, [document.pk])
+    return pk
 
 
 def keep_both(gpt: GPT, pk: str) -> None:
@@ -49,7 +53,7 @@ def keep_both(gpt: GPT, pk: str) -> None:
         is_published = gpt.published and pk in gpt.published.spec.knowledge
         if is_published and not document.content.passage_count:
             # Parting them now would take away the edition that `in_use` answers from.
-            raise ValidationError(_("You can keep both once the new edition has been read."))
+            raise ValidationError(_("You can keep both once the new copy has been read."))
         kept = _newest_readable(earlier) or earlier[0]
         if kept.pk not in spec.knowledge:
             _check_room(spec)
@@ -148,13 +152,13 @@ def _on_reading_ended(content: Content, **details: Any) -> None:
                     _retire_earlier_editions(spec, Document.objects.get(pk=document.pk))
 
 
-def _add_to_draft(spec: Spec, document: Document, replace: bool) -> bool:
-    """Adds a document to a spec. Returns False if the spec has that very file already."""
+def _add_to_draft(spec: Spec, document: Document, replace: bool) -> str:
+    """Adds a document to a spec. Returns its id, or that of the same file if it is there."""
     in_draft = Document.objects.filter(pk__in=spec.knowledge).order_by("-created_at")
     duplicate = in_draft.filter(content=document.content).first()
     if duplicate:
         if identity.is_same(duplicate, document.name, document.url):
-            return False
+            return duplicate.pk
         message = _("The same file is here already, as %(name)s.")
         raise ValidationError(message % {"name": duplicate.name})
     previous = _previous_edition(document, in_draft) if replace else None
@@ -166,7 +170,7 @@ def _add_to_draft(spec: Spec, document: Document, replace: bool) -> bool:
     else:
         _check_room(spec)
         spec.knowledge.append(document.pk)
-    return True
+    return document.pk
 
 
 def _previous_edition(document: Document, candidates: QuerySet[Document]) -> Document | None:

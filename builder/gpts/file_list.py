@@ -11,6 +11,7 @@ from builder.knowledge.embedding import vectors
 from builder.knowledge.models import Content, Document
 
 MAX_LISTED = 100
+MAX_UNREADY_LISTED = 20
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,26 @@ class DraftFiles:
     def is_busy(self) -> bool:
         """Whether any file is still being read or embedded."""
         return self.counts.reading > 0 or self.progress.working
+
+
+@dataclass(frozen=True)
+class UnreadyFiles:
+    """The files of a draft that failed or are still being read, which Publish asks about."""
+
+    documents: list[Document]
+    # How many there are beyond those.
+    more: int
+    is_reading: bool
+
+
+def unready(spec: Spec) -> UnreadyFiles:
+    is_reading = Q(content__due_at__isnull=False)
+    has_failed = Q(content__status=Content.Status.FAILED)
+    files = Document.objects.filter(is_reading | has_failed, pk__in=spec.knowledge)
+    failed_first = files.alias(reading=is_reading).order_by("reading", "created_at")
+    documents = list(failed_first.select_related("content")[:MAX_UNREADY_LISTED])
+    more = max(files.count() - len(documents), 0)
+    return UnreadyFiles(documents, more, is_reading=files.filter(is_reading).exists())
 
 
 def of_draft(spec: Spec, name_filter: str) -> DraftFiles:

@@ -94,13 +94,17 @@ class GPT(models.Model):
             return False
         return self.has_unpublished_changes and not spec.faults()
 
+    def lock(self) -> None:
+        """Reads the newest row, and keeps others from changing it until the transaction ends."""
+        self.refresh_from_db(from_queryset=GPT.objects.select_for_update())
+        self.spec = Spec.model_validate(self.draft)
+
     @contextmanager
     def editing(self) -> Iterator[Spec]:
         """Locks the row and yields the newest draft, to be changed in place. Then saves it."""
         with transaction.atomic():
-            self.refresh_from_db(from_queryset=GPT.objects.select_for_update())
-            spec = Spec.model_validate(self.draft)
-            self.spec = spec
+            self.lock()
+            spec = self.spec
             yield spec
             self.draft = spec.stored()
             self.save()
@@ -110,14 +114,18 @@ class GPT(models.Model):
         self.revision += 1
         self.saved_by = ""
 
+    def check_publishable(self) -> None:
+        """Raises a ValidationError that says why the draft cannot be published as it is."""
+        if not self.spec.name:
+            raise ValidationError(_("Give your GPT a name first."))
+        faults = self.spec.faults()
+        if faults:
+            raise ValidationError(faults)
+
     def publish(self) -> None:
         """Makes the draft the published version. Raises ValidationError if it is not ready."""
         with self.editing() as spec:
-            if not spec.name:
-                raise ValidationError(_("Give your GPT a name first."))
-            faults = spec.faults()
-            if faults:
-                raise ValidationError(faults)
+            self.check_publishable()
             self.freeze(spec)
 
     def freeze(self, spec: Spec) -> None:

@@ -68,6 +68,7 @@ class Spec(BaseModel, extra="forbid", coerce_numbers_to_str=True):
     functions: list[Function] = Field([], max_length=MAX_FUNCTIONS)
     checks: list[Check] = Field([], max_length=MAX_CHECKS)
     # The rest is set through the API: vector stores, files for the interpreter, and settings.
+    # The editor has three of the settings for the model too.
     stores: list[str] = []
     uploads: list[str] = []
     searching: SearchSettings = SearchSettings()

@@ -33,7 +33,7 @@ def _called_when(description: str, parameter: str) -> ToolSignature:
 SWITCHES = {
     "code_interpreter": Switch(
         _("Code interpreter"),
-        _("Runs Python on attached files, to work things out and draw charts."),
+        _("Analyses files, calculates and draws charts."),
         needs="sandbox",
         flow_tools={
             "run_python": _called_when("It needs Python: a calculation or a chart.", "code")
@@ -47,7 +47,7 @@ SWITCHES = {
     ),
     "browse": Switch(
         _("Browse"),
-        _("Reads pages that a person names, or that a search finds."),
+        _("Reads web pages that are named or found."),
         flow_tools={"browse": _called_when("It needs a web page that the user named.", "url")},
     ),
     "image": Switch(
@@ -56,10 +56,10 @@ SWITCHES = {
         needs="image_model",
         flow_tools={"generate_image": _called_when("It asks for a picture.", "prompt")},
     ),
-    "plan": Switch(_("Plan"), _("Keeps a task list in the chat, and ticks it off.")),
+    "plan": Switch(_("Plan"), _("Keeps a task list, and ticks it off.")),
     "memory": Switch(
         _("Memory"),
-        _("Remembers facts about each person, who can see and delete them."),
+        _("Remembers facts about each person."),
         flow_tools={
             "remember": _called_when("It gives a fact to remember about the user.", "fact")
         },

@@ -18,6 +18,7 @@ from builder.gpts.views import (
 one_gpt = [
     path("edit", editor.editor, name="editor"),
     path("save", editor.save, name="save_draft"),
+    path("stamp", editor.stamp, name="draft_stamp"),
     path("picture", editor.set_picture, name="set_picture"),
     path("delete", home.delete, name="delete_gpt"),
     path("export", transfer.export, name="export_gpt"),
@@ -27,6 +28,7 @@ one_gpt = [
     path("files/web", knowledge.web_page, name="add_web_page"),
     path("files/paste", knowledge.pasted_text, name="paste_text"),
     path("files/search", knowledge.try_search, name="try_search"),
+    path("files/unready", knowledge.unready, name="unready_files"),
     path("files/earlier", documents.earlier, name="earlier_files"),
     path("files/<document>/remove", knowledge.remove, name="remove_file"),
     path("files/<document>/keep-both", knowledge.keep_both, name="keep_both"),

@@ -25,6 +25,14 @@ class ModelError(Exception):
         self.is_about_account = is_about_account
 
 
+class StreamError(ModelError):
+    """An error that a server reported inside a stream, with what the server sent."""
+
+    def __init__(self, message: str, body: object) -> None:
+        super().__init__(message, retryable=True)
+        self.body = body
+
+
 @dataclass(eq=False)
 class HttpError(Exception):
     """A model server's error status. An API raises it, and the client explains it."""
@@ -36,7 +44,7 @@ class HttpError(Exception):
     retry_after: str = ""
     # For an API that says so in another way than by the status 402.
     is_out_of_credit: bool = False
-    # What to do, if the API knows better than the status says.
+    # What to do, if the API knows better than the status says. Trying again would not help.
     advice: str = ""
 
 
@@ -44,7 +52,8 @@ def refused(error: HttpError) -> ModelError:
     """The explanation of an error status."""
     status = error.status
     is_out_of_credit = status == 402 or error.is_out_of_credit
-    retryable = not is_out_of_credit and (status in (408, 429) or status >= 500)
+    may_pass = status in (408, 429) or (status >= 500 and not error.advice)
+    retryable = may_pass and not is_out_of_credit
     if is_out_of_credit:
         advice = _("The account at the model server has run out of credit.")
     elif status in (401, 403):
@@ -70,7 +79,7 @@ def refused(error: HttpError) -> ModelError:
 def failed_while_answering(body: object) -> ModelError:
     """The explanation of an error that a server reports inside a stream."""
     message = _("The model server failed while it was answering.")
-    return ModelError(f"{message} ({server_message(body)})", retryable=True)
+    return StreamError(f"{message} ({server_message(body)})", body)
 
 
 def cut_off(retryable: bool = True) -> ModelError:

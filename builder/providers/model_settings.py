@@ -1,4 +1,4 @@
-"""Settings for a model, such as its temperature, which only GPTsmith's own API can set.
+"""Settings for a model, such as its temperature. The editor shows three, and the API sets all.
 
 One that is not set is not sent, as many models refuse them.
 """

@@ -44,11 +44,15 @@ on("change", "#attach", (input) => {
   input.value = "";
 });
 
-on("paste", "#composer textarea", (_field, event) => {
+export function pastedFiles({ clipboardData: { files, types } }) {
   // Cells copied from a spreadsheet come as a picture too, and the text is what is meant.
-  const { files, types } = event.clipboardData;
   const isRichText = types.includes("text/html") && types.includes("text/plain");
-  if (!files.length || !picker() || isRichText) return;
+  return isRichText ? [] : [...files];
+}
+
+on("paste", "#composer textarea", (_field, event) => {
+  const files = pastedFiles(event);
+  if (!files.length || !picker()) return;
   event.preventDefault();
   add(files);
 });
@@ -57,7 +61,8 @@ for (const type of ["dragover", "dragleave", "drop"]) {
   on(type, "#chat", (chat, event) => {
     if (!event.dataTransfer.types.includes("Files")) return;
     event.preventDefault();
-    chat.classList.toggle("dragover", type === "dragover" && Boolean(picker()));
+    if (!picker()) return;
+    chat.classList.toggle("dragover", type === "dragover");
     if (type === "drop") add(event.dataTransfer.files);
   });
 }

@@ -1,54 +1,98 @@
-// Tracks whether the draft is saved, so that no run uses an old one and no edit is lost.
-import { on } from "./site.js";
+// The editor's page: the full-screen view, and waiting for the draft to be saved before it is used.
+import { control } from "./draft-fields.js";
+import { isSaved, save, unsavedKeys } from "./draft.js";
+import { notify, on } from "./site.js";
 import "./flow.js";
 import "./functions.js";
-import "./uploads.js";
+import "./drops.js";
+import { askAboutFiles } from "./publish.js";
+import { hasUnsentFiles } from "./uploads.js";
 
 const editor = document.querySelector(".editor");
-const draft = document.getElementById("draft");
-const waiting = [];
-let edits = 0;
-let sending = 0;
+const configure = document.querySelector(".configure");
+const instructions = control("instructions");
+const isWriting = () => editor.classList.contains("writing");
+let scrolled = 0;
 
-draft.addEventListener("input", () => {
-  edits += 1;
-  editor.classList.add("dirty");
-});
-on("input", "[form=draft]", () => htmx.trigger(draft, "input"));
+// The same field grows to fill the page, so its caret, its undo history and its saving go on.
+function setWriting(writing) {
+  if (writing) scrolled = configure.scrollTop;
+  editor.classList.toggle("writing", writing);
+  if (!writing) configure.scrollTop = scrolled;
+  instructions.focus({ preventScroll: true });
+}
+on("click", "#full-screen", () => setWriting(!isWriting()));
 
-// On a slow connection, typing can begin before the scripts have come.
-addEventListener("load", () => {
-  const fields = [...draft.querySelectorAll("input, textarea")];
-  if (fields.some((field) => field.value !== field.defaultValue)) htmx.trigger(draft, "input");
-});
-on("htmx:beforeSend", "#draft, #publish, #publish-now", () => (sending = edits));
-on("htmx:afterRequest", "#draft, #publish, #publish-now", (_element, { detail }) => {
-  const saved = detail.successful && !document.querySelector("#unsaved .notice");
-  if (saved && sending === edits) editor.classList.remove("dirty");
-  const unreachable = !detail.xhr.status || detail.xhr.status >= 500;
-  if (unreachable) setTimeout(() => htmx.trigger(draft, "change"), 5000);
-  if (!saved || sending === edits) waiting.splice(0).forEach((send) => send());
+// This listens first, as the chat takes Escape to mean Stop.
+addEventListener("keydown", (event) => {
+  if (event.key !== "Escape" || event.isComposing || !isWriting()) return;
+  if (document.querySelector("dialog[open], #more:popover-open")) return;
+  event.stopPropagation();
+  setWriting(false);
+}, true);
+
+// Brings a field into view, out of whatever hides it.
+function reveal(key) {
+  const field = control(key);
+  if (isWriting() && field !== instructions) setWriting(false);
+  document.querySelector("[name=pane]:not(.shows-chat)").checked = true;
+  field.closest("details")?.setAttribute("open", "");
+  field.focus();
+}
+on("click", "[data-reveal]", (button) => reveal(button.dataset.reveal));
+
+let isPublishing = false;
+
+async function publish(stage) {
+  if (isPublishing) return;
+  isPublishing = true;
+  const unsent = hasUnsentFiles() ? { unsent: "on" } : {};
+  const outcome = await save({ publish: stage, ...unsent }).finally(() => (isPublishing = false));
+  const refusal = outcome.failure || outcome.refused;
+  if (!refusal) return askAboutFiles(() => publish("waiting"));
+  document.getElementById("dialog").close();
+  notify(refusal);
+  if (outcome.lookAt) reveal(outcome.lookAt);
+}
+on("click", "[data-publish]", (button) => publish(button.dataset.publish));
+
+// A dialog's button that posts the form takes its turn among the saves too.
+on("htmx:confirm", "[name=publish]", (button, event) => {
+  event.preventDefault();
+  publish(button.value);
 });
 
-on("htmx:confirm", "#composer, #flow button", (_element, event) => {
+// These use the draft as the server has it.
+const USERS_OF_THE_DRAFT = "#composer, #flow button, .bar button:not([hx-confirm])";
+on("htmx:confirm", USERS_OF_THE_DRAFT, async (_element, event) => {
   if (!editor.classList.contains("dirty")) return;
   event.preventDefault();
-  waiting.push(() => event.detail.issueRequest(true));
-  htmx.trigger(draft, "change");
+  await save();
+  event.detail.issueRequest(false);
 });
 
-addEventListener("beforeunload", (event) => {
-  if (editor.classList.contains("dirty")) event.preventDefault();
+on("click", ".configure a, .editor > .bar a", async (link, event) => {
+  const opensElsewhere = link.target || event.ctrlKey || event.metaKey || event.shiftKey;
+  if (!editor.classList.contains("dirty") || opensElsewhere) return;
+  event.preventDefault();
+  await save();
+  location.assign(link.href);
 });
 
-// The Create tab changes the draft on the server. What was typed meanwhile is not thrown away.
-const drafted = new Set();
-const refill = () => editor.classList.contains("dirty") || htmx.trigger("#redraft", "refill");
-document.addEventListener("redraft", refill);
-new MutationObserver(() => {
-  const known = drafted.size;
-  for (const change of document.querySelectorAll("[data-drafted]")) {
-    drafted.add(change.dataset.drafted);
-  }
-  if (drafted.size > known) refill();
-}).observe(document.querySelector(".preview"), { childList: true, subtree: true });
+async function previewAsVisitor(link, event) {
+  if (isSaved() || event.button > 1) return;
+  event.preventDefault();
+  // A browser lets a tab be opened only during the click.
+  const tab = open("", "_blank");
+  const { failure } = await save();
+  if (!failure && !unsavedKeys().length) return tab?.location.replace(link.href);
+  tab?.close();
+  notify(link.dataset.unsaved);
+}
+on("click", "#as-visitor", previewAsVisitor);
+on("auxclick", "#as-visitor", previewAsVisitor);
+
+// Without this, choosing the same file again would be no change.
+on("htmx:afterRequest", "#picture form", (form) => form.reset());
+on("click", "#picture > button", () => document.querySelector("#picture input").focus());
+on("click", "#messages > button", (button) => button.parentElement.remove());

@@ -14,7 +14,7 @@ from builder.functions.kinds.openapi import document
 from builder.functions.kinds.openapi.form import base_url_field
 from builder.functions.kinds.openapi.function import OpenApi
 from builder.gpts import spec as limits
-from builder.gpts.forms import StartersField
+from builder.gpts.draft_form import StartersField
 from builder.gpts.models import GPT
 from builder.gpts.spec import Spec
 from builder.gpts.transfer import assistant, importer

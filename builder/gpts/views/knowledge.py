@@ -50,6 +50,12 @@ def files(request: UserRequest, pk: str) -> HttpResponse:
     return render(request, "knowledge/files.html", context)
 
 
+def unready(request: UserRequest, pk: str) -> HttpResponse:
+    """The files that Publish is asking about, as they are now."""
+    context = {"unready": file_list.unready(editable(request, pk).spec)}
+    return render(request, "knowledge/unready_list.html", context)
+
+
 @require_POST
 def upload(request: UserRequest, pk: str) -> HttpResponse:
     gpt = editable(request, pk)
@@ -129,12 +135,13 @@ def _file_name(title: str) -> str:
 
 def _add_to_draft(gpt: GPT, document: Document, replace: bool = True) -> HttpResponse:
     try:
-        editions.add(gpt, document, replace)
+        added = editions.add(gpt, document, replace)
     except ValidationError as error:
         return error_response(error.messages[0])
     finally:
         jobs.send_on_commit(read_files)
     response = files_changed()
+    response["X-Document"] = added
     if document.replaces_id:
         response["X-New-Edition"] = document.pk
     return response

@@ -11,7 +11,7 @@ import httpx2
 import openai
 from django.utils.translation import gettext as _
 
-from builder.providers import errors
+from builder.providers import complaints, errors
 from builder.providers.accumulator import StreamAccumulator
 from builder.providers.apis import sse
 from builder.providers.apis.base import (
@@ -79,9 +79,31 @@ class OpenAiApi(ModelApi):
     async def send(
         self, server: ModelServerAddress, request: ModelRequest
     ) -> AsyncIterator[AsyncIterator[bytes]]:
-        with _translated_errors():
-            async with self.create(_sdk(server), request.body, _headers(server)) as response:
-                yield response.iter_bytes()
+        try:
+            with _translated_errors():
+                async with self.create(_sdk(server), request.body, _headers(server)) as response:
+                    yield response.iter_bytes()
+        except errors.HttpError as error:
+            if error.status in complaints.REFUSING_STATUSES:
+                error.advice = self._advice(error.body, request)
+            raise
+        except errors.StreamError as error:
+            advice = self._advice(error.body, request)
+            if not advice:
+                raise
+            raise errors.ModelError(f"{advice} ({errors.server_message(error.body)})") from None
+
+    def _advice(self, body: object, request: ModelRequest) -> str:
+        """What to change, if an error is about a setting or about the choice of API."""
+        advice = []
+        setting = complaints.refused_setting(body, request.settings)
+        if setting:
+            advice.append(complaints.setting_advice(setting))
+        if self.path != "/responses" and complaints.asks_for_responses(body):
+            advice.append(
+                _("This model needs the Responses API. Choose it for the connection in Settings.")
+            )
+        return " ".join(advice)
 
     async def list_models(self, server: ModelServerAddress) -> dict[str, int | None]:
         with _translated_errors():
@@ -173,15 +195,11 @@ def _translated_errors() -> Iterator[None]:
 
 
 def _http_error(error: openai.APIStatusError) -> errors.HttpError:
-    advice = ""
-    if "/responses" in errors.server_message(error.body):
-        advice = _("This model needs the Responses API. Choose it for the connection in Settings.")
     return errors.HttpError(
         error.status_code,
         error.body,
         retry_after=error.response.headers.get("retry-after", ""),
         is_out_of_credit=error.code == "insufficient_quota",
-        advice=advice,
     )
 
 

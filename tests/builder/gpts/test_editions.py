@@ -22,7 +22,7 @@ from tests.support.servers import Reply, call, say
 
 OLD, NEW, NEWER = "Lamps cost 10", "Lamps cost 20", "Lamps cost 30"
 BROKEN = "\0\1\2\3" * 50
-STANDS_IN = "The earlier edition stays in use"
+STANDS_IN = "The earlier copy stays in use"
 
 
 class Editor:
@@ -82,7 +82,7 @@ def test_a_file_of_the_same_name_replaces_the_old_one_and_says_so(editor, first,
     assert "Replaced" not in editor.page
     editor.add(NEW, second)
     assert editor.quoted == [NEW]
-    assert "Replaced the edition of" in editor.page
+    assert "Replaced the copy of" in editor.page
     assert "Keep both" in editor.page
 
 
@@ -254,7 +254,7 @@ def test_a_published_edition_is_parted_from_the_old_one_only_once_it_is_read(edi
     editor.gpt.publish()
     new = editor.send(NEW)
     editor.gpt.publish()
-    assert "once the new edition has been read" in editor.post(f"{new}/keep-both").text
+    assert "once the new copy has been read" in editor.post(f"{new}/keep-both").text
     assert editions.in_use([new], editor.gpt.owner_id) == [old]
     read_files()
     editor.post(f"{new}/keep-both")

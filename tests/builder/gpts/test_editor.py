@@ -8,6 +8,7 @@ from PIL import Image
 from builder.accounts.models import User
 from builder.flows.nodes import ARCHITECTURE_KINDS
 from builder.gpts import examples
+from builder.gpts.checks import Check
 from builder.gpts.models import GPT
 from builder.knowledge.models import Document
 from builder.knowledge.search import search
@@ -21,8 +22,7 @@ def gpt(owner):
 
 
 def save(client, gpt, **fields):
-    form = {"revision": 0, "tab": "first", "max_steps": 8, "name": "Shop"} | fields
-    return client.post(f"/gpts/{gpt.pk}/save", form)
+    return client.post(f"/gpts/{gpt.pk}/save", {"name": "Shop"} | fields)
 
 
 def upload(client, gpt, name, data):
@@ -31,20 +31,6 @@ def upload(client, gpt, name, data):
 
 def stored(settings):
     return [path for path in settings.MEDIA_ROOT.rglob("*") if path.is_file()]
-
-
-def test_a_stale_tab_can_neither_overwrite_nor_publish(client, gpt):
-    save(client, gpt, instructions="Newer")
-    assert "another tab" in save(client, gpt, tab="second", instructions="Older", publish=1).text
-    assert GPT.objects.get().spec.instructions == "Newer"
-    assert GPT.objects.get().published is None
-
-
-def test_a_tab_that_missed_a_reply_is_not_stale(client, gpt):
-    save(client, gpt, instructions="One")
-    save(client, gpt, instructions="One\r\ntwo", starters=" a \r\n\r\n你好")
-    assert GPT.objects.get().spec.instructions == "One\ntwo"
-    assert GPT.objects.get().spec.starters == ["a", "你好"]
 
 
 def test_typing_does_not_undo_an_upload(client, gpt):
@@ -65,9 +51,43 @@ def test_a_field_past_its_limit_is_named(client, gpt):
     assert "Step limit" in save(client, gpt, max_steps=500).text
 
 
+def test_publish_names_files_that_failed_or_are_being_read(client, gpt):
+    upload(client, gpt, "fine.txt", b"lamp")
+    upload(client, gpt, "broken.pdf", b"%PDF-1.4 nothing")
+    read_files()
+    upload(client, gpt, "slow.txt", b"shade")
+    asked = save(client, gpt, publish=1).text
+    assert "broken.pdf" in asked
+    assert "slow.txt" in asked
+    assert "fine.txt" not in asked
+    assert GPT.objects.get().published is None
+    read_files()
+    assert "slow.txt" not in client.get(f"/gpts/{gpt.pk}/files/unready").text
+    save(client, gpt, publish="anyway")
+    assert GPT.objects.get().published
+
+
+def test_publish_asks_about_ready_files_only_if_the_browser_has_more(client, gpt):
+    upload(client, gpt, "fine.txt", b"lamp")
+    read_files()
+    assert "Publish without them" in save(client, gpt, publish=1, unsent="on").text
+    assert GPT.objects.get().published is None
+    save(client, gpt, publish=1)
+    assert GPT.objects.get().published
+
+
+def test_the_question_about_checks_follows_the_one_about_files(client, gpt):
+    with gpt.editing() as spec:
+        spec.checks = [Check(ask="How long?", judge="It gives a time.")]
+    upload(client, gpt, "slow.txt", b"shade")
+    assert "publish-now" not in save(client, gpt, publish=1).text
+    assert "publish-now" in save(client, gpt, publish="anyway").text
+    assert GPT.objects.get().published is None
+
+
 def test_a_removed_file_stays_for_as_long_as_a_version_has_it(client, gpt, settings):
     upload(client, gpt, "kept.txt", b"published lamp")
-    save(client, gpt, publish=1)
+    save(client, gpt, publish="anyway")
     upload(client, gpt, "gone.txt", b"draft lamp")
     read_files()
     both = GPT.objects.get().spec.knowledge
@@ -102,8 +122,8 @@ def test_a_picture_is_redrawn_and_anything_else_refused(client, gpt):
 def test_nobody_else_reaches_a_gpt(client, admin):
     other = publish(User.objects.create_user("other"))
     link = other.links.create()
-    paths = "edit save picture delete files files/upload files/x/remove functions/new links"
-    paths += " files/web files/paste files/search files/earlier"
+    paths = "edit save stamp picture delete files files/upload files/x/remove functions/new links"
+    paths += " files/web files/paste files/search files/earlier files/unready"
     for path in [*paths.split(), f"links/{link.pk}/revoke", f"links/{link.pk}/limits"]:
         assert client.post(f"/gpts/{other.pk}/{path}").status_code == 404
     for path in ("", "/preview"):
