@@ -23,18 +23,25 @@ function setPicture(files) {
   htmx.trigger(input, "change");
 }
 
-// On the window, so that any part of the page that takes files itself has had its turn.
+// Whether a file field, the Preview chat or another part of the page takes what is dropped here.
+function isTaken({ target, defaultPrevented }) {
+  const chat = target.closest?.("#chat");
+  if (chat) return Boolean(chat.querySelector("#attach"));
+  return defaultPrevented || Boolean(target.matches?.("input[type=file]:not(.visually-hidden)"));
+}
+
 for (const type of ["dragover", "dragleave", "drop"]) {
-  addEventListener(type, (event) => {
+  document.addEventListener(type, (event) => {
     const { dataTransfer, target } = event;
     if (!dataTransfer.types.includes("Files")) return;
-    const creating = target.closest?.("#chat.creating");
-    const isTaken = (event.defaultPrevented && !target.closest?.("#chat:not(:has(#attach))")) ||
-      target.matches?.("input[type=file]:not(.visually-hidden)");
-    const isOver = type === "dragover" && !isTaken;
-    drop.classList.toggle("dragover", isOver);
-    document.querySelector("#chat.creating")?.classList.toggle("dragover", isOver && !!creating);
-    if (isTaken) return;
+    const isOurs = !isTaken(event);
+    const isInCreate = Boolean(target.closest?.(".creating"));
+    drop.classList.toggle("dragover", isOurs && type === "dragover");
+    document.querySelector(".creating")?.classList.toggle(
+      "dragover",
+      isInCreate && type === "dragover",
+    );
+    if (!isOurs) return;
     // Otherwise the browser would leave the page for the file.
     event.preventDefault();
     if (type !== "drop") return;
@@ -42,6 +49,6 @@ for (const type of ["dragover", "dragleave", "drop"]) {
     const isPicture = files.length === 1 && files[0].type.startsWith("image/");
     if (isPicture && target.closest?.("#picture")) return setPicture(files);
     upload([...files]);
-    if (!creating) document.getElementById("uploads").scrollIntoView({ block: "nearest" });
+    if (!isInCreate) document.getElementById("uploads").scrollIntoView({ block: "nearest" });
   });
 }

@@ -71,13 +71,15 @@ function noteEdition(xhr) {
   newEdition = xhr.getResponseHeader("X-New-Edition") ?? newEdition;
 }
 
-// What to say of an upload. Once it is a document, the list of files knows how its reading goes.
+// The line in the list of files that says how the reading of an uploaded file goes.
+const readingOf = ({ id }) => document.getElementById(`state-${id}`)?.firstElementChild;
+
 function stateOf(upload) {
   if (upload.problem) return { className: "problem", textContent: upload.problem };
   if (!upload.id) {
     return { className: "hint", textContent: `${words.uploading} ${upload.percent}%` };
   }
-  const state = document.getElementById(`state-${upload.id}`)?.firstElementChild;
+  const state = readingOf(upload);
   const text = state?.textContent.trim().replace(/\s+/g, " ");
   if (state?.matches(".problem")) return { className: "problem", textContent: text };
   return { className: "hint", textContent: [words.added, text].filter(Boolean).join(" · ") };
@@ -110,6 +112,8 @@ function drawInto(place, shown) {
     const [line, state] = [row.querySelector("p + p"), stateOf(upload)];
     if (line.textContent !== state.textContent) Object.assign(line, state);
     row.toggleAttribute("data-pending", isPending(upload));
+    // Beside a file that was added, a cross would seem to remove it.
+    row.querySelector("button").hidden = state.className !== "problem";
   }
   for (const row of rows.values()) row.remove();
 }
@@ -125,6 +129,12 @@ function draw() {
 }
 on("htmx:load", "#chat", (chat, { target }) => target === chat && draw());
 
+// With the next message, the Create chat has said enough of the files that are ready.
+on("htmx:afterRequest", ".creating #composer", () => {
+  uploads = uploads.filter((upload) => !readingOf(upload)?.matches("[data-ready]"));
+  draw();
+});
+
 addEventListener("beforeunload", (event) => {
   if (uploads.some(isPending)) event.preventDefault();
 });
@@ -133,7 +143,7 @@ addEventListener("beforeunload", (event) => {
 function forgetRemoved() {
   uploads = uploads.filter((upload) => {
     const wasListed = upload.isListed;
-    upload.isListed = Boolean(document.getElementById(`state-${upload.id}`));
+    upload.isListed = Boolean(readingOf(upload));
     return upload.isListed || !wasListed;
   });
 }
