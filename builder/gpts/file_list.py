@@ -54,7 +54,7 @@ def unready(spec: Spec) -> UnreadyFiles:
     has_failed = Q(content__status=Content.Status.FAILED)
     files = Document.objects.filter(is_reading | has_failed, pk__in=spec.knowledge)
     failed_first = files.alias(reading=is_reading).order_by("reading", "created_at")
-    documents = list(failed_first.select_related("content")[:MAX_UNREADY_LISTED])
+    documents: list[Document] = list(failed_first.select_related("content")[:MAX_UNREADY_LISTED])
     more = max(files.count() - len(documents), 0)
     return UnreadyFiles(documents, more, is_reading=files.filter(is_reading).exists())
 

@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from django.utils.translation import gettext as _
-from jsonschema import Draft202012Validator, SchemaError
+from jsonschema import Draft202012Validator, FormatChecker, SchemaError
 
 from builder.lib import text
 
@@ -111,7 +111,7 @@ def _fault(schema: str) -> tuple[str, str] | None:
     """Where a schema first breaks the rules of JSON Schema, and the value that is there."""
     try:
         # Patterns are left to the model server, whose dialect is not Python's.
-        Draft202012Validator.check_schema(json.loads(schema), format_checker=None)
+        Draft202012Validator.check_schema(json.loads(schema), format_checker=FormatChecker([]))
     except SchemaError as error:
         place = " → ".join(map(str, error.absolute_path))
         return place[:200], json.dumps(error.instance, ensure_ascii=False)[:60]
