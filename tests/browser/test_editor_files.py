@@ -1,6 +1,9 @@
 """No file that reaches the editor vanishes, and Publish speaks of those that are not ready."""
 
+from io import BytesIO
+
 import pytest
+from PIL import Image
 from playwright.sync_api import expect
 
 from tests.browser import steps
@@ -81,3 +84,18 @@ def test_publish_waits_for_an_upload_and_names_what_failed(page):
     fits_a_phone(page)
     press(page, "Publish without them")
     expect(page.locator("#state")).to_contain_text("Version 2 is live")
+
+
+def test_a_second_tab_follows_the_picture_and_the_files(page):
+    other = page.context.new_page()
+    other.goto(page.url)
+    Image.new("RGB", (9, 9)).save(picture := BytesIO(), "PNG")
+    file = {"name": "a.png", "mimeType": "image/png", "buffer": picture.getvalue()}
+    page.get_by_label("Choose a picture").set_input_files(file)
+    steps.upload(page, "prices.txt", b"Lamps")
+    expect(other.locator("#avatar img")).to_be_visible()
+    expect(other.locator("#files")).to_contain_text("prices.txt")
+    press(other, "Remove the picture")
+    press(other, "Remove prices.txt")
+    expect(page.locator("#avatar")).to_have_text("S")
+    expect(page.locator("#file-list")).to_have_count(0)
