@@ -58,7 +58,7 @@ class LineField(forms.CharField):
         return " ".join(value.splitlines())
 
 
-class LinesField(forms.CharField):
+class InstructionsField(forms.CharField):
     def to_python(self, value: Any) -> str:
         return str(super().to_python(value)).replace("\r\n", "\n").replace("\r", "\n")
 
@@ -123,7 +123,7 @@ class DraftForm(forms.Form):
         max_length=limits.MAX_DESCRIPTION_LENGTH,
         widget=forms.TextInput({"placeholder": _("A line about what it does")}),
     )
-    instructions = LinesField(
+    instructions = InstructionsField(
         label=_("Instructions"),
         required=False,
         max_length=limits.MAX_INSTRUCTIONS_LENGTH,

@@ -66,8 +66,7 @@ def test_calling_someone_elses_gpt_shows_nothing_of_its_insides(owner, model):
 def test_an_editor_gets_no_link_and_none_of_the_owners_other_gpts(owner):
     gpt, private = publish(owner), publish(owner, name="Diary")
     link, editor = gpt.links.create(), person("editor", gpt, "edit")
-    form = editor.get(f"/gpts/{gpt.pk}/edit").context["form"].initial | {"publish": "1"}
-    published = editor.post(f"/gpts/{gpt.pk}/save", form | {"name": "New"}).text
+    published = editor.post(f"/gpts/{gpt.pk}/save", {"name": "New", "publish": "1"}).text
     assert "Version 2 is published" in published
     assert link.token not in published
     assert private.pk not in editor.get(f"/gpts/{gpt.pk}/functions/new?kind=gpt").text
