@@ -2,7 +2,13 @@
 
 import logging
 
-from django.core.exceptions import DisallowedHost
+from django.conf import settings
+from django.core.exceptions import (
+    DisallowedHost,
+    RequestDataTooBig,
+    TooManyFieldsSent,
+    TooManyFilesSent,
+)
 from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
 from django.utils.translation import gettext as _
@@ -17,6 +23,20 @@ def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
     if isinstance(exception, DisallowedHost):
         advice = _("To serve GPTsmith at this address, start it with GPTSMITH_URL set to it.")
         return _error_page(request, 400, _("Unknown address"), advice)
+    if isinstance(exception, TooManyFilesSent):
+        advice = _(
+            "Up to %(limit)s files can be sent at once. Choose fewer, and add the rest later."
+        )
+        limit = f"{settings.DATA_UPLOAD_MAX_NUMBER_FILES:,}"
+        return _error_page(request, 400, _("Too many files"), advice % {"limit": limit})
+    if isinstance(exception, TooManyFieldsSent):
+        advice = _("A form can send up to %(limit)s fields and ticks at once. Nothing was saved.")
+        limit = f"{settings.DATA_UPLOAD_MAX_NUMBER_FIELDS:,}"
+        return _error_page(request, 400, _("Too many fields"), advice % {"limit": limit})
+    if isinstance(exception, RequestDataTooBig):
+        advice = _("A form can send up to %(limit)s MB of text at once. Nothing was saved.")
+        limit = str((settings.DATA_UPLOAD_MAX_MEMORY_SIZE or 0) // 2**20)
+        return _error_page(request, 400, _("Too much text"), advice % {"limit": limit})
     return _error_page(request, 400, _("Bad request"), _("It was too large, or not complete."))
 
 

@@ -1,7 +1,7 @@
 """The action: one thing that a model can call, whatever kind of function it comes from."""
 
 from collections.abc import Callable, Coroutine
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any
 
@@ -49,6 +49,8 @@ class Action:
     description: str
     # A JSON Schema of type object.
     parameters: dict[str, Any]
+    # The arguments that are added to every call. `parameters` does not have them.
+    fixed: dict[str, Any] = field(default_factory=dict)
     # An HTTP method, or a word such as "MCP". A call's card shows it, before the host.
     method: str
     url: str = ""

@@ -1,7 +1,7 @@
 """The base classes of a function as a spec holds it, with every hook that a kind may override."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self, TypeVar
 from urllib.parse import urlsplit
@@ -10,7 +10,9 @@ from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 from pydantic import BaseModel, Field, model_validator
 
-from builder.functions.action import Action
+from builder.functions import fixed_values
+from builder.functions.action import Action, Answerer
+from builder.functions.fixed_values import FixedValues
 from builder.functions.schema import (
     MAX_DESCRIPTION_LENGTH,
     MAX_NAME_LENGTH,
@@ -74,6 +76,15 @@ class ScrubbedFunction:
     renamed: dict[str, str] = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class ActionRename:
+    """An action's name before and after a change, and the new name of each renamed parameter."""
+
+    old: str
+    new: str
+    parameters: dict[str, str] = field(default_factory=dict)
+
+
 class FunctionEntry(BaseModel, extra="forbid"):
     """A function as gpt.yaml writes it."""
 
@@ -100,6 +111,8 @@ class BaseFunction(FunctionEntry, str_strip_whitespace=True):
     # Whether its requests were chosen by someone who is neither the GPT's owner nor an admin.
     # It then reaches no host for admins, wherever a redirect or DNS may lead it later.
     untrusted: bool = False
+    # By a parameter's name, what is sent in every call. `items` and `actions` leave those out.
+    fixed: FixedValues = {}
     kind: str
 
     # The fields that `scrubbed` leaves as they are.
@@ -142,10 +155,9 @@ class BaseFunction(FunctionEntry, str_strip_whitespace=True):
         """The line under the function's name in the editor's list."""
         raise NotImplementedError
 
-    @property
-    def asks_first(self) -> bool:
-        """Whether the editor's list marks the function as a whole with "Asks first"."""
-        return False
+    def renames_since(self, before: Self) -> list[ActionRename]:
+        """The actions of the function as it was that now have another name, or other parameters."""
+        return []
 
     def requests(self) -> set[tuple[str, str]]:
         """What each action asks for, and where. A new pair can make the function `untrusted`."""
@@ -178,7 +190,7 @@ class BaseFunction(FunctionEntry, str_strip_whitespace=True):
 
         `entered_header` is what the builder has since entered under Authentication, if anything.
         """
-        reported_elsewhere = ("auth", "description", "parameters", *self.unscrubbed_fields)
+        reported_elsewhere = ("auth", "description", "parameters", "fixed", *self.unscrubbed_fields)
         for name, value in self.model_dump(exclude=set(reported_elsewhere)).items():
             if not name.endswith("url") and KEY_LEFT_OUT in str(value):
                 yield name
@@ -192,6 +204,8 @@ class SingleFunction(BaseFunction):
 
     name: str = Field(min_length=1, max_length=MAX_NAME_LENGTH)
     description: str = Field("", max_length=MAX_DESCRIPTION_LENGTH)
+    # As in `Action`. With None, the kind's own rule holds.
+    confirm: bool | None = None
 
     if TYPE_CHECKING:
 
@@ -207,7 +221,22 @@ class SingleFunction(BaseFunction):
             self.parameters = completed  # type: ignore[misc]
         return self
 
+    @model_validator(mode="after")
+    def _hide_fixed_values(self) -> Self:
+        if not self.fixed:
+            return self
+        if self.action().answerer is not Answerer.SERVER:
+            message = _(
+                "“%(name)s” cannot have fixed values, as this server does not carry it out."
+            )
+            raise ValueError(message % {"name": self.name})
+        if "parameters" in type(self).model_fields:
+            shown = fixed_values.without(self.parameters, self.fixed)
+            self.parameters = shown  # type: ignore[misc]
+        return self
+
     def action(self) -> Action:
+        """The action, before the function's `fixed` and `confirm` are applied to it."""
         raise NotImplementedError
 
     @property
@@ -215,11 +244,13 @@ class SingleFunction(BaseFunction):
         return [self]
 
     def actions(self) -> list[Action]:
-        return [self.action()]
+        action = replace(self.action(), fixed=self.fixed)
+        if self.confirm is None:
+            return [action]
+        return [replace(action, confirm=self.confirm)]
 
-    @property
-    def asks_first(self) -> bool:
-        return self.action().asks_first
+    def renames_since(self, before: Self) -> list[ActionRename]:
+        return [ActionRename(before.name, self.name)]
 
 
 def select_named(items: list[Signature], names: list[str]) -> list[Signature]:

@@ -1,14 +1,14 @@
 """Calls a function's actions with the right credential, and only on the hosts that it may reach."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
 from django.utils.translation import gettext as _
 
 from builder.accounts.models import Asker
-from builder.functions import credentials
+from builder.functions import credentials, fixed_values
 from builder.functions.action import Action, ActionResult
 from builder.functions.base import BaseFunction
 from builder.functions.models import PrivateHost
@@ -18,6 +18,7 @@ from builder.lib.addresses import AllowedHosts
 from builder.lib.credential import Credential
 from builder.lib.database import in_thread
 from builder.lib.outbound import RequestFailed
+from builder.lib.redaction import redact
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,12 @@ class FunctionCaller:
 
     async def call(self, action: Action, arguments: dict[str, Any]) -> ActionResult:
         """Calls an action that this server answers. Raises SignInNeeded."""
+        result = await self._send(action, arguments | action.fixed)
+        for _name, key in fixed_values.keys_in(self.function.fixed):
+            result = replace(result, text=redact(result.text, key))
+        return result
+
+    async def _send(self, action: Action, arguments: dict[str, Any]) -> ActionResult:
         assert action.call
         if origin(action.url) != origin(self.function.url):
             return await action.call(arguments, Credential(), self.allowed)
@@ -66,7 +73,7 @@ class FunctionCaller:
         if auth.kind == "oauth":
             return await in_thread(partial(self.oauth.credential, refused))
         if auth.kind != "none" and not self.secret:
-            raise RequestFailed(_("This function's secret has not been entered in the editor."))
+            raise RequestFailed(_("This action's secret has not been entered in the editor."))
         return credentials.as_credential(auth, self.secret)
 
     @property

@@ -30,11 +30,32 @@ def reveal(function: BaseFunction, owner_id: int) -> str:
 
 
 def store(function: BaseFunction, value: str, owner_id: int) -> None:
-    """Stores a secret. A new one for the same origin replaces the old in published versions too."""
-    secret = find(function, owner_id) or Secret(owner_id=owner_id, origin=_origin(function))
+    """Gives the function a secret of its own. Whatever else names its old one keeps that."""
+    secret = Secret.objects.create(
+        owner_id=owner_id, origin=_origin(function), sealed=vault.seal(value)
+    )
+    function.auth.secret = secret.pk
+
+
+def replace(function: BaseFunction, value: str, owner_id: int) -> None:
+    """Gives the function's secret a new value, in every version that names it too."""
+    secret = find(function, owner_id)
+    if not secret:
+        store(function, value, owner_id)
+        return
     secret.sealed = vault.seal(value)
     secret.save()
-    function.auth.secret = secret.pk
+
+
+def authenticate_alike(one: BaseFunction, other: BaseFunction) -> bool:
+    """Whether two functions send a secret in one way to one place, so one value serves both."""
+    return _use(one) == _use(other)
+
+
+def _use(function: BaseFunction) -> tuple[str, ...]:
+    auth = function.auth
+    name = auth.name.lower() if auth.kind == "header" else auth.name
+    return (auth.kind, name, _origin(function), auth.client_id, auth.token_url)
 
 
 def as_credential(auth: Auth, secret: str) -> Credential:

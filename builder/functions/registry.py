@@ -9,14 +9,14 @@ from pydantic import Discriminator, Tag
 from builder.functions.base import BaseFunction, FunctionEntry
 from builder.functions.kinds import FunctionKind
 
-# In the order of the editor's buttons. Each module has a `KIND`.
+# In the order of the editor's chooser, the most used first. Each module has a `KIND`.
 MODULES = [
+    "builder.functions.kinds.http",
     "builder.functions.kinds.openapi",
     "builder.functions.kinds.mcp",
     "builder.functions.kinds.python",
     "builder.functions.kinds.gpt",
     "builder.functions.kinds.client",
-    "builder.functions.kinds.http",
 ]
 # Of a function that names no kind.
 DEFAULT_KIND = "http"

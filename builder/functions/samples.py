@@ -46,7 +46,7 @@ def parse_value(text: str, type_name: str) -> Any:
             case "other":
                 return json.loads(text)
         return text
-    except (ValueError, KeyError, ValidationError):
+    except (ValueError, KeyError, ValidationError, RecursionError):
         message = _("“%(value)s” does not fit the type %(type)s.")
         raise ValidationError(message % {"value": text, "type": TYPES[type_name]}) from None
 

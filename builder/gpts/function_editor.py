@@ -1,6 +1,8 @@
 """Adding and changing one function of a GPT's draft: the rules that hold for every kind."""
 
 import hashlib
+import json
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from django.core.exceptions import ValidationError
@@ -9,18 +11,29 @@ from django.http import Http404
 from django.utils.translation import gettext as _
 
 from builder.accounts.models import Asker, User
-from builder.functions import credentials
+from builder.functions import credentials, fixed_values
 from builder.functions.base import BaseFunction
 from builder.functions.caller import FunctionCaller
+from builder.functions.forms.auth import AuthForm
 from builder.functions.forms.base import CallableGpt, FunctionForm
 from builder.functions.models import PrivateHost
 from builder.functions.schema import origin
-from builder.gpts import cleanup
+from builder.gpts import action_references, cleanup
 from builder.gpts.models import GPT
 from builder.gpts.spec import MAX_ACTIONS, MAX_FUNCTIONS, Spec
 from builder.lib import event_loop, outbound
 from builder.lib.addresses import AllowedHosts
 from builder.lib.credential import Credential
+
+
+@dataclass
+class ChangeReport:
+    """What a builder is told after saving or removing a function, besides what they typed."""
+
+    # What was done for them.
+    notes: list[str] = field(default_factory=list)
+    # What they should look at.
+    warnings: list[str] = field(default_factory=list)
 
 
 class FunctionEditor:
@@ -37,7 +50,11 @@ class FunctionEditor:
     @property
     def taken_names(self) -> set[str]:
         own_id = self.before.id if self.before else ""
-        return {other.name for other in self.gpt.spec.functions if other.id != own_id}
+        names = set()
+        for other in self.gpt.spec.functions:
+            if other.id != own_id:
+                names.update([other.name], (item.name for item in other.items))
+        return names
 
     @cached_property
     def allowed_hosts(self) -> AllowedHosts:
@@ -56,17 +73,25 @@ class FunctionEditor:
         hosts = PrivateHost.objects
         return hosts.open_to(self.gpt.owner_id) != hosts.open_to(None)
 
+    @property
+    def shares_secret(self) -> bool:
+        """Whether a new value for the saved function's secret can reach a published version."""
+        return bool(self.before and self._is_used_alike_in_a_version(self.before))
+
     def callable_gpts(self) -> dict[str, CallableGpt]:
         # An editor must not reach the owner's other GPTs through this one.
         known = Q(pk__in=GPT.objects.usable_by(self.user.pk or 0))
         if self.before:
             known |= Q(pk=self.before.called_gpt)
         others = GPT.objects.usable_by(self.gpt.owner_id).filter(known).exclude(pk=self.gpt.pk)
-        return {
-            gpt.pk: CallableGpt(gpt.published.spec.name, gpt.published.spec.description)
-            for gpt in others.select_related("published")
-            if gpt.published
-        }
+        gpts = {}
+        for gpt in others.select_related("published"):
+            if gpt.published:
+                spec = gpt.published.spec
+                # An assistant that was made through the API need not have a name.
+                name = " ".join(spec.name.split()) or _("Untitled GPT")
+                gpts[gpt.pk] = CallableGpt(name, spec.description)
+        return gpts
 
     def caller(self, function: BaseFunction, typed_secret: str) -> FunctionCaller:
         """The caller of a function that is not yet saved, with the person's own hosts."""
@@ -87,27 +112,66 @@ class FunctionEditor:
         self._check_secret(function, form.auth.typed_secret)
         return function
 
-    def save(self, form: FunctionForm, fingerprint: str) -> list[str]:
-        """Puts the form's function in the draft, and returns what changed that was not typed."""
+    def save(self, form: FunctionForm, fingerprint: str) -> ChangeReport:
+        """Puts the form's function in the draft. Steps and checks follow what it renames."""
         function = self.posted_function(form)
         if not self.is_trusted:
             self._restrict(function)
-        changes = form.changes()
+        report = ChangeReport(warnings=[*form.changes(), *_warnings_of_keys(function)])
         with self.gpt.editing() as spec:
             current = _find(spec, self.before.id if self.before else "")
             if _fingerprint(current) != fingerprint:
-                raise ValidationError(_("This function was changed in another tab. Open it again."))
+                raise ValidationError(_("This action was changed in another tab. Open it again."))
+            broken = action_references.broken(spec)
             if current:
+                report.notes += action_references.follow(spec, current, form.renames(function))
                 spec.functions[spec.functions.index(current)] = function
             else:
                 spec.functions.append(function)
             _check_counts(spec)
-            if form.auth.typed_secret:
-                credentials.store(function, form.auth.typed_secret, self.gpt.owner_id)
+            report.warnings += action_references.broken_since(spec, broken)
+            report.notes += self._store_secret(function, form.auth)
             form.store(function)
         if current:
             cleanup.release(self.gpt, current.stored_names)
-        return changes
+        return report
+
+    def _store_secret(self, function: BaseFunction, form: AuthForm) -> list[str]:
+        """Stores the function's secret, and says what published versions use from now on.
+
+        A new value for the same use is how a leaked key is replaced, so it reaches the versions
+        that share the old one. Any other change gives the draft a secret of its own.
+        """
+        owner_id = self.gpt.owner_id
+        typed = form.typed_secret
+        if typed and form.replaces_published and self._is_used_alike_in_a_version(function):
+            credentials.replace(function, typed, owner_id)
+            notes = [_("The published versions that had the old secret now use the new one.")]
+            return notes + self._notes_on_published(function)
+        if typed:
+            credentials.store(function, typed, owner_id)
+        elif not self.before or credentials.authenticate_alike(self.before, function):
+            return []
+        elif kept := credentials.reveal(function, owner_id):
+            credentials.store(function, kept, owner_id)
+        return self._notes_on_published(function)
+
+    def _notes_on_published(self, function: BaseFunction) -> list[str]:
+        published = self.gpt.published.spec.functions if self.gpt.published else []
+        if any(each.id == function.id and each.auth != function.auth for each in published):
+            return [_("The published version keeps its own authentication until you publish.")]
+        return []
+
+    def _is_used_alike_in_a_version(self, function: BaseFunction) -> bool:
+        secret = function.auth.secret
+        if not secret:
+            return False
+        versions = self.gpt.versions.filter(frozen__functions__icontains=secret)
+        return any(
+            other.auth.secret == secret and credentials.authenticate_alike(other, function)
+            for version in versions.order_by("-number").iterator(1)
+            for other in version.spec.functions
+        )
 
     def _check_secret(self, function: BaseFunction, typed_secret: str) -> None:
         if function.auth.kind == "none" or typed_secret:
@@ -136,12 +200,25 @@ class FunctionEditor:
             raise ValidationError(str(error)) from None
 
 
-def remove(gpt: GPT, function_id: str) -> None:
+def remove(gpt: GPT, function_id: str) -> ChangeReport:
     """Takes a function out of the draft, and deletes what only it used."""
     with gpt.editing() as spec:
+        broken = action_references.broken(spec)
         removed = [function for function in spec.functions if function.id == function_id]
         spec.functions = [function for function in spec.functions if function.id != function_id]
     cleanup.release(gpt, [name for function in removed for name in function.stored_names])
+    return ChangeReport(warnings=action_references.broken_since(spec, broken))
+
+
+def _warnings_of_keys(function: BaseFunction) -> list[str]:
+    names = dict.fromkeys(name for name, _key in fixed_values.keys_in(function.fixed))
+    if not names:
+        return []
+    message = _(
+        "%(names)s looks like a key. A fixed value is not encrypted, and everyone who edits this "
+        "GPT can read it. If the service allows, enter it under Authentication instead."
+    )
+    return [message % {"names": ", ".join(names)}]
 
 
 def _find(spec: Spec, function_id: str) -> BaseFunction | None:
@@ -160,14 +237,17 @@ def _fingerprint(function: BaseFunction | None) -> str:
 
 
 def _requests(function: BaseFunction) -> set[tuple[str, str]]:
-    requests = function.requests() | {("POST", function.auth.token_url)}
+    # Fixed values are part of what is asked for, and may be part of the address.
+    fixed = json.dumps(function.fixed, sort_keys=True)
+    requests = {(f"{what} {fixed}", url) for what, url in function.requests()}
+    requests.add(("POST", function.auth.token_url))
     return {(what, url) for what, url in requests if url}
 
 
 def _check_counts(spec: Spec) -> None:
     if len(spec.functions) > MAX_FUNCTIONS or spec.action_count > MAX_ACTIONS:
         message = _(
-            "A GPT holds at most %(functions)s functions, with %(operations)s operations in all."
+            "A GPT holds at most %(functions)s actions, with %(operations)s operations in all."
         )
         limits = {"functions": MAX_FUNCTIONS, "operations": f"{MAX_ACTIONS:,}"}
         raise ValidationError(message % limits)

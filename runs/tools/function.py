@@ -1,5 +1,6 @@
 """The tools that a spec's functions give a run: one for each action."""
 
+import json
 from collections.abc import Collection, Iterator
 from functools import cache, partial
 from typing import Any
@@ -65,7 +66,10 @@ def _tool(
     permit = ""
     if action.confirm is None:
         # If the builder aims the action somewhere else, people are asked anew.
-        permit = digest(f"{function.id} {action.name} {action.method} {action.url}")
+        aim = f"{function.id} {action.name} {action.method} {action.url}"
+        if function.fixed:
+            aim += json.dumps(function.fixed, sort_keys=True)
+        permit = digest(aim)
     parameters = _with_items(action.parameters)
     return Tool(
         definition=ToolDefinition(name=name, description=description, parameters=parameters),

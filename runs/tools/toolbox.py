@@ -84,7 +84,7 @@ def _by_name(tools: list[Tool]) -> dict[str, Tool]:
 def _for_check(tool: Tool, replies: dict[str, str]) -> Tool:
     """The tool as a check runs it: it changes nothing, and waits for nobody."""
     if tool.kind == ToolKind.GPT:
-        return tool
+        return replace(tool, asks_first=False)
 
     async def run(arguments: dict[str, Any]) -> ToolResult:
         if tool.is_simulated_in_checks:

@@ -9,30 +9,73 @@ function addRow() {
   return rows.lastElementChild;
 }
 
-on("click", "[data-add-row]", () => addRow().querySelector("input").focus());
+on("click", "[data-add-row]", () => addRow().querySelector("[name$=-name]").focus());
 
 // A removed row is emptied and hidden, as the server skips a row that has only its defaults.
 on("click", "[data-remove-row]", (button) => {
   const row = button.closest(".parameter");
-  for (const input of row.querySelectorAll("input")) input.remove();
-  row.querySelector("select").value = "string";
+  row.parentElement.closest("section, details").querySelector("[data-add-row]").focus();
+  for (const input of row.querySelectorAll("input, textarea")) input.remove();
+  for (const select of row.querySelectorAll("select")) select.selectedIndex = 0;
   row.hidden = true;
 });
 
+// The value that was tried in Test is likely the one to keep.
+on("change", "#rows [name$=-source]", (source) => {
+  const row = source.closest(".parameter");
+  row.querySelector("[name$=-value]").value ||= row.querySelector("[name$=-sample]")?.value ?? "";
+});
+
+const placeholders = (url) => [...url.matchAll(/\{([^{}]+)\}/g)].map(([, name]) => name);
+const rowName = (name) =>
+  [...document.querySelectorAll("#rows [name$=-name]")].find((input) => input.value === name);
+
+// What a field held before its latest change.
+function replaced(input) {
+  const before = input.dataset.before ?? input.defaultValue;
+  input.dataset.before = input.value;
+  return before;
+}
+
+// A {placeholder} and its row keep one name, whichever of them is changed.
 on("change", "[name=function-url]", (url) => {
-  for (const [, name] of url.value.matchAll(/\{([^{}]+)\}/g)) {
-    const names = [...document.querySelectorAll("#rows [name$=-name]")].map((input) => input.value);
-    if (names.includes(name)) continue;
-    const row = addRow();
-    row.querySelector("[name$=-name]").value = name;
-    row.querySelector("[name$=-required]").checked = true;
+  const before = placeholders(replaced(url));
+  if (!url.form.elements["function-method"]) return;
+  const now = placeholders(url.value);
+  const gone = before.filter((name) => !now.includes(name));
+  const added = [...new Set(now)].filter((name) => !rowName(name));
+  const renamed = gone.length === 1 && added.length === 1 && rowName(gone[0]);
+  for (const name of added) {
+    const input = renamed || addRow().querySelector("[name$=-name]");
+    input.value = input.dataset.before = name;
+    if (!renamed) input.closest(".parameter").querySelector("[name$=-required]").checked = true;
   }
+});
+on("change", "#rows [name$=-name]", (input) => {
+  if (!input.value || !input.form.elements["function-method"]) return;
+  const url = input.form.elements["function-url"];
+  url.value = url.value.replaceAll(`{${replaced(input)}}`, () => `{${input.value}}`);
+  url.dataset.before = url.value;
+});
+
+// A method that changes something starts by asking. For a GET, a tick that was chosen stays.
+on("change", "#asks", (box) => box.dataset.chosen = box.checked);
+on("change", "[name=function-method]", (method) => {
+  const box = document.getElementById("asks");
+  box.checked = method.value !== "GET" || box.dataset.chosen === "true";
 });
 
 let relisting;
 on("input", "[data-relist]", (source, { target }) => {
+  const name = target.name.replace("function-", "");
+  if (["text", "file", "address"].includes(name)) {
+    const fields = target.form.elements;
+    fields["function-latest"].value = name;
+    // Otherwise choosing the same file again would not count as a change.
+    if (name !== "file") fields["function-file"].value = "";
+  }
   // Listing from an address sends a request to it, so that waits until the address is complete.
-  if (target.name === "function-address") return;
+  if (name === "address") return;
   clearTimeout(relisting);
   relisting = setTimeout(() => htmx.trigger(source, "relist"), 500);
 });

@@ -20,6 +20,9 @@ def test_a_custom_gpt_is_brought_exported_and_imported(app, model_server, new_pa
     form.get_by_label("Name").fill("Lamp shop")
     form.get_by_label("Instructions").fill("Be brief.")
     file = {"name": "退货.txt", "mimeType": "text/plain", "buffer": b"Returns take 45 days"}
+    form.get_by_label("Knowledge files").set_input_files([file] * 101)
+    form.get_by_role("button", name="Create the draft").click()
+    expect(form.get_by_role("alert")).to_contain_text("Up to 100 files can be sent at once")
     form.get_by_label("Knowledge files").set_input_files(file)
     form.get_by_label("Actions schema").fill("a: [")
     form.get_by_role("button", name="Create the draft").click()

@@ -11,7 +11,7 @@ AUTH_KINDS = {
     "none": _("None"),
     "bearer": _("API key: bearer token"),
     "header": _("API key: in a header"),
-    "query": _("API key: in the query"),
+    "query": _("API key: in the address"),
     "basic": _("Name and password (basic)"),
     "oauth": _("OAuth 2: each person signs in"),
 }
@@ -77,6 +77,11 @@ class AuthForm(forms.Form):
         if self.cleaned_data["kind"] == "none":
             return ""
         return str(self.cleaned_data["secret"])
+
+    @property
+    def replaces_published(self) -> bool:
+        """Whether a typed secret is also for the versions that share the old one."""
+        return self.data.get("auth-everywhere") != "false"
 
     def build(self, before: Auth | None) -> Auth:
         """What the fields describe. It keeps the stored secret, if that can serve the new kind."""

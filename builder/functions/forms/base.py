@@ -12,7 +12,7 @@ from django.http import QueryDict
 from django.utils.datastructures import MultiValueDict
 
 from builder.functions.action import Action
-from builder.functions.base import BaseFunction
+from builder.functions.base import ActionRename, BaseFunction
 from builder.functions.forms.auth import AuthForm
 from builder.functions.schema import Auth
 from builder.lib.addresses import AllowedHosts
@@ -43,7 +43,7 @@ class EditorContext(Protocol):
 
     @property
     def taken_names(self) -> set[str]:
-        """The names of the GPT's other functions."""
+        """The names of the GPT's other functions, and of their actions."""
 
     @property
     def allowed_hosts(self) -> AllowedHosts:
@@ -76,7 +76,8 @@ class FunctionForm(forms.Form):
     prefix = "function"
 
     model: ClassVar[type[BaseFunction]]
-    # The default template needs only the next four, and shows every field.
+    # The default template needs only the next four, and shows every field. With no title, the
+    # dialog has its kind's label.
     dialog_template = "functions/dialog.html"
     title: DisplayText = ""
     introduction: DisplayText = ""
@@ -128,6 +129,10 @@ class FunctionForm(forms.Form):
     def changes(self) -> list[str]:
         """What has changed in the function that the builder did not type."""
         return []
+
+    def renames(self, function: BaseFunction) -> list[ActionRename]:
+        """What the saved function's actions and parameters are called in the posted one."""
+        return function.renames_since(self.before)
 
     def problems(self) -> list[str]:
         """What is wrong, each with the field that it is in."""

@@ -6,19 +6,26 @@ from functools import cached_property
 from typing import Any
 
 from django import forms
+from django.core.exceptions import ValidationError
 from django.http import QueryDict
+from django.utils.translation import gettext as _
 
+from builder.functions import fixed_values
 from builder.functions.action import Action
 from builder.functions.forms.base import Fragment, FunctionForm
 from builder.functions.forms.choices import (
     ActionChoice,
     Decision,
     ListedAction,
+    check_fixed_are_taken,
     choose,
     describe_changes,
+    new_names,
 )
+from builder.functions.forms.fixed_rows import FixedRows
 from builder.functions.json_schemas import dict_or_empty
 from builder.functions.samples import parse_typed
+from builder.lib.text import json_as_text
 
 
 class ListedForm(FunctionForm):
@@ -27,6 +34,16 @@ class ListedForm(FunctionForm):
     # The list that was on the screen: its names, and the effect of each.
     known = forms.CharField(required=False, widget=forms.HiddenInput)
     effects = forms.JSONField(required=False, widget=forms.HiddenInput)
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self._saved_fixed: dict[str, Any] = self.before.fixed if self.before else {}
+        if "rows-TOTAL_FORMS" in self.data:
+            self.rows = FixedRows(self.data, prefix="rows")
+        else:
+            saved = self._saved_fixed.items()
+            initial = [{"name": name, "value": json_as_text(value)} for name, value in saved]
+            self.rows = FixedRows(initial=initial, prefix="rows")
 
     def items(self) -> Sequence[ListedAction]:
         """Every action that can be ticked."""
@@ -75,6 +92,34 @@ class ListedForm(FunctionForm):
             return [choice.item for choice in self.choices if choice.item.name == tested]
         return [choice.item for choice in self.choices if choice.ticked]
 
+    def fixed(self) -> dict[str, Any]:
+        """The fixed values in the rows. Raises a ValidationError."""
+        # A name can be put right only once the list is there.
+        if not self.rows.is_bound or self.data.get("action") == "list":
+            return self._saved_fixed
+        if not self.rows.is_valid():
+            problems = [str(error) for error in self.rows.non_form_errors()]
+            for row in self.rows:
+                problems += [f"{field.label}: {error}" for field in row for error in field.errors]
+            raise ValidationError(problems)
+        rows = [row for row in self.rows if row.cleaned_data]
+        chosen = self.chosen()
+        fixed = {
+            row.cleaned_data["name"]: row.typed_value(self._saved_fixed, chosen) for row in rows
+        }
+        if len(fixed) < len(rows):
+            raise ValidationError(_("Two parameters have the same name."))
+        if not self.data.get("target"):
+            check_fixed_are_taken(fixed, chosen)
+        return fixed
+
+    def parameter_names(self) -> list[str]:
+        """The names that are suggested for a fixed value."""
+        names: set[str] = set()
+        for choice in self.choices:
+            names.update(fixed_values.declared_in(choice.item.parameters))
+        return sorted(names)
+
     def names(self) -> list[str]:
         """The next `known`. What was unticked stays in it, as a half-typed schema may lack it."""
         listed = [choice.item.name for choice in self.choices]
@@ -94,8 +139,27 @@ class ListedForm(FunctionForm):
         return samples
 
     @cached_property
-    def _saved(self) -> dict[str, Decision] | None:
+    def _saved_as_named(self) -> dict[str, Decision] | None:
         return self.saved_decisions() if self.before else None
+
+    @cached_property
+    def _saved(self) -> dict[str, Decision] | None:
+        """The saved decisions, by the names that their actions have now."""
+        saved = self._saved_as_named
+        if saved is None:
+            return None
+        return {self._new_names.get(name, name): decision for name, decision in saved.items()}
+
+    @cached_property
+    def _new_names(self) -> dict[str, str]:
+        """By its saved name, the name of each ticked action that is now listed under another."""
+        saved = self._saved_as_named
+        if not saved:
+            return {}
+        ticked = [decision.item for decision in saved.values() if decision.item]
+        # One that was left unticked is not a new name for another.
+        listed = [each for each in self.items() if each.name not in saved or saved[each.name].item]
+        return new_names(ticked, listed)
 
     @cached_property
     def _original(self) -> dict[str, Decision]:
@@ -112,11 +176,19 @@ class ListedForm(FunctionForm):
             return {}
         ticked = set(self.data.getlist("ticked"))
         asking = set(self.data.getlist("asks"))
-        effects = {name: decision.effect for name, decision in (self._saved or {}).items()}
-        effects |= dict_or_empty(self.cleaned_data.get("effects"))
-        return {
-            name: Decision(
-                ticked=name in ticked, effect=str(effects.get(name, "")), asks=name in asking
+        on_screen = dict_or_empty(self.cleaned_data.get("effects"))
+        saved = self._saved_as_named or {}
+        effects = {name: decision.effect for name, decision in saved.items()} | on_screen
+        decisions = {}
+        for name in self.cleaned_data.get("known", "").splitlines():
+            # A box that was not on the screen has not been unticked.
+            had_box = name in on_screen or (asking and not on_screen)
+            decisions[name] = Decision(
+                ticked=name in ticked,
+                effect=str(effects.get(name, "")),
+                asks=name in asking if had_box else None,
             )
-            for name in self.cleaned_data.get("known", "").splitlines()
-        }
+        for old, new in self._new_names.items():
+            if old in decisions:
+                decisions.setdefault(new, decisions.pop(old))
+        return decisions

@@ -4,18 +4,28 @@ import json
 from typing import Any
 
 from django import forms
+from django.core.exceptions import ValidationError
 from django.utils.translation import gettext_lazy as _
 
+from builder.functions.forms.fields import FixedValueField
 from builder.functions.json_schemas import dict_or_empty
 from builder.functions.samples import TYPES, parse_value, split_list
+from builder.lib.text import json_as_text
 
 MAX_PARAMETERS = 100
+FIXED = "fixed"
+SOURCES = {"": _("The model decides"), FIXED: _("Always this")}
+ROW_TYPES = {bool: "boolean", int: "integer", float: "number", str: "string"}
 
 
 class ParameterForm(forms.Form):
-    """The row of one parameter."""
+    """The row of one parameter, whose value the model decides or the builder fixes."""
 
     name = forms.CharField(label=_("Name"), max_length=100)
+    # The name that it was saved under, by which a new name is told from a new parameter.
+    was = forms.CharField(required=False, widget=forms.HiddenInput)
+    source = forms.ChoiceField(label=_("Who decides"), choices=SOURCES, required=False)
+    value = FixedValueField()
     type = forms.ChoiceField(label=_("Type"), choices=TYPES, initial="string")
     description = forms.CharField(label=_("Description"), max_length=2000, required=False)
     choices = forms.CharField(
@@ -26,9 +36,30 @@ class ParameterForm(forms.Form):
     required = forms.BooleanField(label=_("Required"), required=False)
     sample = forms.CharField(label=_("Value for Test"), required=False)
 
+    @property
+    def is_fixed(self) -> bool:
+        return self.cleaned_data.get("source") == FIXED
+
     def clean_choices(self) -> str:
-        self._parse_choices()
+        if not self.is_fixed:
+            self._parse_choices()
         return str(self.cleaned_data["choices"])
+
+    def clean(self) -> None:
+        if self.is_fixed and not self.errors:
+            try:
+                self.fixed_value()
+            except ValidationError as error:
+                self.add_error("value", error)
+
+    def fixed_value(self) -> Any:
+        text = self.cleaned_data["value"]
+        type_name = self.cleaned_data["type"]
+        if type_name == "string":
+            return text
+        if type_name == "array" and text.lstrip().startswith("["):
+            type_name = "other"
+        return parse_value(text.strip(), type_name)
 
     def schema(self, before: Any) -> dict[str, Any]:
         """This row's schema. What the row cannot show is kept from the schema it had before."""
@@ -73,6 +104,12 @@ def row_values(schema: Any) -> dict[str, Any]:
         "description": schema.get("description", ""),
         "choices": ", ".join(choices),
     }
+
+
+def fixed_row_values(value: Any) -> dict[str, Any]:
+    """What a row shows of a fixed value."""
+    type_name = ROW_TYPES.get(type(value), "other")
+    return {"source": FIXED, "type": type_name, "value": json_as_text(value)}
 
 
 def _row_type(schema: dict[str, Any]) -> str:

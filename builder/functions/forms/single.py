@@ -1,5 +1,6 @@
 """The form of a function that is one action, with a row for each parameter."""
 
+from dataclasses import replace
 from typing import Any
 
 from django import forms
@@ -7,13 +8,18 @@ from django.core.exceptions import ValidationError
 from django.utils.translation import gettext_lazy as _
 
 from builder.functions.action import Action
-from builder.functions.base import BaseFunction
-from builder.functions.forms.base import FunctionForm
-from builder.functions.forms.parameters import ParameterForm, ParameterRows, row_values
+from builder.functions.base import ActionRename, BaseFunction
+from builder.functions.forms.approval import ApprovalForm
+from builder.functions.forms.parameters import (
+    ParameterForm,
+    ParameterRows,
+    fixed_row_values,
+    row_values,
+)
 from builder.functions.schema import MAX_DESCRIPTION_LENGTH, MAX_NAME_LENGTH
 
 
-class SingleForm(FunctionForm):
+class SingleForm(ApprovalForm):
     """The name, description and parameters of a `SingleFunction`. A subclass adds its fields."""
 
     dialog_template = "functions/single.html"
@@ -27,7 +33,7 @@ class SingleForm(FunctionForm):
         label=_("Description"),
         max_length=MAX_DESCRIPTION_LENGTH,
         required=False,
-        help_text=_("The model reads this to decide when to call the function."),
+        help_text=_("The model reads this to decide when to use the action."),
         widget=forms.Textarea({"rows": 2}),
     )
 
@@ -47,8 +53,9 @@ class SingleForm(FunctionForm):
 
     def clean_name(self) -> str:
         name: str = self.cleaned_data["name"]
-        if name in self.editor.taken_names:
-            raise ValidationError(_("Another function has this name."))
+        is_unchanged = self.before and self.before.name == name
+        if name in self.editor.taken_names and not is_unchanged:
+            raise ValidationError(_("Another action has this name."))
         return name
 
     def problems(self) -> list[str]:
@@ -65,28 +72,49 @@ class SingleForm(FunctionForm):
         return []
 
     def build(self, **common: Any) -> BaseFunction:
-        return super().build(parameters=self._parameter_schema(), **common)
+        rows = [row for row in self._filled_rows() if row.is_fixed]
+        fixed = {row.cleaned_data["name"]: row.fixed_value() for row in rows}
+        return super().build(parameters=self._parameter_schema(), fixed=fixed, **common)
+
+    def renames(self, function: BaseFunction) -> list[ActionRename]:
+        rows = [row.cleaned_data for row in self._open_rows()]
+        names = {row["name"] for row in rows}
+        # A name that no row has any more stays a parameter while the URL has a place for it.
+        staying = function.items[0].parameters["properties"].keys() - names
+        parameters = {
+            row["was"]: row["name"] for row in rows if row["was"] and row["was"] not in staying
+        }
+        return [replace(rename, parameters=parameters) for rename in super().renames(function)]
 
     def samples(self, action: Action) -> dict[str, Any]:
-        rows = [row for row in self._filled_rows() if row.cleaned_data["sample"]]
+        rows = [row for row in self._open_rows() if row.cleaned_data["sample"]]
         return {row.cleaned_data["name"]: row.sample_value() for row in rows}
 
     def _saved_rows(self) -> list[dict[str, Any]]:
         required = self._saved_schema.get("required", [])
-        return [
-            row_values(schema) | {"name": name, "required": name in required}
+        rows = [
+            row_values(schema) | {"name": name, "was": name, "required": name in required}
             for name, schema in self._saved_schema.get("properties", {}).items()
         ]
+        if self.before:
+            for name, value in self.before.fixed.items():
+                rows.append(fixed_row_values(value) | {"name": name, "required": True})
+        return rows
 
     def _parameter_schema(self) -> dict[str, Any]:
         properties = {}
         required = []
-        for row in self._filled_rows():
+        saved = self._saved_schema.get("properties", {})
+        for row in self._open_rows():
             name = row.cleaned_data["name"]
-            properties[name] = row.schema(self._saved_schema.get("properties", {}).get(name))
+            properties[name] = row.schema(saved.get(row.cleaned_data["was"] or name))
             if row.cleaned_data["required"]:
                 required.append(name)
         return self._saved_schema | {"properties": properties, "required": required}
+
+    def _open_rows(self) -> list[ParameterForm]:
+        """The rows whose values the model decides."""
+        return [row for row in self._filled_rows() if not row.is_fixed]
 
     def _filled_rows(self) -> list[ParameterForm]:
         return [row for row in self.rows if row.cleaned_data]

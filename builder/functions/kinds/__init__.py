@@ -24,8 +24,11 @@ class FunctionKind:
 
     model: type[BaseFunction]
     form: type[FunctionForm]
-    # On the editor's button that adds one.
+    # In the editor's chooser: what the kind does and a line about it, in a builder's words.
     label: DisplayText
+    hint: DisplayText = ""
+    # The id of a symbol in static/icons.svg.
+    icon: str = "bolt"
     # Only for a kind that gpt.yaml writes otherwise than a spec does.
     entry: type[FunctionEntry] | None = None
 

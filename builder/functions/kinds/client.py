@@ -2,6 +2,7 @@
 
 from typing import Any, Literal
 
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 from pydantic import Field
 
@@ -9,8 +10,6 @@ from builder.functions.action import Action, Answerer
 from builder.functions.base import BaseFunction, SingleFunction
 from builder.functions.forms.single import SingleForm
 from builder.functions.kinds import FunctionKind
-
-LABEL = _("Client-side")
 
 
 class ClientFunction(SingleFunction):
@@ -21,10 +20,12 @@ class ClientFunction(SingleFunction):
     description: str = Field("", max_length=100_000)
     parameters: dict[str, Any] = {}
     strict: bool | None = None
+    # Its call already waits for the asker.
+    confirm: None = None
 
     @property
     def summary(self) -> str:
-        return str(LABEL)
+        return gettext("Your own program answers")
 
     def action(self) -> Action:
         return Action(
@@ -40,7 +41,7 @@ class ClientFunction(SingleFunction):
 
 class ClientForm(SingleForm):
     model = ClientFunction
-    title = _("Client-side function")
+    is_carried_out = False
     introduction = _(
         "The answer waits until your program gives the result through the API. In the chat, the "
         "person types it."
@@ -52,4 +53,10 @@ class ClientForm(SingleForm):
         return super().build(strict=strict, **common)
 
 
-KIND = FunctionKind(model=ClientFunction, form=ClientForm, label=LABEL)
+KIND = FunctionKind(
+    model=ClientFunction,
+    form=ClientForm,
+    label=_("Let your own program answer"),
+    hint=_("For a GPT that your software uses through the API."),
+    icon="person",
+)

@@ -1,14 +1,16 @@
 """The function that calls another GPT, which the engine runs."""
 
+from collections import Counter
 from typing import Any, Literal, cast
 
 from django import forms
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 from pydantic import Field
 
 from builder.functions.action import Action, Answerer
 from builder.functions.base import SingleFunction
-from builder.functions.forms.base import FunctionForm
+from builder.functions.forms.approval import ApprovalForm
 from builder.functions.kinds import FunctionKind
 from builder.functions.names import unique
 from builder.functions.schema import MAX_DESCRIPTION_LENGTH
@@ -34,7 +36,7 @@ class GptFunction(SingleFunction):
 
     @property
     def summary(self) -> str:
-        return "GPT"
+        return gettext("Asks another GPT")
 
     def action(self) -> Action:
         return Action(
@@ -49,17 +51,21 @@ class GptFunction(SingleFunction):
         )
 
 
-class GptFunctionForm(FunctionForm):
+class GptFunctionForm(ApprovalForm):
     model = GptFunction
-    title = _("Call another GPT")
+    starts_asking = False
     introduction = _(
         "It gets one message, answers with its own published instructions, knowledge and "
-        "functions, and its steps show in the chat."
+        "actions, and its steps show in the chat."
     )
 
-    gpt = forms.ChoiceField(label=_("GPT"), help_text=_("Only published GPTs are listed."))
+    gpt = forms.ChoiceField(
+        label=_("GPT"),
+        help_text=_("Only published GPTs are listed."),
+        widget=forms.Select({"autofocus": True}),
+    )
     description = forms.CharField(
-        label=_("When to call it"),
+        label=_("When to ask it"),
         max_length=MAX_DESCRIPTION_LENGTH,
         required=False,
         help_text=_("If empty: its own description."),
@@ -70,7 +76,16 @@ class GptFunctionForm(FunctionForm):
         super().__init__(*args, **kwargs)
         self._gpts = self.editor.callable_gpts()
         field = cast(forms.ChoiceField, self.fields["gpt"])
-        field.choices = [(pk, gpt.name) for pk, gpt in self._gpts.items()]
+        counts = Counter(gpt.name for gpt in self._gpts.values())
+        field.choices = [
+            (pk, gpt.name if counts[gpt.name] == 1 else f"{gpt.name} ({pk})")
+            for pk, gpt in self._gpts.items()
+        ]
+
+    def warning(self) -> str:
+        if self._gpts:
+            return ""
+        return gettext("There is no other published GPT to ask. Publish one, then come back.")
 
     def build(self, **common: Any) -> GptFunction:
         pk = self.cleaned_data["gpt"]
@@ -83,4 +98,10 @@ class GptFunctionForm(FunctionForm):
         )
 
 
-KIND = FunctionKind(model=GptFunction, form=GptFunctionForm, label="GPT")
+KIND = FunctionKind(
+    model=GptFunction,
+    form=GptFunctionForm,
+    label=_("Ask another GPT"),
+    hint=_("Hand a question to a GPT that knows more about it."),
+    icon="spark",
+)

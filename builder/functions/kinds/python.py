@@ -39,7 +39,7 @@ class PythonFunction(SingleFunction, str_strip_whitespace=False):
     def _complete_parameters(self) -> Self:
         check_parameters(self.parameters)
         self.parameters = {"properties": {}, "required": []} | self.parameters | {"type": "object"}
-        for name in self.parameters["properties"]:
+        for name in [*self.parameters["properties"], *self.fixed]:
             if not name.isidentifier() or keyword.iskeyword(name):
                 raise ValueError(_("“%(name)s” cannot be the name of a variable.") % {"name": name})
         return self
@@ -65,7 +65,8 @@ class PythonFunction(SingleFunction, str_strip_whitespace=False):
     async def _call(
         self, arguments: dict[str, Any], credential: Credential, allowed: AllowedHosts
     ) -> ActionResult:
-        variables = {name: arguments.get(name) for name in self.parameters["properties"]}
+        names = [*self.parameters["properties"], *self.fixed]
+        variables = {name: arguments.get(name) for name in names}
         try:
             async with pool.sandbox("function") as sandbox:
                 result = await asyncio.to_thread(sandbox.run, self.code, variables)
@@ -77,11 +78,11 @@ class PythonFunction(SingleFunction, str_strip_whitespace=False):
 
 class PythonForm(SingleForm):
     model = PythonFunction
-    title = _("Python function")
+    starts_asking = False
     has_test_button = True
 
     code = forms.CharField(
-        label=_("Body"),
+        label=_("Code"),
         max_length=MAX_CODE_LENGTH,
         strip=False,
         help_text=_(
@@ -113,4 +114,10 @@ class PythonForm(SingleForm):
         return code
 
 
-KIND = FunctionKind(model=PythonFunction, form=PythonForm, label="Python")
+KIND = FunctionKind(
+    model=PythonFunction,
+    form=PythonForm,
+    label=_("Run Python"),
+    hint=_("Work something out with a few lines of your own code."),
+    icon="code",
+)

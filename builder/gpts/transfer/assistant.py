@@ -145,7 +145,7 @@ def _notes(assistant: ExportedAssistant, spec: Spec, has_files: bool) -> list[st
     if others:
         notes.append(_("These were left out: %(names)s.") % {"names": ", ".join(others)[:300]})
     if spec.functions:
-        notes.append(_("Its functions are client-side: your program, or the person, answers them."))
+        notes.append(_("Its functions became actions that your program, or the person, answers."))
     return notes
 
 

@@ -4,7 +4,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from django import forms
+from django.conf import settings
 from django.core.exceptions import ValidationError
+from django.utils.text import format_lazy
 from django.utils.translation import gettext_lazy as _
 
 from builder.accounts.models import User
@@ -18,8 +20,18 @@ from builder.gpts.forms import StartersField
 from builder.gpts.models import GPT
 from builder.gpts.spec import Spec
 from builder.gpts.transfer import assistant, importer
+from builder.knowledge.formats import MAX_BYTES
 
 CODE_ATTRIBUTES = {"rows": 6, "class": "mono", "spellcheck": "false"}
+UPLOAD_LIMITS = {"files": settings.DATA_UPLOAD_MAX_NUMBER_FILES, "megabytes": MAX_BYTES // 2**20}
+FILES_HELP = format_lazy(
+    _("Up to {files} files and {megabytes} MB in all. You can add more in the editor."),
+    **UPLOAD_LIMITS,
+)
+EXPORT_HELP = format_lazy(
+    _("Up to {megabytes} MB. It holds no secrets: you will be told which to enter."),
+    **UPLOAD_LIMITS,
+)
 
 
 class FilesInput(forms.FileInput):
@@ -71,7 +83,7 @@ class CustomGptForm(BringForm):
     knowledge = FilesField(
         label=_("Knowledge files"),
         required=False,
-        help_text=_("Up to 100 files and 200 MB. You can add more in the editor."),
+        help_text=FILES_HELP,
     )
     schema = forms.CharField(
         label=_("Actions schema"),
@@ -132,7 +144,7 @@ class AssistantForm(BringForm):
     interpreter_files = FilesField(
         label=_("Files for the code interpreter"),
         required=False,
-        help_text=_("Up to 100 files and 200 MB. You can add more in the editor."),
+        help_text=FILES_HELP,
     )
 
     def bring(self, owner: User) -> tuple[GPT, list[str]]:
@@ -149,7 +161,7 @@ class FileForm(BringForm):
 
     file = forms.FileField(
         label=_(".gpt file"),
-        help_text=_("Up to 200 MB. It holds no secrets: you will be told which to enter."),
+        help_text=EXPORT_HELP,
     )
 
     def bring(self, owner: User) -> tuple[GPT, list[str]]:

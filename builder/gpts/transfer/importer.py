@@ -149,7 +149,7 @@ def _note_on_called_gpt(function: BaseFunction, owner_id: int) -> str:
         message = _("%(name)s calls a GPT that you lack. Choose one in the editor.")
         return message % {"name": function.name}
     other_name = other.published.spec.name if other.published else ""
-    message = _("%(name)s calls the GPT “%(other)s”, with its functions.")
+    message = _("%(name)s calls the GPT “%(other)s”, with its actions.")
     return message % {"name": function.name, "other": other_name}
 
 

@@ -74,7 +74,7 @@ def read(path: Path, changes: Path | None = None) -> tuple[Spec, ManifestEntries
     # Other entries take their names from a document or a server.
     names = [entry.name for entry in entries.functions if isinstance(entry, BaseFunction)]
     if len(set(names)) < len(names):
-        raise ValidationError(_("Two functions in gpt.yaml have the same name."))
+        raise ValidationError(_("Two actions in gpt.yaml have the same name."))
     return spec, entries
 
 

@@ -101,6 +101,9 @@ def _places_lacking_keys(function: BaseFunction) -> Iterator[str]:
             yield _("the address's path")
     if KEY_LEFT_OUT in auth.authorization_url + auth.token_url:
         yield _("the addresses for OAuth")
+    for name, value in function.fixed.items():
+        if KEY_LEFT_OUT in str(value):
+            yield _("the fixed value “%(name)s”") % {"name": name}
     yield from function.places_lacking_keys(entered)
 
 

@@ -1,7 +1,6 @@
 """The editor's dialog for a function of any kind."""
 
 import time
-from collections.abc import Sequence
 from typing import Any
 
 from django.core.exceptions import ValidationError
@@ -20,15 +19,17 @@ from builder.functions.base import BaseFunction
 from builder.functions.forms.base import Fragment, FunctionForm
 from builder.functions.registry import DEFAULT_KIND, KINDS
 from builder.gpts import function_editor
-from builder.gpts.function_editor import FunctionEditor
+from builder.gpts.function_editor import ChangeReport, FunctionEditor
 from builder.gpts.models import GPT
 from builder.gpts.views.access import editable
 from builder.lib import event_loop
 
 
 def edit(request: UserRequest, pk: str, function: str = "") -> HttpResponse:
-    """Shows the dialog of a new or a saved function, and answers its buttons."""
+    """Shows the chooser or a function's dialog, and answers the dialog's buttons."""
     editor = FunctionEditor(editable(request, pk), request.user, function)
+    if request.method != "POST" and not editor.before and not request.GET.get("kind"):
+        return render(request, "functions/chooser.html", {"kinds": KINDS.values()})
     kind = editor.before.kind if editor.before else request.GET.get("kind", DEFAULT_KIND)
     if kind not in KINDS:
         raise Http404
@@ -42,15 +43,14 @@ def edit(request: UserRequest, pk: str, function: str = "") -> HttpResponse:
     except ValidationError as error:
         return _result(request, problems=error.messages)
     except SignInNeeded:
-        advice = _("Save this function first. Then press Sign in beside it, and come back.")
+        advice = _("Save this action first. Then press Sign in beside it, and come back.")
         return _result(request, problems=[advice])
 
 
 @require_POST
 def remove(request: UserRequest, pk: str, function: str) -> HttpResponse:
     gpt = editable(request, pk)
-    function_editor.remove(gpt, function)
-    return _function_list(request, gpt)
+    return _function_list(request, gpt, function_editor.remove(gpt, function))
 
 
 def _press(request: UserRequest, editor: FunctionEditor, form: FunctionForm) -> HttpResponse:
@@ -61,8 +61,8 @@ def _press(request: UserRequest, editor: FunctionEditor, form: FunctionForm) -> 
         return _test(request, editor, form)
     if button in form.buttons():
         return _render_fragment(request, editor, form, form.buttons()[button]())
-    changes = editor.save(form, request.POST.get("fingerprint", ""))
-    response = retarget(_function_list(request, editor.gpt, changes), "#functions")
+    report = editor.save(form, request.POST.get("fingerprint", ""))
+    response = retarget(_function_list(request, editor.gpt, report), "#functions")
     return trigger_client_event(reswap(response, "innerHTML"), "close-dialog")
 
 
@@ -113,6 +113,7 @@ def _render_fragment(
     context = {
         "form": form,
         "before": editor.before,
+        "kind": KINDS[form.model.model_fields["kind"].default],
         # A dialog that is drawn again is still that of the function as it was first opened.
         "fingerprint": request.POST.get("fingerprint", "") if form.is_bound else editor.fingerprint,
         "callback": site_url.absolute(reverse("oauth_callback"), request),
@@ -131,6 +132,6 @@ def _result(request: UserRequest, **context: Any) -> HttpResponse:
     return response
 
 
-def _function_list(request: UserRequest, gpt: GPT, changes: Sequence[str] = ()) -> HttpResponse:
-    context = {"gpt": gpt, "changed": True, "function_changes": changes}
+def _function_list(request: UserRequest, gpt: GPT, report: ChangeReport) -> HttpResponse:
+    context = {"gpt": gpt, "changed": True, "function_report": report}
     return render(request, "gpts/functions.html", context)

@@ -5,7 +5,9 @@ import shlex
 import pytest
 
 from builder.functions.kinds.http import curl
-from tests.support.factories import publish
+from tests.support.factories import Chat, publish
+from tests.support.function_form import FunctionDialog
+from tests.support.servers import call, say
 
 
 def rows(command):
@@ -105,3 +107,53 @@ def test_any_quoted_body_comes_back(seed):
 def test_the_form_is_filled_or_says_why_not(client, owner, text, complaint):
     url = f"/gpts/{publish(owner).pk}/functions/new"
     assert complaint in client.post(url, {"action": "curl", "curl": text}).text
+
+
+@pytest.mark.parametrize(
+    ("rest", "arguments", "path", "body"),
+    [
+        ("/w?units=metric&q=Oslo&t=a&t=b", {"q": "Rome"}, "/w?q=Rome&units=metric&t=a&t=b", b""),
+        ("/w --url-query 'lang=a b'", {}, "/w?lang=a%20b", b""),
+        ("/w?v=1&v=2&mode=q -d mode=b", {}, "/w?v=1&v=2&mode=q", b"mode=b"),
+        (
+            "/w -d 'list=a&list=b&blank=&text=Hi'",
+            {"text": "Yo"},
+            "/w",
+            b"text=Yo&list=a&list=b&blank=",
+        ),
+        ("/w/:mode -d mode=b", {"mode_2": "p"}, "/w/p", b"mode=b"),
+        ("/w/<shop>/{{id}}?day=$DAY", {"shop": "a", "id": "b", "day": "c"}, "/w/a/b?day=c", b""),
+        (
+            """/w -d '{"n": 1.5, "on": true, "no": null, "to": {"a": [1]}, "sep": "a\\nb"}'""",
+            {},
+            "/w",
+            {"n": 1.5, "on": True, "no": None, "to": {"a": [1]}, "sep": "a\nb"},
+        ),
+    ],
+)
+def test_a_pasted_command_loses_no_value(client, owner, model, api, rest, arguments, path, body):
+    gpt = publish(owner)
+    dialog = FunctionDialog(client, gpt, "http")
+    dialog.press("curl", {"curl": f"curl {api.url}{rest}", "function-name": "f"})
+    dialog.save({"function-asks": "false"})
+    gpt.publish()
+    model.will(call("f", **arguments), say("Done"))
+    Chat.own(client, gpt).ask()
+    [request] = api.requests
+    assert request.path == path
+    assert (request.json if isinstance(body, dict) else request.body) == body
+    offered = model.asked[0]["tools"][0]["function"]["parameters"]
+    assert set(offered["properties"]) == set(offered["required"]) == set(arguments)
+
+
+def test_a_key_under_a_harmless_name_does_not_become_a_fixed_value():
+    command = curl.read("curl a.example -d 'x=sk-abcd1234efgh5678ijkl&mode=a'")
+    assert list(rows(command)) == ["mode"]
+    assert command.left_out == ["x"]
+
+
+@pytest.mark.parametrize(("options", "asks"), [("", ["false"]), ("-d a=1", ["false", "true"])])
+def test_a_pasted_command_that_changes_something_starts_asking(client, owner, options, asks):
+    dialog = FunctionDialog(client, publish(owner), "http")
+    dialog.press("curl", {"curl": f"curl a.example {options}"})
+    assert dialog.values["function-asks"] == asks

@@ -2,12 +2,14 @@ import json
 import re
 
 import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
 
 from builder.accounts.models import Secret
 from builder.functions import credentials
+from builder.functions.registry import KINDS
 from builder.gpts.models import GPT
 from tests.support.factories import publish
-from tests.support.function_form import form
+from tests.support.function_form import FunctionDialog, form
 from tests.support.servers import Reply
 from tests.support.whitespace import one_line
 
@@ -147,3 +149,51 @@ def test_a_form_body_and_extra_headers_are_sent(client, gpt, api):
     add(client, gpt, data | {"action": "test"})
     assert api.requests[0].body == b"note=a%26b"
     assert api.requests[0].headers["x-version"] == "2"
+
+
+def test_the_chooser_has_every_kind_with_the_web_address_first(client, gpt):
+    page = client.get(f"/gpts/{gpt.pk}/functions/new").text
+    kinds = re.findall(r'hx-get="[^"]+/functions/new\?kind=(\w+)"', page)
+    assert kinds == list(KINDS)
+    assert kinds[0] == "http"
+
+
+@pytest.mark.parametrize("name", ["", " \n"])
+def test_an_assistant_with_no_name_can_be_asked(client, owner, gpt, name):
+    assistant = GPT.objects.create(owner=owner, draft={"name": name})
+    with assistant.editing() as spec:
+        assistant.freeze(spec)
+    assert "Untitled GPT" in FunctionDialog(client, gpt, "gpt").save()
+    assert GPT.objects.get(pk=gpt.pk).spec.functions[0].called_gpt == assistant.pk
+
+
+def titled(title):
+    servers = [{"url": "https://shop.example"}]
+    paths = {"/a": {"get": {}}}
+    return json.dumps(
+        {"openapi": "3.1.0", "info": {"title": title}, "servers": servers, "paths": paths}
+    )
+
+
+@pytest.mark.parametrize(
+    ("pasted", "latest", "used"),
+    [
+        ("Pasted", "text", "Pasted"),
+        ("Pasted", "", "Pasted"),
+        ("Pasted", "file", "File"),
+        ("Pasted", "address", "Address"),
+        ("Saved", "", "File"),
+        ("Saved", "text", "Saved"),
+    ],
+)
+def test_the_document_that_was_given_last_is_used(client, gpt, api, pasted, latest, used):
+    FunctionDialog(client, gpt, "openapi").save({"function-text": titled("Saved")})
+    api.routes["/"] = Reply(titled("Address").encode())
+    given = {
+        "function-text": titled(pasted),
+        "function-file": SimpleUploadedFile("a.json", titled("File").encode()),
+        "function-address": api.url,
+        "function-latest": latest,
+    }
+    FunctionDialog(client, gpt).save(given)
+    assert saved().name == used

@@ -25,7 +25,7 @@ FORM = {
 def test_the_new_kind_works_from_the_editor_to_a_run(client, owner, model, tmp_path):
     gpt = publish(owner)
     new = f"/gpts/{gpt.pk}/functions/new?kind=reply"
-    assert new in client.get(f"/gpts/{gpt.pk}/edit").text
+    assert new in client.get(f"/gpts/{gpt.pk}/functions/new").text
     assert 'name="function-text"' in client.get(new).text
     assert "Hello, Ada." in client.post(new, FORM | {"action": "test"}).text
     assert "Fixed reply" in client.post(new, FORM).text

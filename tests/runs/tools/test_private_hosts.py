@@ -204,7 +204,7 @@ def test_an_editor_cannot_aim_an_admins_gpt_at_a_host_for_admins(client, owner, 
 def save_function(client, gpt, url, **fields):
     """Saves the GPT's one function, or a first one, and publishes."""
     functions = GPT.objects.get(pk=gpt.pk).spec.functions
-    path = f"/gpts/{gpt.pk}/functions/{functions[0].id if functions else 'new'}"
+    path = f"/gpts/{gpt.pk}/functions/{functions[0].id if functions else 'new?kind=http'}"
     mark = re.search(r'name="fingerprint" value="(\w*)"', client.get(path).text)[1]
     assert client.post(path, http_form(url, fingerprint=mark, **fields))["HX-Trigger"]
     gpt.publish()

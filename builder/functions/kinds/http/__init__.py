@@ -6,4 +6,10 @@ from builder.functions.kinds import FunctionKind
 from builder.functions.kinds.http.form import HttpForm
 from builder.functions.kinds.http.function import HttpFunction
 
-KIND = FunctionKind(model=HttpFunction, form=HttpForm, label=_("Add function"))
+KIND = FunctionKind(
+    model=HttpFunction,
+    form=HttpForm,
+    label=_("Call a web address"),
+    hint=_("Look up an order or send a message. Type the address, or paste a curl command."),
+    icon="globe",
+)

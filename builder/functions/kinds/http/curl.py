@@ -10,11 +10,12 @@ from urllib.parse import SplitResult, parse_qsl, quote, unquote, urlsplit
 
 from django.utils.translation import gettext as _
 
-from builder.functions.http import FORM, as_text
+from builder.functions.http import FORM
+from builder.functions.kinds.http import curl_values
 from builder.functions.kinds.http.function import METHODS_WITHOUT_BODY
-from builder.functions.names import MAX_WIRE_LENGTH
+from builder.functions.names import MAX_WIRE_LENGTH, unique
 from builder.functions.schema import PLACEHOLDER, RESERVED_HEADERS
-from builder.functions.secret_detection import is_secret
+from builder.functions.secret_detection import is_key, is_secret
 
 MAX_LENGTH = 100_000
 SHORT_OPTIONS = {
@@ -38,7 +39,8 @@ BROWSER_HEADERS = re.compile(
     "(?i)sec-.*|accept-(encoding|language)|user-agent|referer|origin|priority|pragma|cache-control"
 )
 QUOTED = re.compile(r"""\$'((?:[^'\\]|\\.)*)'|'[^']*'|"(?:[^"\\]|\\.)*"|\\.""")
-TYPES = {bool: "boolean", int: "integer", float: "number", str: "string"}
+# As manuals write a part of a path that varies: :id, {{id}}, <id>, $ID or ${ID}.
+PATH_VARIABLE = re.compile(r"(?<=/):(\w+)|\{\{(\w+)\}\}|<([\w-]+)>|\$\{(\w+)\}|\$([A-Z_]+)\b")
 
 # The values of each option, by its long name.
 CurlOptions = defaultdict[str, list[str]]
@@ -53,6 +55,8 @@ class CurlCommand:
     auth: dict[str, str] = field(default_factory=dict)
     # The names of secrets past the first, and of those in the body, which is not encrypted.
     left_out: list[str] = field(default_factory=list)
+    # Whether it has a body that its method cannot send, so that the fields go in the query.
+    moves_body: bool = False
 
     def add_secret(self, kind: str, name: str, value: str) -> None:
         if self.auth:
@@ -64,9 +68,12 @@ class CurlCommand:
         self.auth = {"kind": kind, "name": name, "secret": value}
 
     def add_row(self, name: str, value: Any) -> None:
-        if all(row["name"] != name for row in self.rows):
-            type_name = TYPES.get(type(value), "other")
-            self.rows.append({"name": name, "type": type_name, "sample": as_text(value)})
+        self.rows.append(curl_values.row_for(name, value))
+
+    def free_name(self, name: str) -> str:
+        """The name, or one like it, that no row has and that can be a {placeholder}."""
+        taken = {row["name"] for row in self.rows}
+        return unique(re.sub("[{}&#]", "_", name), taken)
 
 
 def read(text: str) -> CurlCommand:
@@ -77,7 +84,7 @@ def read(text: str) -> CurlCommand:
     options = _options(_words(text))
     if options["form"] or options["upload-file"] or any(d.startswith("@") for d in options["data"]):
         raise ValueError(
-            _("A function cannot send a file or a multipart form. Use OpenAPI for those.")
+            _("This kind of action cannot send a file or a multipart form. Use an OpenAPI schema.")
         )
     command = CurlCommand()
     url = _url(options)
@@ -85,7 +92,7 @@ def read(text: str) -> CurlCommand:
     for pair in filter(None, [*options["user"], unquote(login)]):
         command.add_secret("basic", "", pair if ":" in pair else f"{pair}:")
     headers = _read_headers(options, command)
-    query = url.query
+    query = "&".join([url.query, *options["url-query"]])
     body = "&".join(options["data"])
     if options["get"]:
         query += f"&{body}"
@@ -93,8 +100,10 @@ def read(text: str) -> CurlCommand:
     method = "POST" if body else "GET"
     if options["request"]:
         method = options["request"][-1].upper()
-    query = _read_query(query, method, command)
+    command.moves_body = bool(body) and method in METHODS_WITHOUT_BODY
+    # A field of the body cannot be renamed, so it has the first choice of names.
     body_type = _read_body(body, command)
+    query = _read_query(query, method, command)
     path = _read_path(url.path, command)
     command.function = {
         "name": _function_name(method, path),
@@ -153,7 +162,7 @@ def _options(words: list[str]) -> CurlOptions:
                 words.insert(0, f"-{value}")
         if not value and TAKES_VALUE.fullmatch(name) and words:
             value = words.pop(0)
-        if name == "data-urlencode":
+        if name in ("data-urlencode", "url-query"):
             value = "=".join(quote(part, safe="") for part in value.split("=", 1))
         if name.startswith("data") or name == "json":
             name = "data"
@@ -194,16 +203,38 @@ def _read_headers(options: CurlOptions, command: CurlCommand) -> list[str]:
 
 def _read_query(query: str, method: str, command: CurlCommand) -> str:
     """Adds the query's parameters to the command, and returns the query for the function's URL."""
-    placeholders = []
+    pairs = []
     for name, value in parse_qsl(query, keep_blank_values=True):
-        if is_secret(name):
+        if _holds_key(name, value):
             command.add_secret("query", name, value)
-            continue
-        command.add_row(name, value)
-        # Without a placeholder, the parameter would go in the body.
-        if method not in METHODS_WITHOUT_BODY:
-            placeholders.append(f"{quote(name)}={{{name}}}")
+        elif name:
+            pairs.append((name, value))
+    if method in METHODS_WITHOUT_BODY:
+        # These go in the query as they are, and a list as its name repeated.
+        plain = _by_name([pair for pair in pairs if command.free_name(pair[0]) == pair[0]])
+        pairs = [(name, value) for name, value in pairs if name not in plain]
+        for name, values in plain.items():
+            command.add_row(name, values)
+    placeholders = []
+    for name, value in pairs:
+        row_name = command.free_name(name)
+        command.add_row(row_name, value)
+        placeholders.append(f"{quote(name)}={{{row_name}}}")
     return "&".join(placeholders)
+
+
+def _by_name(pairs: list[tuple[str, str]]) -> dict[str, Any]:
+    """The value of each name, or a list of them for a name that is repeated."""
+    lists = defaultdict(list)
+    for name, value in pairs:
+        lists[name].append(value)
+    return {name: values if len(values) > 1 else values[0] for name, values in lists.items()}
+
+
+def _holds_key(name: str, value: Any) -> bool:
+    if isinstance(value, str) and is_key(name, value, by_looks=False):
+        return True
+    return is_secret(name) and not isinstance(value, bool)
 
 
 def _read_body(body: str, command: CurlCommand) -> str:
@@ -211,7 +242,7 @@ def _read_body(body: str, command: CurlCommand) -> str:
     is_form = bool(body) and not body.lstrip().startswith(("{", "["))
     try:
         if is_form:
-            fields = dict(parse_qsl(body, keep_blank_values=True, strict_parsing=True))
+            fields = _by_name(parse_qsl(body, keep_blank_values=True, strict_parsing=True))
         else:
             fields = {**json.loads(body or "{}")}
         fields = _without_secrets(fields, command)
@@ -224,10 +255,12 @@ def _read_body(body: str, command: CurlCommand) -> str:
 
 def _read_path(path: str, command: CurlCommand) -> str:
     """Adds the path's placeholders to the command, and returns the path with :id as {id}."""
-    path = re.sub(r"(?<=/):(\w+)", r"{\1}", path)
-    for name in PLACEHOLDER.findall(path):
-        command.rows.insert(0, {"name": name, "type": "string", "required": True})
-    return path
+    path = PATH_VARIABLE.sub(lambda match: "{" + match[match.lastindex or 0] + "}", path)
+    names = {}
+    for position, name in enumerate(dict.fromkeys(PLACEHOLDER.findall(path))):
+        names[name] = command.free_name(name)
+        command.rows.insert(position, {"name": names[name], "type": "string", "required": True})
+    return PLACEHOLDER.sub(lambda match: "{" + names[match[1]] + "}", path)
 
 
 def _function_name(method: str, path: str) -> str:
@@ -240,6 +273,6 @@ def _without_secrets(value: Any, command: CurlCommand) -> Any:
         return [_without_secrets(item, command) for item in value]
     if not isinstance(value, dict):
         return value
-    secrets = [name for name in value if is_secret(name) and not isinstance(value[name], bool)]
+    secrets = [name for name in value if _holds_key(name, value[name])]
     command.left_out += secrets
     return {name: _without_secrets(value[name], command) for name in value if name not in secrets}

@@ -7,7 +7,6 @@ from django import forms
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext_lazy as _
 
-from builder.functions.base import BaseFunction
 from builder.functions.forms.auth import AuthForm
 from builder.functions.forms.base import Fragment
 from builder.functions.forms.fields import url_field, validator
@@ -22,6 +21,8 @@ class HttpForm(SingleForm):
     model = HttpFunction
     dialog_template = "functions/http.html"
     has_test_button = True
+    # A new one starts as a GET. The page ticks the box when another method is chosen.
+    starts_asking = False
 
     method = forms.ChoiceField(label=_("Method"), choices={method: method for method in METHODS})
     url = url_field(_("URL"), "https://shop.example/orders/{order_id}")
@@ -58,13 +59,6 @@ class HttpForm(SingleForm):
             headers[name] = value
         return headers
 
-    def build(self, **common: Any) -> BaseFunction:
-        # Only gpt.yaml sets `confirm`, and what it said of one method does not hold for another.
-        confirm = None
-        if self.before and self.before.method == self.cleaned_data["method"]:
-            confirm = self.before.confirm
-        return super().build(confirm=confirm, **common)
-
     def _fill_in_from_curl(self) -> Fragment:
         """The dialog with a command in place of what was posted, but for name and description."""
         try:
@@ -76,5 +70,6 @@ class HttpForm(SingleForm):
         form.initial = command.function | typed
         form.rows = ParameterRows(initial=command.rows, prefix="rows")
         form.auth = AuthForm(initial=command.auth)
-        context = {"form": form, "left_out": command.left_out}
+        form.shows_asking = command.function["method"] != "GET"
+        context = {"form": form, "command": command}
         return Fragment(self.dialog_template, context, target="#dialog")

@@ -10,8 +10,9 @@ from pydantic import AfterValidator, BeforeValidator, model_validator
 
 from builder.functions import http
 from builder.functions.action import Action
-from builder.functions.base import SingleFunction
+from builder.functions.base import ScrubbedFunction, SingleFunction
 from builder.functions.schema import PLACEHOLDER, check_header, check_parameters, check_url
+from builder.functions.scrubber import Scrubber
 from builder.lib.outbound import OutboundRequest
 from builder.lib.redaction import KEY_LEFT_OUT
 
@@ -28,7 +29,6 @@ class HttpFunction(SingleFunction):
     parameters: dict[str, Any] = {}
     body: Literal["json", "form"] = "json"
     headers: dict[Annotated[str, AfterValidator(check_header)], str] = {}
-    confirm: bool | None = None
 
     @model_validator(mode="after")
     def _complete_parameters(self) -> Self:
@@ -58,7 +58,6 @@ class HttpFunction(SingleFunction):
             method=self.method,
             url=self.url,
             read_only=self.method == "GET",
-            confirm=self.confirm,
             call=partial(http.send, self.request_for),
         )
 
@@ -74,6 +73,13 @@ class HttpFunction(SingleFunction):
             headers = {"Content-Type": http.FORM} | self.headers
             return OutboundRequest(self.method, url, content=content, headers=headers)
         return OutboundRequest(self.method, url, json=others, headers=self.headers)
+
+    def scrubbed(self, scrubber: Scrubber) -> ScrubbedFunction:
+        if self.fixed:
+            # Only the whole address shows that a value in its path is a webhook's token.
+            escaped = {name: _escaped(value) for name, value in self.fixed.items()}
+            scrubber.url(PLACEHOLDER.sub(lambda match: escaped.get(match[1], match[0]), self.url))
+        return super().scrubbed(scrubber)
 
     def places_lacking_keys(self, entered_header: str) -> Iterator[str]:
         for name, value in self.headers.items():

@@ -22,7 +22,7 @@ class McpForm(ListedForm):
     model = McpServer
     dialog_template = "functions/mcp.html"
 
-    url = url_field(_("Server URL"), "https://shop.example/mcp")
+    url = url_field(_("Server URL"), "https://shop.example/mcp", autofocus=True)
     # Whether the list on the screen came from the server. Otherwise the saved schemas stay.
     fresh = forms.BooleanField(required=False, widget=forms.HiddenInput)
 
@@ -51,15 +51,19 @@ class McpForm(ListedForm):
     def build(self, **common: Any) -> McpServer:
         # Listing the tools needs the server's address and authentication.
         self._server = McpServer(url=self.cleaned_data["url"], **common)
-        tools = {"tools": self.chosen(), "unticked": self._unticked()}
-        return self._server.model_copy(update=tools)
+        return McpServer(
+            **self._server.model_dump(include={"id", "url", "auth"}),
+            tools=self.chosen(),
+            unticked=self._unticked(),
+            fixed=self.fixed(),
+        )
 
     @property
     def _keeps_saved_tools(self) -> bool:
         """Whether the list is the saved one, so that the server is not asked."""
         if not self.is_bound:
             return True
-        if self._saved is None or self.before.url != self.cleaned_data["url"]:
+        if self._saved_as_named is None or self.before.url != self.cleaned_data["url"]:
             return False
         return self.data.get("action") != "list" and not self.cleaned_data["fresh"]
 

@@ -1,5 +1,6 @@
 """A tool of an MCP server, as a spec holds it."""
 
+import json
 from typing import Any, Self
 
 from builder.functions.forms.choices import READS, WRITES, Decision, ListedAction
@@ -24,13 +25,17 @@ class McpTool(ListedAction):
         return READS if self.read_only else WRITES
 
     @property
-    def chosen_to_ask(self) -> bool:
+    def asks_first(self) -> bool:
         return self.asks
+
+    @property
+    def identity(self) -> str:
+        if not self.description:
+            return ""
+        properties = self.parameters.get("properties")
+        return json.dumps([self.description, self.read_only, properties], sort_keys=True)
 
     def following(self, decision: Decision) -> Self:
         if decision.asks is None:
             return self
         return self.model_copy(update={"asks": decision.asks or decision.is_outgrown_by(self)})
-
-    def substance(self) -> dict[str, Any]:
-        return self.model_dump(exclude={"asks"})

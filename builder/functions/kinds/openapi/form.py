@@ -31,6 +31,8 @@ class DocumentSource:
 
     text: str
     url: str = ""
+    # The name of the file or the address that was given in the dialog.
+    given_as: str = ""
 
 
 def base_url_field() -> forms.CharField:
@@ -47,7 +49,7 @@ class OpenApiForm(ListedForm):
         required=False,
         strip=False,
         help_text=_(
-            "Swagger 2.0 or OpenAPI 3, as JSON or YAML. A custom GPT's Actions schema is one."
+            "The text under Schema in a ChatGPT Action, or any OpenAPI 3 or Swagger 2.0 file."
         ),
         widget=forms.Textarea(
             {"rows": 7, "class": "mono", "spellcheck": "false", "autofocus": True}
@@ -55,6 +57,8 @@ class OpenApiForm(ListedForm):
     )
     file = forms.FileField(label=_("Or a file"), required=False)
     address = url_field(_("Or its address"), "https://shop.example/openapi.json", required=False)
+    # Which of those three the builder used last.
+    latest = forms.CharField(required=False, widget=forms.HiddenInput)
     base_url = base_url_field()
 
     def initial_values(self) -> dict[str, Any]:
@@ -65,20 +69,28 @@ class OpenApiForm(ListedForm):
 
     @cached_property
     def source(self) -> DocumentSource:
-        """The document: a file, else an address, else the text box, else the saved one."""
+        """The document that the builder gave last, or else the saved one."""
         cleaned = self.cleaned_data if self.is_bound else {}
-        if cleaned.get("file"):
-            return DocumentSource(document.text_of(cleaned["file"].read(document.MAX_BYTES + 1)))
-        if cleaned.get("address"):
-            return _fetch(cleaned["address"], self.editor.allowed_hosts)
+        saved = stored.load(self.before.document) if self.before else ""
         text = cleaned.get("text", "").replace("\r\n", "\n")
-        if self.before:
-            if not text.strip():
-                text = stored.load(self.before.document)
-            return DocumentSource(text, self.before.source_url)
+        # The box opens with the saved document, which nobody has just given.
+        is_pasted = bool(text.strip()) and text != saved.replace("\r\n", "\n")
+        given = {"text": is_pasted, "file": cleaned.get("file"), "address": cleaned.get("address")}
         if not text.strip():
+            text = saved
+        elif cleaned["latest"] == "text":
+            given["text"] = True
+        used = next((name for name in [cleaned.get("latest", ""), *given] if given.get(name)), "")
+        if used == "file":
+            file = cleaned["file"]
+            return DocumentSource(
+                document.text_of(file.read(document.MAX_BYTES + 1)), given_as=file.name
+            )
+        if used == "address":
+            return _fetch(cleaned["address"], self.editor.allowed_hosts)
+        if not text:
             raise ValidationError(_("Paste a schema, choose a file or give an address."))
-        return DocumentSource(text)
+        return DocumentSource(text, self.before.source_url if self.before else "")
 
     @cached_property
     def document(self) -> document.OpenApiDocument:
@@ -122,6 +134,7 @@ class OpenApiForm(ListedForm):
             base_url=self.cleaned_data["base_url"],
             source_url=self.source.url,
             operations=self.chosen(),
+            fixed=self.fixed(),
             **common,
         )
 
@@ -143,4 +156,4 @@ def _fetch(url: str, allowed: AllowedHosts) -> DocumentSource:
         raise ValidationError(_("The server answered HTTP %(status)d.") % {"status": reply.status})
     if reply.content_type == "text/html" and reply.body.lstrip().startswith(b"<"):
         raise ValidationError(_("That is a web page. Give the address of the JSON or YAML itself."))
-    return DocumentSource(document.text_of(reply.body), reply.url)
+    return DocumentSource(document.text_of(reply.body), reply.url, given_as=url)

@@ -9,6 +9,7 @@ from django.utils.translation import ngettext
 from builder.functions import http, stored
 from builder.functions.action import Action
 from builder.functions.base import (
+    ActionRename,
     BaseFunction,
     ExportContext,
     FunctionEntry,
@@ -16,11 +17,15 @@ from builder.functions.base import (
     ScrubbedFunction,
     select_named,
 )
+from builder.functions.fixed_values import FixedValues
+from builder.functions.forms.choices import check_fixed_are_taken, new_names
+from builder.functions.json_schemas import dict_or_empty
 from builder.functions.kinds.openapi import document
 from builder.functions.kinds.openapi.operation import Operation
 from builder.functions.kinds.openapi.requests import request_for
 from builder.functions.schema import Auth, SourceUrl, Url
 from builder.functions.scrubber import Scrubber
+from builder.lib.outbound import OutboundRequest
 
 
 class OpenApi(BaseFunction):
@@ -39,19 +44,20 @@ class OpenApi(BaseFunction):
 
     @property
     def items(self) -> list[Operation]:
-        return self.operations
+        return [operation.without(self.fixed) for operation in self.operations]
 
     def actions(self) -> list[Action]:
         return [
             Action(
                 name=operation.name,
                 description=operation.description,
-                parameters=self._parameters_without_key(operation),
+                parameters=self._parameters_without_key(operation.without(self.fixed)),
+                fixed=operation.fixed_arguments(self.fixed),
                 method=operation.method,
                 url=operation.url,
                 read_only=operation.read_only,
-                confirm=operation.confirm,
-                call=partial(http.send, partial(request_for, operation)),
+                confirm=operation.approval,
+                call=partial(http.send, partial(self._request_for, operation)),
             )
             for operation in self.operations
         ]
@@ -61,6 +67,16 @@ class OpenApi(BaseFunction):
         count = len(self.operations)
         counted = ngettext("%(count)s operation", "%(count)s operations", count) % {"count": count}
         return f"{counted} · {self.url}"
+
+    def renames_since(self, before: Self) -> list[ActionRename]:
+        names = new_names(before.operations, self.operations)
+        by_name = {operation.name: operation for operation in self.operations}
+        renames = []
+        for old in before.operations:
+            new = by_name.get(names.get(old.name, old.name))
+            if new:
+                renames.append(ActionRename(old.name, new.name, new.new_argument_names(old)))
+        return renames
 
     @property
     def stored_names(self) -> list[str]:
@@ -77,6 +93,8 @@ class OpenApi(BaseFunction):
             source_url=self.source_url,
             operations=[operation.name for operation in self.operations],
             enabled=bool(self.operations),
+            confirm={each.name: each.asks for each in self.operations if each.asks is not None},
+            fixed=self.fixed,
             auth=self.auth,
         )
 
@@ -99,10 +117,19 @@ class OpenApi(BaseFunction):
         fields["name"] = after.title
         fields["url"] = after.url
         fields["operations"] = [
-            by_old_name[ticked.name] for ticked in self.operations if ticked.name in by_old_name
+            by_old_name[ticked.name].model_copy(update={"asks": ticked.asks})
+            for ticked in self.operations
+            if ticked.name in by_old_name
         ]
         renamed = {old: new.name for old, new in by_old_name.items() if old != new.name}
         return ScrubbedFunction(fields, text, renamed)
+
+    def _request_for(self, operation: Operation, arguments: dict[str, Any]) -> OutboundRequest:
+        in_body = operation.fixed_in_body(self.fixed)
+        if in_body:
+            body = dict_or_empty(arguments.get(operation.whole_body)) | in_body
+            arguments = arguments | {operation.whole_body: body}
+        return request_for(operation, arguments)
 
     def _parameters_without_key(self, operation: Operation) -> dict[str, Any]:
         """An operation's parameters but the API key, which documents often list as one too."""
@@ -130,6 +157,9 @@ class OpenApiEntry(FunctionEntry):
     operations: list[str] = []
     # False leaves every operation unticked.
     enabled: bool = True
+    # Whether operations ask first, whatever the document says: all, or each that is named.
+    confirm: bool | dict[str, bool] = {}
+    fixed: FixedValues = {}
     auth: Auth = Auth()
 
     def imported(self, context: ImportContext) -> OpenApi:
@@ -143,13 +173,21 @@ class OpenApiEntry(FunctionEntry):
         context.notes.extend(f"{self.document}: {warning}" for warning in parsed.warnings)
         by_route = {f"{each.method} {each.path}": each.name for each in parsed.operations}
         names = [by_route.get(name, name) for name in self.operations]
-        ticked = select_named(parsed.operations, names)
+        ticked = select_named(parsed.operations, names) if self.enabled else []
+        if isinstance(self.confirm, dict):
+            asks = {by_route.get(name, name): value for name, value in self.confirm.items()}
+        else:
+            asks = {operation.name: self.confirm for operation in ticked}
+        for operation in select_named(parsed.operations, list(asks)):
+            operation.asks = asks.get(operation.name)
+        check_fixed_are_taken(self.fixed, ticked)
         return OpenApi(
             name=parsed.title,
             url=parsed.url,
             auth=self.auth,
             base_url=self.base_url,
             source_url=self.source_url,
-            operations=ticked if self.enabled else [],
+            operations=ticked,
+            fixed=self.fixed,
             document=stored.store(text),
         )
