@@ -192,6 +192,10 @@ LOGGING = {
         "runs": {"level": "INFO"},
         # The error page tells whoever asked what to set.
         "django.security.DisallowedHost": {"level": "CRITICAL"},
+        # It names these limits too.
+        "django.security.TooManyFilesSent": {"level": "CRITICAL"},
+        "django.security.TooManyFieldsSent": {"level": "CRITICAL"},
+        "django.security.RequestDataTooBig": {"level": "CRITICAL"},
         # The MCP client's faults come back to us too, and its log would have them unredacted.
         "mcp": {"level": "CRITICAL"},
     },

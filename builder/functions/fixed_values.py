@@ -56,13 +56,15 @@ def without(schema: Any, names: Collection[str]) -> Any:
         return schema
     shown = dict(schema)
     if "properties" in schema:
-        properties = schema["properties"].items()
+        properties = dict_or_empty(schema["properties"]).items()
         shown["properties"] = {name: child for name, child in properties if name not in names}
     if "required" in schema:
-        shown["required"] = [name for name in schema["required"] if name not in names]
+        shown["required"] = [
+            name for name in list_or_empty(schema["required"]) if name not in names
+        ]
     for combiner in COMBINERS:
         if combiner in schema:
-            shown[combiner] = [without(part, names) for part in schema[combiner]]
+            shown[combiner] = [without(part, names) for part in list_or_empty(schema[combiner])]
     return shown
 
 

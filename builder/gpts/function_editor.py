@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -50,7 +51,7 @@ class FunctionEditor:
     @property
     def taken_names(self) -> set[str]:
         own_id = self.before.id if self.before else ""
-        names = set()
+        names: set[str] = set()
         for other in self.gpt.spec.functions:
             if other.id != own_id:
                 names.update([other.name], (item.name for item in other.items))
@@ -144,17 +145,19 @@ class FunctionEditor:
         """
         owner_id = self.gpt.owner_id
         typed = form.typed_secret
-        if typed and form.replaces_published and self._is_used_alike_in_a_version(function):
-            credentials.replace(function, typed, owner_id)
-            notes = [_("The published versions that had the old secret now use the new one.")]
-            return notes + self._notes_on_published(function)
-        if typed:
-            credentials.store(function, typed, owner_id)
-        elif not self.before or credentials.authenticate_alike(self.before, function):
+        is_same_use = bool(self.before and credentials.authenticate_alike(self.before, function))
+        if is_same_use and not typed:
             return []
-        elif kept := credentials.reveal(function, owner_id):
-            credentials.store(function, kept, owner_id)
-        return self._notes_on_published(function)
+        notes = []
+        if is_same_use and not any(self._sharers(function)):
+            # A preview that waits on a card still names this secret.
+            credentials.replace(function, typed, owner_id)
+        elif typed and form.replaces_published and self._is_used_alike_in_a_version(function):
+            credentials.replace(function, typed, owner_id)
+            notes.append(_("The published versions that had the old secret now use the new one."))
+        elif value := typed or credentials.reveal(function, owner_id):
+            credentials.store(function, value, owner_id)
+        return notes + self._notes_on_published(function)
 
     def _notes_on_published(self, function: BaseFunction) -> list[str]:
         published = self.gpt.published.spec.functions if self.gpt.published else []
@@ -163,15 +166,17 @@ class FunctionEditor:
         return []
 
     def _is_used_alike_in_a_version(self, function: BaseFunction) -> bool:
+        sharers = self._sharers(function)
+        return any(credentials.authenticate_alike(other, function) for other in sharers)
+
+    def _sharers(self, function: BaseFunction) -> Iterator[BaseFunction]:
+        """The functions of versions that name this function's secret, the newest first."""
         secret = function.auth.secret
         if not secret:
-            return False
+            return
         versions = self.gpt.versions.filter(frozen__functions__icontains=secret)
-        return any(
-            other.auth.secret == secret and credentials.authenticate_alike(other, function)
-            for version in versions.order_by("-number").iterator(1)
-            for other in version.spec.functions
-        )
+        for version in versions.order_by("-number"):
+            yield from (other for other in version.spec.functions if other.auth.secret == secret)
 
     def _check_secret(self, function: BaseFunction, typed_secret: str) -> None:
         if function.auth.kind == "none" or typed_secret:

@@ -161,12 +161,10 @@ def test_a_schema_pasted_after_a_file_is_the_one_that_is_saved(page, model_serve
 
 
 def test_an_assistant_with_no_name_becomes_an_action(page, app):
-    key = app.result_of("key", "create", "--user", "admin").strip()
+    key = app.result_of("apikey", "admin").strip()
     headers = {"Authorization": f"Bearer {key}"}
-    label = httpx2.get(f"{app.url}/v1/models", headers=headers).json()["data"][0]["id"]
-    httpx2.post(
-        f"{app.url}/v1/assistants", headers=headers, json={"model": label}
-    ).raise_for_status()
+    made = httpx2.post(f"{app.url}/v1/assistants", headers=headers, json={"model": "scripted"})
+    made.raise_for_status()
     steps.create_gpt(page, "Lamp shop")
     add(page, "Ask another GPT")
     save(page)

@@ -75,11 +75,13 @@ def read(text: str, has_files: bool) -> tuple[Spec, list[str]]:
         assistant = ExportedAssistant.model_validate_json(text)
         if not (assistant.name or assistant.instructions or assistant.model or assistant.tools):
             raise ValidationError(_("This is not an assistant: it has no name, model or tools."))
+        if any(tool.type == "function" and not tool.function.name for tool in assistant.tools):
+            raise ValidationError(_("One of the functions in its JSON has no name."))
         spec = _spec(assistant)
     except pydantic.ValidationError as error:
         raise ValidationError([_explained(fault) for fault in error.errors()[:5]]) from None
     if len({function.name for function in spec.functions}) < len(spec.functions):
-        raise ValidationError(_("Two of its functions have the same name."))
+        raise ValidationError(_("Two of the functions in its JSON have the same name."))
     return spec, _notes(assistant, spec, has_files)
 
 

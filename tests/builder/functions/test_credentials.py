@@ -97,3 +97,10 @@ def test_removing_and_restoring_keep_each_versions_key(client, gpt):
     assert secrets(gpt) == ["first-key", "second-key", "first-key"]
     assert KEPT in FunctionDialog(client, gpt).save({"auth-secret": "third-key"})
     assert secrets(gpt) == ["third-key", "second-key", "third-key"]
+
+
+def test_a_secret_that_no_version_has_is_replaced_where_it_is(client, gpt):
+    FunctionDialog(client, gpt).save({"auth-kind": "bearer"})
+    waiting = GPT.objects.get().spec.functions[0]
+    FunctionDialog(client, gpt).save({"auth-secret": "second-key"})
+    assert credentials.reveal(waiting, gpt.owner_id) == "second-key"

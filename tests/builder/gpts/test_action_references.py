@@ -87,6 +87,13 @@ def test_removing_says_who_uses_it_before_and_after(client, gpt):
     assert "“order” can no longer be used, so change or remove: the step “look”" in page
 
 
+def test_a_checks_question_stays_text_in_that_warning(client, gpt):
+    with gpt.editing() as spec:
+        spec.checks[0].ask = 'Is "A&B" <in>?'
+    page = client.get(f"/gpts/{gpt.pk}/edit").text
+    assert "the check “Is &quot;A&amp;B&quot; &lt;in&gt;?”" in page
+
+
 def test_a_step_stays_with_the_built_in_tool_that_had_the_name(client, owner, api):
     gpt = use(publish(owner, tools=["browse"], functions=[function(api, "browse")]), "browse")
     FunctionDialog(client, gpt).save({"function-name": "order"})

@@ -27,7 +27,7 @@ VARIES = re.compile(
 
 def row_for(name: str, value: Any) -> dict[str, Any]:
     """The initial values of a parameter's row. It has the value for both of its choices."""
-    row = fixed_row_values(value) | {"name": name, "required": True}
+    row: dict[str, Any] = fixed_row_values(value) | {"name": name, "required": True}
     if isinstance(value, str) and STAND_IN.fullmatch(value):
         return row | {"source": "", "value": ""}
     row["sample"] = row["value"]

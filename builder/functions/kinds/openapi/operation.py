@@ -113,7 +113,7 @@ class Operation(ListedAction):
 
     def fixed_arguments(self, fixed: dict[str, Any]) -> dict[str, Any]:
         """A value is for the argument of its name, and for all that the document names so."""
-        arguments = {}
+        arguments: dict[str, Any] = {}
         for name, value in fixed.items():
             arguments |= {
                 each: value for each, place in self.places.items() if place.is_named(name)
