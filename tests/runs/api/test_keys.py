@@ -78,7 +78,7 @@ def test_an_assistant_opens_in_the_editor_and_its_function_shows_a_form(client, 
     key = KeyClient(ApiKey.objects.issue(owner))
     tools = [{"type": "function", "function": {"name": "weather"}}]
     gpt = GPT.objects.get(pk=key.send("assistants", model="scripted", tools=tools).json()["id"])
-    assert "Client-side" in client.get(f"/gpts/{gpt.pk}/edit").text
+    assert "Your own program answers" in client.get(f"/gpts/{gpt.pk}/edit").text
     assert client.get(f"/gpts/{gpt.pk}/functions/{gpt.spec.functions[0].id}").status_code == 200
     model.will(call("weather", city="Lisbon"), say("Fine"), say("Hi"))
     chat = Chat.own(client, gpt)

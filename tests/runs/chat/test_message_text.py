@@ -61,7 +61,7 @@ def test_a_long_curl_command_is_refused(client, owner):
 def test_no_field_has_the_browser_cut_what_is_pasted(client, owner, model):
     gpt = publish(owner)
     Chat.own(client, gpt).post()
-    for path in ("edit", "functions/new", "checks/new", "files/paste"):
+    for path in ("edit", "functions/new?kind=http", "checks/new", "files/paste"):
         page = client.get(f"/gpts/{gpt.pk}/{path}").text
         assert "<textarea" in page
         assert "maxlength" not in page
