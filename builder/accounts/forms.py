@@ -5,11 +5,13 @@ from typing import Any
 
 from django.contrib.auth import forms
 from django.core.exceptions import ValidationError
-from django.forms import ModelForm
+from django.forms import BooleanField, Form
+from django.http import QueryDict
 from django.utils.translation import gettext_lazy as _
 
 from builder.accounts import throttle
 from builder.accounts.models import User
+from builder.accounts.saving import AmountField
 
 SIGN_IN_WINDOW = timedelta(minutes=5)
 # One address cannot lock a person out everywhere; many cannot guess without end.
@@ -74,9 +76,20 @@ class ChangePasswordForm(ResetPasswordForm, forms.PasswordChangeForm):
     """A new password, for someone who knows the old one."""
 
 
-class PersonForm(ModelForm):  # type: ignore[type-arg]
+class PersonForm(Form):
     """What an admin can change about an account."""
 
-    class Meta:
-        model = User
-        fields = ["daily_tokens", "is_staff", "is_active"]
+    is_active = BooleanField(label=_("Active"), required=False)
+    is_staff = BooleanField(label=_("Admin"), required=False)
+    daily_tokens = AmountField(label=_("Tokens a day"), required=False, placeholder=_("No limit"))
+
+    def __init__(self, person: User, admin: User, data: QueryDict | None = None) -> None:
+        initial = {name: getattr(person, name) for name in self.base_fields}
+        super().__init__(data, initial=initial, auto_id=f"person-{person.pk}-%s")
+        self.person = person
+        self.is_oneself = person == admin
+
+    def clean(self) -> None:
+        # So there is always an admin.
+        if self.is_oneself and {"is_active", "is_staff"} & self.cleaned_data.keys():
+            raise ValidationError(_("Only another admin can change this for you."))

@@ -76,12 +76,13 @@ class ResetTokens(PasswordResetTokenGenerator):
 class Asker:
     """Who is asking. Memories, sign-ins and "Always allow" each belong to exactly one.
 
-    It is a person with an account, a visitor, a key, or an end user whom a key has named.
+    It is a person with an account, a visitor, a key, or an end user whom a key has named. A builder
+    who previews a GPT as a visitor is an asker apart from their own account.
     """
 
     # The person's account, or that of the key's owner.
     user_id: int | None = None
-    # The digest of a visitor's cookie.
+    # The digest of a visitor's cookie, or the mark of a builder who poses as a visitor.
     visitor: str = ""
     api_key_id: int | None = None
     # The digest of the name that the key gave.
@@ -102,7 +103,7 @@ class Asker:
     @property
     def person_id(self) -> int | None:
         """The account whose rights the asker has, if any."""
-        if self.api_key_id:
+        if self.api_key_id or self.visitor:
             return None
         return self.user_id
 

@@ -15,12 +15,12 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
-from django_htmx.http import reselect, retarget, trigger_client_event
+from django_htmx.http import HttpResponseClientRedirect
 
-from builder.accounts import site_url
+from builder.accounts import saving, site_url
 from builder.accounts.forms import ChangePasswordForm, JoinForm, PersonForm, SignInForm
 from builder.accounts.models import Invitation, User, digest
-from builder.accounts.requests import UserRequest, admin_only, error_response
+from builder.accounts.requests import UserRequest, admin_only
 from builder.ledger.models import Total, today
 from builder.lib import database
 
@@ -66,12 +66,14 @@ def join(request: HttpRequest, token: str) -> HttpResponse:
 
 def account(request: UserRequest) -> HttpResponse:
     """The page where people change their own password."""
-    form = ChangePasswordForm(request.user, request.POST or None)
-    if form.is_valid():
-        update_session_auth_hash(request, form.save())
-        messages.success(request, _("Your password is changed."))
-        return redirect("account")
-    return render(request, "accounts/account.html", {"form": form})
+    if request.method != "POST":
+        return render(request, "accounts/account.html", {"form": ChangePasswordForm(request.user)})
+    form = ChangePasswordForm(request.user, request.POST)
+    if not form.is_valid():
+        return saving.problems(request, form)
+    update_session_auth_hash(request, form.save())
+    messages.success(request, _("Your password is changed."))
+    return HttpResponseClientRedirect(reverse("account"))
 
 
 @admin_only
@@ -92,7 +94,7 @@ def invite(request: UserRequest) -> HttpResponse:
 def withdraw(request: UserRequest, pk: int) -> HttpResponse:
     """Ends an invitation that has not been used."""
     Invitation.objects.filter(pk=pk).delete()
-    return redirect("people")
+    return HttpResponse()
 
 
 @admin_only
@@ -108,31 +110,18 @@ def reset_link(request: UserRequest, pk: int) -> HttpResponse:
 @require_POST
 @transaction.atomic
 def set_person(request: UserRequest, pk: int) -> HttpResponse:
-    """Saves what was changed on the page. The rest may be out of date there, and is left alone."""
+    """Saves the posted ones of a person's settings."""
     database.lock_for_transaction("users")
     # Two admins who switch each other off at once must not both succeed.
     if not User.objects.active_admins().contains(request.user):
         raise PermissionDenied
-    form = PersonForm(request.POST, instance=get_object_or_404(User, pk=pk))
-    if not form.is_valid():
-        return error_response(_("Give a whole number of tokens, or leave it empty for no limit."))
-    fields = form.Meta.fields
-    if pk == request.user.pk:
-        # Admins cannot demote themselves or switch themselves off, so there is always an admin.
-        fields = ["daily_tokens"]
-    form.instance.save(update_fields=[name for name in fields if _was_edited(request, name)])
-    person = User.objects.get(pk=pk)
-    response = render(request, "accounts/person.html", {"person": person})
-    # Drawing the controls again would lose a click that has begun, so it is done only if needed.
-    if any(getattr(person, name) != form.cleaned_data[name] for name in fields):
-        retarget(response, f"#person-{pk}")
-        reselect(response, "form")
-    return trigger_client_event(response, "notify", {"text": _("Saved")})
-
-
-def _was_edited(request: UserRequest, name: str) -> bool:
-    """Whether a field was sent with another value than the page showed."""
-    return request.POST.get(name, "") != request.POST.get(f"shown_{name}")
+    people = User.objects.filter(pk=pk)
+    form = PersonForm(get_object_or_404(people), request.user, request.POST)
+    refusal = saving.refusal_of_posted(form)
+    if refusal:
+        return refusal
+    people.update(**form.cleaned_data)
+    return saving.stored(PersonForm(people.get(), request.user))
 
 
 def _tokens_used(days: int) -> Subquery:
@@ -143,8 +132,9 @@ def _tokens_used(days: int) -> Subquery:
 
 
 def _render_people(request: UserRequest, **context: Any) -> HttpResponse:
-    context["people"] = User.objects.order_by("date_joined").annotate(
+    people = User.objects.order_by("date_joined").annotate(
         today=_tokens_used(days=1), month=_tokens_used(days=30)
     )
+    context["person_forms"] = [PersonForm(person, request.user) for person in people]
     context["invitations"] = Invitation.objects.open().order_by("created_at")
     return render(request, "accounts/people.html", context)

@@ -3,10 +3,13 @@
 from django.conf import settings
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import render
+from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
+from django_htmx.http import HttpResponseClientRedirect
 
+from builder.accounts import saving
 from builder.accounts.requests import admin_only, error_response
 from builder.functions.forms.settings import PrivateHostForm, ServicesForm
 from builder.functions.models import PrivateHost, Services
@@ -14,13 +17,15 @@ from builder.functions.models import PrivateHost, Services
 
 @admin_only
 def network(request: HttpRequest) -> HttpResponse:
-    form = PrivateHostForm(request.POST or None)
-    if form.is_valid():
-        PrivateHost.objects.get_or_create(entry=form.cleaned_data["entry"])
-        return redirect("network")
-    hosts = PrivateHost.objects.order_by("entry")
-    context = {"form": form, "hosts": hosts, "fixed": settings.PRIVATE_HOSTS}
-    return render(request, "functions/network.html", context)
+    if request.method != "POST":
+        hosts = PrivateHost.objects.order_by("entry")
+        context = {"form": PrivateHostForm(), "hosts": hosts, "fixed": settings.PRIVATE_HOSTS}
+        return render(request, "functions/network.html", context)
+    form = PrivateHostForm(request.POST)
+    if not form.is_valid():
+        return saving.problems(request, form)
+    PrivateHost.objects.get_or_create(entry=form.cleaned_data["entry"])
+    return HttpResponseClientRedirect(reverse("network"))
 
 
 @admin_only
@@ -29,23 +34,28 @@ def set_host(request: HttpRequest, pk: int) -> HttpResponse:
     # Each control posts only itself, so that a page opened earlier cannot undo the other.
     posted = [name for name in ("everyone", "browse") if name in request.POST]
     changes = {name: request.POST[name] == "on" for name in posted}
-    if changes and not PrivateHost.objects.filter(pk=pk).update(**changes):
+    if not changes:
         return error_response(_("Reload the page, and try again."))
-    return HttpResponse(status=204)
+    if not PrivateHost.objects.filter(pk=pk).update(**changes):
+        return error_response(_("This host has been removed, so nothing was saved."), 409)
+    return saving.stored()
 
 
 @admin_only
 @require_POST
 def remove_host(request: HttpRequest, pk: int) -> HttpResponse:
     PrivateHost.objects.filter(pk=pk).delete()
-    return redirect("network")
+    return HttpResponse()
 
 
 @admin_only
 def services(request: HttpRequest) -> HttpResponse:
-    form = ServicesForm(request.POST or None, instance=Services.get())
-    if form.is_valid():
-        form.save()
-        messages.success(request, _("Saved."))
-        return redirect("services")
-    return render(request, "functions/services.html", {"form": form})
+    if request.method != "POST":
+        form = ServicesForm(instance=Services.get())
+        return render(request, "functions/services.html", {"form": form})
+    form = ServicesForm(request.POST, instance=Services.get())
+    if not form.is_valid():
+        return saving.problems(request, form)
+    form.save()
+    messages.success(request, _("Saved."))
+    return HttpResponseClientRedirect(reverse("services"))

@@ -11,3 +11,5 @@ class GptsConfig(AppConfig):
     def ready(self) -> None:
         # Connects the module's receiver of `ingest.reading_ended`.
         import_module("builder.gpts.editions")
+        # And this one's of `renaming.model_relabelled`.
+        import_module("builder.gpts.model_labels")

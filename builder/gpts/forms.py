@@ -1,6 +1,5 @@
-"""The editor's form of a draft, and the Share dialog's form of a link's limits."""
+"""The editor's form of a draft."""
 
-import re
 from typing import Any
 
 from django import forms
@@ -11,12 +10,11 @@ from django.utils.translation import gettext_lazy as _
 from builder.flows.nodes import ARCHITECTURE_KINDS, MAX_ROUNDS
 from builder.gpts import spec as limits
 from builder.gpts import tool_catalog
-from builder.gpts.models import GPT, Link
+from builder.gpts.models import GPT
 from builder.lib.ids import new_id
 from builder.providers.models import Model
 
 PLAIN_FIELDS = ("name", "description", "instructions", "model", "open_files", "tools")
-ORIGIN = re.compile(r"https?://(\*\.)?[a-z0-9][a-z0-9.-]*(:[0-9]{1,5})?(?=/|$)")
 
 
 class StaleDraft(Exception):
@@ -121,51 +119,3 @@ def _model_choices(chosen: str) -> list[tuple[str, Any]]:
     if chosen and chosen not in labels:
         choices.append((chosen, _("%(name)s (not set up here)") % {"name": chosen}))
     return choices
-
-
-class LimitsForm(forms.ModelForm):  # type: ignore[type-arg]
-    class Meta:
-        model = Link
-        fields = [
-            "daily_tokens",
-            "messages_per_minute",
-            "runs_at_once",
-            "attach_megabytes",
-            "last_day",
-            "version",
-            "origins",
-        ]
-        widgets = {
-            "last_day": forms.DateInput({"type": "date"}, "%Y-%m-%d"),
-            "origins": forms.TextInput({"placeholder": "https://shop.example"}),
-        }
-        labels = {
-            "daily_tokens": _("Tokens a day"),
-            "messages_per_minute": _("Messages a minute, per visitor"),
-            "runs_at_once": _("Answers at once"),
-            "attach_megabytes": _("MB of attachments, per visitor (0: none)"),
-            "last_day": _("Last day (UTC)"),
-            "version": _("Version"),
-            "origins": _("Sites that may embed it"),
-        }
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        version: Any = self.fields["version"]
-        version.queryset = self.instance.gpt.versions.defer("frozen").order_by("-number")
-        version.empty_label = _("Always the published one")
-        version.label_from_instance = lambda chosen: chosen.number
-
-    def clean_origins(self) -> str:
-        origins = []
-        for site in re.findall(r"[^\s,，]+", self.cleaned_data["origins"].lower()):
-            if "://" not in site:
-                site = f"https://{site}"
-            origin = ORIGIN.match(site)
-            if not origin:
-                raise ValidationError(_("Write each site like this: https://shop.example"))
-            origins.append(origin[0])
-        return " ".join(dict.fromkeys(origins))
-
-    def clean_attach_megabytes(self) -> int:
-        return int(self.cleaned_data["attach_megabytes"] or 0)

@@ -166,6 +166,10 @@ class Share(models.Model):
         constraints = [models.UniqueConstraint(fields=["gpt", "user"], name="share_once")]
 
 
+# A real token has no colon, so that of a stand-in opens nothing.
+STAND_IN_PREFIX = "draft:"
+
+
 def link_token() -> str:
     return secrets.token_urlsafe(18)
 
@@ -180,11 +184,19 @@ class Links(models.QuerySet["Link"]):
         in_time = Q(last_day=None) | Q(last_day__gte=day)
         return self.filter(in_time, revoked_at=None, gpt__owner__is_active=True)
 
+    def stand_in(self, gpt: GPT) -> "Link":
+        """An unsaved link for a preview. It takes the files that the newest open link takes."""
+        newest = self.open().filter(gpt=gpt).order_by("pk").last()
+        megabytes = newest.attach_megabytes if newest else 0
+        return Link(gpt=gpt, token=STAND_IN_PREFIX + gpt.pk, attach_megabytes=megabytes)
+
 
 class Link(models.Model):
     """A secret address at which anyone may chat with a GPT, within limits that its owner sets."""
 
     gpt = models.ForeignKey(GPT, models.CASCADE, related_name="links")
+    # For its owner alone. Read it as `title`, as it may be empty.
+    name = models.CharField(max_length=60, blank=True, default="")
     token = models.CharField(max_length=40, unique=True, default=link_token)
     daily_tokens = models.PositiveIntegerField(default=500_000)
     # For each visitor.
@@ -203,6 +215,19 @@ class Link(models.Model):
     revoked_at = models.DateTimeField(null=True)
 
     objects = Links.as_manager()
+
+    @property
+    def title(self) -> str:
+        """Its name, or else its number. Revoked links are kept, so a number never changes."""
+        if self.name:
+            return self.name
+        number = Link.objects.filter(gpt=self.gpt_id, pk__lte=self.pk).count()
+        return _("Link %(number)s") % {"number": number}
+
+    @property
+    def has_ended(self) -> bool:
+        """Whether its last day has passed."""
+        return self.last_day is not None and self.last_day < today()
 
     @property
     def path(self) -> str:

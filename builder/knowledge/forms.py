@@ -48,11 +48,14 @@ class IndexForm(forms.ModelForm):  # type: ignore[type-arg]
         cleaned = self.cleaned_data
         if self.errors or cleaned["source"] != Index.Source.SERVER:
             return
-        if not (cleaned["connection"] and cleaned["model"]):
-            raise ValidationError(_("Choose a connection, and name its embedding model."))
+        for name in ("connection", "model"):
+            if not cleaned[name]:
+                message = _("Choose a connection, and name its embedding model.")
+                raise ValidationError({name: message})
         # A slip here would throw every vector away, so the model is tried first.
         try:
             embedder = embedders.ServerEmbedder(cleaned["connection"].endpoint(), cleaned["model"])
             embedder.embed("A test")
         except ModelError as error:
-            raise ValidationError(str(error)) from None
+            at_fault = "connection" if error.is_about_account or error.retryable else "model"
+            raise ValidationError({at_fault: str(error)}) from None

@@ -11,8 +11,10 @@ from django.utils.text import format_lazy
 from django.utils.translation import gettext_lazy as _
 
 from builder.accounts import vault
+from builder.accounts.saving import AmountField
 from builder.providers import apis
 from builder.providers.client import Endpoint
+from builder.providers.errors import ModelError
 from builder.providers.models import DEFAULT_CONTEXT_SIZE, Connection, Model
 
 MIN_CONTEXT_SIZE = 1024
@@ -47,10 +49,10 @@ class ServerForm(forms.Form):
         validators=[RegexValidator(r"^[!-~]*$", _("A key has no spaces or non-ASCII characters."))],
     )
     api = forms.ChoiceField(
-        label=_("It speaks"),
+        label=_("API format"),
         choices=apis.choices,
         required=False,
-        help_text=_("Some of OpenAI's models call tools only through Responses."),
+        help_text=_("Some of OpenAI's models use actions only through Responses."),
     )
 
     def __init__(self, data: QueryDict | None, connection: Connection) -> None:
@@ -99,6 +101,13 @@ class ServerForm(forms.Form):
             api_name=self.cleaned_data["api"],
         )
 
+    def changes_endpoint(self) -> bool:
+        """Whether calls would go elsewhere than they do now, or with another key."""
+        try:
+            return not self.connection.pk or self.endpoint() != self.connection.endpoint()
+        except ModelError:
+            return True
+
     def save(self) -> Connection:
         self.connection.base_url = self.cleaned_data["base_url"]
         self.connection.api = self.cleaned_data["api"]
@@ -123,23 +132,48 @@ class ModelForm(forms.Form):
         help_text=_("Type its name, or list the server's models and pick one."),
         widget=forms.TextInput(attrs={"list": "model-names", "autocomplete": "off"}),
     )
-    context_size = forms.IntegerField(
+    context_size = AmountField(
         label=_("Context size"),
         required=False,
         help_text=format_lazy(
-            _("In tokens. If empty: what the server says, or else {size}."),
+            _("How many tokens it reads at once. If empty: what the server says, or {size}."),
             size=f"{DEFAULT_CONTEXT_SIZE:,}",
         ),
         min_value=MIN_CONTEXT_SIZE,
         max_value=MAX_CONTEXT_SIZE,
     )
 
+    def clean(self) -> None:
+        cleaned = self.cleaned_data
+        if cleaned.get("context_size") and cleaned.get("model") == "":
+            self.add_error("model", _("Name the model that this context size is for."))
+
+
+class ModelNameForm(forms.Form):
+    """Corrects the name by which a model is asked for at its server."""
+
+    model = forms.CharField(
+        label=_("Name at the server"),
+        max_length=200,
+        help_text=_("The new name is tested first. GPTs that use this model follow it."),
+        widget=forms.TextInput({"autocomplete": "off", "autocapitalize": "none"}),
+    )
+
+    def __init__(self, model: Model, data: QueryDict | None = None) -> None:
+        super().__init__(data, initial={"model": model.name}, auto_id=f"model-{model.pk}-%s")
+
 
 class AbilitiesForm(forms.Form):
     """What a model can take in."""
 
-    sees = forms.BooleanField(required=False)
-    context_size = forms.IntegerField(min_value=MIN_CONTEXT_SIZE, max_value=MAX_CONTEXT_SIZE)
+    sees = forms.BooleanField(label=_("Sees pictures"), required=False)
+    context_size = AmountField(
+        label=_("Context size"), min_value=MIN_CONTEXT_SIZE, max_value=MAX_CONTEXT_SIZE
+    )
+
+    def __init__(self, model: Model, data: QueryDict | None = None) -> None:
+        initial = {"sees": model.sees, "context_size": model.context_size}
+        super().__init__(data, initial=initial, auto_id=f"model-{model.pk}-%s")
 
 
 class GgufForm(forms.Form):

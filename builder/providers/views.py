@@ -1,28 +1,49 @@
-"""The pages in Settings where an admin connects servers and manages models."""
+"""Settings → Models, where an admin tests, changes and downloads models."""
 
-from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
-from django.contrib import messages
 from django.db import transaction
-from django.forms import Form
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
-from django_htmx.http import HttpResponseClientRedirect, HttpResponseClientRefresh
+from django_htmx.http import HttpResponseClientRefresh, reswap, retarget
 
-from builder.accounts.requests import admin_only, error_response
+from builder.accounts import saving
+from builder.accounts.requests import admin_only
 from builder.lib import event_loop, jobs
-from builder.providers import client, tasks
+from builder.providers import renaming, tasks
 from builder.providers.accumulator import StreamAccumulator
 from builder.providers.builtin import catalog, server
+from builder.providers.connection_views import listed_context_size, run_test, show_verdict
 from builder.providers.errors import ModelError
-from builder.providers.forms import MIN_CONTEXT_SIZE, AbilitiesForm, GgufForm, ModelForm, ServerForm
-from builder.providers.models import Connection, Download, Model
-from builder.providers.presets import PRESETS, PRESETS_BY_NAME, Preset
+from builder.providers.forms import AbilitiesForm, GgufForm, ModelNameForm
+from builder.providers.models import DEFAULT_CONTEXT_SIZE, Connection, Download, Model
+from builder.providers.presets import PRESETS
 from builder.providers.probe import Verdict, probe
+
+
+@dataclass(frozen=True)
+class ModelRow:
+    """A model as its page lists it, with its forms."""
+
+    model: Model
+
+    @property
+    def name_form(self) -> ModelNameForm:
+        return ModelNameForm(self.model)
+
+    @property
+    def abilities(self) -> AbilitiesForm:
+        return AbilitiesForm(self.model)
+
+    @property
+    def summary(self) -> str:
+        """The line that stands for its settings while they are folded away."""
+        size = _("Reads %(tokens)s tokens at once") % {"tokens": f"{self.model.context_size:,}"}
+        sight = _("Sees pictures") if self.model.sees else _("Text only")
+        return f"{size} · {sight}"
 
 
 @admin_only
@@ -35,89 +56,16 @@ def overview(request: HttpRequest) -> HttpResponse:
         return redirect("models")
     downloads = Download.objects.in_bulk()
     context = {
-        "connections": Connection.objects.prefetch_related("models"),
+        "connections": [
+            (connection, [ModelRow(model) for model in connection.models.all()])
+            for connection in Connection.objects.prefetch_related("models")
+        ],
         "default": Model.objects.default(),
         "presets": PRESETS,
         "builtins": [(entry, downloads.get(name)) for name, entry in catalog.MODELS.items()],
         "gguf": gguf,
-        "min_context_size": MIN_CONTEXT_SIZE,
     }
     return render(request, "providers/overview.html", context)
-
-
-@admin_only
-def connection(request: HttpRequest, pk: int | None = None) -> HttpResponse:
-    """Adds or changes a connection. Its form is posted by three buttons: list, test and save."""
-    preset = PRESETS_BY_NAME.get(request.GET.get("preset", ""))
-    form = ServerForm(request.POST or None, connection=_connection_to_edit(pk, preset))
-    model_form = ModelForm(request.POST or None)
-    if request.method != "POST":
-        if preset:
-            model_form.initial["context_size"] = preset.context_size
-        context = {"form": form, "model_form": model_form, "preset": preset}
-        return render(request, "providers/connection.html", context)
-    action = request.POST.get("action")
-    is_creating = not pk and action != "list"
-    model_form.fields["model"].required = action == "test" or is_creating
-    # Only the verdict is swapped in, so a typed key stays in its field and is never sent back.
-    error = _first_error(form) or _first_error(model_form)
-    if error:
-        return _verdict(request, Verdict("error", error))
-    if action == "list":
-        return _listing(request, form.endpoint())
-    model_name = model_form.cleaned_data["model"]
-    if action == "test":
-        return _verdict(request, event_loop.submit(probe(form.endpoint(), model_name)).result())
-    return _save(request, form, model_name, model_form.cleaned_data["context_size"])
-
-
-def _connection_to_edit(pk: int | None, preset: Preset | None) -> Connection:
-    if pk:
-        return get_object_or_404(Connection, pk=pk, kind=Connection.Kind.SERVER)
-    if preset:
-        return Connection(name=preset.name, base_url=preset.base_url, api=preset.api)
-    return Connection()
-
-
-def _first_error(form: Form) -> str:
-    for name, errors in form.errors.items():
-        return f"{form.fields[name].label}: {errors[0]}"
-    return ""
-
-
-def _listing(request: HttpRequest, endpoint: client.Endpoint) -> HttpResponse:
-    try:
-        names = sorted(event_loop.submit(client.list_models(endpoint)).result())
-    except ModelError as error:
-        return _verdict(request, Verdict("error", str(error)))
-    return render(request, "providers/listing.html", {"names": names})
-
-
-def _save(
-    request: HttpRequest, form: ServerForm, model_name: str, context_size: int | None
-) -> HttpResponse:
-    if model_name and not context_size:
-        with suppress(ModelError):
-            context_sizes = event_loop.submit(client.list_models(form.endpoint())).result()
-            context_size = context_sizes.get(model_name)
-    next_page = "models" if Model.objects.exists() else "home"
-    with transaction.atomic():
-        saved = form.save()
-        if model_name:
-            saved.add_model(model_name, context_size)
-    messages.success(request, _("The connection is saved."))
-    return HttpResponseClientRedirect(reverse(next_page))
-
-
-def _verdict(request: HttpRequest, verdict: Verdict) -> HttpResponse:
-    return render(request, "providers/verdict.html", {"verdict": verdict})
-
-
-@admin_only
-@require_POST
-def remove_connection(request: HttpRequest, pk: int) -> HttpResponse:
-    get_object_or_404(Connection, pk=pk, kind=Connection.Kind.SERVER).delete()
-    return HttpResponseClientRefresh()
 
 
 @admin_only
@@ -130,17 +78,55 @@ def test_model(request: HttpRequest, pk: int) -> HttpResponse:
         model.learn_from(reply)
     except ModelError as error:
         verdict = Verdict("error", str(error))
-    return _verdict(request, verdict)
+    return show_verdict(request, verdict)
 
 
 @admin_only
 @require_POST
 def change_model(request: HttpRequest, pk: int) -> HttpResponse:
-    form = AbilitiesForm(request.POST)
+    """Saves the posted ones of a model's abilities."""
+    models = Model.objects.filter(pk=pk)
+    form = AbilitiesForm(get_object_or_404(models), request.POST)
+    refusal = saving.refusal_of_posted(form)
+    if refusal:
+        return refusal
+    models.update(**form.cleaned_data)
+    row = ModelRow(get_object_or_404(models))
+    return saving.stored(row.abilities, {"summary": row.summary})
+
+
+@admin_only
+@require_POST
+def rename_model(request: HttpRequest, pk: int) -> HttpResponse:
+    """Corrects a model's name, once its server has answered to the new one."""
+    model = get_object_or_404(Model, pk=pk, connection__kind=Connection.Kind.SERVER)
+    form = ModelNameForm(model, request.POST)
     if not form.is_valid():
-        return error_response(str(form.errors["context_size"][0]))
-    Model.objects.filter(pk=pk).update(**form.cleaned_data)
-    return _verdict(request, Verdict("success", _("Saved.")))
+        return saving.problems(request, form)
+    name = form.cleaned_data["model"]
+    try:
+        endpoint = model.endpoint()
+    except ModelError as error:
+        return show_verdict(request, Verdict("error", str(error)))
+    taken = Verdict("error", _("This connection has a model of that name already."), "model")
+    if model.connection.models.exclude(pk=pk).filter(name=name).exists():
+        return show_verdict(request, taken)
+    if request.POST.get("action") == "force":
+        verdict = Verdict("warning", _("The model has not answered. Press Test to try it."))
+    else:
+        verdict = run_test(endpoint, name)
+        if not verdict.has_answered:
+            return show_verdict(request, verdict, is_unsaved=True)
+    # A mistyped name was in no listing, so it got the default size.
+    size = listed_context_size(endpoint, name)
+    if not renaming.rename(model, name):
+        return show_verdict(request, taken)
+    if size and model.context_size == DEFAULT_CONTEXT_SIZE:
+        model.context_size = size
+        model.save(update_fields=["context_size"])
+    context = {"row": ModelRow(model), "default": Model.objects.default(), "verdict": verdict}
+    response = render(request, "providers/model.html", context)
+    return reswap(retarget(response, f"#model-{pk}"), "outerHTML")
 
 
 @admin_only

@@ -18,6 +18,10 @@ urlpatterns = [
     path("g/<pk>", messages.chat, name="chat"),
     path("g/<pk>/preview", messages.in_editor, {"kind": "preview"}, name="preview"),
     path("g/<pk>/create", messages.in_editor, {"kind": "create"}, name="create"),
+    path("gpts/<pk>/visitor", messages.visitor_preview, name="visitor_preview"),
+    path(
+        "gpts/<pk>/visitor/you", personal_data.in_visitor_preview, name="visitor_preview_personal"
+    ),
     path("describe", create_tab.describe, name="describe"),
     path("steps/<pk>/undo", create_tab.undo, name="undo"),
     path("messages/<pk>/reword", branches.edit, name="reword"),

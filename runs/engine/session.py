@@ -34,6 +34,7 @@ class ChatSession:
 
     actor: Actor
     gpt: GPT
+    # In a preview as a visitor it is a stand-in, so that every rule for visitors applies there too.
     link: Link | None = None
     # The kind of conversation that it holds.
     kind: str = Conversation.Kind.CHAT
@@ -47,6 +48,8 @@ class ChatSession:
         is_user = kind == Conversation.Kind.CHAT and may_use(gpt.pk, actor.user_id)
         if not (is_user or may_edit(gpt.pk, actor.user_id)):
             raise ChatNotFound
+        if kind == Conversation.Kind.VISITOR_PREVIEW:
+            return cls(actor, gpt, Link.objects.stand_in(gpt), kind)
         return cls(actor, gpt, kind=kind)
 
     @classmethod
@@ -64,11 +67,15 @@ class ChatSession:
         """For a conversation that the caller found among those visible to the actor."""
         if not conversation.gpt:
             raise ChatNotFound
-        return cls(actor, conversation.gpt, conversation.link, conversation.kind)
+        return cls(actor, conversation.gpt, conversation.visited_link, conversation.kind)
 
     @property
     def is_in_editor(self) -> bool:
         return self.kind in Conversation.IN_EDITOR
+
+    @property
+    def is_visitor_preview(self) -> bool:
+        return self.kind == Conversation.Kind.VISITOR_PREVIEW
 
     @property
     def may_edit(self) -> bool:
@@ -77,7 +84,10 @@ class ChatSession:
     @property
     def profile(self) -> Spec:
         """What anyone may see of the GPT: its name, description, picture and starters."""
-        return Spec(**self._spec.model_dump(include={"name", "description", "picture", "starters"}))
+        shown = self._spec.model_dump(include={"name", "description", "picture", "starters"})
+        if self.is_visitor_preview and not shown["name"]:
+            shown["name"] = _("Untitled GPT")
+        return Spec(**shown)
 
     @property
     def max_attachment_bytes(self) -> int:
@@ -89,10 +99,14 @@ class ChatSession:
 
     def conversations(self) -> Conversations:
         visible = Conversation.objects.visible_to(self.actor)
-        return visible.filter(gpt=self.gpt, link=self.link, kind=self.kind)
+        return visible.filter(gpt=self.gpt, link=self._stored_link, kind=self.kind)
 
     def new_conversation(self) -> Conversation:
         """An unsaved conversation. Its first message saves it."""
+        if self.is_visitor_preview:
+            # The mark makes this an asker of its own, with none of the builder's rights or permits.
+            mark = f"preview {self.actor.user_id}"
+            return Conversation(gpt=self.gpt, user=self.actor.user, visitor=mark, kind=self.kind)
         if self.link:
             return Conversation(gpt=self.gpt, link=self.link, visitor=self.actor.visitor)
         return Conversation(gpt=self.gpt, user=self.actor.user, kind=self.kind)
@@ -132,8 +146,8 @@ class ChatSession:
     def _admitted(self) -> Iterator[None]:
         """The transaction that queues a run, once the link's limits have allowed it."""
         with transaction.atomic():
-            if self.link:
-                budget.admit(self.link, self.actor)
+            if self._stored_link:
+                budget.admit(self._stored_link, self.actor)
             yield
 
     def _check_text(self, text: str, has_files: bool) -> None:
@@ -152,6 +166,13 @@ class ChatSession:
             return Model.objects.resolve(self._spec.model).sees
         except ModelError:
             return False
+
+    @property
+    def _stored_link(self) -> Link | None:
+        """The link that holds the conversations and pays for them. A stand-in does neither."""
+        if self.is_visitor_preview:
+            return None
+        return self.link
 
     @property
     def _spec(self) -> Spec:

@@ -18,7 +18,8 @@ def can_see_trace(run: Run, step: Step | None = None) -> bool:
     if step and step.depth:
         return bool(step.version and conversation.user_may_edit(step.version.gpt_id))
     # The run remembers its owner, who keeps the trace after the GPT is deleted.
-    is_owner = conversation.user_id is not None and conversation.user_id == run.owner_id
+    person_id = conversation.asker.person_id
+    is_owner = person_id is not None and person_id == run.owner_id
     return is_owner or conversation.user_may_edit(run.gpt_id)
 
 
@@ -57,9 +58,14 @@ def can_open_file(source: Source) -> bool:
     if run.conversation.files.filter(document=source.document_id or "").exists():
         return True
     gpt = step.version.gpt if step.version else run.gpt
-    if not (gpt and gpt.published):
+    if not gpt:
         return False
-    spec = gpt.published.spec
+    if run.conversation.is_visitor_preview and not step.version:
+        spec = gpt.spec
+    elif gpt.published:
+        spec = gpt.published.spec
+    else:
+        return False
     return spec.open_files and source.document_id in spec.knowledge
 
 

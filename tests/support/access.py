@@ -16,7 +16,7 @@ TABLE = {
     frozenset({"admin"}): """
         settings/people settings/people/<int:pk> settings/people/<int:pk>/reset
         settings/invitations settings/invitations/<int:pk>/withdraw settings/models
-        settings/models/<int:pk>/test settings/models/<int:pk>/size
+        settings/models/<int:pk>/test settings/models/<int:pk>/size settings/models/<int:pk>/name
         settings/models/<int:pk>/default settings/models/<int:pk>/remove settings/connections/new
         settings/connections/<int:pk> settings/connections/<int:pk>/remove settings/tools
         settings/network settings/network/<int:pk> settings/network/<int:pk>/remove settings/search
@@ -28,7 +28,7 @@ TABLE = {
         ~files/earlier ~files/<document>/remove ~files/<document>/mark ~functions/new
         ~functions/<function> ~functions/<function>/remove ~flow ~versions ~versions/<int:number>
         ~api ~checks ~checks/new ~checks/upload ~checks/compare ~checks/gate ~checks/<key>
-        ~export ~duplicate ~files/<document>/keep-both
+        ~export ~duplicate ~files/<document>/keep-both ~visitor ~visitor/you
     """,
     frozenset({"owner"}): """
         ~delete ~people ~insights ~links ~links/<int:link>/limits ~links/<int:link>/revoke

@@ -8,12 +8,12 @@ from django.shortcuts import get_object_or_404, render
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
+from django_htmx.http import reswap, retarget
 
-from builder.accounts import site_url
-from builder.accounts.models import User
+from builder.accounts import saving, site_url
 from builder.accounts.requests import UserRequest, error_response
-from builder.gpts.forms import LimitsForm
 from builder.gpts.models import GPT
+from builder.gpts.share_forms import ROLES, LinkForm, RoleForm
 from builder.gpts.views.access import owned
 
 LOCAL_HOSTS = ("localhost", "127.0.0.1", "::1")
@@ -29,54 +29,60 @@ def share_context(request: UserRequest, gpt: GPT) -> dict[str, Any]:
         "site": site,
         "is_owner": is_owner,
         "shares": gpt.shares.select_related("user").order_by("pk"),
+        "roles": ROLES,
         "local": urlsplit(site).hostname in LOCAL_HOSTS,
-        "links": [(link, LimitsForm(instance=link, auto_id=f"{link.pk}-%s")) for link in links],
+        "link_forms": [LinkForm(link) for link in links],
     }
 
 
 def share(request: UserRequest, pk: str) -> HttpResponse:
-    """Shows the links; POST makes one."""
+    """Shows the dialog. POST makes a link and returns only that, so the rest stays as typed."""
     gpt = owned(request, pk)
-    if request.method == "POST":
-        if not gpt.published:
-            return error_response(_("Publish your GPT first."))
-        gpt.links.create()
-    return _dialog(request, gpt)
+    context = share_context(request, gpt)
+    if request.method != "POST":
+        return render(request, "gpts/share.html", context)
+    if not gpt.published:
+        return error_response(_("Publish your GPT first."))
+    context |= {"link_form": LinkForm(gpt.links.create()), "is_new": True}
+    return render(request, "gpts/link.html", context)
 
 
 @require_POST
 def set_limits(request: UserRequest, pk: str, link: int) -> HttpResponse:
-    links = owned(request, pk).links.filter(pk=link, revoked_at=None)
-    form = LimitsForm(request.POST, instance=get_object_or_404(links))
-    for field in form:
-        if field.errors:
-            return error_response(f"{field.label}: {field.errors[0]}")
-    # Saving the whole row could undo a revocation made meanwhile.
-    links.update(**form.cleaned_data)
-    return HttpResponse(_("Saved"))
+    """Saves the posted ones of a link's name and limits."""
+    links = owned(request, pk).links.filter(pk=link)
+    form = LinkForm(get_object_or_404(links), request.POST)
+    refusal = saving.refusal_of_posted(form)
+    if refusal:
+        return refusal
+    if not links.filter(revoked_at=None).update(**form.cleaned_data):
+        return error_response(_("This link has been revoked, so nothing was saved."), 409)
+    current = LinkForm(links.get())
+    return saving.stored(current, current.summaries)
 
 
 @require_POST
 def revoke(request: UserRequest, pk: str, link: int) -> HttpResponse:
-    gpt = owned(request, pk)
-    gpt.links.filter(pk=link, revoked_at=None).update(revoked_at=timezone.now())
-    return _dialog(request, gpt)
+    owned(request, pk).links.filter(pk=link, revoked_at=None).update(revoked_at=timezone.now())
+    return HttpResponse()
 
 
 @require_POST
 def set_people(request: UserRequest, pk: str) -> HttpResponse:
-    """Sets one person's role. With no username, sets whether everyone may use the GPT."""
+    """Adds, changes or removes one person. With no username, sets whether everyone may use it."""
     gpt = owned(request, pk)
-    if "username" in request.POST:
-        user = User.objects.filter(username__iexact=request.POST["username"].strip()).first()
-        if not user:
-            return error_response(_("Nobody has that username. An admin can invite them."))
-        gpt.set_role(user, request.POST.get("role", ""))
-    else:
-        gpt.everyone = "everyone" in request.POST
-        gpt.save(update_fields=["everyone"])
-    return _dialog(request, gpt)
-
-
-def _dialog(request: UserRequest, gpt: GPT) -> HttpResponse:
-    return render(request, "gpts/share.html", share_context(request, gpt))
+    if "username" not in request.POST:
+        GPT.objects.filter(pk=pk).update(everyone=request.POST.get("everyone") == "on")
+        return saving.stored()
+    form = RoleForm(gpt, request.POST)
+    # Only the form that adds someone has a place for its outcome. A person's own row has none.
+    is_adding = "add" in request.POST
+    if not form.is_valid():
+        if is_adding:
+            return saving.problems(request, form)
+        return saving.refusal(form)
+    form.save()
+    if not is_adding:
+        return saving.stored()
+    response = render(request, "gpts/people.html", share_context(request, gpt) | {"added": True})
+    return reswap(retarget(response, "#share-people"), "outerHTML")

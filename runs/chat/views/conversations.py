@@ -26,15 +26,14 @@ def show(request: HttpRequest, pk: str) -> HttpResponse:
         context = {"conversation": conversation, "thread": thread, "closed": True}
         return render(request, "chat/closed.html", context)
     session = sessions.continuing(request, conversation)
-    template = "chat/panel.html" if session.is_in_editor else "chat/page.html"
-    return render_chat(request, session, conversation, template)
+    return render_chat(request, session, conversation, session.template)
 
 
 @embeddable
 def search(request: HttpRequest) -> HttpResponse:
     """The sidebar's entries that match what was typed in its search box."""
     token = request.GET.get("link")
-    session = sessions.by_link(request, token) if token else None
+    session = sessions.of_page(request, token) if token else None
     return render(request, "chat/older.html", {"chat": session})
 
 
@@ -42,7 +41,7 @@ def search(request: HttpRequest) -> HttpResponse:
 def older(request: HttpRequest, pk: str) -> HttpResponse:
     """The sidebar's entries after this one."""
     last = readable_conversation(request, pk)
-    session = sessions.continuing(request, last) if last.link_id else None
+    session = sessions.continuing(request, last) if last.visitor else None
     return render(request, "chat/older.html", {"chat": session, "last": last})
 
 

@@ -1,4 +1,4 @@
-"""The three ways into a chat. Each draws the page on GET, and sends a message on POST."""
+"""The four ways into a chat. Each draws the page on GET, and sends a message on POST."""
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -20,7 +20,7 @@ def chat(request: HttpRequest, pk: str) -> HttpResponse:
         return redirect("editor", pk)
     if request.method == "POST":
         return send(request, session)
-    return render_chat(request, session, None, "chat/page.html")
+    return render_chat(request, session, None, session.template)
 
 
 def in_editor(request: HttpRequest, pk: str, kind: str) -> HttpResponse:
@@ -33,12 +33,20 @@ def in_editor(request: HttpRequest, pk: str, kind: str) -> HttpResponse:
     return render_chat(request, session, session.conversations().order_by("updated_at").last())
 
 
+def visitor_preview(request: HttpRequest, pk: str) -> HttpResponse:
+    """A builder's chat with the draft, on the page that a link would show."""
+    session = sessions.as_visitor(request, pk)
+    if request.method == "POST":
+        return send(request, session)
+    return render_chat(request, session, None, session.template)
+
+
 @embeddable
 def shared(request: HttpRequest, token: str) -> HttpResponse:
     """A visitor's chat through a link."""
     session = sessions.by_link(request, token)
     if request.method != "POST":
-        return visitors.with_cookie(request, render_chat(request, session, None, "chat/page.html"))
+        return visitors.with_cookie(request, render_chat(request, session, None, session.template))
     if not session.actor.visitor:
         return error_response(_("This chat needs cookies. Allow them, and reload the page."))
     return visitors.with_cookie(request, send(request, session))

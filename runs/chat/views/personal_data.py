@@ -26,6 +26,10 @@ def shared(request: HttpRequest, token: str) -> HttpResponse:
     return _of_session(request, sessions.by_link(request, token))
 
 
+def in_visitor_preview(request: HttpRequest, pk: str) -> HttpResponse:
+    return _of_session(request, sessions.as_visitor(request, pk))
+
+
 def everywhere(request: UserRequest) -> HttpResponse:
     """What every GPT keeps about the user, including those that they can no longer open."""
     asker = Asker(request.user.pk)

@@ -84,12 +84,15 @@ class Conversation(MadeByKey):
         # The editor's two tabs: a chat with the draft, and one with the GPT that edits the draft.
         PREVIEW = "preview"
         CREATE = "create"
+        # A builder's chat with the draft, under the rules for a link's visitor.
+        VISITOR_PREVIEW = "as_visitor"
         CHECK = "check"
         API = "api"
         # For an API call that is not to be stored. It is deleted soon after its answer.
         UNSTORED = "passing", "Passing"
 
     IN_EDITOR = (Kind.PREVIEW, Kind.CREATE)
+    WITH_DRAFT = (*IN_EDITOR, Kind.VISITOR_PREVIEW)
 
     id = id_field("thread_")
     user = models.ForeignKey(User, models.CASCADE, null=True)
@@ -121,14 +124,25 @@ class Conversation(MadeByKey):
         return self.kind in self.IN_EDITOR
 
     @property
+    def is_visitor_preview(self) -> bool:
+        return self.kind == self.Kind.VISITOR_PREVIEW
+
+    @cached_property
+    def visited_link(self) -> Link | None:
+        """The link whose rules apply: its own or, in a preview as a visitor, a stand-in."""
+        if self.is_visitor_preview and self.gpt:
+            return Link.objects.stand_in(self.gpt)
+        return self.link
+
+    @property
     def asker(self) -> Asker:
         """Who asks on this conversation's page. Through the API, each run says who asks."""
         return Asker(self.user_id, self.visitor)
 
     def user_may_edit(self, gpt_id: str | None) -> bool:
-        """Whether this conversation's user may edit a GPT. Each GPT is looked up only once."""
+        """Whether whoever asks here may edit a GPT. Each GPT is looked up only once."""
         if gpt_id not in self._editable:
-            self._editable[gpt_id] = may_edit(gpt_id, self.user_id)
+            self._editable[gpt_id] = may_edit(gpt_id, self.asker.person_id)
         return self._editable[gpt_id]
 
     @cached_property

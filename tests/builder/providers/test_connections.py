@@ -2,7 +2,7 @@ import pytest
 
 from builder.providers import tasks
 from builder.providers.models import Connection, Download, Model
-from tests.support.servers import Reply
+from tests.support.servers import Reply, say
 
 NEW = "/settings/connections/new"
 
@@ -21,6 +21,7 @@ def test_the_first_page_asks_for_a_model_unless_the_environment_names_one(client
 
 def test_a_key_is_encrypted_kept_and_never_follows_a_new_host(client, admin, model_server, api):
     form = {"base_url": f" {model_server.base_url}/chat/completions/ ", "model": "scripted"}
+    model_server.will(say("Hi"), say("Hi"))
     client.post(NEW, form | {"key": "sk-private"})
     connection = Connection.objects.get()
     page = f"/settings/connections/{connection.pk}"
@@ -38,6 +39,7 @@ def test_a_key_is_encrypted_kept_and_never_follows_a_new_host(client, admin, mod
 def test_a_typed_model_needs_no_list_and_equal_names_stay_apart(client, admin, model_server):
     model_server.routes["/v1/models"] = Reply({}, 404)
     for _ in range(2):
+        model_server.will(say("Hi"))
         client.post(NEW, {"base_url": model_server.base_url, "model": "typed"})
     assert list(Model.objects.values_list("label", "context_size")) == [
         ("typed", 128_000),

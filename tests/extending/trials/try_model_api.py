@@ -14,7 +14,7 @@ def test_a_chat_goes_through_the_new_api(client, admin, model_server, transactio
     model_server.routes["/api/tags"] = Reply({"models": [{"name": "llama3"}]})
     form = {"base_url": f"{model_server.url}/api/chat", "api": "ollama", "model": "llama3"}
     assert "llama3" in client.post("/settings/connections/new", form | {"action": "list"}).text
-    client.post("/settings/connections/new", form)
+    client.post("/settings/connections/new", form | {"action": "force"})
     assert Connection.objects.get().api == "ollama"
     model_server.will(
         ndjson({"message": {"content": "Lost"}, "done": False}, {"error": "overloaded"}),

@@ -127,7 +127,7 @@ def test_revoking_ends_everything_at_once(link, client, model):
 def test_the_owner_edits_the_limits(link, client):
     url = f"/gpts/{link.gpt_id}/links/{link.pk}/limits"
     limits = {"daily_tokens": 5, "messages_per_minute": 6, "runs_at_once": 7}
-    assert "Tokens a day" in client.post(url, limits | {"daily_tokens": -1}).text
+    assert "0 or more" in client.post(url, limits | {"daily_tokens": -1}).text
     client.post(url, limits)
     assert Link.objects.values(*limits).get() == limits
 
