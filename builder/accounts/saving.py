@@ -1,8 +1,8 @@
 """The server's half of `static/js/saving.js`: settings that are saved, or refused by their field.
 
 A form with `data-autosave` sends each control alone as it changes, and gets `stored` or a plain
-error. Any other form of settings is sent whole by HTMX, and gets `problems` for its `.outcome`.
-Neither is drawn again, so what was typed stays, and a typed secret is never sent back.
+error. Any other form of settings is sent whole by HTMX, and gets `problems` for its
+`.form-outcome`. Neither is drawn again, so what was typed stays, and no secret is sent back.
 """
 
 import re

@@ -119,6 +119,8 @@ def rename_model(request: HttpRequest, pk: int) -> HttpResponse:
             return show_verdict(request, verdict, is_unsaved=True)
     # A mistyped name was in no listing, so it got the default size.
     size = listed_context_size(endpoint, name)
+    # The test took a while, in which the model may have been removed.
+    model = get_object_or_404(Model, pk=pk)
     if not renaming.rename(model, name):
         return show_verdict(request, taken)
     if size and model.context_size == DEFAULT_CONTEXT_SIZE:

@@ -2,7 +2,7 @@
 // The server's half is builder/accounts/saving.py.
 import { csrfToken, element, notify, on } from "./site.js";
 
-const NOTICES = ".saved, .page .notice.success[role=status]";
+const NOTICES = ".saved-mark, .page .notice[role=status]";
 // Saves go one at a time, so that the last change is the one that stays.
 let queue = Promise.resolve();
 // Counts the changes on the page. Only the newest may be called saved.
@@ -95,7 +95,7 @@ function save(control) {
     clearProblem(control);
     showStored(form, reply);
     if (change !== changes) return;
-    const notice = element("span", { className: "saved", role: "status" });
+    const notice = element("span", { className: "saved-mark", role: "status" });
     placeOf(control).append(notice);
     notice.textContent = reply.notice;
   });
@@ -117,9 +117,9 @@ on("focusout", AUTOSAVED, (control) => control.validity.badInput && save(control
 // What was said of earlier input is not true of this one.
 on("input", "input[name], select[name]", (control) => {
   forgetSaved();
-  control.form?.querySelector(".outcome")?.replaceChildren();
+  control.form?.querySelector(".form-outcome")?.replaceChildren();
 });
-on("click", "[data-fill]", (button) => {
+on("click", "#listing [data-fill]", (button) => {
   const control = document.querySelector(button.dataset.fill);
   clearProblem(control);
   control.dispatchEvent(new Event("input", { bubbles: true }));
@@ -127,11 +127,15 @@ on("click", "[data-fill]", (button) => {
 document.addEventListener("invalid", forgetSaved, true);
 
 on("htmx:beforeRequest", "[hx-post]", forgetSaved);
-on("htmx:beforeRequest", "form:has(.outcome)", (form) => {
+on("htmx:beforeRequest", "form:has(.form-outcome)", (form) => {
   form.querySelectorAll("[aria-invalid]").forEach(clearProblem);
 });
 for (const failure of ["htmx:responseError", "htmx:sendError"]) {
-  on(failure, "form:has(.outcome)", (form) => form.querySelector(".outcome").replaceChildren());
+  on(
+    failure,
+    "form:has(.form-outcome)",
+    (form) => form.querySelector(".form-outcome").replaceChildren(),
+  );
 }
 on("htmx:afterSwap", "form:has([data-problem-of])", (form) => {
   for (const problem of form.querySelectorAll("[data-problem-of]")) {

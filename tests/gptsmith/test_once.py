@@ -31,18 +31,18 @@ HTMX = {"HX-Request": "true"}
 # What may post with no token, as sending it twice leaves no more than sending it once: the name
 # of a URL, or a template whose forms post to the page's own address.
 HARMLESS = """
-    apply_variant branch cancel_comparison change_model delete_account delete_conversation
-    resolve_step
+    apply_variant branch cancel_comparison delete_account delete_conversation
+    rename_model resolve_step
     delete_for_good delete_gpt keep_both make_default mark_file rate remove_connection remove_file
     remove_function remove_host remove_model rename_conversation reset_link restore_version
-    retry_indexing revoke revoke_key save_as_check save_draft set_language set_limits set_people
-    set_host set_person set_picture sign_out test_model undo upload_checks withdraw
+    retry_indexing revoke revoke_key save_as_check save_draft set_language
+    set_picture sign_out test_model undo upload_checks withdraw
 
     accounts/account.html accounts/reset_password.html accounts/sign_in.html chat/personal.html
     checks/form.html flows/form.html functions/choice.html functions/http.html functions/mcp.html
     functions/network.html functions/openapi.html functions/samples.html
     functions/services.html knowledge/extracted.html knowledge/settings.html
-    providers/builtin.html providers/choices.html
+    gpts/people.html providers/builtin.html providers/choices.html
 """
 
 
@@ -149,7 +149,7 @@ def gpt(admin, model):
 def test_a_form_sent_six_times_at_once_and_then_again_creates_one_thing(client, gpt, form):
     *addresses, typed, table = FORMS[form]
     page, path = (a.replace("~", "/gpts/ID/").replace("ID", gpt.pk) for a in addresses)
-    near = {"key": "card stack tight", "first message": "composer"}.get(form, f'"{path}"')
+    near = {"key": "card stack", "first message": "composer"}.get(form, f'"{path}"')
     data, before = typed | {"once": token(client.get(page), near)}, table.objects.count()
     replies = [*at_once(client, path, data), client.post(path, data)]
     assert table.objects.count() == before + 1
