@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from builder.accounts.models import User
@@ -71,3 +73,11 @@ def test_a_person_who_cannot_be_added_is_explained(client, link, username, role,
     form = {"username": username, "role": role, "add": ""}
     assert words in client.post(f"/gpts/{link.gpt_id}/people", form).text
     assert not link.gpt.shares.exists()
+
+
+def test_the_chinese_dialog_has_no_space_between_sentences(client, link):
+    with link.gpt.editing() as spec:
+        spec.name = "Changed"
+    page = client.get(f"/gpts/{link.gpt_id}/links", headers={"Accept-Language": "zh-CN"}).text
+    assert "分享" in page
+    assert not re.search(r"。\s+[^<\s]", page)

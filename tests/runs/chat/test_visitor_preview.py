@@ -17,7 +17,7 @@ from tests.support.servers import Reply, call, delta, say, stream, usage
 # What must differ between any two chats, and the three things that mark a preview or a version.
 DIFFERENCES = {
     r"(?m)^data:": "",
-    r"(?s)<aside id=.preview-bar.*?</aside>": "",
+    r"(?s)<aside\s+id=.preview-bar.*?</aside>": "",
     r"<link[^>]*visitor-preview[^>]*>": "",
     r'(?s)<span class="hint end wide-only">\s*Version 1\s*</span>': "",
     r"/gpts/\w+/visitor|/s/[\w-]+": "/HERE",
