@@ -42,19 +42,22 @@ def overview(request: UserRequest, pk: str) -> HttpResponse:
     visitors_runs = runs.exclude(conversation__link=None).select_related("answer__parent")
     visitors_runs = visitors_runs.order_by("-created_at")
     visitors_chats = chats.exclude(link=None).order_by("-updated_at")
+    plots = _plots(chat_entries, days)
+    page = Paginator(visitors_chats, SHOWN).get_page(request.GET.get("page"))
     context = {
         "gpt": gpt,
         "link": link,
         "links": gpt.links.order_by("pk"),
         "days": days,
-        "plots": _plots(chat_entries, days),
+        "is_used": bool(page or other_tokens) or any(plot["total"] for plot in plots),
+        "plots": plots,
         "other_tokens": other_tokens,
         "thumbs": runs.aggregate(
             up=Count("pk", filter=Q(rating=1)), down=Count("pk", filter=Q(rating=-1))
         ),
         "disliked": visitors_runs.filter(rating=-1)[:SHOWN],
         "unanswered": _unanswered(visitors_runs)[:SHOWN],
-        "page": Paginator(visitors_chats, SHOWN).get_page(request.GET.get("page")),
+        "page": page,
     }
     return render(request, "insights/overview.html", context)
 
@@ -83,7 +86,7 @@ def _plots(entries: QuerySet[Entry], days: list[date]) -> list[dict[str, Any]]:
     return [
         _plot(_("Conversations"), conversations, Count("pk"), days),
         _plot(_("Tokens"), entries, TOKENS, days),
-        _plot(_("Failures"), failures, Count("pk"), days),
+        _plot(_("Failed answers"), failures, Count("pk"), days),
     ]
 
 

@@ -2,8 +2,9 @@
 import { clearFiles, hasFiles } from "./attach.js";
 import { messageBox, restoreUnsent, saveUnsent } from "./composer.js";
 import { addCopyButtons } from "./copy-buttons.js";
-import { notify, on } from "./site.js";
+import { isSendKey, notify, on } from "./site.js";
 
+const isFramed = globalThis.top !== globalThis.self;
 const openSteps = new Set();
 // Whether the thread scrolls by itself as it grows.
 let following = true;
@@ -16,9 +17,7 @@ function fitToText() {
 
 on("input", "#composer textarea", fitToText);
 on("keydown", "#composer textarea, .asked textarea, [data-reply]", (field, event) => {
-  // Safari ends a composition before the Enter that confirms it, and marks that key as 229.
-  const composing = event.isComposing || event.keyCode === 229;
-  if (event.key !== "Enter" || event.shiftKey || composing) return;
+  if (!isSendKey(event)) return;
   event.preventDefault();
   field.form.requestSubmit();
 });
@@ -116,13 +115,29 @@ function followEnd() {
   lastTop = scroller.scrollTop;
 }
 
+// Puts the cursor in the field for a reply, when the GPT asks something. Inside another site's page
+// browsers refuse `autofocus`, and the chat must not take the cursor from that page.
+function focusReply() {
+  const reply = document.querySelector("[data-reply]:not([data-seen])");
+  if (!reply) return;
+  reply.dataset.seen = "";
+  if (!isFramed || document.hasFocus()) reply.focus();
+}
+
 function refresh() {
   restoreUnsent();
+  focusReply();
   addCopyButtons();
   sendQueuedMessage();
   reopenSteps();
   followEnd();
 }
+
+// embed.js says when the person has opened the frame. On a phone the keyboard would hide the welcome.
+addEventListener("message", ({ source, data }) => {
+  if (source !== parent || data !== "opened" || matchMedia("(pointer: coarse)").matches) return;
+  (document.querySelector("[data-reply]") ?? messageBox())?.focus();
+});
 
 // A picture makes the page longer when it loads.
 document.addEventListener("load", refresh, true);

@@ -45,11 +45,20 @@
     height: min(640px, 100dvh - 92px);
     border-radius: 16px;
   `;
+  // The chat puts the cursor in its message box, unless the person has gone on to something else.
+  function sayOpened() {
+    const movedOn = ![button, frame, document.body].includes(document.activeElement);
+    if (button.ariaExpanded === "false" || movedOn) return;
+    // Any origin: the word is no secret, and the frame may still be blank.
+    frame.contentWindow.postMessage("opened", "*");
+  }
   button.onclick = () => {
     const opening = button.ariaExpanded === "false";
-    if (!frame.src) frame.src = `${origin}/e/${token}/${visitorId()}${pathname}`;
     button.ariaExpanded = String(opening);
     frame.style.display = opening ? "block" : "none";
+    if (frame.src) return sayOpened();
+    frame.onload = sayOpened;
+    frame.src = `${origin}/e/${token}/${visitorId()}${pathname}`;
   };
   const show = () => document.body.append(button, frame);
   if (document.body) show();

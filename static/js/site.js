@@ -16,6 +16,13 @@ export function element(tag, properties) {
   return Object.assign(document.createElement(tag), properties);
 }
 
+// Whether this is the Enter that sends a message, and not one for a new line or an input method.
+export function isSendKey(event) {
+  // Safari ends a composition before the Enter that confirms it, and marks that key as 229.
+  const composing = event.isComposing || event.keyCode === 229;
+  return event.key === "Enter" && !event.shiftKey && !composing;
+}
+
 export function notify(text, seconds = 7) {
   toast.textContent = text;
   // Showing it anew puts it above an open dialog.
@@ -71,6 +78,16 @@ function dropSecondClick(event) {
   submitted = button?.name === "once" || (button?.type === "submit" && Boolean(button.form?.once));
 }
 document.addEventListener("click", dropSecondClick, true);
+
+// A browser opens a file that no part of the page takes, and what was typed there is lost.
+for (const type of ["dragover", "drop"]) {
+  addEventListener(type, (event) => {
+    if (event.defaultPrevented || !event.dataTransfer?.types.includes("Files")) return;
+    if (event.target.matches?.("input[type=file]")) return;
+    event.preventDefault();
+    event.dataTransfer.dropEffect = "none";
+  });
+}
 
 new MutationObserver(() => {
   if (dialog.childElementCount && !dialog.open) dialog.showModal();

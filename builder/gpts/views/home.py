@@ -1,5 +1,6 @@
 """The home page, My GPTs, and the buttons that add and delete a GPT."""
 
+from django.conf import settings
 from django.http import Http404, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
@@ -10,6 +11,7 @@ from builder.accounts.requests import UserRequest
 from builder.gpts import cleanup, examples
 from builder.gpts.models import GPT
 from builder.gpts.views.access import owned
+from builder.knowledge import formats
 from builder.knowledge.tasks import read_files
 from builder.lib import jobs
 from builder.providers.models import Model
@@ -21,7 +23,14 @@ def home(request: UserRequest) -> HttpResponse:
     # On a new site, the admin is first led to set up a model.
     if request.user.is_staff and not has_model and not gpts and "skip" not in request.GET:
         return redirect("models")
-    context = {"gpts": gpts, "has_model": has_model, "examples": examples.gallery()}
+    context = {
+        "gpts": gpts,
+        "has_model": has_model,
+        "examples": examples.gallery(),
+        # The sentence's files go in one request, so these limits are on all of them together.
+        "max_files": settings.DATA_UPLOAD_MAX_NUMBER_FILES,
+        "max_bytes": formats.MAX_BYTES,
+    }
     return render(request, "gpts/home.html", context)
 
 
