@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from django.db.models.fields.json import KT
 from django.template import Library
 
 from builder.gpts.models import GPT
@@ -29,10 +28,9 @@ def with_faces(conversations: list[Conversation]) -> list[tuple[Conversation, Fa
     if conversations and conversations[0].user_id and not conversations[0].link_id:
         gpts = GPT.objects.usable_by(conversations[0].user_id)
         gpts = gpts.filter(pk__in={conversation.gpt_id for conversation in conversations})
-        rows = gpts.values_list(
-            "pk", KT("published__frozen__name"), KT("published__frozen__picture")
-        )
-        faces = {pk: Face(name or "", picture or "") for pk, name, picture in rows}
+        # The whole spec, as SQLite's lookup of one key cannot tell null from "null".
+        for pk, frozen in gpts.values_list("pk", "published__frozen"):
+            faces[pk] = Face(frozen.get("name") or "", frozen.get("picture") or "")
     return [(each, faces.get(each.gpt_id, Face())) for each in conversations]
 
 
