@@ -89,9 +89,6 @@ for (const type of ["dragover", "drop"]) {
   });
 }
 
-const currentTab = document.querySelector(".tabs [aria-current]");
-currentTab?.parentElement.scrollTo({ left: currentTab.offsetLeft - innerWidth / 2 });
-
 new MutationObserver(() => {
   if (dialog.childElementCount && !dialog.open) dialog.showModal();
 }).observe(dialog, { childList: true });
