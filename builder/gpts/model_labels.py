@@ -13,7 +13,6 @@ def _follow_model(old: str, new: str, **kwargs: object) -> None:
         with gpt.editing() as spec:
             if spec.model == old:
                 spec.model = new
-                gpt.outdate_forms()
     for version in Version.objects.filter(frozen__model__iexact=old):
         if version.frozen["model"] == old:
             version.frozen["model"] = new

@@ -62,10 +62,6 @@ class GPT(models.Model):
     owner = models.ForeignKey(User, models.CASCADE)
     # The spec that is being edited, as `Spec.stored` writes it.
     draft = OrderedJSONField(default=dict)
-    # The number of saves of the editor's form, and the browser tab that made the last one. By
-    # these, a form that was filled before another tab's save is refused.
-    revision = models.PositiveIntegerField(default=0)
-    saved_by = models.CharField(max_length=40, blank=True)
     # The version that people chat with; none until the first is published.
     published = models.ForeignKey("Version", models.SET_NULL, null=True, related_name="+")
     # Whether everyone who is signed in may use the GPT.
@@ -109,19 +105,6 @@ class GPT(models.Model):
             self.draft = spec.stored()
             self.save()
 
-    def outdate_forms(self) -> None:
-        """Makes open editors stale. Call it when one of their fields is changed elsewhere."""
-        self.revision += 1
-        self.saved_by = ""
-
-    def check_publishable(self) -> None:
-        """Raises a ValidationError that says why the draft cannot be published as it is."""
-        if not self.spec.name:
-            raise ValidationError(_("Give your GPT a name first."))
-        faults = self.spec.faults()
-        if faults:
-            raise ValidationError(faults)
-
     def publish(self) -> None:
         """Makes the draft the published version. Raises ValidationError if it is not ready."""
         with self.editing() as spec:
@@ -145,7 +128,8 @@ class GPT(models.Model):
 class Version(models.Model):
     """A GPT's spec as it was published, so that editing the draft changes nobody's chat.
 
-    A version never changes, except that a file which is deleted for good leaves it.
+    A version never changes, except that a file which is deleted for good leaves it, and that it
+    follows a model whose name is corrected.
     """
 
     gpt = models.ForeignKey(GPT, models.CASCADE, related_name="versions")

@@ -42,10 +42,10 @@ def _missing_services() -> dict[Service | None, str]:
     missing: dict[Service | None, str] = {"sandbox": str(pool.unavailable_reason())}
     if not services.search_service:
         missing["web_search"] = _(
-            "It needs a search service, which an admin sets up under Settings → Tools."
+            "It needs a search service, which an admin sets up under Settings → Capabilities."
         )
     if not services.image_connection:
         missing["image_model"] = _(
-            "It needs an image model, which an admin chooses under Settings → Tools."
+            "It needs an image model, which an admin chooses under Settings → Capabilities."
         )
     return missing

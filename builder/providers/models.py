@@ -89,7 +89,7 @@ class Connection(models.Model):
         """Adds a model, or updates the one of that name. A built-in one has a `file`."""
         with transaction.atomic():
             database.lock_for_transaction("models")
-            label = _unused_label(name)
+            label = unused_label(name)
             model, _created = self.models.get_or_create(name=name, defaults={"label": label})
             model.context_size = context_size or model.context_size
             model.file = file
@@ -99,7 +99,7 @@ class Connection(models.Model):
         return model
 
 
-def _unused_label(name: str) -> str:
+def unused_label(name: str) -> str:
     label = name
     number = 1
     while Model.objects.filter(label=label).exists():

@@ -4,7 +4,7 @@ from django.db import transaction
 from django.dispatch import Signal
 
 from builder.lib import database
-from builder.providers.models import Model, _unused_label
+from builder.providers.models import Model, unused_label
 
 # Sent inside the transaction, with the labels `old` and `new`.
 model_relabelled = Signal()
@@ -21,7 +21,7 @@ def rename(model: Model, name: str) -> bool:
         return False
     old_label = model.label
     model.name = name
-    model.label = _unused_label(name)
+    model.label = unused_label(name)
     # What was learnt under the old name may have been of another model.
     model.thinks_first = None
     model.save(update_fields=["name", "label", "thinks_first"])

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from builder.gpts.models import Link
 from runs.engine.models import Actor, Conversation
+from runs.engine.session import ChatSession
 
 PAGE_SIZE = 50
 MAX_QUERY_LENGTH = 200
@@ -17,9 +17,15 @@ class SidebarPage:
     query: str
 
 
-def page_of(actor: Actor, link: Link | None, query: str, after: Conversation | None) -> SidebarPage:
-    """The newest of a visitor's chats through this link or, with no link, of a user's own."""
-    chats = Conversation.objects.readable_by(actor).filter(link=link, kind=Conversation.Kind.CHAT)
+def page_of(
+    actor: Actor, session: ChatSession | None, query: str, after: Conversation | None
+) -> SidebarPage:
+    """The newest of a visitor's chats through a link or, with no link, of a user's own."""
+    if session and session.link:
+        chats = session.conversations()
+    else:
+        own = Conversation.objects.readable_by(actor)
+        chats = own.filter(link=None, kind=Conversation.Kind.CHAT)
     query = query.strip()[:MAX_QUERY_LENGTH]
     if query:
         chats = chats.containing(query)

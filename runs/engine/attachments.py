@@ -58,12 +58,15 @@ def check_room(conversation: Conversation, sizes: Sequence[int]) -> None:
         message = _("A message may have up to %(limit)s files.")
         raise NoRoomForFiles(message % {"limit": MAX_FILES_PER_MESSAGE})
     free = free_bytes(conversation)
-    link = conversation.link
+    link = conversation.visited_link
     if link:
         if not link.attach_megabytes:
             raise NoRoomForFiles(_("Files cannot be attached through this link."))
         sent_by_visitor = Attachment.objects.filter(
-            conversation__link=link, conversation__visitor=conversation.visitor, step=None
+            conversation__gpt=conversation.gpt_id,
+            conversation__link=conversation.link_id,
+            conversation__visitor=conversation.visitor,
+            step=None,
         )
         free = min(free, link.attach_megabytes * 2**20 - _total_size(sent_by_visitor))
     if sum(sizes) > free:

@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from django.db.models import QuerySet
+from django.dispatch import receiver
 
 from builder.accounts.models import digest
 from builder.gpts import spec_changes
@@ -11,6 +12,7 @@ from builder.gpts.models import GPT, Link, Version
 from builder.gpts.spec import FORMAT, Spec
 from builder.gpts.spec_changes import SpecValues
 from builder.providers.models import Model
+from builder.providers.renaming import model_relabelled
 from runs.engine.models import Conversation, Run, Snapshot
 
 # Checks are no part of an answer.
@@ -19,7 +21,7 @@ UNUSED_FIELDS = {"checks"}
 
 def version_that_answers(gpt: GPT, link: Link | None, kind: str) -> Version | None:
     """The version that answers in a conversation of this kind. None stands for the draft."""
-    if kind in Conversation.IN_EDITOR:
+    if kind in Conversation.WITH_DRAFT:
         return None
     if link and link.version:
         return link.version
@@ -53,6 +55,15 @@ def detach(runs: QuerySet[Run]) -> None:
     for version in Version.objects.filter(pk__in=runs.values("version")).iterator(10):
         whole_spec = spec_changes.between({}, _values(version.spec))
         runs.filter(version=version).update(snapshot=_snapshot(None, None, whole_spec))
+
+
+@receiver(model_relabelled)
+def _follow_model(old: str, new: str, **kwargs: object) -> None:
+    """Lets the runs that have not ended go on with a model whose name was corrected."""
+    for run in Run.objects.filter(status__in=Run.OPEN):
+        if run.spec.model == old:
+            changes = run.changes | {"set": run.changes.get("set", {}) | {"model": new}}
+            Run.objects.filter(pk=run.pk).update(changes=changes)
 
 
 def forget_unused() -> None:

@@ -49,7 +49,8 @@ def upload(page, name, data):
 
 
 def start_function(page, name, description, method, url):
-    press(page, "Add function")
+    press(page, "Add action")
+    press(page, "Call a web address")
     dialog = page.get_by_role("dialog")
     dialog.get_by_label("Name", exact=True).fill(name)
     dialog.get_by_label("Description").fill(description)

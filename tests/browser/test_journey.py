@@ -27,6 +27,7 @@ def test_an_empty_data_folder_becomes_a_gpt_that_a_visitor_uses(app, model_serve
     visitor = new_page(viewport={"width": 390, "height": 800})
     visit(visitor, link, model_server, api)
 
+    page.once("dialog", lambda asked: asked.accept())
     press(page, "Revoke")
     expect(page.get_by_role("button", name="Create a link")).to_be_visible()
     assert visitor.reload().status == 404

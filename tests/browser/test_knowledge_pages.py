@@ -19,6 +19,7 @@ def test_a_scan_is_cited_by_its_page_until_it_is_deleted(app, model_server, new_
     press(page, "Add")
     expect(page.locator("#files")).to_contain_text("1 read by OCR")
     expect(page.locator("#files")).to_contain_text("Search is by keyword only")
+    page.locator("#file-options summary").click()
     page.get_by_label("Try a search").fill("几点开门")
     page.keyboard.press("Enter")
     expect(page.locator("#hits .passage")).to_have_text("我们九点开门。")
@@ -57,7 +58,7 @@ def test_a_new_edition_is_scrolled_to_and_both_can_be_kept(app, model_server, ne
     expect(rows.filter(has_text="has the same name")).to_have_count(2)
 
     steps.upload(page, "prices.txt", b"Lamps cost 20")
-    expect(rows.filter(has_text="Replaced the edition of")).to_be_in_viewport()
+    expect(rows.filter(has_text="Replaced the copy of")).to_be_in_viewport()
     expect(rows.filter(has_text="Ready")).to_have_count(10)
     press(page, "Keep both")
     expect(rows.filter(has_text="prices.txt")).to_have_count(2)

@@ -131,7 +131,7 @@ def test_the_steps_of_174_actions_are_light_and_are_edited(site, page, api):
 def test_an_unused_action_is_named_and_the_state_machine_calls_it(site, page, api):
     refund = function(api, "refund", "POST")
     open_imported(page, site.app, architecture={"kind": "single"}, functions=[refund])
-    notice = unfolded(page.locator(".unused").first)
+    notice = page.locator("#unused .unused")
     expect(notice).to_contain_text("With Single call, this GPT never uses: refund")
     audit(page)
     notice.get_by_role("button", name="Switch to Router").click()

@@ -67,16 +67,26 @@ def walk(page: Page, app: App, model: ModelServer, gpt: str, link: str) -> Itera
     yield go(f"gpts/{gpt}/edit")
     yield from dialog("[hx-get$='/links']")
     yield from dialog("#file-list .text")
+    yield from dialog("[hx-get$='/functions/new']")
     for kind in ("http", "openapi", "mcp", "python", "gpt", "client"):
-        yield from dialog(f"[hx-get*='/functions/'][hx-get$='{kind}']")
-    page.locator("[name=rung][value=router]").check()
+        page.locator("[hx-get$='/functions/new']").click()
+        page.locator(f"[hx-get*='/functions/'][hx-get$='{kind}']").click()
+        expect(page.locator("#function-form")).to_be_visible()
+        yield kind
+        page.keyboard.press("Escape")
+        expect(page.locator("#dialog > *")).to_have_count(0)
+    for summary in page.locator("#advanced summary").all():
+        summary.click()
+    yield "advanced"
+    page.locator("[name=architecture][value=router]").check()
     yield from dialog("[hx-get$='/flow']")
-    page.locator("[name=rung][value=agent]").check()
+    page.locator("[name=architecture][value=agent]").check()
     expect(page.locator("[hx-get$='/flow']")).to_have_count(0)
     page.locator("[popovertarget=more]").click()
     yield "more"
     yield from dialog("[hx-get$='/api']")
 
+    yield go(f"gpts/{gpt}/visitor")
     yield go(f"gpts/{gpt}/versions")
     yield go(f"gpts/{gpt}/insights")
     yield from dialog("[hx-get$='/read']")

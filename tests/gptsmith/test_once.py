@@ -163,7 +163,7 @@ def test_a_form_sent_six_times_at_once_and_then_again_creates_one_thing(client, 
 
 
 def test_the_checks_at_publish_run_once(client, gpt):
-    draft = {"tab": "t", "revision": 0, "name": "Renamed", "max_steps": 5, "publish": "1"}
+    draft = {"name": "Renamed", "max_steps": 5, "publish": "1"}
     dialog = client.post(f"/gpts/{gpt.pk}/save", draft, headers=HTMX)
     path = f"/gpts/{gpt.pk}/checks/gate"
     replies = at_once(client, path, {"once": token(dialog, path)})

@@ -27,7 +27,9 @@ TABLE = {
         ~edit ~save ~picture ~files ~files/upload ~files/web ~files/paste ~files/search
         ~files/earlier ~files/<document>/remove ~files/<document>/mark ~functions/new
         ~functions/<function> ~functions/<function>/remove ~flow ~versions ~versions/<int:number>
-        ~api ~checks ~checks/new ~checks/upload ~checks/compare ~checks/gate ~checks/<key>
+        ~api ~checks ~checks/new ~checks/upload ~checks/csv
+        ~checks/compare ~checks/gate ~checks/<key>
+        ~stamp ~files/unready
         ~export ~duplicate ~files/<document>/keep-both ~visitor ~visitor/you
     """,
     frozenset({"owner"}): """

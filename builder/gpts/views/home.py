@@ -8,7 +8,7 @@ from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRedirect
 
 from builder.accounts.requests import UserRequest
-from builder.gpts import cleanup, examples
+from builder.gpts import cleanup, examples, new_draft
 from builder.gpts.models import GPT
 from builder.gpts.views.access import owned
 from builder.knowledge import formats
@@ -36,7 +36,7 @@ def home(request: UserRequest) -> HttpResponse:
 
 @require_POST
 def create(request: UserRequest) -> HttpResponse:
-    gpt = GPT.objects.create(owner=request.user)
+    gpt = new_draft.create(request.user)
     return redirect("editor", gpt.pk)
 
 

@@ -75,7 +75,6 @@ def _publish_change(caller: ApiCaller, gpt: GPT, body: AssistantChange) -> None:
             _change_spec(published, gpt, body)
         overrides.check_spec(published)
         gpt.freeze(published)
-        gpt.outdate_forms()
 
 
 def _change_extra(caller: ApiCaller, gpt: GPT, body: AssistantChange) -> None:

@@ -41,8 +41,7 @@ def conversations(context: Context, after: Conversation | None = None) -> dict[s
     """The sidebar's entries. Every page has them, so no view passes them in."""
     request = context["request"]
     session = context.get("chat")
-    link = session.link if session else None
-    page = sidebar.page_of(visitors.actor(request), link, request.GET.get("find", ""), after)
+    page = sidebar.page_of(visitors.actor(request), session, request.GET.get("find", ""), after)
     return {
         "entries": page.entries,
         "more_after": page.more_after,

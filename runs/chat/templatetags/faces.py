@@ -25,7 +25,7 @@ def with_faces(conversations: list[Conversation]) -> list[tuple[Conversation, Fa
     The face is blank if the GPT is gone or no longer shared with them, and on a link's page.
     """
     faces: dict[str | None, Face] = {}
-    if conversations and conversations[0].user_id and not conversations[0].link_id:
+    if conversations and conversations[0].user_id and not conversations[0].visitor:
         gpts = GPT.objects.usable_by(conversations[0].user_id)
         gpts = gpts.filter(pk__in={conversation.gpt_id for conversation in conversations})
         # The whole spec, as SQLite's lookup of one key cannot tell null from "null".

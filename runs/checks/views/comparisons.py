@@ -117,7 +117,6 @@ def apply(request: UserRequest, pk: str, variant: int) -> HttpResponse:
         # A GPT that follows the default model goes on following it, if that is the one chosen.
         if chosen.architecture.kind != "code" and specs.model_label(spec) != chosen.model:
             spec.model = chosen.model
-        gpt.outdate_forms()
     return HttpResponseClientRedirect(reverse("editor", args=[gpt.pk]) + "#architecture")
 
 

@@ -93,7 +93,7 @@ def undo(gpt: GPT, result: DraftResult) -> bool:
     with gpt.editing() as spec:
         if spec.model_dump(include=set(result.after)) != result.after:
             return False
-        _set(gpt, spec, result.before)
+        _set(spec, result.before)
     return True
 
 
@@ -176,7 +176,7 @@ def _edit(gpt_id: str, conversation: ConversationHistory, /, **changes: Any) -> 
             fields["checks"] = [*spec.checks, *added]
         before = spec.model_dump(include=set(fields))
         try:
-            _set(gpt, spec, fields)
+            _set(spec, fields)
         except pydantic.ValidationError as error:
             fault = error.errors()[0]
             return DraftResult(text=f"{fault['loc'][0]}: {fault['msg']}", failed=True)
@@ -190,11 +190,10 @@ def _edit(gpt_id: str, conversation: ConversationHistory, /, **changes: Any) -> 
     )
 
 
-def _set(gpt: GPT, spec: Spec, fields: dict[str, Any]) -> None:
+def _set(spec: Spec, fields: dict[str, Any]) -> None:
     changed = Spec.model_validate(fields)
     for name in fields:
         setattr(spec, name, getattr(changed, name))
-    gpt.outdate_forms()
 
 
 def _card_body(call: ShownCall) -> CardBody:

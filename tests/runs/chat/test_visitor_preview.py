@@ -84,7 +84,7 @@ def test_its_pages_and_streams_are_those_of_a_real_link(client, owner, model, ap
     text = "".join(previewed)
     for expected in ("Always allow", "45 days", "could not be finished", "Back to the editor"):
         assert expected in text
-    for hidden in ("PRIVATE", "Save as check", link.token):
+    for hidden in ("PRIVATE", "Save as check", "120 tokens", link.token):
         assert hidden not in text
     assert model.asked[:4] == model.asked[4:]
 

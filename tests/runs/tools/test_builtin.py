@@ -95,7 +95,7 @@ def test_a_search_service_that_does_not_work_is_not_saved(client, admin, api):
 
 def test_a_switch_without_its_service_says_so_and_offers_nothing(client, owner, model):
     gpt = publish(owner, tools=["web_search", "image"])
-    assert client.get(f"/gpts/{gpt.pk}/edit").text.count("Settings → Tools") == 2
+    assert client.get(f"/gpts/{gpt.pk}/edit").text.count("Settings → Capabilities") == 2
     model.will(say("Hi"))
     Chat.own(client, gpt).ask()
     assert not offered_tools(model)
