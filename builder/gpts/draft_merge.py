@@ -13,7 +13,7 @@ from django.core.exceptions import ValidationError
 from django.http import QueryDict
 from django.utils.translation import gettext as _
 
-from builder.gpts import draft_form
+from builder.gpts import draft_form, new_draft
 from builder.gpts.models import GPT
 from builder.gpts.spec import Spec
 
@@ -44,8 +44,11 @@ def save(gpt: GPT, data: QueryDict) -> DraftMerge:
         return merge
     with gpt.editing() as spec:
         merge = _compare(spec, data)
+        had_tools = bool(spec.functions or spec.tools)
         for key, value in merge.changes.items():
             draft_form.write(spec, key, value)
+        if not (had_tools or "architecture" in merge.changes) and new_draft.allow_first_tool(spec):
+            merge.incoming.append("architecture")
     return merge
 
 

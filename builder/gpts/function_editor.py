@@ -19,7 +19,7 @@ from builder.functions.forms.auth import AuthForm
 from builder.functions.forms.base import CallableGpt, FunctionForm
 from builder.functions.models import PrivateHost
 from builder.functions.schema import origin
-from builder.gpts import action_references, cleanup
+from builder.gpts import action_references, cleanup, new_draft
 from builder.gpts.models import GPT
 from builder.gpts.spec import MAX_ACTIONS, MAX_FUNCTIONS, Spec
 from builder.lib import event_loop, outbound
@@ -129,6 +129,8 @@ class FunctionEditor:
                 spec.functions[spec.functions.index(current)] = function
             else:
                 spec.functions.append(function)
+                if new_draft.allow_first_tool(spec):
+                    report.notes.append(_("The architecture is now Agent, which can use actions."))
             _check_counts(spec)
             report.warnings += action_references.broken_since(spec, broken)
             report.notes += self._store_secret(function, form.auth)

@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from datetime import date
 from functools import cached_property
 
-from django.core.exceptions import ValidationError
 from django.db import models, transaction
 from django.db.models import Q
 from django.urls import reverse

@@ -1,4 +1,4 @@
-"""What a new GPT's draft holds before any model has worked on it."""
+"""What a new GPT's draft holds before any model has worked on it, and when that must go."""
 
 import re
 
@@ -20,6 +20,20 @@ def create(owner: User, sentence: str = "") -> GPT:
         # It then reads one short prompt, and cannot forget to search.
         spec.architecture = Architecture(kind="single")
     return GPT.objects.create(owner=owner, draft=spec.stored())
+
+
+def allow_first_tool(spec: Spec) -> bool:
+    """Makes a small model's single call an agent, once it has a first action or capability.
+
+    Call it when one was added. It returns whether it changed the architecture.
+    """
+    architecture = spec.architecture
+    is_as_created = architecture.kind == "single" and not architecture.steps
+    is_first = len(spec.functions) + len(spec.tools) == 1
+    if not (is_as_created and is_first and Model.objects.is_small(spec.model)):
+        return False
+    spec.architecture = architecture.switched_to("agent")
+    return True
 
 
 def provisional_name(sentence: str) -> str:

@@ -33,8 +33,6 @@ answered by the facts shown.
 - A check's judge says what any right answer does, so never guess a fact for one.
 - tools: only those that the person's words call for, which is usually none. Searching the files \
 needs no tool.
-- architecture: single answers from the files in one call. agent can search several times, and \
-is needed for tools and actions.
 - reply is your own message to the person, of two sentences: what you did, and the one thing \
 that is most missing. They add files and actions, and press Publish. You cannot."""
 
@@ -69,10 +67,6 @@ class FirstDraft(DraftRequest):
         # A long message is the person's own instructions, and a shorter version would lose some.
         if len(self.sentence) > INSTRUCTIONS_LENGTH // 2 or not changes["instructions"]:
             changes["instructions"] = self.sentence
-        if changes["tools"]:
-            changes["architecture"] = "agent"
-        elif reply.get("architecture") in ("single", "agent"):
-            changes["architecture"] = reply["architecture"]
         return {name: value for name, value in changes.items() if value}
 
     def _properties(self) -> JsonObject:
@@ -86,7 +80,6 @@ class FirstDraft(DraftRequest):
             "starters": {"type": "array", "items": question, "maxItems": STARTER_COUNT},
             "checks": {"type": "array", "items": check, "maxItems": CHECK_COUNT},
             "tools": {"type": "array", "items": tool, "maxItems": len(SWITCHES)},
-            "architecture": {"type": "string", "enum": ["single", "agent"]},
             "reply": text_schema(REPLY_LENGTH),
         }
 
@@ -112,7 +105,8 @@ class Revision(FirstDraft):
             "\n\nThe person says:\n",
             self.message,
             "\n\nGive only the fields that this changes, and your reply. Each replaces the old "
-            "value, but checks and add_instructions are added to what is there. ",
+            "value, but checks and add_instructions are added to what is there. Leave the "
+            "architecture unless you are asked, or tools need it to be agent. ",
             self._rules(),
         ]
 

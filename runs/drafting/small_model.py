@@ -89,7 +89,7 @@ class FirstLines(DraftRequest):
             "tools": tools,
         }
         if tools:
-            changes["architecture"] = "router"
+            changes["architecture"] = "agent"
         return {field: value for field, value in changes.items() if value}
 
     def _instructions(self, name: str) -> str:

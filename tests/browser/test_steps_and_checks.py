@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser import steps
-from tests.browser.architecture_steps import architecture, edit_steps, open_imported, unfolded
+from tests.browser.architecture_steps import architecture, edit_steps, open_imported
 from tests.browser.audit import audit, fits_a_phone
 from tests.browser.steps import finished, last_answer, press, send
 from tests.support.factories import function

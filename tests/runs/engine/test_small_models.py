@@ -1,5 +1,6 @@
 import pytest
 
+from builder.gpts.models import GPT
 from builder.providers.models import Model
 from tests.support.factories import Chat, document, function, publish
 from tests.support.servers import Reply, say
@@ -76,3 +77,19 @@ def test_a_model_with_no_tool_calling_answers_from_the_files(client, owner, mode
     # It must not answer as if it had called a function.
     run = Chat.own(client, publish(owner, knowledge=files, functions=[function(api)])).ask()
     assert "does not support tools" in run.error
+
+
+@pytest.mark.parametrize("first", ["action", "capability"])
+def test_a_new_gpt_is_a_single_call_until_it_has_something_to_call(client, owner, model, first):
+    Model.objects.update(name="tiny-1b")
+    client.post("/gpts/new")
+    gpt = GPT.objects.get()
+    assert gpt.spec.architecture.kind == "single"
+    if first == "action":
+        form = {"kind": "client", "name": "location", "description": "Where they are."}
+        client.post(f"/gpts/{gpt.pk}/functions/new?kind=client", form)
+    else:
+        client.post(f"/gpts/{gpt.pk}/save", {"tools": "plan"})
+    assert GPT.objects.get().spec.architecture.kind == "agent"
+    client.post(f"/gpts/{gpt.pk}/save", {"architecture": "single"})
+    assert GPT.objects.get().spec.architecture.kind == "single"
