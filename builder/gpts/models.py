@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from datetime import date
 from functools import cached_property
 
+from django.core.exceptions import ValidationError
 from django.db import models, transaction
 from django.db.models import Q
 from django.urls import reverse
@@ -103,6 +104,14 @@ class GPT(models.Model):
             yield spec
             self.draft = spec.stored()
             self.save()
+
+    def check_publishable(self) -> None:
+        """Raises a ValidationError that says why the draft cannot be published as it is."""
+        if not self.spec.name:
+            raise ValidationError(_("Give your GPT a name first."))
+        faults = self.spec.faults()
+        if faults:
+            raise ValidationError(faults)
 
     def publish(self) -> None:
         """Makes the draft the published version. Raises ValidationError if it is not ready."""

@@ -63,7 +63,7 @@ class AllowedHosts:
             )
         elif any(self.withholds(host, port, address) for address in addresses):
             message = _(
-                "%(host)s is a private address that only admins' functions and knowledge may use. "
+                "%(host)s is a private address that only admins' actions and knowledge may use. "
                 "An admin can open it to everyone under Settings → Network."
             )
         else:
