@@ -42,8 +42,9 @@ def draft(page, sample):
     press(page, "Build it")
     instructions = page.get_by_label("Instructions", exact=True)
     expect(instructions).to_have_value(sample.sentence)
+    expect(page.locator("#chat .question")).to_have_text(sample.sentence)
     press(page, "Preview")
-    expect(page.locator("#chat #welcome h2")).not_to_be_empty()
+    expect(page.locator("#chat:not(.creating) #welcome h2")).to_be_visible()
     row = {"can be previewed": since(began)}
     expect(instructions).not_to_have_value(sample.sentence, timeout=10 * MINUTES)
     row["refined"] = since(began)
