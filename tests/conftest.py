@@ -13,6 +13,7 @@ from unittest.mock import patch
 
 import pytest
 import uvicorn
+from django.urls import clear_script_prefix
 from django.utils import translation
 from playwright.sync_api import expect, sync_playwright
 
@@ -69,6 +70,12 @@ def _quick_retries(monkeypatch):
 def _in_english():
     """A request through the test client leaves its language active."""
     translation.deactivate()
+
+
+@pytest.fixture(autouse=True)
+def _outside_any_frame():
+    """A request for an embedded chat leaves its prefix on every address that is reversed."""
+    clear_script_prefix()
 
 
 @pytest.fixture(autouse=True)

@@ -16,8 +16,8 @@ COMMON = frozenset(
         """a about according after all also an and answer any are as ask assist at available based
         be been but by can cannot could d details do document does don file find following for
         found from had has have he help here how i if in information is it its know let ll m may me
-        mention more my need no not of on or other our please provide provided question re s say she
-        should so some sorry state t than that the their them then there these they this to
+        mention more my need no not of on or other our passage please provide provided question re s
+        say she should so some sorry state t than that the their them then there these they this to
         unfortunately up us ve was we were what when where which who why will with would you your"""
     )
 )
@@ -30,6 +30,10 @@ MIN_SHARE = 0.6
 # The same for the whole answer and all chosen passages, as one line of a list can match by chance.
 MIN_SHARE_IN_ALL = 0.5
 MAX_SENTENCES = 200
+# A figure that is no year, and too long to be shared by chance. With this many shared terms in
+# all, it shows that a passage was used, however freely the rest is worded.
+TELLING_FIGURE = re.compile(r"(?!(?:19|20)\d\d$)\d[\d.]+$")
+MIN_SHARED_WITH_FIGURE = 4
 
 
 def used(answer: str, question: str, passages: Sequence[str]) -> list[int]:
@@ -37,17 +41,20 @@ def used(answer: str, question: str, passages: Sequence[str]) -> list[int]:
     question_terms = _terms(question)
     passage_terms = [_terms(passage) for passage in passages]
     chosen: list[int] = []
+    has_telling_figure = False
     for sentence in SENTENCE_END.split(answer)[:MAX_SENTENCES]:
         sentence_terms = _terms(sentence)
         scores = [_support(sentence_terms, question_terms, each) for each in passage_terms]
         best = max(scores, default=0)
         if best and not any(scores[position] == best for position in chosen):
             chosen.append(scores.index(best))
+            passage = passage_terms[chosen[-1]]
+            has_telling_figure |= _shares_telling_figure(sentence_terms, question_terms, passage)
     new_terms = _terms(answer) - question_terms
     covered = new_terms.intersection(
         term for position in chosen for term in passage_terms[position]
     )
-    if len(covered) < MIN_SHARE_IN_ALL * len(new_terms):
+    if not has_telling_figure and len(covered) < MIN_SHARE_IN_ALL * len(new_terms):
         return []
     return sorted(chosen)
 
@@ -59,6 +66,8 @@ def echoes(line: str, passage: str) -> bool:
 
 def _support(sentence: set[str], question: set[str], passage: set[str]) -> int:
     """How many terms a sentence shares with a passage, or 0 if that is no proof of use."""
+    if _shares_telling_figure(sentence, question, passage):
+        return len(sentence & passage)
     # Repeating the question proves nothing, as the passage was found by its words.
     new_terms = sentence - question
     if not new_terms or len(new_terms & passage) < MIN_SHARE * len(new_terms):
@@ -67,6 +76,12 @@ def _support(sentence: set[str], question: set[str], passage: set[str]) -> int:
     has_figure = any(term[0].isdigit() for term in new_terms & passage)
     needed = MIN_SHARED - 1 if has_figure else MIN_SHARED
     return shared_count if shared_count >= needed else 0
+
+
+def _shares_telling_figure(sentence: set[str], question: set[str], passage: set[str]) -> bool:
+    shared = sentence & passage
+    has_figure = any(TELLING_FIGURE.match(term) for term in shared - question)
+    return has_figure and len(shared) >= MIN_SHARED_WITH_FIGURE
 
 
 def _terms(text: str) -> set[str]:

@@ -124,7 +124,7 @@ def test_an_admin_opens_a_host_and_a_builder_sees_what_a_new_schema_changed(
     who, browse = page.get_by_label("Who may use crm.internal"), page.get_by_label("Browse")
     expect(who).to_have_value("off")
     with page.expect_response("**/settings/network/*"):
-        who.select_option(label="Everyone's functions and knowledge")
+        who.select_option(label="Everyone's actions and knowledge")
     with page.expect_response("**/settings/network/*"):
         browse.check()
     page.goto(page.url)

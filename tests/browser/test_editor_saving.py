@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from tests.browser import steps
 from tests.browser.audit import audit
 from tests.browser.steps import finished, press, send
-from tests.support.servers import Reply, call, say
+from tests.support.servers import Reply, say_json
 
 
 @pytest.fixture
@@ -36,7 +36,7 @@ def test_typing_while_create_works_keeps_both_sides_changes(page, model_server):
     field(page, "Instructions").fill("Be brief.")
     gate = threading.Event()
     changes = {"name": "Returns desk", "starters": ["How long?"], "tools": ["browse"]}
-    model_server.will(held(gate, call("edit_draft", **changes)), say("Done."))
+    model_server.will(held(gate, say_json(**changes, reply="Done.")))
     press(page, "Create")
     expect(page.locator(".creating")).to_be_visible()
     send(page, "Make it about returns")

@@ -60,7 +60,7 @@ def test_keys_invitations_and_gpts_are_made_once_and_again_on_purpose(app, admin
         page.wait_for_url(re.compile("/edit"))
         page.go_back()
     page.reload()
-    expect(page.locator(".tiles h2", has_text="Untitled GPT")).to_have_count(2)
+    expect(page.locator(".tiles h2", has_text="Sell lamps")).to_have_count(2)
 
 
 def test_links_and_comparisons_are_made_once_and_again_on_purpose(app, admin_page):

@@ -47,8 +47,8 @@ MAX_OUTLINED = 5
 OUTLINE_TOKENS = 4000
 READ_TOKENS = 8000
 WAIT_SECONDS = 120
-# All that a small model is given of the best passage and of the second, in tokens.
-EXCERPT_TOKENS = (160, 80)
+# All that a small model is given of each of the best passages, in tokens.
+EXCERPT_TOKENS = (130, 70, 60)
 
 LIST_DEFINITION = define_tool(
     LIST,
@@ -123,7 +123,7 @@ def _search(document_ids: list[str], spec: Spec, query: str) -> ToolResult:
     if sources and _wants_excerpts(spec):
         texts = excerpts([source.text for source in sources], query, EXCERPT_TOKENS)
         sources = [
-            source.model_copy(update={"text": text})
+            source.model_copy(update={"text": text, "heading": source.heading.split(" › ")[-1]})
             for source, text in zip(sources, texts, strict=False)
         ]
     notes = []

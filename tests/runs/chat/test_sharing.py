@@ -90,9 +90,7 @@ def test_a_link_can_be_pinned_and_can_expire(client, owner, model):
     assert {chat.client.get(p).status_code for p in (link.path, f"/c/{chat.conversation}")} == {404}
 
 
-def test_only_a_listed_site_can_frame_only_the_chat(client, owner, request):
-    # A real server resets the prefix for each request.
-    request.addfinalizer(clear_script_prefix)
+def test_only_a_listed_site_can_frame_only_the_chat(client, owner):
     gpt = publish(owner)
     link, other = gpt.links.create(), gpt.links.create()
     prefix = f"/e/{link.token}/{'a' * 32}"

@@ -219,3 +219,10 @@ def test_the_model_can_find_a_chapter_and_read_it(client, owner, model, handbook
     assert "Read on" in pages
     assert "No one file" in stranger
     assert "pages 1 to 2" in beyond
+
+
+@pytest.mark.parametrize(("figure", "used"), [("77%", [0]), ("64%", []), ("2013", [])])
+def test_a_freely_worded_answer_is_traced_by_its_figure(figure, used):
+    passage = "In 2013, 77% of older adults have a cell phone, up from 69%."
+    answer = f"Going by the survey, {figure} of older adults (aged 65 or more) own a cell phone."
+    assert attribution.used(answer, "How many older adults have a cell phone?", [passage]) == used

@@ -3,6 +3,7 @@ import pytest
 from builder.gpts.models import GPT
 from builder.providers.models import Model
 from tests.support.factories import Chat, document, function, publish
+from tests.support.function_form import FunctionDialog
 from tests.support.servers import Reply, say
 
 FILLER = "The office keeps its records with care and explains them when it is asked to. " * 9
@@ -29,14 +30,14 @@ def test_a_models_name_tells_whether_it_is_small(name, is_small):
     assert Model(name=name).is_small == is_small
 
 
-def test_a_small_model_reads_two_short_passages_and_a_large_one_five(client, gpt, model):
+def test_a_small_model_reads_three_short_passages_and_a_large_one_five(client, gpt, model):
     model.will(say("Within 43 days [1]"), say("Within 43 days [1]"))
     large_run = Chat.own(client, gpt).ask("When is a lamp of kind 3 returned?")
     Model.objects.update(name="tiny-1b")
     small_run = Chat.own(client, gpt).ask("When is a lamp of kind 3 returned?")
     large, small = [request["messages"][-1]["content"] for request in model.asked]
-    assert (large.count(".txt"), small.count(".txt")) == (5, 2)
-    assert len(small) < len(large) / 4
+    assert (large.count(".txt"), small.count(".txt")) == (5, 3)
+    assert len(small) < len(large) / 3
     assert "within 43 days" in small
     assert small_run.cited.get().passage == large_run.cited.get().passage
 
@@ -86,8 +87,8 @@ def test_a_new_gpt_is_a_single_call_until_it_has_something_to_call(client, owner
     gpt = GPT.objects.get()
     assert gpt.spec.architecture.kind == "single"
     if first == "action":
-        form = {"kind": "client", "name": "location", "description": "Where they are."}
-        client.post(f"/gpts/{gpt.pk}/functions/new?kind=client", form)
+        dialog = FunctionDialog(client, gpt, "client")
+        assert "now Agent" in dialog.save({"name": "location", "description": "Where they are."})
     else:
         client.post(f"/gpts/{gpt.pk}/save", {"tools": "plan"})
     assert GPT.objects.get().spec.architecture.kind == "agent"
