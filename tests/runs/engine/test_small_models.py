@@ -88,7 +88,7 @@ def test_a_new_gpt_is_a_single_call_until_it_has_something_to_call(client, owner
     assert gpt.spec.architecture.kind == "single"
     if first == "action":
         dialog = FunctionDialog(client, gpt, "client")
-        assert "now Agent" in dialog.save({"name": "location", "description": "Where they are."})
+        assert "now Agent" in dialog.save({"function-name": "location"})
     else:
         client.post(f"/gpts/{gpt.pk}/save", {"tools": "plan"})
     assert GPT.objects.get().spec.architecture.kind == "agent"
