@@ -44,10 +44,10 @@ def save(gpt: GPT, data: QueryDict) -> DraftMerge:
         return merge
     with gpt.editing() as spec:
         merge = _compare(spec, data)
-        had_tools = bool(spec.functions or spec.tools)
+        had_tools = new_draft.has_tools(spec)
         for key, value in merge.changes.items():
             draft_form.write(spec, key, value)
-        if not (had_tools or "architecture" in merge.changes) and new_draft.allow_first_tool(spec):
+        if "architecture" not in merge.changes and new_draft.follow_tools(spec, had_tools):
             merge.incoming.append("architecture")
     return merge
 

@@ -128,8 +128,9 @@ class FunctionEditor:
                 report.notes += action_references.follow(spec, current, form.renames(function))
                 spec.functions[spec.functions.index(current)] = function
             else:
+                had_tools = new_draft.has_tools(spec)
                 spec.functions.append(function)
-                if new_draft.allow_first_tool(spec):
+                if new_draft.follow_tools(spec, had_tools):
                     report.notes.append(_("The architecture is now Agent, which can use actions."))
             _check_counts(spec)
             report.warnings += action_references.broken_since(spec, broken)
@@ -212,7 +213,9 @@ def remove(gpt: GPT, function_id: str) -> ChangeReport:
     with gpt.editing() as spec:
         broken = action_references.broken(spec)
         removed = [function for function in spec.functions if function.id == function_id]
+        had_tools = new_draft.has_tools(spec)
         spec.functions = [function for function in spec.functions if function.id != function_id]
+        new_draft.follow_tools(spec, had_tools)
     cleanup.release(gpt, [name for function in removed for name in function.stored_names])
     return ChangeReport(warnings=action_references.broken_since(spec, broken))
 

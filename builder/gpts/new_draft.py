@@ -1,9 +1,9 @@
-"""What a new GPT's draft holds before any model has worked on it, and when that must go."""
+"""What a new GPT's draft holds, and the architecture that suits a small model."""
 
 import re
 
 from builder.accounts.models import User
-from builder.flows.nodes import Architecture
+from builder.flows.nodes import Architecture, ArchitectureKind
 from builder.gpts.models import GPT
 from builder.gpts.spec import MAX_INSTRUCTIONS_LENGTH, Spec
 from builder.lib.text import truncate_to_tokens
@@ -22,17 +22,22 @@ def create(owner: User, sentence: str = "") -> GPT:
     return GPT.objects.create(owner=owner, draft=spec.stored())
 
 
-def allow_first_tool(spec: Spec) -> bool:
-    """Makes a small model's single call an agent, once it has a first action or capability.
+def has_tools(spec: Spec) -> bool:
+    return bool(spec.functions or spec.tools)
 
-    Call it when one was added. It returns whether it changed the architecture.
+
+def follow_tools(spec: Spec, had_tools: bool) -> bool:
+    """Makes a small model's GPT an agent with its first tool, and a single call with its last.
+
+    Any other architecture was the builder's choice. Returns whether it changed anything.
     """
-    architecture = spec.architecture
-    is_as_created = architecture.kind == "single" and not architecture.steps
-    is_first = len(spec.functions) + len(spec.tools) == 1
-    if not (is_as_created and is_first and Model.objects.is_small(spec.model)):
+    old: ArchitectureKind = "agent" if had_tools else "single"
+    new: ArchitectureKind = "agent" if has_tools(spec) else "single"
+    if old == new or spec.architecture.kind != old or spec.architecture.steps:
         return False
-    spec.architecture = architecture.switched_to("agent")
+    if not Model.objects.is_small(spec.model):
+        return False
+    spec.architecture = spec.architecture.switched_to(new)
     return True
 
 

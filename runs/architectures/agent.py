@@ -3,6 +3,8 @@
 import re
 from collections import Counter
 
+from django.utils.translation import gettext as _
+
 from builder.flows.nodes import Architecture
 from builder.gpts.spec import Spec
 from builder.providers.errors import ModelError
@@ -14,8 +16,8 @@ from runs.architectures.flow import flow
 MAX_FAILURES = 3
 # How servers say that a model cannot call tools: Ollama, DeepSeek, OpenRouter, vLLM, llama.cpp.
 NO_TOOLS = re.compile(
-    r"(?i)support.{0,20}(tool|function)|(tool|function).{0,30}(not |un)supported"
-    r"|enable-auto-tool-choice|tools param requires"
+    r"(?i)support (tools|tool use|function call)|\b(tools|tool use|function calling) (is|are) not"
+    r" (\w+ )?supported|enable-auto-tool-choice|tools param requires"
 )
 SINGLE_CALL = Architecture(kind="single")
 
@@ -29,10 +31,9 @@ def agent(context: Context, spec: Spec) -> ModelResponse:
         try:
             response = context.call_model(place, scratchpad, offer_tools=True)
         except ModelError as error:
-            if scratchpad or spec.functions or spec.tools or not NO_TOOLS.search(str(error)):
+            if scratchpad or not NO_TOOLS.search(str(error)):
                 raise
-            # Its only tools are for files, and a flow can search those for the model.
-            return flow(context, spec.model_copy(update={"architecture": SINGLE_CALL}))
+            return _without_tool_calling(context, spec, error)
         if not response.calls:
             return response
 
@@ -48,3 +49,14 @@ def agent(context: Context, spec: Spec) -> ModelResponse:
         if MAX_FAILURES in failures.values():
             break
     return context.call_model("last", scratchpad, offer_tools=False)
+
+
+def _without_tool_calling(context: Context, spec: Spec, refusal: ModelError) -> ModelResponse:
+    """The answer of a model that cannot call tools, for which a flow can still search the files."""
+    if spec.functions or spec.tools:
+        advice = _(
+            "This model cannot use actions or capabilities by itself. Under Advanced, choose "
+            "another model, or Router as the architecture."
+        )
+        raise ModelError(f"{advice} {refusal}")
+    return flow(context, spec.model_copy(update={"architecture": SINGLE_CALL}))

@@ -20,7 +20,13 @@ from builder.providers.types import CUT_OFF, ModelResponse, ToolCall, ToolDefini
 from runs.architectures import failures
 from runs.architectures.context import Context, Observation, StepOrigin
 from runs.architectures.failures import NodeFailed
-from runs.architectures.values import FlowValue, FlowValues, branch_holds, find_json_object
+from runs.architectures.values import (
+    FlowValue,
+    FlowValues,
+    branch_holds,
+    find_json_object,
+    object_schema,
+)
 
 
 def flow(context: Context, spec: Spec) -> ModelResponse:
@@ -110,7 +116,7 @@ class NodeRunner:
             name: {"type": "string", "description": description}
             for name, description in self._node.fields.items()
         }
-        fields = self._ask_for_object(self._task(), _object_schema(properties))
+        fields = self._ask_for_object(self._task(), object_schema(properties))
         if fields is None:
             raise failures.no_fields(self._node.name)
         return FlowValue(json.dumps(fields, ensure_ascii=False))
@@ -222,7 +228,7 @@ class NodeRunner:
         options = [option for option in self._node.options if option.name in names]
         lines = [f"- {option.name}: {option.when}" for option in options]
         task = ["The options:\n", "\n".join(lines), "\n\n", *self._task()]
-        schema = _object_schema({"choice": {"type": "string", "enum": names}})
+        schema = object_schema({"choice": {"type": "string", "enum": names}})
         reply = self._ask_for_object(task, schema)
         if not reply:
             return None
@@ -269,13 +275,3 @@ def _valid_object(response: ModelResponse, schema: dict[str, Any]) -> dict[str, 
 
 def _value_of(observation: Observation) -> FlowValue:
     return FlowValue(observation.plain, for_model=observation.text)
-
-
-def _object_schema(properties: dict[str, Any]) -> dict[str, Any]:
-    """The schema of an object that has all of these properties, and no others."""
-    return {
-        "type": "object",
-        "properties": properties,
-        "required": list(properties),
-        "additionalProperties": False,
-    }

@@ -5,6 +5,7 @@ A result is only ever data: a reference inside one is never filled in.
 
 import json
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -87,6 +88,18 @@ def _is_greater(first: str, second: str) -> bool:
 
 def _number(text: str) -> float:
     return float(THOUSANDS_SEPARATOR.sub("", text))
+
+
+def object_schema(
+    properties: dict[str, Any], required: Iterable[str] | None = None
+) -> dict[str, Any]:
+    """The schema of an object that needs all of these properties, unless some are named."""
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": list(properties if required is None else required),
+        "additionalProperties": False,
+    }
 
 
 def find_json_object(text: str) -> dict[str, Any] | None:

@@ -3,7 +3,6 @@
 import json
 
 from django.utils.translation import gettext as _
-from django.utils.translation import gettext_lazy
 
 from builder.gpts.models import GPT
 from builder.gpts.spec import Spec
@@ -13,7 +12,7 @@ from runs.architectures.values import find_json_object
 from runs.drafting import large_model, small_model
 from runs.drafting.request import DraftRequest, JsonObject, prose
 from runs.tools.base import ConversationHistory
-from runs.tools.builtin.drafting import EDIT, READ, DraftReading, DraftResult
+from runs.tools.builtin.drafting import EDIT, READ, DraftReading, DraftResult, labels_of
 
 INSTRUCTIONS = "You help a person set up a GPT, which is a custom chatbot."
 ORIGIN = StepOrigin(by_model=False)
@@ -23,15 +22,6 @@ REQUESTS: dict[tuple[bool, bool], type[DraftRequest]] = {
     (True, False): small_model.OneChange,
     (False, True): large_model.FirstDraft,
     (False, False): large_model.Revision,
-}
-FIELD_LABELS = {
-    "name": gettext_lazy("Name"),
-    "description": gettext_lazy("Description"),
-    "instructions": gettext_lazy("Instructions"),
-    "starters": gettext_lazy("Conversation starters"),
-    "tools": gettext_lazy("Capabilities"),
-    "architecture": gettext_lazy("Architecture"),
-    "checks": gettext_lazy("Checks"),
 }
 
 
@@ -64,7 +54,7 @@ def build(context: Context, conversation: ConversationHistory) -> ModelResponse:
     if result.failed:
         text = _("The model's changes could not be saved, so the draft is as it was.")
         return ModelResponse(text=text, finish=HALTED)
-    return ModelResponse(text=_report(reply, reading, result))
+    return ModelResponse(text=_report(request, reply, result))
 
 
 def _call(context: Context, tool: str, arguments: JsonObject) -> Observation:
@@ -85,16 +75,18 @@ def _ask(context: Context, request: DraftRequest) -> JsonObject | None:
     return None
 
 
-def _report(reply: JsonObject, reading: DraftReading, result: DraftResult) -> str:
+def _report(request: DraftRequest, reply: JsonObject, result: DraftResult) -> str:
     """What the person is told. The model's own words come only with what really happened."""
     paragraphs = [prose(reply.get("reply"), large_model.REPLY_LENGTH) or _summary(result)]
+    reading = request.reading
+    paragraphs.append(request.remark(reply))
     if result.kept:
         kept = _("You have written these yourself, so I left them: %(fields)s.")
-        paragraphs.append(kept % {"fields": _labels(result.kept)})
+        paragraphs.append(kept % {"fields": labels_of(result.kept)})
     if reading.is_new and reading.unreadable_names:
         unreadable = _("I could not read these files: %(names)s. Knowledge says why.")
         paragraphs.append(unreadable % {"names": ", ".join(reading.unreadable_names)})
-    return "\n\n".join(paragraphs)
+    return "\n\n".join(filter(None, paragraphs))
 
 
 def _summary(result: DraftResult) -> str:
@@ -104,8 +96,4 @@ def _summary(result: DraftResult) -> str:
             "To ask your GPT a question, use Preview."
         )
     summary = _("I wrote these: %(fields)s. Try it in Preview, or tell me what to change.")
-    return summary % {"fields": _labels(list(result.after))}
-
-
-def _labels(fields: list[str]) -> str:
-    return _(", ").join(str(label) for name, label in FIELD_LABELS.items() if name in fields)
+    return summary % {"fields": labels_of(list(result.after))}

@@ -5,13 +5,13 @@ import json
 from builder.flows.nodes import ARCHITECTURE_KINDS
 from builder.gpts import spec as limits
 from builder.gpts.tool_catalog import SWITCHES
+from runs.architectures.values import object_schema
 from runs.drafting.request import (
     DraftRequest,
     JsonObject,
     distinct,
     items,
     line,
-    object_schema,
     prose,
     text_schema,
 )

@@ -41,19 +41,13 @@ class DraftRequest(ABC):
     def changes(self, reply: JsonObject) -> JsonObject:
         """The arguments of edit_draft. Not every server keeps its reply to the schema."""
 
+    def remark(self, reply: JsonObject) -> str:
+        """What the person should know of the model's limits, if anything."""
+        return ""
+
 
 def text_schema(max_length: int) -> JsonObject:
     return {"type": "string", "maxLength": max_length}
-
-
-def object_schema(properties: JsonObject, required: Iterable[str] | None = None) -> JsonObject:
-    """The schema of an object that needs all of these properties, unless some are named."""
-    return {
-        "type": "object",
-        "properties": properties,
-        "required": list(properties if required is None else required),
-        "additionalProperties": False,
-    }
 
 
 def line(value: object, max_length: int) -> str:

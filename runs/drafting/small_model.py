@@ -5,29 +5,39 @@ it is offered. So the instructions are the person's, and the tools follow from t
 """
 
 import re
+from operator import itemgetter
 
 from django.utils.translation import gettext as _
 
 from builder.gpts.spec import MAX_STARTERS
+from builder.knowledge.excerpts import excerpts
 from builder.knowledge.search import search
-from builder.knowledge.search_terms import terms
+from builder.knowledge.search_terms import is_unspaced, terms
+from runs.architectures.values import object_schema
 from runs.drafting.request import (
     DraftRequest,
     JsonObject,
     distinct,
     line,
-    object_schema,
     prose,
     text_schema,
 )
+from runs.tools.builtin.knowledge import EXCERPT_TOKENS
 
 NAME_LENGTH = 40
 DESCRIPTION_LENGTH = 130
 QUESTION_LENGTH = 130
 QUESTIONS = ("question_1", "question_2", "question_3", "question_4")
 STARTER_COUNT = 3
-# The share of a question's longer words that one passage must have, for the files to answer it.
+# The share of a question's longer words that one excerpt must have, for the files to answer it.
 MIN_SHARE = 0.5
+QUESTION_WORDS = frozenset(terms("what when where which many much long does should have there"))
+SETTING_CUES = {
+    "name": re.compile(r"(?i)name\b|\bcall(?:ed)?\b|名|叫"),
+    "description": re.compile("(?i)descri|描述|简介"),
+    "starter": re.compile("(?i)starter|开场"),
+}
+REMOVAL = re.compile(r"(?i)\b(?:remove|delete|drop|take out|replace)\b|删|去掉|换")
 # By switch, the words that ask for it.
 CUES = {
     "code_interpreter": r"\b(?:calculat(?:e|es|ing)|comput(?:e|es)|(?:run|execute)s? (?:\w+ )?code"
@@ -70,20 +80,20 @@ class FirstLines(DraftRequest):
         return object_schema(properties | dict.fromkeys(QUESTIONS, text_schema(QUESTION_LENGTH)))
 
     def changes(self, reply: JsonObject) -> JsonObject:
-        name = line(reply.get("name"), NAME_LENGTH)
-        questions = distinct(line(reply.get(key), QUESTION_LENGTH) for key in QUESTIONS)
+        lines = [line(reply.get(key), QUESTION_LENGTH) for key in QUESTIONS]
+        questions = distinct(map(self._own_language, lines))
         # One that reached its length limit has no mark, and its end spills into the next.
         questions = [each for each in questions if each[-1] in "?？" and not each[0].islower()]
         checks = []
         if self.files:
-            file_names = {each: self._file_that_answers(each) for each in questions}
-            questions = [each for each in questions if file_names[each]]
+            file_names = self._answerable(questions)
+            questions = list(file_names)
             checks = [{"ask": each, "cites": [file_names[each]]} for each in questions]
         tools = [each for each in asked_for(self.sentence) if each in self.reading.available_tools]
         changes = {
-            "name": name,
-            "description": prose(reply.get("description"), DESCRIPTION_LENGTH),
-            "instructions": self._instructions(name),
+            "name": self._own_language(line(reply.get("name"), NAME_LENGTH)),
+            "description": self._own_language(prose(reply.get("description"), DESCRIPTION_LENGTH)),
+            "instructions": self._instructions(),
             "starters": questions[:STARTER_COUNT],
             "checks": checks[:STARTER_COUNT],
             "tools": tools,
@@ -92,21 +102,42 @@ class FirstLines(DraftRequest):
             changes["architecture"] = "agent"
         return {field: value for field, value in changes.items() if value}
 
-    def _instructions(self, name: str) -> str:
+    def remark(self, reply: JsonObject) -> str:
+        if self._own_language(line(reply.get("description"), DESCRIPTION_LENGTH)):
+            return ""
+        return _(
+            "This model did not write in your language, so I left out what it wrote. "
+            "A larger model will do better."
+        )
+
+    def _own_language(self, text: str) -> str:
+        """The text, unless it is in Latin letters and the person wrote Chinese or the like."""
+        if is_unspaced(self.sentence) and not is_unspaced(text):
+            return ""
+        return text
+
+    def _instructions(self) -> str:
         lines = [_("Your job: %(sentence)s") % {"sentence": self.sentence}]
-        if name:
-            lines.insert(0, _("You are the assistant “%(name)s”.") % {"name": name})
         if self.files:
             lines.append(_("Answer briefly, with the facts and figures in your files."))
         return "\n".join(lines)
 
-    def _file_that_answers(self, question: str) -> str:
-        words = {term for term in terms(question) if len(term) > 3 or not term.isascii()}
-        for hit in search(self.reading.document_ids, question, limit=2):
-            shared = words.intersection(terms(f"{hit.passage.heading}.\n{hit.passage.text}"))
-            if shared and len(shared) >= MIN_SHARE * len(words):
-                return hit.document.name
-        return ""
+    def _answerable(self, questions: list[str]) -> dict[str, str]:
+        """The questions that the files answer, the surest first, each with its file's name."""
+        found = []
+        for question in questions:
+            words = {term for term in terms(question) if len(term) > 3 or not term.isascii()}
+            words -= QUESTION_WORDS
+            hits = search(self.reading.document_ids, question, limit=len(EXCERPT_TOKENS))
+            texts = excerpts([hit.passage.text for hit in hits], question, EXCERPT_TOKENS)
+            for hit, text in zip(hits, texts, strict=True):
+                shared = words.intersection(terms(f"{hit.passage.heading}.\n{text}"))
+                if shared and len(shared) >= MIN_SHARE * len(words):
+                    found.append((len(shared) / len(words), question, hit.document.name))
+        file_names: dict[str, str] = {}
+        for _share, question, name in sorted(found, key=itemgetter(0), reverse=True):
+            file_names.setdefault(question, name)
+        return file_names
 
 
 class OneChange(DraftRequest):
@@ -127,15 +158,22 @@ class OneChange(DraftRequest):
     def changes(self, reply: JsonObject) -> JsonObject:
         setting = reply.get("setting")
         value = line(reply.get("value"), DESCRIPTION_LENGTH)
+        cue = SETTING_CUES.get(str(setting))
+        # The model takes many a rule for a name or a description, unless it is held to these words.
+        if not (cue and cue.search(self.message)):
+            is_question = self.message.endswith(("?", "？"))
+            return {} if is_question else {"add_instructions": self.message}
         # A value that the person did not give is the model's invention.
-        if value and value.casefold().rstrip(".?") in self.message.casefold():
-            if setting in ("name", "description"):
-                return {setting: value}
-            if setting == "starter":
-                return {"starters": [*self.reading.starters[: MAX_STARTERS - 1], value]}
-        if setting == "behaviour" and not self.message.endswith(("?", "？")):
-            return {"add_instructions": self.message}
-        return {}
+        if not value or value.casefold().rstrip(".?") not in self.message.casefold():
+            return {}
+        if setting != "starter":
+            return {str(setting): value}
+        if REMOVAL.search(self.message):
+            return {}
+        return {"starters": [*self.reading.starters[: MAX_STARTERS - 1], value]}
+
+    def remark(self, reply: JsonObject) -> str:
+        return _("This model can make only one change at a time. The form can make any.")
 
 
 def asked_for(sentence: str) -> list[str]:

@@ -4,6 +4,7 @@ import * as fields from "./draft-fields.js";
 import { csrfToken, on, reason } from "./site.js";
 
 const TYPING_PAUSE_MS = 500;
+const TYPING_SAVE_MS = 1000;
 const POLL_MS = 2000;
 const TIMEOUT_MS = 30_000;
 
@@ -21,6 +22,7 @@ let underWay = null;
 let queue = Promise.resolve();
 let queuedSave = null;
 let typingTimer;
+let savedAt = 0;
 
 function isDirty() {
   const differs = (values) => fields.keys.some((key) => values[key] !== answered[key]);
@@ -33,6 +35,7 @@ export const isSaved = () => !isDirty() && !unsavedKeys().length;
 // Resolves to the data of the reply's #merge, or to the reason that there was no reply.
 export function save(extra) {
   clearTimeout(typingTimer);
+  savedAt = Date.now();
   if (extra) return enqueue(() => synchronize(extra));
   queuedSave ??= enqueue(() => {
     queuedSave = null;
@@ -117,6 +120,8 @@ on("input", "input, select, textarea", (field) => {
   showState();
   clearTimeout(typingTimer);
   typingTimer = setTimeout(() => save(), TYPING_PAUSE_MS);
+  // The Create chat leaves a field alone only if it knows of the typing. Half a setting is invalid.
+  if (Date.now() - savedAt > TYPING_SAVE_MS && !field.closest("#advanced")) save();
 });
 on("change", "input, select, textarea", (field) => isOurs(field) && save());
 on("submit", "#draft", (_form, event) => event.preventDefault());

@@ -5,6 +5,8 @@ from functools import partial
 from typing import Any
 
 import pydantic
+from django.utils.functional import lazy
+from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from builder.accounts.models import digest
@@ -32,7 +34,15 @@ from runs.tools.cards import Card, CardBody, ShownCall
 READ = "read_draft"
 EDIT = "edit_draft"
 # The fields of a spec that the Create tab can change.
-FIELDS = ("name", "description", "instructions", "starters", "tools", "architecture", "checks")
+FIELD_LABELS = {
+    "name": gettext_lazy("Name"),
+    "description": gettext_lazy("Description"),
+    "instructions": gettext_lazy("Instructions"),
+    "starters": gettext_lazy("Conversation starters"),
+    "tools": gettext_lazy("Capabilities"),
+    "architecture": gettext_lazy("Architecture"),
+    "checks": gettext_lazy("Checks"),
+}
 # Longer instructions are not shown whole, so they can only be added to.
 MAX_INSTRUCTION_TOKENS = 16_000
 TEXT = {"type": "string"}
@@ -103,8 +113,8 @@ def _read(gpt_id: str, conversation: ConversationHistory) -> DraftReading:
     room = min(model.context_size // 8, MAX_INSTRUCTION_TOKENS)
     sentence = conversation.questions()[0]
     is_new = _is_new(draft, sentence) and not conversation.has_used(EDIT)
-    open_fields = _unwritten_fields(draft, sentence) if is_new else list(FIELDS)
-    state = draft.model_dump(include=set(FIELDS)) | {
+    open_fields = _unwritten_fields(draft, sentence) if is_new else list(FIELD_LABELS)
+    state = draft.model_dump(include=set(FIELD_LABELS)) | {
         "instructions": truncate_to_tokens(draft.instructions, room),
         "architecture": draft.architecture.kind,
         "checks": [check.ask for check in draft.checks[:20]],
@@ -196,10 +206,14 @@ def _set(spec: Spec, fields: dict[str, Any]) -> None:
         setattr(spec, name, getattr(changed, name))
 
 
+def labels_of(fields: list[str]) -> str:
+    """These fields of a spec, as the editor calls them."""
+    return _(", ").join(str(label) for name, label in FIELD_LABELS.items() if name in fields)
+
+
 def _card_body(call: ShownCall) -> CardBody:
-    if call.output.get("after"):
-        return CardBody("chat/steps/draft.html")
-    return CardBody()
+    changed = list(call.output.get("after", []))
+    return CardBody("chat/steps/draft.html", values={"changed": lazy(labels_of, str)(changed)})
 
 
 CARDS = {

@@ -184,11 +184,25 @@ def test_a_small_model_writes_only_starters_that_the_files_answer(client, owner,
     assert len(prompt(small)) < 800
 
 
+def test_a_small_models_english_does_not_replace_a_persons_chinese(client, owner, small):
+    small.will(say_json(name="AI Assistant", description="It helps.", question_1="What is it?"))
+    chat = describe(client, "回答顾客的问题，语气要礼貌")
+    work()
+    assert (draft().name, draft().description, draft().starters) == ("回答顾客的问题", "", [])
+    assert "did not write in your language" in chat.run.answer.text
+
+
 @pytest.mark.parametrize(
     ("message", "reply", "changes"),
     [
         ("Call it Lumi", ("name", "Lumi"), {"name": "Lumi"}),
         ("Give it a better name", ("name", "Lumi"), {}),
+        (
+            "Email Tom, not Maria.",
+            ("name", "Tom"),
+            {"instructions": "Help.\nEmail Tom, not Maria."},
+        ),
+        ("Take out the starter on leave", ("starter", "leave"), {}),
         ("Be formal.", ("behaviour", "x"), {"instructions": "Help.\nBe formal."}),
         ("How long are returns?", ("behaviour", "x"), {}),
         ("Add the starter Is it free?", ("starter", "Is it free?"), {"starters": ["Is it free?"]}),

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from builder.gpts.models import GPT
@@ -77,6 +79,7 @@ def test_a_model_with_no_tool_calling_answers_from_the_files(client, owner, mode
     assert (run.status, run.cited.get().name) == ("done", "policy.txt")
     # It must not answer as if it had called a function.
     run = Chat.own(client, publish(owner, knowledge=files, functions=[function(api)])).ask()
+    assert "choose another model" in run.error
     assert "does not support tools" in run.error
 
 
@@ -92,5 +95,8 @@ def test_a_new_gpt_is_a_single_call_until_it_has_something_to_call(client, owner
     else:
         client.post(f"/gpts/{gpt.pk}/save", {"tools": "plan"})
     assert GPT.objects.get().spec.architecture.kind == "agent"
-    client.post(f"/gpts/{gpt.pk}/save", {"architecture": "single"})
+    if first == "action":
+        client.post(f"/gpts/{gpt.pk}/functions/{GPT.objects.get().spec.functions[0].id}/remove")
+    else:
+        client.post(f"/gpts/{gpt.pk}/save", {"base": json.dumps({"name": ""})})
     assert GPT.objects.get().spec.architecture.kind == "single"
