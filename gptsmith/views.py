@@ -50,6 +50,9 @@ def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
 
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    if "HX-Request" in request.headers:
+        # The page that asks was open already, so nobody has mistyped anything.
+        return error_response(_("This has been deleted, or is no longer shared with you."), 404)
     advice = _("The address is mistyped, or what it led to was deleted or is no longer shared.")
     user = getattr(request, "user", None)
     if request.path.startswith("/c/") and not (user and user.is_authenticated):
@@ -76,6 +79,8 @@ def outage(request: HttpRequest, fault: Exception) -> HttpResponse | None:
 def _error_page(request: HttpRequest, status: int, title: str, advice: str) -> HttpResponse:
     """An error as a page of its own, or for HTMX as a notice on the page that is open."""
     if "HX-Request" in request.headers:
-        return error_response(f"{title}. {advice}", status)
+        return error_response(
+            _("%(title)s. %(advice)s") % {"title": title, "advice": advice}, status
+        )
     page = render_to_string("error.html", {"title": title, "advice": advice})
     return HttpResponse(page, status=status)

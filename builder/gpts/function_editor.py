@@ -63,7 +63,7 @@ class FunctionEditor:
 
     @property
     def fingerprint(self) -> str:
-        """A digest of the saved function, by which `save` tells that another tab changed it."""
+        """A digest of the saved function, by which `save` tells that it was changed elsewhere."""
         return _fingerprint(self.before)
 
     @property
@@ -122,7 +122,12 @@ class FunctionEditor:
         with self.gpt.editing() as spec:
             current = _find(spec, self.before.id if self.before else "")
             if _fingerprint(current) != fingerprint:
-                raise ValidationError(_("This action was changed in another tab. Open it again."))
+                raise ValidationError(
+                    _(
+                        "This action was changed elsewhere since you opened it. "
+                        "Copy what you typed, then open it again."
+                    )
+                )
             broken = action_references.broken(spec)
             if current:
                 report.notes += action_references.follow(spec, current, form.renames(function))

@@ -85,7 +85,8 @@ class LinkForm(forms.Form):
     def clean_origins(self) -> str:
         origins = []
         for site in re.findall(r"[^\s,，]+", self.cleaned_data["origins"].lower()):
-            if "://" not in site:
+            # A word with no dot is more likely half of a mistyped name than a site.
+            if "://" not in site and re.search("[.:]|^localhost$", site):
                 site = f"https://{site}"
             origin = ORIGIN.match(site)
             if not origin:

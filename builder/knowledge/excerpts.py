@@ -10,6 +10,14 @@ from builder.lib.text import tokens
 
 # What a word counts for in each later sentence of an excerpt, as answers follow their subject.
 LATER_WEIGHT = 0.9
+# Words that say nothing of a question's subject. They can be rare in a file, and so weigh much.
+QUESTION_WORDS = frozenset(
+    terms(
+        """a an and are at be by can could did do does for from get have how i if in is it long many
+        me much must my of on or our should the there to was we were what when where which who why
+        will with would you your"""
+    )
+)
 
 
 def excerpts(texts: Sequence[str], query: str, sizes: Sequence[int]) -> list[str]:
@@ -25,7 +33,8 @@ def _weights(texts: Sequence[str], query: str, size: int) -> dict[str, float]:
     """Each term of the query, weighted by how few of the texts' sentences have it."""
     pieces = [piece for text in texts for piece in sentences(text, size)]
     counts = Counter(term for piece in pieces for term in set(terms(piece)))
-    return {term: math.log(1 + len(pieces) / counts[term]) for term in terms(query) if counts[term]}
+    subject = (set(terms(query)) - QUESTION_WORDS) & counts.keys()
+    return {term: math.log(1 + len(pieces) / counts[term]) for term in subject}
 
 
 def _excerpt(text: str, weights: dict[str, float], size: int) -> str:

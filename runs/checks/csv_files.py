@@ -67,8 +67,10 @@ def read(data: bytes, tool_names: Collection[str] = ()) -> list[Check]:
             checks.append(form.check)
         else:
             faults.append(_("Row %(number)d: %(why)s") % {"number": number, "why": _why(form)})
-    if faults or not checks:
-        raise ValidationError(faults[:10] or _("There are no rows under the header."))
+    if faults:
+        raise ValidationError([_("No check was added."), *faults[:10]])
+    if not checks:
+        raise ValidationError(_("There are no rows under the header."))
     return checks
 
 

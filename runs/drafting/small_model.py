@@ -10,7 +10,7 @@ from operator import itemgetter
 from django.utils.translation import gettext as _
 
 from builder.gpts.spec import MAX_STARTERS
-from builder.knowledge.excerpts import excerpts
+from builder.knowledge.excerpts import QUESTION_WORDS, excerpts
 from builder.knowledge.search import search
 from builder.knowledge.search_terms import is_unspaced, terms
 from runs.architectures.values import object_schema
@@ -29,9 +29,8 @@ DESCRIPTION_LENGTH = 130
 QUESTION_LENGTH = 130
 QUESTIONS = ("question_1", "question_2", "question_3", "question_4")
 STARTER_COUNT = 3
-# The share of a question's longer words that one excerpt must have, for the files to answer it.
+# The share of a question's subject words that one excerpt must have, for the files to answer it.
 MIN_SHARE = 0.5
-QUESTION_WORDS = frozenset(terms("what when where which many much long does should have there"))
 SETTING_CUES = {
     "name": re.compile(r"(?i)name\b|\bcall(?:ed)?\b|名|叫"),
     "description": re.compile("(?i)descri|描述|简介"),
@@ -126,8 +125,7 @@ class FirstLines(DraftRequest):
         """The questions that the files answer, the surest first, each with its file's name."""
         found = []
         for question in questions:
-            words = {term for term in terms(question) if len(term) > 3 or not term.isascii()}
-            words -= QUESTION_WORDS
+            words = set(terms(question)) - QUESTION_WORDS
             hits = search(self.reading.document_ids, question, limit=len(EXCERPT_TOKENS))
             texts = excerpts([hit.passage.text for hit in hits], question, EXCERPT_TOKENS)
             for hit, text in zip(hits, texts, strict=True):

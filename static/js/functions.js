@@ -38,7 +38,15 @@ function replaced(input) {
 }
 
 // A {placeholder} and its row keep one name, whichever of them is changed.
-on("change", "[name=function-url]", (url) => {
+on("change", "[name=function-url]", followPlaceholders);
+// A row that came only as the field is left would move the buttons from under a click.
+on("input", "[name=function-url]", (url) => {
+  const now = placeholders(url.value);
+  const before = placeholders(url.dataset.before ?? url.defaultValue);
+  if (before.every((name) => now.includes(name))) followPlaceholders(url);
+});
+
+function followPlaceholders(url) {
   const before = placeholders(replaced(url));
   if (!url.form.elements["function-method"]) return;
   const now = placeholders(url.value);
@@ -50,7 +58,8 @@ on("change", "[name=function-url]", (url) => {
     input.value = input.dataset.before = name;
     if (!renamed) input.closest(".parameter").querySelector("[name$=-required]").checked = true;
   }
-});
+}
+
 on("change", "#rows [name$=-name]", (input) => {
   if (!input.value || !input.form.elements["function-method"]) return;
   const url = input.form.elements["function-url"];
@@ -64,6 +73,9 @@ on("change", "[name=function-method]", (method) => {
   const box = document.getElementById("asks");
   box.checked = method.value !== "GET" || box.dataset.chosen === "true";
 });
+
+// Authentication that a schema suggested follows the next schema, until the person touches it.
+on("input", "#auth", (auth) => auth.querySelector("[name=auth-suggested]")?.remove());
 
 let relisting;
 on("input", "[data-relist]", (source, { target }) => {

@@ -2,6 +2,8 @@
 const dialog = document.getElementById("dialog");
 const toast = document.getElementById("toast");
 let toastTimer;
+// Whether the last reply told the page to reload or to go elsewhere.
+let isFollowingReply = false;
 
 // Listens on the document, so that it also covers elements that HTMX adds later.
 export function on(type, selector, handle) {
@@ -61,6 +63,7 @@ function renew(field) {
 }
 document.addEventListener("htmx:beforeOnLoad", ({ detail: { xhr, requestConfig } }) => {
   const leaves = xhr.getResponseHeader("HX-Redirect") || xhr.getResponseHeader("HX-Refresh");
+  isFollowingReply = Boolean(leaves);
   if (leaves || xhr.status >= 500) return;
   tokens().filter((field) => field.value === requestConfig.formData.get("once")).forEach(renew);
 });
@@ -93,9 +96,29 @@ new MutationObserver(() => {
   if (dialog.childElementCount && !dialog.open) dialog.showModal();
 }).observe(dialog, { childList: true });
 dialog.addEventListener("close", () => dialog.open || dialog.replaceChildren());
+
+// A form with a Cancel button is saved only as a whole, so any other way out of it asks first.
+let hasUnsavedDialog = false;
+const mayLeaveDialog = () => !hasUnsavedDialog || confirm(document.body.dataset.discard);
+on("input", "#dialog form:has(footer [data-close])", () => (hasUnsavedDialog = true));
+dialog.addEventListener("close", () => (hasUnsavedDialog = false));
+dialog.addEventListener("cancel", (event) => {
+  // A file input sends this too, when no file was chosen.
+  if (event.target === dialog && !mayLeaveDialog()) event.preventDefault();
+});
+on("htmx:confirm", "[data-back]", (_button, event) => {
+  if (mayLeaveDialog()) hasUnsavedDialog = false;
+  else event.preventDefault();
+});
+addEventListener("beforeunload", (event) => {
+  if (hasUnsavedDialog && !isFollowingReply) event.preventDefault();
+});
+
 document.addEventListener("notify", ({ detail }) => notify(detail.text, 3));
 document.addEventListener("close-dialog", () => dialog.close());
-on("click", "[data-close]", () => dialog.close());
+on("click", "[data-close]", (button) => {
+  if (button.closest("footer") || mayLeaveDialog()) dialog.close();
+});
 on("click", "dialog:has(> .side)", (panel, event) => event.target === panel && dialog.close());
 
 on("click", "[data-copy]", async (button) => {

@@ -169,3 +169,41 @@ def test_an_assistant_with_no_name_becomes_an_action(page, app):
     add(page, "Ask another GPT")
     save(page)
     expect(page.locator("#functions")).to_contain_text("Untitled GPT")
+
+
+def test_leaving_a_filled_dialog_asks_first_and_one_click_saves_it(page):
+    steps.create_gpt(page, "Shop")
+    dialog = add(page, "Call a web address")
+    dialog.get_by_label("Name", exact=True).fill("stock")
+    dialog.get_by_label("URL", exact=True).press_sequentially("https://shop.example/{sku}")
+    expect(dialog.locator(".parameter")).to_have_count(1)
+    questions = []
+    page.on("dialog", lambda question: (questions.append(question.message), question.dismiss()))
+    page.keyboard.press("Escape")
+    press(page, "Close")
+    press(page, "Back to the kinds of action")
+    assert questions == ["Leave without saving what you typed here?"] * 3
+    press(page, "Save")
+    expect(page.locator("#functions")).to_contain_text("stock")
+    assert len(questions) == 3
+
+
+def test_suggested_authentication_follows_the_schema_until_it_is_touched(page):
+    def paste(title, **fields):
+        paths = {f"/{title}": {"get": {"operationId": title}}}
+        servers = [{"url": "https://shop.example"}]
+        schema = {"openapi": "3.0.0", "info": {"title": title}, "servers": servers, "paths": paths}
+        dialog.get_by_label("Schema", exact=True).fill(json.dumps(schema | fields))
+        expect(dialog.locator("#choices")).to_contain_text(title)
+
+    steps.create_gpt(page, "Shop")
+    dialog = add(page, "Paste an OpenAPI schema")
+    kind = dialog.get_by_label("Authentication")
+    schemes = {"key": {"type": "apiKey", "in": "header", "name": "X-Key"}}
+    paste("first", components={"securitySchemes": schemes}, security=[{"key": []}])
+    expect(kind).to_have_value("header")
+    paste("second")
+    expect(kind).to_have_value("none")
+    kind.select_option("bearer")
+    paste("third")
+    expect(kind).to_have_value("bearer")

@@ -54,7 +54,12 @@ def _save(request: UserRequest, gpt: GPT, flow: EditedFlow) -> HttpResponse:
     try:
         drafts.set_flow(gpt, flow.nodes, request.POST.get("fingerprint", ""))
     except drafts.StaleFlow:
-        return error_response(_("The architecture was changed in another tab. Open it again."))
+        return error_response(
+            _(
+                "These steps were changed elsewhere since you opened them. "
+                "Copy what you typed, then open them again."
+            )
+        )
     except drafts.InvalidFlow as error:
         return _dialog(request, gpt, flow, error.faults)
     response = reswap(render(request, "gpts/changed.html", {"gpt": gpt}), "none")

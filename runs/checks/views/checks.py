@@ -35,7 +35,7 @@ def edit(request: UserRequest, pk: str, key: str = "") -> HttpResponse:
     gpt = editable(request, pk)
     before = next((check for check in gpt.spec.checks if draft_checks.key_of(check) == key), None)
     if key and not before:
-        return error_response(_("This check was changed in another tab. Reload the page."))
+        return error_response(_("This check was changed elsewhere. Reload the page."))
     if request.method == "DELETE":
         return _save(gpt, [], HttpResponseClientRefresh(), replacing=key)
     if request.method != "POST":

@@ -90,7 +90,7 @@ def test_a_stale_form_cannot_overwrite_a_newer_function(client, gpt):
     add(client, gpt, form())
     stale = opened(client, gpt)
     opened(client, gpt)(form(description="Newer"))
-    assert "another tab" in stale(form(description="Older"))
+    assert "changed elsewhere" in stale(form(description="Older"))
     assert saved().description == "Newer"
 
 

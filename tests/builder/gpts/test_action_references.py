@@ -77,7 +77,7 @@ def test_a_save_that_renames_nothing_says_nothing(client, gpt):
 def test_a_refused_save_renames_nothing(client, gpt):
     stale = FunctionDialog(client, gpt)
     FunctionDialog(client, gpt).save({"function-description": "Newer"})
-    assert "another tab" in stale.post({"function-name": "other"}).text
+    assert "changed elsewhere" in stale.post({"function-name": "other"}).text
     assert_used("order", id="7", note="x")
 
 

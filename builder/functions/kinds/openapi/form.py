@@ -123,7 +123,8 @@ class OpenApiForm(ListedForm):
         if not self.is_valid():
             raise ValidationError(self.problems())
         is_first_list = not (self.before or self["known"].data)
-        if is_first_list and self.auth["kind"].data == "none":
+        is_unset = is_first_list and self.auth["kind"].data == "none"
+        if is_unset or "auth-suggested" in self.data:
             return self.list_fragment(suggested=AuthForm.showing(self.document.auth))
         return self.list_fragment()
 
