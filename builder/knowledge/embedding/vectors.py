@@ -165,9 +165,12 @@ def _embed_all(index: Index, contents: QuerySet[Content]) -> None:
 
 @transaction.atomic
 def _change_space(index: Index, space: str) -> None:
+    # Files are locked before the index, as by a reader, or each could wait for the other.
+    embedded = Content.objects.filter(vector_count__gt=0)
+    list(embedded.order_by("pk").select_for_update().values_list("pk"))
     index.report(space=space)
     Vectors.objects.all().delete()
-    Content.objects.update(vector_count=0)
+    embedded.update(vector_count=0)
     Index.changed()
 
 

@@ -3,9 +3,12 @@ import math
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import numpy as np
 import pytest
+from django.db import connection, transaction
 
 from builder.knowledge.embedding import embedders, vectors
 from builder.knowledge.embedding.encoder import WORDS, Encoder
@@ -250,3 +253,28 @@ def test_telemetry_is_off_before_any_library_loads():
     assert (
         subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, env=environment) == b"1\n"
     )
+
+
+@pytest.mark.postgresql
+def test_a_change_of_space_and_a_reader_do_not_wait_for_each_other(choose, admin):
+    def work_in_thread():
+        with closing(connection):
+            work()
+
+    def someone_waits():
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT count(*) FROM pg_locks WHERE NOT granted")
+            return cursor.fetchone()[0]
+
+    choose()
+    document(admin, "a.txt", "Your money back")
+    work()
+    choose("another")
+    with ThreadPoolExecutor() as pool, transaction.atomic():
+        Content.objects.update(percent=100)
+        embedding = pool.submit(work_in_thread)
+        eventually(someone_waits)
+        Index.changed()
+    embedding.result()
+    assert not Index.get().failed
+    assert Content.objects.get().vector_count == 1
