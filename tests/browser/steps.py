@@ -62,6 +62,8 @@ def start_function(page, name, description, method, url):
 
 def send(page, text):
     page.get_by_label("Message", exact=True).fill(text)
+    # After a click on a link, the box can be there before the script that makes Enter send.
+    page.wait_for_load_state()
     page.keyboard.press("Enter")
     expect(page.locator(".question").last).to_have_text(text)
 
