@@ -31,6 +31,7 @@ from runs.engine.options import RunOptions
 from runs.engine.prompt import fitting, messages, summaries, tool_results
 from runs.engine.prompt.messages import Exchange
 from runs.engine.run_limits import RunLimits
+from runs.engine.small_talk import is_small_talk
 from runs.tools.base import ToolContext, ToolResult
 from runs.tools.toolbox import Toolbox
 
@@ -100,6 +101,9 @@ class RunContext:
             faults = self._spec.faults()
             if faults:
                 raise ModelError(faults[0])
+            if self._needs_no_search():
+                origin = StepOrigin(by_model=False)
+                return self.give_task("reply", origin, [], speaks=True)
             # Each round that an API client runs itself is on top of the GPT's own limit.
             max_steps = self._spec.architecture.max_steps + self._options.rounds
             architecture = self._spec.architecture.model_copy(update={"max_steps": max_steps})
@@ -173,6 +177,13 @@ class RunContext:
         )
         if step.is_new:
             self._journal.record(step, Step.Status.DONE)
+
+    def _needs_no_search(self) -> bool:
+        """Whether a small model's standard single call has only been greeted or thanked."""
+        architecture = self._spec.architecture
+        if architecture.kind != "single" or architecture.steps:
+            return False
+        return is_small_talk(self.question) and self._model.is_small
 
     def _recorded_response(self, place: str) -> ModelResponse | None:
         step = self._journal.find(place)

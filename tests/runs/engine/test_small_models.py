@@ -100,3 +100,16 @@ def test_a_new_gpt_is_a_single_call_until_it_has_something_to_call(client, owner
     else:
         client.post(f"/gpts/{gpt.pk}/save", {"base": json.dumps({"name": ""})})
     assert GPT.objects.get().spec.architecture.kind == "single"
+
+
+@pytest.mark.parametrize(
+    ("message", "searches"),
+    [("Hello!", 0), ("Thanks, that's all for today.", 0), ("你好！", 0), ("Hi, which lamp?", 1)],
+)
+def test_a_small_model_gets_no_passages_for_a_greeting(client, gpt, model, message, searches):
+    Model.objects.update(name="tiny-1b")
+    model.will(say("Hi"))
+    run = Chat.own(client, gpt).ask(message)
+    assert run.answer.text == "Hi"
+    assert run.steps.filter(kind="tool").count() == searches
+    assert (model.asked[0]["messages"][-1]["content"] == message) == (not searches)
