@@ -16,6 +16,7 @@ from builder.providers.deltas import (
     TextDelta,
     ThinkingDelta,
     ToolArgumentsDelta,
+    ignore_delta,
 )
 from builder.providers.repetition import LENIENT, RepetitionWatch, Tolerance
 from builder.providers.thinking import OPEN_TAG, TextKind, ThinkingSplitter
@@ -39,7 +40,7 @@ class StreamAccumulator:
     def __init__(
         self,
         prompt_tokens: int,
-        listener: DeltaListener = lambda delta: None,
+        listener: DeltaListener = ignore_delta,
         starts_thinking: bool = False,
         tolerance: Tolerance = LENIENT,
     ) -> None:

@@ -29,3 +29,7 @@ class Reset:
 
 Delta = TextDelta | ThinkingDelta | ToolArgumentsDelta | Reset
 DeltaListener = Callable[[Delta], None]
+
+
+def ignore_delta(delta: Delta) -> None:
+    """The listener of a reply that nobody follows."""

@@ -3,7 +3,7 @@
 from builder.lib import event_loop
 from builder.providers import repetition
 from builder.providers.accumulator import StreamAccumulator
-from builder.providers.deltas import Delta, DeltaListener, Reset
+from builder.providers.deltas import DeltaListener, Reset, ignore_delta
 from builder.providers.errors import ModelError
 from builder.providers.models import Model
 from builder.providers.types import ModelResponse, Prompt, estimate_tokens
@@ -80,7 +80,7 @@ def _start(journal: Journal, step: Step, model: Model, prompt: Prompt, prompt_to
 
 def _accumulator_for(step: Step, model: Model, prompt_tokens: int) -> StreamAccumulator:
     """An accumulator that publishes its phases, and its deltas too if they are the answer."""
-    listener: DeltaListener = _ignore
+    listener: DeltaListener = ignore_delta
     if step.speaks:
         live.publish(step.run_id, AnswerStarted(step.pk))
         listener = live.delta_publisher(step.run_id, step.run.epoch)
@@ -88,7 +88,3 @@ def _accumulator_for(step: Step, model: Model, prompt_tokens: int) -> StreamAccu
     accumulator = StreamAccumulator(prompt_tokens, listener, model.starts_thinking, tolerance)
     accumulator.on_phase = lambda phase: live.publish(step.run_id, PhaseBegan(step.pk, phase))
     return accumulator
-
-
-def _ignore(delta: Delta) -> None:
-    pass

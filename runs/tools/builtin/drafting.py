@@ -12,10 +12,11 @@ from django.utils.translation import gettext_lazy
 from builder.accounts.models import digest
 from builder.flows.nodes import ARCHITECTURE_KINDS
 from builder.gpts import new_draft, tool_availability, tool_catalog
+from builder.gpts.diff import SECTION_LABELS
 from builder.gpts.models import GPT
 from builder.gpts.spec import Spec
 from builder.knowledge import overview
-from builder.knowledge.models import Document
+from builder.knowledge.models import Content, Document
 from builder.lib.text import tokens, truncate_to_tokens
 from builder.providers.models import Model
 from builder.providers.types import ToolDefinition
@@ -34,15 +35,7 @@ from runs.tools.cards import Card, CardBody, ShownCall
 READ = "read_draft"
 EDIT = "edit_draft"
 # The fields of a spec that the Create tab can change.
-FIELD_LABELS = {
-    "name": gettext_lazy("Name"),
-    "description": gettext_lazy("Description"),
-    "instructions": gettext_lazy("Instructions"),
-    "starters": gettext_lazy("Conversation starters"),
-    "tools": gettext_lazy("Capabilities"),
-    "architecture": gettext_lazy("Architecture"),
-    "checks": gettext_lazy("Checks"),
-}
+FIELDS = ("name", "description", "instructions", "starters", "tools", "architecture", "checks")
 # Longer instructions are not shown whole, so they can only be added to.
 MAX_INSTRUCTION_TOKENS = 16_000
 TEXT = {"type": "string"}
@@ -113,17 +106,17 @@ def _read(gpt_id: str, conversation: ConversationHistory) -> DraftReading:
     room = min(model.context_size // 8, MAX_INSTRUCTION_TOKENS)
     sentence = conversation.questions()[0]
     is_new = _is_new(draft, sentence) and not conversation.has_used(EDIT)
-    open_fields = _unwritten_fields(draft, sentence) if is_new else list(FIELD_LABELS)
-    state = draft.model_dump(include=set(FIELD_LABELS)) | {
+    open_fields = _unwritten_fields(draft, sentence) if is_new else list(FIELDS)
+    state = draft.model_dump(include=set(FIELDS)) | {
         "instructions": truncate_to_tokens(draft.instructions, room),
         "architecture": draft.architecture.kind,
         "checks": [check.ask for check in draft.checks[:20]],
         "actions": [function.name for function in draft.functions[:50]],
     }
-    documents = Document.objects.filter(pk__in=draft.knowledge).select_related("content")
+    documents = Document.objects.filter(pk__in=draft.knowledge)
     detail = overview.BRIEF if model.is_small else overview.FULL
     overviews = overview.of_files(documents, detail)
-    unreadable = [document.name for document in documents if document.content.failed]
+    unreadable = documents.filter(content__status=Content.Status.FAILED)
     switches = tool_availability.switch_states(draft)
     return DraftReading(
         text=json.dumps(state, ensure_ascii=False),
@@ -135,7 +128,7 @@ def _read(gpt_id: str, conversation: ConversationHistory) -> DraftReading:
         shows_all_instructions=tokens(draft.instructions) <= room,
         available_tools=[switch.name for switch in switches if switch.on or not switch.missing],
         document_ids=list(overviews),
-        unreadable_names=unreadable[:5],
+        unreadable_names=list(unreadable.values_list("name", flat=True)[:5]),
         starters=draft.starters,
         fingerprints={name: _fingerprint(draft, name) for name in open_fields},
     )
@@ -208,7 +201,7 @@ def _set(spec: Spec, fields: dict[str, Any]) -> None:
 
 def labels_of(fields: list[str]) -> str:
     """These fields of a spec, as the editor calls them."""
-    return _(", ").join(str(label) for name, label in FIELD_LABELS.items() if name in fields)
+    return _(", ").join(str(SECTION_LABELS[name]) for name in FIELDS if name in fields)
 
 
 def _card_body(call: ShownCall) -> CardBody:
