@@ -102,7 +102,8 @@ class FirstLines(DraftRequest):
         return {field: value for field, value in changes.items() if value}
 
     def remark(self, reply: JsonObject) -> str:
-        if self._own_language(line(reply.get("description"), DESCRIPTION_LENGTH)):
+        description = line(reply.get("description"), DESCRIPTION_LENGTH)
+        if self._own_language(description) == description:
             return ""
         return _(
             "This model did not write in your language, so I left out what it wrote. "
@@ -166,9 +167,9 @@ class OneChange(DraftRequest):
             return {}
         if setting != "starter":
             return {str(setting): value}
-        if REMOVAL.search(self.message):
+        if REMOVAL.search(self.message) or len(self.reading.starters) >= MAX_STARTERS:
             return {}
-        return {"starters": [*self.reading.starters[: MAX_STARTERS - 1], value]}
+        return {"starters": [*self.reading.starters, value]}
 
     def remark(self, reply: JsonObject) -> str:
         return _("This model can make only one change at a time. The form can make any.")

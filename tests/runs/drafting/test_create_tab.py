@@ -241,3 +241,19 @@ def test_prose_keeps_its_lists_and_figures_and_loses_its_repeats():
     assert prose(f"{text}\n3. Quote prices such as 4.50 exactly.", 500) == text
     assert prose("One whole sentence. And half of ano", 35) == "One whole sentence."
     assert distinct(["?", "退货期限是多久？", "退货期限是多久", "?"]) == ["退货期限是多久？"]
+
+
+def test_a_reply_with_no_description_is_not_blamed_on_its_language(client, owner, small):
+    small.will(say_json(name="Desk"))
+    chat = describe(client)
+    work()
+    assert draft().name == "Desk"
+    assert "language" not in chat.run.answer.text
+
+
+def test_a_starter_past_the_limit_pushes_none_out(client, owner, small):
+    starters = [f"Question {number}?" for number in range(20)]
+    gpt = publish(owner, instructions="Help.", starters=starters)
+    small.will(say_json(setting="starter", value="Is it free?"))
+    Chat(client, f"/g/{gpt.pk}/create").ask("Add the starter Is it free?")
+    assert draft().starters == starters
