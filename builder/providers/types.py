@@ -25,12 +25,14 @@ class ChatMessage(TypedDict):
     role: Literal["system", "user", "assistant", "tool"]
     # None only in an assistant's message that has calls and no text.
     content: str | None
-    # Of a user's message, as data URLs. Each API puts them into its own form.
+    # Of a user's or a tool's message, as data URLs. Each API puts them into its own form.
     pictures: NotRequired[list[str]]
     tool_calls: NotRequired[list[dict[str, Any]]]
     # Of a tool's message: the call whose result it is.
     tool_call_id: NotRequired[str]
-    # Of an assistant's message: its reasoning under the server's own names, sent back unchanged.
+    # Of an assistant's message: the label of the model that wrote it. It is not sent.
+    model: NotRequired[str]
+    # Its reasoning under the server's own names, which goes back unchanged to that model alone.
     # Each API takes only those that it knows.
     reasoning: NotRequired[str]
     reasoning_content: NotRequired[str]
@@ -97,8 +99,11 @@ class ToolCall(BaseModel):
         function = {"name": self.name, "arguments": arguments}
         return {"id": self.id, "type": "function", "function": function, **self.extra}
 
-    def result_message(self, result: str) -> ChatMessage:
-        return {"role": "tool", "tool_call_id": self.id, "content": result}
+    def result_message(self, result: str, pictures: Sequence[str] = ()) -> ChatMessage:
+        message: ChatMessage = {"role": "tool", "tool_call_id": self.id, "content": result}
+        if pictures:
+            message["pictures"] = list(pictures)
+        return message
 
     def _sendable_arguments(self) -> dict[str, Any]:
         try:
@@ -130,6 +135,8 @@ class Usage(BaseModel):
 class ModelResponse(BaseModel):
     """What a model gave back from one call. A model's step stores it as its output."""
 
+    # The label of the model that gave it.
+    model: str = ""
     text: str = ""
     thinking: str = ""
     calls: list[ToolCall] = []
@@ -145,6 +152,8 @@ class ModelResponse(BaseModel):
 
     def as_message(self) -> ChatMessage:
         message = cast(ChatMessage, {"role": "assistant", "content": self.text, **self.extra})
+        if self.model:
+            message["model"] = self.model
         if self.calls:
             message["content"] = self.text or None
             message["tool_calls"] = [call.as_chat_call() for call in self.calls]
@@ -175,6 +184,17 @@ def without_pictures(message: ChatMessage) -> ChatMessage:
     noted = _without(message, "pictures")
     noted["content"] = f"{message['content']}\n[You cannot see the attached pictures.]"
     return noted
+
+
+def without_reasoning(message: ChatMessage) -> ChatMessage:
+    """An assistant's message less its server's own fields, which another model would refuse."""
+    plain: ChatMessage = {"role": message["role"], "content": message["content"]}
+    if "tool_calls" in message:
+        plain["tool_calls"] = [
+            {name: call[name] for name in ("id", "type", "function")}
+            for call in message["tool_calls"]
+        ]
+    return plain
 
 
 def _without(message: ChatMessage, *fields: str) -> ChatMessage:

@@ -41,7 +41,7 @@ def agent(context: Context, spec: Spec) -> ModelResponse:
         scratchpad.append(response.as_message())
         failed_calls = set()
         for observation in observations:
-            scratchpad.append(observation.call.result_message(observation.text))
+            scratchpad.append(observation.as_message())
             if observation.failed:
                 failed_calls.add(observation.call.signature)
 

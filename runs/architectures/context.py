@@ -1,5 +1,6 @@
 """The interface through which an architecture acts. The engine carries it out."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -32,6 +33,11 @@ class Observation:
     denied: bool = False
     # The call was sent and no reply came, so it may have been carried out.
     unknown: bool = False
+    # The pictures in the result, as data URLs.
+    pictures: Sequence[str] = ()
+
+    def as_message(self) -> ChatMessage:
+        return self.call.result_message(self.text, self.pictures)
 
 
 class Context(Protocol):

@@ -17,7 +17,6 @@ from builder.providers.types import (
     Prompt,
     ToolCall,
     ToolDefinition,
-    without_pictures,
 )
 from runs.architectures import ARCHITECTURES
 from runs.architectures.context import Observation, StepOrigin
@@ -161,6 +160,7 @@ class RunContext:
                 failed=step.status == Step.Status.FAILED,
                 denied=step.status == Step.Status.DENIED,
                 unknown=step.result.unknown,
+                pictures=messages.data_urls(tool_results.pictures(step)),
             )
             for call, step in zip(calls, steps, strict=True)
         ]
@@ -240,11 +240,7 @@ class RunContext:
             summary, unsummarised = summaries.latest(self._history.steps(), self._exchanges)
             *earlier, last = unsummarised
             exchanges = [*earlier, Exchange(last.id, current)]
-            if not model.sees:
-                exchanges = [
-                    Exchange(exchange.id, list(map(without_pictures, exchange.messages)))
-                    for exchange in exchanges
-                ]
+            exchanges = messages.for_model(exchanges, model)
             opening = [system, *summaries.as_messages(summary, model)]
             tokens_left = self._limits.prompt_tokens_left()
             try:
@@ -305,7 +301,7 @@ class RunContext:
         branch = self._history.branch
         if self._options.last_messages:
             branch = branch[-self._options.last_messages :]
-        return messages.exchanges(branch, self._spec.model)
+        return messages.exchanges(branch)
 
 
 def _as_tool_result(answer: ModelResponse) -> ToolResult:

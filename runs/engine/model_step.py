@@ -29,6 +29,7 @@ def call_model(
 
     def record(status: Step.Status) -> ModelResponse:
         response = accumulator.response()
+        response.model = model.label
         if not prompt.tools:
             response.calls = []
         step.prompt_tokens = response.usage.prompt

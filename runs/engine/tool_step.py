@@ -150,8 +150,10 @@ def _run_together(journal: Journal, to_run: list[tuple[Step, Tool]]) -> None:
                 tokens -= tool.tokens
             with journal.recording(step, _status_after(result), result):
                 citations.save_sources(step, result.sources)
-                for file in result.files:
+                step.file_list = [
                     step.files.create(conversation=run.conversation, **file.model_dump())
+                    for file in result.files
+                ]
     finally:
         if meter and renewing:
             renewing.cancel()

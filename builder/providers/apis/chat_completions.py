@@ -2,6 +2,7 @@
 
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any
 
 import openai
@@ -131,7 +132,7 @@ class ChatCompletionsApi(OpenAiApi):
     def build_request(self, model: str, prompt: Prompt) -> ModelRequest:
         parameters: dict[str, Any] = {
             "model": model,
-            "messages": [_message(message) for message in prompt.messages],
+            "messages": _messages(prompt.messages),
             "stream_options": {"include_usage": True},
         }
         if prompt.tools:
@@ -153,12 +154,31 @@ class ChatCompletionsApi(OpenAiApi):
         )
 
 
+def _messages(messages: list[ChatMessage]) -> list[dict[str, Any]]:
+    """The messages for a request. A result can only be text, so its pictures follow the results."""
+    sent = []
+    for are_results, group in groupby(messages, lambda message: message["role"] == "tool"):
+        pictures = []
+        for message in group:
+            if are_results and message.get("pictures"):
+                note = f"The call {message['tool_call_id']} also gave these pictures:"
+                pictures += _parts(note, message["pictures"])
+            sent.append(_message(message))
+        if pictures:
+            sent.append({"role": "user", "content": pictures})
+    return sent
+
+
 def _message(message: ChatMessage) -> dict[str, Any]:
     fields = {name: value for name, value in message.items() if name in MESSAGE_FIELDS}
-    if message.get("pictures"):
-        images = [{"type": "image_url", "image_url": {"url": url}} for url in message["pictures"]]
-        fields["content"] = [{"type": "text", "text": message["content"]}, *images]
+    if message["role"] == "user" and message.get("pictures"):
+        fields["content"] = _parts(message["content"], message["pictures"])
     return fields
+
+
+def _parts(text: str | None, pictures: list[str]) -> list[dict[str, Any]]:
+    images = [{"type": "image_url", "image_url": {"url": url}} for url in pictures]
+    return [{"type": "text", "text": text}, *images]
 
 
 def _detail_text(detail: dict[str, Any]) -> str:

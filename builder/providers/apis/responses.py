@@ -114,7 +114,7 @@ class ResponsesApi(OpenAiApi):
 def _input_items(message: ChatMessage) -> list[dict[str, Any]]:
     if message["role"] == "tool":
         call_id = message["tool_call_id"]
-        return [{"type": "function_call_output", "call_id": call_id, "output": message["content"]}]
+        return [{"type": "function_call_output", "call_id": call_id, "output": _content(message)}]
     items = list(message.get("reasoning_items", []))
     if message["content"] or message.get("pictures"):
         items.append(_message_item(message))
@@ -124,16 +124,19 @@ def _input_items(message: ChatMessage) -> list[dict[str, Any]]:
 
 
 def _message_item(message: ChatMessage) -> dict[str, Any]:
-    item: dict[str, Any] = {"role": message["role"], "content": message["content"]}
+    item: dict[str, Any] = {"role": message["role"], "content": _content(message)}
     if "phase" in message:
         item["phase"] = message["phase"]
-    if message.get("pictures"):
-        images = [
-            {"type": "input_image", "image_url": url, "detail": "auto"}
-            for url in message["pictures"]
-        ]
-        item["content"] = [{"type": "input_text", "text": message["content"]}, *images]
     return item
+
+
+def _content(message: ChatMessage) -> str | list[dict[str, Any]] | None:
+    if not message.get("pictures"):
+        return message["content"]
+    images = [
+        {"type": "input_image", "image_url": url, "detail": "auto"} for url in message["pictures"]
+    ]
+    return [{"type": "input_text", "text": message["content"]}, *images]
 
 
 def _settings(prompt_settings: dict[str, Any]) -> dict[str, Any]:

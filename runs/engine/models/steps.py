@@ -89,7 +89,7 @@ class Step(models.Model):
 
     @property
     def response(self) -> ModelResponse:
-        return ModelResponse.model_validate(self.output or {})
+        return ModelResponse.model_validate((self.output or {}) | {"model": self.name})
 
     @property
     def result(self) -> ToolResult:

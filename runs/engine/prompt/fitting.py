@@ -3,7 +3,13 @@
 from dataclasses import dataclass
 
 from builder.lib import text
-from builder.providers.types import ChatMessage, ToolDefinition, estimate_tokens
+from builder.providers.types import (
+    PICTURE_TOKENS,
+    ChatMessage,
+    ToolDefinition,
+    estimate_tokens,
+    without_pictures,
+)
 from runs.engine.errors import PromptTooLong
 from runs.engine.prompt.messages import Exchange
 
@@ -69,6 +75,8 @@ def cut_results(exchange: Exchange, max_tokens: int) -> list[ChatMessage]:
     for message in exchange.messages:
         if message["role"] == "tool":
             message = message | {"content": _cut(message["content"] or "", max_tokens)}
+            if max_tokens < PICTURE_TOKENS:
+                message = without_pictures(message)
         messages.append(message)
     return messages
 

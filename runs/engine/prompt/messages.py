@@ -1,11 +1,13 @@
 """Turns a branch of a conversation, with the steps of its runs, into a prompt's messages."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import zip_longest
 
 from builder.flows.defaults import ASK_USER
 from builder.gpts.spec import Spec
-from builder.providers.types import ChatMessage, ModelResponse, ToolCall
+from builder.providers.models import Model
+from builder.providers.types import ChatMessage, ToolCall, without_pictures, without_reasoning
 from runs.engine import attachments
 from runs.engine.models import Attachment, Message, Run, Step
 from runs.engine.prompt import tool_results
@@ -40,45 +42,79 @@ def system_message(run: Run, spec: Spec, notes: list[str], must_answer: bool) ->
     return {"role": "system", "content": "\n\n".join(filter(None, parts))}
 
 
-def exchanges(branch: list[Message], model_label: str) -> list[Exchange]:
+def exchanges(branch: list[Message]) -> list[Exchange]:
     """The exchanges of a branch: at least one. Through the API, the first may have no question."""
-    pictures = [file for message in branch for file in message.file_list if file.picture]
-    shown_pictures = pictures[-MAX_PICTURES:]
+    shown = [file for message in branch for file in _pictures(message)][-MAX_PICTURES:]
     branch = [message for message in branch if message.role != Message.Role.SYSTEM]
     leading = Exchange("", [])
     asked = []
     current = leading
     for message, following in zip_longest(branch, branch[1:]):
         if message.role == Message.Role.USER:
-            current = Exchange(message.pk, [_question(message, shown_pictures)])
+            current = Exchange(message.pk, [_question(message, shown)])
             asked.append(current)
         elif message.role == Message.Role.ASSISTANT:
-            current.messages += _answer(message, following, model_label)
+            current.messages += _answer(message, following, shown)
         elif message.role == Message.Role.CALL:
             _add_call(current.messages, message)
         elif message.role == Message.Role.RESULT:
             call = ToolCall(id=message.extra["call_id"])
-            current.messages.append(call.result_message(message.text))
+            urls = data_urls(file for file in message.file_list if file in shown)
+            current.messages.append(call.result_message(message.text, urls))
     if leading.messages or not asked:
         return [leading, *asked]
     return asked
 
 
-def _question(message: Message, shown_pictures: list[Attachment]) -> ChatMessage:
+def for_model(exchanges: list[Exchange], model: Model) -> list[Exchange]:
+    """The exchanges as one model takes them: with its own reasoning, and the newest pictures."""
+    pictures_left = MAX_PICTURES if model.sees else 0
+    adapted = []
+    for exchange in reversed(exchanges):
+        messages = []
+        for message in reversed(exchange.messages):
+            if message.get("model", model.label) != model.label:
+                message = without_reasoning(message)
+            pictures_left -= len(message.get("pictures", []))
+            if pictures_left < 0:
+                message = without_pictures(message)
+            messages.append(message)
+        adapted.append(Exchange(exchange.id, messages[::-1]))
+    return adapted[::-1]
+
+
+def data_urls(pictures: Iterable[Attachment]) -> list[str]:
+    """The pictures that can be read, as a model is sent them."""
+    urls = [attachments.as_data_url(file) for file in list(pictures)[:MAX_PICTURES]]
+    return [url for url in urls if url]
+
+
+def _pictures(message: Message) -> list[Attachment]:
+    """The pictures that came with a message, or that functions gave on the way to it."""
+    pictures = [file for file in message.file_list if file.picture]
+    if message.run_or_none:
+        for step in message.run_or_none.step_list:
+            pictures += tool_results.pictures(step)
+    return pictures
+
+
+def _question(message: Message, shown: list[Attachment]) -> ChatMessage:
     text = message.text
     if message.file_list:
         text += f"\n\n[Attached: {', '.join(file.name for file in message.file_list)}]"
     question: ChatMessage = {"role": "user", "content": text.strip()}
-    urls = [attachments.as_data_url(file) for file in message.file_list if file in shown_pictures]
-    if any(urls):
-        question["pictures"] = [url for url in urls if url]
+    urls = data_urls(file for file in message.file_list if file in shown)
+    if urls:
+        question["pictures"] = urls
     return question
 
 
-def _answer(message: Message, following: Message | None, model_label: str) -> list[ChatMessage]:
+def _answer(
+    message: Message, following: Message | None, shown: list[Attachment]
+) -> list[ChatMessage]:
     messages = []
     if message.run_or_none:
-        messages = _scratchpad(message.run_or_none, model_label)
+        messages = _scratchpad(message.run_or_none, shown)
     # Some models refuse an empty message, and others two of the user's in a row.
     if message.text or (following and following.role == Message.Role.USER):
         messages.append({"role": "assistant", "content": message.text or "(no answer)"})
@@ -90,10 +126,14 @@ def _add_call(messages: list[ChatMessage], message: Message) -> None:
     if not messages or messages[-1]["role"] != "assistant":
         messages.append({"role": "assistant", "content": None})
     call = ToolCall(id=message.extra["call_id"], name=message.extra["name"], arguments=message.text)
+    reasoning = message.extra.get("reasoning")
+    if reasoning:
+        call.extra = reasoning["call"]
+        messages[-1].update(reasoning["message"] | {"model": reasoning["model"]})
     messages[-1].setdefault("tool_calls", []).append(call.as_chat_call())
 
 
-def _scratchpad(run: Run, model_label: str) -> list[ChatMessage]:
+def _scratchpad(run: Run, shown: list[Attachment]) -> list[ChatMessage]:
     """The calls that an earlier run made with their results, and the questions that it asked."""
     steps = {step.place: step for step in run.step_list if not step.depth}
     messages: list[ChatMessage] = []
@@ -107,22 +147,14 @@ def _scratchpad(run: Run, model_label: str) -> list[ChatMessage]:
             response = step.response
             if not response.calls:
                 continue
-            if step.name != model_label:
-                _drop_reasoning(response)
             messages.append(response.as_message())
             for number, call in enumerate(response.calls):
-                result = _result_text(steps.get(f"{step.place}/{number}"))
-                messages.append(call.result_message(result))
+                messages.append(_result(call, steps.get(f"{step.place}/{number}"), shown))
     return messages
 
 
-def _drop_reasoning(response: ModelResponse) -> None:
-    """Removes one server's reasoning fields, which another would refuse."""
-    response.extra = {}
-    response.calls = [call.model_copy(update={"extra": {}}) for call in response.calls]
-
-
-def _result_text(step: Step | None) -> str:
+def _result(call: ToolCall, step: Step | None, shown: list[Attachment]) -> ChatMessage:
     if not step:
-        return tool_results.NOT_RUN
-    return tool_results.for_model(step) or tool_results.GONE
+        return call.result_message(tool_results.NOT_RUN)
+    urls = data_urls(file for file in tool_results.pictures(step) if file in shown)
+    return call.result_message(tool_results.for_model(step) or tool_results.GONE, urls)

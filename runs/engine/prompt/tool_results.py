@@ -1,7 +1,8 @@
 """A tool step's result as text: for the model, and for a person or a flow's rule."""
 
-from runs.engine.models import Source, Step
+from runs.engine.models import Attachment, Source, Step
 from runs.tools import registry
+from runs.tools.base import ToolKind
 
 # What the model is told in place of a result.
 NOT_RUN = "Cancelled: this call was not made."
@@ -19,6 +20,13 @@ def for_model(step: Step) -> str:
         parts.append(f"Cite what you use by its number, as in [{sources[0].number}].")
     parts += [_quoted(source) for source in sources]
     return "\n\n".join(filter(None, parts))
+
+
+def pictures(step: Step) -> list[Attachment]:
+    """The pictures that a function gave back. Those that built-in tools make are for people."""
+    if step.tool_kind not in (ToolKind.FUNCTION, ToolKind.CLIENT):
+        return []
+    return [file for file in step.file_list if file.picture]
 
 
 def for_person(step: Step) -> str:
