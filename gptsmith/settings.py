@@ -18,13 +18,18 @@ MODELS_DIR = data_folder.model_cache()
 SECRET_KEY = data_folder.key(DATA_DIR / "signing.key")
 ENCRYPTION_KEY = data_folder.key(DATA_DIR / "encryption.key")
 
-# The SDK would send whatever OPENAI_* holds to every server, so it never gets to see them.
-_openai = {name: os.environ.pop(name) for name in list(os.environ) if name.startswith("OPENAI_")}
+# The SDKs would send whatever these hold to every server, so they never get to see them.
+_hidden = {
+    name: os.environ.pop(name)
+    for name in list(os.environ)
+    if name.startswith(("OPENAI_", "ANTHROPIC_"))
+}
 ENVIRONMENT_MODEL = os.environ.get("GPTSMITH_MODEL", "").strip()
-ENVIRONMENT_BASE_URL = _openai.get("OPENAI_BASE_URL", "").strip() or "https://api.openai.com/v1"
-ENVIRONMENT_API_KEY = _openai.get("OPENAI_API_KEY", "").strip()
-
 ENVIRONMENT_API = os.environ.get("GPTSMITH_MODEL_API", "").strip().lower() or "chat"
+_vendor = "anthropic" if ENVIRONMENT_API == "anthropic" else "openai"
+ENVIRONMENT_BASE_URL = _hidden.get("OPENAI_BASE_URL", "").strip() or f"https://api.{_vendor}.com/v1"
+ENVIRONMENT_API_KEY = _hidden.get("OPENAI_API_KEY", "").strip()
+
 PRIVATE_HOSTS = os.environ.get("GPTSMITH_PRIVATE_HOSTS", "").replace(",", " ").split()
 SANDBOXES = environment.number("GPTSMITH_SANDBOXES", 4)
 VISITOR_DAYS = environment.number("GPTSMITH_VISITOR_DAYS", 90)

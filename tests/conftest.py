@@ -20,6 +20,7 @@ from playwright.sync_api import expect, sync_playwright
 from builder.accounts.models import User
 from builder.lib import database
 from builder.providers import client as model_client
+from builder.providers.adapting import known_quirks
 from builder.providers.models import Connection
 from builder.sandbox import selftest
 from tests.support import services
@@ -64,6 +65,12 @@ def _quick_flush():
 @pytest.fixture(autouse=True)
 def _quick_retries(monkeypatch):
     monkeypatch.setattr(model_client, "RETRY_PAUSES", (0, 0))
+
+
+@pytest.fixture(autouse=True)
+def _no_known_quirks():
+    """A later test's server may get the port of an earlier one's."""
+    known_quirks.cache_clear()
 
 
 @pytest.fixture(autouse=True)

@@ -12,4 +12,4 @@ class ProvidersConfig(AppConfig):
 
     def ready(self) -> None:
         if settings.ENVIRONMENT_API not in APIS:
-            raise ImproperlyConfigured(f"GPTSMITH_MODEL_API must be {' or '.join(APIS)}.")
+            raise ImproperlyConfigured(f"GPTSMITH_MODEL_API must be one of {', '.join(APIS)}.")

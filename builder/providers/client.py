@@ -20,6 +20,7 @@ from builder.lib.redaction import redact
 from builder.lib.stream_pacing import StreamPacer
 from builder.providers import errors
 from builder.providers.accumulator import StreamAccumulator
+from builder.providers.adapting import AdaptiveRequest
 from builder.providers.apis import APIS, DEFAULT_API
 from builder.providers.apis.base import SILENCE_SECONDS, ModelApi, ModelRequest, ModelServerAddress
 from builder.providers.builtin import server as builtin_server
@@ -85,7 +86,7 @@ async def complete(
         has_pictures = any(message.get("pictures") for message in prompt.messages)
         if may_lift_limit and TOO_MANY_TOKENS.search(str(error)):
             prompt = replace(prompt, affordable_tokens=None)
-        elif has_pictures and NO_PICTURES.search(str(error)):
+        elif has_pictures and not error.overflow and NO_PICTURES.search(str(error)):
             prompt = replace(prompt, messages=list(map(without_pictures, prompt.messages)))
             accumulator.pictures_left_out = True
         else:
@@ -118,6 +119,7 @@ async def draw(endpoint: Endpoint, model: str, prompt: str) -> GeneratedImage:
 
 async def list_models(endpoint: Endpoint) -> dict[str, int | None]:
     """Each model that the server lists, with its context size where the server gives one."""
+    await endpoint.api.prepare()
     with _explained_errors(endpoint):
         async with asyncio.timeout(LISTING_SECONDS):
             return await endpoint.api.list_models(await endpoint.address())
@@ -129,15 +131,16 @@ async def _complete_with_retries(
     if prompt.affordable_tokens:
         settings = prompt.settings | {"max_tokens": prompt.affordable_tokens}
         prompt = replace(prompt, settings=settings)
-    request = endpoint.api.build_request(model, prompt)
+    await endpoint.api.prepare()
+    request = AdaptiveRequest(endpoint.base_url, endpoint.api, model, prompt)
 
     async def attempt() -> None:
         while True:
             try:
                 async with _turn_at(endpoint, accumulator):
-                    return await _stream(endpoint, request, accumulator, prompt.is_irrevocable)
+                    return await _stream(endpoint, request.current, accumulator, prompt)
             except HttpError as error:
-                if not _adapt_request(endpoint.api, request, error):
+                if not request.adapt(error):
                     raise
 
     def before_retry() -> None:
@@ -147,22 +150,7 @@ async def _complete_with_retries(
 
     with _pacer.open_stream():
         await _with_retries(endpoint, attempt, STREAM_SECONDS, before_retry)
-
-
-def _adapt_request(api: ModelApi, request: ModelRequest, error: HttpError) -> bool:
-    """Renames or drops one parameter that the server complains of. Returns whether it could."""
-    if error.status not in (400, 422):
-        return False
-    complaint = str(error.body)
-    for name, alternative in api.alternative_names.items():
-        if alternative in complaint and name in request.settings:
-            request.settings[alternative] = request.settings.pop(name)
-            return True
-    for name, pattern in api.optional_parameters.items():
-        if name in request.parameters and re.search(pattern, complaint):
-            del request.parameters[name]
-            return True
-    return False
+    request.remember_quirks()
 
 
 @asynccontextmanager
@@ -181,12 +169,12 @@ async def _turn_at(endpoint: Endpoint, accumulator: StreamAccumulator) -> AsyncI
 
 
 async def _stream(
-    endpoint: Endpoint, request: ModelRequest, accumulator: StreamAccumulator, is_irrevocable: bool
+    endpoint: Endpoint, request: ModelRequest, accumulator: StreamAccumulator, prompt: Prompt
 ) -> None:
     """Sends the request once, and reads its reply for as long as the budget allows."""
     api = endpoint.api
     address = await endpoint.address()
-    reader = api.reader_class(accumulator)
+    reader = api.reader(accumulator, prompt)
     if accumulator.is_over_limit():
         await accumulator.extend_limit()
     accumulator.is_prompt_pending = True
@@ -195,13 +183,14 @@ async def _stream(
         async for event in api.split_events(_paced(blocks, accumulator)):
             reader.read(event)
             if accumulator.is_looping and not accumulator.finish_reason:
-                accumulator.end_loop(drop_repeats=not is_irrevocable)
+                accumulator.end_loop(drop_repeats=not prompt.is_irrevocable)
                 return
             if accumulator.is_over_limit() and not accumulator.finish_reason:
                 await accumulator.extend_limit()
     accumulator.flush()
     if not reader.is_complete:
         raise errors.cut_off()
+    reader.end()
     accumulator.end()
 
 
@@ -256,7 +245,7 @@ def _explained_errors(endpoint: Endpoint) -> Iterator[None]:
     except HttpError as caught:
         error = errors.refused(caught)
     except TimeoutError:
-        error = ModelError(_("The model server took too long to answer."))
+        error = ModelError(_("The model server took too long to answer."), is_outage=True)
     except aiohttp.ClientError as caught:
         # These come from `plain_http`, and from the SDK, whose transport translates only some.
         error = errors.unreachable(type(caught).__name__)
@@ -264,4 +253,4 @@ def _explained_errors(endpoint: Endpoint) -> Iterator[None]:
         error = ModelError(endpoint.api.explain_malformed_reply())
     redacted = redact(str(error)[:MAX_REDACTED_CHARACTERS], endpoint.key)
     message = text.storable(redacted[:MAX_ERROR_CHARACTERS])
-    raise ModelError(message, error.retryable, error.retry_after, error.is_about_account) from None
+    raise error.reworded(message) from None

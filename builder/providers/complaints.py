@@ -1,12 +1,13 @@
 """Reads a model server's complaint for what it is about: a setting, or the choice of API."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 from django.utils.translation import gettext as _
 
-from builder.providers.errors import server_message
+from builder.providers.errors import HttpError, ModelError, StreamError, server_message
 from builder.providers.model_settings import ModelSettings
 
 # Servers that speak OpenAI's APIs refuse a setting with any of these.
@@ -38,6 +39,34 @@ NEEDS_RESPONSES = re.compile(
     r" (the )?\W?((/?v1)?/responses|responses (api|endpoint))"
 )
 MAX_READ_CHARACTERS = 10_000
+
+
+@contextmanager
+def advice_on_errors(sent: Mapping[str, Any], may_need_responses: bool = False) -> Iterator[None]:
+    """Adds what to change to an error that is about a setting, or about the choice of API."""
+
+    def advice_on(body: object) -> str:
+        advice = []
+        setting = refused_setting(body, sent)
+        if setting:
+            advice.append(setting_advice(setting))
+        if may_need_responses and asks_for_responses(body):
+            advice.append(
+                _("This model needs the Responses API. Choose it for the connection in Settings.")
+            )
+        return " ".join(advice)
+
+    try:
+        yield
+    except HttpError as error:
+        if error.status in REFUSING_STATUSES:
+            error.advice = advice_on(error.body)
+        raise
+    except StreamError as error:
+        advice = advice_on(error.body)
+        if not advice:
+            raise
+        raise ModelError(f"{advice} ({server_message(error.body)})") from None
 
 
 def refused_setting(body: object, sent: Mapping[str, Any]) -> str:

@@ -1,10 +1,23 @@
 """Says what went wrong with a model server, and what to do about it."""
 
+import json
+import re
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 
 from django.utils.translation import gettext as _
+
+from builder.providers.overflow import Overflow, find_overflow
+
+# How servers say that a model cannot call tools: Ollama, DeepSeek, OpenRouter, vLLM, llama.cpp.
+NO_TOOLS = re.compile(
+    r"(?i)support (tools|tool use|function call)|\b(tools|tool use|function calling) (is|are) not"
+    r" (\w+ )?supported|enable-auto-tool-choice|tools param requires"
+)
+# OpenRouter's 404 for a model that it knows, where no provider can do what is asked.
+NO_PROVIDER = re.compile(r"(?i)no (endpoints|allowed providers) (found (that|matching)|are)")
 
 
 class ModelError(Exception):
@@ -16,6 +29,8 @@ class ModelError(Exception):
         retryable: bool = False,
         retry_after: float = 0,
         is_about_account: bool = False,
+        is_outage: bool = False,
+        overflow: Overflow | None = None,
     ) -> None:
         super().__init__(message)
         self.retryable = retryable
@@ -23,13 +38,27 @@ class ModelError(Exception):
         self.retry_after = retry_after
         # Whether the server refused whoever is asking, for their key, their credit or their rate.
         self.is_about_account = is_about_account
+        # Whether the server cannot answer just now, through no fault of the request or the setup.
+        self.is_outage = is_outage or retryable
+        self.overflow = overflow
+
+    def reworded(self, message: str) -> "ModelError":
+        return ModelError(
+            message,
+            self.retryable,
+            self.retry_after,
+            self.is_about_account,
+            self.is_outage,
+            self.overflow,
+        )
 
 
 class StreamError(ModelError):
     """An error that a server reported inside a stream, with what the server sent."""
 
     def __init__(self, message: str, body: object) -> None:
-        super().__init__(message, retryable=True)
+        overflow = find_overflow(body)
+        super().__init__(message, retryable=not overflow, overflow=overflow)
         self.body = body
 
 
@@ -52,7 +81,12 @@ def refused(error: HttpError) -> ModelError:
     """The explanation of an error status."""
     status = error.status
     is_out_of_credit = status == 402 or error.is_out_of_credit
-    may_pass = status in (408, 429) or (status >= 500 and not error.advice)
+    is_about_account = is_out_of_credit or status in (401, 403, 429)
+    reason = server_message(error.body)
+    overflow = None
+    if not is_about_account:
+        overflow = find_overflow(error.body) or (Overflow() if status == 413 else None)
+    may_pass = status in (408, 429) or (status >= 500 and not (error.advice or overflow))
     retryable = may_pass and not is_out_of_credit
     if is_out_of_credit:
         advice = _("The account at the model server has run out of credit.")
@@ -60,9 +94,11 @@ def refused(error: HttpError) -> ModelError:
         advice = _("The model server refused the API key. Check it in Settings.")
     elif status == 429:
         advice = _("The model server is limiting requests. Try again in a little while.")
+    elif overflow:
+        advice = _("This is too long for the model. Shorten the message or the instructions.")
     elif error.advice:
         advice = error.advice
-    elif status == 404:
+    elif status == 404 and not (NO_PROVIDER.search(reason) or NO_TOOLS.search(reason)):
         advice = _(
             "The model server does not know this model or address. "
             "Check the model's name, and that the base URL ends as it should, often in /v1."
@@ -71,9 +107,14 @@ def refused(error: HttpError) -> ModelError:
         advice = _("The model server had a fault. Try again in a little while.")
     else:
         advice = _("The model server refused the request.")
-    message = f"{advice} ({status}: {server_message(error.body)})"
-    is_about_account = is_out_of_credit or status in (401, 403, 429)
-    return ModelError(message, retryable, _seconds_to_wait(error.retry_after), is_about_account)
+    return ModelError(
+        f"{advice} ({status}: {reason})",
+        retryable,
+        _seconds_to_wait(error.retry_after),
+        is_about_account,
+        is_outage=is_out_of_credit,
+        overflow=overflow,
+    )
 
 
 def failed_while_answering(body: object) -> ModelError:
@@ -88,7 +129,7 @@ def cut_off(retryable: bool = True) -> ModelError:
 
 def unreachable(reason: str, retryable: bool = True) -> ModelError:
     advice = _("Cannot reach the model server. Check its base URL, and that it is running.")
-    return ModelError(f"{advice} ({reason})", retryable)
+    return ModelError(f"{advice} ({reason})", retryable, is_outage=True)
 
 
 def server_message(body: object) -> str:
@@ -96,6 +137,12 @@ def server_message(body: object) -> str:
     if isinstance(body, list) and body:
         return server_message(body[0])
     if isinstance(body, dict):
+        # OpenRouter's own message says only that the provider gave an error.
+        metadata = body.get("metadata")
+        if isinstance(metadata, dict) and metadata.get("raw"):
+            with suppress(ValueError, TypeError):
+                return server_message(json.loads(metadata["raw"]))
+            return server_message(metadata["raw"])
         for key in ("error", "message", "detail"):
             if body.get(key):
                 return server_message(body[key])

@@ -1,6 +1,7 @@
 """The forms for connections and models in Settings."""
 
 from pathlib import Path
+from typing import cast
 from urllib.parse import urlsplit
 
 from django import forms
@@ -15,9 +16,8 @@ from builder.accounts.saving import AmountField
 from builder.providers import apis
 from builder.providers.client import Endpoint
 from builder.providers.errors import ModelError
-from builder.providers.models import DEFAULT_CONTEXT_SIZE, Connection, Model
+from builder.providers.models import DEFAULT_CONTEXT_SIZE, MIN_CONTEXT_SIZE, Connection, Model
 
-MIN_CONTEXT_SIZE = 1024
 MAX_CONTEXT_SIZE = 100_000_000
 
 
@@ -174,6 +174,32 @@ class AbilitiesForm(forms.Form):
     def __init__(self, model: Model, data: QueryDict | None = None) -> None:
         initial = {"sees": model.sees, "context_size": model.context_size}
         super().__init__(data, initial=initial, auto_id=f"model-{model.pk}-%s")
+
+
+class FallbackForm(forms.Form):
+    """Names the model that answers when a GPT's own is out of service."""
+
+    fallback = forms.TypedChoiceField(
+        label=_("Fallback model"),
+        coerce=int,
+        empty_value=None,
+        required=False,
+        help_text=_(
+            "It answers for any GPT whose own model is out of service, and the answer says so. "
+            "It is sent that GPT's instructions, excerpts of its files and the conversation."
+        ),
+    )
+
+    def __init__(self, data: QueryDict | None = None) -> None:
+        self.models = Model.objects.in_bulk()
+        chosen = next((pk for pk, model in self.models.items() if model.is_fallback), "")
+        super().__init__(data, initial={"fallback": chosen})
+        choices = [(pk, model.label) for pk, model in self.models.items()]
+        field = cast(forms.TypedChoiceField, self.fields["fallback"])
+        field.choices = [("", _("None")), *choices]
+
+    def save(self) -> None:
+        Model.objects.set_fallback(self.models.get(self.cleaned_data["fallback"]))
 
 
 class GgufForm(forms.Form):

@@ -9,6 +9,17 @@ from pydantic import BaseModel, Field
 
 # These shape the answer, so the steps on the way to it go without.
 ANSWER_SETTINGS = ("response_format", "stop", "verbosity")
+# An answer is still right without these.
+TUNING_SETTINGS = (
+    "temperature",
+    "top_p",
+    "frequency_penalty",
+    "presence_penalty",
+    "logit_bias",
+    "seed",
+    "reasoning_effort",
+    "verbosity",
+)
 
 
 class ModelSettings(BaseModel, extra="forbid"):

@@ -13,7 +13,7 @@ from builder.accounts import vault
 from builder.lib import database
 from builder.lib.jobs import Job
 from builder.lib.prepared import prepared
-from builder.providers import apis, thinking
+from builder.providers import apis, presets, thinking
 from builder.providers.accumulator import StreamAccumulator
 from builder.providers.builtin import catalog
 from builder.providers.builtin.server import Weights
@@ -21,6 +21,7 @@ from builder.providers.client import Endpoint
 from builder.providers.errors import ModelError
 
 DEFAULT_CONTEXT_SIZE = 128_000
+MIN_CONTEXT_SIZE = 1024
 # One reply with no thinking does not show that a model has stopped sending a lone </think>.
 THINKS_FIRST_REPLIES = 3
 # Up to 4 billion parameters, as names give them: qwen3:1.7b, gemma-3-270m. In 30b-a3b and 8x3b
@@ -48,7 +49,8 @@ class Connections(models.Manager["Connection"]):
         host = urlsplit(settings.ENVIRONMENT_BASE_URL).hostname or kind
         connection, _created = self.update_or_create(kind=kind, defaults={"name": host})
         if not connection.models.filter(name=name).exists():
-            connection.add_model(name).make_default()
+            context_size = presets.context_size_at(settings.ENVIRONMENT_BASE_URL)
+            connection.add_model(name, context_size).make_default()
 
 
 class Connection(models.Model):
@@ -113,6 +115,13 @@ class Models(models.Manager["Model"]):
         """The model that is marked as the default, or else the oldest."""
         return _default_model.first()
 
+    def fallback(self) -> "Model | None":
+        """The model that answers when a GPT's own is out of service."""
+        return self.filter(is_fallback=True).first()
+
+    def set_fallback(self, model: "Model | None") -> None:
+        self.update(is_fallback=models.Q(pk=model.pk) if model else False)
+
     def is_small(self, label: str) -> bool:
         """Whether the model that a GPT names is set up, and small."""
         try:
@@ -147,6 +156,7 @@ class Model(models.Model):
     # Whether it can see pictures.
     sees = models.BooleanField(default=True)
     is_default = models.BooleanField(default=False)
+    is_fallback = models.BooleanField(default=False)
     # For how many more replies it is expected to begin inside a <think> tag that is not sent.
     thinks_first = models.PositiveSmallIntegerField(null=True)
 
@@ -189,6 +199,12 @@ class Model(models.Model):
         if replies_left != self.thinks_first:
             self.thinks_first = replies_left
             Model.objects.filter(pk=self.pk).update(thinks_first=replies_left)
+
+    def learn_context_size(self, limit: int) -> None:
+        """Lowers the context size to a limit that the server has named."""
+        self.context_size = min(self.context_size, limit)
+        stored = max(limit, MIN_CONTEXT_SIZE)
+        Model.objects.filter(pk=self.pk, context_size__gt=stored).update(context_size=stored)
 
     def make_default(self) -> None:
         Model.objects.update(is_default=models.Q(pk=self.pk))

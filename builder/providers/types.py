@@ -38,6 +38,8 @@ class ChatMessage(TypedDict):
     reasoning_content: NotRequired[str]
     reasoning_details: NotRequired[list[dict[str, Any]]]
     reasoning_items: NotRequired[list[dict[str, Any]]]
+    # The order of Anthropic's blocks: thinking whole, a text by its length, a call by its type.
+    content_blocks: NotRequired[list[dict[str, Any]]]
     # The Responses API's mark of a message as commentary or as the final answer. It goes back too.
     phase: NotRequired[str]
 
@@ -65,6 +67,12 @@ class Prompt:
     is_irrevocable: bool = False
     # The most tokens of reply that a budget can pay for. It is sent unless the server refuses it.
     affordable_tokens: int | None = None
+    # Those of `settings` that are left out if the server refuses them.
+    optional_settings: tuple[str, ...] = ()
+    # The start of the system message that is the same for everyone, and so worth caching.
+    instructions: str = ""
+    # Those of the API's quirks that this model has, each with what its pattern captured.
+    quirks: dict[str, str] = field(default_factory=dict)
 
 
 class ToolCall(BaseModel):
@@ -137,6 +145,8 @@ class ModelResponse(BaseModel):
 
     # The label of the model that gave it.
     model: str = ""
+    # Whether that is the fallback model, which stood in for the GPT's own.
+    by_fallback: bool = False
     text: str = ""
     thinking: str = ""
     calls: list[ToolCall] = []

@@ -6,6 +6,7 @@ from builder.providers import connection_views, views
 
 urlpatterns = [
     path("settings/models", views.overview, name="models"),
+    path("settings/models/fallback", views.choose_fallback, name="choose_fallback"),
     path("settings/models/<int:pk>/test", views.test_model, name="test_model"),
     path("settings/models/<int:pk>/size", views.change_model, name="change_model"),
     path("settings/models/<int:pk>/name", views.rename_model, name="rename_model"),

@@ -18,7 +18,7 @@ from builder.providers.accumulator import StreamAccumulator
 from builder.providers.builtin import catalog, server
 from builder.providers.connection_views import listed_context_size, run_test, show_verdict
 from builder.providers.errors import ModelError
-from builder.providers.forms import AbilitiesForm, GgufForm, ModelNameForm
+from builder.providers.forms import AbilitiesForm, FallbackForm, GgufForm, ModelNameForm
 from builder.providers.models import DEFAULT_CONTEXT_SIZE, Connection, Download, Model
 from builder.providers.presets import PRESETS
 from builder.providers.probe import Verdict, probe
@@ -61,6 +61,7 @@ def overview(request: HttpRequest) -> HttpResponse:
             for connection in Connection.objects.prefetch_related("models")
         ],
         "default": Model.objects.default(),
+        "fallback_form": FallbackForm(),
         "presets": PRESETS,
         "builtins": [(entry, downloads.get(name)) for name, entry in catalog.MODELS.items()],
         "gguf": gguf,
@@ -136,6 +137,17 @@ def rename_model(request: HttpRequest, pk: int) -> HttpResponse:
 def make_default(request: HttpRequest, pk: int) -> HttpResponse:
     get_object_or_404(Model, pk=pk).make_default()
     return HttpResponseClientRefresh()
+
+
+@admin_only
+@require_POST
+def choose_fallback(request: HttpRequest) -> HttpResponse:
+    form = FallbackForm(request.POST)
+    refusal = saving.refusal_of_posted(form)
+    if refusal:
+        return refusal
+    form.save()
+    return saving.stored(FallbackForm())
 
 
 @admin_only

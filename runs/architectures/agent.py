@@ -1,24 +1,18 @@
 """The agent loop."""
 
-import re
 from collections import Counter
 
 from django.utils.translation import gettext as _
 
 from builder.flows.nodes import Architecture
 from builder.gpts.spec import Spec
-from builder.providers.errors import ModelError
+from builder.providers.errors import NO_TOOLS, ModelError
 from builder.providers.types import ChatMessage, ModelResponse
 from runs.architectures.context import Context
 from runs.architectures.flow import flow
 
 # The model is stuck once the same call has failed in this many rounds.
 MAX_FAILURES = 3
-# How servers say that a model cannot call tools: Ollama, DeepSeek, OpenRouter, vLLM, llama.cpp.
-NO_TOOLS = re.compile(
-    r"(?i)support (tools|tool use|function call)|\b(tools|tool use|function calling) (is|are) not"
-    r" (\w+ )?supported|enable-auto-tool-choice|tools param requires"
-)
 SINGLE_CALL = Architecture(kind="single")
 
 

@@ -65,6 +65,8 @@ class RunView:
     source_numbers: frozenset[int]
     error: str
     pictures_left_out: bool
+    # As `visibility.fallback_of` gives it.
+    fallback: str | None
     rating: int
     version: int | None
     is_in_create_tab: bool
@@ -117,6 +119,7 @@ def _view_run(run: Run, versions: dict[int, int], branches: BranchChoice | None)
         source_numbers=frozenset(source.number for source in found if source.number),
         error=visibility.error_of(run, shows_trace),
         pictures_left_out=any((step.output or {}).get("blind") for step in run.step_list),
+        fallback=visibility.fallback_of(run.step_list, shows_trace),
         rating=run.rating,
         version=versions.get(run.version_id or 0),
         is_in_create_tab=run.conversation.kind == Conversation.Kind.CREATE,

@@ -1,5 +1,6 @@
 """The context that an architecture runs in: each thing that it asks for becomes a step."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -25,6 +26,7 @@ from runs.engine import model_step, queries, tool_step
 from runs.engine.errors import LimitExceeded, PromptTooLong, TokenLimitExceeded
 from runs.engine.history import RunHistory
 from runs.engine.journal import Journal
+from runs.engine.model_choice import ModelChoice
 from runs.engine.models import Run, Step
 from runs.engine.options import RunOptions
 from runs.engine.prompt import fitting, messages, summaries, tool_results
@@ -64,6 +66,8 @@ class RunContext:
         self._spec = tool_context.spec
         self._toolbox = Toolbox(tool_context)
         self._limits = RunLimits(journal)
+        # A check's result is about the model that it names.
+        self._choice = ModelChoice(self._spec.model, may_fall_back=self._run.replies is None)
         questions = history.questions()
         self.question = questions[-1] if questions else ""
         # An API call's options and system messages are for the GPT that it named.
@@ -114,17 +118,16 @@ class RunContext:
     def call_model(
         self, place: str, scratchpad: list[ChatMessage], *, offer_tools: bool
     ) -> ModelResponse:
-        recorded = self._recorded_response(place)
-        if recorded:
-            return recorded
-        tools = []
-        if offer_tools and self._options.tool_choice != "none":
-            tools = self._toolbox.definitions(self._model.context_size)
-        must_answer = bool(self._toolbox.tools) and not offer_tools
-        system = messages.system_message(self._run, self._spec, self._notes, must_answer)
-        fitted = self._fit_to_context(system, self._exchanges[-1].messages + scratchpad, tools)
-        origin = StepOrigin(by_model=offer_tools)
-        return self._take_model_step(place, origin, Prompt(fitted, tools), speaks=True)
+        def make_prompt() -> Prompt:
+            tools = []
+            if offer_tools and self._options.tool_choice != "none":
+                tools = self._toolbox.definitions(self._model.context_size)
+            must_answer = bool(self._toolbox.tools) and not offer_tools
+            system = messages.system_message(self._run, self._spec, self._notes, must_answer)
+            current = self._exchanges[-1].messages + scratchpad
+            return Prompt(self._fit_to_context(system, current, tools), tools)
+
+        return self._ask_model(place, StepOrigin(by_model=offer_tools), make_prompt, speaks=True)
 
     def give_task(
         self,
@@ -135,16 +138,16 @@ class RunContext:
         *,
         speaks: bool = False,
     ) -> ModelResponse:
-        recorded = self._recorded_response(place)
-        if recorded:
-            return recorded
-        question = self._exchanges[-1].question()
-        text = fitting.join_within(task, fitting.prompt_room(self._model.context_size) // 2)
-        if not (self.question and self.question in text):
-            text = f"{question['content']}\n\n{text}".strip()
-        system = messages.system_message(self._run, self._spec, self._notes, must_answer=False)
-        fitted = self._fit_to_context(system, [question | {"content": text}], tools=[])
-        return self._take_model_step(place, origin, Prompt(fitted, schema=schema), speaks)
+        def make_prompt() -> Prompt:
+            question = self._exchanges[-1].question()
+            text = fitting.join_within(task, fitting.prompt_room(self._model.context_size) // 2)
+            if not (self.question and self.question in text):
+                text = f"{question['content']}\n\n{text}".strip()
+            system = messages.system_message(self._run, self._spec, self._notes, must_answer=False)
+            fitted = self._fit_to_context(system, [question | {"content": text}], tools=[])
+            return Prompt(fitted, schema=schema)
+
+        return self._ask_model(place, origin, make_prompt, speaks)
 
     def call_tools(
         self, place: str, calls: list[ToolCall], origin: StepOrigin | None = None
@@ -185,22 +188,31 @@ class RunContext:
             return False
         return is_small_talk(self.question) and self._model.is_small
 
-    def _recorded_response(self, place: str) -> ModelResponse | None:
+    def _ask_model(
+        self, place: str, origin: StepOrigin, make_prompt: Callable[[], Prompt], speaks: bool
+    ) -> ModelResponse:
+        """The model's response. After an overflow or an outage, the prompt is made anew."""
         step = self._journal.find(place)
         if step and step.status == Step.Status.DONE:
             return step.response
-        return None
+        prompt = self._with_settings(make_prompt(), speaks)
+        while True:
+            step = self._model_step_at(place, origin, speaks)
+            try:
+                return self._take_model_step(step, prompt)
+            except ModelError as error:
+                has_spoken = prompt.is_irrevocable and step.response.text
+                if has_spoken or not self._choice.recover(error, prompt):
+                    raise
+                self._journal.set_aside(step)
+                try:
+                    prompt = self._with_settings(make_prompt(), speaks)
+                except PromptTooLong:
+                    raise self._choice.too_long(error) from None
 
-    def _take_model_step(
-        self, place: str, origin: StepOrigin, prompt: Prompt, speaks: bool
-    ) -> ModelResponse:
+    def _model_step_at(self, place: str, origin: StepOrigin, speaks: bool) -> Step:
         self._limits.check_model_calls()
-        prompt = replace(
-            prompt,
-            settings=self._model_settings(speaks, has_tools=bool(prompt.tools)),
-            is_irrevocable=speaks and self._options.streamed,
-        )
-        step = self._journal.find_or_add(
+        return self._journal.find_or_add(
             place,
             kind=Step.Kind.MODEL,
             name=self._model.label,
@@ -209,9 +221,26 @@ class RunContext:
             # The answer of a called GPT is a tool's result, and not the run's answer.
             speaks=speaks and not self._calling_gpts,
         )
+
+    def _take_model_step(self, step: Step, prompt: Prompt) -> ModelResponse:
         has_pictures = any("pictures" in message for message in self._exchanges[-1].messages)
-        pictures_left_out = has_pictures and not self._model.sees
-        return model_step.call_model(self._journal, step, self._model, prompt, pictures_left_out)
+        return model_step.call_model(
+            self._journal,
+            step,
+            self._model,
+            prompt,
+            pictures_left_out=has_pictures and not self._model.sees,
+            is_fallback=self._choice.is_fallback,
+        )
+
+    def _with_settings(self, prompt: Prompt, speaks: bool) -> Prompt:
+        prompt = replace(
+            prompt,
+            settings=self._model_settings(speaks, has_tools=bool(prompt.tools)),
+            is_irrevocable=speaks and self._options.streamed,
+            instructions=self._spec.instructions,
+        )
+        return self._choice.adjust(prompt)
 
     def _model_settings(self, speaks: bool, has_tools: bool) -> dict[str, Any]:
         settings = self._spec.tuning.for_prompt(speaks, has_tools)
@@ -292,9 +321,9 @@ class RunContext:
                 return earlier.version
         return gpt.published
 
-    @cached_property
+    @property
     def _model(self) -> Model:
-        return Model.objects.resolve(self._spec.model)
+        return self._choice.model
 
     @cached_property
     def _exchanges(self) -> list[Exchange]:

@@ -65,6 +65,15 @@ class Journal:
             self.steps[step.place] = step
         return step
 
+    def set_aside(self, step: Step) -> None:
+        """Frees the place of a step that failed, for another try. It stays in the trace."""
+        del self.steps[step.place]
+        step.place = f"{step.place}~{step.position}"
+        step.speaks = False
+        self.steps[step.place] = step
+        with self.lease.writing():
+            queries.save_step(step)
+
     def start(self, step: Step) -> None:
         """Saves a step as started."""
         with self._starting([step]):

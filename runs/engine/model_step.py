@@ -6,7 +6,7 @@ from builder.providers.accumulator import StreamAccumulator
 from builder.providers.deltas import DeltaListener, Reset, ignore_delta
 from builder.providers.errors import ModelError
 from builder.providers.models import Model
-from builder.providers.types import ModelResponse, Prompt, estimate_tokens
+from builder.providers.types import CUT_OFF, ModelResponse, Prompt, estimate_tokens
 from runs.engine import live, visibility
 from runs.engine.errors import LeaseLost, LimitExceeded, RunStopped
 from runs.engine.journal import Journal
@@ -17,10 +17,17 @@ from runs.engine.prompt import log
 
 
 def call_model(
-    journal: Journal, step: Step, model: Model, prompt: Prompt, pictures_left_out: bool = False
+    journal: Journal,
+    step: Step,
+    model: Model,
+    prompt: Prompt,
+    pictures_left_out: bool = False,
+    is_fallback: bool = False,
 ) -> ModelResponse:
     """Takes one model step. Whatever the model wrote is recorded, even if the call is cut short."""
     run = journal.lease.run
+    # After a crash, another model may take up the step.
+    step.name = model.label
     endpoint = model.endpoint()
     prompt_tokens = estimate_tokens(prompt.messages, prompt.tools)
     meter = _start(journal, step, model, prompt, prompt_tokens)
@@ -30,7 +37,9 @@ def call_model(
     def record(status: Step.Status) -> ModelResponse:
         response = accumulator.response()
         response.model = model.label
-        if not prompt.tools:
+        response.by_fallback = is_fallback
+        # The arguments of a call that was cut short can still parse, with a part missing.
+        if not prompt.tools or response.finish in CUT_OFF:
             response.calls = []
         step.prompt_tokens = response.usage.prompt
         step.completion_tokens = response.usage.completion

@@ -23,7 +23,8 @@ class RunLimits:
             raise ModelError(message % {"limit": MAX_MODEL_CALLS})
 
     def has_called_model(self) -> bool:
-        return any(step.kind == Step.Kind.MODEL and step.ended_at for step in self._steps())
+        steps = [step for step in self._steps() if step.kind == Step.Kind.MODEL]
+        return any(step.status == Step.Status.DONE for step in steps)
 
     def prompt_tokens_left(self) -> int | None:
         """None where there is no limit. Raises TokenLimitExceeded where none are left."""

@@ -49,6 +49,14 @@ def error_of(run: Run, sees_trace: bool) -> str:
     return run.error
 
 
+def fallback_of(steps: list[Step], sees_trace: bool) -> str | None:
+    """The fallback model that took any of these steps, if one did. Only editors get its label."""
+    for step in steps:
+        if step.status != Step.Status.FAILED and (step.output or {}).get("by_fallback"):
+            return step.name if sees_trace else ""
+    return None
+
+
 def can_open_file(source: Source) -> bool:
     """Whether the conversation's user gets the source's whole page and its file."""
     step = source.step

@@ -17,7 +17,8 @@ TABLE = {
         settings/people settings/people/<int:pk> settings/people/<int:pk>/reset
         settings/invitations settings/invitations/<int:pk>/withdraw settings/models
         settings/models/<int:pk>/test settings/models/<int:pk>/size settings/models/<int:pk>/name
-        settings/models/<int:pk>/default settings/models/<int:pk>/remove settings/connections/new
+        settings/models/<int:pk>/default settings/models/<int:pk>/remove settings/models/fallback
+        settings/connections/new
         settings/connections/<int:pk> settings/connections/<int:pk>/remove settings/tools
         settings/network settings/network/<int:pk> settings/network/<int:pk>/remove settings/search
     """,

@@ -50,6 +50,11 @@ def png():
     return saved(lambda output: Image.new("RGB", (8, 8)).save(output, "PNG"))
 
 
+def tall_screenshot():
+    """A PNG that is higher than model servers allow."""
+    return saved(lambda file: Image.new("RGB", (300, 9000), "white").save(file, "PNG"))
+
+
 def scan(text, kind="PDF"):
     """A file that has this text only as a picture."""
     return saved(lambda output: picture((text, (40, 100))).save(output, kind))

@@ -8,6 +8,7 @@ from builder.providers.apis.base import ModelApi
 API_CLASSES = {
     "chat": "builder.providers.apis.chat_completions.ChatCompletionsApi",
     "responses": "builder.providers.apis.responses.ResponsesApi",
+    "anthropic": "builder.providers.apis.anthropic.api.AnthropicApi",
 }
 DEFAULT_API = "chat"
 

@@ -9,14 +9,16 @@ code that reads a reply need not check it.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, contextmanager
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 from urllib.parse import urlsplit
 
+import httpx2
 from django.utils.translation import gettext as _
 
+from builder.providers import errors
 from builder.providers.accumulator import StreamAccumulator
 from builder.providers.apis import sse
 from builder.providers.errors import ModelError
@@ -54,6 +56,19 @@ class ModelRequest:
         return self.parameters | self.settings
 
 
+@dataclass(frozen=True)
+class Quirk:
+    """A rule that only some of an API's models have, and that a complaint reveals.
+
+    The request is then built again, with the quirk's name in `Prompt.quirks`.
+    """
+
+    # A pattern for the complaint.
+    complaint: str
+    # Whether it holds for the model's later calls too.
+    is_lasting: bool = True
+
+
 class ReplyReader(ABC):
     """Feeds the events of one reply to an accumulator. Each attempt has a new reader."""
 
@@ -69,6 +84,9 @@ class ReplyReader(ABC):
         """Whether the reply came to its end. One that did not was cut off, and is tried again."""
         return bool(self.accumulator.finish_reason)
 
+    def end(self) -> None:  # noqa: B027
+        """Hands over whatever had to wait for the last event of a complete reply."""
+
 
 class ModelApi(ABC):
     """One protocol for calling models. A single instance serves all calls, so it has no state."""
@@ -82,6 +100,10 @@ class ModelApi(ABC):
     optional_parameters: ClassVar[Mapping[str, str]] = {}
     # The other name of a setting, which is used if a server's complaint mentions it.
     alternative_names: ClassVar[Mapping[str, str]] = {}
+    quirks: ClassVar[Mapping[str, Quirk]] = {}
+
+    async def prepare(self) -> None:  # noqa: B027
+        """Does any slow work that comes before the API's first use, off the event loop."""
 
     @abstractmethod
     def build_request(self, model: str, prompt: Prompt) -> ModelRequest:
@@ -96,6 +118,10 @@ class ModelApi(ABC):
         self, server: ModelServerAddress, request: ModelRequest
     ) -> AbstractAsyncContextManager[AsyncIterator[bytes]]:
         """Sends the request, and gives the reply's body as it arrives. See `plain_http.post`."""
+
+    def reader(self, accumulator: StreamAccumulator, prompt: Prompt) -> ReplyReader:
+        """A reader for one reply to this prompt."""
+        return self.reader_class(accumulator)
 
     def split_events(self, blocks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
         """Cuts a reply's body into the events that the reader takes: by default, SSE data."""
@@ -123,3 +149,19 @@ class ModelApi(ABC):
     def _unsupported(self) -> ModelError:
         message = _("A connection that speaks %(api)s cannot do this. Choose another in Settings.")
         return ModelError(message % {"api": self.label})
+
+
+@contextmanager
+def translated_transport_errors(connection_error: type[Exception]) -> Iterator[None]:
+    """Raises the errors of httpx2, and an SDK's own for a failed connection, as shared ones."""
+    try:
+        yield
+    except httpx2.ReadTimeout:
+        raise TimeoutError from None
+    except connection_error as error:
+        cause = error.__cause__ or error
+        was_silent = isinstance(cause, httpx2.ReadTimeout)
+        reason = str(cause) or type(cause).__name__
+        raise errors.unreachable(reason, retryable=not was_silent) from None
+    except httpx2.TransportError:
+        raise errors.cut_off() from None

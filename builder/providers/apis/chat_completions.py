@@ -8,7 +8,9 @@ from typing import Any
 import openai
 
 from builder.providers.accumulator import StreamAccumulator
+from builder.providers.apis import chat_reasoning
 from builder.providers.apis.base import ModelRequest
+from builder.providers.apis.call_ids import with_plain_ids
 from builder.providers.apis.openai_compatible import (
     SCHEMA_COMPLAINT,
     OpenAiApi,
@@ -43,6 +45,7 @@ class ChatCompletionsReader(OpenAiReader):
         super().__init__(accumulator)
         # Each call so far, after the index that its first fragment had.
         self._calls: list[tuple[int | None, ToolCall]] = []
+        self._detail_fragments: list[dict[str, Any]] = []
 
     def read_object(self, event: dict[str, Any]) -> None:
         accumulator = self.accumulator
@@ -50,7 +53,8 @@ class ChatCompletionsReader(OpenAiReader):
         accumulator.is_prompt_read = True
         usage = event.get("usage")
         if usage:
-            accumulator.set_usage(usage.get("prompt_tokens"), usage.get("completion_tokens"))
+            counts = ("prompt_tokens", "completion_tokens", "total_tokens")
+            self.set_usage(*map(usage.get, counts))
         if not event.get("choices"):
             return
         choice = event["choices"][0]
@@ -66,6 +70,11 @@ class ChatCompletionsReader(OpenAiReader):
         for tool_call in delta.get("tool_calls") or []:
             self._read_tool_call(tool_call)
 
+    def end(self) -> None:
+        if self._detail_fragments:
+            details = chat_reasoning.merged_details(self._detail_fragments)
+            self.accumulator.set_extra("reasoning_details", details)
+
     def _read_reasoning(self, delta: dict[str, Any]) -> None:
         # The same words may come under several names, and are shown only once.
         thinking = ""
@@ -76,7 +85,7 @@ class ChatCompletionsReader(OpenAiReader):
                 thinking = thinking or piece
         details = delta.get("reasoning_details")
         if details:
-            self.accumulator.add_extra_items("reasoning_details", details)
+            self._detail_fragments += details
             thinking = thinking or "".join(map(_detail_text, details))
         self.accumulator.add_thinking(thinking or content_text(delta.get("thinking")))
 
@@ -128,11 +137,13 @@ class ChatCompletionsApi(OpenAiApi):
     optional_parameters = {"stream_options": "stream_options", "response_format": SCHEMA_COMPLAINT}
     # Many servers ignore the newer name, and OpenAI's newer models refuse the older.
     alternative_names = {"max_tokens": "max_completion_tokens"}
+    quirks = chat_reasoning.QUIRKS
 
     def build_request(self, model: str, prompt: Prompt) -> ModelRequest:
+        messages = with_plain_ids(chat_reasoning.with_wanted_reasoning(prompt), keep_own=True)
         parameters: dict[str, Any] = {
             "model": model,
-            "messages": _messages(prompt.messages),
+            "messages": _messages(messages),
             "stream_options": {"include_usage": True},
         }
         if prompt.tools:

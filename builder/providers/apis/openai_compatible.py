@@ -21,6 +21,7 @@ from builder.providers.apis.base import (
     ModelRequest,
     ModelServerAddress,
     ReplyReader,
+    translated_transport_errors,
 )
 from builder.providers.types import GeneratedImage
 
@@ -56,6 +57,12 @@ class OpenAiReader(ReplyReader):
     def read_object(self, event: dict[str, Any]) -> None:
         """Takes in one parsed event."""
 
+    def set_usage(self, prompt: int | None, completion: int | None, total: int | None) -> None:
+        # Gemini and xAI count a model's thinking only in the total.
+        if isinstance(prompt, int) and isinstance(total, int) and total > prompt:
+            completion = max(completion if isinstance(completion, int) else 0, total - prompt)
+        self.accumulator.set_usage(prompt, completion)
+
     @property
     def is_complete(self) -> bool:
         return self._is_done or super().is_complete
@@ -79,31 +86,13 @@ class OpenAiApi(ModelApi):
     async def send(
         self, server: ModelServerAddress, request: ModelRequest
     ) -> AsyncIterator[AsyncIterator[bytes]]:
-        try:
-            with _translated_errors():
-                async with self.create(_sdk(server), request.body, _headers(server)) as response:
-                    yield response.iter_bytes()
-        except errors.HttpError as error:
-            if error.status in complaints.REFUSING_STATUSES:
-                error.advice = self._advice(error.body, request)
-            raise
-        except errors.StreamError as error:
-            advice = self._advice(error.body, request)
-            if not advice:
-                raise
-            raise errors.ModelError(f"{advice} ({errors.server_message(error.body)})") from None
-
-    def _advice(self, body: object, request: ModelRequest) -> str:
-        """What to change, if an error is about a setting or about the choice of API."""
-        advice = []
-        setting = complaints.refused_setting(body, request.settings)
-        if setting:
-            advice.append(complaints.setting_advice(setting))
-        if self.path != "/responses" and complaints.asks_for_responses(body):
-            advice.append(
-                _("This model needs the Responses API. Choose it for the connection in Settings.")
-            )
-        return " ".join(advice)
+        may_need_responses = self.path != "/responses"
+        with (
+            complaints.advice_on_errors(request.settings, may_need_responses),
+            _translated_errors(),
+        ):
+            async with self.create(_sdk(server), request.body, _headers(server)) as response:
+                yield response.iter_bytes()
 
     async def list_models(self, server: ModelServerAddress) -> dict[str, int | None]:
         with _translated_errors():
@@ -180,18 +169,10 @@ def _context_size(row: dict[str, Any]) -> int | None:
 def _translated_errors() -> Iterator[None]:
     """Raises the errors of the SDK and its transport as those that all APIs share."""
     try:
-        yield
+        with translated_transport_errors(openai.APIConnectionError):
+            yield
     except openai.APIStatusError as error:
         raise _http_error(error) from None
-    except httpx2.ReadTimeout:
-        raise TimeoutError from None
-    except openai.APIConnectionError as error:
-        cause = error.__cause__ or error
-        was_silent = isinstance(cause, httpx2.ReadTimeout)
-        reason = str(cause) or type(cause).__name__
-        raise errors.unreachable(reason, retryable=not was_silent) from None
-    except httpx2.TransportError:
-        raise errors.cut_off() from None
 
 
 def _http_error(error: openai.APIStatusError) -> errors.HttpError:

@@ -7,7 +7,8 @@ import openai
 
 from builder.providers import errors
 from builder.providers.accumulator import StreamAccumulator
-from builder.providers.apis.base import ModelRequest
+from builder.providers.apis.base import ModelRequest, Quirk
+from builder.providers.apis.call_ids import with_plain_ids
 from builder.providers.apis.openai_compatible import (
     SCHEMA_COMPLAINT,
     OpenAiApi,
@@ -16,7 +17,7 @@ from builder.providers.apis.openai_compatible import (
     content_text,
     json_schema_format,
 )
-from builder.providers.types import ChatMessage, Prompt
+from builder.providers.types import ChatMessage, Prompt, without_reasoning
 
 TEXT_EVENTS = ("response.output_text.delta", "response.refusal.delta")
 THINKING_EVENTS = ("response.reasoning_summary_text.delta", "response.reasoning_text.delta")
@@ -74,7 +75,7 @@ class ResponsesReader(OpenAiReader):
         for item in output[self._items_read :]:
             self._read_item(item)
         usage = response.get("usage") or {}
-        self.accumulator.set_usage(usage.get("input_tokens"), usage.get("output_tokens"))
+        self.set_usage(*map(usage.get, ("input_tokens", "output_tokens", "total_tokens")))
         self.accumulator.set_finish_reason(_finish_reason(response))
 
 
@@ -85,11 +86,19 @@ class ResponsesApi(OpenAiApi):
     path = "/responses"
     reader_class = ResponsesReader
     optional_parameters = {"include": "include", "text": SCHEMA_COMPLAINT}
+    # Encrypted reasoning opens only for the account that it was made for.
+    quirks = {"stale_reasoning": Quirk("invalid_encrypted_content|could not be verified", False)}
 
     def build_request(self, model: str, prompt: Prompt) -> ModelRequest:
+        messages = with_plain_ids(prompt.messages)
+        if "stale_reasoning" in prompt.quirks:
+            messages = [
+                without_reasoning(message) if message["role"] == "assistant" else message
+                for message in messages
+            ]
         parameters: dict[str, Any] = {
             "model": model,
-            "input": [item for message in prompt.messages for item in _input_items(message)],
+            "input": [item for message in messages for item in _input_items(message)],
             "store": False,
             "include": ["reasoning.encrypted_content"],
         }

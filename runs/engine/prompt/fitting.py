@@ -9,6 +9,7 @@ from builder.providers.types import (
     ToolDefinition,
     estimate_tokens,
     without_pictures,
+    without_reasoning,
 )
 from runs.engine.errors import PromptTooLong
 from runs.engine.prompt.messages import Exchange
@@ -45,7 +46,7 @@ def fit(
     *earlier, current = exchanges
     room = min(prompt_room(context_size), max_tokens or context_size)
     room -= estimate_tokens(opening, tools)
-    shortened = [cut_results(exchange, OLD_RESULT_TOKENS) for exchange in earlier]
+    shortened = [_shortened(exchange) for exchange in earlier]
     short_sizes = [estimate_tokens(messages) for messages in shortened]
     # A long result must not push out the whole conversation.
     kept_for_earlier = min(sum(short_sizes), room // 3)
@@ -55,7 +56,7 @@ def fit(
     while room < 0:
         room += short_sizes[dropped_count]
         dropped_count += 1
-    # What room is left gives the newest exchanges their whole results back.
+    # What room is left gives the newest exchanges their whole results and their reasoning back.
     kept = []
     for position in reversed(range(dropped_count, len(earlier))):
         whole = cut_results(earlier[position], MAX_RESULT_TOKENS)
@@ -88,6 +89,14 @@ def join_within(pieces: list[str], room: int) -> str:
     while max_tokens > OLD_RESULT_TOKENS and sum(min(size, max_tokens) for size in sizes) > room:
         max_tokens = max_tokens * 3 // 4
     return "".join(_cut(piece, max_tokens) for piece in pieces).strip()
+
+
+def _shortened(exchange: Exchange) -> list[ChatMessage]:
+    """An earlier exchange at its shortest. No server needs the reasoning of a turn that is over."""
+    return [
+        without_reasoning(message) if message["role"] == "assistant" else message
+        for message in cut_results(exchange, OLD_RESULT_TOKENS)
+    ]
 
 
 def _fit_current(

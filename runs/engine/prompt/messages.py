@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import zip_longest
+from typing import cast
 
 from builder.flows.defaults import ASK_USER
 from builder.gpts.spec import Spec
@@ -15,6 +16,8 @@ from runs.engine.prompt import tool_results
 MUST_ANSWER = "No more tools can be called. Answer now, from what you have."
 # Older pictures are only named.
 MAX_PICTURES = 20
+# DeepSeek and Anthropic want these back with an answer too, and not only with a call.
+ANSWER_REASONING = ("reasoning_content", "content_blocks", "phase")
 
 
 @dataclass
@@ -117,8 +120,22 @@ def _answer(
         messages = _scratchpad(message.run_or_none, shown)
     # Some models refuse an empty message, and others two of the user's in a row.
     if message.text or (following and following.role == Message.Role.USER):
-        messages.append({"role": "assistant", "content": message.text or "(no answer)"})
+        answer: ChatMessage = {"role": "assistant", "content": message.text or "(no answer)"}
+        if message.text and message.run_or_none:
+            _add_reasoning(answer, message.run_or_none)
+        messages.append(answer)
     return messages
+
+
+def _add_reasoning(answer: ChatMessage, run: Run) -> None:
+    """Gives an answer the reasoning that led to it, where a model may want that back."""
+    last = run.step_list[-1] if run.step_list else None
+    if not (last and last.speaks and last.status == Step.Status.DONE):
+        return
+    extra = (last.output or {}).get("extra", {})
+    kept = {name: extra[name] for name in ANSWER_REASONING if name in extra}
+    if kept:
+        answer.update(cast(ChatMessage, kept | {"model": last.name}))
 
 
 def _add_call(messages: list[ChatMessage], message: Message) -> None:

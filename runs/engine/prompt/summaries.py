@@ -63,7 +63,11 @@ def extend(
             break
         parts.append(transcript)
         last = exchange
-    step = journal.find_or_add(_place_of_summary(last), kind=Step.Kind.SUMMARY, name=model.label)
+    place = _place_of_summary(last)
+    tried = journal.find(place)
+    if tried and tried.status == Step.Status.FAILED and tried.name != model.label:
+        journal.set_aside(tried)
+    step = journal.find_or_add(place, kind=Step.Kind.SUMMARY, name=model.label)
     if not (step.is_new or step.status == Step.Status.STARTED):
         return False
     messages: list[ChatMessage] = [

@@ -14,7 +14,9 @@ from tests.support.servers import Reply
 
 def test_the_environment_must_name_an_api_in_the_table(settings):
     settings.ENVIRONMENT_API = "other"
-    with pytest.raises(ImproperlyConfigured, match="GPTSMITH_MODEL_API must be chat or responses"):
+    with pytest.raises(
+        ImproperlyConfigured, match="GPTSMITH_MODEL_API must be one of chat, responses"
+    ):
         apps.get_app_config("providers").ready()
 
 
