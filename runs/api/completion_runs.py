@@ -30,7 +30,7 @@ def start(caller: ApiCaller, body: NewCompletion) -> StartedCompletion:
     gpt = caller.find_model(body.model)
     run_control.admit(caller)
     spec = overrides.published_spec(gpt)
-    overrides.add_functions(spec, [tool.function for tool in body.tools])
+    overrides.offer_functions(spec, [tool.function for tool in body.tools], body.tool_choice)
     overrides.set_model_settings(spec, body.as_sent())
     messages = [message for sent in body.messages for message in sent.to_messages()]
     has_files = any(message.files for message in messages)

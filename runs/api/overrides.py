@@ -1,5 +1,6 @@
 """What a request's model, instructions, tools and settings do to a spec."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import pydantic
@@ -25,7 +26,7 @@ from runs.tools.builtin import interpreter, knowledge
 
 # By OpenAI's type of tool, the name that the model calls it by.
 BUILT_IN_NAMES = {"file_search": knowledge.SEARCH, "code_interpreter": interpreter.NAME}
-FLOW_CHOOSES_CALLS = "This GPT's steps say what is called."
+FLOW_CHOOSES_CALLS = "This GPT's steps say what is called. Use 'auto'."
 
 
 def published_spec(gpt: GPT) -> Spec:
@@ -72,12 +73,20 @@ def add_instructions(spec: Spec, instructions: str, param: str) -> None:
         )
 
 
-def add_functions(spec: Spec, definitions: list[FunctionDefinition]) -> None:
-    """Adds a request's functions to a GPT whose model is free to choose what it calls."""
+def takes_functions(spec: Spec, choice: ToolChoice) -> bool:
+    """Whether the GPT can choose to call a function that a request brings."""
     architecture = spec.architecture
     is_default_router = architecture.kind == "router" and not architecture.steps
-    if definitions and not (architecture.kind == "agent" or is_default_router):
-        raise unsupported("tools", FLOW_CHOOSES_CALLS)
+    return architecture.kind == "agent" or (is_default_router and choice != "none")
+
+
+def offer_functions(
+    spec: Spec, definitions: Sequence[FunctionDefinition], choice: ToolChoice
+) -> None:
+    """Adds a request's functions. A GPT that cannot choose them takes only those that it has."""
+    if not takes_functions(spec, choice):
+        own_names = {function.name for function in spec.functions if function.kind == "client"}
+        definitions = [definition for definition in definitions if definition.name in own_names]
     _merge_functions(spec, definitions)
 
 
@@ -113,6 +122,9 @@ def tool_choice_for_model(spec: Spec, choice: ToolChoice, has_files: bool) -> st
     if choice == "auto":
         return None
     if spec.architecture.kind != "agent":
+        calls_client = any(function.kind == "client" for function in spec.functions)
+        if choice == "none" and not calls_client:
+            return None
         raise unsupported("tool_choice", FLOW_CHOOSES_CALLS)
     names = set(spec.flow_tools(has_files))
     if choice == "required" and not (names or spec.tools):
@@ -127,7 +139,7 @@ def tool_choice_for_model(spec: Spec, choice: ToolChoice, has_files: bool) -> st
     return {"type": "function", "function": {"name": name}}
 
 
-def _merge_functions(spec: Spec, definitions: list[FunctionDefinition]) -> None:
+def _merge_functions(spec: Spec, definitions: Sequence[FunctionDefinition]) -> None:
     """Adds client-side functions. Each replaces one of the same name, and keeps its id."""
     new_names = [definition.name for definition in definitions]
     replaced_ids = {

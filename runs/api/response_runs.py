@@ -55,7 +55,8 @@ def _run_request(caller: ApiCaller, gpt: GPT, body: NewResponse, has_files: bool
     """The request's instructions and tools are added to the GPT's own."""
     spec = overrides.published_spec(gpt)
     overrides.add_instructions(spec, body.instructions or "", "instructions")
-    overrides.add_functions(spec, [tool for tool in body.tools if isinstance(tool, FlatFunction)])
+    functions = [tool for tool in body.tools if isinstance(tool, FlatFunction)]
+    overrides.offer_functions(spec, functions, body.nested_tool_choice)
     for tool in body.tools:
         if isinstance(tool, FileSearch):
             resources.check_stores(caller, tool.vector_store_ids)

@@ -7,7 +7,7 @@ from builder.gpts.spec import Spec
 from runs.api import extras, overrides, resources, run_control
 from runs.api.auth import ApiCaller
 from runs.api.bodies.assistants import NewRun, NewThreadAndRun, Truncation
-from runs.api.bodies.tools import search_tool_as_sent
+from runs.api.bodies.tools import FunctionTool, search_tool_as_sent
 from runs.api.errors import ApiError
 from runs.api.extras import RunExtra
 from runs.api.lookup import find
@@ -62,12 +62,24 @@ def _set_tools(spec: Spec, gpt: GPT, body: NewRun) -> Json | None:
     if not body.has("tools"):
         return search_tool_object(gpt, spec)
     search_tool = search_tool_as_sent(body.tools)
+    functions = [tool.function for tool in body.tools if isinstance(tool, FunctionTool)]
+    if functions and not _takes_functions(spec, body):
+        # It answers without them, and so needs the tools that it has.
+        overrides.offer_functions(spec, functions, body.tool_choice)
+        return search_tool or search_tool_object(gpt, spec)
     spec.functions = []
     spec.tools = []
     if not search_tool:
         spec.knowledge = []
     overrides.set_tools(spec, body.tools)
     return search_tool
+
+
+def _takes_functions(spec: Spec, body: NewRun) -> bool:
+    """An unedited state machine takes them too, as a thread's run can wait for each in turn."""
+    if spec.architecture.kind == "machine" and not spec.architecture.steps:
+        return body.tool_choice != "none"
+    return overrides.takes_functions(spec, body.tool_choice)
 
 
 def _assistant_resources(caller: ApiCaller, gpt: GPT, body: NewRun) -> extras.ToolResources:
