@@ -81,6 +81,8 @@ def remove_text(run: Run, message_id: str) -> None:
         part.step.save(update_fields=["output"])
     if not part.leads_to_calls:
         Message.objects.filter(pk=run.answer_id).update(text="")
+    if part.is_blank_answer:
+        Run.objects.filter(pk=run.pk).update(status=Run.Status.DONE, error_code="", error="")
 
 
 def check_calls_have_results(conversation: Conversation, spec: Spec, param: str) -> None:

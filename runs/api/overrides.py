@@ -12,6 +12,7 @@ from builder.gpts.spec import MAX_INSTRUCTIONS_LENGTH, SearchSettings, Spec
 from builder.lib.ids import new_id
 from builder.providers.model_settings import ModelSettings
 from builder.providers.models import Model
+from runs.api.auth import ApiCaller
 from runs.api.bodies.tools import (
     CodeTool,
     FunctionDefinition,
@@ -57,12 +58,18 @@ def set_model_settings(spec: Spec, request_fields: Json) -> None:
     spec.tuning = spec.tuning.model_copy(update=settings)
 
 
-def set_model(spec: Spec, label: str) -> None:
+def set_model(caller: ApiCaller, spec: Spec, name: str) -> None:
+    """Takes a model's label, or the id of a GPT, which stands for the model that it uses."""
     labels = list(Model.objects.values_list("label", flat=True))
-    if label not in labels:
-        message = f"The model '{label[:100]}' is not set up here. These are: {', '.join(labels)}."
+    if name in labels:
+        spec.model = name
+        return
+    gpt = caller.gpts.filter(pk=name).first()
+    if not gpt:
+        message = f"The model '{name[:100]}' is not set up here. These are: {', '.join(labels)}."
         raise ApiError(message, "model", code="model_not_found")
-    spec.model = label
+    # Only its editors are told which model a GPT uses. Anyone else gets the default one.
+    spec.model = published_spec(gpt).model if caller.can_edit(gpt) else ""
 
 
 def add_instructions(spec: Spec, instructions: str, param: str) -> None:

@@ -174,7 +174,8 @@ class RunFollower:
             if part.id in self._ended_parts:
                 continue
             delta = self._unsent_text(part)
-            if (delta or part.calls) and part.id not in self._sent_text:
+            has_begun = delta or part.calls or part.is_blank_answer
+            if has_begun and part.id not in self._sent_text:
                 self._sent_text[part.id] = []
                 yield from writer.start_part(transcript, part)
             if delta and not part.calls:

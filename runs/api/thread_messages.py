@@ -11,7 +11,7 @@ from runs.api.paging import Paging
 from runs.api.schemas import Json
 from runs.api.transcript import Transcript
 from runs.engine import queries
-from runs.engine.models import Conversation, Step
+from runs.engine.models import Conversation, Run, Step
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,10 @@ def find_message(caller: ApiCaller, thread: Conversation, message_id: str) -> Js
 
 def _index(thread: Conversation) -> dict[str, MessageLocation]:
     """Each message's location by its id, oldest first. It is cheap, as it builds no transcript."""
-    ids_by_run = _message_ids_by_run(thread)
+    blank_runs = set(
+        thread.runs.filter(error_code=Run.ErrorCode.EMPTY_ANSWER).values_list("pk", flat=True)
+    )
+    ids_by_run = _message_ids_by_run(thread, blank_runs)
     rows = {
         pk: (parent, run) for pk, parent, run in thread.messages.values_list("pk", "parent", "run")
     }
@@ -54,7 +57,7 @@ def _index(thread: Conversation) -> dict[str, MessageLocation]:
         parent_id, run_id = rows[row_id]
         if run_id in ids_by_run:
             message_ids = ids_by_run[run_id]
-        elif run_id and row_id in empty_rows:
+        elif run_id and row_id in empty_rows and run_id not in blank_runs:
             message_ids = []
         else:
             # The client sent it, or a flow answered without a model.
@@ -65,13 +68,15 @@ def _index(thread: Conversation) -> dict[str, MessageLocation]:
     return dict(reversed(newest_first))
 
 
-def _message_ids_by_run(thread: Conversation) -> dict[str, list[str]]:
-    """For each run in which a model spoke, the ids of the messages that have text."""
+def _message_ids_by_run(thread: Conversation, blank_runs: set[str]) -> dict[str, list[str]]:
+    """For each run in which a model spoke, the ids of the messages with text, or its answer."""
     ids_by_run: dict[str, list[str]] = {}
     steps = Step.objects.filter(run__conversation=thread, speaks=True)
     for run_id, step_id, output in steps.values_list("run", "pk", "output"):
         message_ids = ids_by_run.setdefault(run_id, [])
-        if output and output["text"]:
+        if not output:
+            continue
+        if output["text"] or (run_id in blank_runs and not output.get("calls")):
             message_ids.append(StepId.MESSAGE.from_step(step_id))
     return ids_by_run
 

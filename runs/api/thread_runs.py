@@ -36,7 +36,7 @@ def start(caller: ApiCaller, thread: Conversation, body: NewRun) -> Transcript:
             caller.check_can_edit(gpt, name)
     spec = overrides.published_spec(gpt)
     if body.has("model"):
-        overrides.set_model(spec, body.model)
+        overrides.set_model(caller, spec, body.model)
     if body.has("instructions"):
         spec.instructions = body.instructions
     overrides.add_instructions(spec, body.additional_instructions, "additional_instructions")

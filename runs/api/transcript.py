@@ -129,14 +129,20 @@ class TranscriptPart:
     annotations: list[Annotation] = field(default_factory=list)
     pictures: list[Attachment] = field(default_factory=list)
     calls: list[TranscriptCall] = field(default_factory=list)
+    # Whether it is the run's answer, and the model wrote nothing.
+    is_blank_answer: bool = False
     step_id: str = field(init=False)
 
     def __post_init__(self) -> None:
         self.step_id = StepId.MESSAGE.to_step(self.id)
 
     @property
+    def is_message(self) -> bool:
+        return bool(self.text) or self.is_blank_answer
+
+    @property
     def is_empty(self) -> bool:
-        return not (self.text or self.calls)
+        return not (self.is_message or self.calls)
 
     @property
     def leads_to_calls(self) -> bool:
@@ -159,6 +165,9 @@ class Transcript:
         queries.load_steps([run])
         self.run = run
         self.sees_trace = sees_trace
+        # The chat page asks a person to try again. To a program, an empty answer is an answer.
+        self._has_blank_answer = run.error_code == Run.ErrorCode.EMPTY_ANSWER
+        self.status = Run.Status.DONE if self._has_blank_answer else run.status
         self.steps = [step for step in run.step_list if step.position >= since]
         # The calls that the run waits for the caller to answer.
         self.pending_calls = [
@@ -170,7 +179,7 @@ class Transcript:
         self._finish_last_part()
         # Read now, as streams are written on the event loop, which cannot use the database.
         shows_spec = sees_trace and ConversationType.THREAD.matches(run.conversation_id)
-        self.spec = run.spec if shows_spec or run.status == Run.Status.FAILED else None
+        self.spec = run.spec if shows_spec else None
 
     @classmethod
     def for_caller(cls, caller: ApiCaller, run: Run, since: int = 0) -> "Transcript":
@@ -184,7 +193,7 @@ class Transcript:
 
     @property
     def text_parts(self) -> list[TranscriptPart]:
-        return [part for part in self.parts if part.text]
+        return [part for part in self.parts if part.is_message]
 
     @property
     def tokens(self) -> TokenCount:
@@ -209,7 +218,7 @@ class Transcript:
     @property
     def error(self) -> RunErrorJson | None:
         run = self.run
-        if self.incomplete_reason or run.status not in (Run.Status.FAILED, Run.Status.LIMITED):
+        if self.incomplete_reason or self.status not in (Run.Status.FAILED, Run.Status.LIMITED):
             return None
         code = RATE_LIMIT_EXCEEDED if run.status == Run.Status.LIMITED else "server_error"
         return {"code": code, "message": visibility.error_of(run, self.sees_trace)}
@@ -261,7 +270,8 @@ class Transcript:
         # More calls may yet join the last group.
         if run.working and parts and parts[-1].calls:
             parts[-1].is_done = False
-        if run.answer.text and not any(step.speaks for step in run.step_list):
+        has_answer = bool(run.answer.text) or self._has_blank_answer
+        if has_answer and not any(step.speaks for step in run.step_list):
             created_at = run.ended_at or run.created_at
             parts.append(
                 TranscriptPart(run.answer_id, created_at, is_done=True, text=run.answer.text)
@@ -269,6 +279,7 @@ class Transcript:
         # The answer is not done until its citations are final.
         if parts and not (parts[-1].calls or parts[-1].leads_to_calls):
             parts[-1].is_done = not run.working
+            parts[-1].is_blank_answer = self._has_blank_answer
             _annotate(parts[-1], run)
 
 

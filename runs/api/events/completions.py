@@ -21,7 +21,7 @@ class CompletionEvents:
         yield self._chunk({"role": "assistant", "content": ""})
 
     def start_part(self, transcript: Transcript, part: TranscriptPart) -> SseEvents:
-        if self._has_sent_text and not part.calls:
+        if self._has_sent_text and not (part.calls or part.is_blank_answer):
             yield self._chunk({"content": "\n\n"})
 
     def add_text(self, part: TranscriptPart, delta: str) -> SseEvents:

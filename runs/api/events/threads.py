@@ -44,15 +44,24 @@ class RunEvents:
         yield _message_delta(part, {"index": 0, "type": "text", "text": text})
 
     def add_call(self, part: TranscriptPart, call: TranscriptCall) -> SseEvents:
-        """A call without its result, even if it has one by now."""
-        delta = call_object(call)
-        if delta["type"] == "file_search":
-            delta["file_search"] = {}
-        elif delta["type"] == "code_interpreter":
-            delta["code_interpreter"]["outputs"] = []
-        else:
-            delta["function"]["output"] = None
-        yield _step_delta(part, {"index": part.calls.index(call), **delta})
+        """A call without its result, even if it has one by now.
+
+        The SDK's event handler takes a call's first delta for its creation, and passes only the
+        later ones to `on_tool_call_delta`. So the code or the arguments come in a second.
+        """
+        call_type = call_object(call)["type"]
+        header = {"index": part.calls.index(call), "type": call_type}
+        opening: Json = {}
+        content: Json = {}
+        if call_type == "code_interpreter":
+            opening = {"input": "", "outputs": []}
+            content = {"input": call.text_argument("code")}
+        elif call_type == "function":
+            opening = {"name": call.step.name, "arguments": "", "output": None}
+            content = {"arguments": call.arguments}
+        yield _step_delta(part, header | {"id": call.id, call_type: opening})
+        if content:
+            yield _step_delta(part, header | {call_type: content})
 
     def end_part(self, transcript: Transcript, part: TranscriptPart) -> SseEvents:
         if not part.calls:

@@ -8,7 +8,7 @@ from runs.api.errors import ApiError, over_quota
 from runs.api.objects.threads import pending_call_objects
 from runs.api.schemas import Json, unix_time, usage_object
 from runs.api.transcript import Transcript
-from runs.engine.models import Run, Source, Step
+from runs.engine.models import Run, Source
 
 
 def model_object(gpt: GPT) -> Json:
@@ -52,7 +52,7 @@ def check_succeeded(transcript: Transcript) -> None:
     """Raises ApiError if the run failed or waits for a person, which a completion cannot say."""
     run = transcript.run
     error = transcript.error
-    if error and not _met_stop_at_once(transcript):
+    if error:
         if run.error_code == Run.ErrorCode.PROMPT_TOO_LONG:
             raise ApiError(error["message"], "messages", code="context_length_exceeded")
         if run.status == Run.Status.LIMITED:
@@ -65,7 +65,7 @@ def check_succeeded(transcript: Transcript) -> None:
 
 
 def answer_text(transcript: Transcript) -> str:
-    return "\n\n".join(part.text for part in transcript.text_parts)
+    return "\n\n".join(part.text for part in transcript.parts if part.text)
 
 
 def cited_sources(transcript: Transcript) -> list[Source]:
@@ -92,12 +92,3 @@ def finish_reason(transcript: Transcript) -> str:
     if transcript.pending_calls:
         return "tool_calls"
     return "stop"
-
-
-def _met_stop_at_once(transcript: Transcript) -> bool:
-    """Whether a `stop` sequence left the answer empty, which is no failure."""
-    has_stop = transcript.spec and transcript.spec.tuning.stop
-    if not (transcript.steps and has_stop and transcript.run.status == Run.Status.FAILED):
-        return False
-    last = transcript.steps[-1]
-    return last.speaks and last.status == Step.Status.DONE and not last.response.calls

@@ -84,7 +84,7 @@ def conversation_items(transcript: Transcript) -> list[Json]:
 
 def part_items(transcript: Transcript, part: TranscriptPart, include: list[str]) -> list[Json]:
     """A part's message, or an item for each of its calls that the server made."""
-    if part.text:
+    if part.is_message:
         return [message_item(transcript, part)]
     return [
         _server_call_item(call, transcript.run, include)

@@ -70,7 +70,7 @@ def run_message_object(transcript: Transcript, part: TranscriptPart) -> Json:
 
 def run_object(transcript: Transcript) -> Json:
     run = transcript.run
-    status = "incomplete" if transcript.incomplete_reason else RUN_STATUSES[run.status]
+    status = "incomplete" if transcript.incomplete_reason else RUN_STATUSES[transcript.status]
     started_at = next((step.started_at for step in transcript.steps if step.started_at), None)
     result = {
         "id": run.pk,
@@ -97,7 +97,7 @@ def run_object(transcript: Transcript) -> Json:
         result[f"{status}_at"] = unix_time(run.ended_at)
     if run.status not in Run.OPEN:
         result["usage"] = usage_object(transcript.tokens)
-    if transcript.spec and transcript.sees_trace:
+    if transcript.spec:
         result["model"] = transcript.spec.model
         result["instructions"] = transcript.spec.instructions
     return result

@@ -70,9 +70,9 @@ def _publish_change(caller: ApiCaller, gpt: GPT, body: AssistantChange) -> None:
         if gpt.published and gpt.has_unpublished_changes:
             published = Spec.model_validate(gpt.published.frozen)
         _change_extra(caller, gpt, body)
-        _change_spec(draft, gpt, body)
+        _change_spec(caller, draft, gpt, body)
         if published is not draft:
-            _change_spec(published, gpt, body)
+            _change_spec(caller, published, gpt, body)
         overrides.check_spec(published)
         gpt.freeze(published)
 
@@ -86,12 +86,12 @@ def _change_extra(caller: ApiCaller, gpt: GPT, body: AssistantChange) -> None:
         extra["search"] = search_tool_as_sent(body.tools)
 
 
-def _change_spec(spec: Spec, gpt: GPT, body: AssistantChange) -> None:
+def _change_spec(caller: ApiCaller, spec: Spec, gpt: GPT, body: AssistantChange) -> None:
     extra = extras.of_gpt(gpt)
     for name, value in body.as_sent("name", "description", "instructions").items():
         setattr(spec, name, value or "")
     if body.has("model"):
-        overrides.set_model(spec, body.model)
+        overrides.set_model(caller, spec, body.model)
     if body.has("tools"):
         if spec.knowledge and not extra["search"]:
             advice = "Keep file_search, or remove them in the editor."
