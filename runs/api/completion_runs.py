@@ -5,7 +5,7 @@ from functools import partial
 
 from django.db import transaction
 
-from runs.api import conversations, inputs, overrides, run_control, tasks, waiting_runs
+from runs.api import conversations, inputs, overrides, reasoning, run_control, tasks, waiting_runs
 from runs.api.auth import ApiCaller
 from runs.api.bodies.completions import NewCompletion
 from runs.api.ids import ConversationType
@@ -30,13 +30,16 @@ def start(caller: ApiCaller, body: NewCompletion) -> StartedCompletion:
     gpt = caller.find_model(body.model)
     run_control.admit(caller)
     spec = overrides.published_spec(gpt)
-    overrides.offer_functions(spec, [tool.function for tool in body.tools], body.tool_choice)
-    overrides.set_model_settings(spec, body.as_sent())
+    overrides.offer_functions(spec, body.allowed_functions, body.plain_tool_choice)
+    if body.web_search_options:
+        location = body.web_search_options.user_location.approximate
+        overrides.add_web_search(caller, gpt, spec, location)
+    overrides.set_model_settings(spec, body.settings())
     messages = [message for sent in body.messages for message in sent.to_messages()]
     has_files = any(message.files for message in messages)
     options = RunOptions(
         max_completion_tokens=body.max_completion_tokens or body.max_tokens,
-        tool_choice=overrides.tool_choice_for_model(spec, body.tool_choice, has_files),
+        tool_choice=overrides.tool_choice_for_model(spec, body.plain_tool_choice, has_files),
         streamed=body.stream,
     )
     request = RunRequest(caller, gpt, spec, options)
@@ -46,6 +49,7 @@ def start(caller: ApiCaller, body: NewCompletion) -> StartedCompletion:
             since = waiting_runs.resume(run, request, messages, "messages")
         else:
             conversation = conversations.create(caller, ConversationType.CHAIN, is_stored=False)
+            reasoning.restore(caller, gpt, messages)
             conversations.append(conversation, messages)
             conversations.check_calls_have_results(conversation, spec, "messages")
             run = run_control.start(request, conversation)
@@ -70,3 +74,5 @@ def _clean_up(run: Run) -> None:
     waiting_steps = run.steps.filter(status__in=Step.WAITING)
     if set(waiting_steps.values_list("status", flat=True)) != {Step.Status.NEEDS_RESULT}:
         run_control.delete_with_conversation(run)
+        return
+    reasoning.keep(current)

@@ -36,10 +36,21 @@ class AssistantExtra(TypedDict, total=False):
 
 
 class ConversationExtra(TypedDict, total=False):
-    """`Conversation.extra`. A thread has both keys, a conversation the first, a chain neither."""
+    """`Conversation.extra`. A thread has two keys, a conversation the first, a chain neither."""
 
     metadata: dict[str, str]
     tool_resources: ToolResources
+    # The digest of the `safety_identifier` that a conversation was made with, if any.
+    end_user: str
+
+
+class CallReasoning(TypedDict):
+    """What a model wants back with a call that it made. The client is never shown it."""
+
+    model: str
+    # The `extra` of the model's response, and that of the call.
+    message: Json
+    call: Json
 
 
 class MessageExtra(TypedDict, total=False):
@@ -48,6 +59,7 @@ class MessageExtra(TypedDict, total=False):
     # A call has both of these, and a result has the id. The engine reads them too.
     call_id: str
     name: str
+    reasoning: CallReasoning
     # A Responses item has its role as it was sent, such as "developer", and its file parts.
     role: str
     files: list[Json]

@@ -3,12 +3,14 @@
 from collections.abc import Collection
 
 from builder.functions.names import wire_name
-from runs.api import extras
+from runs.api import extras, reasoning
 from runs.api.errors import unsupported
 from runs.api.inputs import IncomingMessage
 from runs.api.transcript import Transcript, TranscriptCall
 from runs.engine import queries
 from runs.engine.models import Conversation, Message, Run, Step
+
+FILES_STAY = "Its files stay with its own conversation."
 
 
 def copy_branch(conversation: Conversation, pending_ids: Collection[str]) -> list[IncomingMessage]:
@@ -18,7 +20,7 @@ def copy_branch(conversation: Conversation, pending_ids: Collection[str]) -> lis
     """
     branch = queries.load_branch(conversation, conversation.leaf_id)
     if any(message.file_list for message in branch):
-        raise unsupported("previous_response_id", "Its files stay with its own conversation.")
+        raise unsupported("previous_response_id", FILES_STAY)
     copies = []
     for message in branch:
         if message.run_or_none:
@@ -52,11 +54,16 @@ def _copy_run(run: Run, pending_ids: Collection[str]) -> list[IncomingMessage]:
         if part.text:
             copies.append(IncomingMessage.from_assistant(part.text))
         calls = [call for call in part.calls if _is_copied(call)]
+        reasoning_by_id = reasoning.of_calls(run.step_list, [call.step for call in calls])
         for call in calls:
-            name = wire_name(call.step.name, ())
-            copies.append(IncomingMessage.call(call.id, name, call.arguments))
+            copy = IncomingMessage.call(call.id, wire_name(call.step.name, ()), call.arguments)
+            if call.id in reasoning_by_id:
+                copy.extra["reasoning"] = reasoning_by_id[call.id]
+            copies.append(copy)
         answered = [call for call in calls if call.id not in pending_ids]
         for call in answered:
+            if call.is_client_side and call.pictures:
+                raise unsupported("previous_response_id", FILES_STAY)
             copies.append(IncomingMessage.result(call.id, call.step.result.text))
         if len(answered) < len(calls):
             break

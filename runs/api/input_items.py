@@ -44,8 +44,11 @@ def _look_up(caller: ApiCaller, item_id: str) -> list[IncomingMessage]:
 def _copy_message(message: Message) -> IncomingMessage:
     if message.files.exists():
         raise unsupported("item_reference", "Its files stay with its own conversation.")
-    if message.role in (Message.Role.CALL, Message.Role.RESULT):
-        return IncomingMessage(message.role, message.text, extras.of_message(message))
+    extra = extras.of_message(message)
+    if message.role == Message.Role.CALL:
+        return IncomingMessage.call(extra["call_id"], extra["name"], message.text)
+    if message.role == Message.Role.RESULT:
+        return IncomingMessage.result(extra["call_id"], message.text)
     return IncomingMessage(message.role, message.text, {"role": message.role})
 
 

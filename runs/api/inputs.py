@@ -1,7 +1,7 @@
 """The messages that a request brings, and the storing of their files."""
 
 import base64
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
@@ -25,6 +25,8 @@ from runs.tools import files as tool_files
 MAX_MESSAGES = 10_000
 MAX_FILES = 100
 MAX_DOWNLOAD_MB = 32
+# The text of a function's output that has none, as some model servers refuse an empty one.
+ONLY_PICTURES = "(picture)"
 
 
 @dataclass(frozen=True)
@@ -58,8 +60,12 @@ class IncomingMessage:
         return cls(Message.Role.ASSISTANT, text, {"role": "assistant"})
 
     @classmethod
-    def result(cls, call_id: str, text: str) -> "IncomingMessage":
-        return cls(Message.Role.RESULT, text, {"call_id": call_id})
+    def result(
+        cls, call_id: str, text: str, files: Sequence[IncomingFile] = ()
+    ) -> "IncomingMessage":
+        if files and not text:
+            text = ONLY_PICTURES
+        return cls(Message.Role.RESULT, text, {"call_id": call_id}, list(files))
 
     @property
     def is_result(self) -> bool:
@@ -78,8 +84,7 @@ def staged(caller: ApiCaller, messages: list[IncomingMessage]) -> Iterator[None]
         raise ApiError(f"A request may bring at most {MAX_FILES} files and pictures.", "content")
     try:
         for message in messages:
-            if message.files and message.role != Message.Role.USER:
-                raise ApiError("Only a user's message can have files or pictures.", "content")
+            _check_may_have_files(message)
             for incoming in message.files:
                 message.uploads.append(_store(caller, incoming))
         yield
@@ -91,6 +96,14 @@ def staged(caller: ApiCaller, messages: list[IncomingMessage]) -> Iterator[None]
 def unstage(messages: list[IncomingMessage]) -> None:
     """Deletes the staged files of messages that will not be stored."""
     attachments.discard([upload for message in messages for upload in message.uploads])
+
+
+def _check_may_have_files(message: IncomingMessage) -> None:
+    if message.is_result:
+        if not all(file.is_picture for file in message.files):
+            raise ApiError("A function's output can have pictures, but no other files.", "output")
+    elif message.files and message.role != Message.Role.USER:
+        raise ApiError("Only a user's message or a function's output can have pictures.", "content")
 
 
 def _store(caller: ApiCaller, incoming: IncomingFile) -> Upload:

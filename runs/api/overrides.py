@@ -20,13 +20,18 @@ from runs.api.bodies.tools import (
     SearchTool,
     ToolChoice,
     Tools,
+    UserLocation,
 )
 from runs.api.errors import ApiError, unsupported
 from runs.api.schemas import Json
-from runs.tools.builtin import interpreter, knowledge
+from runs.tools.builtin import interpreter, knowledge, web_search
 
 # By OpenAI's type of tool, the name that the model calls it by.
-BUILT_IN_NAMES = {"file_search": knowledge.SEARCH, "code_interpreter": interpreter.NAME}
+BUILT_IN_NAMES = {
+    "file_search": knowledge.SEARCH,
+    "code_interpreter": interpreter.NAME,
+    "web_search": web_search.NAME,
+}
 FLOW_CHOOSES_CALLS = "This GPT's steps say what is called. Use 'auto'."
 
 
@@ -122,6 +127,20 @@ def enable_tool(spec: Spec, name: Any) -> None:
             raise unsupported(f"tools.{name}", str(switch.missing))
     if name not in spec.tools:
         spec.tools = [*spec.tools, name]
+
+
+def require_tool(caller: ApiCaller, gpt: GPT, spec: Spec, name: str) -> None:
+    """Switches on a built-in tool that the GPT lacks, which only its editors may do."""
+    if name not in spec.tools:
+        caller.check_can_edit(gpt, "tools")
+        enable_tool(spec, name)
+
+
+def add_web_search(caller: ApiCaller, gpt: GPT, spec: Spec, location: UserLocation) -> None:
+    """Lets the GPT search the web. The model writes the queries, so it is told the location."""
+    require_tool(caller, gpt, spec, "web_search")
+    if location.place:
+        add_instructions(spec, f"The user's approximate location: {location.place}", "tools")
 
 
 def tool_choice_for_model(spec: Spec, choice: ToolChoice, has_files: bool) -> str | Json | None:

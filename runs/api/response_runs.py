@@ -6,8 +6,7 @@ Responses that follow one another are a branch of one conversation.
 from dataclasses import replace
 
 from builder.gpts.models import GPT
-from builder.gpts.spec import Spec
-from runs.api import conversations, history, overrides, resources, run_control, waiting_runs
+from runs.api import conversations, extras, history, overrides, resources, run_control, waiting_runs
 from runs.api.auth import ApiCaller
 from runs.api.bodies.responses import FileSearch, FlatFunction, Interpreter, NewResponse, WebSearch
 from runs.api.errors import ApiError
@@ -38,14 +37,14 @@ def start(
     if waiting and waiting.gpt_id == gpt.pk and not adds_messages:
         waiting_runs.freeze_responses(caller, waiting)
         since = waiting_runs.resume(waiting, request, messages, "input")
-        return _create_response(waiting, body, _unsaved_rows(messages), since)
+        return _create_response(waiting, body, _unsaved_rows(waiting, messages), since)
 
     if not conversation:
         conversation = conversations.create(caller, ConversationType.CHAIN, is_stored=body.store)
     if waiting:
         other_messages = waiting_runs.answer_and_stop(caller, waiting, messages, "input")
         conversations.append(conversation, other_messages)
-        rows = _unsaved_rows(messages)
+        rows = _unsaved_rows(waiting, messages)
     else:
         rows = conversations.append(conversation, messages)
     return _create_response(_start_run(request, conversation, body), body, rows)
@@ -55,32 +54,27 @@ def _run_request(caller: ApiCaller, gpt: GPT, body: NewResponse, has_files: bool
     """The request's instructions and tools are added to the GPT's own."""
     spec = overrides.published_spec(gpt)
     overrides.add_instructions(spec, body.instructions or "", "instructions")
-    functions = [tool for tool in body.tools if isinstance(tool, FlatFunction)]
+    tools = body.allowed_tools
+    functions = [tool for tool in tools if isinstance(tool, FlatFunction)]
     overrides.offer_functions(spec, functions, body.nested_tool_choice)
-    for tool in body.tools:
+    for tool in tools:
         if isinstance(tool, FileSearch):
             resources.check_stores(caller, tool.vector_store_ids)
             spec.stores += tool.vector_store_ids
             spec.searching = tool.search_settings.model_copy(update={"only": tool.filters})
         elif isinstance(tool, WebSearch):
-            _require_tool(caller, gpt, spec, "web_search")
+            overrides.add_web_search(caller, gpt, spec, tool.user_location)
         elif isinstance(tool, Interpreter):
-            _require_tool(caller, gpt, spec, "code_interpreter")
+            overrides.require_tool(caller, gpt, spec, "code_interpreter")
             spec.uploads += [file.pk for file in caller.find_files(tool.container.file_ids)]
     overrides.set_model_settings(spec, body.settings())
     options = RunOptions(
         max_completion_tokens=body.max_output_tokens,
         tool_choice=overrides.tool_choice_for_model(spec, body.nested_tool_choice, has_files),
         streamed=body.stream,
+        keeps_history=body.truncation == "disabled",
     )
     return RunRequest(caller, gpt, spec, options)
-
-
-def _require_tool(caller: ApiCaller, gpt: GPT, spec: Spec, name: str) -> None:
-    """Switches on a built-in tool that the GPT lacks, which only its editors may do."""
-    if name not in spec.tools:
-        caller.check_can_edit(gpt, "tools")
-        overrides.enable_tool(spec, name)
 
 
 def _conversation_to_continue(caller: ApiCaller, body: NewResponse) -> Conversation | None:
@@ -125,14 +119,21 @@ def _start_run(request: RunRequest, conversation: Conversation, body: NewRespons
         caller = caller.inheriting_end_user(Run.objects.filter(responses=body.previous_response_id))
     elif body.conversation:
         caller = caller.inheriting_end_user(conversation.runs.all())
+        if not caller.end_user:
+            made_for = extras.of_conversation(conversation).get("end_user", "")
+            caller = replace(caller, end_user=made_for)
     return run_control.start(replace(request, caller=caller), conversation)
 
 
-def _unsaved_rows(messages: list[IncomingMessage]) -> list[Message]:
+def _unsaved_rows(run: Run, messages: list[IncomingMessage]) -> list[Message]:
     """Stand-ins to list as input items, as outputs are stored in steps and not as messages."""
-    return [
-        Message(role=message.role, text=message.text, extra=message.extra) for message in messages
-    ]
+    rows = []
+    for message in messages:
+        row = Message(role=message.role, text=message.text, extra=message.extra)
+        paths = [upload.stored.file for upload in message.uploads]
+        row.file_list = list(run.conversation.files.filter(file__in=paths)) if paths else []
+        rows.append(row)
+    return rows
 
 
 def _create_response(run: Run, body: NewResponse, rows: list[Message], since: int = 0) -> Response:

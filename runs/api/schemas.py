@@ -11,6 +11,8 @@ MetadataKey = Annotated[str, StringConstraints(max_length=64)]
 MetadataValue = Annotated[str, StringConstraints(max_length=512)]
 Metadata = Annotated[dict[MetadataKey, MetadataValue], Field(max_length=16)]
 Count = Annotated[int, Field(ge=1, le=10**9)]
+# A field that is taken and dropped, as no answer can be wrong for the lack of it.
+Ignored = Annotated[Any, Field(exclude=True, description="Accepted, and has no effect.")]
 
 
 class Body(BaseModel, extra="forbid"):
@@ -41,6 +43,13 @@ class Body(BaseModel, extra="forbid"):
         include = set(names) or None
         # Pydantic's warnings are false for tagged unions, and quote what people wrote.
         return self.model_dump(exclude_unset=True, by_alias=True, include=include, warnings=False)
+
+
+class WithCacheHints(Body):
+    """Something that a client may mark for a provider's prompt cache."""
+
+    cache_control: Ignored = None
+    prompt_cache_breakpoint: Ignored = None
 
 
 class WithMetadata(Body):

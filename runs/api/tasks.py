@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from builder.gpts.cleanup import deleting_for_good
 from builder.knowledge.models import Document
+from runs.api import reasoning
 from runs.api.models import Response
 from runs.engine import deletion
 from runs.engine.models import Conversation, Run
@@ -26,6 +27,7 @@ def sweep() -> None:
     ).exclude(runs__status__in=Run.WORKING)
     if abandoned.exists():
         abandoned.delete()
+    reasoning.delete_expired()
     expired = Document.objects.filter(expires_at__lt=now)
     if expired.exists():
         delete_files(expired)

@@ -288,7 +288,8 @@ def _annotate(answer: TranscriptPart, run: Run) -> None:
     cited = {source.number: source for source in run.cited_list}
     for start, end, number in citations.spans(answer.text, cited):
         answer.annotations.append(Annotation(start, end, cited[number]))
-    files = {file.name: file for step in run.step_list for file in step.file_list}
+    made_here = [step for step in run.step_list if step.tool_kind != ToolKind.CLIENT]
+    files = {file.name: file for step in made_here for file in step.file_list}
     for link in LINK_TARGET.finditer(answer.text):
         path = link[0].strip("<>").replace("%20", " ")
         name = path.rpartition("/")[2].removeprefix("sandbox:")

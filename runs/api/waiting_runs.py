@@ -1,5 +1,6 @@
 """Finds the run that waits for a client's tool outputs, and gives them to it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from builder.gpts.models import GPT
@@ -11,9 +12,11 @@ from runs.api.inputs import IncomingMessage
 from runs.api.objects.responses import response_object
 from runs.api.run_control import RunRequest
 from runs.api.transcript import APPROVAL_FUNCTION, Transcript
-from runs.engine import commands, specs
+from runs.engine import attachments, commands, specs
+from runs.engine.attachments import Upload
 from runs.engine.models import Conversation, Message, Run, Step
 from runs.engine.options import RunOptions
+from runs.tools.base import ToolKind
 
 # The fields of a spec that a request cannot change in a run that has begun.
 FIXED_FIELDS = {"model", "open_files", "architecture"}
@@ -25,6 +28,11 @@ class CallOutput:
 
     call_id: str
     text: str
+    pictures: Sequence[Upload] = ()
+
+    @classmethod
+    def of(cls, message: IncomingMessage) -> "CallOutput":
+        return cls(message.call_id, message.text, message.uploads)
 
 
 def at_leaf(conversation: Conversation) -> Run | None:
@@ -59,7 +67,7 @@ def trailing_outputs(messages: list[IncomingMessage]) -> list[CallOutput]:
     for message in reversed(messages):
         if not message.is_result:
             break
-        outputs.append(CallOutput(message.call_id, message.text))
+        outputs.append(CallOutput.of(message))
     return outputs
 
 
@@ -84,6 +92,8 @@ def submit_outputs(run: Run, outputs: list[CallOutput], param: str) -> None:
         choice = output.text.strip().lower()
         if _needs_approval(step) and choice not in ("allow", "deny"):
             raise ApiError(f"The output of {APPROVAL_FUNCTION} must be 'allow' or 'deny'.", param)
+        if output.pictures:
+            _attach_pictures(run, step, output.pictures, param)
         commands.resolve_step(step, step.attempts, choice, output.text)
 
 
@@ -94,7 +104,8 @@ def resume(run: Run, request: RunRequest, messages: list[IncomingMessage], param
         raise ApiError("These calls were made for another end user, or by another key.", param)
     outputs = trailing_outputs(messages)
     submit_outputs(run, outputs, param)
-    inputs.unstage(messages)
+    # The run has the history already, and has taken only the outputs' files.
+    inputs.unstage(messages[: -len(outputs)])
 
     previous = RunOptions.model_validate(run.stored_options)
     options = request.options
@@ -126,7 +137,7 @@ def answer_and_stop(
     other_messages = []
     for message in messages:
         if message.is_result and message.call_id in pending:
-            outputs.append(CallOutput(message.call_id, message.text))
+            outputs.append(CallOutput.of(message))
         else:
             other_messages.append(message)
     freeze_responses(caller, run)
@@ -140,6 +151,16 @@ def freeze_responses(caller: ApiCaller, run: Run) -> None:
     for response in run.responses.filter(settled__isnull=True):
         response.settled = response_object(response, Transcript.of_response(caller, response))
         response.save()
+
+
+def _attach_pictures(run: Run, step: Step, pictures: Sequence[Upload], param: str) -> None:
+    if step.tool_kind != ToolKind.CLIENT:
+        raise ApiError("Only the output of one of your own functions can have pictures.", param)
+    attachments.check_room(run.conversation, [picture.stored.size for picture in pictures])
+    for picture in pictures:
+        step.files.create(
+            conversation=run.conversation, upload=picture.source, **picture.stored.model_dump()
+        )
 
 
 def _needs_approval(step: Step) -> bool:

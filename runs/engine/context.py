@@ -249,6 +249,8 @@ class RunContext:
                 if tokens_left:
                     raise TokenLimitExceeded(Run.ErrorCode.MAX_PROMPT_TOKENS) from None
                 raise
+            if fitted.dropped_count and self._options.keeps_history:
+                raise PromptTooLong(model.context_size)
             # Under a limit on prompt tokens, a summary would only use more of them.
             if tokens_left or not fitted.dropped_count:
                 return fitted.messages

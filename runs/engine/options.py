@@ -13,6 +13,8 @@ class RunOptions(BaseModel):
     max_completion_tokens: int | None = None
     # How many of the branch's newest messages the model is sent.
     last_messages: int | None = None
+    # Whether the run fails, rather than sum up or drop earlier messages that do not fit.
+    keeps_history: bool = False
     # As in Chat Completions. One that forces a call does so once, or the run could never end.
     tool_choice: str | dict[str, Any] | None = None
     # The position of the first step that these options are for. A later request can resume a run.

@@ -6,14 +6,14 @@ from pydantic import BaseModel, Discriminator, Field, Tag
 
 from runs.api.extras import MessageExtra
 from runs.api.inputs import MAX_MESSAGES, IncomingFile, IncomingMessage
-from runs.api.schemas import Body, Json, WithMetadata
+from runs.api.schemas import Body, Json, WithCacheHints, WithMetadata
 from runs.engine.models import Message
 
 # Any other type of item is taken for a `TraceItem`.
 INPUT_TYPES = ("message", "function_call", "function_call_output", "item_reference")
 
 
-class InputText(Body):
+class InputText(WithCacheHints):
     type: Literal["input_text"]
     text: str
 
@@ -23,7 +23,16 @@ class OutputText(BaseModel):
     text: str
 
 
-class InputImage(Body):
+class RefusalPart(BaseModel):
+    type: Literal["refusal"]
+    refusal: str
+
+    @property
+    def text(self) -> str:
+        return self.refusal
+
+
+class InputImage(WithCacheHints):
     type: Literal["input_image"]
     file_id: str = ""
     image_url: str = ""
@@ -33,13 +42,13 @@ class InputImage(Body):
         return IncomingFile(self.file_id, self.image_url)
 
 
-class InputFile(Body):
+class InputFile(WithCacheHints):
     type: Literal["input_file"]
     file_id: str = ""
     file_url: str = ""
     file_data: str = ""
     filename: str = ""
-    detail: Literal["auto"] = "auto"
+    detail: Literal["auto", "low", "high"] = "auto"
 
     def to_file(self) -> IncomingFile:
         url = self.file_url
@@ -52,7 +61,7 @@ class InputFile(Body):
 
 
 ItemContent = Annotated[
-    InputText | OutputText | InputImage | InputFile, Field(discriminator="type")
+    InputText | OutputText | RefusalPart | InputImage | InputFile, Field(discriminator="type")
 ]
 
 
@@ -72,7 +81,7 @@ class MessageItem(Item):
         role = self.role.replace("developer", Message.Role.SYSTEM)
         if isinstance(self.content, str):
             return [IncomingMessage(role, self.content, {"role": self.role})]
-        texts = [part.text for part in self.content if isinstance(part, InputText | OutputText)]
+        texts = [part.text for part in self.content if not isinstance(part, InputImage | InputFile)]
         file_parts = [part for part in self.content if isinstance(part, InputImage | InputFile)]
         extra = MessageExtra(role=self.role, files=[_stored_part(part) for part in file_parts])
         return [
@@ -95,14 +104,14 @@ class CallItem(Item):
 class OutputItem(Item):
     type: Literal["function_call_output"]
     call_id: str
-    output: str | list[InputText]
+    output: str | list[Annotated[InputText | InputImage, Field(discriminator="type")]]
 
     def to_messages(self) -> list[IncomingMessage]:
         if isinstance(self.output, str):
-            text = self.output
-        else:
-            text = "\n\n".join(part.text for part in self.output)
-        return [IncomingMessage.result(self.call_id, text)]
+            return [IncomingMessage.result(self.call_id, self.output)]
+        text = "\n\n".join(part.text for part in self.output if isinstance(part, InputText))
+        pictures = [part.to_file() for part in self.output if isinstance(part, InputImage)]
+        return [IncomingMessage.result(self.call_id, text, pictures)]
 
 
 class TraceItem(Item):
@@ -114,7 +123,7 @@ class TraceItem(Item):
 
 
 class ItemReference(Item):
-    type: Literal["item_reference"]
+    type: Literal["item_reference"] | None = None
     id: str
 
 
@@ -131,6 +140,8 @@ def _kind(item: Any) -> str:
     """The tag of an item's class. Pydantic quotes this function's name in its errors."""
     if not isinstance(item, dict):
         return "message"
+    if not item.get("type") and "id" in item and "role" not in item:
+        return "item_reference"
     item_type = str(item.get("type") or "message")
     return item_type if item_type in INPUT_TYPES else "trace"
 
@@ -152,6 +163,7 @@ Items = Annotated[
 
 class NewConversation(WithMetadata):
     items: Items = []
+    safety_identifier: str | None = None
 
 
 class NewItems(Body):

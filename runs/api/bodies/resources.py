@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from builder.gpts.spec import MAX_DOCUMENTS
-from runs.api.schemas import Body, WithMetadata
+from runs.api.schemas import Body, Ignored, WithMetadata
 
 MAX_CODE_FILES = 100
 MAX_STORES = 20
@@ -14,9 +14,10 @@ FileIds = Annotated[list[str], Field(max_length=MAX_DOCUMENTS)]
 
 
 class Chunking(Body):
-    """Files are split on their structure, so no size can be set."""
+    """Files are split on their structure, whatever size is asked for."""
 
-    type: Literal["auto"]
+    type: Literal["auto", "static"]
+    static: Ignored = None
 
 
 class NewStore(WithMetadata):

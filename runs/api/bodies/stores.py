@@ -7,7 +7,7 @@ from pydantic import Field
 from builder.knowledge.filters import Filter
 from runs.api.bodies.resources import Chunking, FileIds, NewStore
 from runs.api.bodies.tools import SearchOptions
-from runs.api.schemas import Body, MetadataKey, MetadataValue, WithMetadata
+from runs.api.schemas import Body, Ignored, MetadataKey, MetadataValue, WithMetadata
 
 Attributes = Annotated[dict[MetadataKey, MetadataValue | bool | int | float], Field(max_length=16)]
 
@@ -49,7 +49,7 @@ class StoreSearch(SearchOptions):
     query: str | Annotated[list[str], Field(min_length=1, max_length=10)]
     filters: Filter | None = None
     max_num_results: int = Field(10, ge=1, le=50)
-    rewrite_query: Literal[False] = False
+    rewrite_query: Ignored = None
 
     @property
     def queries(self) -> list[str]:

@@ -7,10 +7,10 @@ from pydantic import Field
 from runs.api.bodies.resources import Resources
 from runs.api.extras import MessageExtra
 from runs.api.inputs import MAX_MESSAGES, IncomingFile, IncomingMessage
-from runs.api.schemas import Body, Json, WithMetadata
+from runs.api.schemas import Body, Json, WithCacheHints, WithMetadata
 
 
-class TextPart(Body):
+class TextPart(WithCacheHints):
     type: Literal["text"]
     text: str
 
@@ -30,7 +30,7 @@ class ImageFilePart(Body):
     image_file: ImageFile
 
 
-class ImageUrlPart(Body):
+class ImageUrlPart(WithCacheHints):
     type: Literal["image_url"]
     image_url: ImageUrl
 

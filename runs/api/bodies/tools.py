@@ -5,25 +5,26 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from builder.gpts.spec import SearchSettings
-from runs.api.schemas import Body, Json
+from runs.api.schemas import Body, Ignored, Json, WithCacheHints
 
 MAX_TOOLS = 128
 
 
-class FunctionDefinition(Body):
+class FunctionDefinition(WithCacheHints):
     name: str = Field(pattern=r"^[a-zA-Z0-9_-]{1,64}$")
     description: str = Field("", max_length=100_000)
     parameters: Json = {}
     strict: bool | None = None
 
 
-class FunctionTool(Body):
+class FunctionTool(WithCacheHints):
     type: Literal["function"]
     function: FunctionDefinition
 
 
 class RankingOptions(Body):
-    ranker: Literal["auto", "default_2024_08_21", "default-2024-11-15"] = "auto"
+    ranker: Literal["auto", "none", "default_2024_08_21", "default-2024-11-15"] = "auto"
+    hybrid_search: Ignored = None
     score_threshold: float = Field(0, ge=0, le=1)
 
 
@@ -77,11 +78,50 @@ class NamedFunction(Body):
 
 
 class ForcedToolChoice(Body):
-    type: Literal["function", "file_search", "code_interpreter"]
+    type: Literal["function", "file_search", "code_interpreter", "web_search"]
     function: NamedFunction | None = None
 
 
 ToolChoice = Literal["none", "auto", "required"] | ForcedToolChoice
+
+
+class UserLocation(Body):
+    type: Literal["approximate"] = "approximate"
+    city: str = ""
+    region: str = ""
+    country: str = ""
+    timezone: str = ""
+
+    @property
+    def place(self) -> str:
+        return ", ".join(filter(None, (self.city, self.region, self.country, self.timezone)))
+
+
+class Reasoning(Body):
+    """How hard the model is to think. Its thinking is never shown, whole or summed up."""
+
+    effort: str | None = None
+    summary: Ignored = None
+    generate_summary: Ignored = None
+    context: Ignored = None
+    mode: Ignored = None
+    # OpenRouter's.
+    enabled: Ignored = None
+    exclude: Ignored = None
+    max_tokens: Ignored = None
+
+
+class StreamOptions(Body):
+    include_usage: bool = False
+    include_obfuscation: Ignored = None
+
+
+class CacheOptions(Body):
+    mode: Ignored = None
+    ttl: Ignored = None
+    comparison_response_id: Ignored = None
+    # It asks for no answer at all.
+    prewarm: Literal[False] = False
 
 
 class Sampling(Body):
@@ -98,13 +138,27 @@ class ForEndUser(Body):
         return self.safety_identifier or self.user
 
 
-class WithIgnoredFields(ForEndUser):
-    """Fields that change no answer, at OpenAI or here."""
+class WithIgnoredFields(ForEndUser, WithCacheHints):
+    """Fields of Chat Completions and Responses that have no effect here."""
 
     prompt_cache_key: str | None = None
     prompt_cache_retention: Literal["in_memory", "24h"] | None = None
     top_logprobs: Literal[0] = 0
-    service_tier: Literal["auto", "default"] = "default"
+    prompt_cache_options: CacheOptions = Field(CacheOptions(), exclude=True)
+    service_tier: Ignored = None
+    # Clients of other servers send these. They are not passed on, as OpenAI refuses them all.
+    top_k: Ignored = None
+    top_a: Ignored = None
+    min_p: Ignored = None
+    typical_p: Ignored = None
+    repetition_penalty: Ignored = None
+    repeat_penalty: Ignored = None
+    thinking: Ignored = None
+    enable_thinking: Ignored = None
+    include_reasoning: Ignored = None
+    cache_prompt: Ignored = None
+    keep_alive: Ignored = None
+    usage: Ignored = None
 
 
 def search_tool_as_sent(tools: Tools) -> Json | None:

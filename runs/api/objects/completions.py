@@ -53,8 +53,7 @@ def check_succeeded(transcript: Transcript) -> None:
     run = transcript.run
     error = transcript.error
     if error:
-        if run.error_code == Run.ErrorCode.PROMPT_TOO_LONG:
-            raise ApiError(error["message"], "messages", code="context_length_exceeded")
+        check_prompt_fitted(transcript, "messages")
         if run.status == Run.Status.LIMITED:
             raise over_quota(error["message"])
         raise ApiError(error["message"], status=500)
@@ -62,6 +61,12 @@ def check_succeeded(transcript: Transcript) -> None:
     if problem:
         advice = "This API cannot pause for that. Use Responses or Assistants."
         raise ApiError(f"{problem} {advice}", code="approval_required")
+
+
+def check_prompt_fitted(transcript: Transcript, param: str) -> None:
+    error = transcript.error
+    if error and transcript.run.error_code == Run.ErrorCode.PROMPT_TOO_LONG:
+        raise ApiError(error["message"], param, code="context_length_exceeded")
 
 
 def answer_text(transcript: Transcript) -> str:

@@ -51,7 +51,7 @@ def conversation_object(conversation: Conversation) -> Json:
         "id": conversation.pk,
         "object": "conversation",
         "created_at": unix_time(conversation.created_at),
-        **extras.of_conversation(conversation),
+        "metadata": extras.of_conversation(conversation)["metadata"],
     }
 
 
@@ -60,9 +60,11 @@ def input_item(message: Message) -> Json:
     item = {"id": message.pk, "status": "completed"}
     extra = extras.of_message(message)
     if message.role == Message.Role.CALL:
-        return {**item, **extra, "type": "function_call", "arguments": message.text}
+        call = {"call_id": extra["call_id"], "name": extra["name"], "arguments": message.text}
+        return {**item, **call, "type": "function_call"}
     if message.role == Message.Role.RESULT:
-        return {**item, **extra, "type": "function_call_output", "output": message.text}
+        output = _function_output(message.text, message.file_list)
+        return {**item, **extra, "type": "function_call_output", "output": output}
     text: Json = {"type": "input_text", "text": message.text}
     if message.role == Message.Role.ASSISTANT:
         text = _output_text(message.text, [])
@@ -197,10 +199,18 @@ def _function_output_item(call: TranscriptCall) -> Json:
     return {
         "type": "function_call_output",
         "id": StepId.OUTPUT_ITEM.from_step(call.step.pk),
-        "output": call.output,
+        "output": _function_output(call.output, call.pictures),
         "call_id": call.id,
         "status": "completed",
     }
+
+
+def _function_output(text: str | None, pictures: list[Attachment]) -> str | list[Json] | None:
+    """A function's output. Its pictures have our copies' ids, so that it can be sent again."""
+    if not pictures:
+        return text
+    images = [{"type": "input_image", "file_id": file.pk, "detail": "auto"} for file in pictures]
+    return [{"type": "input_text", "text": text or ""}, *images]
 
 
 def _server_call_item(call: TranscriptCall, run: Run, include: list[str]) -> Json:

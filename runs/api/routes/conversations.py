@@ -3,7 +3,7 @@
 from django.db import transaction
 from ninja import Query, Router
 
-from runs.api import conversations, input_items, inputs, waiting_runs
+from runs.api import conversations, extras, input_items, inputs, waiting_runs
 from runs.api.auth import ApiCaller, ApiRequest
 from runs.api.bodies.items import NewConversation, NewItems
 from runs.api.errors import ApiError
@@ -26,6 +26,8 @@ def create_conversation(request: ApiRequest, body: NewConversation = NewConversa
     messages = input_items.to_messages(caller, body.items)
     with inputs.staged(caller, messages), transaction.atomic():
         extra = ConversationExtra(metadata=body.metadata)
+        if body.safety_identifier:
+            extra["end_user"] = caller.for_end_user(body.safety_identifier).end_user
         conversation = conversations.create(caller, ConversationType.CONVERSATION, extra)
         conversations.append(conversation, messages)
     return conversation_object(conversation)
@@ -39,7 +41,7 @@ def get_conversation(request: ApiRequest, conversation_id: str) -> Json:
 @router.post("/conversations/{conversation_id}")
 def update_conversation(request: ApiRequest, conversation_id: str, body: WithMetadata) -> Json:
     conversation = request.auth.find_conversation(conversation_id)
-    conversation.extra = ConversationExtra(metadata=body.metadata)
+    extras.of_conversation(conversation)["metadata"] = body.metadata
     conversation.save(update_fields=["extra"])
     return conversation_object(conversation)
 

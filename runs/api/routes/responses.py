@@ -6,13 +6,14 @@ from django.db import transaction
 from django.http import HttpResponseBase
 from ninja import Query, Router
 
-from runs.api import input_items, inputs, response_runs, run_control
+from runs.api import input_items, inputs, reasoning, response_runs, run_control
 from runs.api.auth import ApiRequest
 from runs.api.bodies.responses import NewResponse
 from runs.api.errors import ApiError, unsupported
 from runs.api.events.responses import ResponseEvents
 from runs.api.ids import ConversationType
 from runs.api.models import Response
+from runs.api.objects.completions import check_prompt_fitted
 from runs.api.objects.responses import response_object
 from runs.api.paging import Paging
 from runs.api.schemas import Json, deleted_object
@@ -33,6 +34,7 @@ def create_response(request: ApiRequest, body: NewResponse) -> Json | HttpRespon
     if not body.store and (body.background or body.conversation):
         raise unsupported("store", "A background response, or one in a conversation, is stored.")
     messages = input_items.to_messages(caller, body.input_items)
+    reasoning.restore(caller, gpt, messages)
     with inputs.staged(caller, messages), transaction.atomic():
         response = response_runs.start(caller, gpt, body, messages)
         transcript = Transcript.of_response(caller, response)
@@ -42,6 +44,8 @@ def create_response(request: ApiRequest, body: NewResponse) -> Json | HttpRespon
         return follower.stream(ResponseEvents(response), transcript)
     if not body.background:
         transcript = follower.wait()
+        if body.truncation == "disabled":
+            check_prompt_fitted(transcript, "input")
     return response_object(response, transcript)
 
 
@@ -96,6 +100,9 @@ def list_input_items(request: ApiRequest, response_id: str, paging: Query[Paging
 def _clean_up(response: Response, body: NewResponse) -> None:
     """What becomes of a response's run once its request has ended."""
     if not body.store:
-        run_control.delete_with_conversation(response.run, wipe_log=True)
+        try:
+            reasoning.keep(response.run)
+        finally:
+            run_control.delete_with_conversation(response.run, wipe_log=True)
     elif not body.background:
         run_control.stop_if_abandoned(response.run, response.since)

@@ -28,7 +28,7 @@ def post(ai, path, **body):
         ("chat/completions", {"messages": [USER | {"role": "x"}]}, "messages[0].role"),
         ("chat/completions", {}, "messages"),
         ("responses", {"input": "Hi", "prompt": {"id": "p"}}, "prompt"),
-        ("responses", {"input": "Hi", "reasoning": {"summary": "auto"}}, "reasoning.summary"),
+        ("responses", {"input": "Hi", "reasoning": {"experimental": {}}}, "reasoning.experimental"),
         ("responses", {"input": "Hi", "tools": [{"type": "computer"}]}, "tools[0]"),
         ("responses", {"input": "Hi", "tool_choice": "required"}, "tool_choice"),
         ("assistants", {"model": "gpt-4o"}, "model"),
