@@ -100,7 +100,7 @@ def _unseal(caller: ApiCaller, gpt: GPT, call_ids: set[str]) -> dict[str, CallRe
     for call_id in call_ids:
         digest, cipher = _secrets(caller.key.pk, gpt.pk, call_id)
         wanted[digest] = (call_id, cipher)
-    found = {}
+    found: dict[str, CallReasoning] = {}
     for row in SealedReasoning.objects.filter(digest__in=wanted):
         call_id, cipher = wanted[row.digest]
         found[call_id] = json.loads(cipher.decrypt(row.sealed))
@@ -113,7 +113,7 @@ def _from_stored_runs(caller: ApiCaller, gpt: GPT, call_ids: set[str]) -> dict[s
     steps_by_run: dict[str, list[Step]] = {}
     for step in Step.objects.filter(run__in=asked.values("run")):
         steps_by_run.setdefault(step.run_id, []).append(step)
-    found = {}
+    found: dict[str, CallReasoning] = {}
     for steps in steps_by_run.values():
         found |= of_calls(steps, [step for step in steps if step.pk in step_ids])
     return found
