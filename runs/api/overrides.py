@@ -1,5 +1,6 @@
 """What a request's model, instructions, tools and settings do to a spec."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import pydantic
@@ -11,6 +12,7 @@ from builder.gpts.spec import MAX_INSTRUCTIONS_LENGTH, SearchSettings, Spec
 from builder.lib.ids import new_id
 from builder.providers.model_settings import ModelSettings
 from builder.providers.models import Model
+from runs.api.auth import ApiCaller
 from runs.api.bodies.tools import (
     CodeTool,
     FunctionDefinition,
@@ -18,14 +20,19 @@ from runs.api.bodies.tools import (
     SearchTool,
     ToolChoice,
     Tools,
+    UserLocation,
 )
 from runs.api.errors import ApiError, unsupported
 from runs.api.schemas import Json
-from runs.tools.builtin import interpreter, knowledge
+from runs.tools.builtin import interpreter, knowledge, web_search
 
 # By OpenAI's type of tool, the name that the model calls it by.
-BUILT_IN_NAMES = {"file_search": knowledge.SEARCH, "code_interpreter": interpreter.NAME}
-FLOW_CHOOSES_CALLS = "This GPT's steps say what is called."
+BUILT_IN_NAMES = {
+    "file_search": knowledge.SEARCH,
+    "code_interpreter": interpreter.NAME,
+    "web_search": web_search.NAME,
+}
+FLOW_CHOOSES_CALLS = "This GPT's steps say what is called. Use 'auto'."
 
 
 def published_spec(gpt: GPT) -> Spec:
@@ -56,12 +63,18 @@ def set_model_settings(spec: Spec, request_fields: Json) -> None:
     spec.tuning = spec.tuning.model_copy(update=settings)
 
 
-def set_model(spec: Spec, label: str) -> None:
+def set_model(caller: ApiCaller, spec: Spec, name: str) -> None:
+    """Takes a model's label, or the id of a GPT, which stands for the model that it uses."""
     labels = list(Model.objects.values_list("label", flat=True))
-    if label not in labels:
-        message = f"The model '{label[:100]}' is not set up here. These are: {', '.join(labels)}."
+    if name in labels:
+        spec.model = name
+        return
+    gpt = caller.gpts.filter(pk=name).first()
+    if not gpt:
+        message = f"The model '{name[:100]}' is not set up here. These are: {', '.join(labels)}."
         raise ApiError(message, "model", code="model_not_found")
-    spec.model = label
+    # Only its editors are told which model a GPT uses. Anyone else gets the default one.
+    spec.model = published_spec(gpt).model if caller.can_edit(gpt) else ""
 
 
 def add_instructions(spec: Spec, instructions: str, param: str) -> None:
@@ -72,12 +85,20 @@ def add_instructions(spec: Spec, instructions: str, param: str) -> None:
         )
 
 
-def add_functions(spec: Spec, definitions: list[FunctionDefinition]) -> None:
-    """Adds a request's functions to a GPT whose model is free to choose what it calls."""
+def takes_functions(spec: Spec, choice: ToolChoice) -> bool:
+    """Whether the GPT can choose to call a function that a request brings."""
     architecture = spec.architecture
     is_default_router = architecture.kind == "router" and not architecture.steps
-    if definitions and not (architecture.kind == "agent" or is_default_router):
-        raise unsupported("tools", FLOW_CHOOSES_CALLS)
+    return architecture.kind == "agent" or (is_default_router and choice != "none")
+
+
+def offer_functions(
+    spec: Spec, definitions: Sequence[FunctionDefinition], choice: ToolChoice
+) -> None:
+    """Adds a request's functions. A GPT that cannot choose them takes only those that it has."""
+    if not takes_functions(spec, choice):
+        own_names = {function.name for function in spec.functions if function.kind == "client"}
+        definitions = [definition for definition in definitions if definition.name in own_names]
     _merge_functions(spec, definitions)
 
 
@@ -108,11 +129,28 @@ def enable_tool(spec: Spec, name: Any) -> None:
         spec.tools = [*spec.tools, name]
 
 
+def require_tool(caller: ApiCaller, gpt: GPT, spec: Spec, name: str) -> None:
+    """Switches on a built-in tool that the GPT lacks, which only its editors may do."""
+    if name not in spec.tools:
+        caller.check_can_edit(gpt, "tools")
+        enable_tool(spec, name)
+
+
+def add_web_search(caller: ApiCaller, gpt: GPT, spec: Spec, location: UserLocation) -> None:
+    """Lets the GPT search the web. The model writes the queries, so it is told the location."""
+    require_tool(caller, gpt, spec, "web_search")
+    if location.place:
+        add_instructions(spec, f"The user's approximate location: {location.place}", "tools")
+
+
 def tool_choice_for_model(spec: Spec, choice: ToolChoice, has_files: bool) -> str | Json | None:
     """A request's `tool_choice`, as the model is sent it."""
     if choice == "auto":
         return None
     if spec.architecture.kind != "agent":
+        calls_client = any(function.kind == "client" for function in spec.functions)
+        if choice == "none" and not calls_client:
+            return None
         raise unsupported("tool_choice", FLOW_CHOOSES_CALLS)
     names = set(spec.flow_tools(has_files))
     if choice == "required" and not (names or spec.tools):
@@ -127,7 +165,7 @@ def tool_choice_for_model(spec: Spec, choice: ToolChoice, has_files: bool) -> st
     return {"type": "function", "function": {"name": name}}
 
 
-def _merge_functions(spec: Spec, definitions: list[FunctionDefinition]) -> None:
+def _merge_functions(spec: Spec, definitions: Sequence[FunctionDefinition]) -> None:
     """Adds client-side functions. Each replaces one of the same name, and keeps its id."""
     new_names = [definition.name for definition in definitions]
     replaced_ids = {
