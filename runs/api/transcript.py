@@ -11,7 +11,7 @@ from runs.api.auth import ApiCaller
 from runs.api.errors import RATE_LIMIT_EXCEEDED
 from runs.api.ids import ConversationType, StepId
 from runs.api.models import Response
-from runs.api.schemas import TokenCount
+from runs.api.schemas import Json, TokenCount
 from runs.engine import citations, queries, sign_in_tickets, visibility
 from runs.engine.models import Attachment, Run, Source, Step
 from runs.engine.prompt import tool_results
@@ -222,6 +222,12 @@ class Transcript:
             return None
         code = RATE_LIMIT_EXCEEDED if run.status == Run.Status.LIMITED else "server_error"
         return {"code": code, "message": visibility.error_of(run, self.sees_trace)}
+
+    @property
+    def fallback_field(self) -> Json:
+        """The field that says that the fallback model answered. Empty if it did not."""
+        label = visibility.fallback_of(self.steps, self.sees_trace)
+        return {} if label is None else {"fallback": {"model": label or None}}
 
     @property
     def approval_problem(self) -> str:

@@ -47,7 +47,7 @@ def agent(context: Context, spec: Spec) -> ModelResponse:
 
 def _without_tool_calling(context: Context, spec: Spec, refusal: ModelError) -> ModelResponse:
     """The answer of a model that cannot call tools, for which a flow can still search the files."""
-    if spec.functions or spec.tools:
+    if context.needs_tool_calling:
         advice = _(
             "This model cannot use actions or capabilities by itself. Under Advanced, choose "
             "another model, or Router as the architecture."

@@ -51,6 +51,10 @@ class Context(Protocol):
     def question(self) -> str:
         """The text of the message that the run answers."""
 
+    @property
+    def needs_tool_calling(self) -> bool:
+        """Whether a model that cannot call tools would miss part of what it is meant to do."""
+
     def call_model(
         self, place: str, scratchpad: list[ChatMessage], *, offer_tools: bool
     ) -> ModelResponse:

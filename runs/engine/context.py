@@ -1,37 +1,31 @@
 """The context that an architecture runs in: each thing that it asks for becomes a step."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from django.utils.functional import cached_property
 from django.utils.translation import gettext as _
 
 from builder.gpts.models import GPT, Version
 from builder.gpts.queries import opens_files
 from builder.providers.errors import ModelError
-from builder.providers.models import Model
 from builder.providers.types import (
     HALTED,
     ChatMessage,
     ModelResponse,
-    Prompt,
     ToolCall,
     ToolDefinition,
 )
 from runs.architectures import ARCHITECTURES
 from runs.architectures.context import Observation, StepOrigin
 from runs.drafting.builder import build
-from runs.engine import model_step, queries, tool_step
-from runs.engine.errors import LimitExceeded, PromptTooLong, TokenLimitExceeded
+from runs.engine import queries, tool_step
+from runs.engine.errors import LimitExceeded
 from runs.engine.history import RunHistory
 from runs.engine.journal import Journal
-from runs.engine.model_choice import ModelChoice
-from runs.engine.models import Run, Step
+from runs.engine.model_caller import ModelCaller
+from runs.engine.models import Step
 from runs.engine.options import RunOptions
-from runs.engine.prompt import fitting, messages, summaries, tool_results
-from runs.engine.prompt.messages import Exchange
-from runs.engine.run_limits import RunLimits
+from runs.engine.prompt import messages, tool_results
 from runs.engine.small_talk import is_small_talk
 from runs.tools.base import ToolContext, ToolResult
 from runs.tools.toolbox import Toolbox
@@ -65,17 +59,11 @@ class RunContext:
         self._run = journal.lease.run
         self._spec = tool_context.spec
         self._toolbox = Toolbox(tool_context)
-        self._limits = RunLimits(journal)
-        # A check's result is about the model that it names.
-        self._choice = ModelChoice(self._spec.model, may_fall_back=self._run.replies is None)
-        questions = history.questions()
-        self.question = questions[-1] if questions else ""
         # An API call's options and system messages are for the GPT that it named.
         self._options = RunOptions(system=[]) if calling_gpts else self._run.options
-        system_texts = self._options.system
-        if system_texts is None:
-            system_texts = history.system_texts()
-        self._notes = [*system_texts, *self._toolbox.notes]
+        self._caller = ModelCaller(
+            journal, history, self._spec, self._toolbox, self._options, bool(calling_gpts)
+        )
 
     @classmethod
     def for_journal(cls, journal: Journal) -> "RunContext":
@@ -95,6 +83,10 @@ class RunContext:
             check_replies=run.replies,
         )
         return cls(journal, history, tool_context)
+
+    @property
+    def question(self) -> str:
+        return self._caller.question
 
     def run_architecture(self) -> ModelResponse:
         """Runs the GPT's architecture from the top, and returns its answer."""
@@ -118,16 +110,7 @@ class RunContext:
     def call_model(
         self, place: str, scratchpad: list[ChatMessage], *, offer_tools: bool
     ) -> ModelResponse:
-        def make_prompt() -> Prompt:
-            tools = []
-            if offer_tools and self._options.tool_choice != "none":
-                tools = self._toolbox.definitions(self._model.context_size)
-            must_answer = bool(self._toolbox.tools) and not offer_tools
-            system = messages.system_message(self._run, self._spec, self._notes, must_answer)
-            current = self._exchanges[-1].messages + scratchpad
-            return Prompt(self._fit_to_context(system, current, tools), tools)
-
-        return self._ask_model(place, StepOrigin(by_model=offer_tools), make_prompt, speaks=True)
+        return self._caller.call_model(place, scratchpad, offer_tools=offer_tools)
 
     def give_task(
         self,
@@ -138,16 +121,7 @@ class RunContext:
         *,
         speaks: bool = False,
     ) -> ModelResponse:
-        def make_prompt() -> Prompt:
-            question = self._exchanges[-1].question()
-            text = fitting.join_within(task, fitting.prompt_room(self._model.context_size) // 2)
-            if not (self.question and self.question in text):
-                text = f"{question['content']}\n\n{text}".strip()
-            system = messages.system_message(self._run, self._spec, self._notes, must_answer=False)
-            fitted = self._fit_to_context(system, [question | {"content": text}], tools=[])
-            return Prompt(fitted, schema=schema)
-
-        return self._ask_model(place, origin, make_prompt, speaks)
+        return self._caller.give_task(place, origin, task, schema, speaks=speaks)
 
     def call_tools(
         self, place: str, calls: list[ToolCall], origin: StepOrigin | None = None
@@ -155,7 +129,7 @@ class RunContext:
         steps = tool_step.call_tools(
             self._journal, place, calls, self._toolbox, origin or StepOrigin(), self._call_gpt
         )
-        return [
+        observations = [
             Observation(
                 call,
                 text=tool_results.for_model(step) or tool_results.GONE,
@@ -167,12 +141,22 @@ class RunContext:
             )
             for call, step in zip(calls, steps, strict=True)
         ]
+        for observation in observations:
+            self._caller.result_pictures += observation.pictures
+        return observations
 
     def find_tool(self, name: str) -> ToolDefinition | None:
-        for tool in self._toolbox.tools.values():
-            if tool.name == name:
-                return tool.definition
-        return None
+        return self._toolbox.definition_of(name)
+
+    @property
+    def needs_tool_calling(self) -> bool:
+        # A request's own functions are only on offer, unless it asks for a call.
+        version = self._run.version
+        own = version.spec if version and not self._calling_gpts else self._spec
+        own_names = {function.name for function in own.functions}
+        has_functions = any(function.name in own_names for function in self._spec.functions)
+        is_forced = self._options.tool_choice not in (None, "none")
+        return has_functions or is_forced or bool(self._spec.tools)
 
     def record_rule(self, place: str, origin: StepOrigin, next_node: str) -> None:
         step = self._journal.find_or_add(
@@ -186,105 +170,7 @@ class RunContext:
         architecture = self._spec.architecture
         if architecture.kind != "single" or architecture.steps:
             return False
-        return is_small_talk(self.question) and self._model.is_small
-
-    def _ask_model(
-        self, place: str, origin: StepOrigin, make_prompt: Callable[[], Prompt], speaks: bool
-    ) -> ModelResponse:
-        """The model's response. After an overflow or an outage, the prompt is made anew."""
-        step = self._journal.find(place)
-        if step and step.status == Step.Status.DONE:
-            return step.response
-        prompt = self._with_settings(make_prompt(), speaks)
-        while True:
-            step = self._model_step_at(place, origin, speaks)
-            try:
-                return self._take_model_step(step, prompt)
-            except ModelError as error:
-                has_spoken = prompt.is_irrevocable and step.response.text
-                if has_spoken or not self._choice.recover(error, prompt):
-                    raise
-                self._journal.set_aside(step)
-                try:
-                    prompt = self._with_settings(make_prompt(), speaks)
-                except PromptTooLong:
-                    raise self._choice.too_long(error) from None
-
-    def _model_step_at(self, place: str, origin: StepOrigin, speaks: bool) -> Step:
-        self._limits.check_model_calls()
-        return self._journal.find_or_add(
-            place,
-            kind=Step.Kind.MODEL,
-            name=self._model.label,
-            label=origin.label,
-            by_model=origin.by_model,
-            # The answer of a called GPT is a tool's result, and not the run's answer.
-            speaks=speaks and not self._calling_gpts,
-        )
-
-    def _take_model_step(self, step: Step, prompt: Prompt) -> ModelResponse:
-        has_pictures = any("pictures" in message for message in self._exchanges[-1].messages)
-        return model_step.call_model(
-            self._journal,
-            step,
-            self._model,
-            prompt,
-            pictures_left_out=has_pictures and not self._model.sees,
-            is_fallback=self._choice.is_fallback,
-        )
-
-    def _with_settings(self, prompt: Prompt, speaks: bool) -> Prompt:
-        prompt = replace(
-            prompt,
-            settings=self._model_settings(speaks, has_tools=bool(prompt.tools)),
-            is_irrevocable=speaks and self._options.streamed,
-            instructions=self._spec.instructions,
-        )
-        return self._choice.adjust(prompt)
-
-    def _model_settings(self, speaks: bool, has_tools: bool) -> dict[str, Any]:
-        settings = self._spec.tuning.for_prompt(speaks, has_tools)
-        choice = self._options.tool_choice
-        if choice and has_tools and not self._limits.has_called_model():
-            settings["tool_choice"] = self._with_offered_name(choice)
-        tokens_left = self._limits.completion_tokens_left()
-        if tokens_left:
-            settings["max_tokens"] = tokens_left
-        return settings
-
-    def _with_offered_name(self, choice: str | dict[str, Any]) -> str | dict[str, Any]:
-        """A `tool_choice` that names its function as the model knows it."""
-        if isinstance(choice, dict):
-            definition = self.find_tool(choice["function"]["name"])
-            if definition:
-                return choice | {"function": {"name": definition.name}}
-        return choice
-
-    def _fit_to_context(
-        self, system: ChatMessage, current: list[ChatMessage], tools: list[ToolDefinition]
-    ) -> list[ChatMessage]:
-        """The messages of a prompt. Exchanges that do not fit are summarised, or else dropped."""
-        model = self._model
-        while True:
-            summary, unsummarised = summaries.latest(self._history.steps(), self._exchanges)
-            *earlier, last = unsummarised
-            exchanges = [*earlier, Exchange(last.id, current)]
-            exchanges = messages.for_model(exchanges, model)
-            opening = [system, *summaries.as_messages(summary, model)]
-            tokens_left = self._limits.prompt_tokens_left()
-            try:
-                fitted = fitting.fit(opening, exchanges, tools, model.context_size, tokens_left)
-            except PromptTooLong:
-                if tokens_left:
-                    raise TokenLimitExceeded(Run.ErrorCode.MAX_PROMPT_TOKENS) from None
-                raise
-            if fitted.dropped_count and self._options.keeps_history:
-                raise PromptTooLong(model.context_size)
-            # Under a limit on prompt tokens, a summary would only use more of them.
-            if tokens_left or not fitted.dropped_count:
-                return fitted.messages
-            if not summaries.extend(self._journal, model, summary, earlier, fitted.dropped_count):
-                return fitted.messages
+        return is_small_talk(self.question) and self._caller.model.is_small
 
     def _call_gpt(self, step: Step, gpt_id: str) -> ToolResult:
         """Has another GPT answer a message. It is told nothing else of the conversation."""
@@ -306,8 +192,7 @@ class RunContext:
         )
         journal = self._journal.nested_under(step, version)
         called = RunContext(journal, self._history, tool_context, calling_gpts)
-        called.question = (step.arguments or {})["message"]
-        called._exchanges = [Exchange("", [{"role": "user", "content": called.question}])]
+        called._caller.replace_conversation((step.arguments or {})["message"])
         try:
             return _as_tool_result(called.run_architecture())
         except ModelError as error:
@@ -322,17 +207,6 @@ class RunContext:
             if earlier.place.startswith(f"{step.place}/"):
                 return earlier.version
         return gpt.published
-
-    @property
-    def _model(self) -> Model:
-        return self._choice.model
-
-    @cached_property
-    def _exchanges(self) -> list[Exchange]:
-        branch = self._history.branch
-        if self._options.last_messages:
-            branch = branch[-self._options.last_messages :]
-        return messages.exchanges(branch)
 
 
 def _as_tool_result(answer: ModelResponse) -> ToolResult:

@@ -52,6 +52,13 @@ class Toolbox:
             return _for_check(tool, self._context.check_replies)
         return tool
 
+    def definition_of(self, name: str) -> ToolDefinition | None:
+        """The definition of the tool that the builder knows by this name."""
+        for tool in self.tools.values():
+            if tool.name == name:
+                return tool.definition
+        return None
+
     def definitions(self, context_size: int) -> list[ToolDefinition]:
         """What to offer the model: every tool, if they fit.
 

@@ -42,7 +42,8 @@ class CompletionEvents:
             return
         for index, call in enumerate(pending_call_objects(transcript)):
             yield self._chunk({"tool_calls": [{"index": index, **call}]})
-        yield self._chunk({}, finish_reason(transcript), sources=source_objects(transcript))
+        fields = {"sources": source_objects(transcript), **transcript.fallback_field}
+        yield self._chunk({}, finish_reason(transcript), **fields)
         if self._with_usage:
             yield json_event(
                 self._header | {"choices": [], "usage": usage_object(transcript.tokens)}

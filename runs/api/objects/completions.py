@@ -45,6 +45,7 @@ def completion_object(header: Json, transcript: Transcript) -> Json:
         "choices": [choice],
         "usage": usage_object(transcript.tokens),
         "sources": source_objects(transcript),
+        **transcript.fallback_field,
     }
 
 

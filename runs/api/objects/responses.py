@@ -42,6 +42,7 @@ def response_object(response: Response, transcript: Transcript) -> Json:
         "incomplete_details": _incomplete_details(transcript),
         "output": output,
         "usage": None if run.working else _usage(transcript.tokens),
+        **transcript.fallback_field,
         **echo,
     }
 

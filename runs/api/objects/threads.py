@@ -100,7 +100,7 @@ def run_object(transcript: Transcript) -> Json:
     if transcript.spec:
         result["model"] = transcript.spec.model
         result["instructions"] = transcript.spec.instructions
-    return result
+    return result | transcript.fallback_field
 
 
 def step_object(transcript: Transcript, part: TranscriptPart, with_content: bool = False) -> Json:

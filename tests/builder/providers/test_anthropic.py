@@ -274,6 +274,7 @@ def test_the_preset_is_listed_tested_and_saved(client, admin, claude):
     assert Connection.objects.get().models.get().context_size == 200_000
 
 
+@pytest.mark.processes
 def test_the_environment_names_it_and_its_sdk_waits_until_it_is_called(tmp_path):
     script = (
         "import django, os, sys; django.setup(); from django.conf import settings; "
