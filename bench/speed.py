@@ -199,6 +199,12 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--peer-model", default="stand-in")
     parser.add_argument("--peer-key", default="none")
     parser.add_argument("--port", type=int, default=0, help="the stand-in's, for a peer to call")
+    parser.add_argument(
+        "--api",
+        default="chat",
+        choices=["chat", "anthropic"],
+        help="the product's, to the stand-in",
+    )
     args = parser.parse_args()
     for part in args.parts:
         if part not in PARTS:
@@ -208,7 +214,10 @@ def parse_arguments() -> argparse.Namespace:
 
 async def main() -> None:
     args = parse_arguments()
-    with services.StandIn(args.port) as model, model.product() as product:
+    with (
+        services.StandIn(args.port) as model,
+        model.product(GPTSMITH_MODEL_API=args.api) as product,
+    ):
         async with clients.session() as http:
             bench = Bench(http, model, product)
             if args.peer:

@@ -4,7 +4,7 @@ Usage: python -m tests.support.standin PORT [SEED]
 
 A question can say `tokens=N`, `rate=N` and `every=N` (an empty line after each N tokens). One that
 names `order-N` has that order charged, if a function for it is offered. With a SEED, one reply in
-twelve fails or is cut off.
+twelve fails or is cut off. Through Anthropic's API, it only writes words.
 """
 
 import asyncio
@@ -60,6 +60,22 @@ def chunk(delta: dict[str, Any], finish: str | None = None) -> bytes:
     return f"data: {json.dumps(data)}\n\n".encode()
 
 
+def anthropic_chunks(pieces: list[str]) -> list[bytes]:
+    """A reply from Anthropic's API, with one token in each chunk."""
+
+    def event(kind: str, **fields: Any) -> bytes:
+        return f"event: {kind}\ndata: {json.dumps({'type': kind, **fields})}\n\n".encode()
+
+    chunks = [
+        event("content_block_delta", index=0, delta={"type": "text_delta", "text": piece})
+        for piece in pieces
+    ]
+    start = event("content_block_start", index=0, content_block={"type": "text", "text": ""})
+    chunks[0] = event("message_start", message={}) + start + chunks[0]
+    chunks[-1] += event("message_delta", delta={"stop_reason": "end_turn"}) + event("message_stop")
+    return chunks
+
+
 def fill(schema: dict[str, Any], order: str) -> Any:
     """A value that fits a schema. It chooses to charge where it can, and any text is the order."""
     choices = schema.get("enum")
@@ -88,7 +104,12 @@ class ModelAndShop:
         questions = [message for message in body["messages"] if message["role"] == "user"]
         question = str(questions[-1]["content"])
         options = {name: int(value) for name, value in re.findall(r"(\w+)=(\d+)", question)}
-        chunks = self._reply(body, question, options)
+        if request.path == "/v1/messages":
+            chunks = anthropic_chunks(words(options.get("tokens", TOKENS), options.get("every", 0)))
+            ending = b""
+        else:
+            chunks = self._reply(body, question, options)
+            ending = b"data: [DONE]\n\n"
         pause = 1 / options.get("rate", TOKENS_PER_SECOND)
         fault = self._draw_fault()
         if fault == "failed":
@@ -102,7 +123,7 @@ class ModelAndShop:
                     request.transport.close()
                     return response
                 await response.write(data)
-            await response.write(b"data: [DONE]\n\n")
+            await response.write(ending)
         return response
 
     def _reply(self, body: dict[str, Any], question: str, options: dict[str, int]) -> list[bytes]:
@@ -148,6 +169,7 @@ def main(port: str, fault_seed: str | None = None) -> None:
     server = ModelAndShop(fault_seed)
     app = web.Application(client_max_size=2**26)
     app.router.add_post("/v1/chat/completions", server.complete)
+    app.router.add_post("/v1/messages", server.complete)
     app.router.add_get("/v1/models", server.models)
     app.router.add_post("/charge", server.charge)
     app.router.add_get("/counts", server.counts)
