@@ -47,7 +47,8 @@ if _public.scheme == "https":
     CSRF_COOKIE_SECURE = True
     SECURE_SSL_REDIRECT = True
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
-    SECURE_REDIRECT_EXEMPT = [r"^healthz$"]
+    # gptsmith/server/hosts.py decides for these.
+    SECURE_REDIRECT_EXEMPT = [r"^healthz$", r"^v1(/|$)"]
     # Too short for browsers' preload lists to accept, so it can always be taken back.
     SECURE_HSTS_SECONDS = 30 * 24 * 3600
     SECURE_HSTS_INCLUDE_SUBDOMAINS = True
@@ -87,7 +88,7 @@ MIDDLEWARE = [
     "gptsmith.middleware.ContentSecurityPolicy",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.locale.LocaleMiddleware",
-    "django.middleware.common.CommonMiddleware",
+    "gptsmith.server.hosts.HostCheck",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django_htmx.middleware.HtmxMiddleware",

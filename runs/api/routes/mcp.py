@@ -1,7 +1,14 @@
 """Each published GPT as an MCP server over streamable HTTP, with no session."""
 
-from django.http import HttpResponse
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.http.request import split_domain_port, validate_host
 from ninja import Router
+from ninja.decorators import decorate_view
 from pydantic import BaseModel
 
 from builder.gpts import editions
@@ -20,6 +27,7 @@ from runs.tools.base import define_tool
 
 # The newest comes first.
 PROTOCOL_VERSIONS = ("2025-11-25", "2025-06-18", "2025-03-26")
+INVALID_REQUEST = -32600
 METHOD_NOT_FOUND = -32601
 INVALID_PARAMS = -32602
 
@@ -38,7 +46,33 @@ class Rpc(BaseModel):
         return {"jsonrpc": "2.0", "id": self.id, "error": {"code": code, "message": message}}
 
 
+def _refuse_other_sites(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
+    """Checks Origin before the key. MCP requires that of every server, against DNS rebinding."""
+
+    @wraps(view)
+    def checked(request: HttpRequest, **kwargs: Any) -> HttpResponse:
+        origin = request.headers.get("Origin")
+        if origin is None or _is_valid_origin(origin):
+            return view(request, **kwargs)
+        message = "A web page may use MCP only from localhost or from the host of GPTSMITH_URL."
+        error = {"code": INVALID_REQUEST, "message": message}
+        return JsonResponse({"jsonrpc": "2.0", "error": error}, status=403)
+
+    return checked
+
+
+def _is_valid_origin(origin: str) -> bool:
+    scheme, _separator, host = origin.lower().partition("://")
+    if scheme not in ("http", "https"):
+        # A desktop program or a browser's extension. Any site can send "null", which has no host.
+        return bool(host)
+    # The request's own Host proves nothing: after a rebinding it agrees with Origin.
+    name, _port = split_domain_port(host)
+    return validate_host(name, [*settings.ALLOWED_HOSTS, ".localhost"])
+
+
 @router.post("/mcp/{model}")
+@decorate_view(_refuse_other_sites)
 def mcp(request: ApiRequest, model: str, body: Rpc) -> Json | HttpResponse:
     caller = request.auth
     gpt = caller.find_model(model)
