@@ -157,8 +157,22 @@ class WithIgnoredFields(ForEndUser, WithCacheHints):
     enable_thinking: Ignored = None
     include_reasoning: Ignored = None
     cache_prompt: Ignored = None
-    keep_alive: Ignored = None
     usage: Ignored = None
+    # Ollama's, which Open WebUI sends to any server once a person has set them.
+    keep_alive: Ignored = None
+    mirostat: Ignored = None
+    mirostat_eta: Ignored = None
+    mirostat_tau: Ignored = None
+    repeat_last_n: Ignored = None
+    tfs_z: Ignored = None
+    think: Ignored = None
+    num_batch: Ignored = None
+    num_ctx: Ignored = None
+    num_gpu: Ignored = None
+    num_keep: Ignored = None
+    num_thread: Ignored = None
+    use_mlock: Ignored = None
+    use_mmap: Ignored = None
 
 
 def search_tool_as_sent(tools: Tools) -> Json | None:

@@ -31,7 +31,7 @@ MIN_THINKING_BUDGET = 1024
 THINKING_BUDGETS = {"low": 2048, "medium": 8192}
 HIGH_THINKING_BUDGET = 16_000
 # Of the other settings, the seed, the penalties and verbosity have no counterpart here.
-SETTINGS_SENT_AS_THEY_ARE = ("temperature", "top_p", "top_k", "logit_bias")
+SETTINGS_SENT_AS_THEY_ARE = ("temperature", "top_p", "logit_bias")
 REPLY_IN_JSON = "Reply with one JSON object and nothing else: no other text and no code fence."
 
 FormatMaker = Callable[[dict[str, Any]], dict[str, Any] | None]

@@ -14,6 +14,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
 
 CACHED = {"cache_control": {"type": "ephemeral"}, "prompt_cache_breakpoint": {"mode": "explicit"}}
 OF_OTHER_SERVERS = {"top_k": 40, "min_p": 0.05, "repetition_penalty": 1.1, **CACHED}
+OF_OTHER_SERVERS |= {"mirostat": 1, "num_ctx": 4096}
 PICTURE_URL = f"data:image/png;base64,{base64.b64encode(png()).decode()}"
 PICTURE = {"type": "input_image", "image_url": PICTURE_URL}
 ASKED = {"role": "user", "content": "Weather?"}
