@@ -23,6 +23,14 @@ class Answerer(Enum):
 
 
 @dataclass(frozen=True)
+class ReturnedPicture:
+    """A picture that a call gave back, with the name that the result's text knows it by."""
+
+    name: str
+    data: bytes = field(repr=False)
+
+
+@dataclass(frozen=True)
 class ActionResult:
     """What the model is told of a call, and how the call ended."""
 
@@ -32,6 +40,7 @@ class ActionResult:
     unknown: bool = False
     # The server did not accept the credential, and so did nothing.
     unauthorized: bool = False
+    pictures: list[ReturnedPicture] = field(default_factory=list)
 
 
 # Takes the arguments, a credential, and the private hosts that are allowed. It runs on the shared
@@ -47,7 +56,7 @@ class Action:
 
     name: str
     description: str
-    # A JSON Schema of type object.
+    # A JSON Schema of type object. A model is sent it as `plain_schema.merged` makes it.
     parameters: dict[str, Any]
     # The arguments that are added to every call. `parameters` does not have them.
     fixed: dict[str, Any] = field(default_factory=dict)

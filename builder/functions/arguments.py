@@ -39,10 +39,27 @@ def errors_in(arguments: dict[str, Any], schema: dict[str, Any]) -> list[str]:
     """What is wrong with the arguments. Raises a ValueError if the schema cannot be used."""
     # A parameter that the builder did not declare must not reach the server.
     closed = {"unevaluatedProperties": False} | schema
-    return [
-        f"{'.'.join(map(str, error.path))}: {error.message}".removeprefix(": ")[:500]
-        for error in _errors(arguments, closed)[:10]
-    ]
+    errors = _errors(arguments, closed)
+    if any(error.context and not error.path for error in errors):
+        # When no alternative fits, every argument of one looks undeclared.
+        errors = [error for error in errors if error.validator != "unevaluatedProperties"]
+    return [_explained(error)[:1500] for error in errors[:10]]
+
+
+def _explained(error: Any) -> str:
+    if error.absolute_path or error.validator not in ("oneOf", "anyOf"):
+        place = ".".join(map(str, error.absolute_path))
+        return f"{place}: {error.message}".removeprefix(": ")[:500]
+    # The model was sent the alternatives merged, so it must be told what each lacks.
+    if not error.context:
+        return "the arguments fit more than one alternative; give those of only one"
+    reasons: dict[int, list[str]] = {}
+    for reason in error.context:
+        number = next(iter(reason.relative_schema_path), -1)
+        reasons.setdefault(number, []).append(_explained(reason))
+    nearest_first = sorted(reasons.values(), key=len)
+    listed = " or ".join(f"({', '.join(each)})" for each in nearest_first)
+    return f"the arguments fit no alternative: {listed}"
 
 
 def _errors(arguments: dict[str, Any], schema: dict[str, Any]) -> list[Any]:

@@ -9,14 +9,13 @@ from pydantic import AfterValidator
 
 from builder.functions import secret_detection
 from builder.functions.json_schemas import dict_or_empty, list_or_empty
+from builder.functions.plain_schema import COMBINERS, inlined
 from builder.functions.schema import MAX_NAME_LENGTH
 
 MAX_VALUES = 100
 MAX_LENGTH = 100_000
 # A shorter value under a name such as "key" is more often a project's code than a secret.
 MIN_KEY_LENGTH = 8
-# The keywords whose schemas describe the same object as the schema that holds them.
-COMBINERS = ("allOf", "anyOf", "oneOf")
 
 
 def _check(values: dict[str, Any]) -> dict[str, Any]:
@@ -42,17 +41,27 @@ FixedValues = Annotated[dict[str, Any], AfterValidator(_check)]
 
 def declared_in(schema: Any) -> dict[str, Any]:
     """The schema of each property that an object's schema declares, by name."""
+    return _declared_in(inlined(dict_or_empty(schema)))
+
+
+def _declared_in(schema: Any) -> dict[str, Any]:
     schema = dict_or_empty(schema)
     properties: dict[str, Any] = {}
     for combiner in COMBINERS:
         for part in list_or_empty(schema.get(combiner)):
-            properties |= declared_in(part)
+            properties |= _declared_in(part)
     return properties | dict_or_empty(schema.get("properties"))
 
 
 def without(schema: Any, names: Collection[str]) -> Any:
     """An object's schema, as the model gets it: with no word of these properties."""
     if not names or not isinstance(schema, dict):
+        return schema
+    return _without(inlined(schema), names)
+
+
+def _without(schema: Any, names: Collection[str]) -> Any:
+    if not isinstance(schema, dict):
         return schema
     shown = dict(schema)
     if "properties" in schema:
@@ -64,7 +73,10 @@ def without(schema: Any, names: Collection[str]) -> Any:
         ]
     for combiner in COMBINERS:
         if combiner in schema:
-            shown[combiner] = [without(part, names) for part in list_or_empty(schema[combiner])]
+            shown[combiner] = [_without(part, names) for part in list_or_empty(schema[combiner])]
+    if shown.get("oneOf") != schema.get("oneOf"):
+        # The fixed values may have been all that told the alternatives apart.
+        shown["allOf"] = [*shown.get("allOf", []), {"anyOf": shown.pop("oneOf")}]
     return shown
 
 

@@ -58,7 +58,7 @@ class SchemaResolver:
             if ref in followed:
                 raise InvalidSchema(place, _("its $ref leads back to itself."))
             followed.add(ref)
-            node = self._look_up(ref, place)
+            node = self.look_up(ref, place)
             place = ".".join(_steps(ref))
             if siblings and isinstance(node, dict):
                 node = node | siblings
@@ -78,7 +78,8 @@ class SchemaResolver:
         except SchemaTooLarge:
             return {}
 
-    def _look_up(self, ref: str, place: str) -> Any:
+    def look_up(self, ref: str, place: str) -> Any:
+        """The node that a reference within the document names."""
         node: Any = self.root
         try:
             for step in _steps(ref):

@@ -6,6 +6,7 @@ from pydantic import BaseModel, Field, model_validator
 
 from builder.flows import defaults, rules
 from builder.flows.nodes import Architecture, FlowNode
+from builder.functions import plain_schema
 from builder.functions.registry import Function
 from builder.gpts.checks import MAX_CHECKS, Check
 from builder.gpts.tool_catalog import KNOWLEDGE_SEARCH, SWITCHES, SwitchName
@@ -112,8 +113,9 @@ class Spec(BaseModel, extra="forbid", coerce_numbers_to_str=True):
             # A parameter that carries the function's key is not for a node to give.
             key_name = function.auth.name
             for item in function.items:
-                parameters = item.parameters.get("properties", [])
-                required = item.parameters.get("required", [])
+                schema = plain_schema.merged(item.parameters)
+                parameters = schema.get("properties", [])
+                required = schema.get("required", [])
                 signature = defaults.ToolSignature(
                     item.description,
                     parameters=[name for name in parameters if name != key_name],

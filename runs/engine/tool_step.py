@@ -124,8 +124,15 @@ def _set_arguments(step: Step, call: ToolCall, tool: Tool) -> None:
     step.arguments = arguments.prune(step.arguments, tool.definition.parameters)
     # No server of the builder's gets a client's arguments, so its schema alone rules.
     allows_others = tool.kind == ToolKind.CLIENT
-    schema = {"unevaluatedProperties": allows_others} | tool.definition.parameters
+    declared = tool.original_parameters or tool.definition.parameters
+    schema = {"unevaluatedProperties": allows_others} | declared
     mistakes = arguments.errors_in(step.arguments, schema)
+    if mistakes and tool.original_parameters:
+        # A null may stand for an argument of another alternative, which does take nulls.
+        given = {name: value for name, value in step.arguments.items() if value is not None}
+        if given != step.arguments and not arguments.errors_in(given, schema):
+            step.arguments = given
+            return
     if mistakes:
         raise ValueError(f"Correct the arguments and call again: {'; '.join(mistakes)}")
 

@@ -172,6 +172,8 @@ class Tool:
     permit: str = ""
     # The id of the GPT that answers.
     gpt_id: str = ""
+    # The schema as it was declared, where the definition has it merged.
+    original_parameters: dict[str, Any] | None = None
 
     @property
     def name(self) -> str:

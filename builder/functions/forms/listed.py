@@ -10,7 +10,7 @@ from django.core.exceptions import ValidationError
 from django.http import QueryDict
 from django.utils.translation import gettext as _
 
-from builder.functions import fixed_values
+from builder.functions import fixed_values, plain_schema
 from builder.functions.action import Action
 from builder.functions.forms.base import Fragment, FunctionForm
 from builder.functions.forms.choices import (
@@ -132,7 +132,7 @@ class ListedForm(FunctionForm):
 
     def samples(self, action: Action) -> dict[str, Any]:
         samples = {}
-        for name, schema in action.parameters["properties"].items():
+        for name, schema in plain_schema.merged(action.parameters)["properties"].items():
             text = self.data.get(f"sample {action.name} {name}")
             if text:
                 samples[name] = parse_typed(text, schema)

@@ -13,6 +13,7 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 from pydantic import Field, model_validator
 
+from builder.functions import plain_schema
 from builder.functions.action import Action, ActionResult
 from builder.functions.base import SingleFunction
 from builder.functions.forms.single import SingleForm
@@ -39,7 +40,7 @@ class PythonFunction(SingleFunction, str_strip_whitespace=False):
     def _complete_parameters(self) -> Self:
         check_parameters(self.parameters)
         self.parameters = {"properties": {}, "required": []} | self.parameters | {"type": "object"}
-        for name in [*self.parameters["properties"], *self.fixed]:
+        for name in self._variables():
             if not name.isidentifier() or keyword.iskeyword(name):
                 raise ValueError(_("“%(name)s” cannot be the name of a variable.") % {"name": name})
         return self
@@ -62,11 +63,13 @@ class PythonFunction(SingleFunction, str_strip_whitespace=False):
         if KEY_LEFT_OUT in self.code:
             yield gettext("its code")
 
+    def _variables(self) -> list[str]:
+        return [*plain_schema.merged(self.parameters)["properties"], *self.fixed]
+
     async def _call(
         self, arguments: dict[str, Any], credential: Credential, allowed: AllowedHosts
     ) -> ActionResult:
-        names = [*self.parameters["properties"], *self.fixed]
-        variables = {name: arguments.get(name) for name in names}
+        variables = {name: arguments.get(name) for name in self._variables()}
         try:
             async with pool.sandbox("function") as sandbox:
                 result = await asyncio.to_thread(sandbox.run, self.code, variables)

@@ -13,7 +13,7 @@ from django_htmx.http import reswap, retarget, trigger_client_event
 
 from builder.accounts import site_url
 from builder.accounts.requests import UserRequest
-from builder.functions import arguments
+from builder.functions import arguments, plain_schema
 from builder.functions.action import Action, Answerer, SignInNeeded
 from builder.functions.base import BaseFunction
 from builder.functions.forms.base import Fragment, FunctionForm
@@ -69,8 +69,9 @@ def _press(request: UserRequest, editor: FunctionEditor, form: FunctionForm) -> 
 def _ask_for_samples(request: UserRequest, function: BaseFunction) -> HttpResponse:
     """The fields for testing one of a list's actions."""
     action = _tested_action(function)
-    required = action.parameters.get("required", [])
-    properties = action.parameters["properties"]
+    parameters = plain_schema.merged(action.parameters)
+    required = parameters.get("required", [])
+    properties = parameters["properties"]
     fields = [(name, schema, name in required) for name, schema in properties.items()]
     return render(request, "functions/samples.html", {"action": action, "fields": fields})
 

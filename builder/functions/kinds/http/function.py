@@ -8,7 +8,7 @@ from urllib.parse import quote, urlencode, urlsplit
 from django.utils.translation import gettext as _
 from pydantic import AfterValidator, BeforeValidator, model_validator
 
-from builder.functions import http
+from builder.functions import fixed_values, http
 from builder.functions.action import Action
 from builder.functions.base import ScrubbedFunction, SingleFunction
 from builder.functions.schema import PLACEHOLDER, check_header, check_parameters, check_url
@@ -39,10 +39,12 @@ class HttpFunction(SingleFunction):
         properties = dict(self.parameters.get("properties", {}))
         required = list(self.parameters.get("required", []))
         in_path = PLACEHOLDER.findall(urlsplit(self.url).path)
+        declared = fixed_values.declared_in(self.parameters)
         for name in PLACEHOLDER.findall(self.url):
-            if name not in required and (name in in_path or name not in properties):
+            if name not in required and (name in in_path or name not in declared):
                 required.append(name)
-            properties.setdefault(name, {"type": "string"})
+            if name not in declared:
+                properties[name] = {"type": "string"}
         self.parameters |= {"type": "object", "properties": properties, "required": required}
         return self
 

@@ -2,17 +2,19 @@
 
 import asyncio
 import json
+import re
 from collections.abc import Awaitable, Callable
 from importlib import import_module
 from typing import Any, TypeVar
 
 from django.utils.translation import gettext as _
 
+from builder.functions import plain_schema
 from builder.functions.action import ActionResult
-from builder.functions.http import CUT_NOTICE
 from builder.functions.json_schemas import SchemaResolver
+from builder.functions.kinds.mcp.result import as_action_result
 from builder.functions.kinds.mcp.tool import McpTool
-from builder.functions.schema import MAX_DESCRIPTION_LENGTH
+from builder.functions.schema import MAX_DESCRIPTION_LENGTH, check_parameters
 from builder.lib import outbound
 from builder.lib.addresses import AllowedHosts
 from builder.lib.credential import Credential
@@ -23,6 +25,9 @@ T = TypeVar("T")
 CALL_SECONDS = 120
 LISTING_SECONDS = 30
 MAX_TOOLS = 2000
+# Of a schema that is kept whole, as JSON.
+MAX_WHOLE_LENGTH = 50_000
+FOREIGN_REF = re.compile(r'"\$ref": "(?!#)')
 # JSON-RPC's "method not found" and "invalid params": the server did nothing.
 NOT_UNDERSTOOD = (-32601, -32602)
 
@@ -67,13 +72,7 @@ async def call_tool(
         unauthorized = 401 in transport.statuses
         unknown = was_sent and error.delivered and not unauthorized
         return ActionResult(str(error), failed=True, unknown=unknown, unauthorized=unauthorized)
-    text = "\n".join(map(_block_text, result.content))
-    if not text and result.structured_content is not None:
-        text = json.dumps(result.structured_content, ensure_ascii=False)
-    text = credential.redact(storable(text))
-    if len(text) > outbound.MAX_BYTES:
-        text = text[: outbound.MAX_BYTES] + CUT_NOTICE
-    return ActionResult(text or "The tool returned nothing.", failed=result.is_error)
+    return await asyncio.to_thread(as_action_result, result, credential)
 
 
 async def _in_session(
@@ -125,6 +124,8 @@ def _as_stored(tool: Any, credential: Credential) -> McpTool:
     read_only = bool(tool.annotations and tool.annotations.read_only_hint)
     resolver = SchemaResolver(tool.input_schema)
     schema = resolver.simplify(tool.input_schema, f"{tool.name}.inputSchema")
+    if _is_kept_whole(tool.input_schema):
+        schema = tool.input_schema
     description = credential.redact(storable(tool.description or tool.title or ""))
     return McpTool(
         name=tool.name,
@@ -135,12 +136,17 @@ def _as_stored(tool: Any, credential: Credential) -> McpTool:
     )
 
 
-def _block_text(block: Any) -> str:
-    match block.type:
-        case "text":
-            return str(block.text)
-        case "resource":
-            return str(getattr(block.resource, "text", f"[A file: {block.resource.uri}]"))
-        case "resource_link":
-            return f"{block.name}: {block.uri}"
-    return f"[{block.type}, which is not text]"
+def _is_kept_whole(schema: dict[str, Any]) -> bool:
+    """Whether a schema is made of others, and arguments can be checked against it as it is.
+
+    Simplifying would lose what tells its alternatives apart.
+    """
+    if not plain_schema.is_combined(schema):
+        return False
+    try:
+        text = json.dumps(schema, ensure_ascii=False, allow_nan=False)
+        check_parameters(schema)
+    except ValueError:
+        return False
+    is_storable = storable(text) == text and "\\u0000" not in text
+    return is_storable and len(text) <= MAX_WHOLE_LENGTH and not FOREIGN_REF.search(text)

@@ -3,6 +3,7 @@
 import json
 from typing import Any, Self
 
+from builder.functions import plain_schema
 from builder.functions.forms.choices import READS, WRITES, Decision, ListedAction
 
 
@@ -32,7 +33,7 @@ class McpTool(ListedAction):
     def identity(self) -> str:
         if not self.description:
             return ""
-        properties = self.parameters.get("properties")
+        properties = plain_schema.merged(self.parameters).get("properties")
         return json.dumps([self.description, self.read_only, properties], sort_keys=True)
 
     def following(self, decision: Decision) -> Self:
