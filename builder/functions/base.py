@@ -88,6 +88,16 @@ class ActionRename:
 class FunctionEntry(BaseModel, extra="forbid"):
     """A function as gpt.yaml writes it."""
 
+    # Whether its server can say where people sign in, so that OAuth needs no addresses.
+    discovers_oauth: ClassVar[bool] = False
+
+    @model_validator(mode="after")
+    def _check_oauth_addresses(self) -> Self:
+        auth = getattr(self, "auth", None)
+        if auth and auth.is_discovered and not self.discovers_oauth:
+            raise ValueError(_("OAuth needs an authorization_url and a token_url."))
+        return self
+
     def imported(self, context: ImportContext) -> "BaseFunction":
         """The function that this entry describes. Raises a ValidationError if it cannot be made."""
         raise NotImplementedError

@@ -12,7 +12,7 @@ from builder.functions import credentials, fixed_values
 from builder.functions.action import Action, ActionResult
 from builder.functions.base import BaseFunction
 from builder.functions.models import PrivateHost
-from builder.functions.oauth import OAuthClient
+from builder.functions.oauth.client import OAuthClient
 from builder.functions.schema import origin
 from builder.lib.addresses import AllowedHosts
 from builder.lib.credential import Credential

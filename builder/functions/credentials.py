@@ -4,7 +4,7 @@ import base64
 import re
 
 from builder.accounts import vault
-from builder.accounts.models import Secret
+from builder.accounts.models import Secret, digest
 from builder.functions.base import BaseFunction
 from builder.functions.schema import Auth, origin
 from builder.lib.credential import Credential
@@ -85,6 +85,9 @@ def basic(login: str) -> str:
 
 
 def _origin(function: BaseFunction) -> str:
+    if function.auth.is_discovered:
+        # Another path of the same host could name another sign-in server.
+        return f"issuer {digest(function.url)}"
     if function.auth.kind == "oauth":
         return origin(function.auth.token_url)
     return origin(function.url)

@@ -1,7 +1,8 @@
-"""The private hosts that an admin allows, people's OAuth grants, and the site's services."""
+"""The private hosts that an admin allows, OAuth's clients and grants, and the site's services."""
 
 from django.conf import settings
 from django.db import models
+from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from builder.accounts import vault
@@ -38,6 +39,39 @@ class PrivateHost(models.Model):
     objects = PrivateHosts()
 
 
+class Registration(models.Model):
+    """A function's OAuth client at a sign-in server that was discovered, with its addresses."""
+
+    function = models.CharField(max_length=40, db_index=True)
+    # A digest of the function's id and address, and of the client ID that was typed, if any.
+    audience = models.CharField(max_length=64, db_index=True)
+    issuer = models.TextField()
+    token_url = models.TextField()
+    resource = models.TextField()
+    redirect_uri = models.TextField()
+    scope = models.TextField(blank=True)
+    client_id = models.TextField()
+    # The secret of a client that the builder typed is the function's own, and is not here.
+    sealed_secret = models.TextField(blank=True)
+    # The ways of sending the secret, with spaces between.
+    secret_methods = models.TextField()
+    # When the secret expires.
+    expires_at = models.DateTimeField(null=True)
+    # Nobody new signs in with it. It still refreshes the tokens that it was given.
+    is_retired = models.BooleanField(default=False)
+
+
+class SignInAttempt(models.Model):
+    """A sign-in that has begun, until the person comes back from the function's server."""
+
+    # Digests of OAuth's state, of the browser's cookie, and of what the sign-in is for.
+    state = models.CharField(max_length=64, unique=True)
+    browser = models.CharField(max_length=64)
+    target = models.CharField(max_length=64, db_index=True)
+    sealed = models.TextField()
+    created_at = models.DateTimeField(default=timezone.now)
+
+
 class Grant(AskerOwned):
     """One person's OAuth tokens for one function."""
 
@@ -45,6 +79,10 @@ class Grant(AskerOwned):
     audience = models.CharField(max_length=64, db_index=True)
     sealed = models.TextField()
     expires_at = models.DateTimeField(null=True)
+    # None where the builder typed the server's addresses.
+    registration = models.ForeignKey(Registration, models.CASCADE, null=True, related_name="grants")
+    # Until this time, one call alone may refresh the tokens.
+    refreshing_until = models.DateTimeField(null=True)
 
 
 class Services(models.Model):

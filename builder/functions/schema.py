@@ -100,16 +100,23 @@ class Auth(BaseModel, extra="forbid"):
     authorization_url: Url = ""
     token_url: Url = ""
     scope: str = Field("", max_length=MAX_SCOPE_LENGTH)
+    # For a sign-in server that refuses the parameter `resource`, which MCP asks for.
+    omit_resource: bool = False
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         if self.kind in ("header", "query") and not self.name:
             raise ValueError(_("Give the name of the header or parameter that carries the key."))
-        if self.kind == "oauth" and not (self.authorization_url and self.token_url):
+        if self.kind == "oauth" and bool(self.authorization_url) != bool(self.token_url):
             raise ValueError(_("OAuth needs an authorization_url and a token_url."))
         if self.kind == "header":
             check_header(self.name)
         return self
+
+    @property
+    def is_discovered(self) -> bool:
+        """Whether people sign in, at addresses that the function's server is asked for."""
+        return self.kind == "oauth" and not self.token_url
 
     @property
     def lacks_secret(self) -> bool:

@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 
 from builder.accounts.models import Secret
 from builder.functions import stored
-from builder.functions.models import Grant
+from builder.functions.models import Grant, Registration
 from builder.gpts import pictures
 from builder.gpts.models import GPT, Version
 from builder.knowledge.models import Content, Document, Index
@@ -86,6 +86,7 @@ def discard(names: set[str]) -> None:
     Document.objects.filter(pk__in=names).discard()
     Secret.objects.filter(pk__in=names).delete()
     Grant.objects.filter(function__in=names).delete()
+    Registration.objects.filter(function__in=names).delete()
     for name in names:
         for store in (pictures, stored):
             if name.startswith(store.PREFIX):

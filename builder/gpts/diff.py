@@ -81,6 +81,7 @@ LABELS = {
     "authorization_url": _("Authorization URL"),
     "token_url": _("Token URL"),
     "scope": _("Scope"),
+    "omit_resource": _("Leave out the resource parameter"),
     "code": _("Code"),
     "gpt": _("GPT"),
     "strict": _("Strict"),

@@ -17,7 +17,8 @@ from builder.functions.base import BaseFunction
 from builder.functions.caller import FunctionCaller
 from builder.functions.forms.auth import AuthForm
 from builder.functions.forms.base import CallableGpt, FunctionForm
-from builder.functions.models import PrivateHost
+from builder.functions.models import PrivateHost, Registration
+from builder.functions.oauth import registration
 from builder.functions.schema import origin
 from builder.gpts import action_references, cleanup, new_draft
 from builder.gpts.models import GPT
@@ -79,6 +80,20 @@ class FunctionEditor:
         """Whether a new value for the saved function's secret can reach a published version."""
         return bool(self.before and self._is_used_alike_in_a_version(self.before))
 
+    @property
+    def is_signed_in(self) -> bool:
+        if not self.before or self.before.auth.kind != "oauth":
+            return False
+        caller = FunctionCaller.of(self.before, self.gpt.owner_id, Asker(self.user.pk))
+        return caller.oauth.grants.exists()
+
+    @property
+    def registration(self) -> Registration | None:
+        """The saved function's newest client, if its sign-in server was discovered."""
+        if not self.before or not self.before.auth.is_discovered:
+            return None
+        return registration.of(self.before).first()
+
     def callable_gpts(self) -> dict[str, CallableGpt]:
         # An editor must not reach the owner's other GPTs through this one.
         known = Q(pk__in=GPT.objects.usable_by(self.user.pk or 0))
@@ -104,8 +119,10 @@ class FunctionEditor:
             allowed=self.allowed_hosts,
         )
 
-    def credential(self, function: BaseFunction, typed_secret: str) -> Credential:
-        return event_loop.submit(self.caller(function, typed_secret).credential()).result()
+    def credential(
+        self, function: BaseFunction, typed_secret: str, refused: Credential | None = None
+    ) -> Credential:
+        return event_loop.submit(self.caller(function, typed_secret).credential(refused)).result()
 
     def posted_function(self, form: FunctionForm) -> BaseFunction:
         """The form's function. Raises a ValidationError if it is wrong or lacks its secret."""
@@ -113,9 +130,26 @@ class FunctionEditor:
         self._check_secret(function, form.auth.typed_secret)
         return function
 
+    def save_for_sign_in(self, form: FunctionForm, fingerprint: str, afresh: bool) -> BaseFunction:
+        """Saves the form's function if people can sign in to it. Raises RequestFailed if not.
+
+        With `afresh`, the next sign-in does not use the client that earlier ones did.
+        """
+        function = self.posted_function(form)
+        if function.auth.kind != "oauth":
+            raise ValidationError(_("Choose OAuth under Authentication first."))
+        if function.auth.is_discovered:
+            registration.find_server(function, self.allowed_hosts)
+        self._save(function, form, fingerprint)
+        if afresh:
+            registration.retire(function)
+        return function
+
     def save(self, form: FunctionForm, fingerprint: str) -> ChangeReport:
         """Puts the form's function in the draft. Steps and checks follow what it renames."""
-        function = self.posted_function(form)
+        return self._save(self.posted_function(form), form, fingerprint)
+
+    def _save(self, function: BaseFunction, form: FunctionForm, fingerprint: str) -> ChangeReport:
         if not self.is_trusted:
             self._restrict(function)
         report = ChangeReport(warnings=[*form.changes(), *_warnings_of_keys(function)])

@@ -45,8 +45,10 @@ class AllowedHosts:
 
     def permits(self, host: str, port: int, address: IpAddress) -> bool:
         """Whether a request for this host may go to this address."""
-        if is_public(address):
-            return True
+        return is_public(address) or self.lists(host, port, address)
+
+    def lists(self, host: str, port: int, address: IpAddress) -> bool:
+        """Whether an admin has allowed this host or this address by name."""
         return any(_covers(entry, host, port, address) for entry in self.hosts)
 
     def withholds(self, host: str, port: int, address: IpAddress) -> bool:

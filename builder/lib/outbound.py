@@ -20,6 +20,7 @@ from builder.lib.credential import Credential
 from builder.lib.redaction import KEY_LEFT_OUT
 
 TIMEOUT_SECONDS = 30
+LOOK_UP_SECONDS = 10
 MAX_BYTES = 2**20
 # For a reply that a library reads through `SingleOriginTransport`.
 MAX_STREAM_BYTES = 8 * MAX_BYTES
@@ -62,6 +63,8 @@ class OutboundResponse:
     body: bytes
     # Whether the body was longer than the limit, and lacks its end.
     cut: bool
+    # By their names in lower case.
+    headers: dict[str, str] = field(repr=False)
 
     @property
     def text(self) -> str:
@@ -126,6 +129,8 @@ class SingleOriginTransport(GuardedTransport):
         super().__init__(allowed, credential)
         self._url = httpx2.URL(url)
         self.statuses: list[int] = []
+        # The latest WWW-Authenticate header.
+        self.challenge = ""
 
     def client(self) -> httpx2.AsyncClient:
         return httpx2.AsyncClient(transport=self, trust_env=False)
@@ -137,6 +142,7 @@ class SingleOriginTransport(GuardedTransport):
             raise RequestFailed(redirect_message(self.credential.redact(str(request.url))))
         response = await super().handle_async_request(request)
         self.statuses.append(response.status_code)
+        self.challenge = response.headers.get("www-authenticate", self.challenge)
         if response.headers.get("content-encoding", "identity") != "identity":
             raise RequestFailed(_("The server compressed its reply, though it was asked not to."))
         response.stream = CappedStream(response.stream)
@@ -244,6 +250,25 @@ async def check_not_withheld(url: str, allowed: AllowedHosts) -> None:
         raise RequestFailed(allowed.refusal(host, port, addresses))
 
 
+async def check_secure(url: str, allowed: AllowedHosts) -> None:
+    """Raises RequestFailed unless an address is permitted, and is HTTPS or on an allowed host."""
+    try:
+        target = httpx2.URL(url)
+        host = target.raw_host.decode()
+        port = _port(target)
+        async with asyncio.timeout(LOOK_UP_SECONDS):
+            permitted = await _permitted_addresses(host, port, allowed)
+    except (httpx2.InvalidURL, OSError, ValueError) as error:
+        raise RequestFailed(failure_message(error, LOOK_UP_SECONDS)) from None
+    addresses = map(ipaddress.ip_address, permitted)
+    if target.scheme != "https" and not all(allowed.lists(host, port, each) for each in addresses):
+        message = _(
+            "%(host)s does not use HTTPS, so it was not used for signing in. An admin can allow it "
+            "under Settings → Network."
+        )
+        raise RequestFailed(message % {"host": host})
+
+
 def _port(url: httpx2.URL) -> int:
     return url.port or (80 if url.scheme == "http" else 443)
 
@@ -297,6 +322,7 @@ async def _read_response(
         charset=_codec_name(response.charset_encoding or ""),
         body=bytes(body),
         cut=cut,
+        headers=dict(response.headers),
     )
 
 

@@ -1,13 +1,32 @@
 """An OAuth 2 server from oauthlib, and an API that it guards. Everyone agrees at once."""
 
 import base64
+import html
+import re
 from types import SimpleNamespace
 
+import httpx2
 from oauthlib.oauth2 import RequestValidator, WebApplicationServer
 
 from tests.support.servers import Api, Reply
 
 CLIENT_SECRET = "client-secret-42"
+
+
+def way_out(browser, address):
+    """The provider's address, to which one of ours sends a browser: at once, or by its button."""
+    response = browser.get(address)
+    assert response.status_code < 400, response.text
+    if response.status_code == 302:
+        return response.url
+    return html.unescape(re.search(r'class="button primary" href="([^"]+)"', response.text)[1])
+
+
+def way_back(browser, address):
+    """Our address, to which the provider sends the browser back."""
+    agreed = httpx2.get(way_out(browser, address))
+    assert agreed.is_redirect, agreed.text
+    return agreed.headers["location"].removeprefix("http://testserver")
 
 
 class Validator(RequestValidator):

@@ -1,5 +1,7 @@
 """The Authentication part of a function's dialog."""
 
+from typing import Any
+
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
@@ -20,6 +22,9 @@ REQUIRED_FIELDS = {
     "query": ["name"],
     "oauth": ["client_id", "authorization_url", "token_url"],
 }
+# The buttons that save a function and then send the builder to sign in to its server.
+SIGN_IN_BUTTONS = ("sign_in", "register")
+OAUTH_FIELDS = (*REQUIRED_FIELDS["oauth"], "scope", "omit_resource")
 
 
 class AuthForm(forms.Form):
@@ -46,10 +51,20 @@ class AuthForm(forms.Form):
     authorization_url = url_field(_("Authorization URL"), required=False)
     token_url = url_field(_("Token URL"), required=False)
     scope = forms.CharField(label=_("Scope"), max_length=schema.MAX_SCOPE_LENGTH, required=False)
+    omit_resource = forms.BooleanField(label=_("Leave out the resource parameter"), required=False)
+
+    def __init__(self, *args: Any, discovers: bool = False, **kwargs: Any) -> None:
+        """`discovers` is for a kind of function whose server can say where people sign in."""
+        super().__init__(*args, **kwargs)
+        self.discovers = discovers
+        # Whether the fields that such a server seldom needs are shown from the start.
+        self.is_unfolded = any(self.initial.get(name) for name in OAUTH_FIELDS)
+        if not discovers:
+            del self.fields["omit_resource"]
 
     @classmethod
-    def showing(cls, auth: Auth) -> "AuthForm":
-        form = cls(initial=auth.model_dump(exclude={"secret"}))
+    def showing(cls, auth: Auth, discovers: bool = False) -> "AuthForm":
+        form = cls(initial=auth.model_dump(exclude={"secret"}), discovers=discovers)
         if auth.secret:
             form.fields["secret"].widget.attrs["placeholder"] = _("Stored; leave empty to keep it")
         return form
@@ -58,6 +73,9 @@ class AuthForm(forms.Form):
         cleaned = self.cleaned_data
         kind = cleaned["kind"] = cleaned.get("kind") or "none"
         required = REQUIRED_FIELDS.get(kind, [])
+        has_address = cleaned.get("authorization_url") or cleaned.get("token_url")
+        if kind == "oauth" and self.discovers and not has_address:
+            required = ["client_id"] if cleaned.get("secret") else []
         for name in required:
             if cleaned.get(name) == "":
                 self.add_error(name, self.fields[name].error_messages["required"])
@@ -69,7 +87,7 @@ class AuthForm(forms.Form):
             self.add_error("secret", _("A header holds only ASCII characters."))
         used = {"kind", "secret", *required}
         if kind == "oauth":
-            used.add("scope")
+            used.update(OAUTH_FIELDS)
         self.cleaned_data = {name: value for name, value in cleaned.items() if name in used}
 
     @property
@@ -88,4 +106,7 @@ class AuthForm(forms.Form):
         auth = Auth(**self.cleaned_data | {"secret": ""})
         if before and auth.kind != "none" and (auth.kind == "oauth") == (before.kind == "oauth"):
             auth.secret = before.secret
+        # A client that registers itself is given its secret.
+        if auth.is_discovered and not auth.client_id:
+            auth.secret = ""
         return auth

@@ -49,7 +49,13 @@ class EditorContext(Protocol):
     def allowed_hosts(self) -> AllowedHosts:
         """The private hosts of the person in the editor, who need not be the owner."""
 
-    def credential(self, function: BaseFunction, typed_secret: str) -> Credential:
+    @property
+    def is_signed_in(self) -> bool:
+        """Whether the person has signed in to the saved function's server."""
+
+    def credential(
+        self, function: BaseFunction, typed_secret: str, refused: Credential | None = None
+    ) -> Credential:
         """What to send the function's server. Raises RequestFailed and SignInNeeded."""
 
     def callable_gpts(self) -> dict[str, CallableGpt]:
@@ -94,10 +100,11 @@ class FunctionForm(forms.Form):
         # An instance of `model`, or None.
         self.before: Any = editor.before
         super().__init__(data, files, initial=self.initial_values() if self.before else None)
+        discovers = self.model.discovers_oauth
         if self.is_bound:
-            self.auth = AuthForm(data)
+            self.auth = AuthForm(data, discovers=discovers)
         else:
-            self.auth = AuthForm.showing(self.before.auth if self.before else Auth())
+            self.auth = AuthForm.showing(self.before.auth if self.before else Auth(), discovers)
 
     def initial_values(self) -> dict[str, Any]:
         """What the fields show of the saved function."""

@@ -128,7 +128,8 @@ def still_needed(gpt: GPT) -> list[str]:
     spec = gpt.spec
     notes = secret_removal.missing_key_notes(spec)
     for function in spec.functions:
-        if function.auth.kind != "none":
+        registers_itself = function.auth.is_discovered and not function.auth.client_id
+        if function.auth.kind != "none" and not registers_itself:
             message = _("Enter the secret for %(name)s in the editor.")
             notes.append(message % {"name": function.name})
         if function.called_gpt:

@@ -9,20 +9,24 @@ from django.shortcuts import render
 from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
-from django_htmx.http import reswap, retarget, trigger_client_event
+from django_htmx.http import HttpResponseClientRedirect, reswap, retarget, trigger_client_event
 
 from builder.accounts import site_url
 from builder.accounts.requests import UserRequest
 from builder.functions import arguments, plain_schema
 from builder.functions.action import Action, Answerer, SignInNeeded
 from builder.functions.base import BaseFunction
+from builder.functions.forms.auth import SIGN_IN_BUTTONS, AuthForm
 from builder.functions.forms.base import Fragment, FunctionForm
+from builder.functions.oauth.discovery import NoMetadata
+from builder.functions.oauth.registration import ClientIdNeeded
 from builder.functions.registry import DEFAULT_KIND, KINDS
 from builder.gpts import function_editor
 from builder.gpts.function_editor import ChangeReport, FunctionEditor
 from builder.gpts.models import GPT
 from builder.gpts.views.access import editable
 from builder.lib import event_loop
+from builder.lib.outbound import RequestFailed
 
 
 def edit(request: UserRequest, pk: str, function: str = "") -> HttpResponse:
@@ -43,6 +47,8 @@ def edit(request: UserRequest, pk: str, function: str = "") -> HttpResponse:
     except ValidationError as error:
         return _result(request, problems=error.messages)
     except SignInNeeded:
+        if form.auth.discovers:
+            return _offer_sign_in(request, form, _("This server asks you to sign in."))
         advice = _("Save this action first. Then press Sign in beside it, and come back.")
         return _result(request, problems=[advice])
 
@@ -59,11 +65,43 @@ def _press(request: UserRequest, editor: FunctionEditor, form: FunctionForm) -> 
         return _ask_for_samples(request, editor.posted_function(form))
     if button == "test":
         return _test(request, editor, form)
+    if button in SIGN_IN_BUTTONS:
+        return _sign_in(request, editor, form, afresh=button == "register")
     if button in form.buttons():
         return _render_fragment(request, editor, form, form.buttons()[button]())
     report = editor.save(form, request.POST.get("fingerprint", ""))
     response = retarget(_function_list(request, editor.gpt, report), "#functions")
     return trigger_client_event(reswap(response, "innerHTML"), "close-dialog")
+
+
+def _sign_in(
+    request: UserRequest, editor: FunctionEditor, form: FunctionForm, afresh: bool
+) -> HttpResponse:
+    try:
+        function = editor.save_for_sign_in(form, request.POST.get("fingerprint", ""), afresh)
+    except (ClientIdNeeded, NoMetadata) as error:
+        return _offer_sign_in(request, form, str(error), needs_settings=True)
+    except RequestFailed as error:
+        raise ValidationError(str(error)) from None
+    return HttpResponseClientRedirect(reverse("builder_sign_in", args=[editor.gpt.pk, function.id]))
+
+
+def _offer_sign_in(
+    request: UserRequest, form: FunctionForm, advice: str, needs_settings: bool = False
+) -> HttpResponse:
+    """Says that a sign-in is needed. It chooses OAuth, or unfolds its settings, if that helps."""
+    context: dict[str, Any] = {"advice": advice}
+    if needs_settings or form.auth.cleaned_data["kind"] != "oauth":
+        values = request.POST.copy()
+        values["auth-kind"] = "oauth"
+        auth = AuthForm(values, discovers=True)
+        auth.is_unfolded = needs_settings
+        context |= {"form": form, "auth": auth, "callback": _callback_url(request)}
+    return _result(request, **context)
+
+
+def _callback_url(request: UserRequest) -> str:
+    return site_url.absolute(reverse("oauth_callback"), request)
 
 
 def _ask_for_samples(request: UserRequest, function: BaseFunction) -> HttpResponse:
@@ -117,7 +155,7 @@ def _render_fragment(
         "kind": KINDS[form.model.model_fields["kind"].default],
         # A dialog that is drawn again is still that of the function as it was first opened.
         "fingerprint": request.POST.get("fingerprint", "") if form.is_bound else editor.fingerprint,
-        "callback": site_url.absolute(reverse("oauth_callback"), request),
+        "callback": _callback_url(request),
     }
     response = render(request, fragment.template, context | fragment.context)
     if fragment.target:

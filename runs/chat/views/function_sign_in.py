@@ -1,20 +1,21 @@
 """Signing in to a function's OAuth server, from a waiting step, the editor or the API's address."""
 
-import json
 import secrets
 from contextlib import suppress
 from dataclasses import dataclass
 
+from django.conf import settings
 from django.contrib.auth.decorators import login_not_required
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.utils.translation import gettext as _
 
-from builder.accounts import site_url, vault
+from builder.accounts import site_url
 from builder.accounts.models import ApiKey, Asker
-from builder.functions import oauth
 from builder.functions.caller import FunctionCaller
+from builder.functions.oauth import attempts
+from builder.functions.oauth.client import OAuthClient
 from builder.gpts.models import Version
 from builder.gpts.spec import Spec
 from builder.lib import outbound
@@ -24,14 +25,15 @@ from runs.engine.errors import LimitExceeded
 from runs.engine.models import Conversation, Step
 from runs.engine.sign_in_tickets import SignInTicket
 
-STATE_SECONDS = 1800
+# It ties a sign-in to the browser that began it.
+COOKIE = "gptsmith_sign_in"
 
 
 @dataclass(frozen=True)
 class PendingSignIn:
     """A sign-in that is under way, with the page to go back to and the step that waits for it."""
 
-    client: oauth.OAuthClient
+    client: OAuthClient
     # Empty for someone who came from a program, and has no page here.
     back: str
     step: Step | None = None
@@ -42,30 +44,45 @@ def begin(request: HttpRequest, **target: str) -> HttpResponse:
     """Sends the person to the function's server to sign in."""
     if "ticket" in target:
         client = _client_for_ticket(target["ticket"])
+        if not client:
+            return _failed(request, _("This address has expired or was used. Ask again."), "")
+        pending = PendingSignIn(client, "")
     else:
-        client = _pending_sign_in(request, **target).client
-    if not client:
-        return _failed(request, _("This address has expired or was used. Ask again."), "")
-    # The state is sealed, so nothing is stored, and only we can read the verifier in it.
-    verifier = secrets.token_urlsafe(48)
-    state = vault.seal(json.dumps([target, verifier])).rstrip("=")
-    return HttpResponseRedirect(client.sign_in_url(_redirect_uri(request), state, verifier))
+        pending = _pending_sign_in(request, **target)
+    try:
+        address, sent_with = pending.client.begin(_redirect_uri(request))
+    except outbound.RequestFailed as error:
+        return _failed(request, str(error), pending.back)
+    browser = request.COOKIES.get(COOKIE) or secrets.token_urlsafe(32)
+    attempts.save(sent_with, target, browser)
+    response: HttpResponse = HttpResponseRedirect(address)
+    if "ticket" in target:
+        # Anyone can open this address, and a server that knows them may not stop to ask.
+        context = {"host": pending.client.function.host, "address": address}
+        response = render(request, "chat/confirm_sign_in.html", context)
+    response.set_cookie(
+        COOKIE,
+        browser,
+        max_age=attempts.LIFE,
+        secure=settings.SESSION_COOKIE_SECURE,
+        httponly=True,
+        samesite="Lax",
+    )
+    return response
 
 
 @login_not_required
 def callback(request: HttpRequest) -> HttpResponse:
-    state = request.GET.get("state", "")
     try:
-        target, verifier = json.loads(vault.unseal(state + "=" * (-len(state) % 4), STATE_SECONDS))
+        attempt = attempts.take(request.GET.get("state", ""), request.COOKIES.get(COOKIE, ""))
+        if not attempt:
+            raise Http404
+        sent_with, target = attempt
         pending = _pending_sign_in(request, **target)
-    except (vault.DecryptionFailed, ValueError, TypeError, Http404):
+    except Http404:
         return _failed(request, _("It has expired, was used, or was begun in another browser."), "")
-    code = request.GET.get("code")
-    if not code:
-        why = request.GET.get("error_description") or request.GET.get("error", "")
-        return _failed(request, _("The server said: %(why)s") % {"why": why[:300]}, pending.back)
     try:
-        pending.client.sign_in(code, _redirect_uri(request), verifier)
+        pending.client.finish(sent_with, {name: request.GET.get(name, "") for name in request.GET})
     except outbound.RequestFailed as error:
         return _failed(request, str(error), pending.back)
     if pending.step:
@@ -95,7 +112,11 @@ def _pending_sign_in(
             raise Http404
         gpt = sessions.signed_in(request, pk, Conversation.Kind.PREVIEW).gpt
         client = _client(gpt.spec, function, gpt.owner_id, Asker(actor.user.pk))
-        return PendingSignIn(client, reverse("editor", args=[pk]))
+        back = reverse("editor", args=[pk])
+        # With no actions yet, the builder's next step is to tick some in the function's dialog.
+        if not client.function.items:
+            back += f"?open={function}"
+        return PendingSignIn(client, back)
     visible = Step.objects.filter(run__conversation__in=Conversation.objects.visible_to(actor))
     waiting_step = get_object_or_404(visible, pk=step, status=Step.Status.NEEDS_SIGN_IN)
     run = waiting_step.run
@@ -114,7 +135,7 @@ def _pending_sign_in(
     return PendingSignIn(client, back, waiting_step)
 
 
-def _client_for_ticket(token: str) -> oauth.OAuthClient | None:
+def _client_for_ticket(token: str) -> OAuthClient | None:
     """The OAuth client that a valid, unused ticket is for."""
     ticket = SignInTicket.read(token)
     if not ticket:
@@ -132,7 +153,7 @@ def _client_for_ticket(token: str) -> oauth.OAuthClient | None:
     return client
 
 
-def _client(spec: Spec, function_id: str, owner_id: int, asker: Asker) -> oauth.OAuthClient:
+def _client(spec: Spec, function_id: str, owner_id: int, asker: Asker) -> OAuthClient:
     for function in spec.functions:
         if function.id == function_id and function.auth.kind == "oauth":
             return FunctionCaller.of(function, owner_id, asker).oauth

@@ -10,7 +10,6 @@ from importlib import import_module
 from itertools import permutations
 from types import SimpleNamespace
 
-import httpx2
 import pytest
 from django.apps import apps
 from django.db import connection
@@ -34,7 +33,7 @@ from tests.support.factories import (
     tool_results,
     work,
 )
-from tests.support.oauth_server import CLIENT_SECRET
+from tests.support.oauth_server import CLIENT_SECRET, way_back
 from tests.support.servers import call, say
 
 # By the name of each way to ask, the asker that it is.
@@ -108,8 +107,7 @@ class ByKey:
 
 
 def sign_in(browser, address):
-    away = browser.get(address)
-    return browser.get(httpx2.get(away.url).headers["location"].removeprefix("http://testserver"))
+    return browser.get(way_back(browser, address))
 
 
 @pytest.fixture
@@ -284,10 +282,11 @@ def test_a_sign_in_address_works_once_for_an_hour_and_cannot_be_altered(ways, mo
     with monkeypatch.context() as patch:
         patch.setattr(sign_in_tickets, "LIFE", timedelta(0))
         assert "expired" in Client().get(way.sign_in_address()).text
-    second = httpx2.get(Client().get(address).url).headers["location"]
+    other = Client()
+    second = way_back(other, address)
     assert sign_in(Client(), address).status_code == 302
     assert Client().get(address).status_code == 400
-    assert Client().get(second.removeprefix("http://testserver")).status_code == 400
+    assert other.get(second).status_code == 400
 
 
 def test_one_end_user_cannot_answer_for_another(ways, model, api):

@@ -14,6 +14,7 @@ from builder.functions.action import ActionResult
 from builder.functions.json_schemas import SchemaResolver
 from builder.functions.kinds.mcp.result import as_action_result
 from builder.functions.kinds.mcp.tool import McpTool
+from builder.functions.oauth.discovery import challenge_fields
 from builder.functions.schema import MAX_DESCRIPTION_LENGTH, check_parameters
 from builder.lib import outbound
 from builder.lib.addresses import AllowedHosts
@@ -30,6 +31,10 @@ MAX_WHOLE_LENGTH = 50_000
 FOREIGN_REF = re.compile(r'"\$ref": "(?!#)')
 # JSON-RPC's "method not found" and "invalid params": the server did nothing.
 NOT_UNDERSTOOD = (-32601, -32602)
+
+
+class Unauthorized(outbound.RequestFailed):
+    """The server answered with HTTP 401."""
 
 
 async def list_tools(url: str, credential: Credential, allowed: AllowedHosts) -> list[McpTool]:
@@ -69,8 +74,8 @@ async def call_tool(
     try:
         result = await _in_session(url, transport, call, CALL_SECONDS)
     except outbound.RequestFailed as error:
-        unauthorized = 401 in transport.statuses
-        unknown = was_sent and error.delivered and not unauthorized
+        unauthorized = isinstance(error, Unauthorized)
+        unknown = was_sent and error.delivered
         return ActionResult(str(error), failed=True, unknown=unknown, unauthorized=unauthorized)
     return await asyncio.to_thread(as_action_result, result, credential)
 
@@ -106,17 +111,24 @@ def _failure(
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
     message = outbound.failure_message(error, seconds)
+    delivered = getattr(error, "code", 0) not in NOT_UNDERSTOOD
     if isinstance(error, protocol_error):
         status = max(transport.statuses[-2:], default=0)
         if status in (401, 403):
             message = _("The MCP server refused the credentials (HTTP %(status)d).")
             message %= {"status": status}
+            challenge = challenge_fields(transport.challenge)
+            if challenge.get("error") == "insufficient_scope" and challenge.get("scope"):
+                advice = _("It asks for the scope “%(scope)s”, which can be set in the editor.")
+                message += " " + advice % {"scope": challenge["scope"]}
+                delivered = False
         elif min(transport.statuses, default=0) in (404, 405):
             message = _(
                 "No MCP server answers over streamable HTTP here. Its address often ends in /mcp."
             )
     message = transport.credential.redact(storable(message))[:2000]
-    delivered = getattr(error, "code", 0) not in NOT_UNDERSTOOD
+    if 401 in transport.statuses:
+        return Unauthorized(message)
     return outbound.RequestFailed(message, delivered=delivered)
 
 

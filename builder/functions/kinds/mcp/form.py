@@ -1,5 +1,6 @@
 """The dialog of an MCP server."""
 
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -8,13 +9,16 @@ from django.core.exceptions import ValidationError
 from django.utils.translation import gettext_lazy as _
 
 from builder.functions.action import SignInNeeded
+from builder.functions.forms.auth import SIGN_IN_BUTTONS
 from builder.functions.forms.choices import Decision
 from builder.functions.forms.fields import url_field
 from builder.functions.forms.listed import ListedForm
 from builder.functions.kinds.mcp import client
 from builder.functions.kinds.mcp.function import McpServer
 from builder.functions.kinds.mcp.tool import McpTool
+from builder.functions.oauth import discovery
 from builder.lib import event_loop
+from builder.lib.credential import Credential
 from builder.lib.outbound import RequestFailed
 
 
@@ -43,6 +47,11 @@ class McpForm(ListedForm):
     def knows_all_saved(self) -> bool:
         return self._saved is None or self.before.unticked is not None
 
+    @property
+    def lists_at_once(self) -> bool:
+        """Whether the builder has signed in, and the tools have yet to be listed."""
+        return bool(self.before and self._saved_as_named is None and self.editor.is_signed_in)
+
     def changes(self) -> list[str]:
         if self._keeps_saved_tools:
             return []
@@ -69,17 +78,38 @@ class McpForm(ListedForm):
 
     @cached_property
     def _listed_tools(self) -> list[McpTool]:
+        button = self.data.get("action")
+        # The sign-in that there is may be the very thing that no longer works.
+        if button in SIGN_IN_BUTTONS and not self.cleaned_data["fresh"]:
+            return []
         try:
-            credential = self.editor.credential(self._server, self.auth.typed_secret)
-            listing = client.list_tools(self._server.url, credential, self.editor.allowed_hosts)
-            return event_loop.submit(listing).result()
+            return self._ask_server()
         except RequestFailed as error:
             raise ValidationError(str(error)) from None
         except SignInNeeded:
             # The server has to be saved before anyone can sign in to it.
-            if self.data.get("action") == "list":
+            if button == "list" or self._server.auth.kind == "none":
                 raise
             return []
+
+    def _ask_server(self) -> list[McpTool]:
+        server = self._server
+        secret = self.auth.typed_secret
+        credential = self.editor.credential(server, secret)
+        try:
+            return self._list_with(credential)
+        except client.Unauthorized:
+            if server.auth.kind == "oauth":
+                return self._list_with(self.editor.credential(server, secret, refused=credential))
+            if server.auth.kind == "none":
+                with suppress(discovery.NoMetadata):
+                    discovery.discover(server.url, self.editor.allowed_hosts)
+                    raise SignInNeeded from None
+            raise
+
+    def _list_with(self, credential: Credential) -> list[McpTool]:
+        listing = client.list_tools(self._server.url, credential, self.editor.allowed_hosts)
+        return event_loop.submit(listing).result()
 
     def _unticked(self) -> list[str] | None:
         names = [choice.item.name for choice in self.choices if not choice.ticked]

@@ -38,6 +38,7 @@ class McpServer(BaseFunction):
     unticked: list[str] | None = None
 
     unscrubbed_fields = (*BaseFunction.unscrubbed_fields, "tools", "unticked")
+    discovers_oauth = True
 
     @property
     def name(self) -> str:
@@ -110,6 +111,8 @@ class McpEntry(FunctionEntry):
     # The names of the server's tools that are not listed.
     unticked: list[str] | None = None
     auth: Auth = Auth()
+
+    discovers_oauth = True
 
     def imported(self, context: ImportContext) -> McpServer:
         server = McpServer(url=self.url, auth=self.auth, fixed=self.fixed)
