@@ -192,8 +192,8 @@ def asgi():
     """A function that serves an ASGI application on loopback, and returns its URL."""
     servers = []
 
-    def serve(application):
-        listener = socket.create_server(("127.0.0.1", 0))
+    def serve(application, listener=None):
+        listener = listener or socket.create_server(("127.0.0.1", 0))
         config = uvicorn.Config(
             application, log_config=None, ws="none", timeout_graceful_shutdown=1
         )

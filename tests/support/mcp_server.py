@@ -5,7 +5,17 @@ from tests.support.servers import Api, Reply
 WHO = {"name": "who", "inputSchema": {"type": "object"}, "annotations": {"readOnlyHint": True}}
 
 
-class McpStandIn(Api):
+class Site(Api):
+    """A server that has nothing but its `routes`."""
+
+    def answer(self, request):
+        if request.path.partition("?")[0] in self.routes:
+            return super().answer(request)
+        self.requests.append(request)
+        return Reply(b"Not found", 404)
+
+
+class McpStandIn(Site):
     """Lists `tools`, and answers each call with `result`. `calls` has their arguments."""
 
     def __init__(self, path="/mcp"):
@@ -15,12 +25,6 @@ class McpStandIn(Api):
         self.tools = [WHO]
         self.result = {"content": [{"type": "text", "text": "OK"}]}
         self.calls = []
-
-    def answer(self, request):
-        if request.path.partition("?")[0] in self.routes:
-            return super().answer(request)
-        self.requests.append(request)
-        return Reply(b"Not found", 404)
 
     def serve_mcp(self, request):
         if request.method != "POST":

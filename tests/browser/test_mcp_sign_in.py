@@ -1,0 +1,59 @@
+"""A hosted MCP server, made with the official SDK, from its address to a visitor's answer."""
+
+from playwright.sync_api import expect
+
+from tests.browser import steps
+from tests.browser.steps import last_answer, press, send
+from tests.support.factories import tool_results
+from tests.support.hosted_mcp import serve_with_sdk
+from tests.support.servers import call, say
+
+
+def agree(page, name):
+    page.wait_for_url("**/login?*")
+    page.get_by_label("Name").fill(name)
+    press(page, "Agree")
+
+
+def test_a_builder_and_a_visitor_each_sign_in_with_only_an_address(
+    app, model_server, asgi, new_page
+):
+    url, accounts = serve_with_sdk(asgi)
+    app.use(model_server).serve()
+    page = new_page()
+    steps.become_admin(page, app)
+    steps.create_gpt(page, "Lamp shop")
+    press(page, "Add action")
+    press(page, "Connect an MCP server")
+    dialog = page.get_by_role("dialog")
+    dialog.get_by_label("Server URL").fill(url)
+    expect(dialog.get_by_role("button", name="Save and sign in")).to_be_hidden()
+    press(page, "List tools")
+    expect(dialog.get_by_label("Authentication")).to_have_value("oauth")
+    expect(dialog.get_by_label("Client ID")).to_be_hidden()
+    press(page, "Save and sign in")
+    agree(page, "Ann")
+    dialog.get_by_role("checkbox", name="refund").first.uncheck()
+    dialog.get_by_text("Sign-in settings").click()
+    expect(dialog.get_by_label("Client ID")).to_be_visible()
+    press(page, "Save")
+    expect(page.locator("#functions")).to_contain_text("1 tool")
+    assert "open=" not in page.url
+    model_server.will(call("who"), say("You are Ann."))
+    send(page, "Who am I?")
+    expect(last_answer(page)).to_have_text("You are Ann.")
+    assert tool_results(model_server) == ["This is Ann"]
+    press(page, "Publish")
+    press(page, "Create a link")
+
+    visitor = new_page()
+    visitor.goto(page.get_by_label("Link", exact=True).input_value())
+    model_server.will(call("who"), say("You are Bo."))
+    send(visitor, "Who am I?")
+    visitor.locator(".ask").get_by_role("link", name="Sign in").click()
+    agree(visitor, "Bo")
+    expect(last_answer(visitor)).to_have_text("You are Bo.")
+    assert tool_results(model_server) == ["This is Bo"]
+    [client] = accounts.clients.values()
+    seen = app.log + str(app.stored) + page.content() + visitor.content()
+    assert not any(secret in seen for secret in [client.client_secret, *accounts.access])
