@@ -290,6 +290,9 @@ def _requests(function: BaseFunction) -> set[tuple[str, str]]:
     fixed = json.dumps(function.fixed, sort_keys=True)
     requests = {(f"{what} {fixed}", url) for what, url in function.requests()}
     requests.add(("POST", function.auth.token_url))
+    if function.auth.is_discovered:
+        # The server is asked where people sign in, even while none of its tools is ticked.
+        requests.add(("discover", function.url))
     return {(what, url) for what, url in requests if url}
 
 

@@ -48,7 +48,8 @@ def edit(request: UserRequest, pk: str, function: str = "") -> HttpResponse:
         return _result(request, problems=error.messages)
     except SignInNeeded:
         if form.auth.discovers:
-            return _offer_sign_in(request, form, _("This server asks you to sign in."))
+            advice = _("This server asks you to sign in. Press Save and sign in.")
+            return _offer_sign_in(request, form, advice)
         advice = _("Save this action first. Then press Sign in beside it, and come back.")
         return _result(request, problems=[advice])
 

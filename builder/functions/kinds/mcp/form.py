@@ -33,7 +33,7 @@ class McpForm(ListedForm):
     def items(self) -> list[McpTool]:
         if self._keeps_saved_tools:
             return list(self.before.tools)
-        return self._listed_tools
+        return self._listed_tools or []
 
     def saved_decisions(self) -> dict[str, Decision] | None:
         server = self.before
@@ -69,19 +69,22 @@ class McpForm(ListedForm):
 
     @property
     def _keeps_saved_tools(self) -> bool:
-        """Whether the list is the saved one, so that the server is not asked."""
+        """Whether the list is the saved one, and not the server's."""
         if not self.is_bound:
             return True
         if self._saved_as_named is None or self.before.url != self.cleaned_data["url"]:
             return False
-        return self.data.get("action") != "list" and not self.cleaned_data["fresh"]
+        if self.data.get("action") != "list" and not self.cleaned_data["fresh"]:
+            return True
+        return self._listed_tools is None
 
     @cached_property
-    def _listed_tools(self) -> list[McpTool]:
+    def _listed_tools(self) -> list[McpTool] | None:
+        """The server's tools. None if it cannot be asked until the builder has signed in."""
         button = self.data.get("action")
         # The sign-in that there is may be the very thing that no longer works.
         if button in SIGN_IN_BUTTONS and not self.cleaned_data["fresh"]:
-            return []
+            return None
         try:
             return self._ask_server()
         except RequestFailed as error:
@@ -90,7 +93,7 @@ class McpForm(ListedForm):
             # The server has to be saved before anyone can sign in to it.
             if button == "list" or self._server.auth.kind == "none":
                 raise
-            return []
+            return None
 
     def _ask_server(self) -> list[McpTool]:
         server = self._server
@@ -118,6 +121,6 @@ class McpForm(ListedForm):
             if not names:
                 return saved
             return [*(saved or []), *names]
-        if not self.choices and self._saved is None:
+        if self._listed_tools is None or (not self.choices and self._saved is None):
             return None
         return names

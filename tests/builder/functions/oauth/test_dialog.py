@@ -5,9 +5,11 @@ import pytest
 import yaml
 from django.core.exceptions import ValidationError
 
+from builder.accounts.models import User
+from builder.functions.models import PrivateHost
 from builder.gpts.models import GPT
 from builder.gpts.transfer.importer import import_gpt, still_needed
-from tests.support.factories import publish
+from tests.support.factories import browser_of, publish
 from tests.support.function_form import FunctionDialog, form
 from tests.support.oauth_server import way_back, way_out
 from tests.support.servers import Reply
@@ -103,6 +105,27 @@ def test_the_scope_is_shown_and_can_be_changed(client, gpt, dialog, issuer):
     issuer.resource = None
     sign_in(dialog, changes={"auth-scope": "orders refunds", "auth-omit_resource": "on"})
     assert list(issuer.access.values())[-1]["scopes"] == {"orders", "refunds"}
+
+
+def test_a_new_scope_keeps_the_tools_that_cannot_be_listed_until_the_sign_in(client, gpt, dialog):
+    sign_in(dialog)
+    for changes in ({}, {"auth-scope": "orders refunds"}):
+        dialog = FunctionDialog(client, gpt)
+        dialog.press("list")
+        sign_in(dialog, changes=changes)
+        assert [tool.name for tool in saved().tools] == ["who"]
+
+
+def test_an_editor_cannot_have_a_host_for_admins_asked_for_its_sign_in(
+    admin, gpt, hosted, settings
+):
+    settings.PRIVATE_HOSTS = []
+    PrivateHost.objects.create(entry=hosted.url.removeprefix("http://"))
+    editor = User.objects.create_user("editor")
+    gpt.shares.create(user=editor, can_edit=True)
+    dialog = FunctionDialog(browser_of(editor), gpt, "mcp")
+    assert "only admins" in dialog.post({"function-url": hosted.address, "auth-kind": "oauth"}).text
+    assert not hosted.requests
 
 
 def test_typed_addresses_need_no_discovery(dialog, hosted, issuer):
