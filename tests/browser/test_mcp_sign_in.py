@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 from tests.browser import steps
 from tests.browser.steps import last_answer, press, send
 from tests.support.factories import tool_results
-from tests.support.hosted_mcp import serve_with_sdk
+from tests.support.hosted_mcp import HostedMcp, Issuer, serve_with_sdk
 from tests.support.servers import call, say
 
 
@@ -57,3 +57,24 @@ def test_a_builder_and_a_visitor_each_sign_in_with_only_an_address(
     [client] = accounts.clients.values()
     seen = app.log + str(app.stored) + page.content() + visitor.content()
     assert not any(secret in seen for secret in [client.client_secret, *accounts.access])
+
+
+def test_a_builder_is_asked_for_a_client_where_none_can_be_registered(app, model_server, new_page):
+    app.use(model_server).serve()
+    page = new_page()
+    steps.become_admin(page, app)
+    steps.create_gpt(page, "Lamp shop")
+    press(page, "Add action")
+    press(page, "Connect an MCP server")
+    dialog = page.get_by_role("dialog")
+    with Issuer() as issuer, HostedMcp(issuer) as hosted:
+        issuer.add_client("shop", "s3cret")
+        dialog.get_by_label("Server URL").fill(hosted.address)
+        dialog.get_by_label("Authentication").select_option("oauth")
+        press(page, "Save and sign in")
+        expect(dialog.locator("#function-result")).to_contain_text("needs a client ID")
+        issuer.clients["shop"]["redirect_uris"] = [dialog.get_by_label("Link").input_value()]
+        dialog.get_by_label("Client ID").fill("shop")
+        dialog.get_by_label("Secret").fill("s3cret")
+        press(page, "Save and sign in")
+        expect(dialog).to_contain_text("1 tool")
