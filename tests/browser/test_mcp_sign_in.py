@@ -73,6 +73,7 @@ def test_a_builder_is_asked_for_a_client_where_none_can_be_registered(app, model
         dialog.get_by_label("Authentication").select_option("oauth")
         press(page, "Save and sign in")
         expect(dialog.locator("#function-result")).to_contain_text("needs a client ID")
+        expect(dialog.locator("#function-result")).to_be_in_viewport(ratio=1)
         issuer.clients["shop"]["redirect_uris"] = [dialog.get_by_label("Link").input_value()]
         dialog.get_by_label("Client ID").fill("shop")
         dialog.get_by_label("Secret").fill("s3cret")

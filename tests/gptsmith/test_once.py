@@ -40,7 +40,7 @@ HARMLESS = """
 
     accounts/account.html accounts/reset_password.html accounts/sign_in.html chat/personal.html
     checks/form.html flows/form.html functions/choice.html functions/http.html functions/mcp.html
-    functions/network.html functions/openapi.html functions/samples.html
+    functions/mcp_oauth.html functions/network.html functions/openapi.html functions/samples.html
     functions/services.html knowledge/extracted.html knowledge/settings.html
     gpts/people.html providers/builtin.html providers/choices.html
 """
