@@ -277,7 +277,8 @@ def _annotate(answer: TranscriptPart, run: Run) -> None:
     cited = {source.number: source for source in run.cited_list}
     for start, end, number in citations.spans(answer.text, cited):
         answer.annotations.append(Annotation(start, end, cited[number]))
-    files = {file.name: file for step in run.step_list for file in step.file_list}
+    shown = [visibility.shown_files(step, sees_trace=False) for step in run.step_list]
+    files = {file.name: file for of_step in shown for file in of_step}
     for link in LINK_TARGET.finditer(answer.text):
         path = link[0].strip("<>").replace("%20", " ")
         name = path.rpartition("/")[2].removeprefix("sandbox:")

@@ -8,6 +8,7 @@ from django.utils.translation import gettext as _
 
 from builder.accounts.models import User
 from runs.engine.models import Conversation, Message, Source
+from runs.tools.base import ToolKind
 
 
 def file_stem(conversation: Conversation) -> str:
@@ -34,7 +35,9 @@ def write_zip(user: User, file: IO[bytes]) -> None:
             folder = f"{day} {file_stem(conversation)} {conversation.pk[-6:]}"
             messages = list(conversation.messages.order_by("created_at").select_related("run"))
             archive.writestr(f"{folder}/conversation.md", as_markdown(conversation, messages))
-            for number, attachment in enumerate(conversation.files.all(), 1):
+            # A function's pictures are part of the trace.
+            files = conversation.files.exclude(step__tool_kind=ToolKind.FUNCTION)
+            for number, attachment in enumerate(files, 1):
                 name = attachment.name.replace("\\", "/").rpartition("/")[2]
                 with attachment.file.open("rb") as source:
                     archive.writestr(f"{folder}/{number} {name}", source.read())

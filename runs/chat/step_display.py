@@ -128,7 +128,7 @@ def _add_tool_call(view: StepView, step: Step, sees_trace: bool) -> None:
     view.arguments = [(name, json_as_text(value)) for name, value in arguments.items()]
     view.offers_always_allow = bool(step.permit)
     view.unknown = step.result.unknown and step.status != Step.Status.ALLOWED
-    view.files = step.file_list
+    view.files = visibility.shown_files(step, sees_trace)
     if visibility.can_see_result(step, sees_trace):
         view.result = tool_results.for_model(step)[:RESULT_SHOWN]
     card = visibility.card_of(step)

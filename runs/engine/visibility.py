@@ -6,7 +6,7 @@ is all of these, is for those who may edit the GPT. Others see which steps were 
 
 from django.utils.translation import gettext as _
 
-from runs.engine.models import Run, Source, Step
+from runs.engine.models import Attachment, Run, Source, Step
 from runs.tools import registry
 from runs.tools.base import ToolKind
 from runs.tools.cards import Card
@@ -32,6 +32,13 @@ def can_see_result(step: Step, sees_trace: bool) -> bool:
         return step.status != Step.Status.FAILED
     card = card_of(step)
     return bool(card and card.result_is_public)
+
+
+def shown_files(step: Step, sees_trace: bool) -> list[Attachment]:
+    """The files of a step that the asker sees. A function's pictures are part of its result."""
+    if step.tool_kind == ToolKind.FUNCTION and not sees_trace:
+        return []
+    return step.file_list
 
 
 def card_of(step: Step) -> Card | None:

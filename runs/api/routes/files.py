@@ -18,6 +18,7 @@ from runs.api.lookup import find
 from runs.api.objects.files import TOOL_OUTPUT_PURPOSE, file_object
 from runs.api.schemas import Json, deleted_object
 from runs.engine.models import Attachment
+from runs.tools.base import ToolKind
 
 router = Router()
 
@@ -75,7 +76,8 @@ def delete_file(request: ApiRequest, file_id: str) -> Json:
 
 
 def _tool_outputs(caller: ApiCaller) -> QuerySet[Attachment]:
-    return Attachment.objects.filter(conversation__in=caller.conversations, step__isnull=False)
+    made = Attachment.objects.filter(conversation__in=caller.conversations, step__isnull=False)
+    return made.exclude(step__tool_kind=ToolKind.FUNCTION)
 
 
 def _find_file(caller: ApiCaller, pk: str) -> Document | Attachment:

@@ -10,11 +10,15 @@ from mcp.server.mcpserver import MCPServer
 from PIL import Image
 from pydantic import BaseModel
 
+from builder.accounts.models import ApiKey, User
 from builder.functions.kinds.mcp.function import McpServer
 from builder.providers.models import Model
+from runs.api.transcript import Transcript
+from runs.chat import export
 from runs.engine import attachments
 from runs.engine.models import Attachment
-from tests.support.factories import Chat, publish, tool_results
+from tests.support.api_client import KeyClient
+from tests.support.factories import Chat, browser_of, publish, tool_results, work
 from tests.support.mcp_server import McpStandIn
 from tests.support.servers import call, say
 
@@ -42,15 +46,18 @@ def embedded(**fields):
 PICTURE = {"type": "image", "mimeType": "image/png", "data": encoded(png())}
 
 
+def with_tool(owner, url):
+    tool = {"name": "who", "description": "", "parameters": {}, "read_only": True, "asks": False}
+    return publish(owner, functions=[McpServer(url=url, tools=[tool])])
+
+
 @pytest.fixture
 def told(client, owner, model):
     """A function that calls the tool `who` at an address, and gives the text that the model got."""
 
     def told(url):
-        tool = {"name": "who", "description": "", "read_only": True, "asks": False}
-        server = McpServer(url=url, tools=[tool | {"parameters": {"properties": {}}}])
         model.will(call("who"), say("Done"))
-        assert Chat.own(client, publish(owner, functions=[server])).ask().status == "done"
+        assert Chat.own(client, with_tool(owner, url)).ask().status == "done"
         return tool_results(model)[0]
 
     return told
@@ -129,6 +136,29 @@ def test_a_picture_is_not_sent_again_as_base64_in_the_structured_content(given):
 def test_a_picture_in_a_resource_is_kept(given):
     assert "from shop://a]" in given(embedded(mimeType="image/png", blob=PICTURE["data"]))
     assert Attachment.objects.get().picture == "image/png"
+
+
+def test_a_picture_is_shown_only_to_those_who_see_results(client, owner, model):
+    colleague = User.objects.create_user("colleague")
+    with McpStandIn() as server:
+        server.result = {"content": [PICTURE]}
+        gpt = with_tool(owner, server.address)
+        gpt.shares.create(user=colleague)
+        chats = [Chat.own(client, gpt), Chat.own(browser_of(colleague), gpt)]
+        for chat in chats:
+            model.will(call("who"), say("Done"))
+            chat.ask()
+        model.will(call("who"), say("Done"))
+        program = KeyClient(ApiKey.objects.issue(colleague))
+        program.send("responses", model=gpt.pk, input="Who?", background=True)
+        work()
+    assert Attachment.objects.count() == 3
+    assert ["/files/file-" in chat.page for chat in chats] == [True, False]
+    assert program.get("/v1/files").json()["data"] == []
+    assert not Transcript(chats[1].run).parts[-1].pictures
+    archive = BytesIO()
+    export.write_zip(colleague, archive)
+    assert b"picture-" not in archive.getvalue()
 
 
 def test_pictures_over_the_limit_are_named(given):
