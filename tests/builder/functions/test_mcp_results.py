@@ -46,9 +46,9 @@ def embedded(**fields):
 PICTURE = {"type": "image", "mimeType": "image/png", "data": encoded(png())}
 
 
-def with_tool(owner, url):
+def with_tool(owner, url, **fields):
     tool = {"name": "who", "description": "", "parameters": {}, "read_only": True, "asks": False}
-    return publish(owner, functions=[McpServer(url=url, tools=[tool])])
+    return publish(owner, functions=[McpServer(url=url, tools=[tool])], **fields)
 
 
 @pytest.fixture
@@ -127,6 +127,19 @@ def test_a_picture_reaches_a_model_that_sees(told, asgi, model, sees):
     assert f"[Picture: {Attachment.objects.get().name}]" in result
     assert ("data:image/jpeg;base64," in json.dumps(model.asked[-1])) == sees
     assert ("cannot see" in result) != sees
+
+
+def test_a_picture_reaches_the_later_steps_of_a_flow(client, owner, model):
+    steps = [
+        {"name": "found", "kind": "call", "tool": "who"},
+        {"name": "reply", "kind": "reply", "write": True},
+    ]
+    with McpStandIn() as server:
+        server.result = {"content": [PICTURE]}
+        gpt = with_tool(owner, server.address, architecture={"kind": "chain", "steps": steps})
+        model.will(say("A gradient"))
+        assert Chat.own(client, gpt).ask().answer.text == "A gradient"
+    assert json.dumps(model.asked[-1]).count("data:image/jpeg;base64,") == 1
 
 
 def test_a_picture_is_not_sent_again_as_base64_in_the_structured_content(given):
