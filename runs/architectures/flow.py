@@ -141,7 +141,7 @@ class NodeRunner:
     def _call(self) -> FlowValue:
         definition = self._context.find_tool(self._node.tool)
         if definition:
-            call_arguments = self._builders_arguments(definition.parameters["properties"])
+            call_arguments = self._builders_arguments(definition.parameters.get("properties", {}))
             if self._node.fill:
                 call_arguments = self._models_arguments(definition, call_arguments) | call_arguments
             observation = self._call_tool(definition.name, call_arguments)
@@ -179,7 +179,7 @@ class NodeRunner:
         schema = definition.parameters
         missing = {
             name: parameter
-            for name, parameter in schema["properties"].items()
+            for name, parameter in schema.get("properties", {}).items()
             if name not in builders_arguments
         }
         if not missing:

@@ -136,7 +136,7 @@ class ModelCaller:
             except ModelError as error:
                 has_spoken = prompt.is_irrevocable and step.response.text
                 if has_spoken or not self._choice.recover(error, prompt):
-                    raise
+                    raise self._choice.explained(error) from None
                 self._journal.set_aside(step)
                 try:
                     prompt = self._with_settings(make_prompt(), speaks)

@@ -4,6 +4,7 @@ import logging
 from dataclasses import replace
 
 from django.utils.functional import cached_property
+from django.utils.translation import gettext as _
 
 from builder.providers.errors import ModelError
 from builder.providers.model_settings import TUNING_SETTINGS
@@ -29,13 +30,18 @@ class ModelChoice:
     def __init__(self, label: str, may_fall_back: bool) -> None:
         self._label = label
         self._may_fall_back = may_fall_back
-        self.is_fallback = False
+        # Why the GPT's own model is not used, once it is not.
+        self._outage = ""
         self._overflows = 0
         self._max_reply_tokens: int | None = None
 
     @cached_property
     def model(self) -> Model:
         return Model.objects.resolve(self._label)
+
+    @property
+    def is_fallback(self) -> bool:
+        return bool(self._outage)
 
     def adjust(self, prompt: Prompt) -> Prompt:
         """The prompt, with its settings as this model can take them."""
@@ -52,6 +58,14 @@ class ModelChoice:
         if error.overflow:
             return self._make_room(error.overflow, prompt)
         return error.is_outage and self._fall_back(error)
+
+    def explained(self, error: ModelError) -> ModelError:
+        """The error that ends the calls. One of the fallback's must not pass for the other's."""
+        if not self.is_fallback:
+            return error
+        message = _("%(outage)s The fallback model, %(model)s, failed too: %(error)s")
+        values = {"outage": self._outage, "model": self.model.label, "error": error}
+        return error.reworded(message % values)
 
     def too_long(self, error: ModelError) -> ModelError:
         """What to report where no new prompt fits, after this error."""
@@ -86,7 +100,7 @@ class ModelChoice:
             return False
         logger.warning("%s answers, as %s failed: %s", fallback.label, self.model.label, error)
         self.model = fallback
-        self.is_fallback = True
+        self._outage = str(error)
         self._overflows = 0
         self._max_reply_tokens = None
         return True

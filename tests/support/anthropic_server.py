@@ -52,6 +52,7 @@ class AnthropicServer(StrictServer):
         )
         require(self.is_old or "temperature" not in body, "`temperature` is deprecated.")
         require(json.dumps(body).count('"cache_control"') <= 4, "At most 4 cache_control blocks.")
+        require(all(map(str.strip, body.get("stop_sequences", []))), "A stop sequence is blank.")
         for block in body.get("system", []):
             _check_block(block, many_pictures=False)
         _check_tools(body.get("tools", []))

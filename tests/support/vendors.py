@@ -102,13 +102,14 @@ class ResponsesServer(StrictServer):
     def check(self, body, headers):
         items = body["input"]
         fields = {
-            "message": {"role", "content", "phase"},
+            "message": {"type", "role", "content", "phase"},
             "reasoning": {"type", "id", "summary", "encrypted_content"},
             "function_call": {"type", "call_id", "name", "arguments"},
             "function_call_output": {"type", "call_id", "output"},
         }
         for item, following in pairwise([*items, {}]):
-            kind = item.get("type", "message")
+            kind = item.get("type")
+            require(kind, "Cannot determine type of 'item'")
             require(set(item) <= fields[kind], f"Unknown parameter in {kind}: {set(item)}")
             require(len(item.get("call_id", "")) <= 64, "The call_id is too long.")
             if kind == "reasoning":

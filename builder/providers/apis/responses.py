@@ -133,7 +133,8 @@ def _input_items(message: ChatMessage) -> list[dict[str, Any]]:
 
 
 def _message_item(message: ChatMessage) -> dict[str, Any]:
-    item: dict[str, Any] = {"role": message["role"], "content": _content(message)}
+    # llama.cpp needs the type, which OpenAI does without.
+    item = {"type": "message", "role": message["role"], "content": _content(message)}
     if "phase" in message:
         item["phase"] = message["phase"]
     return item

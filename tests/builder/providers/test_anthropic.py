@@ -130,7 +130,13 @@ def test_an_older_model_gets_a_budget_and_its_own_limit_and_is_remembered(chat_w
         {"reasoning_effort": "low", "max_tokens": 50},
         {"reasoning_effort": "low", "tool_choice": "required", "parallel_tool_calls": False},
         {"tool_choice": {"type": "function", "function": {"name": "order"}}},
-        {"stop": "END", "seed": 1, "frequency_penalty": 0, "temperature": 1, "logit_bias": {}},
+        {
+            "stop": "END",
+            "seed": 1,
+            "frequency_penalty": 0,
+            "temperature": 1,
+            "logit_bias": {"5": 1},
+        },
     ],
 )
 def test_settings_are_put_in_terms_that_the_model_takes(claude, asked, is_old):
@@ -197,8 +203,21 @@ def test_a_passing_fault_is_retried(chat_with, claude, fault):
     assert chat_with().ask().answer.text == "Whole"
 
 
-def test_an_empty_account_is_named(chat_with, claude):
-    claude.will(Reply({"error": {"message": "Your credit balance is too low to go on."}}, 400))
+@pytest.mark.parametrize(
+    ("stop", "kept"), [("\n", "ab"), (["END", "\n\n"], "ab\ncd"), ("\t", "ab\ncd\n\nef ")]
+)
+def test_a_stop_sequence_of_whitespace_ends_the_text(claude, stop, kept):
+    claude.will(reply(text("ab\ncd\n\nef ")))
+    response = complete(claude, Prompt([HELLO], settings={"stop": stop}))
+    assert (response.text, response.finish) == (kept, "stop")
+
+
+@pytest.mark.parametrize(
+    "complaint",
+    ["Your credit balance is too low.", "You have reached your specified API usage limits."],
+)
+def test_an_empty_account_is_named(chat_with, claude, complaint):
+    claude.will(Reply({"error": {"message": complaint}}, 400))
     assert "run out of credit" in chat_with().ask().error
 
 

@@ -66,7 +66,7 @@ def test_a_tool_loop_sends_reasoning_back_and_stores_nothing(chat, model):
     assert sent["tools"][0]["strict"] is False
     assert sent["input"][2:] == [
         THOUGHT,
-        {"role": "assistant", "content": "Looking.", "phase": "commentary"},
+        {"type": "message", "role": "assistant", "content": "Looking.", "phase": "commentary"},
         {name: value for name, value in CALL.items() if name != "id"},
         {"type": "function_call_output", "call_id": "c1", "output": '{"ok": true}'},
     ]

@@ -197,9 +197,10 @@ def test_a_fault_of_the_setup_is_not_covered_up(client, owner, model, fallback, 
 
 def test_a_fallback_that_fails_too_ends_the_run(client, owner, model, fallback):
     model.will(*[DOWN] * 3)
-    fallback.will(*[DOWN] * 3)
+    fallback.will(Reply({}, 401))
     chat = Chat.own(client, publish(owner))
-    assert "had a fault" in chat.ask().error
+    error = chat.ask().error
+    assert "(503: Down) The fallback model, spare, failed too: The model server refused" in error
     assert "out of service" not in chat.page
 
 

@@ -31,7 +31,8 @@ class AnthropicApi(ModelApi):
         return requests.build(model, prompt, sdk.output_format)
 
     def reader(self, accumulator: StreamAccumulator, prompt: Prompt) -> MessagesReader:
-        return MessagesReader(accumulator, prompt.tools)
+        blank_stops = [stop for stop in requests.stop_sequences(prompt.settings) if stop.isspace()]
+        return MessagesReader(accumulator, prompt.tools, blank_stops)
 
     def send(
         self, server: ModelServerAddress, request: ModelRequest

@@ -45,13 +45,23 @@ class ContentBlock:
 
 
 class MessagesReader(ReplyReader):
-    """Reads a stream of content blocks, or a whole message."""
+    """Reads a stream of content blocks, or a whole message.
+
+    The server refuses a stop sequence that is only whitespace, so `blank_stops` end the text here.
+    """
 
     def __init__(
-        self, accumulator: StreamAccumulator, tools: Sequence[ToolDefinition] = ()
+        self,
+        accumulator: StreamAccumulator,
+        tools: Sequence[ToolDefinition] = (),
+        blank_stops: Sequence[str] = (),
     ) -> None:
         super().__init__(accumulator)
         self._tools = tools
+        self._blank_stops = blank_stops
+        # The whitespace at the end of the text, which may be the start of one of those.
+        self._held_space = ""
+        self._has_met_stop = False
         self._blocks: dict[int, ContentBlock] = {}
         self._usage: dict[str, Any] = {}
         self._has_stopped = False
@@ -84,6 +94,9 @@ class MessagesReader(ReplyReader):
         return self._has_stopped
 
     def end(self) -> None:
+        self.accumulator.add_text(self._held_space)
+        if self._has_met_stop:
+            self.accumulator.set_finish_reason("stop")
         for block in self._blocks.values():
             if block.call:
                 self._end_call(block.call, block.fields.get("input"))
@@ -92,7 +105,7 @@ class MessagesReader(ReplyReader):
 
     def _start_block(self, index: int, fields: dict[str, Any]) -> None:
         block = self._blocks[index] = ContentBlock(fields)
-        if fields["type"] == "tool_use":
+        if fields["type"] == "tool_use" and not self._has_met_stop:
             block.call = self.accumulator.start_call()
             self.accumulator.add_to_call(block.call, id=fields["id"], name=fields["name"])
         elif fields["type"] in ("text", "thinking"):
@@ -102,7 +115,7 @@ class MessagesReader(ReplyReader):
         kind = delta["type"]
         if kind in ("text_delta", "text"):
             block.pieces.append(delta["text"])
-            self.accumulator.add_text(delta["text"])
+            self.accumulator.add_text(self._before_stop(delta["text"]))
         elif kind in ("thinking_delta", "thinking"):
             block.pieces.append(delta["thinking"])
             self.accumulator.add_thinking(delta["thinking"])
@@ -110,6 +123,19 @@ class MessagesReader(ReplyReader):
             block.fields["signature"] = (block.fields.get("signature") or "") + delta["signature"]
         elif kind == "input_json_delta" and block.call:
             self.accumulator.add_to_call(block.call, arguments=delta["partial_json"])
+
+    def _before_stop(self, piece: str) -> str:
+        """As much of the text as is now known to come before any of the blank stops."""
+        if not self._blank_stops:
+            return piece
+        if self._has_met_stop:
+            return ""
+        text = self._held_space + piece
+        places = [text.index(stop) for stop in self._blank_stops if stop in text]
+        self._has_met_stop = bool(places)
+        end = min(places, default=len(text.rstrip()))
+        self._held_space = "" if places else text[end:]
+        return text[:end]
 
     def _end_call(self, call: ToolCall, whole_input: object) -> None:
         """Gives a call the arguments that were not streamed, and their own names back."""

@@ -30,8 +30,8 @@ FULL_CONTEXT_MAX_TOKENS = 4096
 MIN_THINKING_BUDGET = 1024
 THINKING_BUDGETS = {"low": 2048, "medium": 8192}
 HIGH_THINKING_BUDGET = 16_000
-# Of the other settings, the seed, the penalties and verbosity have no counterpart here.
-SETTINGS_SENT_AS_THEY_ARE = ("temperature", "top_p", "logit_bias")
+# Of the other settings, the seed, the biases, the penalties and verbosity have no counterpart.
+SAMPLING_SETTINGS = ("temperature", "top_p")
 REPLY_IN_JSON = "Reply with one JSON object and nothing else: no other text and no code fence."
 
 FormatMaker = Callable[[dict[str, Any]], dict[str, Any] | None]
@@ -142,15 +142,17 @@ def _tool_choice(settings: dict[str, Any]) -> dict[str, Any]:
 
 
 def _settings(settings: dict[str, Any]) -> dict[str, Any]:
-    sent = {name: settings[name] for name in SETTINGS_SENT_AS_THEY_ARE if name in settings}
-    # Clients send these as their defaults, and a model may refuse even that.
-    for name, default in (("temperature", 1), ("top_p", 1), ("logit_bias", {})):
-        if sent.get(name) == default:
-            del sent[name]
-    stop = settings.get("stop")
-    if stop:
-        sent["stop_sequences"] = [stop] if isinstance(stop, str) else stop
+    # The default of each is 1, and a model may refuse to be sent even that.
+    sent = {name: settings[name] for name in SAMPLING_SETTINGS if settings.get(name, 1) != 1}
+    stops = [stop for stop in stop_sequences(settings) if stop.strip()]
+    if stops:
+        sent["stop_sequences"] = stops
     return sent
+
+
+def stop_sequences(settings: dict[str, Any]) -> list[str]:
+    stop = settings.get("stop") or []
+    return [stop] if isinstance(stop, str) else list(stop)
 
 
 def _schema(prompt: Prompt) -> dict[str, Any] | None:

@@ -1,6 +1,7 @@
 """The calls to Anthropic's SDK."""
 
 import json
+import re
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from functools import lru_cache
@@ -22,6 +23,8 @@ from builder.providers.apis.base import (
 BLOCK_BINDING_BETA = "thinking-binding-controls-2026-08-01"
 # The longest page of a listing.
 MAX_LISTED_MODELS = 1000
+# An empty account, and a limit on spending, both come as a 400.
+OUT_OF_CREDIT = re.compile("credit balance is too low|reached your .{0,30}usage limits")
 
 
 @asynccontextmanager
@@ -71,7 +74,7 @@ def _translated_errors() -> Iterator[None]:
             error.status_code,
             error.body,
             retry_after=error.response.headers.get("retry-after", ""),
-            is_out_of_credit="credit balance is too low" in str(error.body),
+            is_out_of_credit=bool(OUT_OF_CREDIT.search(str(error.body))),
         ) from None
 
 
