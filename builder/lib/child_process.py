@@ -45,6 +45,7 @@ class ChildProcess:
             env=environment,
             # Ctrl-C is for the parent alone; the child would look as if it had crashed.
             start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
         if order is not None:
             self.tell(order)
@@ -55,7 +56,8 @@ class ChildProcess:
     def tell(self, order: ChildMessage) -> None:
         assert self.process.stdin
         # If the child has died, its messages end, which is how the caller learns of it.
-        with suppress(BrokenPipeError):
+        # Windows reports a broken pipe as an invalid argument.
+        with suppress(OSError):
             self.process.stdin.write(json.dumps(order).encode() + b"\n")
             self.process.stdin.flush()
 
@@ -89,7 +91,7 @@ class ChildProcess:
         self.process.kill()
         self.process.wait()
         assert self.process.stdin
-        with suppress(BrokenPipeError):
+        with suppress(OSError):
             self.process.stdin.close()
         # The thread that reads lines may be waiting for room in the queue.
         with suppress(Empty):
@@ -151,10 +153,15 @@ def connect_to_parent() -> tuple[Iterator[ChildMessage], Callable[..., None]]:
     # Whatever a library prints must not mix with the messages.
     output = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
+    # On Windows a waiting read holds up every other use of its pipe. Libraries such as numpy's
+    # look at the standard input as they load, and would wait for the next order.
+    pipe = os.fdopen(os.dup(0), "rb")
+    with Path(os.devnull).open("rb") as nothing:
+        os.dup2(nothing.fileno(), 0)
 
     def read_orders() -> None:
         try:
-            for line in os.fdopen(os.dup(0), "rb"):
+            for line in pipe:
                 orders.put(json.loads(line))
         finally:
             # The pipe closes when the parent ends, however it ends.

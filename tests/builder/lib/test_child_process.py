@@ -1,11 +1,13 @@
 """What child processes inherit, and how a pool of them copes with one that fails."""
 
+import errno
 import json
 import os
 import subprocess
 import sys
 from contextlib import closing
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
@@ -118,3 +120,34 @@ def test_a_pool_keeps_its_child_and_replaces_one_that_died(monkeypatch):
     started[-1].process.wait()
     assert pool.ask(order) == {"done": []}
     started[-1].close()
+
+
+def test_the_pipe_that_a_child_waits_on_is_not_its_standard_input():
+    """Windows would hold up a library that looks at the standard input, as numpy does to load."""
+    code = """
+import os, stat
+from builder.lib.child_process import connect_to_parent
+orders, send = connect_to_parent()
+import numpy
+send(is_pipe=stat.S_ISFIFO(os.fstat(0).st_mode))
+send(order=next(orders))
+next(orders)
+"""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", code], cwd=ROOT, **pipes) as child:
+        assert json.loads(child.stdout.readline()) == {"is_pipe": False}
+        child.stdin.write(b'{"n": 1}\n')
+        child.stdin.flush()
+        assert json.loads(child.stdout.readline()) == {"order": {"n": 1}}
+        child.stdin.close()
+        assert child.wait(10) == 1
+
+
+def test_an_order_for_a_dead_child_is_dropped_whatever_the_system_calls_that():
+    with closing(child_process.ChildProcess("runs.chat.typesetter")) as child:
+        child.process.kill()
+        child.process.stdin.close()
+        invalid = OSError(errno.EINVAL, "Invalid argument")
+        child.process.stdin = Mock(**{"flush.side_effect": invalid, "close.side_effect": invalid})
+        child.tell({"pieces": []})
+        assert not any(child)
