@@ -1,9 +1,14 @@
+ifeq ($(OS),Windows_NT)
+PYTHON ?= python
+BIN := .venv/Scripts
+else
 PYTHON ?= python3
 BIN := .venv/bin
+endif
 # Deno comes from PyPI. It only formats CSS and JavaScript and lints JavaScript: see deno.json.
 DENO := DENO_NO_UPDATE_CHECK=1 $(BIN)/deno
 
-.PHONY: setup run test test-fast test-slow test-model bench chaos lint format messages pins
+.PHONY: setup run test test-fast test-slow test-model bench chaos lint format messages pins wheels
 
 setup: .venv/installed
 
@@ -51,17 +56,20 @@ messages: setup
 	$(BIN)/python gptsmith/locale/extract.py gptsmith/locale
 	msgfmt --check-format --statistics -o $(PO:.po=.mo) $(PO)
 
-# Needs uv. Run it after changing the dependencies in pyproject.toml.
-PIN := uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
-pins:
+# Run these two after changing the dependencies in pyproject.toml.
+PIN := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
+pins: .venv/installed-dev
 	$(PIN) pyproject.toml -o requirements.txt
 	$(PIN) --group dev -c requirements.txt -o requirements-dev.txt
 
-$(BIN)/python:
-	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("GPTsmith needs Python 3.11 or newer. Name one like this: make run PYTHON=python3.12")'
+wheels: .venv/installed-dev
+	$(BIN)/python .ci/wheels.py
+
+.venv/pyvenv.cfg:
+	@$(PYTHON) gptsmith/machine.py
 	$(PYTHON) -m venv .venv || { rm -rf .venv; exit 1; }
 
-.venv/installed: requirements.txt | $(BIN)/python
+.venv/installed: requirements.txt | .venv/pyvenv.cfg
 	$(BIN)/python -m pip install --disable-pip-version-check -r requirements.txt
 	@touch $@
 

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -22,6 +23,8 @@ MAX_SIDE_PIXELS = 2000
 MAX_MEGAPIXELS = 150
 # A larger picture is shrunk first, to save memory.
 WORKING_PIXELS = 40_000_000
+# Its libraries have no wheels for some Pythons: see pyproject.toml.
+IS_INSTALLED = all(map(find_spec, ["cv2", "onnxruntime", "rapidocr"]))
 
 
 def read(image: Image.Image, file: FileToRead, page: int | None = None) -> DocumentPart:
@@ -29,6 +32,9 @@ def read(image: Image.Image, file: FileToRead, page: int | None = None) -> Docum
 
     What cannot be read is left out, and noted in `file` under the number of the `page`.
     """
+    if not IS_INSTALLED:
+        file.omit("no_ocr")
+        return DocumentPart("", scanned=True)
     from builder.knowledge.scans import lines
 
     pixels = _pixels(image)
@@ -57,6 +63,8 @@ def check_size(image: Image.Image) -> None:
 
 def may_have_text(image: Image.Image) -> bool:
     """Whether a picture is worth reading. This takes a fraction of the time that reading does."""
+    if not IS_INSTALLED:
+        return True
     from builder.knowledge.scans import engine
 
     return engine.may_have_text(_pixels(image))

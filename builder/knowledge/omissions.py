@@ -35,6 +35,10 @@ OMISSIONS = {
         "Text in pictures was left out that is too blurred, or in a script that cannot be read, "
         "such as Cyrillic or Korean."
     ),
+    "no_ocr": _(
+        "Any text in scans and pictures was left out. "
+        "Reading it needs Python 3.11 to 3.14 on the server, or to 3.13 on an Intel Mac."
+    ),
     "unclear": _("The scan is unclear, so letters and digits may be wrong. Pages: %(names)s"),
     "unclear_pictures": _("Some pictures are unclear, so their letters and digits may be wrong."),
     "attachments": _("These attachments could not be read: %(names)s"),

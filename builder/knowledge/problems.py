@@ -28,6 +28,10 @@ PROBLEMS = {
         "The scan is too blurred, or in a script that cannot be read, such as Cyrillic or Korean. "
         "Add a sharper scan, or a copy with typed text."
     ),
+    "no_ocr": _(
+        "Scans and pictures cannot be read on this server's Python. "
+        "That needs Python 3.11 to 3.14, or to 3.13 on an Intel Mac."
+    ),
     "no_cells": _("The spreadsheet is empty: no cell holds a value."),
     "slow": _("Reading the file took longer than %(detail)s minutes."),
     "memory": _("Reading the file needed more than %(detail)s GB of memory."),

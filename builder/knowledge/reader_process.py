@@ -55,6 +55,8 @@ def parts(file: FileToRead) -> Iterator[DocumentPart]:
         yield part
     if not has_text and file.omissions.keys() & {"script", "script_in_pictures"}:
         raise UnreadableFile("script")
+    if not has_text and "no_ocr" in file.omissions:
+        raise UnreadableFile("no_ocr")
     if not has_text:
         raise UnreadableFile(NO_TEXT_PROBLEMS.get(file.kind, "no_text"))
 

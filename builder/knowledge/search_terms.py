@@ -1,10 +1,10 @@
 """The terms that a text is indexed and searched by."""
 
 import re
+import sys
 import unicodedata
 from itertools import pairwise
-
-import Stemmer
+from typing import Any
 
 from builder.lib.unicode_forms import normalize
 
@@ -32,8 +32,7 @@ def terms(text: str) -> list[str]:
     text = normalize("NFKD", text).casefold()
     if not text.isascii():
         text = GAP.sub("", normalize("NFC", ACCENTS.sub("", text)))
-    # A stemmer is not for two threads, and its cache costs more than it saves in one passage.
-    stemmer = Stemmer.Stemmer("english", maxCacheSize=0)
+    stemmer = _new_stemmer()
     result: list[str] = []
     for characters, word in TOKEN.findall(text):
         if characters:
@@ -48,6 +47,18 @@ def terms(text: str) -> list[str]:
                 result.append(word)
     result.extend(number.replace(",", "") for number in GROUPED_NUMBER.findall(text))
     return [term[:MAX_TERM_LENGTH] for term in result]
+
+
+def _new_stemmer() -> Any:
+    """An English stemmer, which is not for two threads. The one in C lacks wheels for 3.15."""
+    if sys.version_info >= (3, 15):
+        from snowballstemmer.english_stemmer import EnglishStemmer
+
+        return EnglishStemmer()
+    import Stemmer
+
+    # Its cache costs more than it saves in one passage.
+    return Stemmer.Stemmer("english", maxCacheSize=0)
 
 
 def is_unspaced(text: str) -> bool:

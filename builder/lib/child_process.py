@@ -15,7 +15,7 @@ from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
 from queue import Empty, LifoQueue, Queue
-from typing import Any, NoReturn
+from typing import Any, BinaryIO, NoReturn
 
 from builder.lib import child_environment
 
@@ -153,11 +153,7 @@ def connect_to_parent() -> tuple[Iterator[ChildMessage], Callable[..., None]]:
     # Whatever a library prints must not mix with the messages.
     output = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
-    # On Windows a waiting read holds up every other use of its pipe. Libraries such as numpy's
-    # look at the standard input as they load, and would wait for the next order.
-    pipe = os.fdopen(os.dup(0), "rb")
-    with Path(os.devnull).open("rb") as nothing:
-        os.dup2(nothing.fileno(), 0)
+    pipe = _take_standard_input()
 
     def read_orders() -> None:
         try:
@@ -173,6 +169,25 @@ def connect_to_parent() -> tuple[Iterator[ChildMessage], Callable[..., None]]:
 
     threading.Thread(target=read_orders, daemon=True).start()
     return iter(orders.get, None), send
+
+
+def _take_standard_input() -> BinaryIO:
+    """The pipe from the parent. The standard input is empty from then on.
+
+    On Windows a waiting read holds up every other use of its pipe. Libraries such as numpy's
+    look at the standard input as they load, and would wait for the next order.
+    """
+    pipe = os.fdopen(os.dup(0), "rb")
+    with Path(os.devnull).open("rb") as nothing:
+        os.dup2(nothing.fileno(), 0)
+    if sys.platform == "win32":
+        import ctypes
+        import msvcrt
+
+        # A library with a C runtime of its own asks Windows, which keeps a record apart from ours.
+        handle = ctypes.c_void_p(msvcrt.get_osfhandle(0))
+        ctypes.windll.kernel32.SetStdHandle(subprocess.STD_INPUT_HANDLE, handle)
+    return pipe
 
 
 def limit_memory(gigabytes: int) -> None:

@@ -1,4 +1,4 @@
-"""What of this machine a sandbox may read: the Python installation, and nothing of ours."""
+"""What of this machine a sandbox may read: the Python installation, and of ours only a font."""
 
 import os
 import site
@@ -6,6 +6,8 @@ import sys
 import sysconfig
 from collections.abc import Iterable
 from pathlib import Path
+
+from builder.sandbox.inside.figures import CHINESE_FONT
 
 ROOT = Path(__file__).resolve().parents[2]
 # Installed from a wheel, these lie among the libraries.
@@ -30,7 +32,7 @@ def rules(private: Iterable[Path]) -> dict[str, list[str]]:
     hidden = [path.resolve() for path in [*OWN_PACKAGES, *private]]
     if str(ROOT) not in map(os.path.realpath, import_path()):
         hidden.append(ROOT)
-    readable: list[str] = []
+    readable = [str(CHINESE_FONT)]
 
     def allow(path: Path) -> None:
         if path in hidden or not path.exists():

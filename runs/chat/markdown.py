@@ -62,11 +62,15 @@ _cleaner = nh3.Cleaner(
     link_rel="noopener noreferrer nofollow",
     set_tag_attribute_values={"a": {"target": "_blank"}},
 )
-_extensions = comrak.ExtensionOptions()
-_options = comrak.RenderOptions()
-_extensions.table = _extensions.strikethrough = _extensions.autolink = True
-_extensions.math_dollars = _extensions.math_latex = _extensions.cjk_friendly_emphasis = True
-_options.escape = _options.hardbreaks = True
+_extensions = comrak.ExtensionOptions(
+    autolink=True,
+    cjk_friendly_emphasis=True,
+    math_dollars=True,
+    math_latex=True,
+    strikethrough=True,
+    table=True,
+)
+_options = comrak.RenderOptions(escape=True, hardbreaks=True)
 _typesetters = child_process.ChildPool("runs.chat.typesetter")
 
 
@@ -124,7 +128,7 @@ def with_citations(page: SafeString, urls: Mapping[int, str]) -> SafeString:
 
 
 def _markdown(text: str) -> str:
-    return comrak.render_markdown(text, _extensions, render_options=_options)
+    return comrak.markdown_to_html(text, _extensions, render_options=_options)
 
 
 def _one_line(match: re.Match[str]) -> str:

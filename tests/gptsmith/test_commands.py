@@ -9,6 +9,7 @@ import zipfile
 import httpx2
 import pytest
 
+from builder.sandbox.inside.figures import CHINESE_FONT
 from gptsmith import __version__
 from tests.support import sample_files
 from tests.support.processes import ROOT, eventually, free_port
@@ -108,6 +109,7 @@ def test_the_wheel_runs_by_itself_on_the_environments_model(app, model_server):
     with zipfile.ZipFile(next(app.folder.glob("*.whl"))) as wheel:
         wheel.extractall(app.folder)
     assert "gptsmith = gptsmith.cli:main" in next(app.folder.glob("*/entry_points.txt")).read_text()
+    assert (app.folder / CHINESE_FONT.relative_to(ROOT)).is_file()
     app.program = [sys.executable, "-c", "from gptsmith.cli import main; main()"]
     app.use(model_server).env["OPENAI_API_KEY"] = "sk-env"
     app.serve()

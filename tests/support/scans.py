@@ -5,14 +5,16 @@ from pathlib import Path
 
 from PIL import Image, ImageFont
 
+from builder.sandbox.inside.figures import CHINESE_FONT
 from tests.support.sample_files import saved
 
 
 def font(name="", size=30):
     """Noto Sans SC, or one of the fonts that come with Matplotlib."""
-    package = "matplotlib" if name else "zhplot"
-    folder = Path(find_spec(package).origin).parent
-    return ImageFont.truetype(next(folder.rglob(name or "*.[ot]tf")), size)
+    if not name:
+        return ImageFont.truetype(CHINESE_FONT, size)
+    folder = Path(find_spec("matplotlib").origin).parent
+    return ImageFont.truetype(next(folder.rglob(name)), size)
 
 
 def png(image, angle=0):

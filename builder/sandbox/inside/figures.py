@@ -3,10 +3,11 @@
 import logging
 import sys
 from importlib.machinery import ModuleSpec, PathFinder
-from importlib.util import find_spec
 from itertools import count
 from pathlib import Path
 from typing import Any, cast
+
+CHINESE_FONT = Path(__file__).resolve().parents[1] / "fonts/NotoSansSC-Regular.ttf"
 
 
 class PatchingImportHook:
@@ -54,10 +55,7 @@ def _is_kept(path: Path) -> bool:
 
 def _add_chinese_font(fonts: Any) -> None:
     """Puts our font after whichever the code names, as models name absent ones such as SimHei."""
-    package = find_spec("zhplot")
-    assert package
-    assert package.origin
-    chinese = str(Path(package.origin).parent / "fonts/NotoSansSC-Regular.ttf")
+    chinese = str(CHINESE_FONT)
     find = fonts.fontManager._find_fonts_by_props
 
     def find_with_chinese(*args: Any, **kwargs: Any) -> list[str]:

@@ -200,7 +200,10 @@ def exactly(weights, ids):
     return x[0]
 
 
-def test_the_encoder_agrees_with_the_arithmetic_and_cuts_long_texts(tmp_path):
+@pytest.mark.parametrize("absent", [[], ["onnxruntime"]])
+def test_the_encoder_agrees_with_the_arithmetic_and_cuts_long_texts(tmp_path, monkeypatch, absent):
+    for name in absent:
+        monkeypatch.setitem(sys.modules, name, None)
     weights, files = tiny_model()
     for name, data in files.items():
         (tmp_path / name).write_bytes(data)
