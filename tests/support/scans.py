@@ -3,10 +3,14 @@
 from importlib.util import find_spec
 from pathlib import Path
 
+import pytest
 from PIL import Image, ImageFont
 
+from builder.knowledge import ocr
 from builder.sandbox.inside.figures import CHINESE_FONT
 from tests.support.sample_files import saved
+
+needs_ocr = pytest.mark.skipif(not ocr.IS_INSTALLED, reason="OCR has no wheels for this Python")
 
 
 def font(name="", size=30):

@@ -1,11 +1,14 @@
 import pytest
 
-from builder.knowledge import ingest, reader_versions, upgrades
+from builder.knowledge import ingest, ocr, reader_versions, upgrades
 from builder.knowledge.models import Index
 from builder.knowledge.readers import plain
 from builder.providers.models import Connection
 from tests.support.inline_reader import InlineReader
 from tests.support.rereading import by_topic
+
+if not ocr.IS_INSTALLED:
+    collect_ignore_glob = ["readers/test_read_scan*.py", "test_pictures.py"]
 
 
 @pytest.fixture

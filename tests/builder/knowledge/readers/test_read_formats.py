@@ -9,6 +9,7 @@ from builder.knowledge.normalize import clean
 from builder.knowledge.search_terms import terms
 from tests.support import sample_files
 from tests.support.reading import refusal, text
+from tests.support.scans import needs_ocr
 
 
 def test_other_formats_under_office_names_are_read_or_refused(read):
@@ -54,6 +55,7 @@ def test_vowel_signs_do_not_cut_a_word():
     assert terms("किताब हिन्दी। كِتاب") == ["किताब", "हिन्दी", "كتاب"]
 
 
+@needs_ocr
 def test_what_holds_nothing_or_too_much_is_refused_by_name(read, monkeypatch):
     assert refusal(read, "a.xlsx", sample_files.workbook(Empty=[])) == "no_cells"
     assert refusal(read, "a.png", sample_files.scan("", "PNG")) == "picture"

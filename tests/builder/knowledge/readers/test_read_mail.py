@@ -10,6 +10,7 @@ from builder.knowledge.readers import mail
 from builder.knowledge.readers.mail_body import unflow
 from tests.support import sample_files
 from tests.support.reading import refusal, text
+from tests.support.scans import needs_ocr
 
 
 def message(body="Hello", subject="Rota"):
@@ -130,6 +131,7 @@ def with_picture():
 
 
 @pytest.mark.heavy
+@needs_ocr
 def test_an_inline_picture_is_read_in_its_place(read):
     assert text(read("a.eml", bytes(with_picture()))).endswith(
         "Before\n\nClosed on Monday\n\nAfter"

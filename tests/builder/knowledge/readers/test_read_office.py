@@ -8,6 +8,7 @@ from builder.knowledge import omissions
 from tests.support import sample_files
 from tests.support.reading import text
 from tests.support.sample_files import saved
+from tests.support.scans import needs_ocr
 
 
 def test_a_word_file_has_headings_and_each_text_once(read):
@@ -72,6 +73,7 @@ def test_a_hidden_slide_is_left_out_and_a_power_is_marked(read):
 
 
 @pytest.mark.heavy
+@needs_ocr
 def test_slides_keep_their_numbers_notes_and_pictured_words(read):
     deck = pptx.Presentation()
     first, _, third, _ = (deck.slides.add_slide(deck.slide_layouts[n]) for n in (1, 6, 6, 6))

@@ -8,6 +8,7 @@ from builder.knowledge import ocr
 from builder.knowledge.parts import DocumentPart
 from tests.support import sample_files
 from tests.support.reading import text
+from tests.support.scans import needs_ocr
 
 
 def test_a_pdf_keeps_its_labels_and_its_outline(read):
@@ -66,6 +67,7 @@ def test_a_hyphen_at_a_lines_end_stays_only_where_it_belongs(read):
 
 
 @pytest.mark.heavy
+@needs_ocr
 def test_a_font_that_maps_to_nothing_is_read_by_ocr(read):
     def change(writer, font):
         (table := DecodedStreamObject()).set_data(b"1 beginbfrange <21> <7e> <e021> endbfrange")
