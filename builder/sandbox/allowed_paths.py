@@ -4,13 +4,16 @@ import os
 import site
 import sys
 import sysconfig
+import zoneinfo
 from collections.abc import Iterable
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 # Installed from a wheel, these lie among the libraries.
 OWN_PACKAGES = [ROOT / name for name in ("builder", "runs", "gptsmith")]
-SYSTEM_PATHS = "/lib /lib64 /usr/lib /usr/lib64 /etc/ld.so.cache /usr/share/zoneinfo /dev/urandom"
+SYSTEM_PATHS = "/lib /lib64 /usr/lib /usr/lib64 /etc/ld.so.cache /dev/urandom"
+# Where the C library and dateutil look for time zones, whatever Python's own path for them is.
+SYSTEM_TIME_ZONES = "/etc/localtime /etc/zoneinfo /usr/share/zoneinfo /usr/share/lib/zoneinfo"
 
 
 def import_path() -> list[str]:
@@ -42,6 +45,9 @@ def rules(private: Iterable[Path]) -> dict[str, list[str]]:
             if not child.is_symlink():
                 allow(child)
 
-    for name in {*import_path(), f"{sys.base_prefix}/lib", *SYSTEM_PATHS.split()}:
+    libraries = [*import_path(), f"{sys.base_prefix}/lib", *SYSTEM_PATHS.split()]
+    # Some Pythons, such as conda's, bring their own.
+    time_zones = [*zoneinfo.TZPATH, *SYSTEM_TIME_ZONES.split()]
+    for name in {*libraries, *time_zones}:
         allow(Path(name).resolve())
     return {"readable": readable, "listable": import_path(), "path": import_path()}

@@ -10,6 +10,7 @@ import sys
 import tempfile
 import threading
 import time
+import zoneinfo
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -132,6 +133,7 @@ class Sandbox:
             # Each thread and each arena would reserve address space, which is what is limited.
             **dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MALLOC_ARENA_MAX"), "1"),
             "PYTHONPATH": os.pathsep.join(allowed_paths.import_path()),
+            "PYTHONTZPATH": os.pathsep.join(zoneinfo.TZPATH),
         }
         process = subprocess.Popen(
             [sys.executable, *PYTHON_FLAGS, "-c", START, str(allowed_paths.ROOT)],

@@ -1,7 +1,9 @@
 import random
+import shutil
 import subprocess
 import sys
 import time
+import zoneinfo
 from contextlib import closing
 from pathlib import Path
 
@@ -58,6 +60,33 @@ pandas.DataFrame({"a": numpy.linalg.inv(numpy.eye(2))[0]}).to_excel("a.xlsx")
 pandas.read_excel(shutil.copy2("a.xlsx", "b.xlsx")).a.tolist()
 """
     assert sandbox.run(code).output == "[1, 0]\n"
+
+
+@pytest.fixture
+def own_time_zones(tmp_path):
+    """Python's time zones are in a folder of its own, as under conda. Only that has Lamp/Town."""
+    before = zoneinfo.TZPATH
+    zones = tmp_path / "share/zoneinfo"
+    (zones / "Lamp").mkdir(parents=True)
+    system = next(Path(path) for path in before if Path(path, "UTC").exists())
+    shutil.copy(system / "UTC", zones)
+    shutil.copy(system / "Asia/Shanghai", zones / "Lamp/Town")
+    zoneinfo.reset_tzpath([str(zones)])
+    yield zones
+    zoneinfo.reset_tzpath(before)
+
+
+def test_time_zones_are_read_from_wherever_python_keeps_them(own_time_zones, sandbox):
+    code = "import pandas; print(pandas.Timestamp('2024-07-01', tz='UTC').tz_convert('Lamp/Town'))"
+    assert sandbox.run(code).output == "2024-07-01 08:00:00+08:00\n"
+    listed = sandbox.run("import zoneinfo; 'Lamp/Town' in zoneinfo.available_timezones()")
+    assert listed.output == "True\n"
+
+
+def test_what_lies_beside_the_time_zones_stays_closed(own_time_zones, sandbox):
+    neighbour = own_time_zones.with_name("notes.txt")
+    neighbour.write_text("canary")
+    assert "PermissionError" in sandbox.run(f"open({str(neighbour)!r})").output
 
 
 def test_figures_are_saved_once_and_draw_chinese_whatever_font_is_named(sandbox):
