@@ -53,6 +53,15 @@ class SearchService:
             raise outbound.RequestFailed(
                 _("SearXNG refused. Add json to search.formats in its settings.yml.")
             )
+        # Its limiter passes only browsers, and even from those only four JSON searches an hour.
+        if reply.status == 429 and self.kind == "searxng":
+            raise outbound.RequestFailed(
+                _(
+                    "SearXNG's limiter refused. In its limiter.toml, add this server's IP address "
+                    "to pass_ip under [botdetection.ip_lists]. Or, if only you use that SearXNG, "
+                    "set server.limiter and server.public_instance to false in its settings.yml."
+                )
+            )
         if reply.status != 200:
             why = f"HTTP {reply.status}: {credential.redact(reply.text)[:300]}"
             raise outbound.RequestFailed(

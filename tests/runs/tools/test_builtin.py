@@ -93,6 +93,44 @@ def test_a_search_service_that_does_not_work_is_not_saved(client, admin, api):
     assert not Services.get().search_service
 
 
+def limit_searxng(api, pass_ip):
+    """Puts SearXNG's limiter before the search. It passes the listed addresses, and browsers."""
+    search = api.routes["/search"]
+
+    def limited(request):
+        is_browser = (
+            "text/html" in request.headers.get("accept", "")
+            and re.search("gzip|deflate", request.headers.get("accept-encoding", ""))
+            and request.headers.get("accept-language")
+        )
+        if "127.0.0.1" in pass_ip or is_browser:
+            return search(request)
+        return Reply(b"Too Many Requests", 429)
+
+    api.routes["/search"] = limited
+
+
+def test_the_admin_is_told_how_to_be_let_through_by_searxngs_limiter(client, admin, api):
+    pass_ip = []
+    searxng(api)
+    limit_searxng(api, pass_ip)
+    form = {"search": "searxng", "search_url": api.url}
+    assert "pass_ip under [botdetection.ip_lists]" in client.post("/settings/tools", form).text
+    assert not Services.get().search_service
+    pass_ip.append("127.0.0.1")
+    client.post("/settings/tools", form)
+    assert Services.get().search_service
+
+
+def test_a_limiter_that_is_turned_on_later_is_named_in_the_failed_search(client, admin, model, api):
+    searxng(api)
+    client.post("/settings/tools", {"search": "searxng", "search_url": api.url})
+    limit_searxng(api, pass_ip=[])
+    model.will(call("web_search", query="lamps"), say("I could not search."))
+    Chat.own(client, publish(admin, tools=["web_search"])).ask()
+    assert "limiter.toml" in tool_results(model)[0]
+
+
 def test_a_switch_without_its_service_says_so_and_offers_nothing(client, owner, model):
     gpt = publish(owner, tools=["web_search", "image"])
     assert client.get(f"/gpts/{gpt.pk}/edit").text.count("Settings → Capabilities") == 2
