@@ -69,7 +69,7 @@ def storage() -> dict[str, Any]:
     bucket, _, folder = location.removeprefix("s3://").strip("/").partition("/")
     # With no size, a file that is opened would be held whole in memory.
     options = {"bucket_name": bucket, "location": folder, "max_memory_size": 2**21}
-    return {"BACKEND": "storages.backends.s3.S3Storage", "OPTIONS": options}
+    return {"BACKEND": "builder.lib.s3.CompatibleS3Storage", "OPTIONS": options}
 
 
 def redis_url() -> str:
