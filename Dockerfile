@@ -1,8 +1,8 @@
 FROM python:3.12-slim
 
-# For the sandbox.
+# The built-in model needs libgomp1, and the sandbox libseccomp2.
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends libseccomp2 \
+    && apt-get install -y --no-install-recommends libgomp1 libseccomp2 \
         tesseract-ocr tesseract-ocr-ara tesseract-ocr-ell tesseract-ocr-heb tesseract-ocr-hin \
         tesseract-ocr-kor tesseract-ocr-rus tesseract-ocr-ukr \
     && rm -rf /var/lib/apt/lists/*

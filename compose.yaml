@@ -1,4 +1,4 @@
-# POSTGRES_PASSWORD=letters-and-digits docker compose up --scale worker=2
+# docker compose up --scale worker=2
 name: gptsmith
 
 x-gptsmith: &gptsmith
@@ -10,12 +10,15 @@ x-gptsmith: &gptsmith
   env_file:
     - {path: .env, required: false}
   environment:
-    DATABASE_URL: postgresql://gptsmith:${POSTGRES_PASSWORD:?Set POSTGRES_PASSWORD}@postgresql/gptsmith
+    # On its socket, which only these containers share, PostgreSQL asks for no password.
+    DATABASE_URL: postgresql://gptsmith@%2Fvar%2Frun%2Fpostgresql/gptsmith
     REDIS_URL: redis://redis
     GPTSMITH_URL: ${GPTSMITH_URL:-http://127.0.0.1:8000}
     # Only this machine can reach the port, so whatever does is its proxy.
     FORWARDED_ALLOW_IPS: "*"
-  volumes: [data:/data, models:/models]
+  # For a model server on the host, such as Ollama. Only Docker Desktop has this name by itself.
+  extra_hosts: ["host.docker.internal:host-gateway"]
+  volumes: [data:/data, models:/models, postgresql-socket:/var/run/postgresql]
   depends_on:
     postgresql: {condition: service_healthy}
     redis: {condition: service_healthy}
@@ -38,8 +41,17 @@ services:
     restart: unless-stopped
     environment:
       POSTGRES_USER: gptsmith
-      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD}
-    volumes: [postgresql:/var/lib/postgresql/data]
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:-}
+    # The image creates no database without a password, so with none it is given a random one.
+    entrypoint:
+      - sh
+      - -c
+      - |
+        export POSTGRES_PASSWORD="$${POSTGRES_PASSWORD:-$$(head -c 24 /dev/urandom | base64)}"
+        exec docker-entrypoint.sh "$$@"
+      - sh
+    command: [postgres]
+    volumes: [postgresql:/var/lib/postgresql/data, postgresql-socket:/var/run/postgresql]
     healthcheck:
       test: [CMD, pg_isready, -h, 127.0.0.1, -U, gptsmith]
       interval: 2s
@@ -58,3 +70,4 @@ volumes:
   data:
   models:
   postgresql:
+  postgresql-socket:
