@@ -25,7 +25,7 @@ def libraries_in_wheels():
     """The shared libraries of the installed packages that requirements.txt names."""
     pinned = re.findall(r"(?m)^([\w.-]+)==", (ROOT / "requirements.txt").read_text())
     files = [file for name in pinned for found in distributions(name=name) for file in found.files]
-    return [file.locate() for file in files if re.search(r"\.so(\.\d+)*$", file.name)]
+    return [file.locate() for file in files if re.search(r"\.so(\.\w+)*$", file.name)]
 
 
 @pytest.mark.processes
