@@ -6,7 +6,7 @@ from tests.browser import steps
 from tests.browser.steps import last_answer, press, send
 from tests.support.factories import tool_results
 from tests.support.hosted_mcp import HostedMcp, Issuer, serve_with_sdk
-from tests.support.servers import call, say
+from tests.support.servers import Reply, call, say
 
 
 def agree(page, name):
@@ -57,6 +57,34 @@ def test_a_builder_and_a_visitor_each_sign_in_with_only_an_address(
     [client] = accounts.clients.values()
     seen = app.log + str(app.stored) + page.content() + visitor.content()
     assert not any(secret in seen for secret in [client.client_secret, *accounts.access])
+
+
+def test_a_visitor_signs_in_from_an_embedded_chat(app, model_server, api, asgi, new_page):
+    url, _accounts = serve_with_sdk(asgi)
+    who = {"name": "who", "description": "", "parameters": {}, "read_only": True, "asks": False}
+    server = {"kind": "mcp", "url": url, "auth": {"kind": "oauth"}, "listed": [who]}
+    link = app.use(model_server).serve().share(functions=[server])
+    shop = api.url.replace("127.0.0.1", "localhost")
+    allow = f"from builder.gpts.models import Link; Link.objects.update(origins={shop!r})"
+    app.result_of("shell", "--no-imports", "-c", allow)
+    html = f'<body><script src="{app.url}/static/js/embed.js" data-link="{link}"></script>'
+    api.routes["/"] = Reply(html.encode(), headers={"Content-Type": "text/html"})
+    page = new_page()
+    page.goto(shop)
+    press(page, "Chat")
+    frame = page.frame_locator("iframe")
+    model_server.will(call("who"), say("You are Bo."))
+    frame.get_by_label("Message", exact=True).fill("Who am I?")
+    page.keyboard.press("Enter")
+    with page.context.expect_page() as opened:
+        frame.locator(".ask").get_by_role("link", name="Sign in").click()
+    tab = opened.value
+    tab.get_by_role("link", name="Sign in").click()
+    agree(tab, "Bo")
+    expect(tab.get_by_role("heading")).to_have_text("You are signed in")
+    frame.get_by_role("button", name="I have signed in").click()
+    expect(frame.locator(".answer")).to_have_text("You are Bo.")
+    assert tool_results(model_server) == ["This is Bo"]
 
 
 def test_a_builder_is_asked_for_a_client_where_none_can_be_registered(app, model_server, new_page):

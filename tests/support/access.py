@@ -49,7 +49,7 @@ TABLE = {
     # With no valid token or state, or with a thing that does not exist, nobody gets anything.
     frozenset(): """
         join/<token> settings/downloads/<name> sources/<int:pk>/page oauth/steps/<step>
-        oauth/gpts/<pk>/<function> documents/<pk>/page ^v1(?:/|$)
+        oauth/gpts/<pk>/<function> oauth/windows/<signed_step> documents/<pk>/page ^v1(?:/|$)
     """,
 }
 # They answer anyone with a page that says the token is not valid.

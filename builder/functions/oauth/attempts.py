@@ -43,6 +43,12 @@ def save(request: SignInRequest, target: dict[str, str], browser: str) -> None:
     SignInAttempt.objects.filter(pk__in=oldest).delete()
 
 
+def has_unfinished(browser: str) -> bool:
+    """Whether this browser was sent away lately, and has not come back."""
+    recent = SignInAttempt.objects.filter(created_at__gte=timezone.now() - LIFE)
+    return recent.filter(browser=digest(browser)).exists()
+
+
 def take(state: str, browser: str) -> tuple[SignInRequest, dict[str, str]] | None:
     """The request and the target that were saved for a state: once, and only for its browser."""
     matching = SignInAttempt.objects.filter(

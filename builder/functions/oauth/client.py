@@ -47,8 +47,11 @@ class OAuthClient:
     secret: str = field(repr=False)
     allowed: AllowedHosts
 
-    def begin(self, redirect_uri: str) -> tuple[str, SignInRequest]:
-        """The address to send the person to, and what `finish` needs. Raises RequestFailed."""
+    def begin(self, redirect_uri: str, doubts_client: bool) -> tuple[str, SignInRequest]:
+        """The address to send the person to, and what `finish` needs. Raises RequestFailed.
+
+        With `doubts_client`, a client that we registered is first tried at the token endpoint.
+        """
         auth = self.function.auth
         request = SignInRequest(
             state=secrets.token_urlsafe(32),
@@ -61,6 +64,8 @@ class OAuthClient:
             return _sign_in_url(auth.authorization_url, request, asked), request
         server = registration.find_server(self.function, self.allowed)
         client = registration.client_at(server, self.function, redirect_uri, self.allowed)
+        if doubts_client and not auth.client_id and self._is_forgotten(client, request):
+            client = registration.client_at(server, self.function, redirect_uri, self.allowed)
         request = replace(
             request,
             registration_id=client.pk,
@@ -80,15 +85,11 @@ class OAuthClient:
         if not answer.get("code"):
             if answer.get("error") in tokens.UNKNOWN_CLIENT:
                 self._retire(client)
+            if answer.get("error") == "access_denied" and not answer.get("error_description"):
+                raise RequestFailed(_("Access was not allowed."))
             why = answer.get("error_description") or answer.get("error", "")
             raise RequestFailed(_("The server said: %(why)s") % {"why": why[:300]})
-        proof = {
-            "grant_type": "authorization_code",
-            "code": answer["code"],
-            "redirect_uri": request.redirect_uri,
-            "code_verifier": request.verifier,
-        }
-        given = self._request_tokens(client, proof)
+        given = self._request_tokens(client, _proof(request, answer["code"]))
         fields = _as_fields(given) | {"function": self.function.id, "registration": client}
         Grant.objects.update_or_create(fields, audience=self._audience, **self.asker.fields)
 
@@ -128,6 +129,14 @@ class OAuthClient:
         if self.function.auth.omit_resource:
             return ""
         return client.resource if client else self.function.oauth_resource
+
+    def _is_forgotten(self, client: Registration, request: SignInRequest) -> bool:
+        """Whether the server refuses the client itself, before it looks at a made-up code."""
+        try:
+            self._request_tokens(client, _proof(request, secrets.token_urlsafe(16)))
+        except RequestFailed as error:
+            return isinstance(error, tokens.ClientRefused)
+        return False
 
     def _sign_out_if_issuer_changed(self) -> None:
         """Deletes tokens of an issuer that the server has left, as no refresh would help."""
@@ -212,6 +221,15 @@ def _sign_in_url(address: str, request: SignInRequest, asked: dict[str, str]) ->
     parts = urlsplit(address)
     query = "&".join(filter(None, [parts.query, urlencode(fields, quote_via=quote)]))
     return parts._replace(query=query, fragment="").geturl()
+
+
+def _proof(request: SignInRequest, code: str) -> dict[str, str]:
+    return {
+        "grant_type": "authorization_code",
+        "code": code,
+        "redirect_uri": request.redirect_uri,
+        "code_verifier": request.verifier,
+    }
 
 
 def _check_issuer(request: SignInRequest, name: str | None) -> None:

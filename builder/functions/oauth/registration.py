@@ -79,6 +79,7 @@ def client_at(
     if not client.pk:
         client.save()
     of(function).filter(issuer=server.issuer).update(**addresses)
+    client.token_url = server.token_url
     client.resource = server.resource
     return client
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from django.template import Context, Library
-from django.urls import reverse
+from django.urls import get_script_prefix, reverse
 
 from runs.chat import markdown, sidebar, visitors
 from runs.chat.display import RunView
@@ -22,6 +22,12 @@ def answer_html(run: RunView, closed: bool = False) -> str:
         if source.cited and source.number:
             urls[source.number] = "" if closed else reverse("source", args=[source.id])
     return markdown.answer(run.text, urls)
+
+
+@register.simple_tag
+def is_embedded() -> bool:
+    """Whether this is drawn for a chat inside another site. A stream has no request to ask."""
+    return get_script_prefix() != "/"
 
 
 @register.filter

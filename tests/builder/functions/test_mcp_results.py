@@ -12,6 +12,10 @@ from pydantic import BaseModel
 
 from builder.accounts.models import ApiKey, User
 from builder.functions.kinds.mcp.function import McpServer
+from builder.functions.kinds.mcp import client as mcp_client
+from builder.lib import event_loop
+from builder.lib.addresses import AllowedHosts
+from builder.lib.credential import Credential
 from builder.providers.models import Model
 from runs.api.transcript import Transcript
 from runs.chat import export
@@ -19,8 +23,8 @@ from runs.engine import attachments
 from runs.engine.models import Attachment
 from tests.support.api_client import KeyClient
 from tests.support.factories import Chat, browser_of, publish, tool_results, work
-from tests.support.mcp_server import McpStandIn
-from tests.support.servers import call, say
+from tests.support.mcp_server import WHO, McpStandIn
+from tests.support.servers import Reply, call, say
 
 LONG = "A long report. " * 20
 
@@ -203,3 +207,16 @@ def test_a_picture_needs_room_in_the_conversation(given, monkeypatch):
 def test_other_content_is_given_as_text_or_named(given, block, expected):
     assert expected in given(block)
     assert not Attachment.objects.exists()
+
+
+def test_a_servers_fault_is_named_with_its_status(told):
+    with McpStandIn() as server:
+        server.routes["/mcp"] = Reply(b"", 500)
+        assert "had a fault (HTTP 500)" in told(server.address)
+
+
+def test_a_tool_that_runs_only_as_a_task_is_not_listed():
+    with McpStandIn() as server:
+        server.tools = [WHO, WHO | {"name": "slow", "execution": {"taskSupport": "required"}}]
+        listing = mcp_client.list_tools(server.address, Credential(), AllowedHosts(["127.0.0.1"]))
+        assert [tool.name for tool in event_loop.submit(listing).result()] == ["who"]

@@ -78,7 +78,7 @@ def test_a_revoked_sign_in_is_asked_for_again_and_can_be_refused(chat, model, pr
     assert statuses(chat.ask()) == ["sign_in"]
     assert not Grant.objects.exists()
     refused = re.sub(r"code=\w+", "error=access_denied", at_provider(chat))
-    assert "access_denied" in chat.client.get(refused).text
+    assert "Access was not allowed" in chat.client.get(refused).text
     chat.answer("deny")
     assert "chose not to sign in" in tool_results(model)[-1]
 

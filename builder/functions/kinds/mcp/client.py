@@ -54,7 +54,7 @@ async def list_tools(url: str, credential: Credential, allowed: AllowedHosts) ->
         message = _("The server has over %(limit)s tools.")
         raise outbound.RequestFailed(message % {"limit": f"{MAX_TOOLS:,}"})
     try:
-        by_name = {tool.name: _as_stored(tool, credential) for tool in listed}
+        by_name = {tool.name: _as_stored(tool, credential) for tool in listed if _can_call(tool)}
     except ValueError as error:
         raise outbound.RequestFailed(str(error)) from None
     return list(by_name.values())
@@ -126,10 +126,17 @@ def _failure(
             message = _(
                 "No MCP server answers over streamable HTTP here. Its address often ends in /mcp."
             )
+        elif status >= 500:
+            message = _("The MCP server had a fault (HTTP %(status)d).") % {"status": status}
     message = transport.credential.redact(storable(message))[:2000]
     if 401 in transport.statuses:
         return Unauthorized(message)
     return outbound.RequestFailed(message, delivered=delivered)
+
+
+def _can_call(tool: Any) -> bool:
+    """Whether a tool can be called directly. Some run only as tasks, which we do not start."""
+    return not (tool.execution and tool.execution.task_support == "required")
 
 
 def _as_stored(tool: Any, credential: Credential) -> McpTool:

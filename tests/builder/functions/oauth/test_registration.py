@@ -27,6 +27,26 @@ def test_one_client_serves_everyone_and_its_secret_is_encrypted(visitor, issuer)
     assert client["client_secret"] not in str(Registration.objects.values())
 
 
+@pytest.mark.parametrize("is_forgotten", [True, False])
+def test_a_person_who_starts_again_has_the_client_checked(visitor, issuer, is_forgotten):
+    visitor().sign_in()
+    if is_forgotten:
+        issuer.clients.clear()
+    person = visitor()
+    person.sent_with()
+    assert person.sign_in() == "Person 2"
+    assert len(issuer.sent_to("/register")) == 1 + is_forgotten
+
+
+def test_a_card_that_was_answered_in_another_tab_leads_back_to_the_conversation(visitor):
+    person = visitor()
+    card = person.card()
+    first, second = way_back(person.browser, card), way_back(person.browser, card)
+    for address in (first, second, card):
+        assert person.browser.get(address).url == f"/c/{person.chat.conversation}"
+    assert Grant.objects.count() == 1
+
+
 def test_a_typed_client_is_used_first(connect, hosted, issuer):
     issuer.add_client("shop", "s3cret")
     issuer.metadata["registration_endpoint"] = f"{issuer.url}/register"
