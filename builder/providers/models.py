@@ -200,9 +200,8 @@ class Model(models.Model):
             self.thinks_first = replies_left
             Model.objects.filter(pk=self.pk).update(thinks_first=replies_left)
 
-    def learn_context_size(self, limit: int) -> None:
-        """Lowers the context size to a limit that the server has named."""
-        self.context_size = min(self.context_size, limit)
+    def lower_stored_context_size(self, limit: int) -> None:
+        """Stores a limit that the server has named, if that is less than the size so far."""
         stored = max(limit, MIN_CONTEXT_SIZE)
         Model.objects.filter(pk=self.pk, context_size__gt=stored).update(context_size=stored)
 

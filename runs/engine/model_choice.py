@@ -80,7 +80,10 @@ class ModelChoice:
         if self._overflows > MAX_OVERFLOWS or model.file:
             return False
         if overflow.limit:
-            model.learn_context_size(overflow.limit)
+            model.context_size = min(model.context_size, overflow.limit)
+            # An error can quote the request, and so a number that the asker chose.
+            if str(overflow.limit) not in str(prompt).replace(",", ""):
+                model.lower_stored_context_size(overflow.limit)
         tokens = estimate_tokens(prompt.messages, prompt.tools)
         room = prompt_room(model.context_size)
         # Some servers want room for the longest reply that is allowed.

@@ -130,6 +130,12 @@ def test_a_limit_on_the_reply_is_lowered_to_what_the_context_leaves(client, owne
     assert 3000 < model.asked[-1]["max_tokens"] < 4096
 
 
+def test_a_size_that_an_error_quotes_from_the_asker_is_not_stored(client, owner, model):
+    model.routes["/v1/chat/completions"] = lambda request: Reply({"input": request.json}, 422)
+    assert Chat.own(client, publish(owner)).ask(WITH_LIMIT).status == "failed"
+    assert Model.objects.get().context_size == 128_000
+
+
 def test_a_server_that_takes_nothing_is_not_asked_for_ever(client, owner, model, api):
     refused = limit_context(model, WITHOUT_LIMIT, characters_per_token=0.001)
     assert Chat.own(client, publish(owner)).ask().status == "failed"
