@@ -11,8 +11,8 @@ from PIL import Image
 from pydantic import BaseModel
 
 from builder.accounts.models import ApiKey, User
-from builder.functions.kinds.mcp.function import McpServer
 from builder.functions.kinds.mcp import client as mcp_client
+from builder.functions.kinds.mcp.function import McpServer
 from builder.lib import event_loop
 from builder.lib.addresses import AllowedHosts
 from builder.lib.credential import Credential
