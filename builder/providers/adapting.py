@@ -7,6 +7,7 @@ from functools import lru_cache
 from builder.providers import complaints
 from builder.providers.apis.base import ModelApi
 from builder.providers.errors import HttpError
+from builder.providers.overflow import MAX_READ_CHARACTERS
 from builder.providers.types import Prompt
 
 
@@ -30,9 +31,9 @@ class AdaptiveRequest:
         """Makes one change that the error calls for. Returns whether there was one to make."""
         if error.status not in (400, 422):
             return False
-        complaint = str(error.body)[: complaints.MAX_READ_CHARACTERS]
+        complaint = str(error.body)
         return (
-            self._allow_for_quirk(complaint)
+            self._allow_for_quirk(complaint[:MAX_READ_CHARACTERS])
             or self._rename_or_drop_parameter(complaint)
             or self._drop_optional_setting(error)
         )

@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 
 from builder.providers.errors import HttpError, ModelError, StreamError, server_message
 from builder.providers.model_settings import ModelSettings
+from builder.providers.overflow import MAX_READ_CHARACTERS
 
 # Servers that speak OpenAI's APIs refuse a setting with any of these.
 REFUSING_STATUSES = (400, 404, 422, 500, 501)
@@ -38,7 +39,6 @@ NEEDS_RESPONSES = re.compile(
     r"(?i)\b(use|using|try|requires?|switch to|only( \w+)? (in|on|with|via|through|by))"
     r" (the )?\W?((/?v1)?/responses|responses (api|endpoint))"
 )
-MAX_READ_CHARACTERS = 10_000
 
 
 @contextmanager

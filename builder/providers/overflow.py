@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+# How much of a complaint is searched. One can quote the whole request.
 MAX_READ_CHARACTERS = 10_000
 # In each wording, # is the limit.
 WORDINGS_WITH_LIMIT = (

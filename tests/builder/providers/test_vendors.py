@@ -91,6 +91,12 @@ def test_a_server_that_refuses_its_own_reasoning_gets_none(model, chat):
     assert "reasoning_content" not in model.asked[-1]["messages"][2]
 
 
+def test_a_parameter_is_dropped_however_late_a_complaint_names_it(model, chat):
+    model.will(Reply({"detail": "x " * 10_000 + "stream_options is unknown"}, 422), say("Hi"))
+    assert chat.ask().answer.text == "Hi"
+    assert "stream_options" not in model.asked[-1]
+
+
 def test_openrouters_fragments_go_back_as_whole_blocks(model, chat):
     block = {"type": "reasoning.text", "format": "anthropic-claude-v1", "index": 0}
     sealed = {"type": "reasoning.encrypted", "data": "abc", "index": 0}
