@@ -119,6 +119,11 @@ class Auth(BaseModel, extra="forbid"):
         return self.kind == "oauth" and not self.token_url
 
     @property
+    def registers_itself(self) -> bool:
+        """Whether its OAuth client, with any secret, comes from the sign-in server."""
+        return self.is_discovered and not self.client_id
+
+    @property
     def lacks_secret(self) -> bool:
         """Whether a secret is needed and has not been entered. An OAuth client may have none."""
         return self.kind not in ("none", "oauth") and not self.secret

@@ -10,6 +10,8 @@ from django.utils.translation import gettext as _
 
 IpAddress = ipaddress.IPv4Address | ipaddress.IPv6Address
 
+LOOPBACK_HOSTS = ("localhost", "127.0.0.1", "::1")
+
 NAT64 = ipaddress.ip_network("64:ff9b::/96")
 GLOBAL_UNICAST = ipaddress.ip_network("2000::/3")
 NOT_PUBLIC = [

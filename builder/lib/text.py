@@ -54,6 +54,11 @@ def storable(text: str) -> str:
     return paired.replace("\0", "")
 
 
+def is_storable_json(json_text: str) -> bool:
+    """Whether JSON that was written with `ensure_ascii=False` can be stored unchanged."""
+    return storable(json_text) == json_text and "\\u0000" not in json_text
+
+
 def unescape_json(text: str, ascii_too: bool = False) -> str:
     """JSON text with its escapes turned into characters.
 

@@ -59,7 +59,7 @@ def _json_object(source: str) -> dict[str, Any]:
         raise _too_deep() from None
     if len(compact) > MAX_LENGTH:
         raise ValueError(_("It is over %(limit)s characters long.") % {"limit": f"{MAX_LENGTH:,}"})
-    if text.storable(compact) != compact or "\\u0000" in compact:
+    if not text.is_storable_json(compact):
         raise ValueError(_("It holds a character that cannot be stored."))
     if not isinstance(given, dict):
         raise _not_an_object()

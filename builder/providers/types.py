@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NotRequired, TypedDict, cast
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from builder.lib import text
 
@@ -143,8 +143,8 @@ class Usage(BaseModel):
 class ModelResponse(BaseModel):
     """What a model gave back from one call. A model's step stores it as its output."""
 
-    # The label of the model that gave it.
-    model: str = ""
+    # The label of the model that gave it. A step stores that as its name.
+    model: str = Field("", exclude=True)
     # Whether that is the fallback model, which stood in for the GPT's own.
     by_fallback: bool = False
     text: str = ""
@@ -197,7 +197,9 @@ def without_pictures(message: ChatMessage) -> ChatMessage:
 
 
 def without_reasoning(message: ChatMessage) -> ChatMessage:
-    """An assistant's message less its server's own fields, which another model would refuse."""
+    """The message less its server's own fields, which another model would refuse."""
+    if message["role"] != "assistant":
+        return message
     plain: ChatMessage = {"role": message["role"], "content": message["content"]}
     if "tool_calls" in message:
         plain["tool_calls"] = [

@@ -4,6 +4,7 @@ from runs.api import extras
 from runs.api.auth import ApiCaller
 from runs.api.bodies.items import ItemReference, Items
 from runs.api.errors import not_found, unsupported
+from runs.api.history import FILES_STAY
 from runs.api.ids import StepId
 from runs.api.inputs import IncomingMessage
 from runs.api.transcript import TranscriptCall
@@ -43,7 +44,7 @@ def _look_up(caller: ApiCaller, item_id: str) -> list[IncomingMessage]:
 
 def _copy_message(message: Message) -> IncomingMessage:
     if message.files.exists():
-        raise unsupported("item_reference", "Its files stay with its own conversation.")
+        raise unsupported("item_reference", FILES_STAY)
     extra = extras.of_message(message)
     if message.role == Message.Role.CALL:
         return IncomingMessage.call(extra["call_id"], extra["name"], message.text)

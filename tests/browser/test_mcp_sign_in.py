@@ -9,6 +9,15 @@ from tests.support.hosted_mcp import HostedMcp, Issuer, serve_with_sdk
 from tests.support.servers import Reply, call, say
 
 
+def open_new_server(page, app):
+    """Opens the dialog of a new MCP server in a new GPT, and gives it."""
+    steps.become_admin(page, app)
+    steps.create_gpt(page, "Lamp shop")
+    press(page, "Add action")
+    press(page, "Connect an MCP server")
+    return page.get_by_role("dialog")
+
+
 def agree(page, name):
     page.wait_for_url("**/login?*")
     page.get_by_label("Name").fill(name)
@@ -19,13 +28,8 @@ def test_a_builder_and_a_visitor_each_sign_in_with_only_an_address(
     app, model_server, asgi, new_page
 ):
     url, accounts = serve_with_sdk(asgi)
-    app.use(model_server).serve()
     page = new_page()
-    steps.become_admin(page, app)
-    steps.create_gpt(page, "Lamp shop")
-    press(page, "Add action")
-    press(page, "Connect an MCP server")
-    dialog = page.get_by_role("dialog")
+    dialog = open_new_server(page, app.use(model_server).serve())
     dialog.get_by_label("Server URL").fill(url)
     expect(dialog.get_by_role("button", name="Save and sign in")).to_be_hidden()
     press(page, "List tools")
@@ -88,13 +92,8 @@ def test_a_visitor_signs_in_from_an_embedded_chat(app, model_server, api, asgi, 
 
 
 def test_a_builder_is_asked_for_a_client_where_none_can_be_registered(app, model_server, new_page):
-    app.use(model_server).serve()
     page = new_page()
-    steps.become_admin(page, app)
-    steps.create_gpt(page, "Lamp shop")
-    press(page, "Add action")
-    press(page, "Connect an MCP server")
-    dialog = page.get_by_role("dialog")
+    dialog = open_new_server(page, app.use(model_server).serve())
     with Issuer() as issuer, HostedMcp(issuer) as hosted:
         issuer.add_client("shop", "s3cret")
         dialog.get_by_label("Server URL").fill(hosted.address)

@@ -106,7 +106,6 @@ class AuthForm(forms.Form):
         auth = Auth(**self.cleaned_data | {"secret": ""})
         if before and auth.kind != "none" and (auth.kind == "oauth") == (before.kind == "oauth"):
             auth.secret = before.secret
-        # A client that registers itself is given its secret.
-        if auth.is_discovered and not auth.client_id:
+        if auth.registers_itself:
             auth.secret = ""
         return auth

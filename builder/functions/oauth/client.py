@@ -64,7 +64,7 @@ class OAuthClient:
             return _sign_in_url(auth.authorization_url, request, asked), request
         server = registration.find_server(self.function, self.allowed)
         client = registration.client_at(server, self.function, redirect_uri, self.allowed)
-        if doubts_client and not auth.client_id and self._is_forgotten(client, request):
+        if doubts_client and auth.registers_itself and self._is_forgotten(client, request):
             client = registration.client_at(server, self.function, redirect_uri, self.allowed)
         request = replace(
             request,

@@ -17,12 +17,11 @@ from builder.functions.oauth import discovery, exchange
 from builder.functions.oauth.discovery import SignInServer
 from builder.functions.oauth.tokens import IN_BODY, IN_HEADER, NO_SECRET
 from builder.functions.schema import fits_in_header
-from builder.lib.addresses import AllowedHosts
+from builder.lib.addresses import LOOPBACK_HOSTS, AllowedHosts
 from builder.lib.outbound import OutboundRequest, RequestFailed
 
 # A secret that expires this soon could do so while someone is signing in.
 EXPIRY_MARGIN = timedelta(minutes=30)
-LOOPBACK_HOSTS = ("localhost", "127.0.0.1", "::1")
 
 
 class ClientIdNeeded(RequestFailed):
@@ -75,12 +74,12 @@ def client_at(
     elif not client.pk:
         _register(client, server, allowed)
         of(function).filter(is_retired=True, grants=None).delete()
-    addresses = {"token_url": server.token_url, "resource": server.resource}
-    if not client.pk:
-        client.save()
-    of(function).filter(issuer=server.issuer).update(**addresses)
     client.token_url = server.token_url
     client.resource = server.resource
+    if not client.pk:
+        client.save()
+    at_issuer = of(function).filter(issuer=server.issuer)
+    at_issuer.update(token_url=server.token_url, resource=server.resource)
     return client
 
 

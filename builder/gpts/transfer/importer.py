@@ -128,8 +128,7 @@ def still_needed(gpt: GPT) -> list[str]:
     spec = gpt.spec
     notes = secret_removal.missing_key_notes(spec)
     for function in spec.functions:
-        registers_itself = function.auth.is_discovered and not function.auth.client_id
-        if function.auth.kind != "none" and not registers_itself:
+        if function.auth.kind != "none" and not function.auth.registers_itself:
             message = _("Enter the secret for %(name)s in the editor.")
             notes.append(message % {"name": function.name})
         if function.called_gpt:

@@ -15,8 +15,7 @@ from builder.accounts.requests import UserRequest, error_response
 from builder.gpts.models import GPT
 from builder.gpts.share_forms import ROLES, LinkForm, RoleForm
 from builder.gpts.views.access import owned
-
-LOCAL_HOSTS = ("localhost", "127.0.0.1", "::1")
+from builder.lib.addresses import LOOPBACK_HOSTS
 
 
 def share_context(request: UserRequest, gpt: GPT) -> dict[str, Any]:
@@ -30,7 +29,7 @@ def share_context(request: UserRequest, gpt: GPT) -> dict[str, Any]:
         "is_owner": is_owner,
         "shares": gpt.shares.select_related("user").order_by("pk"),
         "roles": ROLES,
-        "local": urlsplit(site).hostname in LOCAL_HOSTS,
+        "local": urlsplit(site).hostname in LOOPBACK_HOSTS,
         "link_forms": [LinkForm(link) for link in links],
     }
 

@@ -18,6 +18,7 @@ from urllib.parse import urlsplit
 import httpx2
 from django.utils.translation import gettext as _
 
+from builder.lib.addresses import LOOPBACK_HOSTS
 from builder.providers import errors
 from builder.providers.accumulator import StreamAccumulator
 from builder.providers.apis import sse
@@ -39,7 +40,7 @@ class ModelServerAddress:
     @property
     def may_use_proxy(self) -> bool:
         # A proxy named in the environment cannot reach this machine's loopback.
-        return urlsplit(self.base_url).hostname not in ("localhost", "127.0.0.1", "::1")
+        return urlsplit(self.base_url).hostname not in LOOPBACK_HOSTS
 
 
 @dataclass

@@ -41,6 +41,7 @@ def with_wanted_reasoning(prompt: Prompt) -> list[ChatMessage]:
             # With no tools on offer, an answer's reasoning is ignored at best.
             if is_refused or not (prompt.tools or "tool_calls" in message):
                 message = without_reasoning(message)
+            # Those that 0.1.0 stored are still in fragments.
             if "reasoning_details" in message:
                 details = merged_details(message["reasoning_details"])
                 message = message | {"reasoning_details": details}

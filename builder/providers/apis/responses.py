@@ -92,10 +92,7 @@ class ResponsesApi(OpenAiApi):
     def build_request(self, model: str, prompt: Prompt) -> ModelRequest:
         messages = with_plain_ids(prompt.messages)
         if "stale_reasoning" in prompt.quirks:
-            messages = [
-                without_reasoning(message) if message["role"] == "assistant" else message
-                for message in messages
-            ]
+            messages = list(map(without_reasoning, messages))
         parameters: dict[str, Any] = {
             "model": model,
             "input": [item for message in messages for item in _input_items(message)],

@@ -93,10 +93,7 @@ def join_within(pieces: list[str], room: int) -> str:
 
 def _shortened(exchange: Exchange) -> list[ChatMessage]:
     """An earlier exchange at its shortest. No server needs the reasoning of a turn that is over."""
-    return [
-        without_reasoning(message) if message["role"] == "assistant" else message
-        for message in cut_results(exchange, OLD_RESULT_TOKENS)
-    ]
+    return list(map(without_reasoning, cut_results(exchange, OLD_RESULT_TOKENS)))
 
 
 def _fit_current(

@@ -19,7 +19,7 @@ from builder.functions.schema import MAX_DESCRIPTION_LENGTH, check_parameters
 from builder.lib import outbound
 from builder.lib.addresses import AllowedHosts
 from builder.lib.credential import Credential
-from builder.lib.text import storable
+from builder.lib.text import is_storable_json, storable
 
 T = TypeVar("T")
 
@@ -167,5 +167,4 @@ def _is_kept_whole(schema: dict[str, Any]) -> bool:
         check_parameters(schema)
     except ValueError:
         return False
-    is_storable = storable(text) == text and "\\u0000" not in text
-    return is_storable and len(text) <= MAX_WHOLE_LENGTH and not FOREIGN_REF.search(text)
+    return is_storable_json(text) and len(text) <= MAX_WHOLE_LENGTH and not FOREIGN_REF.search(text)
