@@ -45,6 +45,10 @@ class Hit:
     score: float
     by_keyword: bool
     by_meaning: bool
+    # The other passages of the same page or section that match well, with the best first.
+    others: tuple[Passage, ...] = ()
+    # False if it is only the nearest of passages that have nothing to do with the query.
+    is_relevant: bool = True
 
     @property
     def share(self) -> float:
