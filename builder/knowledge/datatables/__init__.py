@@ -1,0 +1,1 @@
+"""The tables in CSV files and workbooks, with typed columns, and SQL over them."""
