@@ -17,7 +17,8 @@ from django.dispatch import Signal
 from django.utils import timezone
 
 from builder.knowledge import formats, reader_versions
-from builder.knowledge.models import Content, Document, Index, Passage, Rereading
+from builder.knowledge.matching.words import WordCollector
+from builder.knowledge.models import Content, Document, Index, Passage, Rereading, Wordlist
 from builder.knowledge.parts import DocumentPart, FileToRead
 from builder.knowledge.problems import UnreadableFile
 from builder.lib import database, disk, storage
@@ -269,6 +270,7 @@ def _read_first(content: Content, file: FileToRead) -> None:
 def store_passages(job: Job, content: Content, file: FileToRead, first_id: int) -> dict[str, Any]:
     """Stores a file's passages from this id on. Returns the content's fields for that reading."""
     totals = ReadingTotals()
+    collector = WordCollector()
     batch: list[Passage] = []
     with closing(read(file)) as parts:
         for part in parts:
@@ -276,11 +278,13 @@ def store_passages(job: Job, content: Content, file: FileToRead, first_id: int) 
                 next_id = first_id + totals.passage_count
                 totals.add(part)
                 for passage in _passages(content, part, next_id):
+                    collector.add(f"{passage.heading}\n{passage.text}")
                     batch.append(passage)
                     if len(batch) == BATCH_SIZE:
                         _store_batch(job, content, batch, _percent(file, totals))
             job.keep_alive(_percent(file, totals))
-    _store_batch(job, content, batch, _percent(file, totals))
+    wordlist = Wordlist(first_id, content=content, **collector.finish()._asdict())
+    _store_batch(job, content, batch, _percent(file, totals), wordlist)
     return _file_findings(file) | {
         "omissions": file.omissions,
         "pages": totals.pages,
@@ -308,13 +312,17 @@ def _file_findings(file: FileToRead) -> dict[str, Any]:
 
 
 @transaction.atomic
-def _store_batch(job: Job, content: Content, batch: list[Passage], percent: int) -> None:
+def _store_batch(
+    job: Job, content: Content, batch: list[Passage], percent: int, wordlist: Wordlist | None = None
+) -> None:
     if job is not content:
         # A content is locked before its rereading, as by those who delete it.
         Content.objects.select_for_update().only("pk").get(pk=content.pk)
     job.report(percent=percent)
     Passage.objects.bulk_create(batch)
     batch.clear()
+    if wordlist:
+        wordlist.save(force_insert=True)
 
 
 @transaction.atomic
@@ -322,6 +330,7 @@ def _delete_earlier_reading(content: Content) -> None:
     content.report()
     content.stored_passages.all().delete()
     content.vectors.all().delete()
+    content.wordlists.all().delete()
 
 
 def _passages(content: Content, part: DocumentPart, first_id: int) -> Iterator[Passage]:
@@ -344,5 +353,6 @@ def _fail(content: Content, file: FileToRead, error: UnreadableFile) -> None:
     content.report(**_file_findings(file))
     content.fail(error.problem, error.detail)
     content.stored_passages.all().delete()
+    content.wordlists.all().delete()
     reading_ended.send(Content, content=content)
     Index.changed()

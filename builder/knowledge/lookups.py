@@ -1,4 +1,4 @@
-"""The two questions that a search asks, as each database answers them best."""
+"""The questions that a search asks, as each database answers them best."""
 
 from typing import Protocol
 
@@ -6,7 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from builder.knowledge import queries
-from builder.knowledge.models import Vectors
+from builder.knowledge.matching.vocabulary import Vocabulary
+from builder.knowledge.matching.words import TextWords
+from builder.knowledge.models import Vectors, Wordlist
 from builder.knowledge.queries import PassageIds
 from builder.lib import database
 
@@ -33,6 +35,12 @@ def make_lookup(ids: PassageIds, embedded_content_ids: list[int], space: str) ->
     if database.is_postgresql():
         return PostgreSQLLookup(ids, embedded_content_ids, space)
     return SQLiteLookup(ids, embedded_content_ids, space)
+
+
+def stored_vocabulary(first_passage_ids: list[int]) -> Vocabulary:
+    """The vocabulary of the readings that start with these passages."""
+    wordlists = Wordlist.objects.filter(pk__in=first_passage_ids).order_by("pk")
+    return Vocabulary(map(TextWords._make, wordlists.values_list(*TextWords._fields).iterator(100)))
 
 
 class SQLiteLookup:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from builder.knowledge.lookups import make_lookup
+from builder.knowledge.lookups import make_lookup, stored_vocabulary
 from builder.knowledge.models import Document, Index, first_passage_id
 
 MAX_CACHE_BYTES = 256 * 2**20
@@ -55,12 +55,14 @@ class Scope:
         self.average_length = sum(state.term_count for state in contents) / max(len(self.ids), 1)
         embedded_content_ids = [state.content_id for state in contents if state.is_embedded]
         self.lookup = make_lookup(self.ids, embedded_content_ids, space)
+        self.vocabulary = stored_vocabulary([int(ids[0]) for ids in id_ranges])
         self._postings: dict[str, NDArray[np.int32]] = {}
 
     @property
     def nbytes(self) -> int:
         document_bytes = DOCUMENT_BYTES * len(self.states)
-        return self.lookup.nbytes + self.ids.nbytes + document_bytes + self._postings_bytes()
+        index_bytes = self.lookup.nbytes + self.vocabulary.nbytes + self._postings_bytes()
+        return index_bytes + self.ids.nbytes + document_bytes
 
     def similarities(self, query: NDArray[np.float32]) -> NDArray[np.float32]:
         """The cosine of each passage to the query; NaN for one that has no vector."""

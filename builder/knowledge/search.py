@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from builder.knowledge.embedding import embedders
 from builder.knowledge.models import Document, Index, Passage
+from builder.knowledge.query_terms import QueryTerm, query_terms, stop_terms
 from builder.knowledge.scope import Scope, scope_of
 from builder.knowledge.search_terms import UNSPACED_MARK, is_unspaced, terms
 from builder.providers.errors import ModelError
@@ -22,7 +23,6 @@ from builder.providers.errors import ModelError
 logger = logging.getLogger(__name__)
 
 MAX_QUERY_LENGTH = 2000
-MAX_TERMS = 200
 # How many passages each half of the search puts up for ranking.
 KEYWORD_CANDIDATES = 150
 MEANING_CANDIDATES = 50
@@ -31,6 +31,7 @@ BM25_B = 0.75
 MEANING_WEIGHT = 0.25
 # One Chinese character says much less than a pair.
 CHARACTER_WEIGHT = 0.3
+STOP_WEIGHT = 0.2
 MAX_IDENTIFIERS = 10
 # An identifier that more passages hold, as they may COVID-19, is just a word.
 MAX_IDENTIFIER_PASSAGES = 3
@@ -77,10 +78,10 @@ def search(document_ids: Collection[str], query: str, limit: int = 5) -> list[Hi
     index = Index.get()
     scope = scope_of(document_ids, index)
     query = query[:MAX_QUERY_LENGTH]
-    query_terms = list(dict.fromkeys(terms(query)))[:MAX_TERMS]
-    if not len(scope.ids) or not query_terms:
+    wanted = query_terms(scope, query)
+    if not len(scope.ids) or not wanted:
         return []
-    idf, keyword_ids = _keyword_candidates(scope, query_terms)
+    idf, keyword_ids = _keyword_candidates(scope, wanted, stop_terms(scope, query))
     meaning_scores = _meaning_scores(scope, index, query)
     meaning_weight = MEANING_WEIGHT if meaning_scores else 0
     identifiers = _identifiers(scope, query)
@@ -89,7 +90,7 @@ def search(document_ids: Collection[str], query: str, limit: int = 5) -> list[Hi
     passages = Passage.objects.filter(pk__in=[*keyword_ids, *meaning_scores])
     for pk, passage_terms in passages.values_list("pk", "terms"):
         counts = Counter(passage_terms.split())
-        keyword_score = _bm25(counts, idf, scope.average_length)
+        keyword_score = _bm25(counts, wanted, idf, scope.average_length)
         score = meaning_weight * meaning_scores.get(pk, 0) + (1 - meaning_weight) * keyword_score
         candidate = ScoredPassage(
             passage_id=pk,
@@ -119,32 +120,45 @@ def _load_hits(scope: Scope, best: list[ScoredPassage]) -> list[Hit]:
     return hits
 
 
-def _keyword_candidates(scope: Scope, query_terms: list[str]) -> tuple[dict[str, float], list[int]]:
+def _keyword_candidates(
+    scope: Scope, wanted: list[QueryTerm], stop: frozenset[str]
+) -> tuple[dict[str, float], list[int]]:
     """The weight of each term, and the ids of the passages with the most and the rarest terms."""
     passage_count = len(scope.ids)
     idf = {}
     weights = np.zeros(passage_count, np.float32)
-    for term in query_terms:
-        postings = scope.postings(term)
-        idf[term] = math.log(1 + (passage_count - len(postings) + 0.5) / (len(postings) + 0.5))
-        if len(term) == 1 and is_unspaced(term):
-            idf[term] *= CHARACTER_WEIGHT
-        weights[postings] += idf[term]
+    for term in wanted:
+        matches = np.zeros(passage_count, np.float32)
+        for form in sorted(term.forms, key=term.forms.__getitem__):
+            postings = scope.postings(form)
+            matches[postings] = term.forms[form]
+        count = np.count_nonzero(matches)
+        if count and matches.max() < 1:
+            # A word that no passage has as it was typed is rarer than one that some passage has.
+            count -= 1
+        idf[term.text] = math.log(1 + (passage_count - count + 0.5) / (count + 0.5))
+        if len(term.text) == 1 and is_unspaced(term.text):
+            idf[term.text] *= CHARACTER_WEIGHT
+        if term.text in stop:
+            idf[term.text] *= STOP_WEIGHT
+        weights += idf[term.text] * matches
     best = _top_positions(weights, eligible=weights > 0, count=KEYWORD_CANDIDATES)
     return idf, scope.ids[best].tolist()
 
 
-def _bm25(counts: Counter[str], idf: dict[str, float], average_length: float) -> float:
+def _bm25(
+    counts: Counter[str], wanted: list[QueryTerm], idf: dict[str, float], average_length: float
+) -> float:
     """A passage's BM25 score, as a share of the query's weight.
 
     So a query whose words are in no passage, as in another language, gives small scores, and
     meaning decides.
     """
     damping = BM25_K1 * (1 - BM25_B + BM25_B * counts.total() / average_length)
-    score = sum(
-        weight * counts[term] * (BM25_K1 + 1) / (counts[term] + damping)
-        for term, weight in idf.items()
-    )
+    score = 0.0
+    for term in wanted:
+        count = sum(weight * counts.get(form, 0) for form, weight in term.forms.items())
+        score += idf[term.text] * count * (BM25_K1 + 1) / (count + damping)
     return score / sum(idf.values())
 
 

@@ -3,6 +3,7 @@
 import re
 import sys
 import unicodedata
+from importlib import import_module
 from itertools import pairwise
 from typing import Any
 
@@ -32,7 +33,7 @@ def terms(text: str) -> list[str]:
     text = normalize("NFKD", text).casefold()
     if not text.isascii():
         text = GAP.sub("", normalize("NFC", ACCENTS.sub("", text)))
-    stemmer = _new_stemmer()
+    stemmer = new_stemmer("english")
     result: list[str] = []
     for characters, word in TOKEN.findall(text):
         if characters:
@@ -49,16 +50,15 @@ def terms(text: str) -> list[str]:
     return [term[:MAX_TERM_LENGTH] for term in result]
 
 
-def _new_stemmer() -> Any:
-    """An English stemmer, which is not for two threads. The one in C lacks wheels for 3.15."""
+def new_stemmer(language: str) -> Any:
+    """A Snowball stemmer, which is not for two threads. The one in C lacks wheels for 3.15."""
     if sys.version_info >= (3, 15):
-        from snowballstemmer.english_stemmer import EnglishStemmer
-
-        return EnglishStemmer()
+        module = import_module(f"snowballstemmer.{language}_stemmer")
+        return getattr(module, f"{language.title()}Stemmer")()
     import Stemmer
 
     # Its cache costs more than it saves in one passage.
-    return Stemmer.Stemmer("english", maxCacheSize=0)
+    return Stemmer.Stemmer(language, maxCacheSize=0)
 
 
 def is_unspaced(text: str) -> bool:

@@ -50,6 +50,7 @@ def empty_next(job: Rereading) -> None:
         with transaction.atomic():
             content = lock(job)
             ids = _slot_ids(content.next_first_passage)
+            content.wordlists.filter(pk__range=ids).delete()
             passages = content.stored_passages.filter(pk__range=ids)
             has_more = _delete_some(passages, content.vectors.filter(pk__range=ids))
 
@@ -59,7 +60,7 @@ def purgeable() -> QuerySet[Content]:
 
 
 def purge() -> None:
-    """Deletes the passages and vectors that are neither in use nor about to be."""
+    """Deletes the passages, words and vectors that are neither in use nor about to be."""
     for pk in list(purgeable().values_list("pk", flat=True)):
         while _purge_some(pk):
             pass
@@ -81,6 +82,7 @@ def _purge_some(content_id: int) -> bool:
     for ids in kept:
         passages = passages.exclude(pk__range=ids)
         vectors = vectors.exclude(pk__range=ids)
+    content.wordlists.exclude(pk__in=[first_id for first_id, _last_id in kept]).delete()
     if _delete_some(passages, vectors):
         return True
     Content.objects.filter(pk=content_id).update(purge_at=None)

@@ -7,6 +7,7 @@ from builder.knowledge.models.documents import (
     Document,
     Passage,
     Vectors,
+    Wordlist,
     first_passage_id,
 )
 from builder.knowledge.models.index import Index
@@ -26,5 +27,6 @@ __all__ = [
     "Rereading",
     "Store",
     "Vectors",
+    "Wordlist",
     "first_passage_id",
 ]

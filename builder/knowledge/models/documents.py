@@ -256,6 +256,20 @@ class Passage(models.Model):
     terms = models.TextField()
 
 
+class Wordlist(models.Model):
+    """The different words of one reading of a file. Its id is that of the reading's first passage.
+
+    A search looks here for other forms of a query's words.
+    """
+
+    id = models.BigIntegerField(primary_key=True)
+    content = models.ForeignKey(Content, models.CASCADE, related_name="wordlists")
+    # As in `matching.words.TextWords`.
+    languages = models.TextField(blank=True)
+    words = models.TextField(blank=True)
+    characters = models.TextField(blank=True)
+
+
 class Vectors(models.Model):
     """The vectors of `count` passages in a row, from the one whose id this has, as signed bytes."""
 
