@@ -1,4 +1,6 @@
-"""The forms that add a web page or a pasted text, and the one for Settings → Search."""
+"""The forms that add a web page or a pasted text, and those of Settings → Search."""
+
+from typing import Any
 
 from django import forms
 from django.core.exceptions import ValidationError
@@ -7,6 +9,8 @@ from django.utils.translation import gettext_lazy as _
 from builder.functions.schema import check_url
 from builder.knowledge.embedding import embedders
 from builder.knowledge.models import Index
+from builder.lib import event_loop
+from builder.providers import client
 from builder.providers.errors import ModelError
 from builder.providers.forms import ConnectionField
 
@@ -57,5 +61,38 @@ class IndexForm(forms.ModelForm):  # type: ignore[type-arg]
             embedder = embedders.ServerEmbedder(cleaned["connection"].endpoint(), cleaned["model"])
             embedder.embed("A test")
         except ModelError as error:
-            at_fault = "connection" if error.is_about_account or error.retryable else "model"
-            raise ValidationError({at_fault: str(error)}) from None
+            raise _blamed(error, "connection", "model") from None
+
+
+class RerankerForm(forms.ModelForm):  # type: ignore[type-arg]
+    reranker = forms.ChoiceField(label=_("Rerank with"), choices=Index.Reranker.choices)
+    reranker_connection = ConnectionField()
+
+    class Meta:
+        model = Index
+        fields = ["reranker", "reranker_connection", "reranker_model"]
+        labels = {"reranker_model": _("Reranking model")}
+
+    def __init__(self, data: Any, instance: Index) -> None:
+        super().__init__(data, instance=instance, initial={"reranker": instance.reranker_source})
+
+    def clean(self) -> None:
+        cleaned = self.cleaned_data
+        if self.errors or cleaned["reranker"] != Index.Reranker.SERVER:
+            return
+        for name in ("reranker_connection", "reranker_model"):
+            if not cleaned[name]:
+                message = _("Choose a connection, and name its reranking model.")
+                raise ValidationError({name: message})
+        try:
+            endpoint = cleaned["reranker_connection"].endpoint()
+            call = client.rerank(endpoint, cleaned["reranker_model"], "A test", ["One", "Two"])
+            event_loop.submit(call).result()
+        except ModelError as error:
+            raise _blamed(error, "reranker_connection", "reranker_model") from None
+
+
+def _blamed(error: ModelError, connection_field: str, model_field: str) -> ValidationError:
+    """A server's error, at the field that is likelier to be wrong."""
+    at_fault = connection_field if error.is_about_account or error.retryable else model_field
+    return ValidationError({at_fault: str(error)})

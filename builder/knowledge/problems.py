@@ -50,6 +50,13 @@ EMBEDDING_PROBLEMS = {
     "crashed": _("Indexing stopped unexpectedly. The server's log has the details."),
 }
 
+RERANKER_DOWNLOAD_PROBLEMS = {
+    "refused": _("The model hub refused the download."),
+    "network": _("The model hub could not be reached. To use a mirror, set HF_ENDPOINT."),
+    "disk": _("The reranking model could not be saved. GPTSMITH_MODELS sets where it goes."),
+    "crashed": _("The download stopped unexpectedly."),
+}
+
 
 class UnreadableFile(Exception):
     """A file cannot be read. `problem` is a key of `PROBLEMS`, and `detail` fills it in."""
@@ -66,3 +73,9 @@ def explain(problem: str, detail: str) -> str:
 
 def explain_embedding(problem: str, detail: str) -> str:
     return f"{EMBEDDING_PROBLEMS[problem]} {detail}".strip()
+
+
+def explain_reranker_download(problem: str, detail: str) -> str:
+    if detail:
+        return f"{RERANKER_DOWNLOAD_PROBLEMS[problem]} ({detail})"
+    return str(RERANKER_DOWNLOAD_PROBLEMS[problem])

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from builder.knowledge.embedding import embedders
 from builder.knowledge.models import Document, Index, Passage
+from builder.knowledge.reranking import rerankers
 from builder.knowledge.scope import Scope, scope_of
 from builder.knowledge.search_terms import UNSPACED_MARK, is_unspaced, terms
 from builder.providers.errors import ModelError
@@ -100,7 +101,15 @@ def search(document_ids: Collection[str], query: str, limit: int = 5) -> list[Hi
         )
         candidates.append(candidate)
     candidates.sort(key=lambda each: (-each.identifier_count, -each.score, each.passage_id))
-    return _load_hits(scope, candidates[:limit])
+    return _reranked(index, query, _load_hits(scope, candidates[:limit]))
+
+
+def _reranked(index: Index, query: str, hits: list[Hit]) -> list[Hit]:
+    """The hits, with those that the reranker had time for in its order."""
+    texts = [f"{hit.passage.heading}\n{hit.passage.text}" for hit in hits]
+    logits = rerankers.scores(index, query, texts)
+    order = sorted(range(len(logits)), key=lambda position: -logits[position])
+    return [hits[position] for position in order] + hits[len(logits) :]
 
 
 def _load_hits(scope: Scope, best: list[ScoredPassage]) -> list[Hit]:

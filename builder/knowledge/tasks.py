@@ -9,6 +9,7 @@ from django.utils import timezone
 from builder.knowledge import ingest, rereading, slots, upgrades
 from builder.knowledge.embedding import vectors
 from builder.knowledge.models import Content, Rereading, Store
+from builder.knowledge.reranking import downloads
 from builder.lib import jobs
 
 _reader_slots = threading.Semaphore(ingest.READERS_AT_ONCE)
@@ -63,6 +64,11 @@ def make_vectors() -> None:
     vectors.make()
 
 
+@shared_task
+def download_reranker() -> None:
+    downloads.work()
+
+
 # Messages that wait in a broker across an upgrade have this name.
 @shared_task(name="builder.knowledge.stores.note_use")
 def note_use(*ids: str) -> None:
@@ -83,6 +89,11 @@ def ask_for_vectors() -> None:
         jobs.send_on_commit(make_vectors)
 
 
+def ask_for_reranker() -> None:
+    if downloads.is_due():
+        jobs.send_on_commit(download_reranker)
+
+
 def sweep() -> None:
     """Sends the tasks for work that is due, in case their messages were lost."""
     global _next_upgrade_check_at
@@ -95,4 +106,5 @@ def sweep() -> None:
     if slots.purgeable().exists():
         jobs.send_on_commit(purge_readings)
     ask_for_vectors()
+    ask_for_reranker()
     ingest.close_idle_readers()

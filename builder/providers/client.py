@@ -36,6 +36,8 @@ MAX_PAUSE_SECONDS = 30
 STREAM_SECONDS = 1800
 REPLY_SECONDS = 300
 LISTING_SECONDS = 20
+# A search waits far less than this for its scores. The test of a setting does wait.
+RERANK_SECONDS = 10
 MAX_STREAM_BYTES = 64 * 2**20
 # The transport's largest block. After one of these, more is waiting.
 FULL_BLOCK_BYTES = 2**14
@@ -106,6 +108,16 @@ async def embed(endpoint: Endpoint, model: str, texts: list[str]) -> list[Sequen
         return vectors
 
     return await _with_retries(endpoint, attempt, REPLY_SECONDS)
+
+
+async def rerank(endpoint: Endpoint, model: str, query: str, texts: list[str]) -> list[float]:
+    """A score for each text, on the server's own scale. A retry would come too late."""
+    with _explained_errors(endpoint):
+        async with asyncio.timeout(RERANK_SECONDS):
+            scores = await endpoint.api.rerank(await endpoint.address(), model, query, texts)
+    if set(scores) != set(range(len(texts))) or not all(map(math.isfinite, scores.values())):
+        raise ModelError(_("The model server did not give one score for each text."))
+    return [scores[position] for position in range(len(texts))]
 
 
 async def draw(endpoint: Endpoint, model: str, prompt: str) -> GeneratedImage:

@@ -22,7 +22,7 @@ MAX_CONTEXT_SIZE = 100_000_000
 
 
 class ConnectionField(forms.ModelChoiceField):  # type: ignore[type-arg]
-    """A choice of a model server, for embeddings or pictures."""
+    """A choice of a model server, for embeddings, reranking or pictures."""
 
     def __init__(self) -> None:
         servers = Connection.objects.exclude(kind=Connection.Kind.BUILT_IN)

@@ -34,7 +34,7 @@ LIMITS = [
 WITHOUT_LIMIT = re.compile(
     r"(?i)context.(length|size|window).(has been )?exceed|(prompt|input) (is )?too long"
     r"|(exceed\w*|greater than|longer than)( \S+){0,4} context (length|size|window)"
-    r"|reduce the length of the messages|request_too_large"
+    r"|reduce the length of the messages|request_too_large|too large to process"
 )
 
 

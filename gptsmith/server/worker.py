@@ -12,6 +12,7 @@ from django.conf import settings
 from django.db import connection
 
 from builder.knowledge import tasks as knowledge
+from builder.knowledge.reranking import rerankers
 from builder.lib import database, disk
 from builder.providers import tasks as providers
 from builder.sandbox.process import remove_abandoned
@@ -31,7 +32,7 @@ THREADS = 512
 SWEEP_SECONDS = 2
 # Only a worker that serves a queue sweeps for it, so none piles up while nobody does.
 SWEEPS = {
-    "chats": [engine.sweep, api.sweep],
+    "chats": [engine.sweep, api.sweep, rerankers.warm_up],
     "ingest": [knowledge.sweep, providers.sweep, cleanup.sweep],
     "checks": [checks.sweep],
 }

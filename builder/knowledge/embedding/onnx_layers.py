@@ -1,5 +1,6 @@
 """The encoder's layers in 8 bits, on onnxruntime."""
 
+from collections.abc import Mapping
 from itertools import count
 from typing import Any
 
@@ -15,11 +16,13 @@ WEIGHT_RANGE = 63
 class OnnxLayers:
     """Takes the tokens' summed embeddings to the first token's last output."""
 
-    def __init__(self, config: dict[str, Any], weights: dict[str, NDArray[np.float32]]) -> None:
+    def __init__(self, config: dict[str, Any], weights: Mapping[str, NDArray[np.float32]]) -> None:
         import onnxruntime
 
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
+        # Higher levels fuse each Add with its LayerNormalization, into a kernel that is far slower.
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
         self._session = onnxruntime.InferenceSession(
             OnnxGraph(config, weights).build(), options, providers=["CPUExecutionProvider"]
         )
@@ -36,7 +39,7 @@ class OnnxGraph:
     Its methods add nodes. They take and return the names of values in the graph.
     """
 
-    def __init__(self, config: dict[str, Any], weights: dict[str, NDArray[np.float32]]) -> None:
+    def __init__(self, config: dict[str, Any], weights: Mapping[str, NDArray[np.float32]]) -> None:
         self._config = config
         self._weights = weights
         self._nodes: list[bytes] = []

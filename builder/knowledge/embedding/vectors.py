@@ -5,9 +5,8 @@ import os
 import time
 from collections import defaultdict
 from concurrent.futures import Future, wait
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import TypeGuard
 
 import numpy as np
 from django.db import transaction
@@ -15,11 +14,12 @@ from django.db.models import Q, QuerySet, Sum
 from django.utils import timezone
 from numpy.typing import NDArray
 
-from builder.knowledge.embedding import embedders
+from builder.knowledge.embedding import embedders, local_model
 from builder.knowledge.ingest import READERS_AT_ONCE
 from builder.knowledge.models import WITHOUT_VECTORS, Content, Document, Index, Passage, Vectors
 from builder.lib import database
 from builder.lib.jobs import Job, JobLost
+from builder.providers.builtin.download import DownloadFailed
 from builder.providers.errors import ModelError
 
 logger = logging.getLogger(__name__)
@@ -140,14 +140,14 @@ def _has_work(index: Index) -> bool:
     return Content.objects.filter(WITHOUT_VECTORS).exists()
 
 
-def _needs_download(embedder: embedders.Embedder | None) -> TypeGuard[embedders.BuiltInEmbedder]:
+def _needs_download(embedder: embedders.Embedder | None) -> bool:
     """Whether the built-in model is chosen and missing, while there are passages to search.
 
     Searches need the model too, and a backup brings the vectors without it.
     """
     return (
         isinstance(embedder, embedders.BuiltInEmbedder)
-        and not embedder.folder.exists()
+        and not embedders.MODEL.folder.exists()
         and Passage.objects.exists()
     )
 
@@ -158,7 +158,7 @@ def _embed_all(index: Index, contents: QuerySet[Content]) -> None:
     if index.space != space:
         _change_space(index, space)
     if _needs_download(embedder):
-        _download(index, embedder)
+        _download(index)
     # Small files go first, so that none waits for a book.
     waiting = contents.filter(WITHOUT_VECTORS).order_by("passage_count")
     while embedder and (batch := _next_batch(waiting, embedder.batch_size)):
@@ -266,23 +266,19 @@ def _store(index: Index, batch: list[PassageRange], vectors: dict[int, NDArray[n
     Index.changed()
 
 
-def _download(index: Index, embedder: embedders.BuiltInEmbedder) -> None:
+def _download(index: Index) -> None:
     index.report(downloading=True, percent=0)
-    percent = 0
-    with closing(embedder.fetch()) as messages:
-        for message in messages:
-            if "problem" in message:
-                raise EmbedderUnavailable(message["problem"], f"({message['detail']})")
-            percent = message.get("percent", percent)
-            index.keep_alive(percent)
-    if not embedder.folder.exists():
-        raise EmbedderUnavailable("crashed")
+    try:
+        embedders.MODEL.download(index.keep_alive)
+    except DownloadFailed as error:
+        detail = f"({error.detail})" if error.detail else ""
+        raise EmbedderUnavailable(error.problem, detail) from None
     index.report(downloading=False)
 
 
 def _postpone(index: Index, problem: str, detail: str) -> None:
     """Marks the job as failed, to be tried again later."""
-    later = timezone.now() + embedders.RETRY_AFTER
+    later = timezone.now() + local_model.RETRY_AFTER
     index.report(
         status=Index.Status.FAILED, problem=problem, detail=detail, downloading=False, due_at=later
     )

@@ -9,7 +9,7 @@ from builder.knowledge.models.documents import (
     Vectors,
     first_passage_id,
 )
-from builder.knowledge.models.index import Index
+from builder.knowledge.models.index import Index, Reranking
 from builder.knowledge.models.rereadings import Rereading
 from builder.knowledge.models.stores import Batch, Member, Members, Store
 
@@ -23,6 +23,7 @@ __all__ = [
     "Member",
     "Members",
     "Passage",
+    "Reranking",
     "Rereading",
     "Store",
     "Vectors",

@@ -138,6 +138,12 @@ class ModelApi(ABC):
         """A vector for each text, in their order. An API need not have this."""
         raise self._unsupported()
 
+    async def rerank(
+        self, server: ModelServerAddress, model: str, query: str, texts: list[str]
+    ) -> dict[int, float]:
+        """How well each text answers a query, by its position. An API need not have this."""
+        raise self._unsupported()
+
     async def draw(self, server: ModelServerAddress, model: str, prompt: str) -> GeneratedImage:
         """One picture. An API need not have this."""
         raise self._unsupported()

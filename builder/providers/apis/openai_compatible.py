@@ -13,7 +13,7 @@ from django.utils.translation import gettext as _
 
 from builder.providers import complaints, errors
 from builder.providers.accumulator import StreamAccumulator
-from builder.providers.apis import sse
+from builder.providers.apis import rerank, sse
 from builder.providers.apis.base import (
     CONNECT_SECONDS,
     SILENCE_SECONDS,
@@ -112,6 +112,11 @@ class OpenAiApi(ModelApi):
             )
         rows = sorted(json.loads(reply.content)["data"], key=lambda row: row.get("index") or 0)
         return [list(map(float, row["embedding"])) for row in rows]
+
+    async def rerank(
+        self, server: ModelServerAddress, model: str, query: str, texts: list[str]
+    ) -> dict[int, float]:
+        return await rerank.scores(server, model, query, texts)
 
     async def draw(self, server: ModelServerAddress, model: str, prompt: str) -> GeneratedImage:
         with _translated_errors():

@@ -18,7 +18,8 @@ from builder.gpts.models import GPT
 from builder.gpts.transfer import exporter, importer
 from builder.knowledge import ingest, rereading
 from builder.knowledge.embedding import vectors
-from builder.knowledge.models import Document
+from builder.knowledge.models import Document, Index
+from builder.knowledge.reranking import rerankers
 from builder.providers.models import Connection
 from gptsmith.backups import create
 from runs.checks import runner
@@ -94,7 +95,12 @@ class Command(BaseCommand):
         return documents
 
     def _check(self, gpt: GPT) -> None:
-        self._index_knowledge(gpt)
+        documents = self._index_knowledge(gpt)
+        # If the search model could not be had, that has been said, and nor could this one.
+        if documents.exists() and not Index.get().failed:
+            problem = rerankers.wait_until_ready()
+            if problem:
+                self.stderr.write(f"For now, searches are not reranked. {problem}")
         comparison = runner.begin(gpt, [gpt.spec], 1, is_gate=True)
         unfinished = Comparison.objects.filter(pk=comparison.pk).exclude(due_at=None)
         while waiting := unfinished.first():

@@ -219,7 +219,8 @@ def test_the_model_is_downloaded_wherever_it_is_needed(owner, api, settings, tmp
     monkeypatch.setenv("HF_ENDPOINT", api.url)
     monkeypatch.setenv("HF_HOME", str(tmp_path / "hub"))
     paths = {
-        f"/{embedders.REPO}/resolve/main/{name}": data for name, data in tiny_model()[1].items()
+        f"/{embedders.MODEL.repo}/resolve/main/{name}": data
+        for name, data in tiny_model()[1].items()
     }
     api.routes = dict.fromkeys(paths, Reply(b"", 403))
     work()
