@@ -11,6 +11,8 @@ from builder.knowledge.embedding import onnx_format
 
 # On processors without VNNI, the sums of products overflow with the full range of 127.
 WEIGHT_RANGE = 63
+# How far from its mean a normalized value usually goes.
+USUAL_DEVIATIONS = 3
 
 
 class OnnxLayers:
@@ -44,6 +46,8 @@ class OnnxGraph:
         self._weights = weights
         self._nodes: list[bytes] = []
         self._constants: list[bytes] = []
+        # For each norm's output: a copy whose channels are of one size, and their divisors.
+        self._levelled: dict[str, tuple[str, NDArray[np.float32]]] = {}
         self._names = (f"v{number}" for number in count())
 
     def build(self) -> bytes:
@@ -85,6 +89,9 @@ class OnnxGraph:
 
     def _linear(self, name: str, x: str) -> str:
         weight = self._weights[f"{name}.weight"].T
+        if x in self._levelled:
+            x, divisors = self._levelled[x]
+            weight = weight * divisors[:, np.newaxis]
         scale = np.maximum(np.abs(weight).max(axis=0), 1e-12) / WEIGHT_RANGE
         rounded = self._constant(np.round(weight / scale).astype(np.int8))
         bias = self._constant(self._weights[f"{name}.bias"])
@@ -92,10 +99,13 @@ class OnnxGraph:
         return self._op("DynamicQuantizeMatMul", *inputs, domain="com.microsoft")
 
     def _norm(self, name: str, x: str) -> str:
-        weight = self._constant(self._weights[f"{name}.weight"])
-        bias = self._constant(self._weights[f"{name}.bias"])
-        epsilon = self._config["layer_norm_eps"]
-        return self._op("LayerNormalization", x, weight, bias, epsilon=epsilon)
+        weight, bias = self._weights[f"{name}.weight"], self._weights[f"{name}.bias"]
+        inputs = [x, self._constant(weight), self._constant(bias)]
+        output = self._op("LayerNormalization", *inputs, epsilon=self._config["layer_norm_eps"])
+        # All channels are rounded to 8 bits on one scale, where a large one would blur the rest.
+        divisors = np.maximum(USUAL_DEVIATIONS * np.abs(weight) + np.abs(bias), 1e-6)
+        self._levelled[output] = self._op("Mul", output, self._constant(1 / divisors)), divisors
+        return output
 
     def _op(self, kind: str, *inputs: str, domain: str = "", **attributes: float) -> str:
         output = next(self._names)

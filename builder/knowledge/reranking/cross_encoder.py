@@ -27,7 +27,7 @@ class CrossEncoder:
 
     def token_ids(self, query: str, passage: str) -> list[int]:
         """The pair as `<s> query </s> </s> passage </s>`. The query has a third at most."""
-        # The search model's tokenizer differs from this model's own only over spaces at the ends.
+        # The search model's tokenizer would make a token of a space at either end.
         query_ids = shortened(self._encoder.token_ids(query.strip()), self._encoder.max_tokens // 3)
         passage_ids = self._encoder.token_ids(passage.strip())
         return [*query_ids, query_ids[-1], *passage_ids[1:]]

@@ -1,5 +1,3 @@
-import json
-import math
 import os
 import subprocess
 import sys
@@ -12,7 +10,7 @@ from django.core.files.base import ContentFile
 from django.db import connection, transaction
 
 from builder.knowledge.embedding import embedders, vectors
-from builder.knowledge.embedding.encoder import WORDS, Encoder
+from builder.knowledge.embedding.encoder import Encoder
 from builder.knowledge.models import Content, Document, Index, Vectors
 from builder.knowledge.search import search
 from builder.knowledge.tasks import read_files
@@ -21,9 +19,7 @@ from tests.support.factories import document, publish
 from tests.support.processes import ROOT, eventually
 from tests.support.rereading import by_topic
 from tests.support.servers import Reply
-
-VOCABULARY = ["<s>", "<pad>", "</s>", "<unk>", "lamp", "shade", "brass"]
-SIZE = 32
+from tests.support.tiny_models import exactly, hub_routes, install, tiny_model
 
 
 @pytest.fixture
@@ -135,79 +131,12 @@ def test_a_file_read_again_meanwhile_gets_no_vector_of_its_old_text(choose, admi
     assert best([file], "money") == []
 
 
-def tiny_model():
-    """The files of a two-layer encoder with random weights, and those weights."""
-    chance = np.random.default_rng(0)
-    shapes = {WORDS: (len(VOCABULARY), SIZE), "embeddings.position_embeddings.weight": (18, SIZE)}
-    shapes |= {"embeddings.token_type_embeddings.weight": (2, SIZE)}
-    shapes |= {f"embeddings.LayerNorm.{term}": (SIZE,) for term in ("weight", "bias")}
-    dense = "attention.self.query attention.self.key attention.self.value attention.output.dense"
-    for layer in range(2):
-        for name in [*dense.split(), "intermediate.dense", "output.dense"]:
-            shapes[f"encoder.layer.{layer}.{name}.weight"] = (SIZE, SIZE)
-            shapes[f"encoder.layer.{layer}.{name}.bias"] = (SIZE,)
-        for name in ("attention.output", "output"):
-            for term in ("weight", "bias"):
-                shapes[f"encoder.layer.{layer}.{name}.LayerNorm.{term}"] = (SIZE,)
-    weights, header, data = {}, {}, b""
-    for name, shape in shapes.items():
-        values = chance.normal(name.endswith("Norm.weight"), 0.2, shape).astype(np.float32)
-        weights[name] = (values.view(np.uint32) & 0xFFFF0000).view(np.float32)
-        raw = (values.view(np.uint32) >> 16).astype("<u2").tobytes()
-        header[name] = {
-            "dtype": "BF16",
-            "shape": shape,
-            "data_offsets": [len(data), len(data + raw)],
-        }
-        data += raw
-    head = json.dumps(header).encode()
-    config = {"hidden_size": SIZE, "num_hidden_layers": 2, "num_attention_heads": 4}
-    tokenizer = {
-        "version": "1.0",
-        "added_tokens": [],
-        "pre_tokenizer": {"type": "WhitespaceSplit"},
-        "post_processor": {"type": "BertProcessing", "cls": ["<s>", 0], "sep": ["</s>", 2]},
-        "model": {"type": "Unigram", "unk_id": 3, "vocab": [[word, -1.0] for word in VOCABULARY]},
-    }
-    return weights, {
-        "config.json": json.dumps(config | {"pad_token_id": 1, "layer_norm_eps": 1e-12}).encode(),
-        "tokenizer.json": json.dumps(tokenizer).encode(),
-        "model.safetensors": len(head).to_bytes(8, "little") + head + data,
-    }
-
-
-def exactly(weights, ids):
-    def linear(name, x):
-        return x @ weights[f"{name}.weight"].T + weights[f"{name}.bias"]
-
-    def norm(name, x):
-        x = (x - x.mean(1, keepdims=True)) / x.std(1, keepdims=True)
-        return x * weights[f"{name}.LayerNorm.weight"] + weights[f"{name}.LayerNorm.bias"]
-
-    x = weights[WORDS][ids] + weights["embeddings.position_embeddings.weight"][2 : 2 + len(ids)]
-    x = norm("embeddings", x + weights["embeddings.token_type_embeddings.weight"][0])
-    for layer in ("encoder.layer.0", "encoder.layer.1"):
-        query, key, value = (
-            linear(f"{layer}.attention.self.{name}", x).reshape(len(ids), 4, -1).swapaxes(0, 1)
-            for name in ("query", "key", "value")
-        )
-        shares = np.exp(query @ key.swapaxes(1, 2) / math.sqrt(SIZE / 4))
-        mixed = (shares / shares.sum(2, keepdims=True) @ value).swapaxes(0, 1).reshape(x.shape)
-        x = norm(f"{layer}.attention.output", x + linear(f"{layer}.attention.output.dense", mixed))
-        wide = linear(f"{layer}.intermediate.dense", x)
-        wide *= (1 + np.vectorize(math.erf)(wide / math.sqrt(2))) / 2
-        x = norm(f"{layer}.output", x + linear(f"{layer}.output.dense", wide))
-    return x[0]
-
-
 @pytest.mark.parametrize("absent", [[], ["onnxruntime"]])
 def test_the_encoder_agrees_with_the_arithmetic_and_cuts_long_texts(tmp_path, monkeypatch, absent):
     for name in absent:
         monkeypatch.setitem(sys.modules, name, None)
     weights, files = tiny_model()
-    for name, data in files.items():
-        (tmp_path / name).write_bytes(data)
-    encoder = Encoder(tmp_path)
+    encoder = Encoder(install(tmp_path / "model", files))
     for text, ids in {"brass lamp": [0, 6, 4, 2], "shade " * 50: [0, *[5] * 14, 2]}.items():
         assert np.corrcoef(encoder.encode(text), exactly(weights, ids))[0, 1] > 0.999
 
@@ -218,19 +147,14 @@ def test_the_model_is_downloaded_wherever_it_is_needed(owner, api, settings, tmp
     monkeypatch.delenv("HF_HUB_OFFLINE")
     monkeypatch.setenv("HF_ENDPOINT", api.url)
     monkeypatch.setenv("HF_HOME", str(tmp_path / "hub"))
-    paths = {
-        f"/{embedders.MODEL.repo}/resolve/main/{name}": data
-        for name, data in tiny_model()[1].items()
-    }
+    paths = hub_routes(embedders.MODEL.repo, tiny_model()[1])
     api.routes = dict.fromkeys(paths, Reply(b"", 403))
     work()
     assert not api.requests
     file = document(owner, "a.txt", "brass lamp")
     assert "refused the download" in vectors.finish(Document.objects.all())
     assert best([file], "lamp") == ["brass lamp"]
-    for path, data in paths.items():
-        about = {"X-Repo-Commit": "0" * 40, "ETag": f'"{len(data)}"', "Content-Length": len(data)}
-        api.routes[path] = Reply(data, headers=about)
+    api.routes = paths
     assert vectors.finish(Document.objects.all()) == ""
     assert search([file.pk], "shade")[0].by_meaning
     read_files()
