@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Collection
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -9,11 +10,12 @@ from numpy.typing import NDArray
 
 from builder.knowledge.lookups import make_lookup, stored_vocabulary
 from builder.knowledge.models import Document, Index, first_passage_id
+from builder.knowledge.ranking.file_names import FileNames
 
 MAX_CACHE_BYTES = 256 * 2**20
 MAX_SCOPES = 256
-# Roughly what a `DocumentState` takes.
-DOCUMENT_BYTES = 400
+# Roughly what a `DocumentState` takes, with the terms of its name.
+DOCUMENT_BYTES = 1200
 # Long posting lists are slow to fetch, and are those of the words that every query has.
 MIN_CACHED_POSTINGS = 1000
 MAX_POSTINGS_BYTES = 32 * 2**20
@@ -33,6 +35,8 @@ class DocumentState(NamedTuple):
     passage_count: int
     term_count: int
     is_embedded: bool
+    name: str
+    pages: int
 
 
 class Scope:
@@ -45,7 +49,9 @@ class Scope:
         self.changes = -1
         # Of the documents that share a content, the last one stands for it.
         contents = {state.content_id: state for state in states if state.passage_count}.values()
-        self.document_ids = {state.content_id: state.document_id for state in contents}
+        # A file's number is its index here. Its passages start at its entry in `file_starts`.
+        self.files = list(contents)
+        self.file_starts = np.cumsum([0, *(state.passage_count for state in contents)])
         id_ranges = [
             first_passage_id(state.content_id, state.slot) + np.arange(state.passage_count)
             for state in contents
@@ -57,12 +63,30 @@ class Scope:
         self.lookup = make_lookup(self.ids, embedded_content_ids, space)
         self.vocabulary = stored_vocabulary([int(ids[0]) for ids in id_ranges])
         self._postings: dict[str, NDArray[np.int32]] = {}
+        # What `ranking.statements` has found in these files so far.
+        self.statements: dict[tuple[int, str], list[int]] = {}
 
     @property
     def nbytes(self) -> int:
         document_bytes = DOCUMENT_BYTES * len(self.states)
         index_bytes = self.lookup.nbytes + self.vocabulary.nbytes + self._postings_bytes()
         return index_bytes + self.ids.nbytes + document_bytes
+
+    @cached_property
+    def file_names(self) -> FileNames:
+        numbers = {state.content_id: number for number, state in enumerate(self.files)}
+        named = [state for state in self.states if state.content_id in numbers]
+        return FileNames((numbers[state.content_id], state.name) for state in named)
+
+    def file_at(self, position: int) -> int:
+        """The number of the file that a passage is in."""
+        return int(self.file_starts.searchsorted(position, side="right")) - 1
+
+    def positions_in(self, file: int) -> range:
+        return range(self.file_starts[file], self.file_starts[file + 1])
+
+    def position_of(self, passage_id: int) -> int:
+        return int(self.ids.searchsorted(passage_id))
 
     def similarities(self, query: NDArray[np.float32]) -> NDArray[np.float32]:
         """The cosine of each passage to the query; NaN for one that has no vector."""
@@ -115,10 +139,12 @@ def _current_states(document_ids: Collection[str]) -> list[DocumentState]:
         "content__passage_count",
         "content__term_count",
         "content__vector_count",
+        "name",
+        "content__pages",
     )
     return [
-        DocumentState(pk, content_id, epoch, slot, passages, terms, is_embedded=vectors == passages)
-        for pk, content_id, epoch, slot, passages, terms, vectors in rows
+        DocumentState(pk, content_id, epoch, slot, passages, terms, vectors == passages, name, pages)
+        for pk, content_id, epoch, slot, passages, terms, vectors, name, pages in rows
     ]
 
 

@@ -1,0 +1,71 @@
+"""How near each passage is to a query in meaning."""
+
+import logging
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from builder.knowledge.embedding import embedders
+from builder.knowledge.models import Index
+from builder.knowledge.scope import Scope
+from builder.knowledge.search_terms import UNSPACED_MARK, is_unspaced
+from builder.providers.errors import ModelError
+
+logger = logging.getLogger(__name__)
+
+# Against passages in the query's own script, those in another get nothing from keywords.
+FOREIGN_FACTOR = 1.3
+
+
+@dataclass(frozen=True)
+class Meaning:
+    """For each passage, its nearness to the query. Both are NaN for one that has no vector."""
+
+    cosines: NDArray[np.float32]
+    # In standard deviations above the mean, so that every model's are on one scale.
+    scores: NDArray[np.float32]
+
+
+def measure(scope: Scope, index: Index, query: str) -> Meaning | None:
+    """None if there are no vectors to compare."""
+    vector = _query_vector(scope, index, query)
+    if vector is None:
+        return None
+    cosines = scope.similarities(vector)
+    has_vector = ~np.isnan(cosines)
+    if not has_vector.any():
+        return None
+    is_unspaced_passage = np.zeros(len(cosines), bool)
+    is_unspaced_passage[scope.postings(UNSPACED_MARK)] = True
+    is_foreign = is_unspaced_passage != is_unspaced(query)
+    bias = _language_bias(cosines[has_vector & ~is_foreign], cosines[has_vector & is_foreign])
+    cosines[is_foreign] += bias or 0
+    known = cosines[has_vector]
+    scores = (cosines - known.mean()) / (known.std() + 1e-6)
+    if bias is not None:
+        scores[is_foreign] *= FOREIGN_FACTOR
+    return Meaning(cosines, scores)
+
+
+def _query_vector(scope: Scope, index: Index, query: str) -> NDArray[np.float32] | None:
+    """The query's vector, or None if none can be had that compares with those in scope."""
+    try:
+        embedder = embedders.chosen(index)
+        if not embedder or not scope.lookup.dimensions or embedder.space != scope.space:
+            return None
+        vector = np.array(embedder.embed(query), np.float32)
+    except ModelError:
+        logger.warning("A query could not be embedded, so its search was by keyword only")
+        return None
+    if len(vector) != scope.lookup.dimensions:
+        return None
+    return vector
+
+
+def _language_bias(own: NDArray[np.float32], foreign: NDArray[np.float32]) -> float | None:
+    """How much nearer a passage is just for being in the query's script, where there are both."""
+    sample_size = min(len(own), len(foreign))
+    if not sample_size:
+        return None
+    return max(float(own.mean() - foreign.mean()), 0) * sample_size / (sample_size + 10)

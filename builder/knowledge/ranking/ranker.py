@@ -1,0 +1,179 @@
+"""Ranks a scope's passages for a query, by adding up every kind of evidence.
+
+The weights were chosen on the tuning questions of `bench.knowledge`. A passage that holds each
+of the query's words once gets about 1 from BM25, which is the unit of the others.
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from builder.knowledge.models import Index
+from builder.knowledge.ranking import candidates, meaning, references, statements, subjects
+from builder.knowledge.ranking.candidates import Candidate, at_most, in_order
+from builder.knowledge.ranking.keywords import Keywords
+from builder.knowledge.reranking import rerankers
+from builder.knowledge.scope import Scope
+
+# How many passages each half of the search puts up for ranking.
+KEYWORD_CANDIDATES = 150
+MEANING_CANDIDATES = 60
+# How many of the best are also judged by their whole pages and their titles.
+SHORTLIST = 50
+RERANKED = 20
+# Pages and statements that the query names are looked for in this many files.
+LEADING_FILES = 2
+
+# For each standard deviation.
+MEANING_WEIGHT = 0.15
+PHRASE_WEIGHT = 0.4
+CAPTION_WEIGHT = 0.4
+SUBJECT_WEIGHT = 0.8
+# The share of a passage's words and meaning that is replaced by its whole page's.
+PAGE_SHARE = 0.4
+NAMED_WEIGHT = 1.0
+STATEMENT_WEIGHT = 1.0
+# For a passage that the reranker is sure of. Its doubt counts for little, as it doubts all tables.
+RERANKER_WEIGHT = 0.8
+LOGIT_SCALE = 2
+
+MAX_IDENTIFIERS = 10
+# An identifier that more passages hold, as they may COVID-19, is just a word.
+MAX_IDENTIFIER_PASSAGES = 3
+
+
+class Ranker:
+    """One query's ranking of one scope."""
+
+    def __init__(self, scope: Scope, index: Index, query: str, keywords: Keywords) -> None:
+        self._scope = scope
+        self._index = index
+        self._query = query
+        self._keywords = keywords
+        self.subjects = subjects.find(scope, keywords, query)
+        self.meaning = meaning.measure(scope, index, query)
+        self._nearness = np.zeros(len(scope.ids), np.float32)
+        if self.meaning:
+            self._nearness = MEANING_WEIGHT * np.nan_to_num(self.meaning.scores)
+        self._identifiers = _identifiers(scope, query, keywords)
+        self._caption_pattern = references.caption_pattern(query)
+        self._found: dict[int, Candidate] = {}
+
+    def rank(self, place_count: int) -> list[Candidate]:
+        """The best passages, from about this many places or more, with the best first."""
+        self._gather(place_count)
+        self._add_named()
+        self._judge_pages(at_most(3, in_order(self._found.values()))[:SHORTLIST])
+        self._rerank(in_order(self._found.values()))
+        return in_order(self._found.values())
+
+    def _gather(self, place_count: int) -> None:
+        held = self._keywords.held_shares()
+        prior = SUBJECT_WEIGHT * self.subjects.of_passages
+        # Meaning decides among the many passages that hold the same words.
+        rough = held + prior + self._nearness / 4
+        count = max(KEYWORD_CANDIDATES, candidates.PASSAGES_PER_PLACE * place_count)
+        positions = _top_positions(rough, (held > 0) | (prior > 0), count)
+        nearest: list[int] = []
+        if self.meaning:
+            has_vector = ~np.isnan(self.meaning.scores)
+            count = max(MEANING_CANDIDATES, candidates.PASSAGES_PER_PLACE * place_count)
+            nearest = _top_positions(self._nearness + prior, has_vector, count)
+        holders = [int(at) for term in self._identifiers for at in self._scope.postings(term)[:20]]
+        self._add([*positions, *nearest, *holders])
+        for position in self._found.keys() & nearest:
+            self._found[position].is_near = True
+
+    def _add(self, positions: list[int]) -> list[Candidate]:
+        """The candidates at these positions. New ones are loaded, and scored by themselves."""
+        for candidate in candidates.load(self._scope, set(positions) - self._found.keys()):
+            match = self._keywords.match(candidate.terms)
+            candidate.bm25 = match.bm25
+            candidate.score = (
+                match.bm25
+                + PHRASE_WEIGHT * match.phrases
+                + float(self._nearness[candidate.position])
+                + SUBJECT_WEIGHT * float(self.subjects.of_passages[candidate.position])
+            )
+            candidate.identifier_count = sum(term in candidate.terms for term in self._identifiers)
+            if self._caption_pattern and self._caption_pattern.search(candidate.text):
+                _name(candidate, NAMED_WEIGHT)
+            self._found[candidate.position] = candidate
+        return [self._found[position] for position in positions if position in self._found]
+
+    def _add_named(self) -> None:
+        """Adds the pages and the financial statements that the query asks for."""
+        pages = references.pages_in(self._query)
+        asked_for = statements.asked_for(self._query)
+        for file in self._leading_files():
+            for candidate in self._add(references.passages_on(self._scope, file, pages)):
+                _name(candidate, NAMED_WEIGHT)
+            for statement, strength in asked_for.items():
+                found = in_order(self._add(statements.passages_of(self._scope, file, statement)))
+                for candidate in found:
+                    # One page of each comes before the second page of any.
+                    share = 1 if candidate.place == found[0].place else 0.5
+                    _name(candidate, STATEMENT_WEIGHT * strength * share)
+
+    def _leading_files(self) -> list[int]:
+        """The files of the best passages, of those that the query points at most."""
+        files = list(dict.fromkeys(each.file for each in in_order(self._found.values())[:20]))
+        evidence = self.subjects.of_files
+        best = max((evidence[file] for file in files), default=0)
+        return [file for file in files if evidence[file] >= best - 0.15][:LEADING_FILES]
+
+    def _judge_pages(self, shortlist: list[Candidate]) -> None:
+        """Adds what the titles in these passages, and the rest of their pages, say for them."""
+        for candidate in shortlist:
+            caption = self._keywords.in_captions(candidate.heading, candidate.text)
+            candidate.score += CAPTION_WEIGHT * caption
+        paged = [candidate for candidate in shortlist if candidate.page]
+        if not paged:
+            return
+        pages = candidates.whole_pages(self._scope, paged)
+        for candidate, page, words in zip(paged, pages, self._keywords.on_pages(pages), strict=True):
+            own = candidate.bm25 + self._nearness[candidate.position]
+            of_page = words + self._nearness[page.start : page.stop].mean()
+            candidate.score += PAGE_SHARE * float(of_page - own)
+
+    def _rerank(self, ranked: list[Candidate]) -> None:
+        best = at_most(2, ranked)[:RERANKED]
+        texts = [f"{each.heading}\n{each.text}".strip() for each in best]
+        logits = rerankers.scores(self._index, self._query, texts)
+        for candidate, logit in zip(best, logits, strict=False):
+            candidate.logit = logit
+        lowest = min(logits, default=None)
+        for candidate in ranked:
+            logit = lowest if candidate.logit is None else candidate.logit
+            if logit is not None:
+                candidate.score += RERANKER_WEIGHT * (1 + math.tanh(logit / LOGIT_SCALE / 2)) / 2
+
+
+def _name(candidate: Candidate, bonus: float) -> None:
+    candidate.score += bonus
+    candidate.is_named = True
+
+
+def _identifiers(scope: Scope, query: str, keywords: Keywords) -> list[str]:
+    """The query's terms like AB-1042_x that are rare, or that are all of the query."""
+    identifiers = [each.text for each in keywords.all if _is_identifier(each.text)]
+    identifiers = identifiers[:MAX_IDENTIFIERS]
+    if len(query.split()) == 1:
+        return identifiers
+    return [term for term in identifiers if len(scope.postings(term)) <= MAX_IDENTIFIER_PASSAGES]
+
+
+def _is_identifier(term: str) -> bool:
+    """Whether a term has punctuation, digits and letters."""
+    return not term.isalnum() and any(map(str.isdigit, term)) and any(map(str.isalpha, term))
+
+
+def _top_positions(
+    values: NDArray[np.float32], eligible: NDArray[np.bool_], count: int
+) -> list[int]:
+    """The positions of the `count` highest eligible values, in no order."""
+    positions = np.flatnonzero(eligible)
+    if len(positions) > count:
+        positions = positions[np.argpartition(-values[positions], count)[:count]]
+    return list(map(int, positions))
