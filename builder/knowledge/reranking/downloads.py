@@ -31,7 +31,8 @@ class RerankerState:
 
 def state() -> RerankerState:
     index = Index.get()
-    job = Reranking.get()
+    # A page opens without waiting for a writer, so it does not make the row.
+    job = Reranking.objects.first() or Reranking()
     if index.reranker_source == Index.Reranker.NONE:
         return RerankerState()
     if index.reranker_source == Index.Reranker.SERVER:

@@ -52,7 +52,7 @@ def scores():
 def test_the_download_waits_for_a_file_and_for_the_search_model(owner, settings_page):
     install(embedders.MODEL.folder, tiny_model()[1])
     assert not downloads.is_due()
-    assert "is downloaded once" in settings_page()
+    assert "will be downloaded" in settings_page()
     document(owner, "a.txt", "brass lamp")
     assert downloads.is_due()
     shutil.rmtree(embedders.MODEL.folder)

@@ -243,3 +243,16 @@ def test_a_removed_connection_is_reported(choose, settings_page):
     Connection.objects.all().delete()
     assert scores() == []
     assert "Its connection was removed" in settings_page()
+
+
+def test_a_server_with_no_chat_model_can_be_added_as_the_manual_says(client, admin, api):
+    api.routes = {"/v1/rerank": jina, "/v1/chat/completions": Reply(b"", 404)}
+    form = {"base_url": f"{api.url}/v1", "model": "ranker"}
+    assert "Save anyway" in client.post("/settings/connections/new", form).text
+    client.post("/settings/connections/new", form | {"action": "force"})
+    server = Connection.objects.get()
+    client.post(f"/settings/models/{server.models.get().pk}/remove")
+    form = {"reranker": "server", "reranker_connection": server.pk, "reranker_model": "ranker"}
+    client.post("/settings/search", form)
+    assert not server.models.exists()
+    assert scores() == pytest.approx(LOGITS)
