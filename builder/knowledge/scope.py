@@ -63,7 +63,8 @@ class Scope:
         self.lookup = make_lookup(self.ids, embedded_content_ids, space)
         self.vocabulary = stored_vocabulary([int(ids[0]) for ids in id_ranges])
         self._postings: dict[str, NDArray[np.int32]] = {}
-        # What `ranking.statements` has found in these files so far.
+        # What `ranking` has found in these files so far, by their numbers.
+        self.titles: dict[int, set[str]] = {}
         self.statements: dict[tuple[int, str], list[int]] = {}
 
     @property
@@ -143,7 +144,9 @@ def _current_states(document_ids: Collection[str]) -> list[DocumentState]:
         "content__pages",
     )
     return [
-        DocumentState(pk, content_id, epoch, slot, passages, terms, vectors == passages, name, pages)
+        DocumentState(
+            pk, content_id, epoch, slot, passages, terms, vectors == passages, name, pages
+        )
         for pk, content_id, epoch, slot, passages, terms, vectors, name, pages in rows
     ]
 

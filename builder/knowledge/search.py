@@ -54,7 +54,7 @@ def search(document_ids: Collection[str], query: str, limit: int = 5) -> list[Hi
         return []
     ranker = Ranker(scope, index, query, keywords)
     ranked = ranker.rank(limit)
-    return _load_hits(scope, _best_places(ranked, limit), True)
+    return _load_hits(scope, _best_places(ranked, limit), ranker.has_found_anything())
 
 
 def _best_places(ranked: list[Candidate], limit: int) -> list[list[Candidate]]:

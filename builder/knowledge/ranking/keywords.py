@@ -14,6 +14,7 @@ from builder.knowledge.query_terms import QueryTerm, query_terms, stop_terms
 from builder.knowledge.ranking.file_names import YEAR
 from builder.knowledge.scope import Scope
 from builder.knowledge.search_terms import is_unspaced, terms
+from builder.lib.text import tokens
 
 BM25_K1 = 1.0
 BM25_B = 0.6
@@ -33,7 +34,7 @@ ASKING_TERMS = frozenset(
 MAX_GAP = 2
 # Such as FY2022, FY22 and 2023Q2.
 PERIOD = re.compile(rf"(?:fy|cy)?({YEAR})(?:[qh]\d)?|fy(\d\d)")
-MAX_CAPTION_LENGTH = 70
+MAX_CAPTION_TOKENS = 22
 
 
 @dataclass
@@ -87,11 +88,15 @@ class Keywords:
         return sum(keyword.weight for keyword in self.all)
 
     def held_shares(self) -> NDArray[np.float32]:
-        """For every passage, the share of the query's weight that it holds."""
+        """For every passage, the share of the query's weight that it holds.
+
+        Function words are left out, unless the query has no others.
+        """
+        telling = [keyword for keyword in self.all if not keyword.is_stop] or self.all
         held = np.zeros(len(self._scope.ids), np.float32)
-        for keyword in self.all:
+        for keyword in telling:
             held[keyword.positions] += keyword.weight * keyword.strengths
-        return held / self.total_weight
+        return held / sum(keyword.weight for keyword in telling)
 
     def match(self, passage_terms: list[str]) -> KeywordMatch:
         counts: dict[int, float] = defaultdict(float)
@@ -140,8 +145,10 @@ def captions(heading: str, text: str) -> Iterator[str]:
     """A passage's own heading, and the lines of it that look like titles."""
     yield heading.rpartition(" › ")[2]
     for line in text.split("\n"):
-        is_short = 0 < len(line) <= MAX_CAPTION_LENGTH
-        if is_short and line[0] != "|" and not line[0].islower() and line[-1] not in ".,;。，；":
+        if not 0 < tokens(line) <= MAX_CAPTION_TOKENS or line[0] == "|" or line[0].islower():
+            continue
+        # A full stop may end an abbreviation, as in "Kestrel Lamps Ltd."
+        if line[-1] not in ".,;。，；" or (line[-1] == "." and not re.search(r" [a-z]", line)):
             yield line
 
 

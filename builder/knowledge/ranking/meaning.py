@@ -15,16 +15,17 @@ from builder.providers.errors import ModelError
 logger = logging.getLogger(__name__)
 
 # Against passages in the query's own script, those in another get nothing from keywords.
-FOREIGN_FACTOR = 1.3
+FOREIGN_FACTOR = 1.6
 
 
 @dataclass(frozen=True)
 class Meaning:
-    """For each passage, its nearness to the query. Both are NaN for one that has no vector."""
+    """How near a scope's passages are to a query."""
 
-    cosines: NDArray[np.float32]
-    # In standard deviations above the mean, so that every model's are on one scale.
+    # In standard deviations above the mean, so that every model's are on one scale. NaN for a
+    # passage that has no vector.
     scores: NDArray[np.float32]
+    best_cosine: float
 
 
 def measure(scope: Scope, index: Index, query: str) -> Meaning | None:
@@ -45,7 +46,7 @@ def measure(scope: Scope, index: Index, query: str) -> Meaning | None:
     scores = (cosines - known.mean()) / (known.std() + 1e-6)
     if bias is not None:
         scores[is_foreign] *= FOREIGN_FACTOR
-    return Meaning(cosines, scores)
+    return Meaning(scores, float(known.max()))
 
 
 def _query_vector(scope: Scope, index: Index, query: str) -> NDArray[np.float32] | None:

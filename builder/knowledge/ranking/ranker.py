@@ -9,8 +9,16 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from builder.knowledge.embedding.embedders import BuiltInEmbedder
 from builder.knowledge.models import Index
-from builder.knowledge.ranking import candidates, meaning, references, statements, subjects
+from builder.knowledge.ranking import (
+    candidates,
+    meaning,
+    references,
+    relevance,
+    statements,
+    subjects,
+)
 from builder.knowledge.ranking.candidates import Candidate, at_most, in_order
 from builder.knowledge.ranking.keywords import Keywords
 from builder.knowledge.reranking import rerankers
@@ -29,15 +37,17 @@ LEADING_FILES = 2
 MEANING_WEIGHT = 0.15
 PHRASE_WEIGHT = 0.4
 CAPTION_WEIGHT = 0.4
-SUBJECT_WEIGHT = 0.8
+SUBJECT_WEIGHT = 0.6
 # The share of a passage's words and meaning that is replaced by its whole page's.
 PAGE_SHARE = 0.4
 NAMED_WEIGHT = 1.0
 STATEMENT_WEIGHT = 1.0
 # For a passage that the reranker is sure of. Its doubt counts for little, as it doubts all tables.
-RERANKER_WEIGHT = 0.8
-LOGIT_SCALE = 2
+RERANKER_WEIGHT = 1.0
+LOGIT_SCALE = 1.5
 
+# A query that points at a file this strongly has found it, whatever its passages say.
+NAMED_FILE_EVIDENCE = 0.7
 MAX_IDENTIFIERS = 10
 # An identifier that more passages hold, as they may COVID-19, is just a word.
 MAX_IDENTIFIER_PASSAGES = 3
@@ -51,11 +61,12 @@ class Ranker:
         self._index = index
         self._query = query
         self._keywords = keywords
-        self.subjects = subjects.find(scope, keywords, query)
-        self.meaning = meaning.measure(scope, index, query)
+        self._subjects = subjects.find(scope, keywords, query)
+        self._meaning = meaning.measure(scope, index, query)
+        self._held = keywords.held_shares()
         self._nearness = np.zeros(len(scope.ids), np.float32)
-        if self.meaning:
-            self._nearness = MEANING_WEIGHT * np.nan_to_num(self.meaning.scores)
+        if self._meaning:
+            self._nearness = MEANING_WEIGHT * np.nan_to_num(self._meaning.scores)
         self._identifiers = _identifiers(scope, query, keywords)
         self._caption_pattern = references.caption_pattern(query)
         self._found: dict[int, Candidate] = {}
@@ -68,16 +79,35 @@ class Ranker:
         self._rerank(in_order(self._found.values()))
         return in_order(self._found.values())
 
+    def has_found_anything(self) -> bool:
+        """After `rank`, whether any passage has to do with the query."""
+        found = self._found.values()
+        if any(each.is_named or each.identifier_count for each in found):
+            return True
+        if self._subjects.of_files.max() >= NAMED_FILE_EVIDENCE:
+            return True
+        cosine = None
+        if self._meaning and self._scope.space == BuiltInEmbedder.space:
+            cosine = self._meaning.best_cosine
+        signs = relevance.Signs(
+            passage_count=len(self._scope.ids),
+            held_share=float(self._held.max()),
+            has_vectors=bool(self._meaning),
+            cosine=cosine,
+            logit=max((each.logit for each in found if each.logit is not None), default=None),
+        )
+        return relevance.is_relevant(signs)
+
     def _gather(self, place_count: int) -> None:
-        held = self._keywords.held_shares()
-        prior = SUBJECT_WEIGHT * self.subjects.of_passages
+        held = self._held
+        prior = SUBJECT_WEIGHT * self._subjects.of_passages
         # Meaning decides among the many passages that hold the same words.
         rough = held + prior + self._nearness / 4
         count = max(KEYWORD_CANDIDATES, candidates.PASSAGES_PER_PLACE * place_count)
         positions = _top_positions(rough, (held > 0) | (prior > 0), count)
         nearest: list[int] = []
-        if self.meaning:
-            has_vector = ~np.isnan(self.meaning.scores)
+        if self._meaning:
+            has_vector = ~np.isnan(self._meaning.scores)
             count = max(MEANING_CANDIDATES, candidates.PASSAGES_PER_PLACE * place_count)
             nearest = _top_positions(self._nearness + prior, has_vector, count)
         holders = [int(at) for term in self._identifiers for at in self._scope.postings(term)[:20]]
@@ -94,7 +124,7 @@ class Ranker:
                 match.bm25
                 + PHRASE_WEIGHT * match.phrases
                 + float(self._nearness[candidate.position])
-                + SUBJECT_WEIGHT * float(self.subjects.of_passages[candidate.position])
+                + SUBJECT_WEIGHT * float(self._subjects.of_passages[candidate.position])
             )
             candidate.identifier_count = sum(term in candidate.terms for term in self._identifiers)
             if self._caption_pattern and self._caption_pattern.search(candidate.text):
@@ -119,7 +149,7 @@ class Ranker:
     def _leading_files(self) -> list[int]:
         """The files of the best passages, of those that the query points at most."""
         files = list(dict.fromkeys(each.file for each in in_order(self._found.values())[:20]))
-        evidence = self.subjects.of_files
+        evidence = self._subjects.of_files
         best = max((evidence[file] for file in files), default=0)
         return [file for file in files if evidence[file] >= best - 0.15][:LEADING_FILES]
 
@@ -132,7 +162,9 @@ class Ranker:
         if not paged:
             return
         pages = candidates.whole_pages(self._scope, paged)
-        for candidate, page, words in zip(paged, pages, self._keywords.on_pages(pages), strict=True):
+        for candidate, page, words in zip(
+            paged, pages, self._keywords.on_pages(pages), strict=True
+        ):
             own = candidate.bm25 + self._nearness[candidate.position]
             of_page = words + self._nearness[page.start : page.stop].mean()
             candidate.score += PAGE_SHARE * float(of_page - own)

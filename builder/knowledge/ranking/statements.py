@@ -5,8 +5,8 @@ nothing in a balance sheet says "quick ratio". Its notes and commentary do, and 
 """
 
 import re
-from dataclasses import dataclass
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 from django.db.models import Q
 
@@ -21,11 +21,12 @@ MAX_STATEMENT_PASSAGES = 8
 MIN_ROWS = 6
 MAX_TITLE_LENGTH = 130
 QUALIFIERS = r"(?:(?:consolidated|condensed|combined|interim|unaudited|group) )*"
-AMOUNT_ROW = re.compile(r"(?m)^\|.*\|[^|\n]*\d[^|\n]*\|")
+AMOUNT_ROW = re.compile(r"(?m)^\|[^|\n]*(?:(?:\|[^|\d\n]*+)++\d[^|\n]*+){2}")
 IS_OF_GROUP = re.compile("(?i)consolidated|合并|合併|综合|綜合")
 # What ends a statement: the next one, or the notes.
 NEXT_TITLE = re.compile(
-    rf"(?im)^[# ]*{QUALIFIERS}(?:statements? of|notes to)\b|^\W*\w{{0,3}}\W?(?:母公司|合并|合併)\w+表$"
+    r"(?m)^[^|\n]{0,60}\b(?:Statements? of|STATEMENTS? OF|Notes to|NOTES TO)\b[^.\n]{0,60}$"
+    r"|^.{0,6}(?:母公司|合并|合併)\w{2,8}表$"
 )
 
 
@@ -43,6 +44,11 @@ class Statement:
         """The line of a text that is this statement's title, or an empty string."""
         pattern = rf"(?i){QUALIFIERS}(?:{self.names})(?: and (?:other )?comprehensive \w+)?"
         for line in text.split("\n"):
+            # A title that stands close above the columns may be read as a part of their names.
+            if line.startswith("|") and re.search(
+                rf"Consolidated (?i:{self.names}).*\d{{4}}", line
+            ):
+                return line
             if len(line) > MAX_TITLE_LENGTH:
                 continue
             bare = re.sub(r"[(（][^()（）]*[)）]", "", line).strip("#|*: ")
@@ -51,6 +57,15 @@ class Statement:
             if found and not re.search(r"\b[a-z]{2,}\b(?<!plc)(?<!and)", bare[: found.start()]):
                 return line
         return ""
+
+
+@dataclass(frozen=True)
+class TitledTable:
+    """A table under a statement's title, which may be the statement or a summary of it."""
+
+    positions: range
+    row_count: int
+    is_of_group: bool
 
 
 STATEMENTS = [
@@ -113,19 +128,23 @@ def _find(scope: Scope, file: int, statement: Statement) -> list[int]:
     passages = Passage.objects.filter(pk__range=(first_id, last_id)).order_by("pk")
     hints = [Q(text__icontains=word) for word in ("statement", "balance sheet", "and loss", "表")]
     possible = passages.filter(Q(*hints, _connector=Q.OR)).values_list("pk", "text")
-    best: list[int] = []
-    best_rank = (False, MIN_ROWS - 1)
+    found = []
     for pk, text in possible:
         if title := statement.title(text):
             following = passages.filter(pk__gt=pk).values_list("text", flat=True)
             texts = _extent(statement, text.partition(title)[2], following[:MAX_STATEMENT_PASSAGES])
-            rows = AMOUNT_ROW.findall("\n".join(texts))
-            rank = (bool(IS_OF_GROUP.search(title)), len(rows))
-            has_row = re.search(statement.row, "\n".join(texts), re.IGNORECASE)
-            if has_row and len(rows) >= MIN_ROWS and rank > best_rank:
-                best = [scope.position_of(pk) + offset for offset in range(len(texts))]
-                best_rank = rank
-    return best
+            row_count = len(AMOUNT_ROW.findall("\n".join(texts)))
+            if row_count >= MIN_ROWS and re.search(statement.row, "\n".join(texts), re.IGNORECASE):
+                start = scope.position_of(pk)
+                span = range(start, start + len(texts))
+                found.append(TitledTable(span, row_count, bool(IS_OF_GROUP.search(title))))
+    found = [each for each in found if each.is_of_group] or found
+    # Summaries come before the statement and are shorter. Restatements come after it.
+    most_rows = max((each.row_count for each in found), default=0)
+    for each in found:
+        if each.row_count >= 0.7 * most_rows:
+            return list(each.positions)
+    return []
 
 
 def _extent(statement: Statement, first: str, following: Iterable[str]) -> list[str]:

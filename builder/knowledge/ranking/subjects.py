@@ -12,21 +12,24 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from builder.knowledge.ranking.keywords import Keyword, Keywords, rarity, year_in
+from builder.knowledge.models import Passage
+from builder.knowledge.ranking.keywords import Keyword, Keywords, captions, rarity, year_in
 from builder.knowledge.scope import Scope
 from builder.knowledge.search_terms import is_unspaced, terms
 
-# Against a name: a word in a file's first passage, where its title is, and in a passage itself.
+# Against a name: a word in a file's title, and in a passage itself.
 TITLE_STRENGTH = 0.6
 MENTION_STRENGTH = 0.5
 # Every report names the years before it too, so a year's use says little about which file it is.
 YEAR_DISTINCTION = 0.6
 # Of several years, the last one's report is the one that has them all.
 EARLIER_YEAR = 0.6
-MIN_DISTINCTION = 0.2
+MIN_DISTINCTION = 0.4
 # Many words that name one file count for no more than this.
 MAX_EVIDENCE = 1.6
 MAX_JOINED_WORDS = 60
+MAX_TITLES = 60
+MAX_TITLE_LENGTH = 160
 
 
 @dataclass(frozen=True)
@@ -42,12 +45,13 @@ def find(scope: Scope, keywords: Keywords, query: str) -> Subjects:
     sizes = np.diff(scope.file_starts)
     of_files = np.zeros(len(sizes), np.float32)
     mentions = np.zeros(len(scope.ids), np.float32)
+    titles = _likely_titles(scope, keywords)
     last_year = max(year_in(keyword.text) for keyword in keywords.all)
     for keyword in keywords.all:
         is_character = len(keyword.text) == 1 and not keyword.text.isdigit()
         if keyword.is_stop or is_character:
             continue
-        strengths = _strengths(scope, keyword, sizes)
+        strengths = _strengths(scope, keyword, titles)
         is_about = strengths > 0
         if not is_about.any() or is_about.all():
             continue
@@ -55,9 +59,9 @@ def find(scope: Scope, keywords: Keywords, query: str) -> Subjects:
         distinction = _distinction(counts, sizes, is_about)
         if year := year_in(keyword.text):
             distinction = YEAR_DISTINCTION * (1 if year == last_year else EARLIER_YEAR)
-        evidence = distinction * (1 - is_about.mean()) ** 0.5
-        if distinction < MIN_DISTINCTION:
+        elif distinction < MIN_DISTINCTION:
             continue
+        evidence = distinction * (1 - is_about.mean()) ** 0.5
         of_files += evidence * strengths
         if not year:
             lacking = (MENTION_STRENGTH - strengths).clip(0).repeat(counts)
@@ -74,17 +78,36 @@ def find(scope: Scope, keywords: Keywords, query: str) -> Subjects:
     return Subjects(of_files * scale, (of_files.repeat(sizes) + mentions) * scale)
 
 
-def _strengths(scope: Scope, keyword: Keyword, sizes: NDArray[np.intp]) -> NDArray[np.float32]:
+def _strengths(scope: Scope, keyword: Keyword, titles: dict[int, set[str]]) -> NDArray[np.float32]:
     """For each file, how far its name or its title has this keyword."""
-    strengths = np.zeros(len(sizes), np.float32)
+    strengths = np.zeros(len(scope.files), np.float32)
     for form in sorted(keyword.forms, key=keyword.forms.__getitem__):
         strengths[list(scope.file_names.with_term(form))] = keyword.forms[form]
     # Where names have a year, a cover's other years are those of its date and its outlook.
     if year_in(keyword.text) and strengths.any():
         return strengths
+    for file, title in titles.items():
+        strength = max((keyword.forms[form] for form in title & keyword.forms.keys()), default=0)
+        strengths[file] = max(strengths[file], TITLE_STRENGTH * strength)
+    return strengths
+
+
+def _likely_titles(scope: Scope, keywords: Keywords) -> dict[int, set[str]]:
+    """The terms of the titles of the files whose first passages match best."""
     starts = scope.file_starts[:-1]
-    is_in_title = keyword.positions.searchsorted(starts + 1) > keyword.positions.searchsorted(starts)
-    return np.maximum(strengths, TITLE_STRENGTH * (is_in_title & (sizes > 1)), dtype=np.float32)
+    held = keywords.held_shares()[starts]
+    # A file of one passage is found by its title as it is by its other words.
+    held[np.diff(scope.file_starts) == 1] = 0
+    files = [int(file) for file in np.argsort(-held, kind="stable")[:MAX_TITLES] if held[file]]
+    by_id = {int(scope.ids[starts[file]]): file for file in files if file not in scope.titles}
+    first_passages = Passage.objects.filter(pk__in=by_id)
+    for pk, heading, text in first_passages.values_list("pk", "heading", "text"):
+        lines = [heading.partition(" › ")[0], *captions(heading, text)]
+        first_line, line_break, _ = text.partition("\n")
+        if line_break and len(first_line) <= MAX_TITLE_LENGTH and first_line[-1] not in ".。|":
+            lines.append(first_line)
+        scope.titles[by_id[pk]] = set(terms(". ".join(lines)))
+    return {file: scope.titles.get(file, set()) for file in files}
 
 
 def _distinction(
