@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import groupby
 
+from builder.knowledge.query_terms import query_terms_in
 from builder.knowledge.search_terms import terms
 from builder.knowledge.split import sentences
 from builder.lib.text import tokens
@@ -31,11 +32,16 @@ def excerpts(texts: Sequence[str], query: str, sizes: Sequence[int]) -> list[str
 
 
 def _weights(texts: Sequence[str], query: str, size: int) -> dict[str, float]:
-    """Each term of the query, weighted by how few of the texts' sentences have it."""
+    """Each form of the query's terms, weighted by how few of the texts' sentences have it."""
     pieces = [piece for text in texts for piece in sentences(text, size)]
     counts = Counter(term for piece in pieces for term in set(terms(piece)))
-    subject = (set(terms(query)) - QUESTION_WORDS) & counts.keys()
-    return {term: math.log(1 + len(pieces) / counts[term]) for term in subject}
+    subject = [term for term in query_terms_in(texts, query) if term.text not in QUESTION_WORDS]
+    weights: dict[str, float] = {}
+    for term in subject:
+        for form in term.forms.keys() & counts.keys():
+            weight = term.forms[form] * math.log(1 + len(pieces) / counts[form])
+            weights[form] = max(weights.get(form, 0), weight)
+    return weights
 
 
 def _excerpt(text: str, weights: dict[str, float], size: int) -> str:

@@ -5,9 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from builder.knowledge.matching import chinese, languages
-from builder.knowledge.matching.compounds import compounds_with, parts_of
-from builder.knowledge.matching.inflections import GUESS_WEIGHT, inflections
-from builder.knowledge.matching.spelling import corrections
+from builder.knowledge.matching.matcher import WordMatcher, add_forms
 from builder.knowledge.matching.vocabulary import LANGUAGE_BITS, Vocabulary
 from builder.knowledge.matching.words import (
     HIRAGANA,
@@ -24,8 +22,6 @@ MAX_TERMS = 200
 MAX_EXPANDED_WORDS = 16
 MAX_FORMS = 20
 MAX_FORMS_IN_ALL = 120
-# For a word that differs in a letter such as ø or ı, which terms keep.
-ACCENT_WEIGHT = 0.9
 # A word in capitals that is no longer than this is an abbreviation.
 MAX_ABBREVIATION_LENGTH = 5
 CODE_MARK = re.compile(r"[\d_.]")
@@ -69,54 +65,35 @@ def _own_terms(query: str) -> list[str]:
 
 
 def _expand(vocabulary: Vocabulary, query: str, is_held: Callable[[str], bool]) -> list[QueryTerm]:
-    forms: dict[str, dict[str, float]] = {term: {} for term in _own_terms(query)}
-    parts: dict[str, list[str]] = {}
-    if not HIRAGANA.search(query):
-        regional = chinese.regional_words(vocabulary, query)
-        for term in forms:
-            forms[term] = regional.get(term, {}) | chinese.variants(vocabulary, term)
-
-    all_words = words(query)
-    keys = set(map(fold, all_words))
-    may_guess = languages.languages_of(set(all_words)) != ["english"]
+    forms = _chinese_forms(vocabulary, query)
+    parts: dict[str, list[str]] = {term: [] for term in forms}
+    query_words = list(dict.fromkeys(words(query)))
+    matcher = WordMatcher(vocabulary, query_words)
     skipped = _function_words(vocabulary, query) | _codes(query)
-    expanded = [word for word in dict.fromkeys(all_words) if word not in skipped]
+    expanded = [word for word in query_words if word not in skipped and _term(word) in forms]
     for word in expanded[:MAX_EXPANDED_WORDS]:
         term = _term(word)
-        if term not in forms:
-            continue
-        found = _word_forms(vocabulary, word, keys, may_guess)
-        is_known = (
-            bool(vocabulary.spelled(fold(word))) or max(found.values(), default=0) > GUESS_WEIGHT
-        )
-        if not is_known and not is_held(term):
-            for meant, weight in corrections(vocabulary, word).items():
-                _add(found, {meant: weight})
-                _add(found, inflections(vocabulary, meant, may_guess=False), weight)
-        _add(forms[term], _as_terms(found))
-        for part in parts_of(vocabulary, word, may_guess):
-            part_forms = forms.setdefault(_term(part), {})
-            parts.setdefault(term, []).append(_term(part))
-            # So a passage with the compound itself has all that one with its parts has.
-            _add(part_forms, {term: 1.0})
-            _add(part_forms, _as_terms(_word_forms(vocabulary, part, keys, may_guess)))
-
-    ordered = [each for term in _own_terms(query) for each in [term, *parts.get(term, [])]]
-    return _capped({term: forms[term] for term in ordered})
+        found = matcher.forms(word)
+        if not matcher.is_known(word, found) and not is_held(term):
+            add_forms(found, matcher.meant(word))
+        add_forms(forms[term], _as_terms(found))
+        for part in matcher.parts(word):
+            parts[term].append(_term(part))
+            # With the compound as a form, a passage that has it has all that its parts give.
+            part_forms = _as_terms(matcher.forms(part)) | {term: 1.0}
+            add_forms(forms.setdefault(_term(part), {}), part_forms)
+    return _capped({each: forms[each] for term in parts for each in [term, *parts[term]]})
 
 
-def _word_forms(
-    vocabulary: Vocabulary, word: str, query_keys: set[str], may_guess: bool
-) -> dict[str, float]:
-    """The words of the files that count as this one, with the likeliest to matter first."""
-    found = {vocabulary.words[place]: ACCENT_WEIGHT for place in vocabulary.spelled(fold(word))}
-    _add(found, inflections(vocabulary, word, may_guess))
-    compounds = compounds_with(vocabulary, word, query_keys, may_guess)
-    # Those that hold more of the query's words come first. A word's ending may be gone in one.
-    starts = [key[: max(len(key) - 2, 4)] for key in query_keys if len(key) > 3]
-    ranked = sorted(compounds, key=lambda each: -sum(map(fold(each).__contains__, starts)))
-    _add(found, {compound: compounds[compound] for compound in ranked})
-    return found
+def _chinese_forms(vocabulary: Vocabulary, query: str) -> dict[str, dict[str, float]]:
+    """Each term of a query, with its other forms if it is Chinese."""
+    if HIRAGANA.search(query):
+        return {term: {} for term in _own_terms(query)}
+    regional = chinese.regional_words(vocabulary, query)
+    return {
+        term: regional.get(term, {}) | chinese.variants(vocabulary, term)
+        for term in _own_terms(query)
+    }
 
 
 def _function_words(vocabulary: Vocabulary, query: str) -> set[str]:
@@ -158,19 +135,14 @@ def _as_terms(found: dict[str, float]) -> dict[str, float]:
     for word, weight in found.items():
         if len(result) == MAX_FORMS:
             break
-        _add(result, {_term(word): weight})
+        add_forms(result, {_term(word): weight})
     return result
 
 
-def _add(forms: dict[str, float], more: dict[str, float], factor: float = 1) -> None:
-    for form, weight in more.items():
-        forms[form] = max(forms.get(form, 0), weight * factor)
-
-
 def _capped(forms_by_term: dict[str, dict[str, float]]) -> list[QueryTerm]:
-    """The terms with their first forms, as many of each as keeps the whole within its limit."""
+    """The terms with their best forms, as many of each as keeps the whole within its limit."""
     others = {
-        term: [item for item in forms.items() if item[0] != term]
+        term: sorted((item for item in forms.items() if item[0] != term), key=lambda item: -item[1])
         for term, forms in list(forms_by_term.items())[:MAX_TERMS]
     }
     count = MAX_FORMS

@@ -6,6 +6,7 @@ Whoever asked may then open those passages, so it is better to miss one than to 
 import re
 from collections.abc import Sequence
 
+from builder.knowledge.matching.chinese import simplified
 from builder.knowledge.search_terms import terms
 
 # Not after an initial or a title, as in "Dr. John F. Kennedy".
@@ -86,5 +87,5 @@ def _shares_telling_figure(sentence: set[str], question: set[str], passage: set[
 
 def _terms(text: str) -> set[str]:
     """Words, numbers and pairs of Chinese characters. One character is too common to count."""
-    found = set(terms(COMMON_CHINESE.sub(",", text))) - COMMON
+    found = set(terms(COMMON_CHINESE.sub(",", simplified(text)))) - COMMON
     return {term for term in found if len(term) > 1 or term.isdigit()}

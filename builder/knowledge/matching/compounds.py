@@ -6,6 +6,7 @@ from builder.knowledge.matching.inflections import stems
 from builder.knowledge.matching.languages import ALL_FUNCTION_WORDS, UNKNOWN, of_script
 from builder.knowledge.matching.vocabulary import LANGUAGE_BITS, Vocabulary, language_bits
 from builder.knowledge.matching.words import fold, shared_length
+from builder.knowledge.search_terms import MAX_TERM_LENGTH
 
 # The languages that write a compound as one word.
 COMPOUNDING = (
@@ -28,12 +29,15 @@ MIN_PART_LENGTH = 4
 MIN_KNOWN_PART_LENGTH = 3
 # In a file that may be English, shorter ones are there by chance, as "rate" is in "corporate".
 MIN_GUESSED_ROOT_LENGTH = 5
+LONG_ROOT_LENGTH = 6
 MAX_ENDING_LENGTH = 3
 MAX_PARTS = 4
 # How many of the words that start like a part are tried as its forms.
 MAX_FORMS = 5
 # What may stand between two parts, as the s in Urlaubsanspruch.
 LINKS = ("", "s", "e", "n", "en", "es", "er")
+# These give a word another meaning.
+PREFIXES = {"con", "dis", "ent", "her", "mis", "non", "ont", "pre", "pro", "sub", "ver", "zer"}
 
 
 def compounds_with(
@@ -54,22 +58,19 @@ def compounds_with(
             if len(after) <= MAX_ENDING_LENGTH + 1 and _is_form(root + after, key, languages):
                 after = ""
             others = [piece for piece in (before, after) if piece]
-            min_root_length = MIN_GUESSED_ROOT_LENGTH if is_guess else MIN_PART_LENGTH
-            needs_words = len(root) < min_root_length
-            if others and all(
-                _is_part(vocabulary, piece, query_keys, needs_words) for piece in others
-            ):
+            length = _min_unknown_length(root, is_guess)
+            if others and all(_is_part(vocabulary, each, query_keys, length) for each in others):
                 found[vocabulary.words[position]] = GUESS_WEIGHT if is_guess else WEIGHT
     return found
 
 
 def parts_of(vocabulary: Vocabulary, word: str, may_guess: bool) -> list[str]:
-    """The parts of a compound, without accents, if the files hold all of them or all but one."""
+    """The words of the files that are parts of a compound, in the order that it has them."""
     bits = _searched_bits(vocabulary, word, may_guess)
     key = fold(word)
     if not bits or len(key) < MIN_PART_LENGTH + MIN_KNOWN_PART_LENGTH:
         return []
-    # The best way to split each start of the word: the most letters, in the fewest parts.
+    # By where they end, the splits of the word's start that have the fewest parts.
     splits: dict[int, list[str]] = {0: []}
     for start in range(len(key)):
         if start not in splits or len(splits[start]) == MAX_PARTS:
@@ -82,16 +83,17 @@ def parts_of(vocabulary: Vocabulary, word: str, may_guess: bool) -> list[str]:
         return splits[len(key)]
     if not bits & COMPOUNDING_BITS:
         return []
-    # The files lack a part. What they have of the word must then be too long for chance.
-    known = [split for end, split in splits.items() if len(key) - end >= MIN_PART_LENGTH]
-    for start in range(MIN_PART_LENGTH, len(key)):
-        if _is_held(vocabulary, key[start:], bits & COMPOUNDING_BITS):
-            known.append([key[start:]])
-    long_parts = {part for split in known for part in split if len(part) >= MIN_GUESSED_ROOT_LENGTH}
-    return sorted(
-        (part for part in long_parts if not any(part in other for other in long_parts - {part})),
-        key=key.find,
-    )
+    # The files lack a part. What they have of its start and end must be too long for chance.
+    first_end = max(end for end in splits if len(key) - end >= MIN_PART_LENGTH)
+    starts = range(max(first_end - 2, MIN_PART_LENGTH), len(key))
+    last_parts = (_held_form(vocabulary, key[start:], bits) for start in starts)
+    parts = [*splits[first_end], next(filter(None, last_parts), "")]
+    return [
+        part
+        for part in parts
+        if len(part) >= MIN_GUESSED_ROOT_LENGTH
+        and vocabulary.languages_of(fold(part)) & COMPOUNDING_BITS
+    ]
 
 
 def _searched_bits(vocabulary: Vocabulary, word: str, may_guess: bool) -> int:
@@ -124,13 +126,14 @@ def _is_form(piece: str, key: str, languages: list[str]) -> bool:
     return any(set.intersection(*stems(language, [piece, key])) for language in languages)
 
 
-def _is_part(vocabulary: Vocabulary, piece: str, query_keys: Set[str], needs_word: bool) -> bool:
-    """Whether what a compound has before or after a word can be another part of it."""
-    if len(piece) >= MIN_PART_LENGTH and not needs_word:
+def _is_part(vocabulary: Vocabulary, piece: str, query_keys: Set[str], min_length: int) -> bool:
+    """Whether what a compound has before or after a word is long enough, or a known word."""
+    if piece in PREFIXES:
+        return False
+    if len(piece) >= min_length:
         return True
-    bare = {piece.removeprefix(link) for link in LINKS} | {
-        piece.removesuffix(link) for link in LINKS
-    }
+    bare = {piece.removeprefix(link) for link in LINKS}
+    bare |= {piece.removesuffix(link) for link in LINKS}
     return any(
         len(key) >= MIN_KNOWN_PART_LENGTH
         and key not in ALL_FUNCTION_WORDS
@@ -139,32 +142,41 @@ def _is_part(vocabulary: Vocabulary, piece: str, query_keys: Set[str], needs_wor
     )
 
 
+def _min_unknown_length(root: str, is_guess: bool) -> int:
+    """How long an unknown piece beside a root must be. The shorter a root, the oftener by chance."""
+    if len(root) < (MIN_GUESSED_ROOT_LENGTH if is_guess else MIN_PART_LENGTH):
+        return MAX_TERM_LENGTH
+    if len(root) < LONG_ROOT_LENGTH:
+        return MIN_PART_LENGTH
+    return MIN_KNOWN_PART_LENGTH
+
+
 def _parts_from(vocabulary: Vocabulary, key: str, start: int, bits: int) -> list[tuple[int, str]]:
-    """The parts that a compound may have from this place on, and where the next would start."""
+    """The parts that a compound may have from this place on, after where the next would start."""
     found = []
     ends = [*range(start + MIN_KNOWN_PART_LENGTH, len(key) - MIN_KNOWN_PART_LENGTH + 1)]
     if start:
         ends.append(len(key))
     for end in reversed(ends):
-        part = key[start:end]
-        if _is_held(vocabulary, part, bits):
+        if part := _held_form(vocabulary, key[start:end], bits):
             found += [(end + len(link), part) for link in LINKS if key.startswith(link, end)]
     return found
 
 
-def _is_held(vocabulary: Vocabulary, part: str, bits: int) -> bool:
-    """Whether the files in these languages have a part of a compound as a word, in any form."""
-    if len(part) < MIN_KNOWN_PART_LENGTH or part in ALL_FUNCTION_WORDS:
-        return False
-    if not vocabulary.has_start(part[: max(len(part) - MAX_ENDING_LENGTH, MIN_PART_LENGTH)]):
-        return False
-    if vocabulary.languages_of(part) & bits:
-        return True
-    if len(part) < MIN_PART_LENGTH:
-        return False
-    for root, languages in _roots(part, bits).items():
-        if len(root) >= MIN_PART_LENGTH and vocabulary.has_start(root):
-            for position in vocabulary.shortest(vocabulary.starting_with(root), MAX_FORMS, bits):
-                if _is_form(vocabulary.keys[position], part, languages):
-                    return True
-    return False
+def _held_form(vocabulary: Vocabulary, piece: str, bits: int) -> str:
+    """A form of a piece of a compound that the files in these languages have as a word, if any."""
+    if len(piece) < MIN_KNOWN_PART_LENGTH or piece in ALL_FUNCTION_WORDS or piece in PREFIXES:
+        return ""
+    if not vocabulary.has_start(piece[: max(len(piece) - MAX_ENDING_LENGTH, MIN_PART_LENGTH)]):
+        return ""
+    for position in vocabulary.spelled(piece):
+        if vocabulary.languages[position] & bits:
+            return vocabulary.words[position]
+    for root, languages in _roots(piece, bits).items():
+        if len(root) < MIN_PART_LENGTH or not vocabulary.has_start(root):
+            continue
+        held_in = bits & language_bits([*languages, UNKNOWN])
+        for position in vocabulary.shortest(vocabulary.starting_with(root), MAX_FORMS, held_in):
+            if _is_form(vocabulary.keys[position], piece, languages):
+                return vocabulary.words[position]
+    return ""

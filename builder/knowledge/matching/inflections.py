@@ -59,9 +59,8 @@ def _forms(vocabulary: Vocabulary, word: str, language: str, held_in: str | None
             if vocabulary.has_start(start):
                 positions.update(vocabulary.shortest(vocabulary.starting_with(start), count, bits))
         if language in WITH_PREFIXES:
-            # An Indonesian prefix may swallow the first letter: tulis, menulis.
-            piece = stem[1:] if language == "indonesian" else stem
-            positions.update(vocabulary.shortest(vocabulary.containing(piece), count, bits))
+            containing = vocabulary.containing(_lasting_piece(stem, language))
+            positions.update(vocabulary.shortest(containing, count, bits))
     candidates = [vocabulary.words[position] for position in sorted(positions)]
     return [
         candidate
@@ -73,13 +72,24 @@ def _forms(vocabulary: Vocabulary, word: str, language: str, held_in: str | None
 def _starts(key: str, stem: str) -> set[str]:
     """How the forms of a word may start. A stemmer may also change the last letters it keeps."""
     short = stem[: max(len(stem) - 2, MIN_STEM_LENGTH)]
-    return {stem, short, key[: len(stem)], DOUBLE_LETTER.sub(r"\1", stem)[: len(short)]}
+    return {stem, short, key[: len(short)], DOUBLE_LETTER.sub(r"\1", stem)[: len(short)]}
+
+
+def _lasting_piece(stem: str, language: str) -> str:
+    """The piece of a stem that all its forms have, whatever comes before it."""
+    if language in ("indonesian", "irish"):
+        # As in tulis and menulis, or bialann and bhialann.
+        return stem[1:]
+    if language == "dutch":
+        # As in omleiden and omgeleid.
+        return stem[-4:]
+    return stem
 
 
 def _is_fair_guess(vocabulary: Vocabulary, word: str, form: str, language: str) -> bool:
     """Whether two words with one stem are more than English ones such as plan and plant."""
-    is_english_only = vocabulary.all_languages == language_bits(["english", UNKNOWN])
-    if not is_english_only or not (word + form).isascii():
+    has_english = vocabulary.all_languages & LANGUAGE_BITS["english"]
+    if not has_english or vocabulary.all_languages & FOREIGN_BITS or not (word + form).isascii():
         return True
     [own] = stems(language, [word])
     return max(map(len, own)) >= MIN_STEM_LENGTH_AMONG_ENGLISH

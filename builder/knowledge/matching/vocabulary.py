@@ -19,6 +19,8 @@ MAX_PIECE_MATCHES = 1000
 # Roughly what a word takes, apart from its letters.
 WORD_BYTES = 110
 LANGUAGE_BITS = {language: 1 << place for place, language in enumerate([*LATIN, UNKNOWN])}
+# For the words of a file that is in no other language.
+ONLY_ENGLISH_BIT = 1 << len(LANGUAGE_BITS)
 LAST_CHARACTER = chr(sys.maxunicode)
 
 Positions = NDArray[np.intp]
@@ -141,6 +143,8 @@ def _merge(groups: dict[str, set[str]], bits_by_word: dict[str, int]) -> None:
     """Moves the words out of their groups, which are named for their languages."""
     for languages, words in groups.items():
         bits = language_bits(languages.split())
+        if languages == "english":
+            bits |= ONLY_ENGLISH_BIT
         for word in words:
             bits_by_word[word] = bits_by_word.get(word, 0) | bits
     groups.clear()

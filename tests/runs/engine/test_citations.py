@@ -226,3 +226,8 @@ def test_a_freely_worded_answer_is_traced_by_its_figure(figure, used):
     passage = "In 2013, 77% of older adults have a cell phone, up from 69%."
     answer = f"Going by the survey, {figure} of older adults (aged 65 or more) own a cell phone."
     assert attribution.used(answer, "How many older adults have a cell phone?", [passage]) == used
+
+
+def test_an_answer_in_simplified_chinese_is_traced_to_a_traditional_passage():
+    passages = ["會員點數於每年年底到期。", "發票開立後七個工作天內寄達。"]
+    assert attribution.used("发票开立后七个工作天内寄达。", "多久？", passages) == [1]
