@@ -23,7 +23,10 @@ COMPOUNDING_BITS = language_bits(COMPOUNDING)
 WEIGHT = 0.6
 # For a word of a file whose language is not known.
 GUESS_WEIGHT = 0.5
-MAX_CANDIDATES = 200
+# How many words with a root are looked up, how many of those are examined, and how many are kept.
+MAX_MATCHES = 500
+MAX_CANDIDATES = 80
+MAX_COMPOUNDS = 20
 # A shorter piece is a part only if it is a word of the query or the files.
 MIN_PART_LENGTH = 4
 MIN_KNOWN_PART_LENGTH = 3
@@ -32,6 +35,7 @@ MIN_GUESSED_ROOT_LENGTH = 5
 LONG_ROOT_LENGTH = 6
 MAX_ENDING_LENGTH = 3
 MAX_PARTS = 4
+MAX_OTHER_WORDS = 8
 # How many of the words that start like a part are tried as its forms.
 MAX_FORMS = 5
 # What may stand between two parts, as the s in Urlaubsanspruch.
@@ -43,24 +47,31 @@ PREFIXES = {"con", "dis", "ent", "her", "mis", "non", "ont", "pre", "pro", "sub"
 def compounds_with(
     vocabulary: Vocabulary, word: str, query_keys: Set[str], may_guess: bool
 ) -> dict[str, float]:
-    """The compounds that have a word as a part, with their weights."""
+    """The compounds that have a word as a part, with their weights, the likeliest first."""
     bits = _searched_bits(vocabulary, word, may_guess)
     key = fold(word)
     if not bits or len(key) < MIN_KNOWN_PART_LENGTH:
         return {}
+    roots = _roots(key, bits)
+    # The shortest root starts all the others.
+    positions = vocabulary.containing(min(roots, key=len), MAX_MATCHES, bits)
     found: dict[str, float] = {}
-    for root, languages in _roots(key, bits).items():
-        positions = vocabulary.containing(root)
-        for position in vocabulary.shortest(positions, MAX_CANDIDATES, bits):
-            compound = vocabulary.keys[position]
-            is_guess = not vocabulary.languages[position] & COMPOUNDING_BITS
-            before, _, after = compound.partition(root)
+    for position in _likeliest(vocabulary, positions, key, query_keys):
+        compound = vocabulary.keys[position]
+        is_guess = not vocabulary.languages[position] & COMPOUNDING_BITS
+        for root, languages in roots.items():
+            before, is_held, after = compound.partition(root)
+            if not is_held:
+                continue
             if len(after) <= MAX_ENDING_LENGTH + 1 and _is_form(root + after, key, languages):
                 after = ""
             others = [piece for piece in (before, after) if piece]
             length = _min_unknown_length(root, is_guess)
             if others and all(_is_part(vocabulary, each, query_keys, length) for each in others):
                 found[vocabulary.words[position]] = GUESS_WEIGHT if is_guess else WEIGHT
+                break
+        if len(found) == MAX_COMPOUNDS:
+            break
     return found
 
 
@@ -94,6 +105,23 @@ def parts_of(vocabulary: Vocabulary, word: str, may_guess: bool) -> list[str]:
         if len(part) >= MIN_GUESSED_ROOT_LENGTH
         and vocabulary.languages_of(fold(part)) & COMPOUNDING_BITS
     ]
+
+
+def _likeliest(
+    vocabulary: Vocabulary, positions: list[int], key: str, query_keys: Set[str]
+) -> list[int]:
+    """The first of these words, after those that also have another word of the query."""
+    others = sorted(other for other in query_keys if len(other) > 3 and other not in key)
+    # A word may lose its ending in a compound.
+    starts = [other[: max(len(other) - 2, MIN_PART_LENGTH)] for other in others[:MAX_OTHER_WORDS]]
+    with_other = [
+        each
+        for start in starts
+        if start not in key
+        for each in positions
+        if start in vocabulary.keys[each]
+    ]
+    return list(dict.fromkeys(with_other + positions))[:MAX_CANDIDATES]
 
 
 def _searched_bits(vocabulary: Vocabulary, word: str, may_guess: bool) -> int:
@@ -143,7 +171,7 @@ def _is_part(vocabulary: Vocabulary, piece: str, query_keys: Set[str], min_lengt
 
 
 def _min_unknown_length(root: str, is_guess: bool) -> int:
-    """How long an unknown piece beside a root must be. The shorter a root, the oftener by chance."""
+    """How long an unknown piece beside a root must be, as short roots occur by chance."""
     if len(root) < (MIN_GUESSED_ROOT_LENGTH if is_guess else MIN_PART_LENGTH):
         return MAX_TERM_LENGTH
     if len(root) < LONG_ROOT_LENGTH:

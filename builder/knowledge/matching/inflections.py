@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import cache
 
 from builder.knowledge.matching.languages import FOREIGN, UNKNOWN, of_script
 from builder.knowledge.matching.vocabulary import LANGUAGE_BITS, Vocabulary, language_bits
@@ -15,8 +16,8 @@ MIN_STEM_LENGTH = 3
 # Where no file is known to be in another language, a guess is most likely at an English word.
 MIN_STEM_LENGTH_AMONG_ENGLISH = 5
 # How many words are stemmed for each way of looking, in a known language and in a guessed one.
-MAX_CANDIDATES = 150
-MAX_GUESS_CANDIDATES = 20
+MAX_CANDIDATES = 100
+MAX_GUESS_CANDIDATES = 15
 # Their stemmers also take away the start of a word.
 WITH_PREFIXES = {"arabic", "dutch", "indonesian", "irish", "persian", "sesotho", "tamil", "yiddish"}
 DOUBLE_LETTER = re.compile(r"(.)\1")
@@ -25,48 +26,56 @@ FOREIGN_BITS = language_bits(FOREIGN)
 
 def inflections(vocabulary: Vocabulary, word: str, may_guess: bool) -> dict[str, float]:
     """The other forms of a word, with their weights. English ones share its term already."""
-    found: dict[str, float] = {}
     if languages := of_script(word):
-        for language in languages:
-            found |= dict.fromkeys(_forms(vocabulary, word, language, None), WEIGHT)
-        return found
+        return dict.fromkeys(_forms(vocabulary, word, languages, None, MIN_STEM_LENGTH), WEIGHT)
+    found: dict[str, float] = {}
     for language in FOREIGN:
-        if vocabulary.all_languages & LANGUAGE_BITS[language]:
-            found |= dict.fromkeys(_forms(vocabulary, word, language, language), WEIGHT)
-    if may_guess and vocabulary.all_languages & LANGUAGE_BITS[UNKNOWN]:
-        for language in FOREIGN:
-            for form in _forms(vocabulary, word, language, UNKNOWN):
-                if _is_fair_guess(vocabulary, word, form, language):
-                    found.setdefault(form, GUESS_WEIGHT)
+        if bits := vocabulary.all_languages & LANGUAGE_BITS[language]:
+            forms = _forms(vocabulary, word, [language], bits, MIN_STEM_LENGTH)
+            found |= dict.fromkeys(forms, WEIGHT)
+    if may_guess and (bits := vocabulary.all_languages & LANGUAGE_BITS[UNKNOWN]):
+        for form in _forms(vocabulary, word, FOREIGN, bits, _min_guess_length(vocabulary, word)):
+            found.setdefault(form, GUESS_WEIGHT)
     return found
 
 
 def stems(language: str, words: Sequence[str]) -> list[set[str]]:
     """Each word's stems without accents: as it is written, and as if typed without them."""
-    stemmer = new_stemmer(language)
-    return [{fold(stemmer.stemWord(spelling)) for spelling in {word, fold(word)}} for word in words]
-
-
-def _forms(vocabulary: Vocabulary, word: str, language: str, held_in: str | None) -> list[str]:
-    """The words with this one's stem in a language, of the files that are in `held_in`."""
-    [own] = stems(language, [word])
-    own = {stem for stem in own if len(stem) >= MIN_STEM_LENGTH}
-    bits = LANGUAGE_BITS[held_in] if held_in else None
-    count = MAX_GUESS_CANDIDATES if held_in == UNKNOWN else MAX_CANDIDATES
-    positions: set[int] = set()
-    for stem in own:
-        for start in _starts(fold(word), stem):
-            if vocabulary.has_start(start):
-                positions.update(vocabulary.shortest(vocabulary.starting_with(start), count, bits))
-        if language in WITH_PREFIXES:
-            containing = vocabulary.containing(_lasting_piece(stem, language))
-            positions.update(vocabulary.shortest(containing, count, bits))
-    candidates = [vocabulary.words[position] for position in sorted(positions)]
+    stem = new_stemmer(language).stemWord
     return [
-        candidate
-        for candidate, its_stems in zip(candidates, stems(language, candidates), strict=True)
-        if own & its_stems
+        {fold(stem(word))} if word.isascii() else {fold(stem(word)), fold(stem(fold(word)))}
+        for word in words
     ]
+
+
+def _forms(
+    vocabulary: Vocabulary, word: str, languages: Sequence[str], bits: int | None, min_length: int
+) -> list[str]:
+    """The words that share a stem with this one, of the files whose languages have these bits."""
+    count = MAX_GUESS_CANDIDATES if bits == LANGUAGE_BITS[UNKNOWN] else MAX_CANDIDATES
+    # Most languages look in the same places.
+    starting = cache(
+        lambda start: vocabulary.shortest(vocabulary.starting_with(start), count, bits)
+    )
+    containing = cache(lambda piece: vocabulary.containing(piece, count, bits))
+    found: dict[int, str] = {}
+    for language in languages:
+        [own] = stems(language, [word])
+        own = {stem for stem in own if len(stem) >= MIN_STEM_LENGTH}
+        positions: set[int] = set()
+        for stem in own:
+            for start in _starts(fold(word), stem):
+                positions.update(starting(start))
+            if language in WITH_PREFIXES:
+                positions.update(containing(_lasting_piece(stem, language)))
+        others = sorted(positions - found.keys())
+        candidates = [vocabulary.words[position] for position in others]
+        for position, its_stems in zip(others, stems(language, candidates), strict=True):
+            if shared := own & its_stems:
+                form = vocabulary.words[position]
+                if max(map(len, shared)) >= (min_length if form.isascii() else MIN_STEM_LENGTH):
+                    found[position] = form
+    return list(found.values())
 
 
 def _starts(key: str, stem: str) -> set[str]:
@@ -86,10 +95,9 @@ def _lasting_piece(stem: str, language: str) -> str:
     return stem
 
 
-def _is_fair_guess(vocabulary: Vocabulary, word: str, form: str, language: str) -> bool:
-    """Whether two words with one stem are more than English ones such as plan and plant."""
+def _min_guess_length(vocabulary: Vocabulary, word: str) -> int:
+    """How long a guessed stem must be, to be more than what "plan" and "plant" have in common."""
     has_english = vocabulary.all_languages & LANGUAGE_BITS["english"]
-    if not has_english or vocabulary.all_languages & FOREIGN_BITS or not (word + form).isascii():
-        return True
-    [own] = stems(language, [word])
-    return max(map(len, own)) >= MIN_STEM_LENGTH_AMONG_ENGLISH
+    if has_english and not vocabulary.all_languages & FOREIGN_BITS and word.isascii():
+        return MIN_STEM_LENGTH_AMONG_ENGLISH
+    return MIN_STEM_LENGTH

@@ -22,11 +22,11 @@ class WordMatcher:
     def forms(self, word: str) -> dict[str, float]:
         """A word's other forms and its compounds, with their weights, the likeliest first."""
         vocabulary = self._vocabulary
-        guessed = inflections(vocabulary, word, self._may_be_foreign)
-        compounds = compounds_with(vocabulary, word, self._keys, self._may_be_foreign)
-        ranked = sorted(compounds, key=self._count_query_words, reverse=True)
-        add_forms(guessed, {compound: compounds[compound] for compound in ranked})
         found = {vocabulary.words[place]: ACCENT_WEIGHT for place in vocabulary.spelled(fold(word))}
+        if not self._may_be_foreign and vocabulary.languages_of(word) & ONLY_ENGLISH_BIT:
+            return found
+        guessed = inflections(vocabulary, word, self._may_be_foreign)
+        add_forms(guessed, compounds_with(vocabulary, word, self._keys, self._may_be_foreign))
         add_forms(found, self._without_english(word, guessed))
         return found
 
@@ -64,11 +64,6 @@ class WordMatcher:
         if not self._may_be_foreign:
             return bool(held_in & LANGUAGE_BITS["english"])
         return bool(held_in & self._vocabulary.languages_of(word) & ONLY_ENGLISH_BIT)
-
-    def _count_query_words(self, compound: str) -> int:
-        # A word may lose its ending in a compound.
-        starts = [key[: max(len(key) - 2, 4)] for key in self._keys if len(key) > 3]
-        return sum(map(fold(compound).__contains__, starts))
 
 
 def add_forms(forms: dict[str, float], more: dict[str, float], factor: float = 1) -> None:

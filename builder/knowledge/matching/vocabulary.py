@@ -1,11 +1,12 @@
 """The words of a set of files, arranged to be found by their start, a piece or their letters."""
 
-import re
 import sys
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import reduce
 from itertools import islice
+from operator import or_
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +16,8 @@ from builder.knowledge.matching.words import TextWords, code_points, fold
 
 # A word past these is still found as it is written.
 MAX_WORDS = 300_000
-MAX_PIECE_MATCHES = 1000
+# How many words are searched for a piece.
+MAX_COMPARED = 3000
 # Roughly what a word takes, apart from its letters.
 WORD_BYTES = 110
 LANGUAGE_BITS = {language: 1 << place for place, language in enumerate([*LATIN, UNKNOWN])}
@@ -51,13 +53,13 @@ class Vocabulary:
         # The languages of the files that hold each word, as `language_bits`.
         self.languages = np.fromiter(bits_by_word.values(), np.uint32)[order]
         self.all_languages = int(np.bitwise_or.reduce(self.languages))
-        self._text = "\n".join([*self.keys, ""])
         self.lengths = np.fromiter(map(len, self.keys), np.int32)
-        self._starts = np.cumsum(self.lengths + 1) - self.lengths - 1
-        self._letters = np.bitwise_or.reduceat(_letter_bits(self._text), self._starts)
-        self.nbytes = (
-            WORD_BYTES * len(order) + 3 * sys.getsizeof(self._text) + self._has_character.nbytes
-        )
+        text = "\n".join([*self.keys, ""])
+        starts = np.cumsum(self.lengths + 1) - self.lengths - 1
+        # These two rule out nearly all words at once, and leave few to be compared.
+        self._letters = np.bitwise_or.reduceat(_letter_bits(text), starts)
+        self._pairs = np.bitwise_or.reduceat(_pair_bits(text), starts)
+        self.nbytes = WORD_BYTES * len(order) + 2 * sys.getsizeof(text) + self._has_character.nbytes
 
     def _gather(self, files: Iterable[TextWords]) -> dict[str, int]:
         """Each word with its languages. Notes the Chinese characters on the way."""
@@ -97,7 +99,7 @@ class Vocabulary:
     def languages_of(self, key: str) -> int:
         """The languages of the files that hold a word, which is 0 if none does."""
         positions = self.spelled(key)
-        return int(np.bitwise_or.reduce(self.languages[positions.start : positions.stop]))
+        return reduce(or_, self.languages[positions.start : positions.stop].tolist(), 0)
 
     def has_start(self, start: str) -> bool:
         position = bisect_left(self.keys, start)
@@ -116,10 +118,12 @@ class Vocabulary:
         end = bisect_left(self.keys, start + LAST_CHARACTER)
         return np.arange(bisect_left(self.keys, start), end)
 
-    def containing(self, piece: str) -> Positions:
-        matches = islice(re.finditer(re.escape(piece), self._text), MAX_PIECE_MATCHES)
-        offsets = [match.start() for match in matches]
-        return np.unique(self._starts.searchsorted(offsets, "right") - 1)
+    def containing(self, piece: str, count: int, languages: int | None = None) -> list[int]:
+        """The positions of the shortest words that have this piece, of any or these languages."""
+        pairs = np.bitwise_or.reduce(_pair_bits(piece))
+        likely = np.flatnonzero(self._pairs & pairs == pairs)
+        positions = self.shortest(likely, MAX_COMPARED, languages)
+        return list(islice((each for each in positions if piece in self.keys[each]), count))
 
     def with_letters_of(self, key: str, edits: int) -> Positions:
         """The positions of all the words within so many edits of this one, among others."""
@@ -155,4 +159,14 @@ def _letter_bits(text: str) -> NDArray[np.uint32]:
     codes = code_points(text)
     bits = np.uint32(1) << (codes & 31)
     bits[codes == ord("\n")] = 0
+    return bits
+
+
+def _pair_bits(text: str) -> NDArray[np.uint64]:
+    """One of 64 bits for each letter of a text, by a hash of it and the one before it."""
+    codes = code_points("\n" + text)
+    hashes = (codes[:-1] * 31 + codes[1:]) * np.uint32(2654435761) >> 26
+    bits = np.uint64(1) << hashes
+    is_break = codes == ord("\n")
+    bits[is_break[:-1] | is_break[1:]] = 0
     return bits

@@ -13,6 +13,12 @@ from builder.lib.unicode_forms import normalize
 WORD = re.compile(LETTERS)
 DIGIT = re.compile(r"\d")
 HAN = re.compile("[\u3400-\u9fff\U00020000-\U0003134f]")
+HAN_RUN = re.compile(f"{HAN.pattern}+")
+CHINESE_RUN = re.compile("[\u3400-\u9fff，。、；：？！（）]+")
+# For `bytes.translate`: lowers ASCII letters, and makes spaces of ASCII punctuation.
+ASCII_TO_WORDS = bytes(
+    ord(" ") if code < 128 and not chr(code).isalnum() else code for code in range(256)
+).lower()
 HIRAGANA = re.compile("[\u3041-\u3096]")
 # Unicode does not take these apart, but people without the key type the plain letter.
 STROKED_LETTERS = {"ı": "i", "ł": "l", "ø": "o", "đ": "d", "æ": "ae", "œ": "oe"}
@@ -54,15 +60,28 @@ class WordCollector:
 
     def _take_words(self) -> None:
         if len(self._words) < MAX_FILE_WORDS:
-            # Most words are repeated, and splitting is much faster than the pattern.
-            self._words.update(words(" ".join(set(" ".join(self._texts).split()))))
+            self._words.update(_different_words(" ".join(self._texts)))
         chinese = "".join(
             text for text in self._texts if not text.isascii() and not is_japanese(text)
         )
-        different = np.unique(code_points(chinese)).tobytes().decode("utf-32-le", "replace")
-        self._characters.update(HAN.findall(normalize("NFKC", different)))
+        if chinese:
+            self._characters.update(_different_characters(chinese))
         self._texts = []
         self._length = 0
+
+
+def _different_words(text: str) -> set[str]:
+    """The set of `words(text)`, in a fraction of the time, as few words need its pattern."""
+    if not text.isascii():
+        text = CHINESE_RUN.sub(" ", text)
+    pieces = set(text.encode(errors="replace").translate(ASCII_TO_WORDS).split())
+    plain = {piece for piece in pieces if piece.isalpha() and len(piece) <= MAX_TERM_LENGTH}
+    return {*b" ".join(plain).decode().split(), *words(b" ".join(pieces - plain).decode())}
+
+
+def _different_characters(text: str) -> str:
+    different = np.unique(code_points(text)).tobytes().decode("utf-32-le")
+    return "".join(HAN_RUN.findall(normalize("NFKC", different)))
 
 
 def words(text: str) -> list[str]:

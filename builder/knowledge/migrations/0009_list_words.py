@@ -37,4 +37,4 @@ def list_words(apps: Apps, editor: BaseDatabaseSchemaEditor) -> None:
 
 class Migration(migrations.Migration):
     dependencies = [("knowledge", "0008_wordlist")]
-    operations = [migrations.RunPython(list_words)]
+    operations = [migrations.RunPython(list_words, migrations.RunPython.noop)]

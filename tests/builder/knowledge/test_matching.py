@@ -99,6 +99,7 @@ def test_words_with_one_stem_find_each_other_in_short_files(locale):
 @pytest.mark.parametrize("locale", [*LOCALES, "el", "hi", "ta", "vi", "he", "zh_Hant"])
 def test_each_listed_word_gives_a_term_that_its_text_has(locale):
     text = "\n".join(messages(locale).values())
+    assert set(listed(text).words.split()) == set(words(text))
     assert set(terms(listed(text).words)) <= set(terms(text))
 
 
