@@ -152,7 +152,7 @@ def captions(heading: str, text: str) -> Iterator[str]:
             yield line
 
 
-def rarity(count: int, among: int) -> float:
+def _rarity(count: int, among: int) -> float:
     """BM25's inverse document frequency."""
     return math.log(1 + (among - count + 0.5) / (count + 0.5))
 
@@ -167,7 +167,7 @@ def _keyword(scope: Scope, term: QueryTerm, is_stop: bool) -> Keyword:
     if count and strengths.max() < 1:
         # A word that no passage has as it was typed is rarer than one that some passage has.
         count -= 1
-    weight = rarity(count, len(scope.ids))
+    weight = _rarity(count, len(scope.ids))
     if is_stop:
         weight *= STOP_WEIGHT
     elif term.text in ASKING_TERMS:

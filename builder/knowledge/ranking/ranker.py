@@ -32,6 +32,8 @@ SHORTLIST = 50
 RERANKED = 20
 # Pages and statements that the query names are looked for in this many files.
 LEADING_FILES = 2
+# How much less the query may point at the second of those than at the first.
+LEADING_MARGIN = 0.15
 
 # For each standard deviation.
 MEANING_WEIGHT = 0.15
@@ -74,9 +76,10 @@ class Ranker:
     def rank(self, place_count: int) -> list[Candidate]:
         """The best passages, from about this many places or more, with the best first."""
         self._gather(place_count)
-        self._add_named()
+        named = self._add_named()
         self._judge_pages(at_most(3, in_order(self._found.values()))[:SHORTLIST])
         self._rerank(in_order(self._found.values()))
+        self._put_first(named)
         return in_order(self._found.values())
 
     def has_found_anything(self) -> bool:
@@ -132,12 +135,17 @@ class Ranker:
             self._found[candidate.position] = candidate
         return [self._found[position] for position in positions if position in self._found]
 
-    def _add_named(self) -> None:
-        """Adds the pages and the financial statements that the query asks for."""
+    def _add_named(self) -> list[list[Candidate]]:
+        """Adds the pages and the financial statements that the query asks for.
+
+        Returns the passages of those that it names outright.
+        """
         pages = references.pages_in(self._query)
         asked_for = statements.asked_for(self._query)
+        named = []
         for file in self._leading_files():
-            for candidate in self._add(references.passages_on(self._scope, file, pages)):
+            named.append(self._add(references.passages_on(self._scope, file, pages)))
+            for candidate in named[-1]:
                 _name(candidate, NAMED_WEIGHT)
             for statement, strength in asked_for.items():
                 found = in_order(self._add(statements.passages_of(self._scope, file, statement)))
@@ -145,13 +153,27 @@ class Ranker:
                     # One page of each comes before the second page of any.
                     share = 1 if candidate.place == found[0].place else 0.5
                     _name(candidate, STATEMENT_WEIGHT * strength * share)
+                if strength == 1:
+                    named.append(found)
+        return list(filter(None, named))
+
+    def _put_first(self, named: list[list[Candidate]]) -> None:
+        """Lifts the best passage of each thing that is named above the rest of its file."""
+        for best in [in_order(passages)[0] for passages in named]:
+            rivals = [
+                each.score
+                for each in self._found.values()
+                if each.file == best.file and not each.is_named
+            ]
+            best.score = max(best.score, max(rivals, default=0) + 0.01)
 
     def _leading_files(self) -> list[int]:
         """The files of the best passages, of those that the query points at most."""
         files = list(dict.fromkeys(each.file for each in in_order(self._found.values())[:20]))
+        files = files or list(range(len(self._scope.files))[:LEADING_FILES])
         evidence = self._subjects.of_files
         best = max((evidence[file] for file in files), default=0)
-        return [file for file in files if evidence[file] >= best - 0.15][:LEADING_FILES]
+        return [file for file in files if evidence[file] >= best - LEADING_MARGIN][:LEADING_FILES]
 
     def _judge_pages(self, shortlist: list[Candidate]) -> None:
         """Adds what the titles in these passages, and the rest of their pages, say for them."""

@@ -9,7 +9,8 @@ from builder.knowledge.scope import Scope
 
 MAX_PAGES = 4
 NUMBERED_PAGE = re.compile(
-    r"(?i)\b(?:pages?|slides?|pp?\.)(?: no\.| number)? ?(\d{1,4})(?:(?: and | to |, ?|[-–])(\d{1,4}))?\b"
+    r"(?i)\b(?:pages?|slides?|pp?\.)(?: no\.| number)? ?(\d{1,4})"
+    r"(?:(?: and | to |, ?|[-–])(\d{1,4}))?\b"
     r"|第 ?([\d一二三四五六七八九十]{1,4}) ?[页頁]"
 )
 ORDINALS = {"cover": 1, "front": 1, "title": 1, "first": 1, "second": 2, "third": 3, "last": -1}

@@ -13,16 +13,24 @@ from django.db.models import Q
 from builder.knowledge.models import Passage
 from builder.knowledge.scope import Scope
 
-# A query that only asks for a figure may want the commentary on it as much.
+# For a query that names a figure and not its statement. It is halved where the query names another
+# statement, or asks why: that is in the commentary.
 IMPLIED_STRENGTH = 0.8
+ASKS_WHY = re.compile(
+    r"(?i)\bwhy (?:did|was|were|has|have)\b|\bdr(?:ove|ivers?)\b|[为為]什[么麼]|原因"
+)
 # A longer file is no report.
 MAX_FILE_PASSAGES = 20_000
 MAX_STATEMENT_PASSAGES = 8
 MIN_ROWS = 6
 MAX_TITLE_LENGTH = 130
+# Every title has one of these, for the database to look for.
+TITLE_HINTS = ("statement", "balance sheet", "loss account", "表")
 QUALIFIERS = r"(?:(?:consolidated|condensed|combined|interim|unaudited|group) )*"
+TITLE_ENDING = r"(?: and (?:other )?comprehensive \w+)?(?:\W+(?:unaudited|continued))?$"
+# A row with two numbers, which one in a table of contents has not.
 AMOUNT_ROW = re.compile(r"(?m)^\|[^|\n]*(?:(?:\|[^|\d\n]*+)++\d[^|\n]*+){2}")
-IS_OF_GROUP = re.compile("(?i)consolidated|合并|合併|综合|綜合")
+IS_OF_GROUP = re.compile("(?i)consolidated|合[并併]|[综綜]合")
 # What ends a statement: the next one, or the notes.
 NEXT_TITLE = re.compile(
     r"(?m)^[^|\n]{0,60}\b(?:Statements? of|STATEMENTS? OF|Notes to|NOTES TO)\b[^.\n]{0,60}$"
@@ -32,31 +40,30 @@ NEXT_TITLE = re.compile(
 
 @dataclass(frozen=True)
 class Statement:
-    """One of the three statements that every financial report has."""
+    """One of the three statements that every financial report has. Its fields are patterns."""
 
-    # These are all patterns: what it is called, a row that it always has, and what is in it or
-    # is worked out from it.
     names: str
+    # A word of a row that it always has.
     row: str
+    # What is in it, or is worked out from it.
     figures: str
 
     def title(self, text: str) -> str:
         """The line of a text that is this statement's title, or an empty string."""
-        pattern = rf"(?i){QUALIFIERS}(?:{self.names})(?: and (?:other )?comprehensive \w+)?"
-        for line in text.split("\n"):
-            # A title that stands close above the columns may be read as a part of their names.
-            if line.startswith("|") and re.search(
-                rf"Consolidated (?i:{self.names}).*\d{{4}}", line
-            ):
-                return line
-            if len(line) > MAX_TITLE_LENGTH:
-                continue
-            bare = re.sub(r"[(（][^()（）]*[)）]", "", line).strip("#|*: ")
-            found = re.search(rf"{pattern}(?:\W+(?:unaudited|continued))?$", " ".join(bare.split()))
-            # Only a company's name or a number may come before it, and no sentence.
-            if found and not re.search(r"\b[a-z]{2,}\b(?<!plc)(?<!and)", bare[: found.start()]):
-                return line
-        return ""
+        return next(filter(self._is_title, text.split("\n")), "")
+
+    def _is_title(self, line: str) -> bool:
+        # A title that stands close above the columns may be read as a part of their names.
+        if line.startswith("|") and re.search(rf"Consolidated (?i:{self.names}).*\d{{4}}", line):
+            return True
+        if len(line) > MAX_TITLE_LENGTH:
+            return False
+        bare = " ".join(re.sub(r"[(（][^()（）]*[)）]", "", line).strip("#|*: ").split())
+        found = re.search(f"(?i){QUALIFIERS}{self.names}{TITLE_ENDING}", bare)
+        if not found:
+            return False
+        # A company's name or a number may come before it, but no sentence.
+        return not re.search(r"\b[a-z]{2,}\b(?<!plc)(?<!and)", bare[: found.start()])
 
 
 @dataclass(frozen=True)
@@ -68,47 +75,71 @@ class TitledTable:
     is_of_group: bool
 
 
-STATEMENTS = [
-    Statement(
-        names=r"statements? of (?:consolidated )?(?:income|operations|earnings|profit (?:or|and) loss)"
-        r"|(?<!comprehensive )(?:income|earnings) statements?|profit (?:and|&) loss(?: account| statement)?"
-        r"|\bP&L\b|利[润潤]表|[损損]益表",
-        row=r"revenue|sales|turnover|income|收入|收益",
-        figures=r"\b(?:revenues?|net sales|top ?line|turnover|COGS|cost of (?:goods|sales)|SG&A|EPS"
-        r"|(?:gross|operating|net|profit) (?:profit|income|earnings|margins?)|EBIT(?:DAR?)?"
-        r"|earnings per share|(?:effective )?tax rate|interest coverage|RO[AE]|return on (?:assets|equity)"
-        r"|D[SIP]O|days \w+ outstanding|cash conversion cycle|(?:payout|retention) ratio"
-        r"|capital.intens\w+)\b|[营營][业業](?:总|總)?(?:收入|成本|利[润潤])|[营營]收|[净淨]利|毛利"
-        r"|每股收益|周[转轉]率|收益率",
+def _any_of(english: str, chinese: str) -> str:
+    """One pattern from two lists of patterns, which have commas between them."""
+    words = "|".join(re.split(r",\s+", english))
+    characters = "|".join(re.split(r",\s+", chinese))
+    return rf"(?:(?<![A-Za-z])(?:{words})(?![A-Za-z])|{characters})"
+
+
+# Ratios of an income to a balance.
+RETURNS = """RO[AE], return on (?:assets|equity), D[SIP]O, days [a-z]+ outstanding,
+    cash conversion cycle, (?:asset|inventory|receivables?) turnover, capital.intens[a-z]+"""
+
+INCOME = Statement(
+    names=_any_of(
+        """statements? of (?:consolidated )?(?:income|operations|earnings|profit (?:or|and) loss),
+        (?<!comprehensive )(?:income|earnings) statements?, P&L,
+        profit (?:and|&) loss(?: account| statement)?""",
+        "利[润潤]表, [损損]益表",
     ),
-    Statement(
-        names=r"balance sheets?|statements? of (?:consolidated )?financial (?:position|condition)"
-        r"|[资資][产產][负負][债債]表|[财財][务務][状狀][况況]表",
-        row=r"assets|[资資][产產]",
-        figures=r"\b(?:(?:total|current|net|fixed) (?:assets?|liabilit\w+)|working capital|PP&?N?E"
-        r"|(?:quick|current|cash|acid.test) ratio|liquidity|inventor(?:y|ies)|receivables?|payables?"
-        r"|(?:share|stock)holders.? equity|debt|RO[AE]|return on (?:assets|equity)|D[SIP]O"
-        r"|property,? plant|cash conversion cycle|cash (?:and|&) (?:cash )?equivalents"
-        r"|capital.intens\w+)\b|[总總净淨][资資][产產]|[负負][债債]|存[货貨]|[应應][收付][账賬帳]款"
-        r"|[流速][动動]比率|[货貨][币幣][资資]金",
+    row=_any_of("revenues?, sales, turnover, income", "收入, 收益"),
+    figures=_any_of(
+        f"""revenues?, net sales, top ?line, COGS, cost of (?:goods|sales), SG&A, EBIT(?:DAR?)?,
+        (?:gross|operating|net|profit) (?:profit|income|earnings|margins?), EPS, earnings per share,
+        tax rate, interest coverage, (?:payout|retention) ratio, {RETURNS}""",
+        """[营營][业業][总總]?(?:收入|成本|利[润潤]), [营營]收, [净淨]利, 毛利, 每股收益,
+        周[转轉]率, 收益率""",
     ),
-    Statement(
-        names=r"statements? of (?:consolidated )?cash ?flows?|cash ?flows? statements?"
-        r"|[现現]金流量表",
-        row=r"operating|operations|[经經][营營]活[动動]|[营營][业業]活[动動]",
-        figures=r"\b(?:cash ?flows?|FCF|capex|capital (?:expenditures?|spending)|capital.intens\w+"
-        r"|cash (?:from|provided|generated|used)|(?:operating|investing|financing) activities"
-        r"|depreciation|D&A|EBITDA|dividends? (?:paid|payout)|(?:cash|paid|pay) dividends?"
-        r"|(?:payout|retention) ratio)\b|[现現]金流|[资資]本(?:性)?(?:支出|[开開]支)",
+)
+BALANCE_SHEET = Statement(
+    names=_any_of(
+        "balance sheets?, statements? of (?:consolidated )?financial (?:position|condition)",
+        "[资資][产產][负負][债債]表, [财財][务務][状狀][况況]表",
     ),
-]
+    row=_any_of("assets", "[资資][产產]"),
+    figures=_any_of(
+        f"""(?:total|current|net|fixed) (?:assets?|liabilit[a-z]+), working capital, liquidity,
+        (?:quick|current|cash|acid.test) ratio, inventor(?:y|ies), receivables?, payables?, debt,
+        (?:share|stock)holders.? equity, property.? plant, PP&?N?E,
+        cash (?:and|&) (?:cash )?equivalents, {RETURNS}""",
+        """[总總净淨][资資][产產], [负負][债債], 存[货貨], [应應][收付][账賬帳]款,
+        [流速][动動]比率, [货貨][币幣][资資]金, 周[转轉]率""",
+    ),
+)
+CASH_FLOWS = Statement(
+    names=_any_of(
+        "statements? of (?:consolidated )?cash ?flows?, cash ?flows? statements?", "[现現]金流量表"
+    ),
+    row=_any_of("operating, operations", "[经經][营營]活[动動], [营營][业業]活[动動]"),
+    figures=_any_of(
+        """cash ?flows?, FCF, capex, capital (?:expenditures?|spending), capital.intens[a-z]+,
+        cash (?:from|provided|generated|used), (?:operating|investing|financing) activities,
+        depreciation, D&A, EBITDA, dividends? (?:paid|payout), (?:cash|paid|pay) dividends?,
+        (?:payout|retention) ratio""",
+        "[现現]金流, [资資]本性?(?:支出|[开開]支)",
+    ),
+)
+STATEMENTS = (INCOME, BALANCE_SHEET, CASH_FLOWS)
 
 
 def asked_for(query: str) -> dict[Statement, float]:
-    """The statements that a query names, or else those that hold its figures, with strengths."""
+    """The statements that a query names or that hold its figures, each with how sure that is."""
     named = [each for each in STATEMENTS if re.search(each.names, query, re.IGNORECASE)]
-    implied = [each for each in STATEMENTS if re.search(each.figures, query, re.I | re.ASCII)]
-    strength = IMPLIED_STRENGTH / 2 if named else IMPLIED_STRENGTH
+    implied = [each for each in STATEMENTS if re.search(each.figures, query, re.IGNORECASE)]
+    strength = IMPLIED_STRENGTH
+    if named or ASKS_WHY.search(query):
+        strength /= 2
     return dict.fromkeys(implied, strength) | dict.fromkeys(named, 1.0)
 
 
@@ -126,7 +157,7 @@ def _find(scope: Scope, file: int, statement: Statement) -> list[int]:
         return []
     first_id, last_id = scope.ids[[positions[0], positions[-1]]].tolist()
     passages = Passage.objects.filter(pk__range=(first_id, last_id)).order_by("pk")
-    hints = [Q(text__icontains=word) for word in ("statement", "balance sheet", "and loss", "表")]
+    hints = [Q(text__icontains=hint) for hint in TITLE_HINTS]
     possible = passages.filter(Q(*hints, _connector=Q.OR)).values_list("pk", "text")
     found = []
     for pk, text in possible:

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from builder.knowledge.models import Passage
-from builder.knowledge.ranking.keywords import Keyword, Keywords, captions, rarity, year_in
+from builder.knowledge.ranking.keywords import Keyword, Keywords, captions, year_in
 from builder.knowledge.scope import Scope
 from builder.knowledge.search_terms import is_unspaced, terms
 
@@ -27,6 +27,8 @@ EARLIER_YEAR = 0.6
 MIN_DISTINCTION = 0.4
 # Many words that name one file count for no more than this.
 MAX_EVIDENCE = 1.6
+# A word that has picked out a file says little about which of its passages is meant.
+WEIGHT_LEFT = 0.35
 MAX_JOINED_WORDS = 60
 MAX_TITLES = 60
 MAX_TITLE_LENGTH = 160
@@ -41,7 +43,7 @@ class Subjects:
 
 
 def find(scope: Scope, keywords: Keywords, query: str) -> Subjects:
-    """The query's subjects. A keyword that names files is left the weight that it has in them."""
+    """The query's subjects. It lowers the weights of the keywords that are among them."""
     sizes = np.diff(scope.file_starts)
     of_files = np.zeros(len(sizes), np.float32)
     mentions = np.zeros(len(scope.ids), np.float32)
@@ -66,10 +68,7 @@ def find(scope: Scope, keywords: Keywords, query: str) -> Subjects:
         if not year:
             lacking = (MENTION_STRENGTH - strengths).clip(0).repeat(counts)
             mentions[keyword.positions] += evidence * lacking * keyword.strengths
-        is_named = strengths == 1
-        if is_named.any():
-            within = rarity(counts[is_named].sum(), sizes[is_named].sum())
-            keyword.weight = min(keyword.weight, within)
+        keyword.weight *= WEIGHT_LEFT
 
     for files in _run_together(scope, query):
         of_files[list(files)] += (1 - len(files) / len(sizes)) ** 0.5
