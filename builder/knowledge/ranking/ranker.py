@@ -42,6 +42,8 @@ CAPTION_WEIGHT = 0.4
 SUBJECT_WEIGHT = 0.6
 # The share of a passage's words and meaning that is replaced by its whole page's.
 PAGE_SHARE = 0.4
+FIRST_PAGE_WEIGHT = 0.1
+NEXT_PAGE_WEIGHT = 0.2
 NAMED_WEIGHT = 1.0
 STATEMENT_WEIGHT = 1.0
 # For a passage that the reranker is sure of. Its doubt counts for little, as it doubts all tables.
@@ -79,6 +81,7 @@ class Ranker:
         named = self._add_named()
         self._judge_pages(at_most(3, in_order(self._found.values()))[:SHORTLIST])
         self._rerank(in_order(self._found.values()))
+        _favour_pages(list(self._found.values()))
         self._put_first(named)
         return in_order(self._found.values())
 
@@ -202,6 +205,19 @@ class Ranker:
             logit = lowest if candidate.logit is None else candidate.logit
             if logit is not None:
                 candidate.score += RERANKER_WEIGHT * (1 + math.tanh(logit / LOGIT_SCALE / 2)) / 2
+
+
+def _favour_pages(found: list[Candidate]) -> None:
+    """Favours first pages, which say what a file is, and the pages that the best runs over to."""
+    for candidate in found:
+        if candidate.page == 1:
+            candidate.score += FIRST_PAGE_WEIGHT
+    best = max(found, key=lambda each: each.score, default=None)
+    if not best or not best.page:
+        return
+    for candidate in found:
+        if candidate.file == best.file and candidate.page in (best.page - 1, best.page + 1):
+            candidate.score += min(NEXT_PAGE_WEIGHT, (best.score - candidate.score) / 2)
 
 
 def _name(candidate: Candidate, bonus: float) -> None:
