@@ -19,6 +19,8 @@ from builder.functions.names import unique, wire_name
 SEARCH_KNOWLEDGE = "search_knowledge"
 WEB_SEARCH = "web_search"
 ASK_USER = "ask_user"
+# The argument in which a search of knowledge gets the earlier messages that its query may lean on.
+REFERS_TO = "refers_to"
 
 ANSWER_FROM_PASSAGES = "Answer from these passages, and say so if they do not help: {{question}}"
 WRITE_QUERY = "Write one short search query for this message, and nothing else: {{question}}"

@@ -33,6 +33,8 @@ SUFFIXES = {
 }
 # The readers whose files are zip archives, OLE containers or RTF. No other is given such a file.
 CONTAINER_READERS = {"office", "slides", "workbook"}
+# The readers whose files have pages that can be shown as pictures.
+DRAWN_KINDS = ("pdf", "image")
 
 READERS = {suffix: reader for reader, suffixes in SUFFIXES.items() for suffix in suffixes.split()}
 

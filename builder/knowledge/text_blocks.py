@@ -5,7 +5,7 @@ Nothing else of Markdown is applied, as the point is to see the text just as it 
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import groupby
 from typing import NamedTuple
 
@@ -29,6 +29,8 @@ class TextBlock:
     text: str = ""
     # The header comes first.
     rows: list[list[str]] | None = None
+    is_marked: bool = False
+    marked_rows: list[list[str]] = field(default_factory=list)
 
 
 @dataclass
@@ -63,12 +65,31 @@ def blocks(texts: Iterable[str]) -> list[TextBlock]:
     return result
 
 
+def with_marks(shown: list[TextBlock], passage: str) -> list[TextBlock]:
+    """The blocks of a text, with the paragraphs and the rows of one of its passages marked."""
+    own = blocks([passage])
+    rows = [row for block in own for row in (block.rows or [])[1:]]
+    texts = [block.text for block in own if block.text]
+    marked = []
+    for block in shown:
+        if block.rows:
+            marked.append(TextBlock(rows=block.rows, marked_rows=rows))
+            continue
+        rest = block.text
+        if texts and texts[0] in rest:
+            before, found, rest = rest.partition(texts.pop(0))
+            marked += _paragraphs(before.split("\n"))
+            marked.append(TextBlock(found, is_marked=True))
+        marked += _paragraphs(rest.split("\n"))
+    return marked
+
+
 def passages_in(text: str) -> list[str]:
     """Cuts passages that were joined by line breaks apart again, where a table's header repeats."""
     pieces: list[list[str]] = [[]]
     header = ""
     for line in text.split("\n"):
-        if not _is_row(line):
+        if not is_row(line):
             header = ""
         elif line == header:
             pieces.append([])
@@ -104,7 +125,7 @@ def _table_end(lines: list[str], start: int) -> int:
     # With a rule under its header, a table needs no bars at its edges.
     has_rule = start + 1 < len(lines) and _is_rule(lines[start + 1])
     end = start
-    while end < len(lines) and (_is_row(lines[end]) or (has_rule and "|" in lines[end])):
+    while end < len(lines) and (is_row(lines[end]) or (has_rule and "|" in lines[end])):
         end += 1
     return end
 
@@ -132,7 +153,7 @@ def _join(block: TextBlock, following: TextBlock) -> bool:
     return False
 
 
-def _is_row(line: str) -> bool:
+def is_row(line: str) -> bool:
     line = line.strip()
     return len(line) > 2 and line.startswith("|") and line.endswith("|")
 

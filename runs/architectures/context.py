@@ -52,6 +52,10 @@ class Context(Protocol):
         """The text of the message that the run answers."""
 
     @property
+    def earlier_questions(self) -> list[str]:
+        """The texts of the user's messages before that one, the oldest first."""
+
+    @property
     def needs_tool_calling(self) -> bool:
         """Whether a model that cannot call tools would miss part of what it is meant to do."""
 

@@ -8,12 +8,13 @@ from typing import Any, assert_never
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
-from builder.flows.defaults import ASK_USER, SEARCH_KNOWLEDGE, WEB_SEARCH
+from builder.flows.defaults import ASK_USER, REFERS_TO, SEARCH_KNOWLEDGE, WEB_SEARCH
 from builder.flows.graph import Arrow, FlowGraph
-from builder.flows.nodes import QUESTION, FlowNode
+from builder.flows.nodes import QUESTION, REFERENCE, FlowNode
 from builder.functions import arguments
 from builder.functions.samples import parse_typed
 from builder.gpts.spec import Spec
+from builder.knowledge import questions
 from builder.lib.text import json_as_text
 from builder.providers.errors import ModelError
 from builder.providers.types import CUT_OFF, ModelResponse, ToolCall, ToolDefinition
@@ -132,8 +133,16 @@ class NodeRunner:
             raise ModelError(
                 _("This GPT needs web search. It must be set up in Settings, and on in the editor.")
             )
-        query = self._values.fill(self._node.text) or self._context.question
-        observation = self._call_tool(tool, {"query": query})
+        question = self._context.question
+        query = self._values.fill(self._node.text) or question
+        call_arguments = {"query": query}
+        # A query that a model wrote has what the question refers to already.
+        referred_to = [match["name"] for match in REFERENCE.finditer(self._node.text)]
+        if source == "knowledge" and (query == question or QUESTION in referred_to):
+            referent = questions.referent(question, self._context.earlier_questions)
+            if referent:
+                call_arguments[REFERS_TO] = referent
+        observation = self._call_tool(tool, call_arguments)
         if observation.failed:
             raise failures.of_search(source)
         return _value_of(observation)

@@ -121,7 +121,7 @@ def _view_step(run: Run, step: Step) -> StepView:
 
 
 def _add_tool_call(view: StepView, step: Step, sees_trace: bool) -> None:
-    arguments = step.arguments or {}
+    arguments = visibility.shown_arguments(step, sees_trace)
     view.kind = "function"
     view.title = step.name
     view.target = step.target

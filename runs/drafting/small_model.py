@@ -22,7 +22,7 @@ from runs.drafting.request import (
     prose,
     text_schema,
 )
-from runs.tools.builtin.knowledge import EXCERPT_TOKENS
+from runs.tools.builtin.file_search import EXCERPT_TOKENS
 
 NAME_LENGTH = 40
 DESCRIPTION_LENGTH = 130

@@ -7,7 +7,7 @@ from django.db.models import Max
 
 from builder.knowledge.models import Document
 from runs.engine import attribution, queries
-from runs.engine.models import Message, Run, Source, Step
+from runs.engine.models import Message, Run, Source, SourcePicture, Step
 from runs.tools.base import SourceData
 
 # How many characters on each side of a mark say what it is.
@@ -49,6 +49,7 @@ def save_sources(step: Step, sources: list[SourceData]) -> None:
     documents = Document.objects.filter(pk__in=[source.document for source in sources])
     existing_ids = set(documents.values_list("pk", flat=True))
     rows = []
+    pictures = []
     for source in sources:
         identity = (source.document, source.url, source.page, source.text)
         if source.citable and identity not in numbers:
@@ -56,10 +57,15 @@ def save_sources(step: Step, sources: list[SourceData]) -> None:
             numbers[identity] = highest
         # A file may have been deleted since it was searched.
         if source.document is None or source.document in existing_ids:
-            fields = source.model_dump(exclude={"document", "citable"})
+            fields = source.model_dump(exclude={"document", "citable", "picture"})
             number = numbers.get(identity)
-            rows.append(Source(step=step, document_id=source.document, number=number, **fields))
+            row = Source(step=step, document_id=source.document, number=number, **fields)
+            rows.append(row)
+            if source.picture:
+                row.has_picture = True
+                pictures.append(SourcePicture(source=row, data_url=source.picture))
     Source.objects.bulk_create(rows)
+    SourcePicture.objects.bulk_create(pictures)
 
 
 def save_cited(run: Run, answer: str, steps: list[Step]) -> str:

@@ -7,6 +7,7 @@ from django.utils.translation import gettext as _
 
 from builder.gpts.models import GPT, Version
 from builder.gpts.queries import opens_files
+from builder.knowledge.questions import is_small_talk
 from builder.providers.errors import ModelError
 from builder.providers.types import (
     HALTED,
@@ -26,7 +27,6 @@ from runs.engine.model_caller import ModelCaller
 from runs.engine.models import Step
 from runs.engine.options import RunOptions
 from runs.engine.prompt import messages, tool_results
-from runs.engine.small_talk import is_small_talk
 from runs.tools.base import ToolContext, ToolResult
 from runs.tools.toolbox import Toolbox
 
@@ -87,6 +87,10 @@ class RunContext:
     @property
     def question(self) -> str:
         return self._caller.question
+
+    @property
+    def earlier_questions(self) -> list[str]:
+        return self._caller.earlier_questions
 
     def run_architecture(self) -> ModelResponse:
         """Runs the GPT's architecture from the top, and returns its answer."""

@@ -112,11 +112,11 @@ def _forget_quoted(documents: Collection[str], **kwargs: object) -> None:
 
 def passages_found(documents: Collection[str]) -> dict[str, list[str]]:
     """By conversation, the text that steps found in these files, the longest first."""
-    found = defaultdict(set)
+    found: dict[str, set[str]] = defaultdict(set)
     sources = Source.objects.filter(document__in=documents).exclude(number=None)
-    for conversation, text in sources.values_list("step__run__conversation", "text").iterator():
-        if text.strip():
-            found[conversation].add(text.strip())
+    rows = sources.values_list("step__run__conversation", "text", "matched")
+    for conversation, *texts in rows.iterator():
+        found[conversation].update(text.strip() for text in texts if text.strip())
     return {pk: sorted(texts, key=len, reverse=True) for pk, texts in found.items()}
 
 

@@ -9,8 +9,8 @@ from django.db.models import Q
 
 from runs.engine import attachments, queries
 from runs.engine.journal import Journal
-from runs.engine.models import Attachment, Conversation, Message, Step
-from runs.tools.base import FolderResult, ResultT, StoredFile
+from runs.engine.models import Attachment, Conversation, Message, Source, Step
+from runs.tools.base import FolderResult, ResultT, SourceData, StoredFile
 
 
 class RunHistory:
@@ -62,6 +62,16 @@ class RunHistory:
 
     def free_bytes(self) -> int:
         return attachments.free_bytes(self._run.conversation)
+
+    def source(self, number: int) -> SourceData | None:
+        answer_ids = [self._run.answer_id, *(message.pk for message in self.branch)]
+        found = Source.objects.filter(
+            step__run__conversation=self._run.conversation_id,
+            step__run__answer__in=answer_ids,
+            number=number,
+        )
+        fields = found.values(*SourceData.model_fields.keys() - {"citable", "picture"}).last()
+        return SourceData(**fields) if fields else None
 
     def has_used(self, tool: str) -> bool:
         return any(step.attempts and step.ended_at for step in self._calls_to(tool))

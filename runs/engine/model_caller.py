@@ -26,6 +26,7 @@ from runs.engine.models import Run, Step
 from runs.engine.options import RunOptions
 from runs.engine.prompt import fitting, messages, summaries
 from runs.engine.prompt.messages import Exchange
+from runs.engine.prompt.repeats import Repeats
 from runs.engine.run_limits import RunLimits
 from runs.tools.toolbox import Toolbox
 
@@ -55,6 +56,7 @@ class ModelCaller:
         self._choice = ModelChoice(spec.model, may_fall_back=self._run.replies is None)
         questions = history.questions()
         self.question = questions[-1] if questions else ""
+        self.earlier_questions = questions[:-1]
         system_texts = options.system
         if system_texts is None:
             system_texts = history.system_texts()
@@ -76,6 +78,7 @@ class ModelCaller:
     def replace_conversation(self, question: str) -> None:
         """Has the model see this one message, and nothing else of the conversation."""
         self.question = question
+        self.earlier_questions = []
         self.exchanges = [Exchange("", [{"role": "user", "content": question}])]
 
     def call_model(
@@ -103,7 +106,7 @@ class ModelCaller:
     ) -> ModelResponse:
         def make_prompt() -> Prompt:
             question = self._question_with_pictures()
-            text = fitting.join_within(task, fitting.prompt_room(self.model.context_size) // 2)
+            text = self._fit_task(task)
             if not (self.question and self.question in text):
                 text = f"{question['content']}\n\n{text}".strip()
             system = messages.system_message(self._run, self._spec, self._notes, must_answer=False)
@@ -111,6 +114,14 @@ class ModelCaller:
             return Prompt(fitted, schema=schema)
 
         return self._ask_model(place, origin, make_prompt, speaks)
+
+    def _fit_task(self, task: list[str]) -> str:
+        room = fitting.prompt_room(self.model.context_size) // 2
+        repeats = Repeats(self._history.steps())
+        while True:
+            text = fitting.join_within(repeats.shorten(task), room)
+            if repeats.hold([text]):
+                return text
 
     def _question_with_pictures(self) -> ChatMessage:
         """The user's message, with the newest pictures that functions have given since."""
@@ -198,6 +209,8 @@ class ModelCaller:
     ) -> list[ChatMessage]:
         """The messages of a prompt. Exchanges that do not fit are summarised, or else dropped."""
         model = self.model
+        # A small model answers from the newest result, and does not look up what it refers to.
+        steps = [] if model.is_small else self._history.steps()
         while True:
             summary, unsummarised = summaries.latest(self._history.steps(), self.exchanges)
             *earlier, last = unsummarised
@@ -206,7 +219,9 @@ class ModelCaller:
             opening = [system, *summaries.as_messages(summary, model)]
             tokens_left = self._limits.prompt_tokens_left()
             try:
-                fitted = fitting.fit(opening, exchanges, tools, model.context_size, tokens_left)
+                fitted = fitting.fit_without_repeats(
+                    Repeats(steps), opening, exchanges, tools, model.context_size, tokens_left
+                )
             except PromptTooLong:
                 if tokens_left:
                     raise TokenLimitExceeded(Run.ErrorCode.MAX_PROMPT_TOKENS) from None

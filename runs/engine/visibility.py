@@ -4,6 +4,8 @@ Thinking, prompts and results can quote instructions, files and private data. So
 is all of these, is for those who may edit the GPT. Others see which steps were taken.
 """
 
+from typing import Any
+
 from django.utils.translation import gettext as _
 
 from runs.engine.models import Attachment, Run, Source, Step
@@ -32,6 +34,13 @@ def can_see_result(step: Step, sees_trace: bool) -> bool:
         return step.status != Step.Status.FAILED
     card = card_of(step)
     return bool(card and card.result_is_public)
+
+
+def shown_arguments(step: Step, sees_trace: bool) -> dict[str, Any]:
+    """The arguments of a tool step that the asker sees."""
+    card = card_of(step)
+    private = card.private_arguments if card and not sees_trace else ()
+    return {name: value for name, value in (step.arguments or {}).items() if name not in private}
 
 
 def shown_files(step: Step, sees_trace: bool) -> list[Attachment]:

@@ -4,8 +4,8 @@ from collections.abc import Callable, Coroutine, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import partial
-from types import NoneType
-from typing import Any, Protocol, TypeVar, get_args
+from types import NoneType, UnionType
+from typing import Any, Protocol, TypeVar, get_args, get_origin
 
 from django.db.models import TextChoices
 from pydantic import BaseModel, Field
@@ -38,6 +38,7 @@ class SourceData(BaseModel):
 
     document: str | None = None
     passage: int | None = None
+    passages: list[int] = []
     name: str = ""
     url: str = ""
     page: int | None = None
@@ -46,8 +47,11 @@ class SourceData(BaseModel):
     heading: str = ""
     rows: str = ""
     text: str
+    matched: str = ""
     citable: bool = True
     score: float = 0
+    # Its page for the model to see, as a data URL.
+    picture: str = ""
 
 
 class StoredFile(BaseModel):
@@ -107,6 +111,9 @@ class ConversationHistory(Protocol):
 
     def free_bytes(self) -> int:
         """How many more bytes of files the conversation may have."""
+
+    def source(self, number: int) -> SourceData | None:
+        """The source that has this number, if one was found on the way to this message."""
 
     def has_used(self, tool: str) -> bool:
         """Whether a call to the built-in tool with this name has run to its end."""
@@ -172,7 +179,7 @@ class Tool:
     permit: str = ""
     # The id of the GPT that answers.
     gpt_id: str = ""
-    # The schema as it was declared, where the definition has it merged.
+    # The schema that calls must fit, where the definition has it merged or asks for less.
     original_parameters: dict[str, Any] | None = None
 
     @property
@@ -193,14 +200,25 @@ def define_tool(name: str, description: str, /, **parameters: tuple[Any, str]) -
     properties = {}
     required = []
     for parameter, (annotation, parameter_description) in parameters.items():
-        types = get_args(annotation) or (annotation,)
-        properties[parameter] = {"type": JSON_TYPES[types[0]]}
+        types = get_args(annotation) if isinstance(annotation, UnionType) else (annotation,)
+        properties[parameter] = _schema_of(types[0])
         if parameter_description:
             properties[parameter]["description"] = parameter_description
         if NoneType not in types:
             required.append(parameter)
     schema = {"type": "object", "properties": properties, "required": required}
     return ToolDefinition(name=name, description=description, parameters=schema)
+
+
+def _schema_of(annotation: Any) -> dict[str, Any]:
+    if get_origin(annotation) is list:
+        return {"type": "array", "items": _schema_of(get_args(annotation)[0])}
+    return {"type": JSON_TYPES[annotation]}
+
+
+def loosened(definition: ToolDefinition, **schemas: dict[str, Any]) -> dict[str, Any]:
+    """A definition's schema with these for some parameters, to take more than is asked for."""
+    return definition.parameters | {"properties": definition.parameters["properties"] | schemas}
 
 
 def blocking(work: Callable[..., ToolResult]) -> ToolHandler:

@@ -42,3 +42,5 @@ class Card:
     result_is_public: bool = False
     # Whether a person or a flow's rule is given the best few sources as the result.
     is_search: bool = False
+    # The arguments that only those who may edit the GPT see.
+    private_arguments: tuple[str, ...] = ()

@@ -11,10 +11,14 @@ register = Library()
 
 
 @register.inclusion_tag("knowledge/blocks.html")
-def passage_text(text: str, is_joined: bool = False) -> dict[str, Any]:
-    """A passage with its tables as tables. `is_joined` is for a text made of several passages."""
+def passage_text(text: str, is_joined: bool = False, marked: str = "") -> dict[str, Any]:
+    """A passage with its tables as tables.
+
+    `is_joined` is for a text made of several passages, and `marked` is one of them to point out.
+    """
     texts = text_blocks.passages_in(text) if is_joined else [text]
-    return {"blocks": text_blocks.blocks(texts)}
+    blocks = text_blocks.blocks(texts)
+    return {"blocks": text_blocks.with_marks(blocks, marked) if marked else blocks}
 
 
 @register.filter

@@ -12,14 +12,13 @@ from django.views.decorators.http import require_POST
 from django_htmx.http import trigger_client_event
 
 from builder.accounts.requests import UserRequest, error_response
-from builder.gpts import drafts, editions, file_list
+from builder.gpts import drafts, editions, file_list, searchable
 from builder.gpts.models import GPT
 from builder.gpts.views.access import editable
 from builder.knowledge import web
 from builder.knowledge.forms import PastedTextForm, WebPageForm
 from builder.knowledge.models import Document
 from builder.knowledge.problems import UnreadableFile, explain
-from builder.knowledge.search import search
 from builder.knowledge.tasks import read_files
 from builder.lib import jobs, outbound, text
 
@@ -121,7 +120,9 @@ def mark(request: UserRequest, pk: str, document: str) -> HttpResponse:
 def try_search(request: UserRequest, pk: str) -> HttpResponse:
     gpt = editable(request, pk)
     query = text.storable(request.GET.get("query", "")).strip()
-    context = {"gpt": gpt, "query": query, "hits": search(gpt.spec.knowledge, query)}
+    hits = searchable.hits(gpt.spec, gpt.owner_id, query)
+    is_relevant = any(hit.is_relevant for hit in hits)
+    context = {"gpt": gpt, "query": query, "hits": hits, "is_relevant": is_relevant}
     return render(request, "knowledge/hits.html", context)
 
 

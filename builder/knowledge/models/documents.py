@@ -96,7 +96,7 @@ class Content(Job):
 
     @property
     def can_be_drawn(self) -> bool:
-        return self.kind in ("pdf", "image")
+        return self.kind in formats.DRAWN_KINDS
 
     @property
     def first_passage(self) -> int:

@@ -85,7 +85,7 @@ def search_result_object(hit: Hit, attributes: Json) -> Json:
         "filename": hit.document.name,
         "score": hit.share,
         "attributes": attributes,
-        "content": [{"type": "text", "text": hit.passage.text}],
+        "content": [{"type": "text", "text": each.text} for each in (hit.passage, *hit.others)],
     }
 
 

@@ -11,11 +11,10 @@ from ninja import Router
 from ninja.decorators import decorate_view
 from pydantic import BaseModel
 
-from builder.gpts import editions
+from builder.gpts import searchable
 from builder.gpts.models import GPT
 from builder.gpts.spec import Spec
-from builder.knowledge.search import search
-from builder.knowledge.stores import documents_in
+from builder.knowledge.quotations import Quotation
 from runs.api import completion_runs, overrides, run_control
 from runs.api.auth import ApiCaller, ApiRequest
 from runs.api.bodies.completions import NewCompletion, RequestMessage
@@ -164,12 +163,14 @@ def _ask(caller: ApiCaller, gpt: GPT, question: str) -> str:
 
 
 def _search(spec: Spec, owner_id: int, query: str) -> str:
-    knowledge = editions.in_use(spec.knowledge, owner_id)
-    hits = search([*knowledge, *documents_in(spec.stores, [owner_id])], query)
-    passages = [
-        f"{_with_page(hit.document.name, hit.passage.page)}:\n{hit.passage.text}" for hit in hits
-    ]
-    return "\n\n".join(passages) or "Nothing was found."
+    hits = searchable.hits(spec, owner_id, query)
+    if not any(hit.is_relevant for hit in hits):
+        return "Nothing relevant was found."
+    results = []
+    for hit in hits:
+        text = Quotation([hit.passage, *hit.others]).text()
+        results.append(f"{_with_page(hit.document.name, hit.passage.page)}:\n{text}")
+    return "\n\n".join(results)
 
 
 def _with_page(name: str, page: int | None) -> str:

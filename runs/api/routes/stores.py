@@ -1,11 +1,12 @@
 """Vector stores, their files and batches, and search."""
 
+from dataclasses import replace
 from typing import Any
 
 from django.db import transaction
 from ninja import Query, Router
 
-from builder.knowledge.models import Batch, Member, Members, Store
+from builder.knowledge.models import Batch, Member, Members, Passage, Store
 from builder.knowledge.search import Hit, search
 from builder.knowledge.stores import documents_in
 from runs.api import resources
@@ -203,8 +204,11 @@ def _best_hits(store: Store, body: StoreSearch) -> list[Hit]:
     hits = [hit for query in body.queries for hit in search(documents, query, body.max_num_results)]
     if len(body.queries) > 1:
         hits.sort(key=lambda hit: -hit.score)
-    best_by_passage: dict[int, Hit] = {}
+    best = []
+    given: set[Passage] = set()
     for hit in hits:
-        if hit.share >= body.ranking_options.score_threshold:
-            best_by_passage.setdefault(hit.passage.pk, hit)
-    return list(best_by_passage.values())[: body.max_num_results]
+        if hit.share >= body.ranking_options.score_threshold and hit.passage not in given:
+            others = tuple(other for other in hit.others if other not in given)
+            best.append(replace(hit, others=others))
+            given.update([hit.passage, *others])
+    return best[: body.max_num_results]

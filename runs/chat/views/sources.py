@@ -26,7 +26,7 @@ def page(request: HttpRequest, pk: int) -> HttpResponse:
     content = _document(source).content
     if not source.passage:
         return responses.page(content, source.page)
-    marked = responses.cited_passage(content, source.passage, source.page, source.text)
+    marked = responses.cited_passage(content, source.passage, source.page, source.matched_text)
     return responses.page(content, source.page, marked)
 
 

@@ -10,7 +10,7 @@ from runs.engine.models.conversations import (
     unless_chat,
 )
 from runs.engine.models.runs import Run, Snapshot
-from runs.engine.models.sources import Piece, Source, with_pieces
+from runs.engine.models.sources import Piece, Source, SourcePicture, with_pieces
 from runs.engine.models.steps import Step
 
 __all__ = [
@@ -24,6 +24,7 @@ __all__ = [
     "Run",
     "Snapshot",
     "Source",
+    "SourcePicture",
     "Step",
     "unless_chat",
     "with_pieces",

@@ -36,7 +36,9 @@ class Source(models.Model):
     step = models.ForeignKey(Step, models.CASCADE, related_name="sources")
     number = models.PositiveIntegerField(null=True)
     document = models.ForeignKey(Document, with_pieces, null=True, related_name="+")
+    # The id of the passage that a search matched, and the ids of all that the text has.
     passage = models.BigIntegerField(null=True)
+    passages = OrderedJSONField(default=list)
     name = models.TextField(blank=True)
     url = models.TextField(blank=True)
     page = models.PositiveIntegerField(null=True)
@@ -47,12 +49,26 @@ class Source(models.Model):
     # The rows of a spreadsheet, as "7" or "7–12".
     rows = models.CharField(max_length=30, blank=True)
     text = models.TextField()
+    # The passage that matched, where the text has more.
+    matched = models.TextField(blank=True, default="")
     score = models.FloatField(default=0)
+    has_picture = models.BooleanField(default=False)
 
     class Meta:
         ordering = ["pk"]
 
     @property
+    def matched_text(self) -> str:
+        return self.matched or self.text
+
+    @property
     def is_whole_section(self) -> bool:
         """Whether its text is all the passages of a page or a section, one after another."""
         return self.passage is None
+
+
+class SourcePicture(models.Model):
+    """A source's page as a model was shown it. No address serves it, as its file may be closed."""
+
+    source = models.OneToOneField(Source, models.CASCADE, primary_key=True, related_name="+")
+    data_url = models.TextField()

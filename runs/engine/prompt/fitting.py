@@ -1,5 +1,6 @@
 """Fits a prompt to a model's context, by cutting long results and dropping old exchanges."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from builder.lib import text
@@ -13,6 +14,7 @@ from builder.providers.types import (
 )
 from runs.engine.errors import PromptTooLong
 from runs.engine.prompt.messages import Exchange
+from runs.engine.prompt.repeats import Repeats
 
 CUT_NOTE = "\n[The rest was cut to fit the context.]"
 # However large the context, one result is not worth more than this.
@@ -70,6 +72,24 @@ def fit(
     return FittedPrompt([*opening, *earlier_messages, *current_messages], dropped_count)
 
 
+def fit_without_repeats(
+    repeats: Repeats,
+    opening: list[ChatMessage],
+    exchanges: list[Exchange],
+    tools: list[ToolDefinition],
+    context_size: int,
+    max_tokens: int | None,
+) -> FittedPrompt:
+    """As `fit`, with a reference for each passage that the fitted prompt has further up."""
+    results = _results([message for exchange in exchanges for message in exchange.messages])
+    while True:
+        texts = iter(repeats.shorten(results))
+        shortened = [_with_results(exchange, texts) for exchange in exchanges]
+        fitted = fit(opening, shortened, tools, context_size, max_tokens)
+        if repeats.hold(_results(fitted.messages)):
+            return fitted
+
+
 def cut_results(exchange: Exchange, max_tokens: int) -> list[ChatMessage]:
     """An exchange's messages, with each tool's result cut to this many tokens."""
     messages = []
@@ -89,6 +109,20 @@ def join_within(pieces: list[str], room: int) -> str:
     while max_tokens > OLD_RESULT_TOKENS and sum(min(size, max_tokens) for size in sizes) > room:
         max_tokens = max_tokens * 3 // 4
     return "".join(_cut(piece, max_tokens) for piece in pieces).strip()
+
+
+def _results(messages: list[ChatMessage]) -> list[str]:
+    return [message["content"] or "" for message in messages if message["role"] == "tool"]
+
+
+def _with_results(exchange: Exchange, texts: Iterator[str]) -> Exchange:
+    """The exchange, with the next of these texts as each of its results."""
+    messages = []
+    for message in exchange.messages:
+        if message["role"] == "tool":
+            message = message | {"content": next(texts)}
+        messages.append(message)
+    return Exchange(exchange.id, messages)
 
 
 def _shortened(exchange: Exchange) -> list[ChatMessage]:

@@ -10,8 +10,9 @@ from builder.gpts.spec import Spec
 from builder.providers.models import Model
 from builder.providers.types import ChatMessage, ToolCall, without_pictures, without_reasoning
 from runs.engine import attachments
-from runs.engine.models import Attachment, Message, Run, Step
+from runs.engine.models import Attachment, Message, Run, SourcePicture, Step
 from runs.engine.prompt import tool_results
+from runs.engine.prompt.tool_results import Picture
 
 MUST_ANSWER = "No more tools can be called. Answer now, from what you have."
 # Older pictures are only named.
@@ -86,22 +87,29 @@ def for_model(exchanges: list[Exchange], model: Model) -> list[Exchange]:
     return adapted[::-1]
 
 
-def data_urls(pictures: Iterable[Attachment]) -> list[str]:
+def data_urls(pictures: Iterable[Picture]) -> list[str]:
     """The pictures that can be read, as a model is sent them."""
-    urls = [attachments.as_data_url(file) for file in list(pictures)[:MAX_PICTURES]]
+    urls = [_data_url(picture) for picture in list(pictures)[:MAX_PICTURES]]
     return [url for url in urls if url]
 
 
-def _pictures(message: Message) -> list[Attachment]:
-    """The pictures that came with a message, or that functions gave on the way to it."""
-    pictures = [file for file in message.file_list if file.picture]
+def _data_url(picture: Picture) -> str:
+    if isinstance(picture, Attachment):
+        return attachments.as_data_url(picture)
+    stored = SourcePicture.objects.filter(source=picture).first()
+    return stored.data_url if stored else ""
+
+
+def _pictures(message: Message) -> list[Picture]:
+    """The pictures that came with a message, or that tools gave on the way to it."""
+    pictures: list[Picture] = [file for file in message.file_list if file.picture]
     if message.run_or_none:
         for step in message.run_or_none.step_list:
             pictures += tool_results.pictures(step)
     return pictures
 
 
-def _question(message: Message, shown: list[Attachment]) -> ChatMessage:
+def _question(message: Message, shown: list[Picture]) -> ChatMessage:
     text = message.text
     if message.file_list:
         text += f"\n\n[Attached: {', '.join(file.name for file in message.file_list)}]"
@@ -112,9 +120,7 @@ def _question(message: Message, shown: list[Attachment]) -> ChatMessage:
     return question
 
 
-def _answer(
-    message: Message, following: Message | None, shown: list[Attachment]
-) -> list[ChatMessage]:
+def _answer(message: Message, following: Message | None, shown: list[Picture]) -> list[ChatMessage]:
     messages = []
     if message.run_or_none:
         messages = _scratchpad(message.run_or_none, shown)
@@ -150,7 +156,7 @@ def _add_call(messages: list[ChatMessage], message: Message) -> None:
     messages[-1].setdefault("tool_calls", []).append(call.as_chat_call())
 
 
-def _scratchpad(run: Run, shown: list[Attachment]) -> list[ChatMessage]:
+def _scratchpad(run: Run, shown: list[Picture]) -> list[ChatMessage]:
     """The calls that an earlier run made with their results, and the questions that it asked."""
     steps = {step.place: step for step in run.step_list if not step.depth}
     messages: list[ChatMessage] = []
@@ -170,7 +176,7 @@ def _scratchpad(run: Run, shown: list[Attachment]) -> list[ChatMessage]:
     return messages
 
 
-def _result(call: ToolCall, step: Step | None, shown: list[Attachment]) -> ChatMessage:
+def _result(call: ToolCall, step: Step | None, shown: list[Picture]) -> ChatMessage:
     if not step:
         return call.result_message(tool_results.NOT_RUN)
     urls = data_urls(file for file in tool_results.pictures(step) if file in shown)

@@ -1,5 +1,7 @@
 """A tool step's result as text: for the model, and for a person or a flow's rule."""
 
+from collections.abc import Sequence
+
 from runs.engine.models import Attachment, Source, Step
 from runs.tools import registry
 from runs.tools.base import ToolKind
@@ -11,21 +13,27 @@ GONE = "What this found has since been deleted."
 
 SOURCES_FOR_PERSON = 3
 
+# A file of the conversation, or a source whose page the model has looked at.
+Picture = Attachment | Source
 
-def for_model(step: Step) -> str:
-    """The result's own text, then each source with its number and its place."""
+
+def for_model(step: Step, texts: Sequence[str] = ()) -> str:
+    """The result's own text, then each source with its number and its place.
+
+    `texts` stand in for the sources' own.
+    """
     sources = step.source_list
     parts = [step.result.text]
     if sources and sources[0].number:
         parts.append(f"Cite what you use by its number, as in [{sources[0].number}].")
-    parts += [_quoted(source) for source in sources]
+    parts += map(quoted, sources, texts or [source.text for source in sources])
     return "\n\n".join(filter(None, parts))
 
 
-def pictures(step: Step) -> list[Attachment]:
-    """The pictures that a function gave back. Those that built-in tools make are for people."""
+def pictures(step: Step) -> list[Picture]:
+    """The pictures that the model gets. The files that built-in tools make are for people."""
     if step.tool_kind not in (ToolKind.FUNCTION, ToolKind.CLIENT):
-        return []
+        return [source for source in step.source_list if source.has_picture]
     return [file for file in step.file_list if file.picture]
 
 
@@ -35,12 +43,13 @@ def for_person(step: Step) -> str:
     if not (card and card.is_search):
         return step.result.text
     best = [source for source in step.source_list if source.number][:SOURCES_FOR_PERSON]
-    return "\n\n---\n\n".join(f"{source.text}\n\n[{source.number}]" for source in best)
+    return "\n\n---\n\n".join(f"{source.matched_text}\n\n[{source.number}]" for source in best)
 
 
-def _quoted(source: Source) -> str:
+def quoted(source: Source, text: str) -> str:
+    """A source's text under its number and its place."""
     if not source.number:
-        return source.text
+        return text
     place = [source.name]
     if source.url:
         place.append(f"<{source.url}>")
@@ -51,4 +60,4 @@ def _quoted(source: Source) -> str:
     place.append(source.heading)
     if source.rows:
         place.append(f"rows {source.rows}")
-    return f"[{source.number}] {', '.join(filter(None, place))}:\n{source.text}"
+    return f"[{source.number}] {', '.join(filter(None, place))}:\n{text}"

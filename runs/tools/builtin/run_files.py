@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass
 
-from builder.gpts import editions
-from builder.knowledge import stores
+from builder.gpts import searchable
 from runs.tools.base import ToolContext
 
 
@@ -22,11 +21,8 @@ class RunFiles:
 def run_files(context: ToolContext) -> RunFiles:
     spec = context.spec
     attached_ids = context.conversation.attached_documents()
-    searchable_ids = [
-        *attached_ids,
-        *editions.in_use(spec.knowledge, context.owner_id),
-        *stores.documents_in(spec.stores, context.file_owners, spec.searching.only),
-    ]
+    knowledge_ids = searchable.document_ids(spec, context.owner_id, context.asker.user_id)
+    searchable_ids = [*attached_ids, *knowledge_ids]
     return RunFiles(
         attached_ids=attached_ids,
         searchable_ids=searchable_ids,

@@ -33,7 +33,8 @@ def test_only_the_builders_tools_are_offered(client, owner, model, api):
     notes = document(owner, "notes.txt", "Lamps")
     model.will(say("Hi"))
     Chat.own(client, publish(owner, knowledge=[notes.pk], functions=[function(api)])).ask()
-    assert offered_tools(model) == ["search_knowledge", "list_files", "read_file", "order"]
+    for_files = ["search_knowledge", "read_more", "list_files", "read_file"]
+    assert offered_tools(model) == [*for_files, "order"]
 
 
 def test_sources_are_shown_though_the_model_cites_none(client, owner, model):

@@ -138,7 +138,7 @@ def test_a_search_of_the_files_that_failed_stops_the_flow(visit, owner, monkeypa
     def broken(*arguments):
         raise RuntimeError
 
-    monkeypatch.setattr("runs.tools.builtin.knowledge.search", broken)
+    monkeypatch.setattr("runs.tools.builtin.file_search.search", broken)
     run = visit(kind="code", knowledge=[document(owner, "a.txt", "Lamps").pk]).ask("Lamps")
     assert run.answer.text == "The search of the files failed. I stopped there."
 

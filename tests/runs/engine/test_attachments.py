@@ -30,7 +30,7 @@ def test_a_document_is_searched_in_its_conversation_alone(client, owner, model, 
     assert chat.client.get(f"/sources/{run.cited.get().pk}/page").status_code == 200
     model.will(call("search_knowledge", query="return"), say("No"))
     Chat(chat.client, link.path).ask()
-    assert "Nothing was found" in tool_results(model)[0]
+    assert "Nothing relevant was found" in tool_results(model)[0]
     assert offered_tools(model) == ["search_knowledge"]
     chat.client.post(f"/c/{chat.conversation}/delete")
     assert Document.objects.count() == 1

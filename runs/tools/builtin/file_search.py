@@ -1,0 +1,169 @@
+"""What search_knowledge does: it searches a run's files, and quotes what it found."""
+
+import re
+from dataclasses import dataclass
+
+from builder.gpts.spec import SearchSettings
+from builder.knowledge import follow_ups, questions, quotations
+from builder.knowledge.excerpts import excerpts
+from builder.knowledge.models import Content, Document, Rereading
+from builder.knowledge.search import Hit, search
+from builder.providers.models import Model
+from runs.tools.base import SourceData, ToolContext, ToolResult
+from runs.tools.builtin import file_names, file_sources
+from runs.tools.builtin.run_files import RunFiles
+
+DEFAULT_PASSAGES = SearchSettings().passages
+# What the result of a search for that many takes: about 13,000 characters of English.
+RESULT_TOKENS = 3700
+# However many passages were asked for, a prompt would cut a longer result.
+MAX_RESULT_TOKENS = 18_000
+# All that a small model is given of each of the best passages, in tokens.
+EXCERPT_TOKENS = (130, 70, 60)
+NAMES_TOKENS = 300
+MAX_NAME_PARTS = 50
+
+NOTHING_RELEVANT = (
+    "Nothing relevant was found in the files. If the answer should come from them, say that you "
+    "do not know, and do not guess."
+)
+TRY_AGAIN = "Other words may find more."
+NOTHING_TO_FIND = "This needs nothing from the files."
+ONLY_ATTACHED = (
+    "Nothing relevant to those words was found. This is from what the user attached. If it does "
+    "not help, say that you do not know."
+)
+
+
+@dataclass(frozen=True)
+class KnowledgeSearch:
+    """The searches of one run."""
+
+    context: ToolContext
+    files: RunFiles
+    model: Model
+
+    def run(
+        self, query: str, files: list[str | int] | str | None = None, refers_to: str = ""
+    ) -> ToolResult:
+        """`refers_to` has the earlier messages that the query may lean on."""
+        document_ids, notes = self._named(files)
+        if not document_ids and notes:
+            return ToolResult(text=" ".join(notes))
+        hits = self._hits(document_ids, query, refers_to)
+        if not any(hit.is_relevant for hit in hits):
+            hits, note = self._without_relevant(document_ids, query, hits)
+            notes.append(note)
+        notes += _unread_notes(document_ids)
+        sources = self._sources(hits, query, refers_to)
+        return ToolResult(text=" ".join(filter(None, notes)), sources=sources)
+
+    def _named(self, files: list[str | int] | str | None) -> tuple[list[str], list[str]]:
+        """The ids of the files to search, and notes on the parts of names that no file has."""
+        if isinstance(files, str):
+            # Some models write a list as text.
+            files = [*re.findall('"([^"]+)"', files)] or [files]
+        parts = [str(part) for part in files or [] if str(part).strip()][:MAX_NAME_PARTS]
+        if not parts:
+            return self.files.searchable_ids, []
+        names = file_names.names_of(self.files.searchable_ids)
+        matches = {part: file_names.matching(names, part) for part in parts}
+        document_ids = list(dict.fromkeys(pk for ids in matches.values() for pk in ids))
+        notes = [f'No file\'s name contains "{part[:100]}".' for part in parts if not matches[part]]
+        if not document_ids:
+            notes.append("Nothing was searched. Leave out `files` to search all.")
+            if self.files.openable_ids:
+                known = file_names.describe(self.files.openable_ids, NAMES_TOKENS)
+                notes.append(f"You can name these: {known}.")
+        return document_ids, notes
+
+    def _hits(self, document_ids: list[str], query: str, refers_to: str) -> list[Hit]:
+        settings = self.context.spec.searching
+        hits = search(document_ids, query, settings.passages)
+        if refers_to:
+            in_context = search(document_ids, f"{refers_to} {query}", settings.passages)
+            hits = follow_ups.merge(query, hits, in_context, settings.passages)
+        return [hit for hit in hits if hit.share >= settings.least_score]
+
+    def _without_relevant(
+        self, document_ids: list[str], query: str, nearest: list[Hit]
+    ) -> tuple[list[Hit], str]:
+        """What to quote where no passage matches, and what to say of it."""
+        if questions.is_small_talk(query):
+            return [], NOTHING_TO_FIND
+        settings = self.context.spec.searching
+        attached_ids = [pk for pk in self.files.attached_ids if pk in document_ids]
+        # No passage matches "Summarise this", though any may help.
+        if self._reads and not settings.least_score:
+            asked = [query, *self.context.conversation.questions()[-1:]]
+            is_about_files = any(map(_is_about_files, asked))
+            if is_about_files or attached_ids:
+                hits = _openings(attached_ids or document_ids, nearest, settings.passages)
+                if hits:
+                    return hits, "" if is_about_files else ONLY_ATTACHED
+        if self.context.spec.architecture.kind == "agent":
+            return [], f"{NOTHING_RELEVANT} {TRY_AGAIN}"
+        return [], NOTHING_RELEVANT
+
+    @property
+    def _reads(self) -> bool:
+        """Whether a model will read the result. In a flow of code alone, the person does."""
+        return self.context.spec.architecture.kind != "code"
+
+    def _sources(self, hits: list[Hit], query: str, refers_to: str) -> list[SourceData]:
+        sources = [file_sources.of_passage(hit.document, hit.passage, hit.share) for hit in hits]
+        count = self.context.spec.searching.passages
+        if not (sources and self._reads):
+            return sources
+        if self.model.is_small:
+            # Where the builder has said how many passages it gets, they are whole.
+            if count != DEFAULT_PASSAGES:
+                return sources
+            return _as_excerpts(sources, f"{refers_to} {query}")
+        max_tokens = RESULT_TOKENS * max(count, DEFAULT_PASSAGES) // DEFAULT_PASSAGES
+        max_tokens = min(max_tokens, MAX_RESULT_TOKENS, self.model.context_size // 4)
+        return list(map(file_sources.widened, sources, quotations.quote(hits, max_tokens)))
+
+
+def _is_about_files(message: str) -> bool:
+    return questions.is_about_files(message) and not questions.is_small_talk(message)
+
+
+def _openings(document_ids: list[str], nearest: list[Hit], limit: int) -> list[Hit]:
+    """The first passage of each of the newest files, and then their nearest passages."""
+    documents = Document.objects.filter(pk__in=document_ids).exclude(content__passage_count=0)
+    hits = []
+    for document in documents.select_related("content").order_by("-created_at")[:limit]:
+        first = document.content.passages.defer("terms").order_by("pk").first()
+        if first:
+            hits.append(Hit(document, first, score=0, by_keyword=False, by_meaning=False))
+    firsts = [hit.passage for hit in hits]
+    hits += [
+        hit for hit in nearest if hit.document.pk in document_ids and hit.passage not in firsts
+    ]
+    return hits[:limit]
+
+
+def _as_excerpts(sources: list[SourceData], query: str) -> list[SourceData]:
+    texts = excerpts([source.text for source in sources], query, EXCERPT_TOKENS)
+    return [
+        source.model_copy(update={"text": text, "heading": source.heading.split(" › ")[-1]})
+        for source, text in zip(sources, texts, strict=False)
+    ]
+
+
+def _unread_notes(document_ids: list[str]) -> list[str]:
+    """Tells the model what a search of these files could not find yet."""
+    unread = Content.objects.exclude(due_at=None)
+    pictures = Rereading.objects.of_pictures()
+    # This query is much the quickest, and nearly always finds nothing.
+    if not unread.values("pk").union(pictures.values("pk"), all=True).exists():
+        return []
+    notes = []
+    unread_count = unread.filter(document__in=document_ids).count()
+    if unread_count:
+        notes.append(f"{unread_count} of the files are still being read, and were not searched.")
+    picture_count = pictures.filter(content__document__in=document_ids).count()
+    if picture_count:
+        notes.append(f"The pictures in {picture_count} of the files are still being read.")
+    return notes
