@@ -82,7 +82,11 @@ class KnowledgeSearch:
         hits = search(document_ids, query, settings.passages)
         if refers_to:
             in_context = search(document_ids, f"{refers_to} {query}", settings.passages)
-            hits = follow_ups.merge(query, hits, in_context, settings.passages)
+            # A builder's step can put words of its own around the message.
+            asked = [text for text in self.context.conversation.questions()[-1:] if text in query]
+            hits = follow_ups.merge(
+                asked[0] if asked else query, hits, in_context, settings.passages
+            )
         return [hit for hit in hits if hit.share >= settings.least_score]
 
     def _without_relevant(

@@ -39,7 +39,7 @@ def test_someone_who_may_use_it_sees_what_a_visitor_does(client, owner, model, a
     chat = Chat.own(friend, gpt)
     assert chat.ask("My own matter").status == "done"
     assert "PRIVATE" not in chat.page
-    assert offered_tools(model) == ["search_knowledge", "order"]
+    assert offered_tools(model) == ["search_knowledge", "read_more", "order"]
     assert friend.get(f"/sources/{Source.objects.get().pk}/file").status_code == 404
     assert "My own matter" not in client.get(f"/gpts/{gpt.pk}/insights").text
     client.post(f"/gpts/{gpt.pk}/people", {"username": "friend"})
