@@ -234,4 +234,6 @@ def test_anthropics_api_is_sent_the_page(client, owner, handbook):
         )
         assert Chat.own(client, publish(owner, knowledge=[handbook.pk])).ask().status == "done"
         result = server.requests[-1].json["messages"][-1]["content"][0]
-        assert result["content"][-1]["source"]["media_type"] == "image/jpeg"
+        assert [part["source"]["media_type"] for part in result["content"] if "source" in part] == [
+            "image/jpeg"
+        ]
