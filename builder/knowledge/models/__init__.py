@@ -7,9 +7,10 @@ from builder.knowledge.models.documents import (
     Document,
     Passage,
     Vectors,
+    Wordlist,
     first_passage_id,
 )
-from builder.knowledge.models.index import Index
+from builder.knowledge.models.index import Index, Reranking
 from builder.knowledge.models.rereadings import Rereading
 from builder.knowledge.models.stores import Batch, Member, Members, Store
 
@@ -23,8 +24,10 @@ __all__ = [
     "Member",
     "Members",
     "Passage",
+    "Reranking",
     "Rereading",
     "Store",
     "Vectors",
+    "Wordlist",
     "first_passage_id",
 ]
