@@ -44,6 +44,9 @@ class OneFile:
     def attached_documents(self) -> list[str]:
         return []
 
+    def source(self, number: int) -> None:
+        return None
+
     def results(self, result_class: type[ResultT], *tools: str) -> list[ResultT]:
         return []
 

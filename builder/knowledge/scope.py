@@ -143,7 +143,9 @@ def _current_states(document_ids: Collection[str]) -> list[DocumentState]:
         "content__pages",
     )
     return [
-        DocumentState(pk, content_id, epoch, slot, passages, terms, vectors == passages, name, pages)
+        DocumentState(
+            pk, content_id, epoch, slot, passages, terms, vectors == passages, name, pages
+        )
         for pk, content_id, epoch, slot, passages, terms, vectors, name, pages in rows
     ]
 

@@ -132,7 +132,9 @@ class Ranker:
         if not paged:
             return
         pages = candidates.whole_pages(self._scope, paged)
-        for candidate, page, words in zip(paged, pages, self._keywords.on_pages(pages), strict=True):
+        for candidate, page, words in zip(
+            paged, pages, self._keywords.on_pages(pages), strict=True
+        ):
             own = candidate.bm25 + self._nearness[candidate.position]
             of_page = words + self._nearness[page.start : page.stop].mean()
             candidate.score += PAGE_SHARE * float(of_page - own)

@@ -83,7 +83,9 @@ def _strengths(scope: Scope, keyword: Keyword, sizes: NDArray[np.intp]) -> NDArr
     if year_in(keyword.text) and strengths.any():
         return strengths
     starts = scope.file_starts[:-1]
-    is_in_title = keyword.positions.searchsorted(starts + 1) > keyword.positions.searchsorted(starts)
+    is_in_title = keyword.positions.searchsorted(starts + 1) > keyword.positions.searchsorted(
+        starts
+    )
     return np.maximum(strengths, TITLE_STRENGTH * (is_in_title & (sizes > 1)), dtype=np.float32)
 
 

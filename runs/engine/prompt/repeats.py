@@ -4,7 +4,9 @@ Steps store their sources whole. Which of them are repeats is worked out for eac
 that prompt holds, so a reference never leads to another branch or to text that was cut.
 """
 
-from collections.abc import Iterable, Sequence
+import re
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -14,6 +16,9 @@ from runs.engine.prompt import tool_results
 
 # A part of a source that is shorter than this is repeated, as a reference would be as long.
 MIN_PART_LENGTH = 80
+REFERENCE = re.compile(r"\(Already given above, in .*\)")
+# After this many attempts, each further one gives up half of the texts that are still referred to.
+EXACT_ATTEMPTS = 3
 
 
 @dataclass(frozen=True)
@@ -41,11 +46,16 @@ class Repeats:
         self._referred_to: list[Quoted] = []
         # The keys of the sources that fitting has cut or dropped.
         self._lost: set[tuple[int, int]] = set()
+        # Nothing in the texts before this position is referred to.
+        self._first_usable = 0
+        self._text_count = 0
+        self._attempts = 0
 
     def shorten(self, texts: Sequence[str]) -> list[str]:
         """A prompt's texts in order, with references in those that are results of the steps."""
         self._referred_to = []
-        earlier: list[Quoted] = []
+        self._text_count = len(texts)
+        earlier: dict[Hashable, list[Quoted]] = defaultdict(list)
         shortened = []
         for position, text in enumerate(texts):
             step = self._steps.get(text)
@@ -55,25 +65,35 @@ class Repeats:
             source_texts = []
             for source in step.source_list:
                 key = (position, source.number or 0)
-                quoted = Quoted(key, source, self._without_repeats(source, earlier))
+                overlapping = {each.key: each for part in _parts(source) for each in earlier[part]}
+                originals = [overlapping[each] for each in sorted(overlapping)]
+                quoted = Quoted(key, source, self._without_repeats(source, originals))
                 source_texts.append(quoted.text)
-                if source.document_id and source.number and key not in self._lost:
-                    earlier.append(quoted)
+                is_usable = position >= self._first_usable and key not in self._lost
+                if is_usable and not REFERENCE.fullmatch(quoted.text):
+                    for part in _parts(source):
+                        earlier[part].append(quoted)
             shortened.append(tool_results.for_model(step, source_texts))
         return shortened
 
     def hold(self, fitted: Sequence[str]) -> bool:
         """Whether the fitted texts have all that is referred to. Notes what they have lost."""
-        lost = set()
-        for quoted in self._referred_to:
-            block = tool_results.quoted(quoted.source, quoted.text)
-            if not any(block in text for text in fitted):
-                lost.add(quoted.key)
-        self._lost |= lost
+        prompt = "\n".join(fitted)
+        referred_to = {quoted.key: quoted for quoted in self._referred_to}
+        lost = [
+            key
+            for key, quoted in referred_to.items()
+            if tool_results.quoted(quoted.source, quoted.text) not in prompt
+        ]
+        self._lost.update(lost)
+        self._attempts += 1
+        # A source that a long conversation found again and again would take an attempt each time.
+        if lost and self._attempts >= EXACT_ATTEMPTS:
+            last_position, _number = max(lost)
+            self._first_usable = (last_position + self._text_count + 1) // 2
         return not lost
 
-    def _without_repeats(self, source: Source, earlier: list[Quoted]) -> str:
-        overlapping = [quoted for quoted in earlier if _overlap(quoted.source, source)]
+    def _without_repeats(self, source: Source, overlapping: list[Quoted]) -> str:
         if not overlapping:
             return source.text
         for quoted in overlapping:
@@ -97,12 +117,11 @@ class Repeats:
         return "\n".join(pieces)
 
 
-def _overlap(first: Source, second: Source) -> bool:
-    """Whether two sources share a passage. Equal words elsewhere in a file are no repeat."""
-    return first.number == second.number or (
-        first.document_id == second.document_id
-        and not set(first.passages).isdisjoint(second.passages)
-    )
+def _parts(source: Source) -> list[Hashable]:
+    """What a source has in common with its repeats. Equal words elsewhere in a file are none."""
+    if not (source.document_id and source.number):
+        return []
+    return [source.number, *((source.document_id, pk) for pk in source.passages)]
 
 
 def _marked(lines: list[str], known: dict[str, Quoted]) -> list[tuple[str, bool]]:

@@ -23,10 +23,13 @@ EXCERPT_TOKENS = (130, 70, 60)
 NAMES_TOKENS = 300
 MAX_NAME_PARTS = 50
 
-NOTHING_RELEVANT = (
-    "Nothing relevant was found in the files. If the answer should come from them, say that you "
-    "do not know, and do not guess."
-)
+NOTHING_RELEVANT = "Nothing relevant was found in the files."
+DO_NOT_GUESS = "If the answer should come from them, say that you do not know, and do not guess."
+# A small model follows an example, where it would answer a rule with talk of being an AI.
+SAY_UNKNOWN = 'So say that you do not know, as in: "I do not know. My files do not cover that."'
+SAY_UNKNOWN_IN_CHINESE = "请回答你不知道，例如：“我不知道，我的文件里没有相关内容。”"
+# Han characters, with no kana among them.
+CHINESE = re.compile("(?s)(?!.*[\u3040-\u30ff]).*[\u4e00-\u9fff]")
 TRY_AGAIN = "Other words may find more."
 NOTHING_TO_FIND = "This needs nothing from the files."
 ONLY_ATTACHED = (
@@ -105,9 +108,18 @@ class KnowledgeSearch:
                 hits = _openings(attached_ids or document_ids, nearest, settings.passages)
                 if hits:
                     return hits, "" if is_about_files else ONLY_ATTACHED
-        if self.context.spec.architecture.kind == "agent":
-            return [], f"{NOTHING_RELEVANT} {TRY_AGAIN}"
-        return [], NOTHING_RELEVANT
+        return [], f"{NOTHING_RELEVANT} {self._advice(query)}".strip()
+
+    def _advice(self, query: str) -> str:
+        """What the model should do when nothing is relevant."""
+        spec = self.context.spec
+        is_agent = spec.architecture.kind == "agent"
+        # A builder's own steps say that themselves. A translator goes on without its glossary.
+        if spec.architecture.steps and not is_agent:
+            return ""
+        if self.model.is_small and not (spec.tools or spec.functions):
+            return SAY_UNKNOWN_IN_CHINESE if CHINESE.match(query) else SAY_UNKNOWN
+        return f"{DO_NOT_GUESS} {TRY_AGAIN}" if is_agent else DO_NOT_GUESS
 
     @property
     def _reads(self) -> bool:

@@ -46,7 +46,7 @@ SMALL_NAMES_TOKENS = 120
 USE_FIRST = "Use it first for any question that they may answer."
 QUERY_PARAMETER = (str, "What to look for.")
 # What a call may have beside the query, whether or not the model was offered it.
-OTHER_PARAMETERS = {
+OTHER_PARAMETERS: dict[str, dict[str, Any]] = {
     "files": {"type": ["array", "string", "null"], "items": {"type": ["string", "integer"]}},
     REFERS_TO: {"type": "string"},
 }

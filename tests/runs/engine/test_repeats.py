@@ -5,6 +5,8 @@ import json
 import pytest
 
 from builder.providers.models import Model
+from runs.engine.prompt import fitting
+from runs.engine.prompt.messages import Exchange
 from tests.support.factories import Chat, document, prompt_messages, publish, tool_results, work
 from tests.support.hits import hit, long_pages, will_find
 from tests.support.servers import call, calls, say, say_json
@@ -118,3 +120,23 @@ def test_a_called_gpt_is_sent_what_its_caller_has(client, owner, model, file):
     assert Chat.own(client, gpt).ask().status == "done"
     assert json.dumps(model.asked[3]).count("P1end") == 1
     assert "Already given" not in json.dumps(model.asked[3])
+
+
+def test_a_source_that_was_found_and_cut_many_times_takes_few_attempts(
+    chat, model, file, monkeypatch
+):
+    model.will(*[SEARCH, say("Yes")] * 17)
+    for _ in range(16):
+        chat.ask()
+    fit = fitting.fit
+    attempts = []
+
+    def fit_with_earlier_results_cut(opening, exchanges, *limits):
+        attempts.append(len(exchanges[-1].messages))
+        cut = [Exchange(each.id, fitting.cut_results(each, 30)) for each in exchanges[:-1]]
+        return fit(opening, [*cut, exchanges[-1]], *limits)
+
+    monkeypatch.setattr(fitting, "fit", fit_with_earlier_results_cut)
+    chat.ask()
+    assert "P1end" in tool_results(model)[-1]
+    assert attempts.count(3) < 9

@@ -250,3 +250,22 @@ def test_an_attachment_is_quoted_whatever_is_asked(client, owner, model, unrelat
     work()
     assert "Pay me by Friday" in prompt_messages(model)[-1]
     assert "euros" not in prompt_messages(model)[-1]
+
+
+def test_a_builders_own_prompt_is_not_overruled(client, owner, model, unrelated):
+    steps = [
+        {"name": "terms", "kind": "search", "text": "{{question}}"},
+        {"name": "reply", "kind": "reply", "write": True, "text": "{{terms}} Translate."},
+    ]
+    gpt = publish(owner, knowledge=[unrelated.pk], architecture=SINGLE | {"steps": steps})
+    model.will(say("火星"))
+    Chat.own(client, gpt).ask("Mars")
+    assert prompt_messages(model)[-1].endswith("found in the files. Translate.")
+
+
+def test_a_small_model_is_given_its_example_in_chinese(client, owner, model, unrelated):
+    Model.objects.update(name="tiny-1b")
+    model.will(say("不知道"))
+    gpt = publish(owner, knowledge=[unrelated.pk], architecture=SINGLE)
+    Chat.own(client, gpt).ask("火星有几颗卫星？")
+    assert "我不知道" in prompt_messages(model)[-1]
