@@ -1,71 +1,35 @@
 """Recall and speed, through the product's own ingest and search.
 
-Usage: python -m bench.knowledge DATA [--postgresql] [recall] [ingest] [scale] [pages]
+Usage: python -m bench.knowledge DATA [--postgresql] [PART ...]
 
-DATA holds the book that BOOK names, and retrieval/SET/{corpus,questions}.jsonl.
+The parts are documents, recall, cases and relevance, from `bench.recall`; ingest, scale and pages;
+and tables, from `bench.tables`. DATA holds the book that BOOK names, and what `bench.recall` lists.
 """
 
-import json
 import random
 import re
 import statistics
 import sys
 import time
-from collections.abc import Iterable
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from io import BytesIO
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pypdfium2
-from django.core.files.base import ContentFile
 from django.db.models import F
 
-from bench import product  # noqa: F401
-from builder.accounts.models import User
+from bench import recall, tables
+from bench.library import add, lines, use_reranker
 from builder.knowledge import ingest
 from builder.knowledge.embedding import embedders, vectors
 from builder.knowledge.models import Content, Document, Index, Passage, Vectors
 from builder.knowledge.search import search
-from builder.lib.ids import new_id
 
-SETS = ("covidqa-en", "cmrc2018-zh", "drcd-zht", "xquad-zh2en")
+AT_ONCE = 30
 BOOK = "files/pdf/zh-latex-book.pdf"
-
-
-def lines(data: Path, name: str, what: str) -> list[dict[str, Any]]:
-    with (data / "retrieval" / name / f"{what}.jsonl").open(encoding="utf-8") as file:
-        return [json.loads(line) for line in file]
-
-
-def add(files: Iterable[tuple[str, bytes]], with_vectors: bool = True) -> list[str]:
-    owner = User.objects.create(username=new_id(""))
-    ids = [Document.objects.add(owner, name, ContentFile(data)).pk for name, data in files]
-    ingest.finish(Document.objects.filter(pk__in=ids))
-    if with_vectors and (why := vectors.finish(Document.objects.filter(pk__in=ids))):
-        sys.exit(why)
-    return ids
-
-
-def recall(data: Path) -> None:
-    """Each text of a corpus is a file, and the five results are passages."""
-    ids = {
-        name: add(
-            (f"{name} {row['id']}.txt", row["text"].encode()) for row in lines(data, name, "corpus")
-        )
-        for name in SETS
-    }
-    ids["mixed"] = ids["xquad-zh2en"] + ids["cmrc2018-zh"]
-    for name, scope in ids.items():
-        asked = name.replace("mixed", "xquad-zh2en")
-        found = [
-            any(
-                hit.document.name in [f"{asked} {pk}.txt" for pk in row["relevant"]]
-                for hit in search(scope, row["question"])
-            )
-            for row in lines(data, asked, "questions")
-        ]
-        print(f"recall@5, {name}: {100 * statistics.mean(found):.1f}")
 
 
 def ingesting(data: Path) -> None:
@@ -140,19 +104,41 @@ def scale(data: Path) -> None:
     contents.update(vector_count=F("passage_count"))
     Index.changed()
     print(f"{sum(c.passage_count for c in contents):,} passages in {len(ids):,} files")
-    for name in ("covidqa-en", "cmrc2018-zh"):
-        times = []
-        for row in lines(data, name, "questions"):
-            began = time.monotonic()
-            assert search(ids, row["question"])
-            times.append(1000 * (time.monotonic() - began))
-        median, slow = statistics.median(times), statistics.quantiles(times, n=20)[-1]
-        print(f"search, {name}: median {median:.0f} ms, p95 {slow:.0f} ms, first {times[0]:.0f} ms")
-    print(f"  this process peaked at {peak_megabytes('self'):.0f} MB")
+    for is_reranked in (False, True):
+        use_reranker(is_reranked)
+        print("with the reranker" if is_reranked else "before reranking")
+        for name in ("covidqa-en", "cmrc2018-zh"):
+            questions = [row["question"] for row in lines(data, name, "questions")]
+            times = [milliseconds(ids, question) for question in questions[:100]]
+            print(f"  {name}: {spread(times)}; the first {times[0]:.0f} ms")
+            with ThreadPoolExecutor(AT_ONCE) as pool:
+                times = list(pool.map(partial(milliseconds, ids), questions[-AT_ONCE:]))
+            print(f"    {AT_ONCE} at once: {spread(times)}")
+    print(f"this process peaked at {peak_megabytes('self'):.0f} MB")
+
+
+def milliseconds(ids: list[str], question: str) -> float:
+    began = time.monotonic()
+    assert search(ids, question)
+    return 1000 * (time.monotonic() - began)
+
+
+def spread(times: list[float]) -> str:
+    median, slow = statistics.median(times), statistics.quantiles(times, n=20, method="inclusive")
+    return f"median {median:.0f} ms, p95 {slow[-1]:.0f} ms"
 
 
 if __name__ == "__main__":
-    parts = {"recall": recall, "ingest": ingesting, "scale": scale, "pages": pages}
+    parts: dict[str, Callable[[Path], object]] = {
+        "documents": recall.documents,
+        "recall": recall.passages,
+        "cases": recall.cases,
+        "relevance": recall.relevance,
+        "ingest": ingesting,
+        "scale": scale,
+        "pages": pages,
+        "tables": lambda data: tables.main(tables.ROWS),
+    }
     if len(sys.argv) < 2 or set(sys.argv[2:]) - set(parts):
         sys.exit(__doc__)
     for part in sys.argv[2:] or parts:

@@ -19,7 +19,8 @@ from pathlib import Path
 
 import pypdfium2
 
-from bench.knowledge import add, peak_megabytes
+from bench.knowledge import peak_megabytes
+from bench.library import add
 from builder.knowledge import ingest
 from builder.knowledge.normalize import clean, skeleton
 from builder.knowledge.parts import FileToRead
