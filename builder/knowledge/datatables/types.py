@@ -39,3 +39,7 @@ class DataTable:
     rows: list[tuple[Value, ...]]
     # What a model must know to count rightly, in English: which rows were left out, for one.
     notes: list[str] = field(default_factory=list)
+    # Where it lies in its sheet or file, header included, as "B3:F120".
+    cells: str = ""
+    # The totals, subtotals and averages that were taken out of `rows`, as a table of their own.
+    totals: "DataTable | None" = None
