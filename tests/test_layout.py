@@ -90,9 +90,12 @@ def test_a_class_name_means_one_thing():
 
 
 def test_hand_written_sql_stays_in_five_files():
+    """These other files are about the SQL that models write, which never meets our database."""
+    of_models = ("builder/knowledge/datatables/", "runs/tools/builtin/tables.py")
     with_sql = {
         file
         for file, tree in source_files()
+        if not file.startswith(of_models)
         for node in ast.walk(tree)
         if isinstance(node, ast.Constant) and isinstance(node.value, str) and SQL.search(node.value)
     }

@@ -30,6 +30,7 @@ LABELS = {
     "knowledge": _("Knowledge"),
     "open_files": _("Let everyone who uses it open the files"),
     "interpreter_files": _("Code interpreter"),
+    "table_files": _("Everyone can ask about all rows"),
     "tools": _("Tools"),
     "functions": _("Actions"),
     "checks": _("Checks"),
@@ -115,7 +116,7 @@ VALUE_LABELS: dict[tuple[type[BaseModel], str], dict[str, Any]] = {
 HIDDEN_FIELDS = ("id", "secret", "document")
 # The first of these that it has says which action, operation, step or check a line is of.
 TITLE_FIELDS = ("name", "ask", "url")
-FILE_FIELDS = ("knowledge", "interpreter_files")
+FILE_FIELDS = ("knowledge", "interpreter_files", "table_files")
 MAX_LINES = 2000
 CONTEXT_LINES = 2
 INDENT = "  "

@@ -36,17 +36,28 @@ def set_picture(gpt: GPT, upload: IO[bytes] | None) -> None:
 def set_interpreter_file(gpt: GPT, document_id: str, is_on: bool) -> None:
     """Gives one of the draft's files to the code interpreter, or takes it back."""
     with gpt.editing() as spec:
-        ids = set(spec.interpreter_files)
-        if is_on:
-            ids.add(document_id)
-        else:
-            ids.discard(document_id)
-        spec.interpreter_files = [pk for pk in spec.knowledge if pk in ids]
+        spec.interpreter_files = _ticked(spec, spec.interpreter_files, document_id, is_on)
+
+
+def set_table_file(gpt: GPT, document_id: str, is_on: bool) -> None:
+    """Lets everyone who uses the GPT have one of the draft's spreadsheets queried, or ends that."""
+    with gpt.editing() as spec:
+        spec.table_files = _ticked(spec, spec.table_files, document_id, is_on)
+
+
+def _ticked(spec: Spec, ticked_ids: list[str], document_id: str, is_on: bool) -> list[str]:
+    """The draft's files that have a tick, once this one's is set or cleared."""
+    ids = set(ticked_ids)
+    if is_on:
+        ids.add(document_id)
+    else:
+        ids.discard(document_id)
+    return [pk for pk in spec.knowledge if pk in ids]
 
 
 def files_fingerprint(spec: Spec) -> str:
     """A hash by which an open editor learns that its list of files is out of date."""
-    return _hash(spec.model_dump_json(include={"knowledge", "interpreter_files"}))
+    return _hash(spec.model_dump_json(include={"knowledge", "interpreter_files", "table_files"}))
 
 
 def functions_fingerprint(spec: Spec) -> str:

@@ -214,15 +214,18 @@ def _newest_readable(editions: list[Document]) -> Document | None:
 
 
 def _insert(spec: Spec, document: Document, beside: Document) -> None:
-    """Adds an edition next to another, and gives it to the interpreter if that has the other."""
+    """Adds an edition next to another, with the ticks that the other has."""
     spec.knowledge.insert(spec.knowledge.index(beside.pk), document.pk)
     if beside.pk in spec.interpreter_files:
         spec.interpreter_files.append(document.pk)
+    if beside.pk in spec.table_files:
+        spec.table_files.append(document.pk)
 
 
 def _remove_from_draft(spec: Spec, ids: set[str]) -> None:
     spec.knowledge = [pk for pk in spec.knowledge if pk not in ids]
     spec.interpreter_files = [pk for pk in spec.interpreter_files if pk not in ids]
+    spec.table_files = [pk for pk in spec.table_files if pk not in ids]
 
 
 def _check_room(spec: Spec) -> None:

@@ -82,7 +82,8 @@ def of_draft(spec: Spec, name_filter: str) -> DraftFiles:
     )
     counts = DraftFileCounts(**totals)
     matching = in_draft.filter(name__icontains=name_filter)
-    matching = matching.select_related("content__rereading", "replaces")
+    matching = matching.select_related("content__rereading", "content__table_reading", "replaces")
+    matching = matching.defer("content__table_reading__tables")
     if counts.all > MAX_LISTED:
         # In a long list, the files that need a look come first.
         is_ready = Q(content__status=Content.Status.READY)

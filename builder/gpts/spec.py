@@ -65,6 +65,8 @@ class Spec(BaseModel, extra="forbid", coerce_numbers_to_str=True):
     open_files: bool = False
     # The knowledge files that the interpreter gets too.
     interpreter_files: list[str] = []
+    # The spreadsheets that anyone may have queried whole, even where `open_files` is off.
+    table_files: list[str] = []
     tools: list[SwitchName] = []
     functions: list[Function] = Field([], max_length=MAX_FUNCTIONS)
     checks: list[Check] = Field([], max_length=MAX_CHECKS)

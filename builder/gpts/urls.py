@@ -33,6 +33,7 @@ one_gpt = [
     path("files/<document>/remove", knowledge.remove, name="remove_file"),
     path("files/<document>/keep-both", knowledge.keep_both, name="keep_both"),
     path("files/<document>/mark", knowledge.mark, name="mark_file"),
+    path("files/<document>/mark-table", knowledge.mark_table, name="mark_table"),
     path("functions/new", functions.edit, name="add_function"),
     path("functions/<function>", functions.edit, name="function"),
     path("functions/<function>/remove", functions.remove, name="remove_function"),

@@ -33,6 +33,9 @@ SUFFIXES = {
 }
 # The readers whose files are zip archives, OLE containers or RTF. No other is given such a file.
 CONTAINER_READERS = {"office", "slides", "workbook"}
+# The readers whose files have tables for SQL.
+TABLE_READERS = ("delimited", "workbook")
+TABLE_SUFFIXES = [suffix for reader in TABLE_READERS for suffix in SUFFIXES[reader].split()]
 
 READERS = {suffix: reader for reader, suffixes in SUFFIXES.items() for suffix in suffixes.split()}
 

@@ -7,14 +7,16 @@ from celery import shared_task
 from django.utils import timezone
 
 from builder.knowledge import ingest, rereading, slots, upgrades
+from builder.knowledge.datatables import readings
 from builder.knowledge.embedding import vectors
-from builder.knowledge.models import Content, Rereading, Store
+from builder.knowledge.models import Content, Rereading, Store, TableReading
 from builder.lib import jobs
 
 _reader_slots = threading.Semaphore(ingest.READERS_AT_ONCE)
 # Each reason has a place of its own, so that two pictures never wait for a thousand.
 _rereader_slots = {reason: threading.Lock() for reason in Rereading.Reason.values}
 _purger_slot = threading.Lock()
+_tables_slot = threading.Lock()
 
 UPGRADE_CHECK_SECONDS = 3600
 _next_upgrade_check_at = 0.0
@@ -29,8 +31,10 @@ def read_files() -> None:
             if not content:
                 break
             ingest.ingest(content)
+            readings.queue(Content.objects.filter(pk=content.pk))
         finally:
             _reader_slots.release()
+    ask_for_tables()
     ask_for_rereadings()
     ask_for_vectors()
 
@@ -46,7 +50,20 @@ def reread_files(reason: str) -> None:
     finally:
         _rereader_slots[reason].release()
     upgrades.forget_finished()
+    readings.queue_outdated()
     ask_for_vectors()
+
+
+@shared_task
+def read_tables() -> None:
+    """Takes the tables from the spreadsheets that wait, unless another task is at it."""
+    if not _tables_slot.acquire(blocking=False):
+        return
+    try:
+        while job := TableReading.due().first():
+            readings.work(job)
+    finally:
+        _tables_slot.release()
 
 
 @shared_task
@@ -78,6 +95,11 @@ def ask_for_rereadings() -> None:
             jobs.send_on_commit(reread_files, reason)
 
 
+def ask_for_tables() -> None:
+    if not _tables_slot.locked() and TableReading.due().exists():
+        jobs.send_on_commit(read_tables)
+
+
 def ask_for_vectors() -> None:
     if vectors.is_due():
         jobs.send_on_commit(make_vectors)
@@ -90,8 +112,11 @@ def sweep() -> None:
         jobs.send_on_commit(read_files)
     if time.monotonic() >= _next_upgrade_check_at:
         upgrades.queue()
+        readings.queue(Content.objects.all())
+        readings.queue_outdated()
         _next_upgrade_check_at = time.monotonic() + UPGRADE_CHECK_SECONDS
     ask_for_rereadings()
+    ask_for_tables()
     if slots.purgeable().exists():
         jobs.send_on_commit(purge_readings)
     ask_for_vectors()

@@ -111,6 +111,9 @@ class ConversationHistory(Protocol):
     def has_used(self, tool: str) -> bool:
         """Whether a call to the built-in tool with this name has run to its end."""
 
+    def note_described(self, document_ids: Sequence[str]) -> None:
+        """Records that prompts quote these files, so that their log is deleted with any of them."""
+
     def results(self, result_class: type[ResultT], *tools: str) -> list[ResultT]:
         """The stored results of the built-in tools with these names, the newest first."""
 

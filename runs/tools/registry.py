@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import Protocol, cast
 
 from runs.tools.base import Tool, ToolContext
-from runs.tools.builtin import ask_user, drafting, finder, knowledge
+from runs.tools.builtin import ask_user, drafting, finder, knowledge, tables
 from runs.tools.cards import Card
 
 
@@ -33,15 +33,15 @@ SWITCHED = {
     for switch, name in MODULE_NAMES.items()
 }
 
-# By the name of the tool. These four have no switch: `Toolbox` adds them where they are needed.
-CARDS = knowledge.CARDS | drafting.CARDS | finder.CARDS | ask_user.CARDS
+# By the name of the tool. These five have no switch: `Toolbox` adds them where they are needed.
+CARDS = knowledge.CARDS | tables.CARDS | drafting.CARDS | finder.CARDS | ask_user.CARDS
 for module in SWITCHED.values():
     CARDS |= module.CARDS
 
 
 def built_in_tools(context: ToolContext) -> list[Tool]:
     """The built-in tools that a run's model is offered."""
-    tools = knowledge.tools(context)
+    tools = knowledge.tools(context) + tables.tools(context)
     for switch in dict.fromkeys(context.spec.tools):
         tools += SWITCHED[switch].tools(context)
     return tools + drafting.tools(context)

@@ -32,6 +32,7 @@ TABLE = {
         ~checks/compare ~checks/gate ~checks/<key>
         ~stamp ~files/unready
         ~export ~duplicate ~files/<document>/keep-both ~visitor ~visitor/you
+        ~files/<document>/mark-table
     """,
     frozenset({"owner"}): """
         ~delete ~people ~insights ~links ~links/<int:link>/limits ~links/<int:link>/revoke

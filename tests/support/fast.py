@@ -87,6 +87,7 @@ class ProcessGuard:
         # Many tests add a file in passing, or open the editor, which tries out the sandbox.
         with (
             patch("builder.knowledge.ingest.ChildProcess", InlineReader),
+            patch("builder.knowledge.datatables.readings.ChildProcess", InlineReader),
             patch("builder.sandbox.selftest.fault", lambda: ""),
         ):
             self._is_testing = True

@@ -31,7 +31,9 @@ def duplicate(gpt: GPT, owner: User) -> GPT:
                 spec.functions.append(importer.without_secrets(copy))
             for document in scrubbed.documents:
                 for_interpreter = document.pk in source.interpreter_files
-                importer.add_knowledge(spec, _copy_document(document, owner), for_interpreter)
+                for_queries = document.pk in source.table_files
+                copied = _copy_document(document, owner)
+                importer.add_knowledge(spec, copied, for_interpreter, for_queries)
         except FileNotFoundError:
             raise ValidationError(_("One of its files has been deleted. Try again.")) from None
         return GPT.objects.create(owner=owner, draft=spec.stored())

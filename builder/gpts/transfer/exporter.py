@@ -31,6 +31,7 @@ def export(spec: Spec, owner_id: int, file: IO[bytes]) -> None:
     spec.name = spec.name or _("Untitled GPT")
     spec.knowledge = list(paths.values())
     spec.interpreter_files = [paths[pk] for pk in spec.interpreter_files]
+    spec.table_files = [paths[pk] for pk in spec.table_files]
     entries = manifest.ManifestEntries()
     # The name in storage of each file, by its path in the archive.
     sources = {}
@@ -73,6 +74,7 @@ def self_contained(spec: Spec, owner_id: int) -> secret_removal.ScrubbedGpt:
     copy = spec.model_copy(deep=True)
     copy.knowledge = [pk for pk in ids if pk in documents]
     copy.interpreter_files = [pk for pk in copy.knowledge if pk in for_interpreter]
+    copy.table_files = [pk for pk in copy.knowledge if pk in spec.table_files]
     copy.stores = []
     copy.uploads = []
     copy.searching.only = None

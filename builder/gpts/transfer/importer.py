@@ -29,6 +29,8 @@ class BundledFile:
     path: Path
     details: manifest.FileDetails
     for_interpreter: bool
+    # Whether it is among the spec's `table_files`.
+    for_queries: bool
 
 
 def import_gpt(
@@ -65,7 +67,7 @@ def import_gpt(
                 with picture.open("rb") as opened:
                     spec.picture = pictures.store(opened)
             for file in files:
-                add_knowledge(spec, _store(file, owner), for_interpreter=file.for_interpreter)
+                add_knowledge(spec, _store(file, owner), file.for_interpreter, file.for_queries)
             gpt = GPT.objects.create(owner=owner, draft=spec.stored())
     return gpt, [*notes, *faults, *still_needed(gpt)]
 
@@ -77,6 +79,7 @@ def without_stored_files(spec: Spec) -> Spec:
             "picture": "",
             "knowledge": [],
             "interpreter_files": [],
+            "table_files": [],
             "stores": [],
             "uploads": [],
         }
@@ -117,10 +120,14 @@ def add_file(
         raise ValidationError(f"{name}: {explain(error.problem, error.detail)}") from None
 
 
-def add_knowledge(spec: Spec, document: Document, for_interpreter: bool) -> None:
+def add_knowledge(
+    spec: Spec, document: Document, for_interpreter: bool, for_queries: bool = False
+) -> None:
     spec.knowledge.append(document.pk)
     if for_interpreter:
         spec.interpreter_files.append(document.pk)
+    if for_queries:
+        spec.table_files.append(document.pk)
 
 
 def still_needed(gpt: GPT) -> list[str]:
@@ -155,11 +162,18 @@ def _note_on_called_gpt(function: BaseFunction, owner_id: int) -> str:
 
 def _bundled_files(root: Path, spec: Spec, entries: manifest.ManifestEntries) -> list[BundledFile]:
     for_interpreter = dict.fromkeys(bundle.member(root, name) for name in spec.interpreter_files)
-    paths = dict.fromkeys(bundle.member(root, name) for name in spec.knowledge) | for_interpreter
+    for_queries = dict.fromkeys(bundle.member(root, name) for name in spec.table_files)
+    knowledge = dict.fromkeys(bundle.member(root, name) for name in spec.knowledge)
+    paths = knowledge | for_interpreter | for_queries
     check_file_count(len(paths))
     details = {bundle.member(root, name): each for name, each in entries.file_details.items()}
     return [
-        BundledFile(path, details.get(path, manifest.FileDetails()), path in for_interpreter)
+        BundledFile(
+            path,
+            details.get(path, manifest.FileDetails()),
+            path in for_interpreter,
+            path in for_queries,
+        )
         for path in paths
     ]
 

@@ -118,6 +118,13 @@ def mark(request: UserRequest, pk: str, document: str) -> HttpResponse:
     return HttpResponse(status=204, headers={"HX-Trigger": "indexing"})
 
 
+@require_POST
+def mark_table(request: UserRequest, pk: str, document: str) -> HttpResponse:
+    """The checkbox that lets everyone have a spreadsheet queried."""
+    drafts.set_table_file(editable(request, pk), document, is_on="on" in request.POST)
+    return HttpResponse(status=204, headers={"HX-Trigger": "indexing"})
+
+
 def try_search(request: UserRequest, pk: str) -> HttpResponse:
     gpt = editable(request, pk)
     query = text.storable(request.GET.get("query", "")).strip()

@@ -1,1 +1,6 @@
-"""The tables in CSV files and workbooks, with typed columns, and SQL over them."""
+"""The tables in CSV files and workbooks, with typed columns, and SQL over them.
+
+`readings` has `extraction_process` take a file's tables, and stores them column by column.
+`catalog` names the tables of a run, and `descriptions` tells a model of them. `engine` has
+`engine_process` load what one query names into SQLite and run it, after `dialect` has mended it.
+"""

@@ -12,11 +12,13 @@ from builder.knowledge.models.documents import (
 from builder.knowledge.models.index import Index
 from builder.knowledge.models.rereadings import Rereading
 from builder.knowledge.models.stores import Batch, Member, Members, Store
+from builder.knowledge.models.table_readings import ColumnBlock, TableReading
 
 __all__ = [
     "SLOT_SIZE",
     "WITHOUT_VECTORS",
     "Batch",
+    "ColumnBlock",
     "Content",
     "Document",
     "Index",
@@ -25,6 +27,7 @@ __all__ = [
     "Passage",
     "Rereading",
     "Store",
+    "TableReading",
     "Vectors",
     "first_passage_id",
 ]

@@ -15,6 +15,7 @@ from builder.accounts.models import MadeByKey, User
 from builder.knowledge import formats, omissions, problems
 from builder.knowledge.models.index import Index
 from builder.knowledge.models.rereadings import Rereading
+from builder.knowledge.models.table_readings import TableReading
 from builder.lib import database, storage, text
 from builder.lib.fields import OrderedJSONField
 from builder.lib.ids import id_field, new_id
@@ -95,6 +96,13 @@ class Content(Job):
         return self.kind == "slides"
 
     @property
+    def is_spreadsheet(self) -> bool:
+        """Whether it can have tables for SQL. `datatables.readings` has this rule as a filter."""
+        if self.failed:
+            return False
+        return (self.kind or formats.READERS.get(self.suffix)) in formats.TABLE_READERS
+
+    @property
     def can_be_drawn(self) -> bool:
         return self.kind in ("pdf", "image")
 
@@ -135,6 +143,7 @@ class Content(Job):
         """Queues the file to be read again, in this encoding or else in a guessed one."""
         self.refresh_from_db(from_queryset=Content.objects.select_for_update())
         Rereading.objects.filter(content=self).delete()
+        TableReading.objects.filter(content=self).delete()
         self.again()
         self.report(
             encoding=encoding,

@@ -1,0 +1,54 @@
+"""Has a default flow work a figure out from a whole spreadsheet, and not from a few of its rows."""
+
+import json
+import re
+from collections.abc import Callable
+from typing import Any
+
+from builder.flows.defaults import FEW_ROWS, QUERY_TABLE
+from builder.providers.types import ToolCall
+from runs.architectures.context import Context, Observation, StepOrigin
+from runs.architectures.values import object_schema
+
+# A question in other words gets the rows that were found, with the warning in FEW_ROWS.
+ASKS_FOR_FIGURE = re.compile(
+    r"(?i)\b(?:how many|how much|number of|count|totals?|sum|average|mean|median|percent(?:age)?"
+    r"|share of|most|least|fewest|highest|lowest|largest|smallest|biggest|cheapest|best|worst|top"
+    r"|max(?:imum)?|min(?:imum)?|earliest|latest|oldest|newest|each|per|all|every|distinct"
+    r"|break ?down|cu[aá]nt[oa]s?|quant[oaie]s?|combien|wie ?viele?|summe|suma|somme|сколько)\b"
+    r"|多少|[几幾]|[总總]|[合共][计計]|一共|平均|最|每|各|所有|[统統][计計]|[数數]量|[占佔]比|排名|何件|いくつ"
+)
+SCHEMA = object_schema({"sql": {"type": "string"}})
+WRITE_SQL = "Write the SQL that answers this. Leave it empty if the tables cannot: "
+NOT_COUNTED = "The spreadsheet could not be counted. Give no count or total: say so instead."
+ATTEMPTS = 2
+
+# Given a place, a task and a schema, the model's object. None if it gave no valid one.
+AskForObject = Callable[[str, list[str], dict[str, Any]], dict[str, Any] | None]
+
+
+def is_needed(context: Context, found: Observation) -> bool:
+    """Whether the question asks for a figure, and a search found a spreadsheet's rows or nothing."""
+    if not (context.find_tool(QUERY_TABLE) and ASKS_FOR_FIGURE.search(context.question)):
+        return False
+    return FEW_ROWS in found.text or not found.has_sources
+
+
+def count(context: Context, place: str, origin: StepOrigin, ask: AskForObject) -> str:
+    """What the model is told of a query that it writes. Empty if it sees no use for one."""
+    definition = context.find_tool(QUERY_TABLE)
+    assert definition
+    task = [definition.description, "\n", WRITE_SQL, context.question]
+    for attempt in range(ATTEMPTS):
+        written = ask(f"{place}/sql.{attempt}", task, SCHEMA)
+        if written is None:
+            break
+        sql = written["sql"].strip()
+        if not sql:
+            return NOT_COUNTED if attempt else ""
+        call = ToolCall(id=place, name=QUERY_TABLE, arguments=json.dumps({"sql": sql}))
+        [result] = context.call_tools(f"{place}/query.{attempt}", [call], origin)
+        if not result.failed:
+            return f"{sql}\nOver the whole table, that gives:\n{result.text}"
+        task = [*task, f"\n\nThis failed, so correct it: {sql}\n", result.text]
+    return NOT_COUNTED
