@@ -36,6 +36,8 @@ CONTAINER_READERS = {"office", "slides", "workbook"}
 # The readers whose files have tables for SQL.
 TABLE_READERS = ("delimited", "workbook")
 TABLE_SUFFIXES = [suffix for reader in TABLE_READERS for suffix in SUFFIXES[reader].split()]
+# The readers whose files have pages that can be shown as pictures.
+DRAWN_KINDS = ("pdf", "image")
 
 READERS = {suffix: reader for reader, suffixes in SUFFIXES.items() for suffix in suffixes.split()}
 
