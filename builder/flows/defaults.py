@@ -19,6 +19,8 @@ from builder.functions.names import unique, wire_name
 SEARCH_KNOWLEDGE = "search_knowledge"
 WEB_SEARCH = "web_search"
 ASK_USER = "ask_user"
+# A default flow calls this one after a search, where a question asks for a figure.
+QUERY_TABLE = "query_table"
 # The argument in which a search of knowledge gets the earlier messages that its query may lean on.
 REFERS_TO = "refers_to"
 
@@ -26,12 +28,6 @@ ANSWER_FROM_PASSAGES = "Answer from these passages, and say so if they do not he
 WRITE_QUERY = "Write one short search query for this message, and nothing else: {{question}}"
 WHAT_IS_NEXT = "What is still needed to answer this? Repeat nothing that is done: {{question}}"
 ANSWER_FROM_RESULTS = "Answer this, using what is above where it helps: {{question}}"
-# The tool for SQL, and what a model is told when a search finds rows of a spreadsheet.
-QUERY_TABLE = "query_table"
-FEW_ROWS = (
-    "A search finds only a few rows of a spreadsheet. Never give a count, a total or a ranking "
-    "from them: unless a query has counted all the rows, say that you cannot."
-)
 # How much of a tool's description a choice shows the model.
 MAX_OPTION_LENGTH = 200
 # How many tools the default state machine may use for one answer.

@@ -35,6 +35,9 @@ class Observation:
     unknown: bool = False
     # The pictures in the result, as data URLs.
     pictures: Sequence[str] = ()
+    # Whether it found anything that can be cited, and whether some of that is a spreadsheet's rows.
+    has_sources: bool = False
+    has_rows: bool = False
 
     def as_message(self) -> ChatMessage:
         return self.call.result_message(self.text, self.pictures)

@@ -5,12 +5,12 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from builder.flows.defaults import FEW_ROWS, QUERY_TABLE
+from builder.flows.defaults import QUERY_TABLE
 from builder.providers.types import ToolCall
 from runs.architectures.context import Context, Observation, StepOrigin
 from runs.architectures.values import object_schema
 
-# A question in other words gets the rows that were found, with the warning in FEW_ROWS.
+# A question in other words gets the rows that were found, and a warning against counting them.
 ASKS_FOR_FIGURE = re.compile(
     r"(?i)\b(?:how many|how much|number of|count|totals?|sum|average|mean|median|percent(?:age)?"
     r"|share of|most|least|fewest|highest|lowest|largest|smallest|biggest|cheapest|best|worst|top"
@@ -28,10 +28,10 @@ AskForObject = Callable[[str, list[str], dict[str, Any]], dict[str, Any] | None]
 
 
 def is_needed(context: Context, found: Observation) -> bool:
-    """Whether the question asks for a figure, and a search found a spreadsheet's rows or nothing."""
+    """Whether the question asks for a figure, and a search found rows of a table or nothing."""
     if not (context.find_tool(QUERY_TABLE) and ASKS_FOR_FIGURE.search(context.question)):
         return False
-    return FEW_ROWS in found.text or not found.has_sources
+    return found.has_rows or not found.has_sources
 
 
 def count(context: Context, place: str, origin: StepOrigin, ask: AskForObject) -> str:

@@ -18,7 +18,7 @@ from builder.knowledge import questions
 from builder.lib.text import json_as_text
 from builder.providers.errors import ModelError
 from builder.providers.types import CUT_OFF, ModelResponse, ToolCall, ToolDefinition
-from runs.architectures import failures
+from runs.architectures import counting, failures
 from runs.architectures.context import Context, Observation, StepOrigin
 from runs.architectures.failures import NodeFailed
 from runs.architectures.values import (
@@ -38,6 +38,8 @@ def flow(context: Context, spec: Spec) -> ModelResponse:
     visits: Counter[str] = Counter()
     times_taken: Counter[Arrow] = Counter()
     arrow = Arrow(start="", end=graph.first)
+    # A builder's own flow takes no step but theirs.
+    may_count = not spec.architecture.steps and spec.architecture.kind != "code"
     while True:
         node = graph.nodes[arrow.end]
         visits[node.name] += 1
@@ -48,6 +50,9 @@ def flow(context: Context, spec: Spec) -> ModelResponse:
         exits = [way for way in graph.arrows[node.name] if way.is_open(times_taken[way])]
         try:
             arrow = runner.run(exits)
+            if may_count and runner.found and counting.is_needed(context, runner.found):
+                may_count = False
+                runner.count()
         except NodeFailed as failure:
             if not node.on_failure:
                 return failure.halt()
@@ -69,6 +74,8 @@ class NodeRunner:
         self._node = node
         self._place = place
         self._origin = StepOrigin(node.name, by_model)
+        # What its search of knowledge gave, if it has made one.
+        self.found: Observation | None = None
 
     def run(self, exits: list[Arrow]) -> Arrow:
         """Does what the node says, and returns the arrow to follow. Raises NodeFailed."""
@@ -98,6 +105,14 @@ class NodeRunner:
         self._values[self._node.name] = failure.value
         self._record_fallback("failure", arrow)
         return arrow
+
+    def count(self) -> None:
+        """Puts what a query of the tables gives with what the node's search found."""
+        assert self.found
+        counted = counting.count(self._context, self._place, self._origin, self._object_at)
+        if counted:
+            for_model = f"{self.found.text}\n\n{counted}" if self.found.has_sources else counted
+            self._values[self._node.name] = FlowValue(self.found.plain, for_model)
 
     def reply(self) -> ModelResponse:
         if not self._node.write:
@@ -145,6 +160,8 @@ class NodeRunner:
         observation = self._call_tool(tool, call_arguments)
         if observation.failed:
             raise failures.of_search(source)
+        if source == "knowledge":
+            self.found = observation
         return _value_of(observation)
 
     def _call(self) -> FlowValue:
@@ -256,10 +273,15 @@ class NodeRunner:
         return observation
 
     def _ask_for_object(self, task: list[str], schema: dict[str, Any]) -> dict[str, Any] | None:
+        return self._object_at(self._place, task, schema)
+
+    def _object_at(
+        self, first_place: str, task: list[str], schema: dict[str, Any]
+    ) -> dict[str, Any] | None:
         """The model's object for a schema; None if it gives no valid one in two attempts."""
         # The schema is in the prompt too, for servers that cannot enforce one.
         task = [*task, "\n\nReply in JSON: ", json.dumps(schema["properties"], ensure_ascii=False)]
-        for place in (self._place, f"{self._place}/again"):
+        for place in (first_place, f"{first_place}/again"):
             response = self._context.give_task(place, self._origin, task, schema)
             try:
                 return _valid_object(response, schema)

@@ -34,6 +34,7 @@ MAX_SENTENCES = 200
 # all, it shows that a passage was used, however freely the rest is worded.
 TELLING_FIGURE = re.compile(r"(?!(?:19|20)\d\d$)\d[\d.]+$")
 MIN_SHARED_WITH_FIGURE = 4
+FIGURE = re.compile(r"[0-9]+(?:,[0-9]{3})*(?:\.[0-9]+)?")
 
 
 def used(answer: str, question: str, passages: Sequence[str]) -> list[int]:
@@ -62,6 +63,16 @@ def used(answer: str, question: str, passages: Sequence[str]) -> list[int]:
 def echoes(line: str, passage: str) -> bool:
     """Whether a line has any uncommon word of a passage."""
     return not _terms(re.sub(r"\[\d+\]", " ", line)).isdisjoint(_terms(passage))
+
+
+def has_figure_of(answer: str, question: str, result: str) -> bool:
+    """Whether an answer gives a figure from the rows of a query's result, which has few words."""
+    rows = result.split("\n", 2)[-1]
+    return not (_figures(answer) - _figures(question)).isdisjoint(_figures(rows))
+
+
+def _figures(text: str) -> set[float]:
+    return {round(float(digits.replace(",", "")), 2) for digits in FIGURE.findall(text)}
 
 
 def _support(sentence: set[str], question: set[str], passage: set[str]) -> int:

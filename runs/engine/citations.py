@@ -139,7 +139,12 @@ def shielded(text: str, known: Collection[int | None]) -> str:
 def _used_without_citing(run: Run, answer: str, sources: list[Source]) -> list[Source]:
     question = run.answer.parent.text if run.answer.parent else ""
     positions = attribution.used(answer, question, [source.text for source in sources])
-    return [sources[position] for position in positions]
+    return [
+        source
+        for position, source in enumerate(sources)
+        if position in positions
+        or (source.is_query_result and attribution.has_figure_of(answer, question, source.text))
+    ]
 
 
 def _relied_on(text: str, known: Mapping[int | None, Source]) -> set[int]:

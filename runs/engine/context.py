@@ -142,6 +142,8 @@ class RunContext:
                 denied=step.status == Step.Status.DENIED,
                 unknown=step.result.unknown,
                 pictures=messages.data_urls(tool_results.pictures(step)),
+                has_sources=any(source.number for source in step.source_list),
+                has_rows=any(source.rows for source in step.source_list),
             )
             for call, step in zip(calls, steps, strict=True)
         ]

@@ -1,15 +1,18 @@
 """The history of a run: the branch that it answers, and its own steps so far."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import datetime
 from itertools import count
 from pathlib import PurePosixPath
 
+from django.db import IntegrityError
 from django.db.models import Q
 
+from builder.knowledge.models import Document
 from runs.engine import attachments, queries
 from runs.engine.journal import Journal
-from runs.engine.models import Attachment, Conversation, Message, Source, Step
+from runs.engine.models import Attachment, Conversation, DescribedFile, Message, Source, Step
 from runs.tools.base import FolderResult, ResultT, SourceData, StoredFile
 
 
@@ -75,6 +78,18 @@ class RunHistory:
 
     def has_used(self, tool: str) -> bool:
         return any(step.attempts and step.ended_at for step in self._calls_to(tool))
+
+    def note_described(self, document_ids: Sequence[str]) -> None:
+        conversation_id = self._run.conversation_id
+        noted = DescribedFile.objects.filter(conversation=conversation_id).values("document")
+        new = Document.objects.filter(pk__in=document_ids).exclude(pk__in=noted)
+        rows = [
+            DescribedFile(conversation_id=conversation_id, document_id=pk)
+            for pk in new.values_list("pk", flat=True)
+        ]
+        # The conversation or a file may have been deleted this moment.
+        with suppress(IntegrityError):
+            DescribedFile.objects.bulk_create(rows, batch_size=500, ignore_conflicts=True)
 
     def results(self, result_class: type[ResultT], *tools: str) -> list[ResultT]:
         calls = reversed(self._calls_to(*tools))

@@ -71,10 +71,9 @@ def check(tokens: SqlTokens, columns: Iterable[ColumnSummary]) -> list[TextFilte
             continue
         for sign, value in _compared_values(tokens, operand):
             _check_comparison(tokens, operand, sign, value)
-            is_column = tokens[operand.last].is_name
-            if is_column and operand.type == ColumnType.TEXT and value.kind == "text":
-                if sign in EQUALITIES:
-                    filters.append(TextFilter(tokens[operand.last].value, value.value))
+            is_text_column = tokens[operand.last].is_name and operand.type == ColumnType.TEXT
+            if is_text_column and sign in EQUALITIES and value.kind == "text" and value.value:
+                filters.append(TextFilter(tokens[operand.last].value, value.value))
     return filters
 
 
@@ -271,12 +270,13 @@ def _check_date(kind: str, sign: str, value: SqlToken) -> None:
             f"{value.text} is compared with a date and a time, which would cut that day in two. "
             "Put date() around the column, or give the time too."
         )
+    elif is_open_ended and DATE_START.fullmatch(text):
+        return
     elif not (DATE if kind == ColumnType.DATE else DATETIME).fullmatch(text):
-        if not (is_open_ended and DATE_START.fullmatch(text)):
-            raise QueryRefused(
-                f"{value.text} is compared with a date. Write it as '2025-03-01' or "
-                "'2025-03-01 14:30:00', or use year(a) = 2025 or strftime('%Y-%m', a) = '2025-03'."
-            )
+        raise QueryRefused(
+            f"{value.text} is compared with a date. Write it as '2025-03-01' or "
+            "'2025-03-01 14:30:00', or use year(a) = 2025 or strftime('%Y-%m', a) = '2025-03'."
+        )
 
 
 def _wrap(tokens: SqlTokens, operand: TypedOperand, function: str, arguments: str = "") -> None:

@@ -33,6 +33,7 @@ json_group_array json_group_object json_object julianday lag last_value lead len
 nth_value ntile nullif percent_rank printf quote random rank replace row_number rtrim strftime
 substr time timediff trim typeof unicode unixepoch -> ->>
 """
+FROM_MATH = "sqrt exp log2 log10 sin cos tan asin acos atan atan2 radians degrees"
 MONTHS = "January February March April May June July August September October November December"
 DAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday"
 DATE_PARTS: dict[str, Callable[[datetime], int]] = {
@@ -199,24 +200,7 @@ SCALARS: dict[str, Callable[..., Any]] = {
     "trunc": _whole(math.trunc),
     **dict.fromkeys(["ceil", "ceiling"], _whole(math.ceil)),
     **dict.fromkeys(["pow", "power"], _of_numbers(math.pow)),
-    **{
-        name: _of_numbers(getattr(math, name))
-        for name in [
-            "sqrt",
-            "exp",
-            "log2",
-            "log10",
-            "sin",
-            "cos",
-            "tan",
-            "asin",
-            "acos",
-            "atan",
-            "atan2",
-            "radians",
-            "degrees",
-        ]
-    },
+    **{name: _of_numbers(getattr(math, name)) for name in FROM_MATH.split()},
     "ln": _of_numbers(math.log),
     "log": _of_numbers(_log),
     "mod": _of_numbers(lambda left, right: as_sql_number(Decimal(exact(left)) % exact(right))),

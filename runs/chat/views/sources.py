@@ -17,7 +17,8 @@ def panel(request: HttpRequest, pk: int) -> HttpResponse:
     if not visibility.can_read_source(source):
         raise Http404
     document = source.document if visibility.can_open_file(source) else None
-    return render(request, "chat/source.html", {"source": source, "document": document})
+    context = {"source": source, "document": document, "queries": _queries_behind(source)}
+    return render(request, "chat/source.html", context)
 
 
 @embeddable
@@ -39,6 +40,17 @@ def _find(request: HttpRequest, pk: int) -> Source:
     visible = Conversation.objects.visible_to(visitors.actor(request))
     sources = Source.objects.filter(step__run__conversation__in=visible).exclude(number=None)
     return get_object_or_404(sources, pk=pk)
+
+
+def _queries_behind(source: Source) -> list[str]:
+    """The queries that gave this source, for one who may see them. Equal results share a number."""
+    if not source.is_query_result:
+        return []
+    steps = source.step.run.steps.filter(sources__number=source.number)
+    shown = [
+        visibility.shown_arguments(step, visibility.can_see_trace(step.run, step)) for step in steps
+    ]
+    return list(dict.fromkeys(arguments["sql"] for arguments in shown if "sql" in arguments))
 
 
 def _document(source: Source) -> Document:

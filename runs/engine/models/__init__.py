@@ -10,7 +10,7 @@ from runs.engine.models.conversations import (
     unless_chat,
 )
 from runs.engine.models.runs import Run, Snapshot
-from runs.engine.models.sources import Piece, Source, SourcePicture, with_pieces
+from runs.engine.models.sources import DescribedFile, Piece, Source, SourcePicture, with_pieces
 from runs.engine.models.steps import Step
 
 __all__ = [
@@ -19,6 +19,7 @@ __all__ = [
     "Attachment",
     "Conversation",
     "Conversations",
+    "DescribedFile",
     "Message",
     "Piece",
     "Run",

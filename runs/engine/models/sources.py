@@ -4,6 +4,7 @@ from typing import Any
 
 from django.db import models
 
+from builder.flows.defaults import QUERY_TABLE
 from builder.knowledge.models import Document
 from builder.lib.fields import OrderedJSONField
 from runs.engine.models.conversations import Conversation
@@ -28,6 +29,28 @@ def with_pieces(collector: Any, field: Any, sources: Any, using: str) -> None:
     models.CASCADE(collector, field, sources, using)
     quoting = list(sources.values_list("step__run__conversation", flat=True).distinct())
     collector.collect(Piece.objects.filter(conversation__in=quoting))
+    # The result of a query can mix several files, and goes with any of them.
+    queries = sources.filter(step__name=QUERY_TABLE).values("step")
+    collector.collect(sources.model.objects.filter(step__in=queries))
+
+
+def with_prompts(collector: Any, field: Any, described: Any, using: str) -> None:
+    """When a file is deleted, so is every record of a prompt that describes its tables."""
+    models.CASCADE(collector, field, described, using)
+    conversations = list(described.values_list("conversation", flat=True))
+    collector.collect(Piece.objects.filter(conversation__in=conversations))
+
+
+class DescribedFile(models.Model):
+    """A spreadsheet whose columns and values the prompts of a conversation have told of."""
+
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="+", db_index=False)
+    document = models.ForeignKey(Document, with_prompts, related_name="+")
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["conversation", "document"], name="described_once")
+        ]
 
 
 class Source(models.Model):
@@ -60,6 +83,10 @@ class Source(models.Model):
     @property
     def matched_text(self) -> str:
         return self.matched or self.text
+
+    @property
+    def is_query_result(self) -> bool:
+        return self.step.built_in_tool == QUERY_TABLE
 
     @property
     def is_whole_section(self) -> bool:

@@ -27,6 +27,10 @@ NOTHING_RELEVANT = (
     "Nothing relevant was found in the files. If the answer should come from them, say that you "
     "do not know, and do not guess."
 )
+FEW_ROWS = (
+    "These are only some of the spreadsheet's rows, so a count, a total or a ranking made from "
+    "them would be wrong. Unless a query of the whole table gives one, say that you cannot."
+)
 TRY_AGAIN = "Other words may find more."
 NOTHING_TO_FIND = "This needs nothing from the files."
 ONLY_ATTACHED = (
@@ -56,6 +60,8 @@ class KnowledgeSearch:
             notes.append(note)
         notes += _unread_notes(document_ids)
         sources = self._sources(hits, query, refers_to)
+        if self._reads and _has_only_some_rows(hits, sources):
+            notes.append(FEW_ROWS)
         return ToolResult(text=" ".join(filter(None, notes)), sources=sources)
 
     def _named(self, files: list[str | int] | str | None) -> tuple[list[str], list[str]]:
@@ -123,6 +129,16 @@ class KnowledgeSearch:
         max_tokens = RESULT_TOKENS * max(count, DEFAULT_PASSAGES) // DEFAULT_PASSAGES
         max_tokens = min(max_tokens, MAX_RESULT_TOKENS, self.model.context_size // 4)
         return list(map(file_sources.widened, sources, quotations.quote(hits, max_tokens)))
+
+
+def _has_only_some_rows(hits: list[Hit], sources: list[SourceData]) -> bool:
+    """Whether the sources quote a spreadsheet, and leave part of it out."""
+    quoted = {passage_id for source in sources for passage_id in source.passages}
+    for content in {hit.document.content for hit in hits if hit.passage.rows}:
+        passage_ids = range(content.first_passage, content.first_passage + content.passage_count)
+        if not quoted.issuperset(passage_ids):
+            return True
+    return False
 
 
 def _is_about_files(message: str) -> bool:

@@ -56,7 +56,7 @@ def tools(context: ToolContext) -> list[Tool]:
     files = run_files(context)
     if not (files.searchable_ids or context.spec.stores):
         return []
-    model = _model_of(context)
+    model = model_of(context)
     definition = _search_definition(files, model)
     search = after_reading(files.attached_ids, KnowledgeSearch(context, files, model).run)
     offered = [
@@ -75,7 +75,7 @@ def tools(context: ToolContext) -> list[Tool]:
     return offered
 
 
-def _model_of(context: ToolContext) -> Model:
+def model_of(context: ToolContext) -> Model:
     """The GPT's model or, as a flow may need none, a model with the default settings."""
     with suppress(ModelError):
         return Model.objects.resolve(context.spec.model)
