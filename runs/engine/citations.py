@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 
 from django.db.models import Max
 
+from builder.flows.defaults import QUERY_TABLE
 from builder.knowledge.models import Document
 from runs.engine import attribution, queries
 from runs.engine.models import Message, Run, Source, SourcePicture, Step
@@ -46,6 +47,9 @@ def save_sources(step: Step, sources: list[SourceData]) -> None:
     highest = earlier.aggregate(number=Max("number"))["number"] or 0
     same_text = earlier.filter(text__in=[source.text for source in sources]).exclude(number=None)
     numbers = {(row.document_id, row.url, row.page, row.text): row.number for row in same_text}
+    if step.built_in_tool == QUERY_TABLE:
+        # Two queries that both count 5 are two sources.
+        numbers = {}
     documents = Document.objects.filter(pk__in=[source.document for source in sources])
     existing_ids = set(documents.values_list("pk", flat=True))
     rows = []

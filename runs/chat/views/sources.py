@@ -17,7 +17,7 @@ def panel(request: HttpRequest, pk: int) -> HttpResponse:
     if not visibility.can_read_source(source):
         raise Http404
     document = source.document if visibility.can_open_file(source) else None
-    context = {"source": source, "document": document, "queries": _queries_behind(source)}
+    context = {"source": source, "document": document, "query": _query_behind(source)}
     return render(request, "chat/source.html", context)
 
 
@@ -42,15 +42,12 @@ def _find(request: HttpRequest, pk: int) -> Source:
     return get_object_or_404(sources, pk=pk)
 
 
-def _queries_behind(source: Source) -> list[str]:
-    """The queries that gave this source, for one who may see them. Equal results share a number."""
+def _query_behind(source: Source) -> str:
+    """The query that gave this source, for one who may see it."""
     if not source.is_query_result:
-        return []
-    steps = source.step.run.steps.filter(sources__number=source.number)
-    shown = [
-        visibility.shown_arguments(step, visibility.can_see_trace(step.run, step)) for step in steps
-    ]
-    return list(dict.fromkeys(arguments["sql"] for arguments in shown if "sql" in arguments))
+        return ""
+    sees_trace = visibility.can_see_trace(source.step.run, source.step)
+    return str(visibility.shown_arguments(source.step, sees_trace).get("sql", ""))
 
 
 def _document(source: Source) -> Document:

@@ -241,7 +241,7 @@ def test_a_called_gpt_keeps_its_tables_as_closed_as_they_are(owner, model, is_ti
 def test_the_api_annotates_a_result_with_its_file(owner, model):
     orders = spreadsheet(owner)
     gpt = publish(owner, knowledge=[orders.pk], table_files=[orders.pk])
-    api = KeyClient(ApiKey.objects.issue(owner, "test")[1])
+    api = KeyClient(ApiKey.objects.issue(owner))
     model.will(call("query_table", sql=COUNT), say("Four [1]"))
     thread_id = api.run(gpt).json()["thread_id"]
     [text] = api.get(f"/v1/threads/{thread_id}/messages").json()["data"][0]["content"]
@@ -253,7 +253,7 @@ def test_the_tick_is_only_in_a_spreadsheets_row_and_reaches_visitors_by_publishi
 ):
     orders, notes = spreadsheet(owner), document(owner, "a.txt", "Some notes")
     gpt = publish(owner, knowledge=[orders.pk, notes.pk])
-    [address] = re.findall(r'hx-post="([^"]+mark-table)"', client.get(f"/g/{gpt.pk}/files").text)
+    [address] = re.findall(r'hx-post="([^"]+mark-table)"', client.get(f"/gpts/{gpt.pk}/files").text)
     client.post(address, {"on": "on"})
     gpt.refresh_from_db()
     assert gpt.spec.table_files == [orders.pk]

@@ -60,7 +60,9 @@ ANSWERS = {
             "2025-01-01,Saturday"
         ),
         "SELECT julianday(max(placed)) - julianday(min(placed)) FROM orders": "105",
-        "SELECT substr(placed, 1, 7) AS placed FROM orders GROUP BY 1 ORDER BY 1 LIMIT 1": "2024-12",
+        "SELECT substr(placed, 1, 7) AS placed FROM orders GROUP BY 1 ORDER BY 1 LIMIT 1": (
+            "2024-12"
+        ),
     },
     "forms": {
         "```sql\nSELECT count(*) FROM orders;\n```": "4",

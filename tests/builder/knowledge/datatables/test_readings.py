@@ -90,7 +90,7 @@ def test_a_file_whose_tables_fail_stays_searchable_and_its_row_says_so(
     model.will(say("Hello"))
     run = chat.ask()
     assert "query_table" not in offered_tools(model)
-    assert "its rows cannot be counted" in client.get(f"/g/{run.gpt_id}/files").text
+    assert "its rows cannot be counted" in client.get(f"/gpts/{run.gpt_id}/files").text
 
 
 def test_a_reading_that_keeps_killing_its_worker_is_given_up(owner):
