@@ -3,6 +3,7 @@
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime, time, timedelta
 from itertools import islice, pairwise, product, zip_longest
 from typing import NamedTuple
 
@@ -48,6 +49,19 @@ class NumericText(str):
     __slots__ = ()
 
 
+class StoredNumber(NumericText):
+    """A number or a date as its cell shows it, with the exact value that the workbook stores."""
+
+    __slots__ = ("value",)
+    value: float | datetime | time | timedelta
+
+    @classmethod
+    def of(cls, text: str, value: float | datetime | time | timedelta) -> "StoredNumber":
+        cell = cls(text)
+        cell.value = value
+        return cell
+
+
 class CellRange(NamedTuple):
     """A rectangle of cells, counted from 0. It includes `bottom` and `right`."""
 
@@ -66,7 +80,7 @@ def is_number(cell: str) -> bool:
     return isinstance(cell, NumericText) or bool(NUMBER.fullmatch(MARKS.sub("", cell)))
 
 
-def merge(rows: list[list[str]], merged: CellRange) -> None:
+def merge(rows: list[list[str]], merged: CellRange, shortens: bool = True) -> None:
     """Spreads a merged cell, so that each row that it spans has its value."""
     value = rows[merged.top][merged.left]
     if not value:
@@ -76,7 +90,7 @@ def merge(rows: list[list[str]], merged: CellRange) -> None:
         width = len(row[columns])
         if width:
             row[columns] = [value] + [MERGED] * (width - 1)
-        if len(value) > MAX_REPEATED_LENGTH:
+        if shortens and len(value) > MAX_REPEATED_LENGTH:
             value = value[:MAX_REPEATED_LENGTH] + "…"
 
 
@@ -86,14 +100,14 @@ def side_by_side(rows: list[TableRow]) -> Iterator[list[TableRow]]:
     group_starts = sorted(column for column in used_columns if column - 1 not in used_columns)
     table_starts = group_starts[:1]
     previous_top = None
-    for columns in _slices(group_starts):
-        top = next((row.number for row in rows if _count_filled(row.cells[columns]) > 1), None)
+    for columns in slices(group_starts):
+        top = next((row.number for row in rows if count_filled(row.cells[columns]) > 1), None)
         if not top:
             continue
         if previous_top and top != previous_top:
             table_starts.append(columns.start)
         previous_top = top
-    for columns in _slices(table_starts):
+    for columns in slices(table_starts):
         grid = without_filler([row.cells[columns] for row in rows])
         yield [
             TableRow(row.number, cells, row.hidden_above)
@@ -139,14 +153,14 @@ def under_headers(rows: Iterable[TableRow]) -> Iterator[tuple[Header, TableRow]]
             if not ahead or _is_title(row, ahead):
                 yield (), TableRow(row.number, _trimmed(row.cells))
                 continue
-            if MERGED in row.cells and len(ahead) > 1 and _is_subheader(ahead[0], row, ahead[1]):
+            if MERGED in row.cells and len(ahead) > 1 and is_subheader(ahead[0], row, ahead[1]):
                 previous = next_row()
                 header = _two_level_header(row.cells, previous.cells)
             else:
                 previous = row
-                header = tuple(_trimmed(_spread(row.cells)))
+                header = tuple(_trimmed(spread(row.cells)))
             row = next_row()
-        if _count_filled(row.cells) > 1:
+        if count_filled(row.cells) > 1:
             previous = row
         yield header, TableRow(row.number, _body_cells(row.cells, len(header)))
 
@@ -155,13 +169,13 @@ def padded(cells: Sequence[str], width: int) -> list[str]:
     return [*cells, *[""] * (width - len(cells))]
 
 
-def _slices(starts: list[int]) -> list[slice]:
+def slices(starts: list[int]) -> list[slice]:
     """From each start to the next, and from the last to the end."""
     return [slice(start, end) for start, end in pairwise([*starts, None])]
 
 
-def _count_filled(cells: list[str]) -> int:
-    return sum(cell not in ("", MERGED) for cell in cells)
+def count_filled(cells: list[str]) -> int:
+    return len(cells) - cells.count("") - cells.count(MERGED)
 
 
 def _trimmed(cells: list[str]) -> list[str]:
@@ -172,30 +186,30 @@ def _trimmed(cells: list[str]) -> list[str]:
     return cells
 
 
-def _spread(cells: list[str]) -> list[str]:
+def spread(cells: list[str]) -> list[str]:
     """The cells with a merged one's value in each of its columns."""
     if MERGED not in cells:
         return cells
-    spread = []
+    values = []
     value = ""
     for cell in cells:
         if cell != MERGED:
             value = cell
         elif len(value) > MAX_REPEATED_LENGTH:
             value = value[:REMINDER_LENGTH] + "…"
-        spread.append(value)
-    return spread
+        values.append(value)
+    return values
 
 
 def _body_cells(cells: list[str], width: int) -> list[str]:
     """A row under a header of this width. A heading or a note across all of it stands once."""
     is_across = cells[1:width] == [MERGED] * (width - 1)
-    return padded(_trimmed(cells if is_across else _spread(cells)), width)
+    return padded(_trimmed(cells if is_across else spread(cells)), width)
 
 
 def _is_title(row: TableRow, ahead: deque[TableRow]) -> bool:
-    table_width = max(_count_filled(other.cells) for other in ahead)
-    if _count_filled(row.cells) != 1:
+    table_width = max(count_filled(other.cells) for other in ahead)
+    if count_filled(row.cells) != 1:
         row_width = len([cell for cell in row.cells if cell])
         return row_width <= table_width / 2
     if row.cells[0]:
@@ -204,13 +218,13 @@ def _is_title(row: TableRow, ahead: deque[TableRow]) -> bool:
     return table_width > 2
 
 
-def _is_subheader(row: TableRow, above: TableRow, below: TableRow) -> bool:
+def is_subheader(row: TableRow, above: TableRow, below: TableRow) -> bool:
     """Whether a row has no numbers but years, and names each column that is merged above it."""
     if any(is_number(cell) and not YEAR.fullmatch(cell) for cell in row.cells):
         return False
     pairs = zip_longest(above.cells, row.cells, fillvalue="")
     names = [lower for upper, lower in pairs if upper == MERGED]
-    if "" in names or not _count_filled(names):
+    if "" in names or not count_filled(names):
         return False
     return not _starts_form(above.cells, row.cells, below.cells)
 
@@ -240,12 +254,12 @@ def _starts_form(upper: list[str], lower: list[str], below: list[str]) -> bool:
     words = [
         cell for cell in values if any(map(str.isalpha, cell)) and not NO_VALUE.fullmatch(cell)
     ]
-    return MERGED in values or not _count_filled(values) or not all(map(is_number, words))
+    return MERGED in values or not count_filled(values) or not all(map(is_number, words))
 
 
 def _two_level_header(upper_cells: list[str], lower_cells: list[str]) -> Header:
     names = []
-    for group, name in zip_longest(_spread(upper_cells), _spread(lower_cells), fillvalue=""):
+    for group, name in zip_longest(spread(upper_cells), spread(lower_cells), fillvalue=""):
         if group and name and group != name:
             names.append(f"{group} / {name}")
         else:
@@ -260,7 +274,7 @@ def _starts_new_table(
     follows_gap = row.position != previous.position + 1
     if not follows_gap or not ahead or ahead[0].position > row.position + 1:
         return False
-    if _count_filled(row.cells) < 2 or any(is_number(cell) for cell in row.cells):
+    if count_filled(row.cells) < 2 or any(is_number(cell) for cell in row.cells):
         return False
     # A value that comes again in its column, as "IT" does, is not the column's name.
     below = [other for step, other in enumerate(ahead, 1) if other.position == row.position + step]

@@ -5,7 +5,6 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import islice
 
 from builder.knowledge import tables
@@ -32,18 +31,23 @@ def read(file: FileToRead) -> Iterator[DocumentPart]:
         yield part
 
 
-def rows(text: str) -> Iterator[TableRow]:
+def rows(text: str, separator: str = "") -> Iterator[TableRow]:
     """The rows of a delimited text, numbered from 1."""
     csv.field_size_limit(MAX_BYTES)
+    separator = separator or separator_of(text)
     text = text.replace("\0", "")
-    declaration = SEPARATOR_LINE.match(text)
-    if declaration:
-        separator = declaration[1]
+    if declaration := SEPARATOR_LINE.match(text):
         text = text[declaration.end() :]
-    else:
-        sample = text[:SAMPLE_LENGTH]
-        separator = max(SEPARATORS, key=lambda candidate: _score(sample, candidate))
     return (TableRow(number, cells) for number, cells in enumerate(_parse(text, separator), 1))
+
+
+def separator_of(text: str) -> str:
+    """The separator that a text names, or else the one that fits it best."""
+    csv.field_size_limit(MAX_BYTES)
+    sample = text.replace("\0", "")[:SAMPLE_LENGTH]
+    if declaration := SEPARATOR_LINE.match(sample):
+        return declaration[1]
+    return max(SEPARATORS, key=lambda candidate: _score(sample, candidate))
 
 
 def _score(sample: str, separator: str) -> tuple[int, bool, int]:
@@ -67,20 +71,22 @@ def _is_unambiguous(sample: str, separator: str) -> bool:
 
 def _parse(text: str, separator: str) -> Iterator[list[str]]:
     stream = io.StringIO(text)
-    while True:
-        start = stream.tell()
-        lines = iter(stream.readline, "")
-        row = None
-        with suppress(csv.Error):
-            reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-            row = next(reader, None)
-        if stream.tell() == start:
-            return
-        if row is None:
+    lines = iter(stream.readline, "")
+    start = 0
+    while start < len(text):
+        try:
+            for row in csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True):
+                start = stream.tell()
+                yield _tidied(row)
+        except csv.Error:
             # A stray quotation mark would swallow the rows after it.
             stream.seek(start)
-            row = _parse_line(stream.readline(), separator)
-        yield [" ".join(cell.split()) for cell in row]
+            yield _tidied(_parse_line(stream.readline(), separator))
+        start = stream.tell()
+
+
+def _tidied(row: list[str]) -> list[str]:
+    return [" ".join(cell.split()) for cell in row]
 
 
 def _parse_line(line: str, separator: str) -> list[str]:

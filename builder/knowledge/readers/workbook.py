@@ -60,6 +60,10 @@ class Spreadsheet:
 
     def visible_rows(self, name: str) -> list[TableRow]:
         """The rows that a sheet shows, under their own numbers and without hidden columns."""
+        return self.grid(name).visible_rows()
+
+    def grid(self, name: str, as_data: bool = False) -> SheetGrid:
+        """A sheet's cells. `SheetGrid` says what `as_data` changes."""
         layout = self.layouts.get(name)
         if not layout:
             self.file.omit("cell_formats", name)
@@ -73,10 +77,10 @@ class Spreadsheet:
             sheet = self.book.get_sheet_by_name(name, load_merged_cells=False)
         values = sheet.to_python(skip_empty_area=False, preserve_errors=True)
         del sheet
-        grid = SheetGrid(values, layout, self.computed[name], self.epoch)
+        grid = SheetGrid(values, layout, self.computed[name], self.epoch, as_data)
         for kind, place in grid.omissions(name):
             self.file.omit(kind, place)
-        return grid.visible_rows()
+        return grid
 
     def drawings(self, name: str) -> Iterator[DocumentPart]:
         """What a sheet's text boxes, visible notes and pictures say."""

@@ -1,5 +1,6 @@
 """A sheet's cells as texts, with what is hidden taken out."""
 
+import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Iterator
 from datetime import datetime
@@ -18,18 +19,29 @@ from builder.knowledge.spreadsheets.layout import (
     SheetLayout,
     struck,
 )
-from builder.knowledge.table_detection import CellRange, NumericText, TableRow
+from builder.knowledge.table_detection import CellRange, NumericText, StoredNumber, TableRow
 
 # An empty cell would be taken for "nothing to pay".
 NOT_COMPUTED = "(not computed)"
+DIGIT = re.compile(r"\d")
 
 
 class SheetGrid:
-    """Turns a sheet's values into what it shows. The values are replaced, to spare memory."""
+    """Turns a sheet's values into what it shows. The values are replaced, to spare memory.
+
+    `as_data` is for computing with them. Each number and date that can be seen is then a
+    `StoredNumber`, no address is added to a link, and a merged text is repeated whole.
+    """
 
     def __init__(
-        self, values: list[list[Any]], layout: SheetLayout, computed: ComputedSheet, epoch: datetime
+        self,
+        values: list[list[Any]],
+        layout: SheetLayout,
+        computed: ComputedSheet,
+        epoch: datetime,
+        as_data: bool = False,
     ) -> None:
+        self.as_data = as_data
         self.cells = values
         self.layout = layout
         self.epoch = epoch
@@ -59,7 +71,8 @@ class SheetGrid:
             if row < self.height and column < self.width:
                 text = self.cells[row][column]
                 self.cells[row][column] = _like(text, struck(text.replace("~~", "")))
-        self._add_links(computed.links)
+        if not as_data:
+            self._add_links(computed.links)
         self.merged = list(self._visible_merges())
 
     def visible_rows(self) -> list[TableRow]:
@@ -67,13 +80,18 @@ class SheetGrid:
         if self.hidden_columns:
             cells = [[row[column] for column in self.columns] for row in cells]
         for area in self.merged:
-            table_detection.merge(cells, area)
+            table_detection.merge(cells, area, shortens=not self.as_data)
         return [TableRow(row + 1, cells[index], row - index) for index, row in enumerate(self.rows)]
+
+    def hidden_with_values(self) -> tuple[list[int], list[int]]:
+        """The hidden rows and the hidden columns that are not empty."""
+        rows = [row for row in self.hidden_rows if any(self.cells[row])]
+        columns = [col for col in self.hidden_columns if any(row[col] for row in self.cells)]
+        return rows, columns
 
     def omissions(self, sheet: str) -> Iterator[tuple[str, str]]:
         """Each kind of thing that is left out, and its place. What is empty is not named."""
-        rows = [row for row in self.hidden_rows if any(self.cells[row])]
-        columns = [col for col in self.hidden_columns if any(row[col] for row in self.cells)]
+        rows, columns = self.hidden_with_values()
         names_by_kind = {
             "hidden_rows": addresses.spans(rows, addresses.row_name),
             "hidden_columns": addresses.spans(columns, addresses.column_name),
@@ -140,7 +158,24 @@ class SheetGrid:
                 is_number = not isinstance(value, str | bool)
                 if text and is_number:
                     text = NumericText(text)
+            if self.as_data:
+                text = self._with_value(text, value, styles.get(column, PLAIN))
             cells[column] = text
+
+    def _with_value(self, text: str, value: Any, style: CellStyle) -> str:
+        if isinstance(value, str):
+            # OpenDocument's layout has a link's address in the text already.
+            is_link = text.startswith(f"{value} (") and links.SCHEME.match(text, len(value) + 2)
+            return value if is_link else text
+        if isinstance(value, bool | CellError):
+            return text
+        # A format that shows a word in place of a number hides the number.
+        if not DIGIT.search(text) and (value != 0 or any(map(str.isalpha, text))):
+            return str(text)
+        meant = number_formats.meant(value, style.number_format, self.epoch)
+        if meant is None:
+            return ""
+        return StoredNumber.of(text, meant)
 
     def _styled(self, value: Any, style: CellStyle) -> str:
         if value == NOT_COMPUTED:
@@ -209,4 +244,6 @@ def _indexes(ranges: list[range], count: int) -> set[int]:
 
 def _like(original: str, text: str) -> str:
     """A text that counts as a number if the one that it was made from does."""
+    if isinstance(original, StoredNumber):
+        return StoredNumber.of(text, original.value)
     return NumericText(text) if table_detection.is_number(original) else text

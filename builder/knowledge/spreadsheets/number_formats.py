@@ -44,7 +44,10 @@ CHINESE_WEEKDAYS = {
     "Sat": "六",
     "Sun": "日",
 }
+ELAPSED = re.compile(r"\[[hms]+\]", re.IGNORECASE)
 DAY = timedelta(days=1)
+# More than this, in a format that shows only the clock, is a moment whose day is not shown.
+MAX_DURATION_DAYS = 10_000
 EPOCH_1900 = datetime(1899, 12, 30)
 EPOCH_1904 = datetime(1904, 1, 1)
 ROUNDING = Context(prec=400, rounding=ROUND_HALF_UP)
@@ -108,7 +111,7 @@ def as_text(value: float | str, code: str, epoch: datetime) -> str:
         return ""
     # As in a cell, Chinese numerals are given as digits.
     code = re.sub(r"(?i)\[dbnum\d\](?:\[\$-\w+\])?", "", code) or "General"
-    code = quoted_units(LOCAL_SPELLING.sub(_standard_spelling, code))
+    code = _standard(code)
     parts = _date_parts(code)
     if not any(parts):
         text = str(format_value(Decimal(f"{value:.15g}"), code))
@@ -142,6 +145,35 @@ def serial(value: Any, epoch: datetime) -> Any:
     return value
 
 
+def meant(value: Any, code: str, epoch: datetime) -> float | datetime | time | timedelta | None:
+    """A cell's number, or the moment, time or duration that its format makes of it.
+
+    None if it is formatted as a date and is none.
+    """
+    days: float = serial(value, epoch)
+    parts = _date_parts(_standard(code))
+    has_calendar = parts.year or parts.month or parts.day or parts.weekday
+    if not any(parts) and (code != "General" or isinstance(value, int | float)):
+        return days
+    try:
+        since = timedelta(seconds=round(days * DAY.total_seconds()))
+        if isinstance(value, date) and (has_calendar or days > MAX_DURATION_DAYS or not any(parts)):
+            return epoch + since
+        if has_calendar and (days >= 1 or not parts.clock):
+            return epoch + since if days >= 1 else None
+    except (OverflowError, ValueError):
+        return None
+    if timedelta() <= since < DAY and not ELAPSED.search(code):
+        return (epoch + since).time()
+    return since
+
+
+@cache
+def _standard(code: str) -> str:
+    """A format as xlfmt understands it."""
+    return quoted_units(LOCAL_SPELLING.sub(_standard_spelling, code))
+
+
 def quoted_units(code: str) -> str:
     """A number's format, with quotes around letters that would be taken for parts of a date."""
     if not re.search("[0#?]", re.sub(r"s\]?[. ]0+", "", _placeholders(code))):
@@ -172,7 +204,7 @@ def _format_text(text: str, code: str) -> str:
 @cache
 def _writer(code: str, epoch: datetime) -> Callable[[Any], str]:
     """The function that writes numbers and dates in a format."""
-    code = quoted_units(LOCAL_SPELLING.sub(_standard_spelling, code))
+    code = _standard(code)
     parts = _date_parts(code)
     if any(parts):
         # A long sheet has the same few hundred days again and again.
@@ -230,6 +262,7 @@ def _fixed_point_writer(code: str) -> Callable[[float], str] | None:
     return lambda number: before + digits(number) + after
 
 
+@cache
 def _date_parts(code: str) -> DateParts:
     letters = _placeholders(code).partition(";")[0]
     clock = "h" in letters or "s" in letters or "[m" in letters
