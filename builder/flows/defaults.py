@@ -21,6 +21,8 @@ WEB_SEARCH = "web_search"
 ASK_USER = "ask_user"
 # A default flow calls this one after a search, where a question asks for a figure.
 QUERY_TABLE = "query_table"
+# What it says of an empty result.
+NO_ROWS = "No row matches."
 # The argument in which a search of knowledge gets the earlier messages that its query may lean on.
 REFERS_TO = "refers_to"
 

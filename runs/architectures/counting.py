@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from builder.flows.defaults import QUERY_TABLE
+from builder.flows.defaults import NO_ROWS, QUERY_TABLE
 from builder.providers.types import ToolCall
 from runs.architectures.context import Context, Observation, StepOrigin
 from runs.architectures.values import object_schema
@@ -19,7 +19,9 @@ ASKS_FOR_FIGURE = re.compile(
     r"|多少|[几幾]|[总總]|[合共][计計]|一共|平均|最|每|各|所有|[统統][计計]|[数數]量|[占佔]比|排名|何件|いくつ"
 )
 SCHEMA = object_schema({"sql": {"type": "string"}})
-WRITE_SQL = "Write the SQL that answers this. Leave it empty if the tables cannot: "
+WRITE_SQL = (
+    "Count rows with COUNT(*). Write the SQL that answers this, or none if the tables cannot: "
+)
 NOT_COUNTED = "The spreadsheet could not be counted. Give no count or total: say so instead."
 ATTEMPTS = 2
 
@@ -34,8 +36,10 @@ def is_needed(context: Context, found: Observation) -> bool:
     return found.has_rows or not found.has_sources
 
 
-def count(context: Context, place: str, origin: StepOrigin, ask: AskForObject) -> str:
-    """What the model is told of a query that it writes. Empty if it sees no use for one."""
+def count(
+    context: Context, place: str, origin: StepOrigin, found: Observation, ask: AskForObject
+) -> str:
+    """What the model is to answer from: what a search found, with a query that it has written."""
     definition = context.find_tool(QUERY_TABLE)
     assert definition
     task = [definition.description, "\n", WRITE_SQL, context.question]
@@ -45,10 +49,12 @@ def count(context: Context, place: str, origin: StepOrigin, ask: AskForObject) -
             break
         sql = written["sql"].strip()
         if not sql:
-            return NOT_COUNTED if attempt else ""
+            return found.text
         call = ToolCall(id=place, name=QUERY_TABLE, arguments=json.dumps({"sql": sql}))
         [result] = context.call_tools(f"{place}/query.{attempt}", [call], origin)
-        if not result.failed:
-            return f"{sql}\nOver the whole table, that gives:\n{result.text}"
-        task = [*task, f"\n\nThis failed, so correct it: {sql}\n", result.text]
-    return NOT_COUNTED
+        if result.has_sources:
+            # Beside a result, the few rows that were found only lead a small model astray.
+            passages = found.text if NO_ROWS in result.plain else found.without_rows
+            return f"{passages}\n\n{sql}\nOver the whole table, that gives:\n{result.text}".strip()
+        task = [*task, f"\n\nThis gave no result, so write another: {sql}\n", result.text]
+    return f"{found.text}\n\n{NOT_COUNTED}"

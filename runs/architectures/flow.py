@@ -109,10 +109,8 @@ class NodeRunner:
     def count(self) -> None:
         """Puts what a query of the tables gives with what the node's search found."""
         assert self.found
-        counted = counting.count(self._context, self._place, self._origin, self._object_at)
-        if counted:
-            for_model = f"{self.found.text}\n\n{counted}" if self.found.has_sources else counted
-            self._values[self._node.name] = FlowValue(self.found.plain, for_model)
+        text = counting.count(self._context, self._place, self._origin, self.found, self._object_at)
+        self._values[self._node.name] = FlowValue(self.found.plain, for_model=text)
 
     def reply(self) -> ModelResponse:
         if not self._node.write:

@@ -144,6 +144,7 @@ class RunContext:
                 pictures=messages.data_urls(tool_results.pictures(step)),
                 has_sources=any(source.number for source in step.source_list),
                 has_rows=any(source.rows for source in step.source_list),
+                without_rows=tool_results.without_rows(step),
             )
             for call, step in zip(calls, steps, strict=True)
         ]

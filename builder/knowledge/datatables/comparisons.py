@@ -25,6 +25,8 @@ ARITHMETIC = ("+", "-", "*", "/", "%")
 TIGHT_SIGNS = (*ARITHMETIC, "||")
 # A "*" beside one of these stands for all columns, and multiplies nothing.
 AROUND_STAR = ("SELECT", "DISTINCT", "ALL", "FROM", ",", ".")
+# A sign can follow these, and they are not the column that may have their name.
+KEYWORDS = ("SELECT", "WHERE", "WHEN", "THEN", "ELSE", "BY", "AND", "OR", "ON", "LIMIT", "BETWEEN")
 FUNCTIONS_BY_TYPE = {
     ColumnType.TEXT: "strftime substr substring left right trim ltrim rtrim replace upper lower",
     ColumnType.NUMBER: "year quarter month day hour minute date_part datepart count sum avg round",
@@ -122,9 +124,11 @@ def _check_date_formats(tokens: SqlTokens) -> None:
 
 
 def _operands(tokens: SqlTokens, types: dict[str, str]) -> Iterator[TypedOperand]:
+    has_case = any(token.keyword == "CASE" for token in tokens)
     for position, token in enumerate(tokens):
         following = tokens.at(position + 1).keyword
-        if not token.is_name or following == ".":
+        is_keyword = token.keyword in KEYWORDS or (has_case and token.keyword == "END")
+        if not token.is_name or is_keyword or following == ".":
             continue
         name = token.value.lower()
         if following != "(":
@@ -152,9 +156,7 @@ def _is_in_arithmetic(tokens: SqlTokens, operand: TypedOperand) -> bool:
     after = tokens.at(operand.last + 1).keyword
     if before == "*" and tokens.at(operand.first - 2).keyword in AROUND_STAR:
         before = ""
-    # A column may be named "end" or "when", and then the keyword is not the column.
-    is_keyword = tokens[operand.last].keyword in ("END", "WHEN", "THEN", "ELSE", "BY", "AND", "OR")
-    return not is_keyword and (before in ARITHMETIC or after in ARITHMETIC)
+    return before in ARITHMETIC or after in ARITHMETIC
 
 
 def _check_arithmetic(tokens: SqlTokens, operand: TypedOperand) -> None:

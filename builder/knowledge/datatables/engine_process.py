@@ -146,7 +146,9 @@ def _answer(
     header = [
         name if name in names else dialect.as_written(name) for name, *_ in cursor.description
     ]
-    result = _rows(cursor, order["max_characters"] - sum(map(len, header)))
+    if len(header) > 1 and _length(header) > order["max_characters"] // 2:
+        raise QueryRefused("The result has too many columns to show. Name fewer.")
+    result = _rows(cursor, order["max_characters"] - _length(header))
     hints = [tables.hint_on(wanted) for wanted in dict.fromkeys(filters[:MAX_FILTERS_CHECKED])]
     if dialect.divides_by_whole_number(tokens):
         hints.append("Division keeps fractions here: 7/2 is 3.5. floor(7/2) is 3.")

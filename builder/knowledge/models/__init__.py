@@ -7,9 +7,10 @@ from builder.knowledge.models.documents import (
     Document,
     Passage,
     Vectors,
+    Wordlist,
     first_passage_id,
 )
-from builder.knowledge.models.index import Index
+from builder.knowledge.models.index import Index, Reranking
 from builder.knowledge.models.rereadings import Rereading
 from builder.knowledge.models.stores import Batch, Member, Members, Store
 from builder.knowledge.models.table_readings import ColumnBlock, TableReading
@@ -25,9 +26,11 @@ __all__ = [
     "Member",
     "Members",
     "Passage",
+    "Reranking",
     "Rereading",
     "Store",
     "TableReading",
     "Vectors",
+    "Wordlist",
     "first_passage_id",
 ]

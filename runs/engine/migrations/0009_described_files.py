@@ -7,7 +7,7 @@ import runs.engine.models.sources
 class Migration(migrations.Migration):
     dependencies = [
         ("engine", "0008_sources_of_several_passages"),
-        ("knowledge", "0008_table_readings"),
+        ("knowledge", "0007_content_address"),
     ]
 
     operations = [

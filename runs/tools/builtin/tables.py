@@ -8,7 +8,7 @@ from typing import Any
 
 from django.utils.translation import gettext_lazy
 
-from builder.flows.defaults import QUERY_TABLE
+from builder.flows.defaults import NO_ROWS, QUERY_TABLE
 from builder.gpts import editions
 from builder.knowledge import tables
 from builder.knowledge.datatables import descriptions, dialect, engine, readings
@@ -16,6 +16,7 @@ from builder.knowledge.datatables.catalog import NamedTable, TableCatalog, Table
 from builder.knowledge.datatables.engine import QueryResult
 from builder.knowledge.datatables.refusals import QueryRefused
 from builder.knowledge.datatables.tokens import SqlTokens
+from builder.knowledge.models import Content
 from builder.lib import database
 from builder.lib.text import storable
 from runs.tools.base import SourceData, Tool, ToolContext, ToolResult, define_tool
@@ -116,6 +117,7 @@ def _wait_for_new_files(catalog: TableCatalog) -> bool:
     """Waits a moment for the unread files, if they are few. Returns whether it did."""
     unread = [file for file in catalog.files if file.is_unread]
     if len(unread) > MAX_AWAITED_FILES:
+        readings.queue(Content.objects.filter(pk__in=[file.content_id for file in unread]))
         unread = [file for file in unread if file.is_attached]
     content_ids = [file.content_id for file in unread if file.size <= MAX_AWAITED_BYTES]
     deadline = time.monotonic() + FIRST_WAIT_SECONDS
@@ -177,7 +179,7 @@ def _as_sources(result: QueryResult) -> TableResult:
     if result.has_cut_cells:
         notes.append("Long values were cut at “…”. substr() gives the rest.")
     if not result.rows:
-        notes.append("No row matches.")
+        notes.append(NO_ROWS)
     rows = [result.header, ["---"] * len(result.header), *result.rows]
     text = "\n".join(tables.line([" ".join(cell.splitlines()) for cell in row]) for row in rows)
     if not result.tables:

@@ -37,6 +37,7 @@ def test_a_default_flow_answers_a_count_from_the_whole_table(client, owner, mode
         model.asked[len(before)]["messages"][-1]["content"]
     )
     assert "| 1000 |" in prompt_messages(model)[-1]
+    assert "| South |" not in prompt_messages(model)[-1]
     assert "| 1000 |" in run.cited.last().text
 
 
@@ -48,6 +49,12 @@ def test_a_query_that_fails_is_corrected_once_and_then_no_figure_is_given(
     chat_with(client, owner, orders, architecture=SINGLE).ask(QUESTION)
     assert "no such column: area" in model.asked[1]["messages"][-1]["content"]
     assert NOT_COUNTED in prompt_messages(model)[-1]
+
+
+def test_a_query_that_finds_no_row_leaves_the_passages_to_answer_from(client, owner, model, orders):
+    model.will(say_json(sql="SELECT * FROM orders WHERE region = 'Nord'"), say("None"))
+    chat_with(client, owner, orders, architecture=SINGLE).ask(QUESTION)
+    assert "| South |" in prompt_messages(model)[-1]
 
 
 @pytest.mark.parametrize("question", ["Where is order 2101 from?", "How many days of leave?"])

@@ -129,11 +129,14 @@ def test_thousands_of_columns_fit_the_context_and_any_can_be_queried(client, own
     lines = [[f"c{number}x" for number in range(2100)], ["1"] * 2100, ["2"] * 2100]
     data = "\n".join(map(",".join, lines)).encode()
     queries = ("DESCRIBE wide", "DESCRIBE wide LIKE '%2099%'", "SELECT sum(c2099x) FROM wide")
-    first, last, added = query(chat_with(client, owner), model, *queries, files={"wide.csv": data})
+    chat = chat_with(client, owner)
+    first, last, added = query(chat, model, *queries, files={"wide.csv": data})
     assert tokens(system_prompt(model)) < 1100
     assert "of 2100 columns" in first
     assert '- "c2099x" integer' in last
     assert rows_in(added) == [["3"]]
+    too_wide = "SELECT " + ", ".join(lines[0][:1000]) + " FROM wide"
+    assert "Name fewer" in query(chat, model, too_wide)[0]
 
 
 def test_a_value_cannot_add_a_line_to_the_prompt_or_markup_to_the_page(client, owner, model):

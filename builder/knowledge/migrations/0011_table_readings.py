@@ -7,7 +7,7 @@ import builder.lib.fields
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("knowledge", "0007_content_address"),
+        ("knowledge", "0010_reranker"),
     ]
 
     operations = [
