@@ -101,6 +101,10 @@ class Spec(BaseModel, extra="forbid", coerce_numbers_to_str=True):
             ids.update(function.stored_names)
         return ids
 
+    def has_action(self, name: str) -> bool:
+        """Whether one of the functions has an operation or a tool of this name."""
+        return any(item.name == name for function in self.functions for item in function.items)
+
     def flow_tools(self, has_files: bool = False) -> dict[str, defaults.ToolSignature]:
         """The tools and functions that a flow's nodes can call, by name.
 

@@ -22,6 +22,7 @@ SCHEMA = object_schema({"sql": {"type": "string"}})
 WRITE_SQL = (
     "Count rows with COUNT(*). Write the SQL that answers this, or none if the tables cannot: "
 )
+COUNTED = "That query was run on the whole table to answer the question. This is its result."
 NOT_COUNTED = "The spreadsheet could not be counted. Give no count or total: say so instead."
 ATTEMPTS = 2
 
@@ -55,6 +56,6 @@ def count(
         if result.has_sources:
             # Beside a result, the few rows that were found only lead a small model astray.
             passages = found.text if NO_ROWS in result.plain else found.without_rows
-            return f"{passages}\n\n{sql}\nOver the whole table, that gives:\n{result.text}".strip()
+            return f"{passages}\n\n{sql}\n{COUNTED}\n{result.text}".strip()
         task = [*task, f"\n\nThis gave no result, so write another: {sql}\n", result.text]
     return f"{found.text}\n\n{NOT_COUNTED}"

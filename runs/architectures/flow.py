@@ -8,7 +8,7 @@ from typing import Any, assert_never
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
-from builder.flows.defaults import ASK_USER, REFERS_TO, SEARCH_KNOWLEDGE, WEB_SEARCH
+from builder.flows.defaults import ASK_USER, QUERY_TABLE, REFERS_TO, SEARCH_KNOWLEDGE, WEB_SEARCH
 from builder.flows.graph import Arrow, FlowGraph
 from builder.flows.nodes import QUESTION, REFERENCE, FlowNode
 from builder.functions import arguments
@@ -39,7 +39,8 @@ def flow(context: Context, spec: Spec) -> ModelResponse:
     times_taken: Counter[Arrow] = Counter()
     arrow = Arrow(start="", end=graph.first)
     # A builder's own flow takes no step but theirs.
-    may_count = not spec.architecture.steps and spec.architecture.kind != "code"
+    is_standard = not spec.architecture.steps and spec.architecture.kind != "code"
+    may_count = is_standard and not spec.has_action(QUERY_TABLE)
     while True:
         node = graph.nodes[arrow.end]
         visits[node.name] += 1

@@ -93,9 +93,10 @@ def _variance(compute: Callable[[list[float]], float]) -> Callable[[], Statistic
 
 
 AGGREGATES: dict[str, Callable[[], Any]] = {
-    "sum": ExactSum,
-    "total": ExactTotal,
-    "avg": ExactAverage,
+    # `dialect` puts these three in the place of SQLite's.
+    "exact_sum": ExactSum,
+    "exact_total": ExactTotal,
+    "exact_avg": ExactAverage,
     "median": partial(Statistic, statistics.median),
     "mode": partial(Statistic, statistics.mode, lambda value: value),
     "corr": partial(Statistic, statistics.correlation),

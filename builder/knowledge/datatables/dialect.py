@@ -5,6 +5,7 @@ Nothing here is a guard. `engine_process` lets a query do no harm, whatever it s
 
 import re
 
+from builder.knowledge.datatables.aggregates import AGGREGATES
 from builder.knowledge.datatables.refusals import QueryRefused
 from builder.knowledge.datatables.tokens import SqlToken, SqlTokens, literal
 
@@ -12,6 +13,9 @@ MAX_QUERY_LENGTH = 20_000
 CODE_FENCE = re.compile(r"\A\s*```(?:[A-Za-z]*[ \t]*\n|sql(?:ite)?\b)?(.*?)```\s*\Z", re.DOTALL)
 # It binds as "/" does, and keeps SQLite from rounding a quotient of whole numbers down.
 TIMES_ONE = " * 1.0 "
+EXACT = "exact_"
+EXACT_CALL = re.compile(rf"(?i){EXACT}(?=(?:sum|total|avg) ?\()")
+SUMS = ("SUM", "TOTAL", "AVG")
 # SQLite takes a cast to any of these for a cast to a number, so that 2025-03-01 becomes 2025.
 CAST_FUNCTIONS = {"DATE": "date", "DATETIME": "datetime", "TIMESTAMP": "datetime", "TIME": "time"}
 # Functions whose first argument is a bare word in some dialect.
@@ -59,6 +63,8 @@ def mend(tokens: SqlTokens) -> None:
         is_call = following.keyword == "("
         if token.keyword == "/":
             token.before = TIMES_ONE
+        elif is_call and (token.keyword in SUMS or token.keyword.lower() in AGGREGATES):
+            _mend_aggregate(tokens, position)
         elif token.keyword == "ILIKE":
             token.text = "LIKE"
         elif token.keyword in ("LEFT", "RIGHT") and is_call:
@@ -84,7 +90,8 @@ def advice_on(tokens: SqlTokens) -> str:
 
 def as_written(heading: str) -> str:
     """The heading that SQLite made of a mended expression, more as the model wrote it."""
-    return heading.replace(f" {TIMES_ONE}", " ").replace(TIMES_ONE, "").replace("`", '"')
+    heading = heading.replace(f" {TIMES_ONE}", " ").replace(TIMES_ONE, "")
+    return EXACT_CALL.sub("", heading).replace("`", '"')
 
 
 def divides_by_whole_number(tokens: SqlTokens) -> bool:
@@ -104,6 +111,32 @@ def _is_dated(token: SqlToken) -> bool:
 def _make_text(token: SqlToken) -> None:
     token.text = literal(token.value.lower())
     token.kind = "text"
+
+
+def _mend_aggregate(tokens: SqlTokens, position: int) -> None:
+    """Has sums be exact, but over a window that can start empty: Python crashes on that."""
+    token = tokens[position]
+    end = tokens.partner(position + 1)
+    if not _has_empty_window(tokens, end):
+        if token.keyword in SUMS:
+            token.before = EXACT
+    elif token.keyword in SUMS:
+        tokens[position + 1].after = "to_number("
+        tokens[end].before = ")"
+    else:
+        raise QueryRefused(f"The window of {token.text} must hold the current row.")
+
+
+def _has_empty_window(tokens: SqlTokens, end: int) -> bool:
+    """Whether the call that ends at this position is over a window that can lack its own row."""
+    is_filtered = (tokens.at(end + 1).keyword, tokens.at(end + 2).keyword) == ("FILTER", "(")
+    if is_filtered:
+        end = tokens.partner(end + 2)
+    if tokens.at(end + 1).keyword != "OVER":
+        return False
+    # A window may have a name and stand elsewhere, so all of the query's are looked at.
+    words = " ".join(token.keyword or "0" for token in tokens)
+    return is_filtered or bool(re.search(r"AND \S+ PRECEDING|FOLLOWING AND|EXCLUDE", words))
 
 
 def _mend_cast(tokens: SqlTokens, position: int) -> None:

@@ -27,11 +27,11 @@ from builder.knowledge.datatables.refusals import QueryRefused, reporting
 from builder.knowledge.datatables.tokens import as_text
 
 BUILT_IN = """
-abs char coalesce count cume_dist current_date current_time current_timestamp date datetime
-dense_rank first_value format glob group_concat hex ifnull iif instr json_array json_extract
-json_group_array json_group_object json_object julianday lag last_value lead length ltrim max min
-nth_value ntile nullif percent_rank printf quote random rank replace row_number rtrim strftime
-substr time timediff trim typeof unicode unixepoch -> ->>
+-> ->> abs avg char coalesce count cume_dist current_date current_time current_timestamp date
+datetime dense_rank first_value format glob group_concat hex ifnull iif instr json_array
+json_extract json_group_array json_group_object json_object julianday lag last_value lead length
+ltrim max min nth_value ntile nullif percent_rank printf quote random rank replace row_number rtrim
+strftime substr sum time timediff total trim typeof unicode unixepoch
 """
 FROM_MATH = "sqrt exp log2 log10 sin cos tan asin acos atan atan2 radians degrees"
 MONTHS = "January February March April May June July August September October November December"

@@ -68,6 +68,9 @@ class TableScope:
 
 def tools(context: ToolContext) -> list[Tool]:
     spec = context.spec
+    # A flow finds a tool by the builder's name for it, and must go on finding the builder's own.
+    if spec.architecture.kind != "agent" and spec.has_action(NAME):
+        return []
     knowledge_ids, attached_ids = _queryable_ids(context)
     if not (knowledge_ids or attached_ids):
         return []

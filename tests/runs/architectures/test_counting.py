@@ -4,8 +4,8 @@ import pytest
 
 from runs.architectures.counting import NOT_COUNTED
 from runs.tools.builtin.file_search import FEW_ROWS
-from tests.support.factories import Chat, document, prompt_messages, publish, tool_results
-from tests.support.servers import call, say, say_json
+from tests.support.factories import Chat, document, function, prompt_messages, publish, tool_results
+from tests.support.servers import Reply, call, say, say_json
 from tests.support.tables import chat_with, spreadsheet
 
 pytestmark = pytest.mark.processes
@@ -87,3 +87,15 @@ def test_an_agent_is_warned_unless_the_search_gave_the_whole_file(client, owner,
         chat_with(client, owner, knowledge).ask(QUESTION)
         warned.append(FEW_ROWS in tool_results(model)[0])
     assert warned == [True, False]
+
+
+def test_a_builders_own_action_of_the_same_name_is_still_called(client, owner, model, orders, api):
+    api.routes["/own"] = Reply(b"From the action")
+    steps = [
+        {"name": "own", "kind": "call", "tool": "query_table"},
+        {"name": "reply", "kind": "reply", "text": "{{own}}"},
+    ]
+    own = function(api, "query_table", path="/own")
+    architecture = {"kind": "chain", "steps": steps}
+    chat = chat_with(client, owner, orders, functions=[own], architecture=architecture)
+    assert "From the action" in chat.ask(QUESTION).answer.text

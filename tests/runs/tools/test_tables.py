@@ -7,8 +7,9 @@ from django.core.files.base import ContentFile
 
 from builder.accounts.models import ApiKey, User
 from builder.gpts import cleanup, editions
+from builder.gpts.models import GPT
 from builder.gpts.transfer import duplicator, exporter, importer
-from builder.knowledge.models import Document
+from builder.knowledge.models import Document, Member, Store
 from builder.lib.text import tokens
 from builder.providers.models import Model
 from runs.engine.models import Piece, Source, Step
@@ -251,6 +252,45 @@ def test_the_api_annotates_a_result_with_its_file(owner, model):
     assert text["text"]["annotations"][0]["file_citation"]["file_id"] == orders.pk
 
 
+@pytest.mark.parametrize("is_ticked", [False, True])
+def test_a_key_for_one_gpt_has_a_visitors_rights_and_sees_no_query(owner, model, is_ticked):
+    orders = spreadsheet(owner)
+    gpt = publish(owner, knowledge=[orders.pk], table_files=[orders.pk] if is_ticked else [])
+    api = KeyClient(ApiKey.objects.issue(owner, gpt=gpt.pk))
+    model.will(call("query_table", sql=COUNT), say("Four [1]"))
+    run = api.run(gpt).json()
+    steps = api.get(f"/v1/threads/{run['thread_id']}/runs/{run['id']}/steps")
+    assert ("| 4 |" in tool_results(model)[0]) == is_ticked
+    assert steps.status_code == 200
+    assert COUNT not in steps.text
+
+
+def test_a_vector_stores_spreadsheet_can_be_queried(client, owner, model):
+    store = Store.objects.create(owner=owner)
+    Member.objects.create(store=store, document=spreadsheet(owner))
+    [told] = query(chat_with(client, owner, stores=[store.pk]), model, COUNT)
+    assert rows_in(told) == [["4"]]
+
+
+def test_reading_on_from_a_result_gives_no_text_of_the_file(owner, model):
+    orders = spreadsheet(owner)
+    chat = visitor_of(publish(owner, knowledge=[orders.pk], table_files=[orders.pk]))
+    query(chat, model, COUNT)
+    model.will(call("read_more", source=1, direction="after"), say("Done"))
+    run = chat.ask()
+    assert not Source.objects.filter(step__run=run)
+    assert "unexpectedly" not in tool_results(model)[-1]
+
+
+def test_a_sheets_total_is_kept_apart_and_equals_the_sum(client, owner, model):
+    book = spreadsheet(owner, "costs.xlsx", workbook(Costs=[["Costs"], [], *SMALL, ["Total", 6]]))
+    queries = ("SELECT sum(cost) FROM costs", "SELECT cost FROM costs_totals")
+    added, stated = query(chat_with(client, owner, book), model, *queries)
+    assert rows_in(added) == rows_in(stated) == [["6"]]
+    assert table_names(system_prompt(model)) == ["costs", "costs_totals"]
+    assert "\nNote: " in system_prompt(model)
+
+
 def test_the_tick_is_only_in_a_spreadsheets_row_and_reaches_visitors_by_publishing(
     client, owner, model
 ):
@@ -258,7 +298,7 @@ def test_the_tick_is_only_in_a_spreadsheets_row_and_reaches_visitors_by_publishi
     gpt = publish(owner, knowledge=[orders.pk, notes.pk])
     [address] = re.findall(r'hx-post="([^"]+mark-table)"', client.get(f"/gpts/{gpt.pk}/files").text)
     client.post(address, {"on": "on"})
-    gpt.refresh_from_db()
+    gpt = GPT.objects.get(pk=gpt.pk)
     assert gpt.spec.table_files == [orders.pk]
     greet(visitor_of(gpt), model)
     assert "query_table" not in offered_tools(model)
@@ -266,7 +306,7 @@ def test_the_tick_is_only_in_a_spreadsheets_row_and_reaches_visitors_by_publishi
     greet(visitor_of(gpt), model)
     assert "query_table" in offered_tools(model)
     client.post(address)
-    gpt.refresh_from_db()
+    gpt = GPT.objects.get(pk=gpt.pk)
     assert gpt.spec.table_files == []
 
 

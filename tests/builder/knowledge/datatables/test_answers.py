@@ -77,6 +77,8 @@ ANSWERS = {
         "SELECT median(units) OVER (ORDER BY id ROWS 1 PRECEDING) FROM orders": "7;4.5;2.5;3",
         "SELECT sum(units) OVER (ORDER BY id ROWS BETWEEN 2 PRECEDING AND 1 PRECEDING) "
         "FROM orders": "NULL;7;9;5",
+        "SELECT avg(units) FILTER (WHERE id > 1) OVER (ORDER BY id) FROM orders": "NULL;2;2.5;2.5",
+        "SELECT 6/sum(DISTINCT units) FROM orders": "0.5",
         "SELECT rank() OVER (ORDER BY amount DESC) FROM orders ORDER BY id": "4;3;1;2",
         "SELECT sum(units) FILTER (WHERE region = 'North') FROM orders": "5",
         "SELECT count(*) FROM orders JOIN customers USING (zip)": "3",
@@ -104,6 +106,7 @@ REFUSALS = {
     "SELECT strftime('%B', placed) FROM orders": "monthname",
     "SELECT strftime(placed, '%Y') FROM orders": "strftime('%Y-%m', a)",
     "SELECT year(region) FROM orders": "no date",
+    "SELECT median(id) OVER (ROWS BETWEEN 1 FOLLOWING AND 2 FOLLOWING) FROM orders": "current row",
     "SELECT TOP 3 id FROM orders": "LIMIT",
     "SELECT amount::int FROM orders": "CAST",
     "SELECT datediff(placed, placed) FROM orders": "julianday",

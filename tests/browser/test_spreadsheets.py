@@ -1,0 +1,42 @@
+"""A spreadsheet in the editor and the chat, with a real worker."""
+
+
+from playwright.sync_api import expect
+
+from tests.browser import steps
+from tests.browser.audit import audit
+from tests.support.servers import call, say
+from tests.support.tables import ORDERS
+
+SQL = "SELECT region, count(*) AS orders, sum(amount) AS amount FROM orders GROUP BY 1"
+
+
+def test_a_spreadsheet_is_ticked_for_everyone_and_its_result_opens_as_a_table(
+    app, model_server, new_page
+):
+    app.use(model_server).serve()
+    page = new_page()
+    steps.become_admin(page, app)
+    steps.create_gpt(page, "Shop")
+    steps.upload(page, "orders.csv", ORDERS.encode())
+    steps.upload(page, "notes.txt", b"Some notes")
+    expect(page.locator("#files [data-ready]")).to_have_count(2)
+    tick = page.get_by_label("Everyone can ask about all rows")
+    with page.expect_response("**/mark-table"):
+        tick.check()
+    page.reload()
+    expect(tick).to_be_checked()
+
+    model_server.will(call("query_table", sql=SQL), say("North has the most [1]."))
+    steps.send(page, "Which region has the most orders?")
+    expect(page.locator(".step.query_table")).to_contain_text("Look in a spreadsheet")
+    page.locator("button.source").click()
+    dialog = page.get_by_role("dialog")
+    expect(dialog.get_by_role("row", name="North 2 1200.7")).to_be_visible()
+    expect(dialog).to_contain_text(SQL)
+    audit(page)
+
+    page.keyboard.press("Escape")
+    page.locator("#knowledge details.with-files > summary").click()
+    page.get_by_label("Let everyone who uses it open the files").check()
+    expect(tick).to_be_hidden()
