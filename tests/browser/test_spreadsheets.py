@@ -37,6 +37,6 @@ def test_a_spreadsheet_is_ticked_for_everyone_and_its_result_opens_as_a_table(
     audit(page)
 
     page.keyboard.press("Escape")
-    page.locator("#knowledge details.with-files > summary").click()
+    page.locator("#file-options > summary").click()
     page.get_by_label("Let everyone who uses it open the files").check()
     expect(tick).to_be_hidden()

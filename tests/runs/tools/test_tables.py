@@ -15,7 +15,7 @@ from builder.providers.models import Model
 from runs.engine.models import Piece, Source, Step
 from runs.tools.builtin import tables
 from tests.support.api_client import KeyClient
-from tests.support.factories import Chat, document, offered_tools, publish
+from tests.support.factories import Chat, document, offered_tools, publish, tool_results
 from tests.support.servers import call, say
 from tests.support.tables import (
     CUSTOMERS,
