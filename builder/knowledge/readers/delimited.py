@@ -71,9 +71,9 @@ def _is_unambiguous(sample: str, separator: str) -> bool:
 
 def _parse(text: str, separator: str) -> Iterator[list[str]]:
     stream = io.StringIO(text)
-    lines = iter(stream.readline, "")
     start = 0
     while start < len(text):
+        lines = iter(stream.readline, "")
         try:
             for row in csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True):
                 start = stream.tell()
