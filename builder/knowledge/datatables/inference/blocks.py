@@ -121,15 +121,16 @@ class TableEnd:
             return is_break and self._is_other_kind(row) and self._is_other_kind(below[0])
         if labels.is_note(text_of(row)) or _recurs(row, [self.rows[index - 1], *below]):
             return False
+        return self._is_new_header(index, below, is_break)
+
+    def _is_new_header(self, index: int, below: list[TableRow], is_break: bool) -> bool:
+        """Whether a row that could be names is more than a row of the table with words in it."""
+        row = self.rows[index]
         own = ColumnKinds(below)
-        columns = set(filled(row.cells))
+        columns, used = set(filled(row.cells)), own.figures | own.words
         has_figures = any(map(is_figure, row.cells))
         has_contrast = has_figures or own.words_over_figures(row) > 0
-        is_wider = (
-            len(columns) > len(self.columns)
-            and bool(own.figures | own.words)
-            and (len((own.figures | own.words) - self.columns) > 0)
-        )
+        is_wider = len(columns) > len(self.columns) and not used <= self.columns
         if is_wider and (has_contrast or is_break or len(columns) >= 2 * len(self.columns)):
             return True
         if labels.says_total(row.cells) and not has_contrast:
@@ -138,14 +139,22 @@ class TableEnd:
         over_figures = self.kinds.words_over_figures(row)
         is_different = own.figures != self.kinds.figures
         if not is_break and not labels.says_total(self.rows[index - 1].cells):
-            return has_contrast and over_figures > 0 and (shares_name or is_different)
+            above = ColumnKinds(self.rows[max(index - MAX_ASIDE_ROWS, self.first) : index])
+            has_changed = own.figures != above.figures and above.words_over_figures(row) > 0
+            return has_contrast and (has_changed or (shares_name and over_figures > 0))
         # Some files have an empty line after every row.
-        if follows_gap(below[0], row) and not shares_name and not is_different:
+        is_doubtful = follows_gap(below[0], row) or not self._is_written_as_names(row)
+        if is_doubtful and not shares_name and not is_different:
             return False
         if has_contrast:
             return has_figures or over_figures > 0 or is_different or shares_name
-        is_narrower = columns != self.columns and own.figures | own.words == columns
+        is_narrower = columns != self.columns and used == columns
         return shares_name or over_figures > 0 or (is_narrower and len(below) > 1)
+
+    def _is_written_as_names(self, row: TableRow) -> bool:
+        """Whether a row's words start alike. "on request" beside "Desk lamp" is a value."""
+        starts = [cell[0] for cell in row.cells if cell]
+        return not (starts[0].isupper() and any(map(str.islower, starts)))
 
     def _has_usual_figure(self, row: TableRow) -> bool:
         return any(is_figure(cell_at(row, column)) for column in self.kinds.figures)
@@ -166,20 +175,13 @@ class TableEnd:
 
 
 def _recurs(row: TableRow, others: Sequence[TableRow]) -> bool:
-    """Whether most of a row's words come again in their columns, as a column's name does not."""
+    """Whether one of a row's words comes again in its column, as a column's name does not."""
     columns = [column for column in filled(row.cells) if is_word(row.cells[column])]
-    others = [other for other in others if other.cells != row.cells]
-    again = (
-        [
-            column
-            for column in columns
-            if sum(cell_at(other, column) == row.cells[column] for other in others[1:]) > 1
-            or cell_at(others[0], column) == row.cells[column]
-        ]
-        if others
-        else []
+    # The header of a later table may share a name with it.
+    others = [other for other in others if any(map(is_figure, other.cells))] or others[:3]
+    return any(
+        cell_at(other, column) == row.cells[column] for other in others for column in columns
     )
-    return bool(again)
 
 
 def _title_start(rows: list[TableRow], counts: list[int], start: int, end: int) -> int:

@@ -88,7 +88,9 @@ def filled_down(cells: Sequence[str]) -> list[str] | None:
 def _with_corner(header: list[TableRow], grid: list[list[str]]) -> list[TableRow]:
     """The header, moved right if it has no cell over the names of the rows, as R writes it."""
     width = len(header[0].cells)
-    if len(grid) > 1 and all(len(cells) == width + 1 and cells[-1] for cells in grid):
+    if len(header) == 1 < len(grid) and all(
+        len(cells) == width + 1 and cells[-1] for cells in grid
+    ):
         first = [cells[0] for cells in grid]
         if len(set(first)) == len(first) and not any(is_word(cells[-1]) for cells in grid[:20]):
             return [row._replace(cells=["", *row.cells]) for row in header]

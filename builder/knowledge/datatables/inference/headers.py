@@ -58,7 +58,8 @@ def is_upper_level(title: TableRow, header: TableRow) -> bool:
         return False
     if MERGED in title.cells:
         return True
-    return not header.cells[0] and cell_at(header, columns[0]) != "" and len(header.cells) > 2
+    name = cell_at(header, columns[0])
+    return len(header.cells) > 2 and name != "" and (not header.cells[0] or is_figure(name))
 
 
 def names(header: Sequence[TableRow], width: int) -> list[str]:
@@ -140,6 +141,11 @@ def _is_lower_level(row: TableRow, above: TableRow, below: Sequence[TableRow]) -
     columns = [column for column in filled(row.cells) if not is_placeholder(row.cells[column])]
     if not columns or (columns == [0] and len(above.cells) > 1):
         return False
+    # A title may have a date beside it.
+    starts_anew = above.cells[0] and row.cells[0] not in ("", above.cells[0])
+    is_distinct = len(set(key_of(row))) == len(columns)
+    if starts_anew and is_distinct and count_filled(above.cells) < len(columns):
+        return False
     kinds = ColumnKinds(below)
     over_figures = [column for column in columns if column in kinds.figures]
     if MERGED in above.cells and table_detection.is_subheader(row, above, below[0]):
@@ -151,7 +157,6 @@ def _is_lower_level(row: TableRow, above: TableRow, below: Sequence[TableRow]) -
     has_corner = row.cells[0] in ("", above.cells[0])
     # Such as the names in a second language.
     names_all = len(over_figures) > 1 and set(over_figures) == kinds.figures
-    is_distinct = len(set(key_of(row))) == len(columns)
     return fills_gaps or repeats or has_corner or (names_all and is_distinct)
 
 

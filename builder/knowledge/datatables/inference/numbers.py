@@ -4,7 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import cast
 
 from builder.knowledge.datatables.inference import number_forms
 from builder.knowledge.datatables.inference.figures import is_placeholder
@@ -27,7 +27,7 @@ AROUND_DIGITS = re.compile(r"([^9]*)(?:9.*9|9)?([^9]*)")
 FIRST_DIGITS = re.compile(r"\d+")
 POINT_CURRENCIES = {"$", "US$", "£", "¥", "元", "₹", "円"}
 
-NumberReader = Callable[[str, Any], float]
+NumberReader = Callable[[str, str], float]
 
 
 class NumberCells:
@@ -51,6 +51,25 @@ class NumberCells:
                 self.others += count
                 if self.others > len(cells) / 2:
                     break
+        self._drop_scales()
+
+    def _drop_scales(self) -> None:
+        """Takes the M off the unit where a format shows 1,500,000 as 1.5M."""
+        scaled = {
+            shape: shown
+            for shape in self.forms
+            if shape.startswith(STORED) and (shown := number_forms.form_of(shape[1:]))
+            if shown.power
+        }
+        if not scaled:
+            return
+        for shape, text, cell in zip(self.shapes, self.text.split("\n"), self.cells, strict=True):
+            if shape in scaled:
+                digits = _text_reader(scaled[shape]._replace(power=0), ".")(text, cell)
+                if digits and abs(_number(cell) / digits) > 100:
+                    for name, shown in scaled.items():
+                        self.forms[name] = self.forms[name]._replace(unit=shown.unit)
+                    return
 
     @property
     def are_codes(self) -> bool:
@@ -109,7 +128,7 @@ class NumberCells:
         # Among percentages, a workbook's 0.15 with no format is one too.
         are_fractions = units.keys() == {"%", ""} and units["%"] > units[""]
         are_fractions = are_fractions and all(
-            abs(cell.value) <= 1  # type: ignore[attr-defined]
+            abs(_number(cell)) <= 1
             for cell, shape in zip(self.cells, self.shapes, strict=True)
             if shape.startswith(STORED) and shape in self.forms and not self.forms[shape].unit
         )
@@ -122,7 +141,7 @@ class NumberCells:
         each = zip(map(readers.get, self.shapes), self.text.split("\n"), self.cells, strict=True)
         values = [read(text, cell) if read else None for read, text, cell in each]
         if math.inf in values or -math.inf in values:
-            return [value if value and math.isfinite(value) else None for value in values]
+            return [None if value in (math.inf, -math.inf) else value for value in values]
         return values
 
     def has_decimals(self, mark: str) -> bool:
@@ -156,12 +175,6 @@ def _marked(shape: str, cell: str) -> str:
         return shape
     if not isinstance(cell.value, int | float):
         return STORED_DATE
-    # A format can show 1,500,000 as 1.5M. The M is then no part of the value's unit.
-    if shape[-1:].isalpha() and abs(cell.value) >= 1000:
-        shown = FIRST_DIGITS.search(cell.replace(",", ""))
-        if shown and int(shown[0]) < abs(cell.value) / 500 and "." + "999" not in shape:
-            digits = shape.rindex("9") + 1
-            return STORED + shape[:digits] + number_forms.POWER.sub("", shape[digits:], 1)
     return STORED + shape
 
 
@@ -181,6 +194,11 @@ def _form(shape: str) -> NumberForm | None:
     return NumberForm(0, 0, ".", digits, is_negative, 0, unit + after.strip("-. "))
 
 
+def _number(cell: str) -> float:
+    """What a workbook stores for a cell whose shape is marked as stored."""
+    return float(cast(float, cast(StoredNumber, cell).value))
+
+
 def _own_mark(form: NumberForm, mark: str) -> str:
     return mark if mark in form.marks else form.marks
 
@@ -193,7 +211,7 @@ def _text_reader(form: NumberForm, mark: str) -> NumberReader:
     if not grouping and mark == "." and not form.power:
         return lambda text, _: sign * float(text[start:end])
 
-    def read(text: str, _: Any) -> float:
+    def read(text: str, _: str) -> float:
         number = sign * float(text[start:end].replace(grouping, "").replace(mark, "."))
         return _scaled(number, form.power) if form.power else number
 
@@ -204,13 +222,13 @@ def _stored_reader(form: NumberForm, are_fractions: bool) -> NumberReader:
     if "%" in form.unit:
         return _percentage
     if are_fractions:
-        return lambda _, cell: _scaled(cell.value, 2)
-    return lambda _, cell: float(cell.value)
+        return lambda _, cell: _scaled(_number(cell), 2)
+    return lambda _, cell: _number(cell)
 
 
-def _percentage(text: str, cell: Any) -> float:
+def _percentage(text: str, cell: str) -> float:
     """12 for a cell that shows 12%. It stores 0.12, or 12 if its format only adds the sign."""
-    value = float(cell.value)
+    value = _number(cell)
     digits = FIRST_DIGITS.search(text)
     shown = int(digits[0]) if digits else 0
     if abs(abs(value) - shown) < 1 <= abs(abs(value) * 100 - shown):

@@ -25,6 +25,7 @@ MAX_NESTING = 8
 MAX_TAIL_ROWS = 8
 # A row with no label and no empty cell is a total if this many digits of it add up.
 MIN_DIGITS = 4
+MAX_EMPTY_SHARE = 0.4
 
 
 class LabelledCell(NamedTuple):
@@ -51,7 +52,7 @@ class TotalsFinder:
         self.amounts = [cast(Amounts, column.values) for column in columns if column.is_numeric]
         self.labelled = _labelled(cells, columns)
         # The columns that nearly every row of data fills, and those of them that are no amounts.
-        self.usual = [index for index in range(len(cells)) if self._is_usual(cells[index])]
+        self.usual = self._usual(columns)
         self.keys = [index for index in self.usual if not columns[index].is_numeric]
         self.unlabelled = self._lacking_keys() - self.labelled.keys()
         self.candidates = sorted({*self.labelled, *self.unlabelled, *self.formulas})
@@ -60,14 +61,14 @@ class TotalsFinder:
             cell.text for index, cell in self.labelled.items() if self._other_keys(index)
         )
         self.totals: list[int] = []
-        # The totals that are known by their label alone.
-        self.unchecked: set[int] = set()
 
     def find(self) -> list[int]:
         if self.height < 2:
             return []
         skipped = {*self.labelled, *self.formulas}
-        for _ in range(PASSES):
+        for number in range(PASSES):
+            if number:
+                skipped = set(self.totals)
             self.sums = RunningSums(self.amounts, skipped, self.height)
             known = set(self.totals)
             for index in sorted({0, *self.candidates, self.height - 1} - known):
@@ -75,13 +76,13 @@ class TotalsFinder:
                     insort(self.totals, index)
             if skipped == set(self.totals):
                 break
-            skipped = set(self.totals)
         found = self._consistent(set(self.totals))
         found |= self._tail(found)
         if len(found) == self.height:
             return []
         self.totals = sorted(found)
-        self.sums = RunningSums(self.amounts, found, self.height) if found else self.sums
+        if found != skipped:
+            self.sums = RunningSums(self.amounts, found, self.height)
         return self.totals
 
     def doubtful(self) -> list[int]:
@@ -159,18 +160,24 @@ class TotalsFinder:
             return False
         is_sparse = index in self.unlabelled
         runs = self._runs(index) if is_sparse else [range(self.height - 1), range(1, self.height)]
+        # A group of one row has a subtotal too, where the others have.
+        is_like_others = not self._other_keys(index) and not self.unlabelled.isdisjoint(self.totals)
+        min_length = 3
+        if is_sparse:
+            min_length = 1 if is_like_others else 2
         for run in runs:
-            if index in run or self.sums.length(run) < (2 if is_sparse else 3):
+            if index in run or self.sums.length(run) < min_length:
                 continue
             found = self.sums.matches(index, run, is_exact=True)
             if not found or len(found) * 2 < count:
                 continue
-            digits = [f"{abs(amount):.10g}".replace(".", "").lstrip("0") for amount in found]
+            digits = list(map(_digits, found))
             if not is_sparse:
                 return sum(len(text.rstrip("0")) for text in digits) >= MIN_DIGITS
             # The more rows lack a label, the more of them add up by chance.
             is_whole = self.sums.length(run) == self.sums.length(range(self.height)) - 1
-            if is_whole or len("".join(digits)) >= 1 + 1.5 * math.log10(len(self.unlabelled)):
+            ends_group = is_like_others and self._near(self.starts, index, 1) == [index + 1]
+            if is_whole or ends_group or _is_beyond_chance(found, len(self.unlabelled)):
                 return True
         return self._is_difference(index)
 
@@ -213,18 +220,30 @@ class TotalsFinder:
         return rows[max(place + count, 0) : place]
 
     def _consistent(self, found: set[int]) -> set[int]:
-        """The totals, where whole rows with one label all count as most of them do."""
+        """The totals, where the rows with one label count as most of them do."""
         groups: dict[LabelledCell, list[int]] = {}
         for index, cell in self.labelled.items():
-            if not self._lacking(index) and index not in self.formulas:
+            if index not in self.formulas:
                 groups.setdefault(cell, []).append(index)
         for cell, indexes in groups.items():
-            share = sum(index in found for index in indexes) / len(indexes)
-            if len(indexes) > 2 and share > 0.6:
-                found.update(indexes)
-            elif len(indexes) > 2 and cell.label != RowLabel.SURE:
-                found.difference_update(set(indexes) - {0, self.height - 1})
+            if len(indexes) < 3:
+                continue
+            shapes = Counter(self._lacking(index) for index in indexes if index in found)
+            if shapes.total() > len(indexes) * 0.6:
+                found.update(index for index in indexes if self._lacking(index) in shapes)
+            elif cell.label != RowLabel.SURE:
+                chances = len(indexes)
+                found -= {i for i in found.intersection(indexes) if not self._is_sure(i, chances)}
         return found
+
+    def _is_sure(self, index: int, chances: int) -> bool:
+        """Whether a row is a total, although most of the rows with its label are none."""
+        if index == self.height - 1 and self._lacking(index) and self._is_large(index):
+            return True
+        return any(
+            _is_beyond_chance(self.sums.matches(index, run, is_exact=True), chances)
+            for run in self._runs(index)
+        )
 
     def _tail(self, found: set[int]) -> set[int]:
         """The thin rows among a table's last totals, such as an invoice's tax and shipping."""
@@ -240,9 +259,17 @@ class TotalsFinder:
     def _first_rows_columns(self) -> list[int]:
         return [index for index, column in enumerate(self.cells) if all(column[:2])]
 
-    def _is_usual(self, column: Sequence[str]) -> bool:
-        empty = column.count("") - sum(not column[index] for index in self.labelled)
-        return empty <= (self.height - len(self.labelled)) * 0.4
+    def _usual(self, columns: list[TypedColumn]) -> list[int]:
+        texts = [own for own, kind in zip(self.cells, columns, strict=True) if not kind.is_numeric]
+        ignored = set(self.labelled)
+        if texts and all("" in own for own in texts):
+            ignored.update(i for i, row in enumerate(zip(*texts, strict=True)) if not any(row))
+        allowed = (self.height - len(ignored)) * MAX_EMPTY_SHARE
+        return [
+            number
+            for number, own in enumerate(self.cells)
+            if own.count("") - sum(not own[index] for index in ignored) <= allowed
+        ]
 
     def _lacking_keys(self) -> set[int]:
         """The rows with an empty cell where the others have a name."""
@@ -288,6 +315,15 @@ class TotalsFinder:
             if amount >= largest > 0 and amount >= abs(sums[index]) * 0.7:
                 return True
         return False
+
+
+def _digits(amount: float) -> str:
+    return f"{abs(amount):.10g}".replace(".", "").lstrip("0")
+
+
+def _is_beyond_chance(amounts: list[float], chances: int) -> bool:
+    """Whether enough digits add up. The more rows are tried, the more of them do so by chance."""
+    return sum(len(_digits(amount)) for amount in amounts) >= 1 + 1.5 * math.log10(chances)
 
 
 def _labelled(
