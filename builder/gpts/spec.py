@@ -65,6 +65,8 @@ class Spec(BaseModel, extra="forbid", coerce_numbers_to_str=True):
     open_files: bool = False
     # The knowledge files that the interpreter gets too.
     interpreter_files: list[str] = []
+    # The spreadsheets that anyone may have queried whole, even where `open_files` is off.
+    table_files: list[str] = []
     tools: list[SwitchName] = []
     functions: list[Function] = Field([], max_length=MAX_FUNCTIONS)
     checks: list[Check] = Field([], max_length=MAX_CHECKS)
@@ -98,6 +100,10 @@ class Spec(BaseModel, extra="forbid", coerce_numbers_to_str=True):
         for function in self.functions:
             ids.update(function.stored_names)
         return ids
+
+    def has_action(self, name: str) -> bool:
+        """Whether one of the functions has an operation or a tool of this name."""
+        return any(item.name == name for function in self.functions for item in function.items)
 
     def flow_tools(self, has_files: bool = False) -> dict[str, defaults.ToolSignature]:
         """The tools and functions that a flow's nodes can call, by name.

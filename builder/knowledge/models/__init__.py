@@ -13,11 +13,13 @@ from builder.knowledge.models.documents import (
 from builder.knowledge.models.index import Index, Reranking
 from builder.knowledge.models.rereadings import Rereading
 from builder.knowledge.models.stores import Batch, Member, Members, Store
+from builder.knowledge.models.table_readings import ColumnBlock, TableReading
 
 __all__ = [
     "SLOT_SIZE",
     "WITHOUT_VECTORS",
     "Batch",
+    "ColumnBlock",
     "Content",
     "Document",
     "Index",
@@ -27,6 +29,7 @@ __all__ = [
     "Reranking",
     "Rereading",
     "Store",
+    "TableReading",
     "Vectors",
     "Wordlist",
     "first_passage_id",

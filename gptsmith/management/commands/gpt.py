@@ -17,8 +17,9 @@ from builder.gpts import cleanup
 from builder.gpts.models import GPT
 from builder.gpts.transfer import exporter, importer
 from builder.knowledge import ingest, rereading
+from builder.knowledge.datatables import readings
 from builder.knowledge.embedding import vectors
-from builder.knowledge.models import Document, Index
+from builder.knowledge.models import Content, Document, Index
 from builder.knowledge.reranking import rerankers
 from builder.providers.models import Connection
 from gptsmith.backups import create
@@ -84,6 +85,7 @@ class Command(BaseCommand):
         """Waits until the GPT's knowledge files are read and embedded, and returns them."""
         documents = Document.objects.filter(pk__in=gpt.spec.knowledge)
         ingest.finish(documents)
+        readings.queue(Content.objects.filter(pk__in=documents.values("content")))
         unfinished_count = rereading.finish(documents)
         if unfinished_count:
             self.stderr.write(

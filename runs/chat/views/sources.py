@@ -17,7 +17,8 @@ def panel(request: HttpRequest, pk: int) -> HttpResponse:
     if not visibility.can_read_source(source):
         raise Http404
     document = source.document if visibility.can_open_file(source) else None
-    return render(request, "chat/source.html", {"source": source, "document": document})
+    context = {"source": source, "document": document, "query": _query_behind(source)}
+    return render(request, "chat/source.html", context)
 
 
 @embeddable
@@ -39,6 +40,14 @@ def _find(request: HttpRequest, pk: int) -> Source:
     visible = Conversation.objects.visible_to(visitors.actor(request))
     sources = Source.objects.filter(step__run__conversation__in=visible).exclude(number=None)
     return get_object_or_404(sources, pk=pk)
+
+
+def _query_behind(source: Source) -> str:
+    """The query that gave this source, for one who may see it."""
+    if not source.is_query_result:
+        return ""
+    sees_trace = visibility.can_see_trace(source.step.run, source.step)
+    return str(visibility.shown_arguments(source.step, sees_trace).get("sql", ""))
 
 
 def _document(source: Source) -> Document:

@@ -30,6 +30,12 @@ def for_model(step: Step, texts: Sequence[str] = ()) -> str:
     return "\n\n".join(filter(None, parts))
 
 
+def without_rows(step: Step) -> str:
+    """The sources that can be cited, as the model reads them, but for rows of spreadsheets."""
+    kept = [source for source in step.source_list if source.number and not source.rows]
+    return "\n\n".join(quoted(source, source.text) for source in kept)
+
+
 def pictures(step: Step) -> list[Picture]:
     """The pictures that the model gets. The files that built-in tools make are for people."""
     if step.tool_kind not in (ToolKind.FUNCTION, ToolKind.CLIENT):
