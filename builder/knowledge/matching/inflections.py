@@ -5,7 +5,12 @@ from collections.abc import Sequence
 from functools import cache
 
 from builder.knowledge.matching.languages import FOREIGN, UNKNOWN, of_script
-from builder.knowledge.matching.vocabulary import LANGUAGE_BITS, Vocabulary, language_bits
+from builder.knowledge.matching.vocabulary import (
+    LANGUAGE_BITS,
+    ONLY_ENGLISH_BIT,
+    Vocabulary,
+    language_bits,
+)
 from builder.knowledge.matching.words import fold
 from builder.knowledge.search_terms import new_stemmer
 
@@ -97,7 +102,7 @@ def _lasting_piece(stem: str, language: str) -> str:
 
 def _min_guess_length(vocabulary: Vocabulary, word: str) -> int:
     """How long a guessed stem must be, to be more than what "plan" and "plant" have in common."""
-    has_english = vocabulary.all_languages & LANGUAGE_BITS["english"]
+    has_english = vocabulary.all_languages & ONLY_ENGLISH_BIT
     if has_english and not vocabulary.all_languages & FOREIGN_BITS and word.isascii():
         return MIN_STEM_LENGTH_AMONG_ENGLISH
     return MIN_STEM_LENGTH

@@ -74,6 +74,10 @@ _FUNCTION_WORDS = {
 }
 FUNCTION_WORDS = {language: frozenset(text.split()) for language, text in _FUNCTION_WORDS.items()}
 ALL_FUNCTION_WORDS = frozenset[str]().union(*FUNCTION_WORDS.values())
+# Function words of other languages that English texts often have.
+_ALSO_ENGLISH = """al ale am bat care co com come comment d door dove e ha hat hay j l man met mint n
+    non o over par per pour pro s see sin son u v van volt w war z"""
+ENGLISH_LOOKING = FUNCTION_WORDS["english"].union(_ALSO_ENGLISH.split())
 
 # By the first word of the names of their letters in Unicode.
 BY_SCRIPT = {
@@ -112,6 +116,9 @@ def languages_of(words: Set[str]) -> list[str]:
             languages.append(language)
     if count < TELLING_COUNT and languages != ["english"]:
         languages.append(UNKNOWN)
+    if UNKNOWN in languages and present <= ENGLISH_LOOKING and all(map(str.isascii, words)):
+        # "Is" and "in" are Dutch too, but most texts that have no more than those are English.
+        return ["english", UNKNOWN] if found["english"] else [UNKNOWN]
     return languages
 
 

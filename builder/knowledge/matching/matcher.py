@@ -1,7 +1,7 @@
 """Brings together the ways in which a word of a query may be written in the files."""
 
 from builder.knowledge.matching.compounds import compounds_with, parts_of
-from builder.knowledge.matching.inflections import GUESS_WEIGHT, inflections
+from builder.knowledge.matching.inflections import FOREIGN_BITS, GUESS_WEIGHT, inflections
 from builder.knowledge.matching.languages import languages_of
 from builder.knowledge.matching.spelling import corrections
 from builder.knowledge.matching.vocabulary import LANGUAGE_BITS, ONLY_ENGLISH_BIT, Vocabulary
@@ -63,7 +63,9 @@ class WordMatcher:
         held_in = self._vocabulary.languages_of(other)
         if not self._may_be_foreign:
             return bool(held_in & LANGUAGE_BITS["english"])
-        return bool(held_in & self._vocabulary.languages_of(word) & ONLY_ENGLISH_BIT)
+        if self._vocabulary.all_languages & FOREIGN_BITS:
+            held_in &= self._vocabulary.languages_of(word)
+        return bool(held_in & ONLY_ENGLISH_BIT)
 
 
 def add_forms(forms: dict[str, float], more: dict[str, float], factor: float = 1) -> None:

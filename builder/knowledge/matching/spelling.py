@@ -6,7 +6,8 @@ from builder.knowledge.matching.words import fold, shared_length
 from builder.knowledge.search_terms import new_stemmer
 
 # A word that the files lack may well be spelled rightly, and the shorter it is, the likelier it
-# is one letter away from another. These are lengths of the longer of the two.
+# is one letter away from another. These are lengths of the longer of the two. In a shorter word
+# only a swap is mended.
 MIN_LENGTH = 5
 MIN_SURE_LENGTH = 7
 MIN_LENGTH_FOR_TWO_EDITS = 9
@@ -65,7 +66,9 @@ def _may_be_meant(key: str, meant: str, edits: int) -> bool:
     has_same_start = key[0] == meant[0] or key[:2] == meant[1::-1]
     if edits > 1:
         return length >= MIN_LENGTH_FOR_TWO_EDITS and has_same_start
-    return length >= MIN_SURE_LENGTH or (length >= MIN_LENGTH and has_same_start)
+    if length < MIN_LENGTH:
+        return has_same_start and sorted(key) == sorted(meant)
+    return length >= MIN_SURE_LENGTH or has_same_start
 
 
 def _with_other_ending(vocabulary: Vocabulary, key: str) -> dict[str, float]:

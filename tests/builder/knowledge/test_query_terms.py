@@ -209,6 +209,7 @@ def test_the_exact_form_comes_first(owner, exact, guessed, query):
         ("universty", 5),
         ("recieving", 2),
         ("parcles", 2),
+        ("znic", 7),
     ],
 )
 def test_a_mistyped_word_is_found(owner, query, place):
@@ -244,6 +245,12 @@ def test_foreign_names_in_one_file_make_no_forms_of_english_words(owner, query):
     english = "The date of the data is with healthcare, health and care."
     library = Library(owner, [english, f"{english} Van der Berg en de la Rue, et il che di het."])
     assert library.forms(query) == set(terms(query))
+
+
+@pytest.mark.parametrize("query", ["car", "rate", "plan"])
+def test_a_short_english_file_is_not_taken_for_dutch(owner, query):
+    texts = [ENGLISH[0], "Corporate plant care is included in every price per night."]
+    assert Library(owner, texts).find(query) == []
 
 
 def test_files_out_of_scope_give_no_form_and_hold_no_word(owner):
