@@ -21,7 +21,7 @@ MAX_TERMS = 200
 # Other forms are sought for the first so many words. Each form costs a look in the index.
 MAX_EXPANDED_WORDS = 16
 MAX_FORMS = 20
-MAX_FORMS_IN_ALL = 120
+MAX_FORMS_IN_ALL = 80
 # A word in capitals that is no longer than this is an abbreviation.
 MAX_ABBREVIATION_LENGTH = 5
 CODE_MARK = re.compile(r"[\d_.]")

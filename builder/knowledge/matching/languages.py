@@ -75,8 +75,8 @@ _FUNCTION_WORDS = {
 FUNCTION_WORDS = {language: frozenset(text.split()) for language, text in _FUNCTION_WORDS.items()}
 ALL_FUNCTION_WORDS = frozenset[str]().union(*FUNCTION_WORDS.values())
 # Function words of other languages that English texts often have.
-_ALSO_ENGLISH = """al ale am bat care co com come comment d door dove e ha hat hay j l man met mint n
-    non o over par per pour pro s see sin son u v van volt w war z"""
+_ALSO_ENGLISH = """al ale am bat care co com come comment d door dove e ha hat hay j l man met
+    mint n non o over par per pour pro s see sin son u v van volt w war z"""
 ENGLISH_LOOKING = FUNCTION_WORDS["english"].union(_ALSO_ENGLISH.split())
 
 # By the first word of the names of their letters in Unicode.

@@ -66,9 +66,11 @@ def _may_be_meant(key: str, meant: str, edits: int) -> bool:
     has_same_start = key[0] == meant[0] or key[:2] == meant[1::-1]
     if edits > 1:
         return length >= MIN_LENGTH_FOR_TWO_EDITS and has_same_start
-    if length < MIN_LENGTH:
-        return has_same_start and sorted(key) == sorted(meant)
-    return length >= MIN_SURE_LENGTH or has_same_start
+    if length >= MIN_SURE_LENGTH:
+        return True
+    is_swap = sorted(key) == sorted(meant)
+    # A short word with another last letter is mostly another word: plan, plant, plank.
+    return has_same_start and (is_swap or (length >= MIN_LENGTH and key[-1] == meant[-1]))
 
 
 def _with_other_ending(vocabulary: Vocabulary, key: str) -> dict[str, float]:
