@@ -7,12 +7,7 @@ from dataclasses import dataclass
 from builder.knowledge.matching import chinese, languages
 from builder.knowledge.matching.matcher import WordMatcher, add_forms
 from builder.knowledge.matching.vocabulary import LANGUAGE_BITS, Vocabulary
-from builder.knowledge.matching.words import (
-    HIRAGANA,
-    WordCollector,
-    fold,
-    words,
-)
+from builder.knowledge.matching.words import HIRAGANA, WordCollector, fold, words
 from builder.knowledge.scope import Scope
 from builder.knowledge.search_terms import TOKEN, terms
 from builder.lib.unicode_forms import normalize
@@ -130,9 +125,9 @@ def _term(word: str) -> str:
 
 
 def _as_terms(found: dict[str, float]) -> dict[str, float]:
-    """The stored terms of the first of these words."""
+    """The stored terms of the best of these words."""
     result: dict[str, float] = {}
-    for word, weight in found.items():
+    for word, weight in sorted(found.items(), key=lambda item: -item[1]):
         if len(result) == MAX_FORMS:
             break
         add_forms(result, {_term(word): weight})
