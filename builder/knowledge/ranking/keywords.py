@@ -30,6 +30,10 @@ ASKING_TERMS = frozenset(
         using write"""
     )
 )
+# Single characters such as 在 and 有 are not here, as they are parts of other words too.
+CHINESE_FUNCTION_WORDS = re.compile(
+    "[为為]?什[么麼]|怎[么麼][样樣办辦]?|如何|多少|多久|哪[里裡儿些个個]?|是否|可以|[请請][问問]|[吗嗎呢]"
+)
 # Two terms stand together if at most this many others are between them.
 MAX_GAP = 2
 # Such as FY2022, FY22 and 2023Q2.
@@ -68,7 +72,7 @@ class Keywords:
 
     def __init__(self, scope: Scope, query: str) -> None:
         self._scope = scope
-        stop = stop_terms(scope, query)
+        stop = stop_terms(scope, query) | _chinese_stop_terms(query)
         self.all = [_keyword(scope, term, term.text in stop) for term in query_terms(scope, query)]
         # For each stored term, the numbers of the keywords that it counts as, and for how much.
         self._by_form: dict[str, list[tuple[int, float]]] = defaultdict(list)
@@ -155,6 +159,11 @@ def captions(heading: str, text: str) -> Iterator[str]:
 def _rarity(count: int, among: int) -> float:
     """BM25's inverse document frequency."""
     return math.log(1 + (among - count + 0.5) / (count + 0.5))
+
+
+def _chinese_stop_terms(query: str) -> set[str]:
+    """The characters and pairs that a query has only by its function words."""
+    return set(terms(query)) - set(terms(CHINESE_FUNCTION_WORDS.sub("，", query)))
 
 
 def _keyword(scope: Scope, term: QueryTerm, is_stop: bool) -> Keyword:

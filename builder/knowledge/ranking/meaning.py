@@ -16,6 +16,10 @@ logger = logging.getLogger(__name__)
 
 # Against passages in the query's own script, those in another get nothing from keywords.
 FOREIGN_FACTOR = 1.6
+# Among a few passages that are alike, tiny differences would count as large ones. So the deviation
+# is taken as if there were this many more passages, with the usual one.
+USUAL_COUNT = 10
+USUAL_DEVIATION = 0.05
 
 
 @dataclass(frozen=True)
@@ -43,7 +47,8 @@ def measure(scope: Scope, index: Index, query: str) -> Meaning | None:
     bias = _language_bias(cosines[has_vector & ~is_foreign], cosines[has_vector & is_foreign])
     cosines[is_foreign] += bias or 0
     known = cosines[has_vector]
-    scores = (cosines - known.mean()) / (known.std() + 1e-6)
+    squares = len(known) * known.var() + USUAL_COUNT * USUAL_DEVIATION**2
+    scores = (cosines - known.mean()) / np.sqrt(squares / (len(known) + USUAL_COUNT))
     if bias is not None:
         scores[is_foreign] *= FOREIGN_FACTOR
     return Meaning(scores, float(known.max()))

@@ -105,6 +105,12 @@ def test_a_long_section_and_a_long_sheet_are_many_places(owner):
     assert len({hit.passage.rows for hit in hits([sheet], "lamp", limit=8)}) == 8
 
 
+def test_a_chinese_question_is_not_matched_by_how_it_asks(owner):
+    texts = ["灯泡多久可以送到？一般三天。", "押金在退租后十天内退还。", "门店每天九点开门。"]
+    files = [document(owner, f"{n}.txt", text) for n, text in enumerate(texts)]
+    assert names(files, "押金多久可以拿到")[0] == "1.txt"
+
+
 def test_words_that_stand_together_come_first(owner):
     apart = "The rate of pay is set in May, and the office that deals with tax is upstairs."
     together = "The office upstairs deals with pay in May, and that is where the tax rate is set."
