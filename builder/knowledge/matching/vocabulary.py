@@ -132,7 +132,8 @@ class Vocabulary:
         lacking = np.bitwise_count(letters & ~self._letters[near])
         added = np.bitwise_count(self._letters[near] & ~letters)
         has_length = abs(self.lengths[near] - len(key)) <= edits
-        return near[(lacking <= edits) & (added <= edits) & has_length]
+        positions: Positions = near[(lacking <= edits) & (added <= edits) & has_length]
+        return positions
 
     def shortest(self, positions: Positions, count: int, languages: int | None = None) -> list[int]:
         """The shortest of these words, or of those of them that are in one of these languages."""
@@ -157,7 +158,7 @@ def _merge(groups: dict[str, set[str]], bits_by_word: dict[str, int]) -> None:
 def _letter_bits(text: str) -> NDArray[np.uint32]:
     """One of 32 bits for each letter of a text, and none for a line break."""
     codes = code_points(text)
-    bits = np.uint32(1) << (codes & 31)
+    bits: NDArray[np.uint32] = np.left_shift(np.uint32(1), codes & 31)
     bits[codes == ord("\n")] = 0
     return bits
 
@@ -166,7 +167,7 @@ def _pair_bits(text: str) -> NDArray[np.uint64]:
     """One of 64 bits for each letter of a text, by a hash of it and the one before it."""
     codes = code_points("\n" + text)
     hashes = (codes[:-1] * 31 + codes[1:]) * np.uint32(2654435761) >> 26
-    bits = np.uint64(1) << hashes
+    bits: NDArray[np.uint64] = np.left_shift(np.uint64(1), hashes)
     is_break = codes == ord("\n")
     bits[is_break[:-1] | is_break[1:]] = 0
     return bits

@@ -60,12 +60,12 @@ def test_pasted_text_can_be_found_and_stays_text(client, gpt):
 
 
 def test_the_builder_can_choose_the_encoding(client, owner):
-    file = document(owner, "a.txt", "café".encode())
-    assert search([file.pk], "cafe")
+    file = document(owner, "a.txt", "décor".encode())
+    assert search([file.pk], "decor")
     client.post(f"/documents/{file.pk}", {"encoding": "cp1252"})
     read_files()
-    assert "cafÃ©" in client.get(f"/documents/{file.pk}").text
-    assert not search([file.pk], "cafe")
+    assert "dÃ©cor" in client.get(f"/documents/{file.pk}").text
+    assert not search([file.pk], "decor")
     assert client.post(f"/documents/{file.pk}", {"encoding": "rot13"}).status_code == 400
 
 
