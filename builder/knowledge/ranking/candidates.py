@@ -69,12 +69,13 @@ def at_most(per_place: int, candidates: Iterable[Candidate]) -> list[Candidate]:
 
 def whole_pages(scope: Scope, candidates: list[Candidate]) -> list[range]:
     """For each of these candidates, which have pages, the positions of the passages on its page."""
-    nearby = set()
+    nearby: set[int] = set()
     for candidate in candidates:
         in_file = scope.positions_in(candidate.file)
         start = max(candidate.position - PAGE_REACH, in_file.start)
-        nearby.update(scope.ids[start : min(candidate.position + PAGE_REACH + 1, in_file.stop)])
-    passages = Passage.objects.filter(pk__in=list(map(int, nearby)))
+        stop = min(candidate.position + PAGE_REACH + 1, in_file.stop)
+        nearby.update(scope.ids[start:stop].tolist())
+    passages = Passage.objects.filter(pk__in=nearby)
     page_of = dict(passages.values_list("pk", "page"))
     pages = []
     for candidate in candidates:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import PurePath
 
+from builder.knowledge.matching.chinese import simplified
 from builder.knowledge.search_terms import terms
 
 YEAR = r"(?:19|20)\d\d"
@@ -21,13 +22,13 @@ class FileNames:
         self._files_by_term: dict[str, set[int]] = defaultdict(set)
         self._files_by_name: dict[str, set[int]] = defaultdict(set)
         for file, name in names:
-            stem = PurePath(name).stem
+            stem = simplified(PurePath(name).stem)
             for term in terms(f"{stem.replace('_', ' ')}. {WORD_BORDER.sub(' ', stem)}"):
                 self._files_by_term[term].add(file)
             self._files_by_name[name.casefold()].add(file)
 
     def with_term(self, term: str) -> set[int]:
-        return self._files_by_term.get(term, set())
+        return self._files_by_term.get(simplified(term), set())
 
     def quoted_in(self, query: str) -> set[int]:
         """The files whose whole names, with their suffixes, are in a query."""

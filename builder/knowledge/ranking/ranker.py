@@ -200,11 +200,11 @@ class Ranker:
         logits = rerankers.scores(self._index, self._query, texts)
         for candidate, logit in zip(best, logits, strict=False):
             candidate.logit = logit
-        lowest = min(logits, default=None)
+        if not logits:
+            return
         for candidate in ranked:
-            logit = lowest if candidate.logit is None else candidate.logit
-            if logit is not None:
-                candidate.score += RERANKER_WEIGHT * (1 + math.tanh(logit / LOGIT_SCALE / 2)) / 2
+            logit = min(logits) if candidate.logit is None else candidate.logit
+            candidate.score += RERANKER_WEIGHT * _sigmoid(logit / LOGIT_SCALE)
 
 
 def _favour_pages(found: list[Candidate]) -> None:
@@ -218,6 +218,10 @@ def _favour_pages(found: list[Candidate]) -> None:
     for candidate in found:
         if candidate.file == best.file and candidate.page in (best.page - 1, best.page + 1):
             candidate.score += min(NEXT_PAGE_WEIGHT, (best.score - candidate.score) / 2)
+
+
+def _sigmoid(value: float) -> float:
+    return (1 + math.tanh(value / 2)) / 2
 
 
 def _name(candidate: Candidate, bonus: float) -> None:
@@ -240,7 +244,7 @@ def _is_identifier(term: str) -> bool:
 
 
 def _top_positions(
-    values: NDArray[np.float32], eligible: NDArray[np.bool_], count: int
+    values: NDArray[np.floating], eligible: NDArray[np.bool_], count: int
 ) -> list[int]:
     """The positions of the `count` highest eligible values, in no order."""
     positions = np.flatnonzero(eligible)

@@ -78,6 +78,13 @@ def test_a_common_word_in_a_name_does_not_bury_the_answer_elsewhere(owner):
     assert "15 euros" in hits(files, "price of a repair")[0].passage.text
 
 
+def test_a_name_in_traditional_characters_is_found_by_simplified_ones(owner):
+    files = [
+        document(owner, name, f"期限：{n}天") for n, name in enumerate(["退貨.txt", "發票.txt"])
+    ]
+    assert names(files, "发票的期限")[0] == "發票.txt"
+
+
 def test_a_name_that_changes_is_searched_anew(owner):
     files = [document(owner, name, f"Open at {n}.") for n, name in enumerate(["a.txt", "b.txt"])]
     assert names(files, "When is Leeds open?")[0] == "a.txt"
