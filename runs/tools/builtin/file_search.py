@@ -32,9 +32,9 @@ SAY_UNKNOWN_IN_CHINESE = "请回答你不知道，例如：“我不知道，我
 CHINESE = re.compile("(?s)(?!.*[\u3040-\u30ff]).*[\u4e00-\u9fff]")
 TRY_AGAIN = "Other words may find more."
 NOTHING_TO_FIND = "This needs nothing from the files."
-ONLY_ATTACHED = (
-    "Nothing relevant to those words was found. This is from what the user attached. If it does "
-    "not help, say that you do not know."
+ONLY_OPENINGS = (
+    "Nothing relevant to those words was found. This is how the files begin. If it does not help, "
+    "say that you do not know."
 )
 
 
@@ -103,11 +103,10 @@ class KnowledgeSearch:
         # No passage matches "Summarise this", though any may help.
         if self._reads and not settings.least_score:
             asked = [query, *self.context.conversation.questions()[-1:]]
-            is_about_files = any(map(_is_about_files, asked))
-            if is_about_files or attached_ids:
+            if attached_ids or any(map(_is_about_files, asked)):
                 hits = _openings(attached_ids or document_ids, nearest, settings.passages)
                 if hits:
-                    return hits, "" if is_about_files else ONLY_ATTACHED
+                    return hits, "" if _is_about_files(query) else ONLY_OPENINGS
         return [], f"{NOTHING_RELEVANT} {self._advice(query)}".strip()
 
     def _advice(self, query: str) -> str:

@@ -269,3 +269,10 @@ def test_a_small_model_is_given_its_example_in_chinese(client, owner, model, unr
     gpt = publish(owner, knowledge=[unrelated.pk], architecture=SINGLE)
     Chat.own(client, gpt).ask("火星有几颗卫星？")
     assert "我不知道" in prompt_messages(model)[-1]
+
+
+def test_an_agents_own_words_for_a_summary_still_get_the_text(client, owner, model, unrelated):
+    model.will(call("search_knowledge", query="conclusions"), say("Lamps"))
+    Chat.own(client, publish(owner, knowledge=[unrelated.pk])).ask("Summarise this")
+    assert "Nothing relevant to those words" in tool_results(model)[0]
+    assert "20 euros" in tool_results(model)[0]
