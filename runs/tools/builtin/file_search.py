@@ -22,6 +22,7 @@ MAX_RESULT_TOKENS = 18_000
 EXCERPT_TOKENS = (130, 70, 60)
 NAMES_TOKENS = 300
 MAX_NAME_PARTS = 50
+MAX_NEAREST = 3
 
 FEW_ROWS = (
     "These are only some of the spreadsheet's rows, so a count, a total or a ranking made from "
@@ -36,6 +37,10 @@ SAY_UNKNOWN_IN_CHINESE = "请回答你不知道，例如：“我不知道，我
 CHINESE = re.compile("(?s)(?!.*[\u3040-\u30ff]).*[\u4e00-\u9fff]")
 TRY_AGAIN = "Other words may find more."
 NOTHING_TO_FIND = "This needs nothing from the files."
+ONLY_NEAREST = (
+    "These only came nearest. Unless one of them does answer the question, say that you do not "
+    "know, and do not guess."
+)
 ONLY_OPENINGS = (
     "Nothing relevant to those words was found. This is how the files begin. If it does not help, "
     "say that you do not know."
@@ -113,7 +118,12 @@ class KnowledgeSearch:
                 hits = _openings(attached_ids or document_ids, nearest, settings.passages)
                 if hits:
                     return hits, "" if _is_about_files(query) else ONLY_OPENINGS
-        return [], f"{NOTHING_RELEVANT} {self._advice(query)}".strip()
+        advice = self._advice(query)
+        # It cannot search again. It may see that "I changed my mind" asks about returns, where no
+        # score does.
+        if nearest and self._reads and advice == DO_NOT_GUESS and not self.model.is_small:
+            return nearest[:MAX_NEAREST], f"{NOTHING_RELEVANT} {ONLY_NEAREST}"
+        return [], f"{NOTHING_RELEVANT} {advice}".strip()
 
     def _advice(self, query: str) -> str:
         """What the model should do when nothing is relevant."""

@@ -217,7 +217,8 @@ def test_a_fixed_architecture_is_told_so_too(client, owner, model, unrelated, na
     gpt = publish(owner, knowledge=[unrelated.pk], architecture={"kind": kind})
     Chat.own(client, gpt).ask("How many moons has Mars?")
     assert "say that you do not know" in prompt_messages(model)[-1]
-    assert "euros" not in prompt_messages(model)[-1]
+    # A small model would make an answer out of any passage.
+    assert ("euros" in prompt_messages(model)[-1]) == (name == "scripted")
 
 
 def test_code_apologises_when_nothing_is_relevant(client, owner, unrelated):
