@@ -56,6 +56,9 @@ class OneFile:
     def has_used(self, tool: str) -> bool:
         return False
 
+    def note_described(self, document_ids: object) -> None:
+        pass
+
 
 async def in_sandbox(file: StoredFile) -> tuple[float, float]:
     """Through the tool: starting the process, copying the file in and storing what it makes."""

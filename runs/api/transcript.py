@@ -64,7 +64,8 @@ class TranscriptCall:
 
     @property
     def arguments(self) -> str:
-        return json.dumps(self.step.arguments or {}, ensure_ascii=False)
+        shown = visibility.shown_arguments(self.step, self.sees_trace)
+        return json.dumps(shown, ensure_ascii=False)
 
     def text_argument(self, name: str) -> str:
         return str((self.step.arguments or {}).get(name, ""))

@@ -1,6 +1,5 @@
 """A spreadsheet in the editor and the chat, with a real worker."""
 
-
 from playwright.sync_api import expect
 
 from tests.browser import steps

@@ -15,7 +15,7 @@ MAX_NAME_LENGTH = 120
 
 
 @dataclass(frozen=True)
-class NamedTable:
+class CatalogTable:
     name: str
     summary: TableSummary
     document_id: str
@@ -39,7 +39,7 @@ class TableFile:
     has_failed: bool
     # The name of its table if it has one, and the start of their names if it has several.
     stem: str = ""
-    tables: list[NamedTable] = field(default_factory=list)
+    tables: list[CatalogTable] = field(default_factory=list)
 
 
 class TableCatalog:
@@ -50,7 +50,7 @@ class TableCatalog:
 
     def __init__(self, knowledge_ids: Sequence[str], attached_ids: Sequence[str]) -> None:
         self.files: list[TableFile] = []
-        self._by_name: dict[str, NamedTable] = {}
+        self._by_name: dict[str, CatalogTable] = {}
         self._taken: set[str] = set()
         attached = {pk: position for position, pk in enumerate(attached_ids, 1)}
         documents = Document.objects.filter(
@@ -66,15 +66,15 @@ class TableCatalog:
             self._add(document, is_attached=document.pk in attached)
 
     @property
-    def tables(self) -> list[NamedTable]:
+    def tables(self) -> list[CatalogTable]:
         return list(self._by_name.values())
 
-    def find(self, names: Collection[str]) -> dict[str, NamedTable]:
+    def find(self, names: Collection[str]) -> dict[str, CatalogTable]:
         """The table that each of these names stands for, if it stands for just one.
 
         Besides its own name, a table has its file's and its sheet's, with any punctuation.
         """
-        by_alias: dict[str, list[NamedTable]] = {}
+        by_alias: dict[str, list[CatalogTable]] = {}
         for file in self.files:
             for table in file.tables:
                 for alias in _aliases(file, table):
@@ -113,7 +113,7 @@ class TableCatalog:
                 numbers[summary.sheet] += 1
                 name = self._table_name(file.stem, summary.sheet, numbers[summary.sheet], sheets)
             place = (reading.pk, reading.tables_epoch, position)
-            table = NamedTable(name, summary, document.pk, file.name, *place)
+            table = CatalogTable(name, summary, document.pk, file.name, *place)
             file.tables.append(table)
             self._by_name[name.lower()] = table
 
@@ -146,7 +146,7 @@ def loose(name: str) -> str:
     return re.sub(r"[\W_]+", "_", name.lower()).strip("_")
 
 
-def _aliases(file: TableFile, table: NamedTable) -> set[str]:
+def _aliases(file: TableFile, table: CatalogTable) -> set[str]:
     names = [table.name]
     if not table.summary.is_totals:
         sheet = table.summary.sheet

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
-from builder.knowledge.datatables.catalog import NamedTable, TableCatalog, TableFile
+from builder.knowledge.datatables.catalog import CatalogTable, TableCatalog, TableFile
 from builder.knowledge.datatables.summaries import ColumnSummary
 from builder.knowledge.datatables.tokens import literal, quoted_name
 from builder.knowledge.datatables.types import ColumnType
@@ -25,7 +25,7 @@ def of_catalog(catalog: TableCatalog, room: int) -> str:
         texts = _within(texts, room // 2)
         spare = room - sum(map(tokens, texts))
     detailed_count = 0
-    describers: list[Callable[[NamedTable], str]] = [_with_column_names, in_full]
+    describers: list[Callable[[CatalogTable], str]] = [_with_column_names, in_full]
     for describe in describers:
         for position, text in enumerate(texts):
             # No column takes less than a token, so a wide table need not be written out to tell.
@@ -60,7 +60,7 @@ def unready_line(file: TableFile) -> str:
     return ""
 
 
-def heading(table: NamedTable) -> str:
+def heading(table: CatalogTable) -> str:
     """One line with a table's name, its size and its place."""
     summary = table.summary
     facts = [f"{summary.row_count} rows", f"file {literal(table.file_name)}"]
@@ -71,11 +71,11 @@ def heading(table: NamedTable) -> str:
     return f"Table {quoted_name(table.name)} ({', '.join(facts)})"
 
 
-def in_full(table: NamedTable) -> str:
+def in_full(table: CatalogTable) -> str:
     return "\n".join([heading(table), *_notes(table), *map(_column_line, table.summary.columns)])
 
 
-def of_table(table: NamedTable, room: int, word: str = "") -> str:
+def of_table(table: CatalogTable, room: int, word: str = "") -> str:
     """One table within this many tokens, with the columns that have this word in their names."""
     columns = [column for column in table.summary.columns if word.lower() in column.name.lower()]
     head = [heading(table), *_notes(table)]
@@ -91,17 +91,17 @@ def of_table(table: NamedTable, room: int, word: str = "") -> str:
     return "\n".join([*head, " ".join(names), rest])
 
 
-def headings(tables: Sequence[NamedTable], room: int) -> list[str]:
+def headings(tables: Sequence[CatalogTable], room: int) -> list[str]:
     """The headings of the first tables, as many as fit."""
     return _within(map(heading, tables), room - RESERVE_TOKENS)
 
 
-def _with_column_names(table: NamedTable) -> str:
+def _with_column_names(table: CatalogTable) -> str:
     names = ", ".join(quoted_name(column.name) for column in table.summary.columns)
     return f"{heading(table)}: {names}"
 
 
-def _notes(table: NamedTable) -> list[str]:
+def _notes(table: CatalogTable) -> list[str]:
     return [f"Note: {' '.join(note.split())}" for note in table.summary.notes]
 
 

@@ -14,7 +14,7 @@ from dataclasses import asdict, dataclass
 
 from builder.knowledge.datatables import dialect
 from builder.knowledge.datatables.blocks import ROWS_PER_BLOCK
-from builder.knowledge.datatables.catalog import NamedTable, TableCatalog
+from builder.knowledge.datatables.catalog import CatalogTable, TableCatalog
 from builder.knowledge.datatables.refusals import QueryRefused
 from builder.knowledge.datatables.tokens import SqlTokens
 from builder.knowledge.models import ColumnBlock
@@ -35,7 +35,7 @@ _slots = threading.Semaphore(QUERIES_AT_ONCE)
 @dataclass(frozen=True)
 class QueryResult:
     # The tables that the query read.
-    tables: list[NamedTable]
+    tables: list[CatalogTable]
     header: list[str]
     rows: list[list[str]]
     has_more_rows: bool
@@ -60,7 +60,7 @@ async def run(sql: str, catalog: TableCatalog, max_characters: int) -> QueryResu
         _slots.release()
 
 
-def named_tables(tokens: SqlTokens, catalog: TableCatalog) -> dict[str, NamedTable]:
+def named_tables(tokens: SqlTokens, catalog: TableCatalog) -> dict[str, CatalogTable]:
     """The tables that a query may mean, by their names as it spells them."""
     return catalog.find(_names(tokens))
 
@@ -104,7 +104,7 @@ def _names(tokens: SqlTokens) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def _named_columns(tokens: SqlTokens, table: NamedTable) -> list[int]:
+def _named_columns(tokens: SqlTokens, table: CatalogTable) -> list[int]:
     """The positions of the columns that a query may read. The table is made without the others."""
     columns = table.summary.columns
     for position, token in enumerate(tokens):
@@ -117,7 +117,7 @@ def _named_columns(tokens: SqlTokens, table: NamedTable) -> list[int]:
     return named or [0]
 
 
-def _blocks(table: NamedTable, columns: list[int]) -> Iterator[list[str]]:
+def _blocks(table: CatalogTable, columns: list[int]) -> Iterator[list[str]]:
     """For each stretch of a table's rows, the block of each of these columns."""
     stored = ColumnBlock.objects.filter(
         reading=table.reading_id, epoch=table.epoch, table=table.position, column__in=columns

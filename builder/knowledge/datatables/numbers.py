@@ -48,6 +48,6 @@ def exact(value: Any) -> int | Decimal:
 
 
 def as_sql_number(number: int | Decimal) -> int | float:
-    if abs(number) <= MAX_INTEGER and number == int(number):
+    if -MAX_INTEGER <= number <= MAX_INTEGER and number == int(number):
         return int(number)
     return float(number)

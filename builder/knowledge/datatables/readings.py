@@ -138,7 +138,7 @@ def _read(job: TableReading) -> None:
 def _store_blocks(job: TableReading, file: FileToRead) -> tuple[list[dict[str, Any]], str]:
     """Stores the blocks of a file's tables. Returns their summaries, and the file's encoding."""
     deadline = time.monotonic() + formats.MAX_MINUTES * 60
-    tables = []
+    tables: list[dict[str, Any]] = []
     batch: list[ColumnBlock] = []
     module = "builder.knowledge.datatables.extraction_process"
     with closing(ChildProcess(module, file.to_message())) as child:

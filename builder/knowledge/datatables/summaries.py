@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from builder.knowledge.datatables.types import ColumnType, DataTable, TableColumn, Value
@@ -40,7 +40,7 @@ class TableSummary:
     @classmethod
     def from_stored(cls, stored: dict[str, Any]) -> "TableSummary":
         columns = [ColumnSummary(**column) for column in stored["columns"]]
-        return cls(**stored | {"columns": columns})
+        return replace(cls(**stored), columns=columns)
 
 
 def summarize(table: DataTable, is_totals: bool) -> TableSummary:

@@ -12,7 +12,7 @@ from builder.flows.defaults import NO_ROWS, QUERY_TABLE
 from builder.gpts import editions
 from builder.knowledge import tables
 from builder.knowledge.datatables import descriptions, dialect, engine, readings
-from builder.knowledge.datatables.catalog import NamedTable, TableCatalog, TableFile, loose
+from builder.knowledge.datatables.catalog import CatalogTable, TableCatalog, TableFile, loose
 from builder.knowledge.datatables.engine import QueryResult
 from builder.knowledge.datatables.refusals import QueryRefused
 from builder.knowledge.datatables.tokens import SqlTokens
@@ -228,7 +228,7 @@ def _show_tables(catalog: TableCatalog, word: str, room: int) -> ToolResult:
     return ToolResult(text=text, sources=sources)
 
 
-def _words_of(table: NamedTable) -> str:
+def _words_of(table: CatalogTable) -> str:
     columns = (column.name for column in table.summary.columns)
     return " ".join([descriptions.heading(table), *columns])
 
@@ -246,7 +246,7 @@ def _describe(catalog: TableCatalog, tokens: SqlTokens, room: int) -> ToolResult
     return ToolResult(text="", sources=sources)
 
 
-def _described(named: list[NamedTable], room: int, word: str = "") -> list[SourceData]:
+def _described(named: list[CatalogTable], room: int, word: str = "") -> list[SourceData]:
     return [
         _unnumbered(table.document_id, descriptions.of_table(table, room // len(named), word))
         for table in named
