@@ -192,6 +192,9 @@ class Documents(models.QuerySet["Document"]):
                     content.read_again(content.chosen_encoding)
                 else:
                     Rereading.objects.filter(content=content).retry()
+                    TableReading.objects.filter(
+                        content=content, due_at=None, tables_epoch=0
+                    ).delete()
             else:
                 content = new_content
                 content.save()

@@ -93,12 +93,13 @@ def test_a_file_whose_tables_fail_stays_searchable_and_its_row_says_so(
     assert "its rows cannot be counted" in client.get(f"/gpts/{run.gpt_id}/files").text
 
 
-def test_a_reading_that_keeps_killing_its_worker_is_given_up(owner):
+def test_a_reading_that_keeps_killing_its_worker_is_given_up_until_the_file_is_added_again(owner):
     document(owner, "orders.csv", ORDERS)
     readings.queue(Content.objects.all())
     TableReading.objects.update(attempts=readings.MAX_ATTEMPTS)
     read_tables()
     assert TableReading.objects.get().failed
+    assert "amount" in column_names(spreadsheet(owner))
 
 
 def test_on_a_full_disk_nothing_is_kept_and_the_reading_is_tried_later(owner, monkeypatch):
