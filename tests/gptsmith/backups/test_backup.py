@@ -69,10 +69,10 @@ def test_a_file_that_comes_and_goes_meanwhile_is_not_named(owner, settings, tmp_
         passes.append(stage)
         if len(passes) == 2:
             Document.objects.discard()
-            document(owner, "b.txt", "second")
+            document(owner, "y.txt", "second")
         kept = stage_files(stage)
         if len(passes) == 1:
-            document(owner, "a.txt", "first")
+            document(owner, "x.txt", "first")
         return kept
 
     monkeypatch.setattr(create, "_stage_files", meddle)
@@ -80,8 +80,8 @@ def test_a_file_that_comes_and_goes_meanwhile_is_not_named(owner, settings, tmp_
     with zipfile.ZipFile(tmp_path / "backup.zip") as archive:
         files = [archive.read(name) for name in archive.namelist() if name.startswith("files/")]
         assert files == [b"second"]
-        assert b"b.txt" in archive.read(DATABASE)
-        assert b"a.txt" not in archive.read(DATABASE)
+        assert b"y.txt" in archive.read(DATABASE)
+        assert b"x.txt" not in archive.read(DATABASE)
 
 
 def test_overwrite_replaces_everything(backup, folder):
