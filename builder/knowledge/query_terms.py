@@ -7,12 +7,7 @@ from dataclasses import dataclass
 from builder.knowledge.matching import chinese, languages
 from builder.knowledge.matching.matcher import WordMatcher, add_forms
 from builder.knowledge.matching.vocabulary import LANGUAGE_BITS, Vocabulary
-from builder.knowledge.matching.words import (
-    HIRAGANA,
-    WordCollector,
-    fold,
-    words,
-)
+from builder.knowledge.matching.words import HIRAGANA, WordCollector, fold, words
 from builder.knowledge.scope import Scope
 from builder.knowledge.search_terms import TOKEN, terms
 from builder.lib.unicode_forms import normalize
@@ -21,7 +16,7 @@ MAX_TERMS = 200
 # Other forms are sought for the first so many words. Each form costs a look in the index.
 MAX_EXPANDED_WORDS = 16
 MAX_FORMS = 20
-MAX_FORMS_IN_ALL = 120
+MAX_FORMS_IN_ALL = 80
 # A word in capitals that is no longer than this is an abbreviation.
 MAX_ABBREVIATION_LENGTH = 5
 CODE_MARK = re.compile(r"[\d_.]")
@@ -130,9 +125,9 @@ def _term(word: str) -> str:
 
 
 def _as_terms(found: dict[str, float]) -> dict[str, float]:
-    """The stored terms of the first of these words."""
+    """The stored terms of the best of these words."""
     result: dict[str, float] = {}
-    for word, weight in found.items():
+    for word, weight in sorted(found.items(), key=lambda item: -item[1]):
         if len(result) == MAX_FORMS:
             break
         add_forms(result, {_term(word): weight})

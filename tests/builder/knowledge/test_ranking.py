@@ -78,6 +78,13 @@ def test_a_common_word_in_a_name_does_not_bury_the_answer_elsewhere(owner):
     assert "15 euros" in hits(files, "price of a repair")[0].passage.text
 
 
+def test_a_name_in_traditional_characters_is_found_by_simplified_ones(owner):
+    files = [
+        document(owner, name, f"期限：{n}天") for n, name in enumerate(["退貨.txt", "發票.txt"])
+    ]
+    assert names(files, "发票的期限")[0] == "發票.txt"
+
+
 def test_a_name_that_changes_is_searched_anew(owner):
     files = [document(owner, name, f"Open at {n}.") for n, name in enumerate(["a.txt", "b.txt"])]
     assert names(files, "When is Leeds open?")[0] == "a.txt"
@@ -103,6 +110,12 @@ def test_a_long_section_and_a_long_sheet_are_many_places(owner):
     assert positions[-1] - positions[0] > 10
     sheet = document(owner, "a.csv", "id,item\n" + "".join(f"{n},lamp\n" for n in range(900)))
     assert len({hit.passage.rows for hit in hits([sheet], "lamp", limit=8)}) == 8
+
+
+def test_a_chinese_question_is_not_matched_by_how_it_asks(owner):
+    texts = ["灯泡多久可以送到？一般三天。", "押金在退租后十天内退还。", "门店每天九点开门。"]
+    files = [document(owner, f"{n}.txt", text) for n, text in enumerate(texts)]
+    assert names(files, "押金多久可以拿到")[0] == "1.txt"
 
 
 def test_words_that_stand_together_come_first(owner):
