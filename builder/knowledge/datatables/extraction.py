@@ -18,9 +18,10 @@ from builder.knowledge.datatables.inference import (
 )
 from builder.knowledge.datatables.inference.blocks import TableBlock
 from builder.knowledge.datatables.inference.cells import TableCells
-from builder.knowledge.datatables.inference.columns import TypedColumn
+from builder.knowledge.datatables.inference.columns import ColumnTyper, TypedColumn
 from builder.knowledge.datatables.inference.figures import text_of
 from builder.knowledge.datatables.inference.outline import TableOutline
+from builder.knowledge.datatables.inference.row_facts import RowFacts
 from builder.knowledge.datatables.inference.totals import TotalsFinder
 from builder.knowledge.datatables.types import ColumnType, DataTable, TableColumn
 from builder.knowledge.normalize import clean
@@ -54,6 +55,7 @@ class SheetCells:
     hidden_cells: list[tuple[int, int]] = field(default_factory=list)
     # As `sums.summing_cells` gives them.
     summing: dict[int, set[int]] = field(default_factory=dict)
+    has_formats: bool = True
 
 
 def tables_in(file: FileToRead) -> Iterator[DataTable]:
@@ -62,8 +64,8 @@ def tables_in(file: FileToRead) -> Iterator[DataTable]:
     for sheet in sheets:
         for block in blocks.find([row for row in sheet.rows if count_filled(row.cells)]):
             # A lone line of text is no table.
-            if block.body or block.width > 1:
-                yield from _table(sheet, block)
+            if (block.body or block.width > 1) and (table := _table(sheet, block)):
+                yield table
 
 
 def _csv_sheet(file: FileToRead) -> SheetCells:
@@ -101,15 +103,16 @@ def _workbook_sheets(file: FileToRead) -> Iterator[SheetCells]:
             hidden_columns=sorted(hidden_columns),
             hidden_cells=sorted((row + 1, column) for row, column in grid.blanked),
             summing=sums.summing_cells(grid.layout.formulas),
+            has_formats=name in book.layouts and "binary_sheets" not in grid.layout.unread,
         )
 
 
-def _table(sheet: SheetCells, block: TableBlock) -> Iterator[DataTable]:
+def _table(sheet: SheetCells, block: TableBlock) -> DataTable | None:
     layout = outline.of(block)
     places = sheet.places[block.left :]
     own = cells.of(block.header, layout.rows, places, is_csv=bool(sheet.separator))
     if not own.columns:
-        return
+        return None
     title = wording.shortened(clean(" | ".join(map(text_of, layout.title))), MAX_TITLE_LENGTH)
     table = DataTable(sheet.name, title, [], [])
     rows = [*block.header, *block.body]
@@ -118,17 +121,12 @@ def _table(sheet: SheetCells, block: TableBlock) -> Iterator[DataTable]:
     if not block.header:
         table.notes.append("It has no header, so its columns are named by their letters.")
 
-    typed = columns.typed(own.names, own.columns, sheet.separator, sheet.epoch)
-    kept = _set_totals_apart(table, sheet, layout, own, typed)
-    data = own.columns
-    if table.totals:
-        data = [[column[index] for index in kept] for column in data]
-    if len(data) > 1 and all(data[1]) and (groups := cells.filled_down(data[0])):
-        data = [groups, *data[1:]]
-        table.notes.append(f'Empty cells of "{own.names[0]}" were given the value above them.')
-    if data is not own.columns:
-        typed = columns.typed(own.names, data, sheet.separator, sheet.epoch)
+    typer = ColumnTyper(own.names, own.columns, sheet.separator, sheet.epoch)
+    kept = _set_totals_apart(table, sheet, layout, own, typer.columns)
+    typed = _data_columns(typer, own, kept)
     table.notes += [*layout.notes, *own.notes, *_notes_on_hidden(sheet, block, own)]
+    if not sheet.has_formats:
+        table.notes.append("Its formats could not be read: units are missing, and 12% is 0.12.")
     table.notes += summaries.notes_on_total_columns(typed)
 
     typed += [extra for column in typed for extra in column.extras]
@@ -138,7 +136,7 @@ def _table(sheet: SheetCells, block: TableBlock) -> Iterator[DataTable]:
         table.columns.append(TableColumn(name, column.type, column.unit))
         table.notes += [note.replace(columns.OWN_NAME, name) for note in column.notes]
     table.rows = list(zip(*(column.values for column in typed), strict=True))
-    yield table
+    return table
 
 
 def _set_totals_apart(
@@ -156,7 +154,7 @@ def _set_totals_apart(
         if number in sheet.summing
         and (count := len(sheet.summing[number].intersection(own.places)))
     }
-    finder = TotalsFinder(own.columns, typed, layout.starts, formulas)
+    finder = TotalsFinder(RowFacts(own.columns, typed), layout.starts, formulas)
     indexes = finder.find()
     if indexes:
         table.totals = summaries.totals_table(indexes, numbers, own.columns, typed, layout.sections)
@@ -167,13 +165,30 @@ def _set_totals_apart(
         table.notes.append(f"The total in {wording.rows(off)} is not the sum of the rows here.")
     if doubtful := finder.doubtful():
         where = wording.rows(numbers[index] for index in doubtful)
-        label = wording.quoted(finder.labelled[doubtful[0]].text)
+        label = wording.quoted(finder.rows.labelled[doubtful[0]].text)
         table.notes.append(
             f"{label} in {where} was kept, as it does not add up the rows beside it. "
             "If it is a total after all, leave it out of sums."
         )
     apart = set(indexes)
     return [index for index in range(len(numbers)) if index not in apart]
+
+
+def _data_columns(typer: ColumnTyper, own: TableCells, kept: list[int]) -> list[TypedColumn]:
+    """The columns with only these rows. A total's label or average has no say in their types."""
+    typed = list(typer.columns)
+    data = list(own.columns)
+    if apart := set(range(len(data[0]))).difference(kept):
+        for number, column in enumerate(own.columns):
+            data[number] = [column[index] for index in kept]
+            if any(column[index] for index in apart):
+                typed[number] = typer.typed(own.names[number], data[number])
+            else:
+                typed[number] = typed[number].only(kept)
+    if len(data) > 1 and all(data[1]) and (groups := cells.filled_down(data[0])):
+        typed[0] = typer.typed(own.names[0], groups)
+        typed[0].notes.append(f'Empty cells of "{own.names[0]}" were given the value above them.')
+    return typed
 
 
 def _layout_columns(layout: TableOutline, own: TableCells, kept: list[int]) -> list[TypedColumn]:

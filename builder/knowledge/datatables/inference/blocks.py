@@ -14,6 +14,7 @@ from builder.knowledge.datatables.inference.figures import (
     rows_under,
     text_of,
 )
+from builder.knowledge.spreadsheets.grid import DIGIT
 from builder.knowledge.table_detection import TableRow, count_filled
 
 # Of labels beside their values, as at the top of a bank's statement.
@@ -102,7 +103,7 @@ class TableEnd:
                 continue
             is_break = counts[index - 1] < 2 or follows_gap(row, rows[index - 1])
             is_early = index < self.start + MAX_ASIDE_ROWS
-            has_no_figure = probe is not None and not cell_at(row, probe)[-1:].isdigit()
+            has_no_figure = probe is not None and not DIGIT.search(cell_at(row, probe))
             if (is_break or is_early or has_no_figure) and self._starts_table(index, is_break):
                 return index
             if is_early:
@@ -229,7 +230,8 @@ def _without_asides(blocks: list[TableBlock]) -> list[TableBlock]:
     widest = max((block.width for block in blocks), default=0)
     asides = [_is_aside(block, widest) for block in blocks]
     if all(asides):
-        asides = [block is not max(blocks, key=lambda b: len(b.body)) for block in blocks]
+        longest = max(blocks, key=lambda block: len(block.body), default=None)
+        asides = [block is not longest for block in blocks]
     tables: list[TableBlock] = []
     waiting: list[TableRow] = []
     for block, is_aside in zip(blocks, asides, strict=True):
@@ -259,4 +261,6 @@ def _is_aside(block: TableBlock, widest: int) -> bool:
         return not block.header and len(rows) < 4
     # The values of a table are all of one kind.
     kinds = {(is_figure(cells[1]), bool(dates.written(cells[1]))) for cells in pairs[1:]}
-    return len(rows) < 3 or len(kinds) > 1 or (kinds == {(False, False)} and len(rows) < 4)
+    if kinds == {(True, False)}:
+        return len(rows) < 3 and not block.header
+    return len(rows) < 4 or len(kinds) > 1

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from builder.knowledge.datatables.inference import number_forms, wording
@@ -57,26 +57,42 @@ class TypedColumn:
     def is_numeric(self) -> bool:
         return self.type in (ColumnType.INTEGER, ColumnType.NUMBER)
 
+    def only(self, indexes: list[int]) -> "TypedColumn":
+        """The column with only these rows."""
+        values = [self.values[index] for index in indexes]
+        return replace(self, values=values, extras=[extra.only(indexes) for extra in self.extras])
 
-def typed(
-    names: list[str], columns: Sequence[Sequence[str]], separator: str, epoch: datetime
-) -> list[TypedColumn]:
-    """A table's columns. Where one is ambiguous, the others and a CSV file's separator decide."""
-    readings = [_reading(name, cells, epoch) for name, cells in zip(names, columns, strict=True)]
-    habits = _habits(readings, separator)
-    result = []
-    for name, cells, reading in zip(names, columns, readings, strict=True):
+
+class ColumnTyper:
+    """Types a table's columns. Where one is ambiguous, the others and the separator decide."""
+
+    def __init__(
+        self, names: list[str], columns: Sequence[Sequence[str]], separator: str, epoch: datetime
+    ) -> None:
+        self.epoch = epoch
+        pairs = list(zip(names, columns, strict=True))
+        readings = [_reading(name, cells, epoch) for name, cells in pairs]
+        self.habits = _habits(readings, separator)
+        self.columns = [
+            self._column(name, cells, reading)
+            for (name, cells), reading in zip(pairs, readings, strict=True)
+        ]
+
+    def typed(self, name: str, cells: Sequence[str]) -> TypedColumn:
+        """A column of the same table, whose cells have changed."""
+        return self._column(name, cells, _reading(name, cells, self.epoch))
+
+    def _column(
+        self, name: str, cells: Sequence[str], reading: NumberCells | DateCells | str
+    ) -> TypedColumn:
+        if isinstance(reading, str):
+            return _text_column(name, cells, reading)
         if isinstance(reading, NumberCells):
-            column = _number_column(name, reading, habits)
-        elif isinstance(reading, DateCells):
-            kind, values, unit, notes = reading.read(habits)
-            column = TypedColumn(name, kind, values, unit, notes)
+            column = _number_column(name, reading, self.habits)
         else:
-            result.append(_text_column(name, cells, reading))
-            continue
+            column = TypedColumn(name, *reading.read(self.habits))
         _note_unread(column, cells)
-        result.append(column)
-    return result
+        return column
 
 
 def _reading(name: str, cells: Sequence[str], epoch: datetime) -> NumberCells | DateCells | str:

@@ -13,13 +13,16 @@ from builder.knowledge.datatables.types import ColumnType, Value
 from builder.knowledge.spreadsheets.formulas import LIKELY_DATES
 from builder.knowledge.table_detection import StoredNumber
 
-DATE_NAME = re.compile(r"(?i)(?:^|[ _])(?:date|datum|fecha|dob)$|^date[ _]|(?-i:[a-z]Date$)|日期$")
+DATE_NAME = re.compile(
+    r"(?i)(?:^|[ _])(?:date|datum|fecha|dob)$|^date[ _]|^day$|(?-i:[a-z]Date$)|日期$"
+)
 BIRTH_NAME = re.compile(r"(?i)birth|born|\bdob\b|geburt|出生|生日")
 ORDER_IN_NAME = {
     DAY_FIRST: re.compile(r"(?i)\b(?:dd?|tt|jj)[-/.]mm?[-/.][yja]"),
     MONTH_FIRST: re.compile(r"(?i)\bmm?[-/.]dd?[-/.]y"),
     YEAR_FIRST: re.compile(r"(?i)\byy[-/.]mm?[-/.]d|[\u4e00-\u9fff]"),
 }
+TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d", re.ASCII)
 COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)")
 # What databases and formulas write for no date.
 NO_DATE = re.compile(r"[-0/.: ]+")
@@ -52,7 +55,9 @@ class DateCells:
         self.durations: dict[str, timedelta] = {}
         # The texts that are bare numbers, and were taken for dates.
         self.numbers: list[str] = []
-        texts = Counter(cell for cell in cells if _stored(cell) is None)
+        # The values that need no working out.
+        self.given = _timestamps(cells) or list(map(_stored, cells))
+        texts = Counter(cell for cell, own in zip(cells, self.given, strict=True) if own is None)
         # How many cells are dates or times, and how many are neither that nor a placeholder.
         self.count = len(cells) - texts.total()
         self.others = 0
@@ -83,9 +88,8 @@ class DateCells:
         if self.numbers:
             text = self.numbers[0]
             notes.append(f'In "{self.name}", {text} was read as {known[text]:%Y-%m-%d}.')
-        moments = [
-            known.get(cell) if (own := _stored(cell)) is None else own for cell in self.cells
-        ]
+        pairs = zip(self.cells, self.given, strict=True)
+        moments = [known.get(cell) if own is None else own for cell, own in pairs]
         kinds = Counter(map(type, moments))
         if kinds[datetime] >= kinds[time] + kinds[timedelta]:
             days = [moment if isinstance(moment, datetime) else None for moment in moments]
@@ -184,6 +188,19 @@ class DateCells:
             notes.append(f'"{self.name}" has several time zones. Its dates were moved to UTC.')
         elif zones:
             notes.append(f'The times in "{self.name}" are in {zones.pop()}.')
+
+
+def _timestamps(cells: Sequence[str]) -> list[Moment | None]:
+    """A column that is all in ISO's plainest form, read quickly. Otherwise nothing."""
+    if not all(TIMESTAMP.fullmatch(cell) for cell in cells if cell):
+        return []
+    try:
+        return [
+            datetime.fromisoformat(cell) if cell and type(cell) is str else _stored(cell)
+            for cell in cells
+        ]
+    except ValueError:
+        return []
 
 
 def _stored(cell: str) -> Moment | None:

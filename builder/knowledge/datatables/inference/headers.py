@@ -66,6 +66,8 @@ def names(header: Sequence[TableRow], width: int) -> list[str]:
     """The name of each column, which is empty where the header has none."""
     levels = [table_detection.padded(row.cells, width)[:width] for row in header]
     for upper, lower in pairwise(levels):
+        # A row of units has a dash where there is none.
+        lower[:] = ["" if name in ("-", "–", "—") else name for name in lower]
         if MERGED not in upper:
             _mark_groups(upper, lower)
     columns = zip(*map(table_detection.spread, levels), strict=True)

@@ -15,7 +15,9 @@ SURE = re.compile(rf"{SURE_WORDS}|{EAST_ASIAN_WORDS}|总[数额和]")
 PLAIN = re.compile(PLAIN_WORDS)
 ENDING = re.compile(rf".*(?:\b(?:totals?|{SURE_WORDS}|ergebnis)|{EAST_ASIAN_WORDS})")
 OPENING = re.compile(rf"(?:(?:{PLAIN_WORDS}|{SURE_WORDS})\b|gesamt|{EAST_ASIAN_WORDS}).*")
-EVERYTHING = re.compile(r"all(?: \w+)?|overall|world|combined|全部|全国|全体")
+EVERYTHING = re.compile(
+    r"all(?: \w+)?|overall|world|combined|全部|全国|全体|全年|q[1-4]|h[12]|ytd|full year"
+)
 MEAN = re.compile(
     r"(?:\w+ )?(?:average|avg|mean)(?: .*)?|durchschnitt|mittelwert|moyenne|promedio|.{0,6}平均.{0,3}"
 )
@@ -28,7 +30,7 @@ TRIMMING = re.compile(r"(?<=\S) ?[(（][^()（）]*[)）]\W*$|^\W+|\W+$")
 # Each label above holds one of these. Looking for them spares most columns the patterns.
 STEMS = (
     "tot sum som topl razem gesamt ergebnis alt yhteen celkem итого всего 计 計 总 總 계 "
-    "all world combined 全 av mean schnitt mittel moyenne medi 平均 min max count std 最 中位"
+    "q1 q2 q3 q4 h1 h2 ytd full all world combined 全 av mean schnitt mittel moyenne medi 平均 min max count std 最 中位"
 )
 NOTE = re.compile(
     r"(?i)[*†‡©※]|\[?\(?\d\)|\(\d+ rows?\b|-{3}|={3}|(?:notes?|sources?|nb|n\.b\.|quelle|hinweis"
@@ -38,7 +40,9 @@ NOTE = re.compile(
     r"|(?:all )?(?:figures|amounts|prices|values) (?:are|in|exclude|include)\b"
     r"|\d+ (?:rows?|records?)\b|(?:备注|備註|注|註|说明|單位|单位)\d?[:：]|(?:数据|资料)?来源|制表|填表|审核人?[:：]"
 )
-PAGE = re.compile(r"(?i)(?:page|seite) \d+(?: ?(?:of|von|/) ?\d+)?|第 ?\d+ ?页.{0,8}|[-=_ ]{3,}")
+PAGE = re.compile(
+    r"(?i)(?:page|seite) \d+(?: ?(?:of|von|/) ?\d+)?|第 ?\d+ ?页.{0,8}|[-=_ ]{3,}|```\w*"
+)
 MAX_LENGTH = 60
 
 

@@ -95,6 +95,12 @@ class NumberCells:
     def ambiguous_shapes(self) -> list[str]:
         return [shape for shape, form in self.forms.items() if form.is_ambiguous]
 
+    @property
+    def has_point_currency(self) -> bool:
+        """Whether it has amounts such as $1,200, whose comma is no decimal mark."""
+        forms = map(self.forms.__getitem__, self.ambiguous_shapes)
+        return any("," in form.digits and form.unit in POINT_CURRENCIES for form in forms)
+
     def votes(self) -> Counter[str]:
         """For each decimal mark, how many cells can be read with no other."""
         votes: Counter[str] = Counter()
@@ -103,14 +109,14 @@ class NumberCells:
                 votes[form.marks] += self.counts[shape]
         if not votes and self.ambiguous_shapes:
             votes.update(ZERO_AND_MARK.findall(self.text))
+        if not votes and self.has_point_currency:
+            votes["."] = 1
         return votes
 
     def likely_mark(self, elsewhere: str, separator: str) -> str:
         """The decimal mark of a column that proves none. `elsewhere` is that of its neighbours."""
         forms = [self.forms[shape] for shape in self.ambiguous_shapes]
         has_comma = any("," in form.digits for form in forms)
-        if has_comma and any(form.unit in POINT_CURRENCIES for form in forms):
-            return "."
         if elsewhere:
             return elsewhere
         # Whoever writes 950 with no decimals would not write 1.2 as 1.200.

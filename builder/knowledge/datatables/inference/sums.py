@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from itertools import accumulate
 
 from builder.knowledge.spreadsheets import addresses
@@ -22,7 +22,8 @@ ROUNDING = 0.002
 class RunningSums:
     """The sums of any run of a table's rows, of which some are not counted."""
 
-    def __init__(self, columns: Sequence[Amounts], skipped: Collection[int], height: int) -> None:
+    def __init__(self, columns: Sequence[Amounts], skipped: set[int], height: int) -> None:
+        self.skipped = skipped
         self.columns = columns
         self.counts = _running([1] * height, skipped)
         self.sums = [_running(column, skipped) for column in columns]
@@ -67,7 +68,7 @@ def _sums_its_column(text: str, position: CellPosition) -> bool:
     return len(rows) > 1 and (max(rows) < row or min(rows) > row)
 
 
-def _running(amounts: Amounts, skipped: Collection[int]) -> list[float]:
+def _running(amounts: Amounts, skipped: set[int]) -> list[float]:
     counted = [amount or 0 for amount in amounts]
     for index in skipped:
         counted[index] = 0

@@ -7,15 +7,11 @@ its empty cells, its formulas, and whether its numbers add up.
 import math
 from bisect import bisect_left, bisect_right, insort
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple, cast
+from collections.abc import Iterator
 
-from builder.knowledge.datatables.inference import labels
-from builder.knowledge.datatables.inference.columns import TypedColumn
-from builder.knowledge.datatables.inference.figures import is_figure, is_placeholder
 from builder.knowledge.datatables.inference.labels import RowLabel
-from builder.knowledge.datatables.inference.sums import Amounts, RunningSums
-from builder.knowledge.datatables.types import ColumnType
+from builder.knowledge.datatables.inference.row_facts import LabelledCell, RowFacts
+from builder.knowledge.datatables.inference.sums import RunningSums
 
 # A grand total is found once its subtotals are known.
 PASSES = 3
@@ -23,214 +19,200 @@ PASSES = 3
 MAX_NESTING = 8
 # The lines under an invoice's subtotal.
 MAX_TAIL_ROWS = 8
-# A row with no label and no empty cell is a total if this many digits of it add up.
-MIN_DIGITS = 4
-MAX_EMPTY_SHARE = 0.4
-
-
-class LabelledCell(NamedTuple):
-    label: RowLabel
-    column: int
-    text: str
+# A row that looks like any other is a total if this many digits of it add up: as the first or last
+# row, and anywhere in a short table.
+MIN_DIGITS_AT_END = 4
+MIN_DIGITS = 6
+SHORT_TABLE_ROWS = 300
+# Where most rows have a summing formula, it is how the data is made.
+MAX_FORMULA_SHARE = 0.6
+CALLED_TOTAL = (RowLabel.SURE, RowLabel.PLAIN)
 
 
 class TotalsFinder:
-    """Looks for totals in one table. Rows are named by their index in its columns."""
+    """Looks for totals in one table."""
 
-    def __init__(
-        self,
-        cells: Sequence[Sequence[str]],
-        columns: list[TypedColumn],
-        starts: list[int],
-        formulas: dict[int, int],
-    ) -> None:
+    def __init__(self, rows: RowFacts, starts: list[int], formulas: dict[int, int]) -> None:
         """`starts` are the rows after gaps. `formulas` counts the summing formulas of each row."""
-        self.cells = cells
-        self.height = len(cells[0])
+        self.rows = rows
+        self.height = rows.height
         self.starts = starts
-        self.formulas = formulas if len(formulas) <= self.height * 0.6 else {}
-        self.amounts = [cast(Amounts, column.values) for column in columns if column.is_numeric]
-        self.labelled = _labelled(cells, columns)
-        # The columns that nearly every row of data fills, and those of them that are no amounts.
-        self.usual = self._usual(columns)
-        self.keys = [index for index in self.usual if not columns[index].is_numeric]
-        self.unlabelled = self._lacking_keys() - self.labelled.keys()
-        self.candidates = sorted({*self.labelled, *self.unlabelled, *self.formulas})
-        self.named = sorted(self.labelled)
-        self.complete_counts = Counter(
-            cell.text for index, cell in self.labelled.items() if self._other_keys(index)
-        )
+        self.formulas = formulas if len(formulas) <= self.height * MAX_FORMULA_SHARE else {}
+        self.named = sorted(rows.labelled)
         self.totals: list[int] = []
+        self.has_unlabelled_total = False
+        self.sums = RunningSums(rows.amounts, {*rows.labelled, *self.formulas}, self.height)
 
     def find(self) -> list[int]:
         if self.height < 2:
             return []
-        skipped = {*self.labelled, *self.formulas}
-        for number in range(PASSES):
-            if number:
-                skipped = set(self.totals)
-            self.sums = RunningSums(self.amounts, skipped, self.height)
-            known = set(self.totals)
-            for index in sorted({0, *self.candidates, self.height - 1} - known):
+        candidates = {0, self.height - 1, *self.named, *self.rows.unlabelled, *self.formulas}
+        if self.height <= SHORT_TABLE_ROWS:
+            candidates.update(range(self.height))
+        for _ in range(PASSES):
+            for index in sorted(candidates.difference(self.totals)):
                 if self._is_total(index):
                     insort(self.totals, index)
-            if skipped == set(self.totals):
+                    self.has_unlabelled_total |= index in self.rows.unlabelled
+            if not self._count_without_totals():
                 break
         found = self._consistent(set(self.totals))
         found |= self._tail(found)
-        if len(found) == self.height:
-            return []
-        self.totals = sorted(found)
-        if found != skipped:
-            self.sums = RunningSums(self.amounts, found, self.height)
+        self.totals = sorted(found) if len(found) < self.height else []
+        self._count_without_totals()
         return self.totals
 
     def doubtful(self) -> list[int]:
         """The rows that stay although they are called "Total"."""
-        sure = (RowLabel.SURE, RowLabel.PLAIN)
-        named = {index for index, cell in self.labelled.items() if cell.label in sure}
-        return sorted(named - set(self.totals))
+        return [
+            index
+            for index in self.named
+            if self._is_called_total(index) and not self._is_found(index)
+        ]
 
     def is_off(self, index: int) -> bool:
         """Whether a row that is called a total is the sum of no rows."""
-        cell = self.labelled.get(index)
-        if not cell or cell.label not in (RowLabel.SURE, RowLabel.PLAIN):
+        has_amounts = self._is_called_total(index) and self.rows.count_amounts(index) > 0
+        return has_amounts and not self._matches(index, 1)
+
+    def _count_without_totals(self) -> bool:
+        """Makes the sums leave out just the totals found. Returns whether that changed them."""
+        if self.sums.skipped == set(self.totals):
             return False
-        return bool(self._count_amounts(index)) and not self._adds_up(index, 1)
+        self.sums = RunningSums(self.rows.amounts, set(self.totals), self.height)
+        return True
 
     def _is_total(self, index: int) -> bool:
-        cell = self.labelled.get(index)
-        summing = self.formulas.get(index, 0)
-        if summing and (cell or not self._other_keys(index) or index in self.unlabelled):
-            return True
-        if summing and summing * 2 >= self._count_amounts(index) and len(self.keys) < 2:
-            return True
+        cell = self.rows.labelled.get(index)
+        if summing := self.formulas.get(index):
+            is_all_sums = summing * 2 >= self.rows.count_amounts(index) and len(self.rows.keys) < 2
+            if cell or is_all_sums or index in self.rows.unlabelled:
+                return True
+        if index in self.rows.unlabelled:
+            return self._is_unlabelled_total(index) or self._is_difference(index)
         if not cell:
-            return self._is_unlabelled_total(index)
+            return self._is_disguised_total(index) or self._is_difference(index)
         if cell.label in (RowLabel.MEAN, RowLabel.STATISTIC):
             return self._is_statistic(index, cell)
-        return self._is_labelled_total(index, cell)
+        return self._adds_up_as_labelled(index, cell) or self._looks_like_total(index, cell)
 
-    def _is_labelled_total(self, index: int, cell: LabelledCell) -> bool:
-        others, lacking = self._other_keys(index), self._lacking(index)
-        is_complete = not lacking and (others or cell.label == RowLabel.OPENING)
-        if self._adds_up(index, 2 if is_complete else 1, in_most_columns=bool(is_complete)):
-            return True
-        if cell.label == RowLabel.OPENING and self._closes_one_row(index, cell):
-            return True
+    def _adds_up_as_labelled(self, index: int, cell: LabelledCell) -> bool:
+        rows = self.rows
+        if rows.lacking(index) or (cell.label != RowLabel.OPENING and not rows.other_keys(index)):
+            return bool(self._matches(index, 1))
+        # "Total taxes" may repeat the only row of its part of a statement.
+        has_peers = cell.text.lower().startswith("total") and not rows.other_keys(index)
+        found = self._matches(index, 1 if has_peers and self.totals else 2)
+        if not found or len(found) * 2 < rows.count_amounts(index):
+            return False
+        if rows.has_own_keys(index):
+            return _significant_digits(found) >= MIN_DIGITS_AT_END
+        # 100, 200 and "Total Solutions" 300 are three customers.
+        is_alone = cell.label == RowLabel.OPENING and len(self.named) == 1 and cell.text.istitle()
+        is_inside = 0 < index < self.height - 1 and not _has(self.starts, index + 1)
+        return not (is_alone and is_inside) or _significant_digits(found) > 2
+
+    def _looks_like_total(self, index: int, cell: LabelledCell) -> bool:
+        """Whether a labelled row is a total that is out of date, or counts hidden rows."""
+        others, lacking = len(self.rows.other_keys(index)), self.rows.lacking(index)
         if cell.label == RowLabel.SURE:
-            return others < 2 or bool(lacking)
-        # Where the same name has whole rows too, this one only has something missing.
-        is_bare = lacking and not others and not self.complete_counts[cell.text]
+            return others < 2 or lacking > 0
+        is_bare = lacking > 0 and not others and cell.text not in self.rows.names
         if cell.label == RowLabel.OPENING:
-            return bool(is_bare) and lacking > 1
+            return is_bare and lacking > 1
         if is_bare or (lacking and cell.label == RowLabel.ENDING):
             return True
-        is_last = index == self.height - 1 or self._is_set_off(index)
-        return is_last and not others and (self._is_set_off(index) or self._is_large(index))
-
-    def _closes_one_row(self, index: int, cell: LabelledCell) -> bool:
-        """Whether "Total taxes" repeats the only row of its part of a statement."""
-        is_alone = index - 1 in self.starts or self._is_found(index - 2) or index == 1
-        is_first_word = cell.text.lower().startswith("total")
-        has_peers = bool(self.totals) and not self._other_keys(index)
-        return is_alone and is_first_word and has_peers and self._adds_up(index, 1, True)
+        return not others and (self._is_set_off(index) or self._is_last_and_large(index))
 
     def _is_statistic(self, index: int, cell: LabelledCell) -> bool:
-        if self._other_keys(index):
+        if self.rows.other_keys(index):
             return False
-        if self._is_found(index - 1) or self._is_found(index + 1):
-            return index >= self.height - MAX_TAIL_ROWS or cell.label == RowLabel.MEAN
-        lacking = self._lacking(index)
+        is_near_end = index >= self.height - MAX_TAIL_ROWS
+        if self._is_found(index - 1) or (self._is_found(index + 1) and cell.label == RowLabel.MEAN):
+            return is_near_end or cell.label == RowLabel.MEAN
+        lacking = self.rows.lacking(index)
         if cell.label == RowLabel.STATISTIC:
-            return index in self.starts and index >= self.height - MAX_TAIL_ROWS and lacking > 0
-        ends_run = index + 1 in (self.height, *self._near(self.starts, index, 1))
-        ends_run = ends_run or index + 1 in self.labelled
-        if lacking and not self.complete_counts[cell.text]:
+            return is_near_end and lacking > 0 and _has(self.starts, index)
+        after = index + 1
+        ends_run = after == self.height or _has(self.starts, after) or after in self.rows.labelled
+        if lacking and cell.text not in self.rows.names:
             return ends_run or lacking > 1
         return ends_run and any(
-            self.sums.matches(index, run, False, self.sums.length(run))
+            self.sums.matches(index, run, is_exact=False, divisor=self.sums.length(run))
             for run in self._runs(index)
             if self.sums.length(run) > 1
         )
 
     def _is_unlabelled_total(self, index: int) -> bool:
-        count = self._count_amounts(index)
-        if not count:
-            return False
-        is_sparse = index in self.unlabelled
-        runs = self._runs(index) if is_sparse else [range(self.height - 1), range(1, self.height)]
         # A group of one row has a subtotal too, where the others have.
-        is_like_others = not self._other_keys(index) and not self.unlabelled.isdisjoint(self.totals)
-        min_length = 3
-        if is_sparse:
-            min_length = 1 if is_like_others else 2
-        for run in runs:
-            if index in run or self.sums.length(run) < min_length:
-                continue
-            found = self.sums.matches(index, run, is_exact=True)
-            if not found or len(found) * 2 < count:
-                continue
-            digits = list(map(_digits, found))
-            if not is_sparse:
-                return sum(len(text.rstrip("0")) for text in digits) >= MIN_DIGITS
-            # The more rows lack a label, the more of them add up by chance.
-            is_whole = self.sums.length(run) == self.sums.length(range(self.height)) - 1
-            ends_group = is_like_others and self._near(self.starts, index, 1) == [index + 1]
-            if is_whole or ends_group or _is_beyond_chance(found, len(self.unlabelled)):
+        is_like_others = self.has_unlabelled_total and not self.rows.other_keys(index)
+        ends_group = is_like_others and _has(self.starts, index + 1)
+        for run, found in self._exact_matches(index, 1 if is_like_others else 2):
+            is_whole = self.sums.length(run) >= self.sums.length(range(self.height)) - 1
+            if is_whole or ends_group or _is_beyond_chance(found, len(self.rows.unlabelled)):
                 return True
-        return self._is_difference(index)
+        return False
+
+    def _is_disguised_total(self, index: int) -> bool:
+        """Whether a row with a name like any other, such as "Europe", adds up beyond doubt."""
+        for run, found in self._exact_matches(index, 2):
+            is_whole = len(run) == self.height - 1 and self.sums.length(run) > 2
+            if _significant_digits(found) < (MIN_DIGITS_AT_END if is_whole else MIN_DIGITS):
+                continue
+            # After a payment and its refund, a row equals the sum by being the same as another.
+            columns = [column for column in self.rows.amounts if column[index] in found]
+            if not any(column[index] in column[run.start : run.stop] for column in columns):
+                return True
+        return False
 
     def _is_difference(self, index: int) -> bool:
         """Whether a row is the one total above it less the other, as a net income is."""
-        earlier = self.totals[: bisect_left(self.totals, index)][-2:]
-        if len(earlier) < 2 or earlier[1] != index - 1:
+        earlier = _before(self.totals, index, 2)
+        if len(earlier) < 2 or earlier[1] != index - 1 or self.height > SHORT_TABLE_ROWS:
             return False
-        triples = [[column[row] or 0 for row in (*earlier, index)] for column in self.amounts]
-        return all(math.isclose(first - abs(second), own) for first, second, own in triples)
-
-    def _adds_up(self, index: int, min_length: int, in_most_columns: bool = False) -> bool:
-        needed = max(self._count_amounts(index) / 2 if in_most_columns else 1, 1)
-        return any(
-            len(self.sums.matches(index, run, is_exact=False)) >= needed
-            for run in self._runs(index)
-            if self.sums.length(run) >= min_length
+        triples = [[column[row] or 0 for row in (*earlier, index)] for column in self.rows.amounts]
+        return any(own for _, _, own in triples) and all(
+            math.isclose(first - abs(second), own) for first, second, own in triples
         )
+
+    def _matches(self, index: int, min_length: int) -> list[float]:
+        """The most amounts of a row that are the sums of one run of rows, give or take rounding."""
+        runs = [run for run in self._runs(index) if self.sums.length(run) >= min_length]
+        found = (self.sums.matches(index, run, is_exact=False) for run in runs)
+        return max(found, key=len, default=[])
+
+    def _exact_matches(self, index: int, min_length: int) -> Iterator[tuple[range, list[float]]]:
+        """Each run of rows whose sums are at least half of a row's amounts, and those amounts."""
+        count = self.rows.count_amounts(index)
+        for run in self._runs(index):
+            if self.sums.length(run) >= min_length:
+                found = self.sums.matches(index, run, is_exact=True)
+                if found and len(found) * 2 >= count:
+                    yield run, found
 
     def _runs(self, index: int) -> Iterator[range]:
         """The runs of rows that a row could sum: those above it, and then those below."""
-        after = {0, *self._near(self.starts, index + 1, -2)}
-        after.update(row + 1 for row in self._near(self.totals, index, -MAX_NESTING))
-        after.update(row + 1 for row in self._near(self.named, index, -1))
-        for start in sorted(after, reverse=True):
+        earlier = [*_before(self.totals, index, MAX_NESTING), *_before(self.named, index, 1)]
+        for start in {0, *_before(self.starts, index + 1, 2), *(row + 1 for row in earlier)}:
             yield range(start, index)
-        before = {self.height, *self._near(self.starts, index + 1, 1)}
-        if index in self.labelled:
-            before.update(self._near(self.named, index, 1))
-        for stop in sorted(before):
+        stops = {self.height, *_after(self.starts, index + 1)}
+        if index in self.rows.labelled:
+            stops.update(_after(self.named, index))
+        for stop in stops:
             yield range(index + 1, stop)
-
-    @staticmethod
-    def _near(rows: list[int], index: int, count: int) -> list[int]:
-        """Of some sorted rows, the few after this one, or before it if `count` is negative."""
-        if count > 0:
-            place = bisect_right(rows, index)
-            return rows[place : place + count]
-        place = bisect_left(rows, index)
-        return rows[max(place + count, 0) : place]
 
     def _consistent(self, found: set[int]) -> set[int]:
         """The totals, where the rows with one label count as most of them do."""
         groups: dict[LabelledCell, list[int]] = {}
-        for index, cell in self.labelled.items():
+        for index, cell in self.rows.labelled.items():
             if index not in self.formulas:
                 groups.setdefault(cell, []).append(index)
         for cell, indexes in groups.items():
             if len(indexes) < 3:
                 continue
-            shapes = Counter(self._lacking(index) for index in indexes if index in found)
+            shapes = Counter(self.rows.lacking(index) for index in indexes if index in found)
             if shapes.total() > len(indexes) * 0.6:
-                found.update(index for index in indexes if self._lacking(index) in shapes)
+                found.update(index for index in indexes if self.rows.lacking(index) in shapes)
             elif cell.label != RowLabel.SURE:
                 chances = len(indexes)
                 found -= {i for i in found.intersection(indexes) if not self._is_sure(i, chances)}
@@ -238,111 +220,67 @@ class TotalsFinder:
 
     def _is_sure(self, index: int, chances: int) -> bool:
         """Whether a row is a total, although most of the rows with its label are none."""
-        if index == self.height - 1 and self._lacking(index) and self._is_large(index):
+        if self.rows.lacking(index) and self._is_last_and_large(index):
             return True
-        return any(
-            _is_beyond_chance(self.sums.matches(index, run, is_exact=True), chances)
-            for run in self._runs(index)
-        )
+        return any(_is_beyond_chance(found, chances) for _, found in self._exact_matches(index, 2))
 
     def _tail(self, found: set[int]) -> set[int]:
         """The thin rows among a table's last totals, such as an invoice's tax and shipping."""
         tail: list[int] = []
         for index in range(self.height - 1, max(self.height - 1 - MAX_TAIL_ROWS, 0), -1):
-            lacking = sum(not self.cells[column][index] for column in self._first_rows_columns())
-            if index not in found and (lacking < 2 or self._count_texts(index) > 2):
+            if index not in found and not self.rows.is_thin(index):
                 break
             tail.insert(0, index)
         first = next((index for index in tail if index in found), self.height)
         return {index for index in tail if index > first}
 
-    def _first_rows_columns(self) -> list[int]:
-        return [index for index, column in enumerate(self.cells) if all(column[:2])]
-
-    def _usual(self, columns: list[TypedColumn]) -> list[int]:
-        texts = [own for own, kind in zip(self.cells, columns, strict=True) if not kind.is_numeric]
-        ignored = set(self.labelled)
-        if texts and all("" in own for own in texts):
-            ignored.update(i for i, row in enumerate(zip(*texts, strict=True)) if not any(row))
-        allowed = (self.height - len(ignored)) * MAX_EMPTY_SHARE
-        return [
-            number
-            for number, own in enumerate(self.cells)
-            if own.count("") - sum(not own[index] for index in ignored) <= allowed
-        ]
-
-    def _lacking_keys(self) -> set[int]:
-        """The rows with an empty cell where the others have a name."""
-        return {
-            index
-            for column in self.keys or self.usual[:1]
-            if "" in self.cells[column]
-            for index, cell in enumerate(self.cells[column])
-            if not cell
-        }
-
-    def _other_keys(self, index: int) -> int:
-        """How many names and dates a row has, besides its label."""
-        cell = self.labelled.get(index)
-        texts = [self.cells[key][index] for key in self.keys if not cell or key != cell.column]
-        return sum(not is_placeholder(text) and not text.isdecimal() for text in texts)
-
-    def _lacking(self, index: int) -> int:
-        """How many of the cells that say what a row is about are empty."""
-        columns = {*self.keys, *self.usual[:1]}
-        return sum(self.cells[column][index] in ("", "-", "—") for column in columns)
-
-    def _count_amounts(self, index: int) -> int:
-        return sum(bool(column[index]) for column in self.amounts)
-
-    def _count_texts(self, index: int) -> int:
-        return sum(bool(column[index]) and not is_figure(column[index]) for column in self.cells)
+    def _is_called_total(self, index: int) -> bool:
+        return index in self.rows.labelled and self.rows.labelled[index].label in CALLED_TOTAL
 
     def _is_found(self, index: int) -> bool:
-        return self._near(self.totals, index - 1, 1) == [index]
+        return _has(self.totals, index)
 
     def _is_set_off(self, index: int) -> bool:
-        """Whether a row is alone between gaps, or after the last gap of few."""
-        if self._near(self.starts, index - 1, 1) != [index] or len(self.starts) > self.height / 2:
-            return False
-        return index + 1 in (self.height, *self._near(self.starts, index, 1))
+        """Whether a row is alone between gaps, in a table that has few."""
+        is_followed = index + 1 < self.height and not _has(self.starts, index + 1)
+        return _has(self.starts, index) and not is_followed and len(self.starts) <= self.height / 2
 
-    def _is_large(self, index: int) -> bool:
-        """Whether a row is about the size of a total that is out of date, or counts hidden rows."""
-        for column, sums in zip(self.amounts, self.sums.sums, strict=True):
+    def _is_last_and_large(self, index: int) -> bool:
+        """Whether a row is the last, and about the size of all the others together."""
+        if index != self.height - 1:
+            return False
+        for column, sums in zip(self.rows.amounts, self.sums.sums, strict=True):
             amount = abs(column[index] or 0)
-            largest = max((abs(other or 0) for other in column[:index]), default=0)
+            largest = max(abs(other or 0) for other in column[:index])
             if amount >= largest > 0 and amount >= abs(sums[index]) * 0.7:
                 return True
         return False
+
+
+def _before(rows: list[int], index: int, count: int) -> list[int]:
+    """Of some sorted rows, the last few before this one."""
+    place = bisect_left(rows, index)
+    return rows[max(place - count, 0) : place]
+
+
+def _after(rows: list[int], index: int) -> list[int]:
+    """Of some sorted rows, the next after this one, if there is one."""
+    place = bisect_right(rows, index)
+    return rows[place : place + 1]
+
+
+def _has(rows: list[int], index: int) -> bool:
+    return _after(rows, index - 1) == [index]
 
 
 def _digits(amount: float) -> str:
     return f"{abs(amount):.10g}".replace(".", "").lstrip("0")
 
 
+def _significant_digits(amounts: list[float]) -> int:
+    return sum(len(_digits(amount).rstrip("0")) for amount in amounts)
+
+
 def _is_beyond_chance(amounts: list[float], chances: int) -> bool:
     """Whether enough digits add up. The more rows are tried, the more of them do so by chance."""
     return sum(len(_digits(amount)) for amount in amounts) >= 1 + 1.5 * math.log10(chances)
-
-
-def _labelled(
-    cells: Sequence[Sequence[str]], columns: list[TypedColumn]
-) -> dict[int, LabelledCell]:
-    """The rows that have a label, each with its most certain one."""
-    found: dict[int, LabelledCell] = {}
-    for number, (texts, column) in enumerate(zip(cells, columns, strict=True)):
-        if column.type == ColumnType.TEXT:
-            words = set(texts)
-        elif None in column.values:
-            words = {
-                text for text, value in zip(texts, column.values, strict=True) if value is None
-            }
-        else:
-            continue
-        if known := labels.labels_among(words):
-            for index, text in enumerate(texts):
-                label = known.get(text)
-                if label and (index not in found or label.value < found[index].label.value):
-                    found[index] = LabelledCell(label, number, text)
-    return found

@@ -1,0 +1,119 @@
+"""What sets a row apart from the others in its table: its label and its empty cells."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple, cast
+
+from builder.knowledge.datatables.inference import labels
+from builder.knowledge.datatables.inference.columns import TypedColumn
+from builder.knowledge.datatables.inference.figures import is_figure, is_placeholder
+from builder.knowledge.datatables.inference.labels import RowLabel
+from builder.knowledge.datatables.inference.sums import Amounts
+from builder.knowledge.datatables.types import ColumnType
+
+# Of a column that says what its rows are about.
+MAX_EMPTY_SHARE = 0.4
+
+
+class LabelledCell(NamedTuple):
+    label: RowLabel
+    column: int
+    text: str
+
+
+class RowFacts:
+    """The rows of one table, which are named by their index in its columns."""
+
+    def __init__(self, cells: Sequence[Sequence[str]], columns: list[TypedColumn]) -> None:
+        self.cells = cells
+        self.height = len(cells[0])
+        self.amounts = [cast(Amounts, column.values) for column in columns if column.is_numeric]
+        self.labelled: dict[int, LabelledCell] = {}
+        for number, column in enumerate(columns):
+            self._add_labels(number, column)
+        # The columns that most rows of data fill, and those of them that are no amounts.
+        self.usual = self._usual(columns)
+        self.keys = [index for index in self.usual if not columns[index].is_numeric]
+        self.unlabelled = self._without_keys() - self.labelled.keys()
+        # The labels that whole rows have, as a company's name does.
+        self.names = {cell.text for index, cell in self.labelled.items() if self.other_keys(index)}
+
+    def other_keys(self, index: int) -> list[int]:
+        """The columns in which a row has a name or a date, besides its label."""
+        cell = self.labelled.get(index)
+        return [
+            key
+            for key in self.keys
+            if (not cell or key != cell.column)
+            and not is_placeholder(text := self.cells[key][index])
+            and not text.isdecimal()
+        ]
+
+    def has_own_keys(self, index: int) -> bool:
+        """Whether a row has a name that is neither its group's nor a label."""
+        beside = [row for row in (index - 1, index + 1) if 0 <= row < self.height]
+        for key in self.other_keys(index):
+            column = self.cells[key]
+            is_shared = any(column[row] == column[index] for row in beside)
+            if not is_shared and not labels.label_of(column[index]):
+                return True
+        return False
+
+    def lacking(self, index: int) -> int:
+        """How many of the cells that say what a row is about are empty."""
+        columns = {*self.keys, *self.usual[:1]}
+        return sum(self.cells[column][index] in ("", "-", "—") for column in columns)
+
+    def count_amounts(self, index: int) -> int:
+        return sum(bool(column[index]) for column in self.amounts)
+
+    def is_thin(self, index: int) -> bool:
+        """Whether a row has little but a label and an amount, where the first rows have more."""
+        empty = sum(not column[index] for column in self.cells if all(column[:2]))
+        words = sum(bool(column[index]) and not is_figure(column[index]) for column in self.cells)
+        return empty > 1 and words <= 2
+
+    def _add_labels(self, number: int, column: TypedColumn) -> None:
+        """Notes the labels in a column, where a row has no more certain one."""
+        texts = self.cells[number]
+        if column.type == ColumnType.TEXT:
+            words = set(texts)
+        elif None in column.values:
+            pairs = zip(texts, column.values, strict=True)
+            words = {text for text, value in pairs if value is None}
+        else:
+            return
+        known = labels.labels_among(words)
+        if not known:
+            return
+        found = {index: known[text] for index, text in enumerate(texts) if text in known}
+        # In a list of quarters, or of figures such as "Total staff", these are the rows.
+        if Counter(found.values())[RowLabel.OPENING] > self.height / 2:
+            found = {index: label for index, label in found.items() if label != RowLabel.OPENING}
+        for index, label in found.items():
+            if index not in self.labelled or label.value < self.labelled[index].label.value:
+                self.labelled[index] = LabelledCell(label, number, texts[index])
+
+    def _usual(self, columns: list[TypedColumn]) -> list[int]:
+        texts = [own for own, kind in zip(self.cells, columns, strict=True) if not kind.is_numeric]
+        ignored = set(self.labelled)
+        if texts and all("" in own for own in texts):
+            ignored.update(i for i, row in enumerate(zip(*texts, strict=True)) if not any(row))
+        allowed = (self.height - len(ignored)) * MAX_EMPTY_SHARE
+        return [
+            number
+            for number, own in enumerate(self.cells)
+            if own.count("") - sum(not own[index] for index in ignored) <= allowed
+        ]
+
+    def _without_keys(self) -> set[int]:
+        """The rows that are empty in at least half of the columns where the others have names."""
+        keys = self.keys or self.usual[:1]
+        counts = Counter(
+            index
+            for column in keys
+            if "" in self.cells[column]
+            for index, cell in enumerate(self.cells[column])
+            if not cell
+        )
+        return {index for index, count in counts.items() if count * 2 >= len(keys)}
