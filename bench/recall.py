@@ -9,17 +9,20 @@ covidfaq's, and on the questions in retrieval/. All others are held out.
 
 import json
 import statistics
+from contextlib import closing
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 from bench.library import add, lines, rows_of, use_reranker
+from builder.gpts.models import GPT
+from builder.gpts.spec import Spec
 from builder.knowledge.models import Document
 from builder.knowledge.search import search
 from builder.providers.models import Connection
-from runs.engine.models import Source
-from tests.support.factories import Chat, browser_of, publish, tool_results
-from tests.support.servers import ModelServer, call, say
+from runs.engine import commands
+from runs.engine.executor import execute
+from runs.engine.models import Conversation, Run, Source
+from tests.support.services import StandIn
 
 SETS = ("covidqa-en", "covidfaq-en", "cmrc2018-zh", "drcd-zht", "xquad-zh2en")
 # The set whose questions have no answer in each set's texts.
@@ -27,32 +30,39 @@ UNRELATED = {"covidqa-en": "xquad-zh2en", "covidfaq-en": "cmrc2018-zh", "drcd-zh
 
 
 def documents(data: Path) -> None:
-    """Asks each question in a chat, whose scripted model searches once for it as it was typed."""
-    with ModelServer() as model:
-        Connection.objects.create(name="Scripted", base_url=model.base_url).add_model("scripted")
+    """Asks each question in a chat, whose stand-in model searches once for it as it was typed."""
+    with closing(StandIn()) as model:
+        Connection.objects.create(name="Stand-in", base_url=f"{model.url}/v1").add_model("stand-in")
         for name in ("filings", "reports"):
-            folder = data / "documents" / name
-            paths = sorted(folder.glob("*.pdf"))
-            added = add((path.name, path.read_bytes()) for path in paths)
-            ids = {path.name: pk for path, pk in zip(paths, added, strict=True)}
-            for is_reranked in (False, True):
-                use_reranker(is_reranked)
-                recalls, lengths = [], []
-                for row in rows_of(folder / "questions.jsonl"):
-                    knowledge = added if name == "filings" else [ids[row["file"]]]
-                    found = _pages_sent(model, knowledge, row["question"])
-                    wanted = {(row["file"], page) for page in row["pages"]}
-                    recalls.append(len(wanted.intersection(found[:5])) / len(wanted))
-                    lengths.append(len(tool_results(model)[0]))
-                print(f"page recall@5, {name}, {_mode(is_reranked)}: {_halves(recalls)}")
-                print(f"  characters a search: {statistics.mean(lengths):,.0f}")
+            _documents_in(data / "documents" / name, is_one_library=name == "filings")
 
 
-def _pages_sent(model: Any, knowledge: list[str], question: str) -> list[tuple[str, int | None]]:
+def _documents_in(folder: Path, is_one_library: bool) -> None:
+    paths = sorted(folder.glob("*.pdf"))
+    added = add((path.name, path.read_bytes()) for path in paths)
+    ids = {path.name: pk for path, pk in zip(paths, added, strict=True)}
+    for is_reranked in (False, True):
+        use_reranker(is_reranked)
+        recalls, lengths = [], []
+        for row in rows_of(folder / "questions.jsonl"):
+            run = _ask(added if is_one_library else [ids[row["file"]]], row["question"])
+            sent = Source.objects.filter(step__run=run).values_list("name", "page")[:5]
+            wanted = {(row["file"], page) for page in row["pages"]}
+            recalls.append(len(wanted.intersection(sent)) / len(wanted))
+            lengths.append(int(run.answer.text))
+        print(f"page recall@5, {folder.name}, {_mode(is_reranked)}: {_halves(recalls)}")
+        print(f"  characters a search: {statistics.mean(lengths):,.0f}", flush=True)
+
+
+def _ask(knowledge: list[str], question: str) -> Run:
     owner = Document.objects.get(pk=knowledge[0]).content.owner
-    model.will(call("search_knowledge", query=question), say("Done."))
-    run = Chat.own(browser_of(owner), publish(owner, knowledge=knowledge)).ask(question)
-    return list(Source.objects.filter(step__run=run).values_list("name", "page"))
+    gpt = GPT.objects.create(
+        owner=owner, draft=Spec(name="Bench", knowledge=knowledge).model_dump()
+    )
+    gpt.publish()
+    run = commands.send_message(Conversation(gpt=gpt, user=owner), f"search: {question}")
+    execute(run.pk)
+    return Run.objects.get(pk=run.pk)
 
 
 def passages(data: Path) -> None:

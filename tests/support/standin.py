@@ -3,8 +3,9 @@
 Usage: python -m tests.support.standin PORT [SEED]
 
 A question can say `tokens=N`, `rate=N` and `every=N` (an empty line after each N tokens). One that
-names `order-N` has that order charged, if a function for it is offered. With a SEED, one reply in
-twelve fails or is cut off. Through Anthropic's API, it only writes words.
+names `order-N` has that order charged, if a function for it is offered. After `search: `, the rest
+is searched for, and the answer is the length of the result. With a SEED, one reply in twelve fails
+or is cut off. Through Anthropic's API, it only writes words.
 """
 
 import asyncio
@@ -58,6 +59,12 @@ def chunk(delta: dict[str, Any], finish: str | None = None) -> bytes:
         "choices": [{"index": 0, "delta": delta, "finish_reason": finish}],
     }
     return f"data: {json.dumps(data)}\n\n".encode()
+
+
+def call_chunk(name: str, **arguments: str) -> bytes:
+    function = {"name": name, "arguments": json.dumps(arguments)}
+    call = {"index": 0, "id": "call_0", "type": "function", "function": function}
+    return chunk({"tool_calls": [call]}, "tool_calls")
 
 
 def anthropic_chunks(pieces: list[str]) -> list[bytes]:
@@ -133,10 +140,13 @@ class ModelAndShop:
         if json_format:
             return [chunk({"content": json.dumps(fill(json_format["schema"], order))}, "stop")]
         offered = [tool["function"]["name"] for tool in body.get("tools", [])]
-        if order and "charge" in offered and body["messages"][-1]["role"] != "tool":
-            function = {"name": "charge", "arguments": json.dumps({"order": order})}
-            call = {"index": 0, "id": "call_0", "type": "function", "function": function}
-            return [chunk({"tool_calls": [call]}, "tool_calls")]
+        last_message = body["messages"][-1]
+        if order and "charge" in offered and last_message["role"] != "tool":
+            return [call_chunk("charge", order=order)]
+        if question.startswith("search: "):
+            if last_message["role"] == "tool":
+                return [chunk({"content": str(len(last_message["content"]))}, "stop")]
+            return [call_chunk("search_knowledge", query=question.removeprefix("search: "))]
         prefix = "w"
         if self._chance:
             # With a number in each word, two tries that were joined can be told from one.

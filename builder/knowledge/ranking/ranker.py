@@ -38,7 +38,7 @@ LEADING_MARGIN = 0.15
 # For each standard deviation.
 MEANING_WEIGHT = 0.15
 PHRASE_WEIGHT = 0.4
-CAPTION_WEIGHT = 0.4
+CAPTION_WEIGHT = 0.8
 SUBJECT_WEIGHT = 0.6
 # The share of a passage's words and meaning that is replaced by its whole page's.
 PAGE_SHARE = 0.4

@@ -192,11 +192,13 @@ def _footer_start(block: TableBlock, kinds: ColumnKinds) -> int:
         if width == 1:
             if labels.is_note(text) and (is_set_off or kinds.figures):
                 return index
-        elif labels.is_note(text) or MERGED in row.cells or _is_sentence(row, body[:start]):
-            return index
-        elif is_set_off and (count_filled(row.cells) == 1 or ":" in text or "：" in text):
-            return index
-        elif labels.says_total(above.cells) and not labels.says_total(row.cells):
+        elif (
+            labels.is_note(text)
+            or MERGED in row.cells
+            or _is_sentence(row, body[:start])
+            or (is_set_off and (count_filled(row.cells) == 1 or ":" in text or "：" in text))
+            or (labels.says_total(above.cells) and not labels.says_total(row.cells))
+        ):
             return index
     return len(body)
 
