@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from builder.knowledge.datatables.inference import dates, headers, labels, sides
+from builder.knowledge.datatables.inference import dates, headers, labels, number_forms, sides
 from builder.knowledge.datatables.inference.figures import (
     ColumnKinds,
     cell_at,
     filled,
     follows_gap,
     is_figure,
+    is_placeholder,
     is_word,
     rows_under,
     text_of,
@@ -22,6 +23,7 @@ MAX_ASIDE_ROWS = 20
 # More short lines than this above a table are a list of their own.
 MAX_TITLE_ROWS = 12
 MAX_LIST_ITEM_LENGTH = 30
+COLONS = (":", "：")
 
 
 @dataclass
@@ -67,6 +69,7 @@ def _stacked(rows: list[TableRow]) -> Iterator[TableBlock]:
         if title_start:
             yield _single_column(rows[:title_start])
     while start < len(rows):
+        start = _after_labels(rows, counts, start)
         height = headers.height(rows, start)
         end = TableEnd(rows, counts, start, height).find()
         stop = end if end == len(rows) else _title_start(rows, counts, start, end)
@@ -76,6 +79,16 @@ def _stacked(rows: list[TableRow]) -> Iterator[TableBlock]:
             block.header.insert(0, block.above.pop())
         yield block
         title_start, start = stop, end
+
+
+def _after_labels(rows: list[TableRow], counts: list[int], start: int) -> int:
+    """The index of a table's first row, past any lines such as "Owner:" beside "Ann"."""
+    for index in range(start, min(start + MAX_ASIDE_ROWS, len(rows) - 1)):
+        key = headers.key_of(rows[index])
+        is_labelled = key[0].endswith(COLONS) and not key[-1].endswith(COLONS)
+        if counts[index] > 1 and not is_labelled:
+            return index if index == start or headers.height(rows, index) else start
+    return start
 
 
 class TableEnd:
@@ -118,7 +131,8 @@ class TableEnd:
         if headers.key_of(row) in self.keys or index + 1 == len(self.rows):
             return False
         below = rows_under(self.rows, index)
-        if not headers.could_be_names(row, below):
+        above = self.rows[max(index - MAX_ASIDE_ROWS, self.first) : index]
+        if not headers.could_be_names(row, below) or _continues_dates(row, above):
             return is_break and self._is_other_kind(row) and self._is_other_kind(below[0])
         if labels.is_note(text_of(row)) or _recurs(row, [self.rows[index - 1], *below]):
             return False
@@ -149,8 +163,12 @@ class TableEnd:
             return False
         if has_contrast:
             return has_figures or over_figures > 0 or is_different or shares_name
-        is_narrower = columns != self.columns and used == columns
-        return shares_name or over_figures > 0 or (is_narrower and len(below) > 1)
+        if shares_name or over_figures > 0:
+            return True
+        is_narrower = columns != self.columns and used == columns and len(below) > 1
+        gaps = (follows_gap(self.rows[i], self.rows[i - 1]) for i in (index, index - 1))
+        was_full = self.counts[index - 1] in (1, len(self.columns))
+        return is_narrower and was_full and any(gaps) and headers.height(self.rows, index) > 0
 
     def _is_written_as_names(self, row: TableRow) -> bool:
         """Whether a row's words start alike. "on request" beside "Desk lamp" is a value."""
@@ -173,6 +191,15 @@ class TableEnd:
         return any(
             column in self.kinds.words and is_figure(row.cells[column]) for column in columns
         )
+
+
+def _continues_dates(row: TableRow, above: Sequence[TableRow]) -> bool:
+    """Whether a row's only figure is written as one above it is, and so is no column's name."""
+    columns = [column for column in filled(row.cells) if is_figure(row.cells[column])]
+    if len(columns) != 1:
+        return False
+    shape = number_forms.shape_of(row.cells[columns[0]])
+    return any(number_forms.shape_of(cell_at(other, columns[0])) == shape for other in above)
 
 
 def _recurs(row: TableRow, others: Sequence[TableRow]) -> bool:
@@ -251,16 +278,17 @@ def _is_aside(block: TableBlock, widest: int) -> bool:
         return False
     rows = [row for row in [*block.header, *block.body] if count_filled(row.cells) > 1]
     if len(rows) < 2:
-        return block.width > 1
+        return block.width > 1 and not (block.header and len(block.body) > 2)
     pairs = [[row.cells[column] for column in filled(row.cells)] for row in rows]
-    if sum(cells[0].endswith((":", "：")) for cells in pairs) > len(rows) / 2:
+    if sum(cells[0].endswith(COLONS) for cells in pairs) > len(rows) / 2:
         return True
     if block.width == widest or block.width > max(2, widest / 2):
         return False
     if block.width > 2:
         return not block.header and len(rows) < 4
     # The values of a table are all of one kind.
-    kinds = {(is_figure(cells[1]), bool(dates.written(cells[1]))) for cells in pairs[1:]}
+    values = [cells[1] for cells in pairs[1:] if not is_placeholder(cells[1])]
+    kinds = {(is_figure(value), bool(dates.written(value))) for value in values}
     if kinds == {(True, False)}:
         return len(rows) < 3 and not block.header
-    return len(rows) < 4 or len(kinds) > 1
+    return len(block.body) < 3 or len(kinds) > 1

@@ -44,6 +44,7 @@ def could_be_names(row: TableRow, below: Sequence[TableRow]) -> bool:
     figures = [row.cells[column] for column in columns]
     under = [cell for other in below for column in columns if (cell := cell_at(other, column))]
     if all(map(_is_period, figures)):
+        under = [cell for cell in under if not is_placeholder(cell)]
         is_in_order = len(figures) > 1 or YEAR.fullmatch(figures[0]) or columns[0] > 0
         return bool(is_in_order and under) and sum(map(_is_period, under)) < len(under) / 3
     return _is_series(figures) and not any(
@@ -142,6 +143,9 @@ def _is_lower_level(row: TableRow, above: TableRow, below: Sequence[TableRow]) -
         return False
     columns = [column for column in filled(row.cells) if not is_placeholder(row.cells[column])]
     if not columns or (columns == [0] and len(above.cells) > 1):
+        return False
+    if any(map(is_figure, row.cells)) and len(set(key_of(above))) > filled(row.cells)[-1]:
+        # Years are a lower level only under a group's name.
         return False
     # A title may have a date beside it.
     starts_anew = above.cells[0] and row.cells[0] not in ("", above.cells[0])

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from builder.knowledge.datatables.inference import headers, labels, wording
+from builder.knowledge.datatables.inference import headers, labels, number_forms, wording
 from builder.knowledge.datatables.inference.blocks import TableBlock
 from builder.knowledge.datatables.inference.figures import (
     SAMPLE_ROWS,
@@ -131,9 +131,14 @@ def _headings(
     lone = [index for index in lone if index + 1 < len(body)]
     if not lone:
         return set()
+    if _are_like_data(body, lone):
+        return {index for index in lone if MERGED in body[index].cells}
     left = min(kinds.figures | kinds.words, default=0)
     lone_set = set(lone)
-    sure = set()
+    has_titled_parts = bool(block.above) and all(
+        index - 1 in lone_set or index - 1 in repeats for index in repeats
+    )
+    sure: set[int] = set()
     likely = []
     for index in reversed(lone):
         row = body[index]
@@ -141,7 +146,7 @@ def _headings(
         if column > left and MERGED not in row.cells:
             continue
         is_foreign = column not in kinds.words and len(lone) < len(body) / 2
-        opens = index + 1 in repeats or (index + 1 in sure and index + 1 in lone_set)
+        opens = (has_titled_parts and index + 1 in repeats) or index + 1 in sure
         is_marked = MERGED in row.cells or text_of(row).endswith((":", "："))
         if is_marked or opens or (is_foreign and (column < left or lone[0] == 0)):
             sure.add(index)
@@ -153,6 +158,17 @@ def _headings(
     if len(runs) > 1 and all(_is_set_off(body, index, lone_set) for index in runs):
         return set(likely)
     return set(likely) if _stand_out(block, body, lone_set, runs) else set()
+
+
+def _are_like_data(body: list[TableRow], lone: list[int]) -> bool:
+    """Whether rows with one cell are too many for headings, or hold what whole rows hold."""
+    if len(lone) > len(body) * 0.6:
+        return True
+    column = filled(body[lone[0]].cells)[0]
+    full = (row for row in body if count_filled(row.cells) > 1)
+    shapes = {number_forms.shape_of(cell_at(row, column)) for row in full}
+    alike = sum(number_forms.shape_of(text_of(body[index])) in shapes for index in lone)
+    return alike * 2 >= len(lone)
 
 
 def _is_set_off(body: list[TableRow], index: int, lone: set[int]) -> bool:
@@ -172,7 +188,10 @@ def _stand_out(block: TableBlock, body: list[TableRow], lone: set[int], runs: li
         return True
     if block.width < 3 or len(runs) < 2 or len(lone) > len(others):
         return False
-    return sum(count_filled(row.cells) >= block.width - 1 for row in others) >= len(others) * 0.8
+    return (
+        sum(count_filled(row.cells) >= max(block.width - 1, 3) for row in others)
+        >= len(others) * 0.8
+    )
 
 
 def _footer_start(block: TableBlock, kinds: ColumnKinds) -> int:
@@ -194,7 +213,7 @@ def _footer_start(block: TableBlock, kinds: ColumnKinds) -> int:
                 return index
         elif labels.is_note(text) or MERGED in row.cells or _is_sentence(row, body[:start]):
             return index
-        elif is_set_off and (count_filled(row.cells) == 1 or ":" in text or "：" in text):
+        elif is_set_off and (":" in text or "：" in text or _is_out_of_place(row, body[:index])):
             return index
         elif labels.says_total(above.cells) and not labels.says_total(row.cells):
             return index
@@ -208,6 +227,18 @@ def _may_be_note(row: TableRow, width: int, kinds: ColumnKinds) -> bool:
     if any(is_figure(row.cells[column]) for column in columns if column in kinds.figures):
         return False
     return len(columns) <= max(1, width / 2)
+
+
+def _is_out_of_place(row: TableRow, data: Sequence[TableRow]) -> bool:
+    """Whether a row has one cell, which is not written as the data above it is."""
+    column, *others = filled(row.cells)
+    shape = number_forms.shape_of(row.cells[column])
+    above = [number_forms.shape_of(cell_at(other, column)) for other in data[-SAMPLE_ROWS:]]
+    is_sparse = (
+        sum(count_filled(other.cells) == 1 for other in data[-SAMPLE_ROWS:]) > len(above) / 2
+    )
+    is_longer = len(shape.split()) > max(len(text.split()) for text in above)
+    return not others and shape not in above and (is_longer or not is_sparse)
 
 
 def _is_sentence(row: TableRow, data: Sequence[TableRow]) -> bool:

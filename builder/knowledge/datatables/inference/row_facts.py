@@ -1,11 +1,12 @@
 """What sets a row apart from the others in its table: its label and its empty cells."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple, cast
 
 from builder.knowledge.datatables.inference import labels
-from builder.knowledge.datatables.inference.columns import TypedColumn
+from builder.knowledge.datatables.inference.columns import CODE_NAME, TypedColumn
 from builder.knowledge.datatables.inference.figures import is_figure, is_placeholder
 from builder.knowledge.datatables.inference.labels import RowLabel
 from builder.knowledge.datatables.inference.sums import Amounts
@@ -13,6 +14,7 @@ from builder.knowledge.datatables.types import ColumnType
 
 # Of a column that says what its rows are about.
 MAX_EMPTY_SHARE = 0.4
+YEAR_NAME = re.compile(r"(?i)year|jahr|年份?|年度")
 
 
 class LabelledCell(NamedTuple):
@@ -27,13 +29,20 @@ class RowFacts:
     def __init__(self, cells: Sequence[Sequence[str]], columns: list[TypedColumn]) -> None:
         self.cells = cells
         self.height = len(cells[0])
-        self.amounts = [cast(Amounts, column.values) for column in columns if column.is_numeric]
+        self.ids = _id_columns(columns)
+        self.amounts = [
+            cast(Amounts, column.values)
+            for number, column in enumerate(columns)
+            if column.is_numeric and number not in self.ids
+        ]
         self.labelled: dict[int, LabelledCell] = {}
         for number, column in enumerate(columns):
             self._add_labels(number, column)
         # The columns that most rows of data fill, and those of them that are no amounts.
         self.usual = self._usual(columns)
-        self.keys = [index for index in self.usual if not columns[index].is_numeric]
+        self.keys = [
+            index for index in self.usual if not columns[index].is_numeric or index in self.ids
+        ]
         self.unlabelled = self._without_keys() - self.labelled.keys()
         # The labels that whole rows have, as a company's name does.
         self.names = {cell.text for index, cell in self.labelled.items() if self.other_keys(index)}
@@ -46,7 +55,7 @@ class RowFacts:
             for key in self.keys
             if (not cell or key != cell.column)
             and not is_placeholder(text := self.cells[key][index])
-            and not text.isdecimal()
+            and (key in self.ids or not text.isdecimal())
         ]
 
     def has_own_keys(self, index: int) -> bool:
@@ -117,3 +126,17 @@ class RowFacts:
             if not cell
         )
         return {index for index, count in counts.items() if count * 2 >= len(keys)}
+
+
+def _id_columns(columns: list[TypedColumn]) -> set[int]:
+    """The columns of whole numbers that name rows, as ids and years do, and are no amounts."""
+    numeric = {number for number, column in enumerate(columns) if column.is_numeric}
+    ids = set()
+    for number in numeric:
+        column = columns[number]
+        is_named = CODE_NAME.search(column.name) or YEAR_NAME.fullmatch(column.name)
+        counts_rows = not number and list(column.values[:3]) in ([1, 2, 3], [0, 1, 2])
+        if column.type == ColumnType.INTEGER and (is_named or counts_rows):
+            ids.add(number)
+    # "Number" may be all that a table counts.
+    return ids if ids != numeric else ids & {0}

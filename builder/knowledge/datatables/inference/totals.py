@@ -132,7 +132,8 @@ class TotalsFinder:
             return is_near_end or cell.label == RowLabel.MEAN
         lacking = self.rows.lacking(index)
         if cell.label == RowLabel.STATISTIC:
-            return is_near_end and lacking > 0 and _has(self.starts, index)
+            is_one_of_several = index + 1 in self.rows.labelled and _has(self.starts, index)
+            return is_near_end and is_one_of_several
         after = index + 1
         ends_run = after == self.height or _has(self.starts, after) or after in self.rows.labelled
         if lacking and cell.text not in self.rows.names:
@@ -144,12 +145,20 @@ class TotalsFinder:
         )
 
     def _is_unlabelled_total(self, index: int) -> bool:
+        if self.rows.has_own_keys(index):
+            return self._is_disguised_total(index)
+        chances = len(self.rows.unlabelled)
+        if self.rows.other_keys(index):
+            # It has only its group's name.
+            return any(
+                _is_beyond_chance(found, chances * 20) and not self._repeats(index, run, found)
+                for run, found in self._exact_matches(index, 2)
+            )
         # A group of one row has a subtotal too, where the others have.
-        is_like_others = self.has_unlabelled_total and not self.rows.other_keys(index)
-        ends_group = is_like_others and _has(self.starts, index + 1)
-        for run, found in self._exact_matches(index, 1 if is_like_others else 2):
+        ends_group = self.has_unlabelled_total and _has(self.starts, index + 1)
+        for run, found in self._exact_matches(index, 1 if self.has_unlabelled_total else 2):
             is_whole = self.sums.length(run) >= self.sums.length(range(self.height)) - 1
-            if is_whole or ends_group or _is_beyond_chance(found, len(self.rows.unlabelled)):
+            if is_whole or ends_group or _is_beyond_chance(found, chances):
                 return True
         return False
 
@@ -157,13 +166,15 @@ class TotalsFinder:
         """Whether a row with a name like any other, such as "Europe", adds up beyond doubt."""
         for run, found in self._exact_matches(index, 2):
             is_whole = len(run) == self.height - 1 and self.sums.length(run) > 2
-            if _significant_digits(found) < (MIN_DIGITS_AT_END if is_whole else MIN_DIGITS):
-                continue
-            # After a payment and its refund, a row equals the sum by being the same as another.
-            columns = [column for column in self.rows.amounts if column[index] in found]
-            if not any(column[index] in column[run.start : run.stop] for column in columns):
+            needed = MIN_DIGITS_AT_END if is_whole else MIN_DIGITS
+            if _significant_digits(found) >= needed and not self._repeats(index, run, found):
                 return True
         return False
+
+    def _repeats(self, index: int, run: range, found: list[float]) -> bool:
+        """Whether a row equals a sum only by being the same as one row, as after a refund."""
+        columns = [column for column in self.rows.amounts if column[index] in found]
+        return all(column[index] in column[run.start : run.stop] for column in columns)
 
     def _is_difference(self, index: int) -> bool:
         """Whether a row is the one total above it less the other, as a net income is."""

@@ -238,3 +238,18 @@ def test_a_header_alone_is_an_empty_table_and_nothing_is_none():
 def test_a_file_that_is_no_text_is_refused():
     with pytest.raises(UnreadableFile):
         tables_of(bytes(range(256)) * 20)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Owner:,Dee\nName,Fee\nAnn,1\nBob,2\nCy,4\nDee,9\n",
+        "Name,Remark\nAnn,\n\nBob,\nCy,\nDee,\n",
+        "Name,Remark\nA-1,\nA-2,late\n\nA-3,\nA-4,late\n",
+        "Name,Day,Count\nAnn,2025-03-01,3\nBob,2025-03-02,4\n\nCy,2025-03-04,\nDee,N/A,1\n",
+        "Name,Fee\nAnn,1\nBob,\nName,Fee\nCy,4\nDee,9\n",
+    ],
+)
+def test_a_narrow_table_with_much_missing_keeps_its_header_and_rows(text):
+    table = table_of(text)
+    assert (names(table)[0], len(table.rows)) == ("Name", 4)

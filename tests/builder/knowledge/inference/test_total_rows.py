@@ -137,3 +137,28 @@ def test_small_numbers_that_add_up_by_chance_lose_no_row(seed):
     ]
     table = table_of(as_csv([("Firm", "City", "Count"), *rows]))
     assert len(table.rows) == 3000
+
+
+def test_ids_that_add_up_are_no_evidence():
+    assert len(table_of("Id,Remark,Count\n1,late,4\n2,,5\n3,,2\n").rows) == 3
+
+
+def test_a_company_whose_round_amount_adds_up_by_chance_stays():
+    assert table_of("Name,Amount\nAnn,100\nBob,200\nTotal Gym,300\nCy,50\n").totals is None
+    assert table_of(HEADER + "Ann,Oslo,100\nBob,Rome,200\nTotal,Paris,300\n").totals is None
+
+
+def test_a_subtotal_under_any_name_is_found_by_its_digits():
+    table = table_of("Place,A,B\nOslo,1203,77\nRome,481,912\nEurope,1684,989\nLima,35,6\n")
+    assert values(table.totals, "label") == ["Europe"]
+
+
+def test_quarters_among_months_are_totals_and_among_quarters_are_rows():
+    table = table_of("Month,Fee\nJan,100\nFeb,200\nMar,300\nQ1,600\nApr,110\n")
+    assert values(table.totals, "label") == ["Q1"]
+    assert table_of("Quarter,Fee\nQ1,100\nQ2,200\nQ3,300\nQ4,600\n").totals is None
+
+
+def test_total_as_a_category_is_set_apart():
+    rows = "2020,Total,100\n2020,Men,48\n2020,Women,52\n2021,Total,110\n2021,Men,50\n2021,Women,60"
+    assert values(table_of("Year,Sex,Count\n" + rows), "Count") == [48, 52, 50, 60]
