@@ -27,6 +27,7 @@ COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)")
 # What databases and formulas write for no date.
 NO_DATE = re.compile(r"[-0/.: ]+")
 DURATION = re.compile(r"(\d+):([0-5]\d)(?::([0-5]\d))?")
+MIDNIGHT = time()
 HOUR = timedelta(hours=1)
 
 Moment = datetime | time | timedelta
@@ -92,16 +93,18 @@ class DateCells:
         moments = [known.get(cell) if own is None else own for cell, own in pairs]
         kinds = Counter(map(type, moments))
         if kinds[datetime] >= kinds[time] + kinds[timedelta]:
-            days = [moment if isinstance(moment, datetime) else None for moment in moments]
-            if any(day and day.time() != time() for day in days):
-                return ColumnType.DATETIME, [day and day.isoformat(" ") for day in days], "", notes
-            return ColumnType.DATE, [day and day.date().isoformat() for day in days], "", notes
+            has_clock = any(isinstance(day, datetime) and day.time() != MIDNIGHT for day in moments)
+            end = None if has_clock else len("2025-03-01")
+            days: list[Value] = [
+                day.isoformat(" ")[:end] if isinstance(day, datetime) else None for day in moments
+            ]
+            return ColumnType.DATETIME if has_clock else ColumnType.DATE, days, "", notes
         if kinds[timedelta]:
             if self.durations:
                 notes.append(f'"{self.name}" was read as hours and minutes.')
             return ColumnType.NUMBER, list(map(_hours, moments)), "hours", notes
-        clocks = [moment if isinstance(moment, time) else None for moment in moments]
-        return ColumnType.TIME, [clock and clock.isoformat() for clock in clocks], "", notes
+        clocks: list[Value] = [str(clock) if isinstance(clock, time) else None for clock in moments]
+        return ColumnType.TIME, clocks, "", notes
 
     def _add(self, text: str) -> bool:
         if found := dates.written(text):

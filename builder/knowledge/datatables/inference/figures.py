@@ -11,7 +11,8 @@ from builder.knowledge.table_detection import MERGED, NO_VALUE, NumericText, Tab
 
 # What stands for a missing number, besides `NO_VALUE`. In a column of text it is a text.
 PLACEHOLDER = re.compile(
-    r"(?i)#[A-Z/09_]+[!?]?|#+|Err:\d+|nan|nat|-?inf|\\N|<na>|n[./]?[dm]\.?|k\. ?a\.|x+|\*+|[_…－／:]+"
+    r"(?i)#[A-Z/09_]+[!?]?|#+|Err:\d+|nan|nat|-?inf|\\N|<na>|n[./]?[dm]\.?|k\. ?a\.|x+|\*+"
+    r"|[_…－／:]+"
     r"|\(?(?:blank|empty|null|missing|no data|not (?:available|applicable|known|set))\)?"
     rf"|[$€£¥] ?[-–—]+|[-–—]+ ?[€%]|不详|不适用|空|缺|{re.escape(NOT_COMPUTED)}"
 )

@@ -19,7 +19,8 @@ EVERYTHING = re.compile(
     r"all(?: \w+)?|overall|world|combined|全部|全国|全体|全年|q[1-4]|h[12]|ytd|full year"
 )
 MEAN = re.compile(
-    r"(?:\w+ )?(?:average|avg|mean)(?: .*)?|durchschnitt|mittelwert|moyenne|promedio|.{0,6}平均.{0,3}"
+    r"(?:\w+ )?(?:average|avg|mean)(?: .*)?"
+    r"|durchschnitt|mittelwert|moyenne|promedio|.{0,6}平均.{0,3}"
 )
 STATISTIC = re.compile(
     r"median|min(?:imum)?|max(?:imum)?|count|std\.? ?dev\w*|最[大小高低][值分]?|中位数|计数"
@@ -30,15 +31,18 @@ TRIMMING = re.compile(r"(?<=\S) ?[(（][^()（）]*[)）]\W*$|^\W+|\W+$")
 # Each label above holds one of these. Looking for them spares most columns the patterns.
 STEMS = (
     "tot sum som topl razem gesamt ergebnis alt yhteen celkem итого всего 计 計 总 總 계 "
-    "q1 q2 q3 q4 h1 h2 ytd full all world combined 全 av mean schnitt mittel moyenne medi 平均 min max count std 最 中位"
+    "q1 q2 q3 q4 h1 h2 ytd full all world combined "
+    "全 av mean schnitt mittel moyenne medi 平均 min max count std 最 中位"
 )
 NOTE = re.compile(
     r"(?i)[*†‡©※]|\[?\(?\d\)|\(\d+ rows?\b|-{3}|={3}|(?:notes?|sources?|nb|n\.b\.|quelle|hinweis"
-    r"|remarks?|totals?|rows|records|count) ?\d*[:：]|(?:prepared|approved|checked|generated|exported"
-    r"|printed|created|updated|compiled|downloaded) (?:by|on|at|from)\b|(?:generated|exported"
+    r"|remarks?|totals?|rows|records|count) ?\d*[:：]"
+    r"|(?:prepared|approved|checked|generated|exported|printed"
+    r"|created|updated|compiled|downloaded) (?:by|on|at|from)\b|(?:generated|exported"
     r"|printed|last updated)\b|end of (?:report|file|list|data)|confidential$|copyright\b"
     r"|(?:all )?(?:figures|amounts|prices|values) (?:are|in|exclude|include)\b"
-    r"|\d+ (?:rows?|records?)\b|(?:备注|備註|注|註|说明|單位|单位)\d?[:：]|(?:数据|资料)?来源|制表|填表|审核人?[:：]"
+    r"|\d+ (?:rows?|records?)\b|(?:备注|備註|注|註|说明|單位|单位)\d?[:：]"
+    r"|(?:数据|资料)?来源|制表|填表|审核人?[:：]"
 )
 PAGE = re.compile(
     r"(?i)(?:page|seite) \d+(?: ?(?:of|von|/) ?\d+)?|第 ?\d+ ?页.{0,8}|[-=_ ]{3,}|```\w*"

@@ -162,8 +162,8 @@ class NumberCells:
             written[form.unit] += self.counts[shape]
         usual = {}
         for spellings in number_forms.CURRENCY_SPELLINGS:
-            found = [unit for unit, _ in written.most_common() if unit in spellings]
-            usual.update({unit: found[0] for unit in found})
+            if found := [unit for unit, _ in written.most_common() if unit in spellings]:
+                usual.update(dict.fromkeys(found, found[0]))
         # "1 day" and "2 days".
         usual.update({unit: f"{unit}s" for unit in written if unit and f"{unit}s" in written})
         return {shape: usual.get(form.unit, form.unit) for shape, form in self.forms.items()}

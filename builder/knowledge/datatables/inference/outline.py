@@ -211,11 +211,11 @@ def _footer_start(block: TableBlock, kinds: ColumnKinds) -> int:
         if width == 1:
             if labels.is_note(text) and (is_set_off or kinds.figures):
                 return index
-        elif labels.is_note(text) or MERGED in row.cells or _is_sentence(row, body[:start]):
-            return index
-        elif is_set_off and (":" in text or "：" in text or _is_out_of_place(row, body[:index])):
-            return index
-        elif labels.says_total(above.cells) and not labels.says_total(row.cells):
+            continue
+        is_remark = labels.is_note(text) or MERGED in row.cells or _is_sentence(row, body[:start])
+        is_foreign = ":" in text or "：" in text or _is_out_of_place(row, body[:index])
+        follows_total = labels.says_total(above.cells) and not labels.says_total(row.cells)
+        if is_remark or (is_set_off and is_foreign) or follows_total:
             return index
     return len(body)
 

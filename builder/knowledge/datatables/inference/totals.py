@@ -24,6 +24,8 @@ MAX_TAIL_ROWS = 8
 MIN_DIGITS_AT_END = 4
 MIN_DIGITS = 6
 SHORT_TABLE_ROWS = 300
+# A row with a name is likelier to be data, so it counts as this many tries.
+NAMED_CHANCES = 20
 # Where most rows have a summing formula, it is how the data is made.
 MAX_FORMULA_SHARE = 0.6
 CALLED_TOTAL = (RowLabel.SURE, RowLabel.PLAIN)
@@ -101,14 +103,14 @@ class TotalsFinder:
         if rows.lacking(index) or (cell.label != RowLabel.OPENING and not rows.other_keys(index)):
             return bool(self._matches(index, 1))
         # "Total taxes" may repeat the only row of its part of a statement.
-        has_peers = cell.text.lower().startswith("total") and not rows.other_keys(index)
-        found = self._matches(index, 1 if has_peers and self.totals else 2)
+        opens_with_total = cell.text.lower().startswith("total") and not rows.other_keys(index)
+        found = self._matches(index, 1 if opens_with_total and self.totals else 2)
         if not found or len(found) * 2 < rows.count_amounts(index):
             return False
         if rows.has_own_keys(index):
             return _significant_digits(found) >= MIN_DIGITS_AT_END
         # 100, 200 and "Total Solutions" 300 are three customers.
-        is_alone = cell.label == RowLabel.OPENING and len(self.named) == 1 and cell.text.istitle()
+        is_alone = opens_with_total and len(self.named) == 1 and cell.text.istitle()
         is_inside = 0 < index < self.height - 1 and not _has(self.starts, index + 1)
         return not (is_alone and is_inside) or _significant_digits(found) > 2
 
@@ -132,8 +134,8 @@ class TotalsFinder:
             return is_near_end or cell.label == RowLabel.MEAN
         lacking = self.rows.lacking(index)
         if cell.label == RowLabel.STATISTIC:
-            is_one_of_several = index + 1 in self.rows.labelled and _has(self.starts, index)
-            return is_near_end and is_one_of_several
+            following = self.rows.labelled.get(index + 1, cell)
+            return is_near_end and _has(self.starts, index) and following != cell
         after = index + 1
         ends_run = after == self.height or _has(self.starts, after) or after in self.rows.labelled
         if lacking and cell.text not in self.rows.names:
@@ -151,7 +153,8 @@ class TotalsFinder:
         if self.rows.other_keys(index):
             # It has only its group's name.
             return any(
-                _is_beyond_chance(found, chances * 20) and not self._repeats(index, run, found)
+                _is_beyond_chance(found, chances * NAMED_CHANCES)
+                and not self._repeats(index, run, found)
                 for run, found in self._exact_matches(index, 2)
             )
         # A group of one row has a subtotal too, where the others have.
@@ -167,7 +170,10 @@ class TotalsFinder:
         for run, found in self._exact_matches(index, 2):
             is_whole = len(run) == self.height - 1 and self.sums.length(run) > 2
             needed = MIN_DIGITS_AT_END if is_whole else MIN_DIGITS
-            if _significant_digits(found) >= needed and not self._repeats(index, run, found):
+            is_enough = _significant_digits(found) >= needed
+            if is_whole and index in self.rows.unlabelled:
+                is_enough = _is_beyond_chance(found, NAMED_CHANCES)
+            if is_enough and not self._repeats(index, run, found):
                 return True
         return False
 
