@@ -156,6 +156,10 @@ def _set_totals_apart(
     }
     finder = TotalsFinder(RowFacts(own.columns, typed), layout.starts, formulas)
     indexes = finder.find()
+    if finder.groups and not layout.sections and not typed[0].is_numeric:
+        heads = {row: head for head, rows in finder.groups.items() for row in rows}
+        names = own.columns[0]
+        layout.sections = [names[heads[i]] if i in heads else "" for i in range(len(numbers))]
     if indexes:
         table.totals = summaries.totals_table(indexes, numbers, own.columns, typed, layout.sections)
         table.totals.sheet, table.totals.title = table.sheet, table.title

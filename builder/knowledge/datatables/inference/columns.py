@@ -160,7 +160,7 @@ def _habits(readings: list[NumberCells | DateCells | str], separator: str) -> Fi
 def _number_column(name: str, numbers: NumberCells, habits: FileHabits) -> TypedColumn:
     votes = numbers.votes()
     if votes:
-        mark = votes.most_common(1)[0][0]
+        mark = max(".,", key=votes.__getitem__)
     else:
         mark = numbers.likely_mark(habits.decimal_mark, habits.separator)
     values = numbers.values(mark)

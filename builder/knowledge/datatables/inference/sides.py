@@ -53,7 +53,9 @@ def _are_apart(left: list[TableRow], right: list[TableRow], is_wide_gap: bool) -
         return False
     lower_right = sum(row.number > left[-1].number for row in right)
     if len(full_right) < 2:
-        return lower_right > 1
+        # A label and its value, such as a rate that the formulas use.
+        is_setting = len(right) == 1 < len(left) - 1 and any(map(is_figure, right[0].cells))
+        return lower_right > 1 or is_setting
     tops = _common_header(full_left, full_right)
     if not tops:
         return True

@@ -9,6 +9,7 @@ from bisect import bisect_left, bisect_right, insort
 from collections import Counter
 from collections.abc import Iterator
 
+from builder.knowledge.datatables.inference import pivots
 from builder.knowledge.datatables.inference.labels import RowLabel
 from builder.knowledge.datatables.inference.row_facts import LabelledCell, RowFacts
 from builder.knowledge.datatables.inference.sums import RunningSums
@@ -42,6 +43,8 @@ class TotalsFinder:
         self.formulas = formulas if len(formulas) <= self.height * MAX_FORMULA_SHARE else {}
         self.named = sorted(rows.labelled)
         self.totals: list[int] = []
+        # The subtotals of a pivot table, each with its rows.
+        self.groups: dict[int, list[int]] = {}
         self.has_unlabelled_total = False
         self.sums = RunningSums(rows.amounts, {*rows.labelled, *self.formulas}, self.height)
 
@@ -60,6 +63,10 @@ class TotalsFinder:
                 break
         found = self._consistent(set(self.totals))
         found |= self._tail(found)
+        if len(found) == 1:
+            others = [index for index in range(self.height) if index not in found]
+            self.groups = pivots.groups(self.rows.amounts, others, *found)
+            found.update(self.groups)
         self.totals = sorted(found) if len(found) < self.height else []
         self._count_without_totals()
         return self.totals

@@ -253,3 +253,8 @@ def test_a_file_that_is_no_text_is_refused():
 def test_a_narrow_table_with_much_missing_keeps_its_header_and_rows(text):
     table = table_of(text)
     assert (names(table)[0], len(table.rows)) == ("Name", 4)
+
+
+def test_a_setting_beside_a_table_is_none_of_its_columns():
+    table, _ = tables_of("Name,City,Amount,,Rate,0.2\n" + BODY)
+    assert table.rows == ROWS

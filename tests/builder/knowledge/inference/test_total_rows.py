@@ -162,3 +162,16 @@ def test_quarters_among_months_are_totals_and_among_quarters_are_rows():
 def test_total_as_a_category_is_set_apart():
     rows = "2020,Total,100\n2020,Men,48\n2020,Women,52\n2021,Total,110\n2021,Men,50\n2021,Women,60"
     assert values(table_of("Year,Sex,Count\n" + rows), "Count") == [48, 52, 50, 60]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "East,350\nPen,100\nInk,250\nWest,90\nPen,90\n",
+        "Pen,100\nInk,250\nEast,350\nPen,90\nWest,90\n",
+    ],
+)
+def test_a_pivot_tables_groups_are_not_counted_twice(rows):
+    table = table_of(f"Row Labels,Sum of Sales\n{rows}Grand Total,440\n")
+    assert table.rows == [("Pen", 100, "East"), ("Ink", 250, "East"), ("Pen", 90, "West")]
+    assert values(table.totals, "label") == ["East", "West", "Grand Total"]
