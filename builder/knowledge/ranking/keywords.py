@@ -30,6 +30,10 @@ ASKING_TERMS = frozenset(
         using write"""
     )
 )
+# The answer to "How hot?" gives degrees, and does not say "hot".
+ASKS_FOR_AMOUNT = re.compile(
+    r"(?i)\bhow (big|cold|deep|far|fast|heavy|high|hot|large|long|often|old|soon|tall|wide)\b"
+)
 # Single characters such as 在 and 有 are not here, as they are parts of other words too.
 CHINESE_FUNCTION_WORDS = re.compile(
     "[为為]?什[么麼]|怎[么麼][样樣办辦]?|如何|多少|多久|哪[里裡儿些个個]?|是否|可以|[请請][问問]|[吗嗎呢]"
@@ -74,6 +78,10 @@ class Keywords:
         self._scope = scope
         stop = stop_terms(scope, query) | _chinese_stop_terms(query)
         self.all = [_keyword(scope, term, term.text in stop) for term in query_terms(scope, query)]
+        asking = ASKING_TERMS.union(terms(" ".join(ASKS_FOR_AMOUNT.findall(query)))) - stop
+        for keyword in self.all:
+            if keyword.text in asking:
+                keyword.weight *= ASKING_WEIGHT
         # For each stored term, the numbers of the keywords that it counts as, and for how much.
         self._by_form: dict[str, list[tuple[int, float]]] = defaultdict(list)
         for number, keyword in enumerate(self.all):
@@ -179,8 +187,6 @@ def _keyword(scope: Scope, term: QueryTerm, is_stop: bool) -> Keyword:
     weight = _rarity(count, len(scope.ids))
     if is_stop:
         weight *= STOP_WEIGHT
-    elif term.text in ASKING_TERMS:
-        weight *= ASKING_WEIGHT
     elif len(term.text) == 1 and is_unspaced(term.text):
         weight *= CHARACTER_WEIGHT
     return Keyword(term.text, forms, is_stop, positions, strengths[positions], weight)

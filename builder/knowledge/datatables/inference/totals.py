@@ -9,6 +9,7 @@ from bisect import bisect_left, bisect_right, insort
 from collections import Counter
 from collections.abc import Iterator
 
+from builder.knowledge.datatables.inference import pivots
 from builder.knowledge.datatables.inference.labels import RowLabel
 from builder.knowledge.datatables.inference.row_facts import LabelledCell, RowFacts
 from builder.knowledge.datatables.inference.sums import RunningSums
@@ -24,6 +25,8 @@ MAX_TAIL_ROWS = 8
 MIN_DIGITS_AT_END = 4
 MIN_DIGITS = 6
 SHORT_TABLE_ROWS = 300
+# A row with a name is likelier to be data, so it counts as this many tries.
+NAMED_CHANCES = 20
 # Where most rows have a summing formula, it is how the data is made.
 MAX_FORMULA_SHARE = 0.6
 CALLED_TOTAL = (RowLabel.SURE, RowLabel.PLAIN)
@@ -40,6 +43,8 @@ class TotalsFinder:
         self.formulas = formulas if len(formulas) <= self.height * MAX_FORMULA_SHARE else {}
         self.named = sorted(rows.labelled)
         self.totals: list[int] = []
+        # The subtotals of a pivot table, each with its rows.
+        self.groups: dict[int, list[int]] = {}
         self.has_unlabelled_total = False
         self.sums = RunningSums(rows.amounts, {*rows.labelled, *self.formulas}, self.height)
 
@@ -58,6 +63,10 @@ class TotalsFinder:
                 break
         found = self._consistent(set(self.totals))
         found |= self._tail(found)
+        if len(found) == 1:
+            others = [index for index in range(self.height) if index not in found]
+            self.groups = pivots.groups(self.rows.amounts, others, *found)
+            found.update(self.groups)
         self.totals = sorted(found) if len(found) < self.height else []
         self._count_without_totals()
         return self.totals
@@ -101,14 +110,14 @@ class TotalsFinder:
         if rows.lacking(index) or (cell.label != RowLabel.OPENING and not rows.other_keys(index)):
             return bool(self._matches(index, 1))
         # "Total taxes" may repeat the only row of its part of a statement.
-        has_peers = cell.text.lower().startswith("total") and not rows.other_keys(index)
-        found = self._matches(index, 1 if has_peers and self.totals else 2)
+        opens_with_total = cell.text.lower().startswith("total") and not rows.other_keys(index)
+        found = self._matches(index, 1 if opens_with_total and self.totals else 2)
         if not found or len(found) * 2 < rows.count_amounts(index):
             return False
         if rows.has_own_keys(index):
             return _significant_digits(found) >= MIN_DIGITS_AT_END
         # 100, 200 and "Total Solutions" 300 are three customers.
-        is_alone = cell.label == RowLabel.OPENING and len(self.named) == 1 and cell.text.istitle()
+        is_alone = opens_with_total and len(self.named) == 1 and cell.text.istitle()
         is_inside = 0 < index < self.height - 1 and not _has(self.starts, index + 1)
         return not (is_alone and is_inside) or _significant_digits(found) > 2
 
@@ -132,7 +141,8 @@ class TotalsFinder:
             return is_near_end or cell.label == RowLabel.MEAN
         lacking = self.rows.lacking(index)
         if cell.label == RowLabel.STATISTIC:
-            return is_near_end and lacking > 0 and _has(self.starts, index)
+            following = self.rows.labelled.get(index + 1, cell)
+            return is_near_end and _has(self.starts, index) and following != cell
         after = index + 1
         ends_run = after == self.height or _has(self.starts, after) or after in self.rows.labelled
         if lacking and cell.text not in self.rows.names:
@@ -144,12 +154,21 @@ class TotalsFinder:
         )
 
     def _is_unlabelled_total(self, index: int) -> bool:
+        if self.rows.has_own_keys(index):
+            return self._is_disguised_total(index)
+        chances = len(self.rows.unlabelled)
+        if self.rows.other_keys(index):
+            # It has only its group's name.
+            return any(
+                _is_beyond_chance(found, chances * NAMED_CHANCES)
+                and not self._repeats(index, run, found)
+                for run, found in self._exact_matches(index, 2)
+            )
         # A group of one row has a subtotal too, where the others have.
-        is_like_others = self.has_unlabelled_total and not self.rows.other_keys(index)
-        ends_group = is_like_others and _has(self.starts, index + 1)
-        for run, found in self._exact_matches(index, 1 if is_like_others else 2):
+        ends_group = self.has_unlabelled_total and _has(self.starts, index + 1)
+        for run, found in self._exact_matches(index, 1 if self.has_unlabelled_total else 2):
             is_whole = self.sums.length(run) >= self.sums.length(range(self.height)) - 1
-            if is_whole or ends_group or _is_beyond_chance(found, len(self.rows.unlabelled)):
+            if is_whole or ends_group or _is_beyond_chance(found, chances):
                 return True
         return False
 
@@ -157,13 +176,18 @@ class TotalsFinder:
         """Whether a row with a name like any other, such as "Europe", adds up beyond doubt."""
         for run, found in self._exact_matches(index, 2):
             is_whole = len(run) == self.height - 1 and self.sums.length(run) > 2
-            if _significant_digits(found) < (MIN_DIGITS_AT_END if is_whole else MIN_DIGITS):
-                continue
-            # After a payment and its refund, a row equals the sum by being the same as another.
-            columns = [column for column in self.rows.amounts if column[index] in found]
-            if not any(column[index] in column[run.start : run.stop] for column in columns):
+            needed = MIN_DIGITS_AT_END if is_whole else MIN_DIGITS
+            is_enough = _significant_digits(found) >= needed
+            if is_whole and index in self.rows.unlabelled:
+                is_enough = _is_beyond_chance(found, NAMED_CHANCES)
+            if is_enough and not self._repeats(index, run, found):
                 return True
         return False
+
+    def _repeats(self, index: int, run: range, found: list[float]) -> bool:
+        """Whether a row equals a sum only by being the same as one row, as after a refund."""
+        columns = [column for column in self.rows.amounts if column[index] in found]
+        return all(column[index] in column[run.start : run.stop] for column in columns)
 
     def _is_difference(self, index: int) -> bool:
         """Whether a row is the one total above it less the other, as a net income is."""
