@@ -1,4 +1,4 @@
-"""Takes typed tables from a CSV file or a workbook. docs/spreadsheets-cells.md has the rules."""
+"""Takes typed tables from a CSV file or a workbook. docs/sheets.md has the rules."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field

@@ -43,11 +43,10 @@ def _find(request: HttpRequest, pk: int) -> Source:
 
 
 def _query_behind(source: Source) -> str:
-    """The query that gave this source, for one who may see it."""
+    """The query that gave this source, if one did."""
     if not source.is_query_result:
         return ""
-    sees_trace = visibility.can_see_trace(source.step.run, source.step)
-    return str(visibility.shown_arguments(source.step, sees_trace).get("sql", ""))
+    return str((source.step.arguments or {}).get("sql", ""))
 
 
 def _document(source: Source) -> Document:

@@ -25,7 +25,7 @@ from runs.tools.builtin.run_files import run_files
 from runs.tools.cards import Card
 
 NAME = QUERY_TABLE
-CARDS = {NAME: Card("grid", gettext_lazy("Look in a spreadsheet"), private_arguments=("sql",))}
+CARDS = {NAME: Card("grid", gettext_lazy("Look in a spreadsheet"))}
 DESCRIPTION = (
     "Run one SQLite SELECT over all the rows of the spreadsheets. Use it for every count, sum, "
     "average, ranking or full list: a search finds only a few rows."

@@ -214,7 +214,7 @@ def test_a_visitor_can_query_open_files(owner, model):
     assert rows_in(query(chat, model, COUNT)[0]) == [["4"]]
 
 
-def test_a_visitor_can_query_the_ticked_file_alone_and_sees_no_query_or_download(owner, model):
+def test_a_visitor_can_query_the_ticked_file_alone_and_sees_the_query_but_no_download(owner, model):
     orders, customers = spreadsheet(owner), spreadsheet(owner, "customers.csv", CUSTOMERS)
     chat = visitor_of(publish(owner, knowledge=[orders.pk, customers.pk], table_files=[orders.pk]))
     counted, joined = query(chat, model, COUNT, JOIN, answer="Four [1]")
@@ -222,7 +222,8 @@ def test_a_visitor_can_query_the_ticked_file_alone_and_sees_no_query_or_download
     assert "no such table: customers" in joined
     assert table_names(system_prompt(model)) == ["orders"]
     assert "<td>4</td>" in panel_of(chat)
-    assert "FROM orders" not in chat.page + panel_of(chat)
+    assert "FROM orders" in chat.page
+    assert "FROM orders" in panel_of(chat)
     assert chat.client.get(f"/sources/{chat.run.cited.get().pk}/file").status_code == 404
 
 
@@ -253,7 +254,7 @@ def test_the_api_annotates_a_result_with_its_file(owner, model):
 
 
 @pytest.mark.parametrize("is_ticked", [False, True])
-def test_a_key_for_one_gpt_has_a_visitors_rights_and_sees_no_query(owner, model, is_ticked):
+def test_a_key_for_one_gpt_has_a_visitors_rights(owner, model, is_ticked):
     orders = spreadsheet(owner)
     gpt = publish(owner, knowledge=[orders.pk], table_files=[orders.pk] if is_ticked else [])
     api = KeyClient(ApiKey.objects.issue(owner, gpt=gpt.pk))
@@ -262,7 +263,7 @@ def test_a_key_for_one_gpt_has_a_visitors_rights_and_sees_no_query(owner, model,
     steps = api.get(f"/v1/threads/{run['thread_id']}/runs/{run['id']}/steps")
     assert ("| 4 |" in tool_results(model)[0]) == is_ticked
     assert steps.status_code == 200
-    assert COUNT not in steps.text
+    assert COUNT in steps.text or not is_ticked
 
 
 def test_a_vector_stores_spreadsheet_can_be_queried(client, owner, model):
