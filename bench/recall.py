@@ -8,6 +8,7 @@ covidfaq's, and on the questions in retrieval/. All others are held out.
 """
 
 import json
+import logging
 import statistics
 from contextlib import closing
 from functools import cache
@@ -31,6 +32,7 @@ UNRELATED = {"covidqa-en": "xquad-zh2en", "covidfaq-en": "cmrc2018-zh", "drcd-zh
 
 def documents(data: Path) -> None:
     """Asks each question in a chat, whose stand-in model searches once for it as it was typed."""
+    logging.getLogger("runs").setLevel(logging.WARNING)
     with closing(StandIn()) as model:
         Connection.objects.create(name="Stand-in", base_url=f"{model.url}/v1").add_model("stand-in")
         for name in ("filings", "reports"):
@@ -39,7 +41,7 @@ def documents(data: Path) -> None:
 
 def _documents_in(folder: Path, is_one_library: bool) -> None:
     paths = sorted(folder.glob("*.pdf"))
-    added = add((path.name, path.read_bytes()) for path in paths)
+    added = add(((path.name, path.read_bytes()) for path in paths), with_pictures=True)
     ids = {path.name: pk for path, pk in zip(paths, added, strict=True)}
     for is_reranked in (False, True):
         use_reranker(is_reranked)
