@@ -78,6 +78,7 @@ def server():
 
 @pytest.mark.parametrize("kind", ["http", "mcp"])
 @pytest.mark.parametrize("keyword", PAYMENTS)
+@pytest.mark.processes
 def test_one_object_is_offered_and_the_original_is_checked(
     client, owner, model, api, server, kind, keyword
 ):
@@ -118,6 +119,7 @@ def test_an_mcp_tool_that_takes_exactly_one_is_not_sent_both(client, owner, mode
     assert server.calls == [{"id": 1}]
 
 
+@pytest.mark.processes
 def test_the_test_button_offers_the_parameters_of_every_alternative(client, owner, server):
     dialog = FunctionDialog(client, with_mcp_tool(client, owner, server, PAYMENTS["oneOf"]))
     assert "sample pay iban" in dialog.press("ask", {"target": "pay"})
@@ -142,6 +144,7 @@ def test_an_openapi_body_with_alternatives_is_one_argument(client, owner, model,
     assert statuses(Chat.own(client, gpt).ask()) == ["waiting", "failed"]
 
 
+@pytest.mark.processes
 def test_nulls_for_the_other_alternative_are_left_out(client, owner, model, api):
     model.will(call("pay", **BY_CARD, iban=None, note=None), say("Paid"))
     Chat.own(client, paying(owner, api, PAYMENTS["oneOf"])).ask()
