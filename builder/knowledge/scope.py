@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from builder.knowledge.lookups import make_lookup, stored_vocabulary
 from builder.knowledge.models import Document, Index, first_passage_id
+from builder.knowledge.ranking import editions
 from builder.knowledge.ranking.file_names import FileNames
 
 MAX_CACHE_BYTES = 256 * 2**20
@@ -65,7 +66,7 @@ class Scope:
         self._postings: dict[str, NDArray[np.int32]] = {}
         # What `ranking` has found in these files so far, by their numbers.
         self.titles: dict[int, set[str]] = {}
-        self.statements: dict[tuple[int, str], list[int]] = {}
+        self.statements: dict[tuple[int, str, bool], list[int]] = {}
 
     @property
     def nbytes(self) -> int:
@@ -78,6 +79,10 @@ class Scope:
         numbers = {state.content_id: number for number, state in enumerate(self.files)}
         named = [state for state in self.states if state.content_id in numbers]
         return FileNames((numbers[state.content_id], state.name) for state in named)
+
+    @cached_property
+    def series(self) -> list[dict[int, editions.Edition]]:
+        return editions.series_in(state.name for state in self.files)
 
     def file_at(self, position: int) -> int:
         """The number of the file that a passage is in."""

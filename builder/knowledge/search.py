@@ -5,6 +5,7 @@ The database only says which passages hold a term. `ranking/ranker.py` has the w
 """
 
 import math
+import re
 from collections.abc import Collection, Hashable
 from dataclasses import dataclass
 
@@ -12,10 +13,13 @@ from builder.knowledge.models import Document, Index, Passage
 from builder.knowledge.ranking.candidates import Candidate
 from builder.knowledge.ranking.keywords import Keywords
 from builder.knowledge.ranking.ranker import Ranker
+from builder.knowledge.ranking.relevance import Relevance
 from builder.knowledge.scope import Scope, scope_of
 
 MAX_QUERY_LENGTH = 2000
 MAX_OTHERS = 3
+CHINESE_YEAR = re.compile("(?:一九|二[〇零○])[〇零○一二三四五六七八九]{2}(?=年)")
+DIGITS = str.maketrans("〇零○一二三四五六七八九", "000123456789")
 
 
 @dataclass(frozen=True)
@@ -29,8 +33,12 @@ class Hit:
     by_meaning: bool
     # The other passages of the same page or section that match well, with the best first.
     others: tuple[Passage, ...] = ()
-    # False if it is only the nearest of passages that have nothing to do with the query.
-    is_relevant: bool = True
+    # Of the whole search: whether even its best passages have to do with the query.
+    relevance: Relevance = Relevance.RELEVANT
+
+    @property
+    def is_relevant(self) -> bool:
+        return self.relevance == Relevance.RELEVANT
 
     @property
     def share(self) -> float:
@@ -46,7 +54,7 @@ def search(document_ids: Collection[str], query: str, limit: int = 5) -> list[Hi
     """The places in these documents that answer a query best, with the best first."""
     index = Index.get()
     scope = scope_of(document_ids, index)
-    query = query[:MAX_QUERY_LENGTH]
+    query = CHINESE_YEAR.sub(_with_digits, query[:MAX_QUERY_LENGTH])
     if not len(scope.ids):
         return []
     keywords = Keywords(scope, query)
@@ -54,7 +62,11 @@ def search(document_ids: Collection[str], query: str, limit: int = 5) -> list[Hi
         return []
     ranker = Ranker(scope, index, query, keywords)
     ranked = ranker.rank(limit)
-    return _load_hits(scope, _best_places(ranked, limit), ranker.has_found_anything())
+    return _load_hits(scope, _best_places(ranked, limit), ranker.relevance())
+
+
+def _with_digits(year: re.Match[str]) -> str:
+    return f"{year[0]} {year[0].translate(DIGITS)}"
 
 
 def _best_places(ranked: list[Candidate], limit: int) -> list[list[Candidate]]:
@@ -67,7 +79,7 @@ def _best_places(ranked: list[Candidate], limit: int) -> list[list[Candidate]]:
     return [found[: 1 + MAX_OTHERS] for found in places.values()][:limit]
 
 
-def _load_hits(scope: Scope, places: list[list[Candidate]], is_relevant: bool) -> list[Hit]:
+def _load_hits(scope: Scope, places: list[list[Candidate]], relevance: Relevance) -> list[Hit]:
     """The hits for these places, without any that has been deleted since it was scored."""
     ids = {each.position: int(scope.ids[each.position]) for place in places for each in place}
     passages = Passage.objects.defer("terms").in_bulk(ids.values())
@@ -85,7 +97,7 @@ def _load_hits(scope: Scope, places: list[list[Candidate]], is_relevant: bool) -
                 by_keyword=best.bm25 > 0 or not best.is_near,
                 by_meaning=best.is_near,
                 others=tuple(found[1:]),
-                is_relevant=is_relevant,
+                relevance=relevance,
             )
             hits.append(hit)
     return hits

@@ -86,7 +86,8 @@ def store(conversation: Conversation, file: "File[bytes]", model_sees: bool) -> 
     if not (model_sees and files.picture_type(file)):
         # The GPT's owner may read what visitors send, but not what signed-in people do.
         owner = conversation.user or conversation.gpt.owner
-        document = Document.objects.add(owner, name, file)
+        # Wrapped, as storage would move a large upload's temporary file, which is needed again.
+        document = Document.objects.add(owner, name, File(file))
     return Upload(files.store(name, file), document)
 
 

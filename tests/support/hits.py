@@ -1,5 +1,6 @@
 """Files of numbered paragraphs, and searches whose hits a test chooses."""
 
+from builder.knowledge.ranking.relevance import Relevance
 from builder.knowledge.search import Hit
 from tests.support import sample_files
 
@@ -36,11 +37,11 @@ def _in_small_print(writer, font):
         page.replace_contents(content)
 
 
-def hit(file, words, *others, is_relevant=True):
+def hit(file, words, *others, relevance=Relevance.RELEVANT):
     """A hit for the file's first passage that has these words. `others` name more passages."""
     passages = file.content.passages.order_by("pk")
     first, *rest = [passages.filter(text__contains=each)[0] for each in (words, *others)]
-    return Hit(file, first, 0.5, True, False, others=tuple(rest), is_relevant=is_relevant)
+    return Hit(file, first, 0.5, True, False, others=tuple(rest), relevance=relevance)
 
 
 def will_find(monkeypatch, *results):

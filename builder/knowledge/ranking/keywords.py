@@ -3,7 +3,7 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -99,12 +99,13 @@ class Keywords:
     def total_weight(self) -> float:
         return sum(keyword.weight for keyword in self.all)
 
-    def held_shares(self) -> NDArray[np.float32]:
+    def held_shares(self, without: Container[str] = ()) -> NDArray[np.float32]:
         """For every passage, the share of the query's weight that it holds.
 
         Function words are left out, unless the query has no others.
         """
-        telling = [keyword for keyword in self.all if not keyword.is_stop] or self.all
+        kept = [keyword for keyword in self.all if keyword.text not in without] or self.all
+        telling = [keyword for keyword in kept if not keyword.is_stop] or kept
         held = np.zeros(len(self._scope.ids), np.float32)
         for keyword in telling:
             held[keyword.positions] += keyword.weight * keyword.strengths

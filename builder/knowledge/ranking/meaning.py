@@ -14,8 +14,10 @@ from builder.providers.errors import ModelError
 
 logger = logging.getLogger(__name__)
 
-# Against passages in the query's own script, those in another get nothing from keywords.
-FOREIGN_FACTOR = 1.6
+# Against passages in the query's own script, those in another get nothing from keywords. That
+# matters where the former match a few words by chance, and not where they match none or nearly all.
+FOREIGN_SHARES = (0, 0.15, 0.5, 0.8)
+FOREIGN_FACTORS = (1, 1.6, 1.6, 1)
 # Among a few passages that are alike, tiny differences would count as large ones. So the deviation
 # is taken as if there were this many more passages, with the usual one.
 USUAL_COUNT = 10
@@ -32,8 +34,8 @@ class Meaning:
     best_cosine: float
 
 
-def measure(scope: Scope, index: Index, query: str) -> Meaning | None:
-    """None if there are no vectors to compare."""
+def measure(scope: Scope, index: Index, query: str, held_share: float) -> Meaning | None:
+    """None if there are no vectors. `held_share` is the most of the query that a passage holds."""
     vector = _query_vector(scope, index, query)
     if vector is None:
         return None
@@ -50,7 +52,7 @@ def measure(scope: Scope, index: Index, query: str) -> Meaning | None:
     squares = len(known) * known.var() + USUAL_COUNT * USUAL_DEVIATION**2
     scores = (cosines - known.mean()) / np.sqrt(squares / (len(known) + USUAL_COUNT))
     if bias is not None:
-        scores[is_foreign] *= FOREIGN_FACTOR
+        scores[is_foreign] *= np.interp(held_share, FOREIGN_SHARES, FOREIGN_FACTORS)
     return Meaning(scores, float(known.max()))
 
 

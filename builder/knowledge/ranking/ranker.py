@@ -9,18 +9,13 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from builder.knowledge import questions
 from builder.knowledge.embedding.embedders import BuiltInEmbedder
 from builder.knowledge.models import Index
-from builder.knowledge.ranking import (
-    candidates,
-    meaning,
-    references,
-    relevance,
-    statements,
-    subjects,
-)
+from builder.knowledge.ranking import candidates, meaning, references, statements, subjects
 from builder.knowledge.ranking.candidates import Candidate, at_most, in_order
 from builder.knowledge.ranking.keywords import Keywords
+from builder.knowledge.ranking.relevance import Relevance, Signs, judge
 from builder.knowledge.reranking import rerankers
 from builder.knowledge.scope import Scope
 
@@ -50,6 +45,10 @@ STATEMENT_WEIGHT = 1.0
 RERANKER_WEIGHT = 1.0
 LOGIT_SCALE = 1.5
 
+# How much better a file that is not named must answer to come second, and to come first.
+GENERAL_LEAD = 0.3
+CLEAR_GENERAL_LEAD = 0.7
+
 # A query that points at a file this strongly has found it, whatever its passages say.
 NAMED_FILE_EVIDENCE = 0.7
 MAX_IDENTIFIERS = 10
@@ -66,11 +65,9 @@ class Ranker:
         self._query = query
         self._keywords = keywords
         self._subjects = subjects.find(scope, keywords, query)
-        self._meaning = meaning.measure(scope, index, query)
         self._held = keywords.held_shares()
-        self._nearness = np.zeros(len(scope.ids), np.float32)
-        if self._meaning:
-            self._nearness = MEANING_WEIGHT * np.nan_to_num(self._meaning.scores)
+        self._meaning = meaning.measure(scope, index, query, float(self._held.max()))
+        self._nearness = self._nearness_by(self._meaning)
         self._identifiers = _identifiers(scope, query, keywords)
         self._caption_pattern = references.caption_pattern(query)
         self._found: dict[int, Candidate] = {}
@@ -83,26 +80,32 @@ class Ranker:
         self._rerank(in_order(self._found.values()))
         _favour_pages(list(self._found.values()))
         self._put_first(named)
+        self._keep_general_answer()
         return in_order(self._found.values())
 
-    def has_found_anything(self) -> bool:
+    def relevance(self) -> Relevance:
         """After `rank`, whether any passage has to do with the query."""
         found = self._found.values()
         if any(each.is_named or each.identifier_count for each in found):
-            return True
+            return Relevance.RELEVANT
         if self._subjects.of_files.max() >= NAMED_FILE_EVIDENCE:
-            return True
+            return Relevance.RELEVANT
         cosine = None
         if self._meaning and self._scope.space == BuiltInEmbedder.space:
             cosine = self._meaning.best_cosine
-        signs = relevance.Signs(
+        signs = Signs(
             passage_count=len(self._scope.ids),
             held_share=float(self._held.max()),
             has_vectors=bool(self._meaning),
             cosine=cosine,
             logit=max((each.logit for each in found if each.logit is not None), default=None),
         )
-        return relevance.is_relevant(signs)
+        return judge(signs)
+
+    def _nearness_by(self, measured: meaning.Meaning | None) -> NDArray[np.float32]:
+        if not measured:
+            return np.zeros(len(self._scope.ids), np.float32)
+        return MEANING_WEIGHT * np.nan_to_num(measured.scores)
 
     def _gather(self, place_count: int) -> None:
         held = self._held
@@ -151,7 +154,9 @@ class Ranker:
             for candidate in named[-1]:
                 _name(candidate, NAMED_WEIGHT)
             for statement, strength in asked_for.items():
-                found = in_order(self._add(statements.passages_of(self._scope, file, statement)))
+                found = in_order(
+                    self._add(statements.passages_of(self._scope, file, statement, self._query))
+                )
                 for candidate in found:
                     # One page of each comes before the second page of any.
                     share = 1 if candidate.place == found[0].place else 0.5
@@ -169,6 +174,29 @@ class Ranker:
                 if each.file == best.file and not each.is_named
             ]
             best.score = max(best.score, max(rivals, default=0) + 0.01)
+
+    def _keep_general_answer(self) -> None:
+        """Lifts a passage of another file, if it answers far better than the named files do.
+
+        "Can I return my K300?" names a kettle's manual, and is answered by the shop's terms.
+        """
+        is_inside = self._subjects.is_named.repeat(np.diff(self._scope.file_starts))
+        if is_inside.all() or not is_inside.any() or not self._found:
+            return
+        rest = self._subjects.without_names(self._query)
+        if not questions.subject(rest) or any(each.is_named for each in self._found.values()):
+            return
+        held = self._keywords.held_shares(without=self._subjects.terms)
+        measured = meaning.measure(self._scope, self._index, rest, float(held.max()))
+        answers = held + self._nearness_by(measured)
+        position = int(np.where(is_inside, -np.inf, answers).argmax())
+        lead = answers[position] - answers[is_inside].max()
+        if lead < GENERAL_LEAD:
+            return
+        top = max(each.score for each in self._found.values())
+        for candidate in self._add([position]):
+            step = 0.001 if lead >= CLEAR_GENERAL_LEAD else -0.001
+            candidate.score = max(candidate.score, top + step)
 
     def _leading_files(self) -> list[int]:
         """The files of the best passages, of those that the query points at most."""

@@ -14,7 +14,9 @@ NUMBERED_PAGE = re.compile(
     r"|第 ?([\d一二三四五六七八九十]{1,4}) ?[页頁]"
 )
 ORDINALS = {"cover": 1, "front": 1, "title": 1, "first": 1, "second": 2, "third": 3, "last": -1}
-ORDINAL_PAGE = re.compile(rf"(?i)\b({'|'.join(ORDINALS)}) (?:page|slide)\b|\bon the (cover)\b")
+ORDINAL_PAGE = re.compile(
+    rf"(?i)\b({'|'.join(ORDINALS)}) (?:page|slide)\b|\bon the (?:front )?(cover)\b"
+)
 COVER = re.compile("封面")
 LAST_PAGE = re.compile("最[后後]一[页頁]")
 DIGITS = "一二三四五六七八九"

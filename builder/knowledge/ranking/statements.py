@@ -19,6 +19,9 @@ IMPLIED_STRENGTH = 0.8
 ASKS_WHY = re.compile(
     r"(?i)\bwhy (?:did|was|were|has|have)\b|\bdr(?:ove|ivers?)\b|[为為]什[么麼]|原因"
 )
+ASKS_FOR_PARENT = re.compile(
+    r"(?i)\bparent(?: company| only|.s)\b|\bstand.?alone\b|(?<![于於属屬])母公司"
+)
 # A longer file is no report.
 MAX_FILE_PASSAGES = 20_000
 MAX_STATEMENT_PASSAGES = 8
@@ -143,15 +146,16 @@ def asked_for(query: str) -> dict[Statement, float]:
     return dict.fromkeys(implied, strength) | dict.fromkeys(named, 1.0)
 
 
-def passages_of(scope: Scope, file: int, statement: Statement) -> list[int]:
-    """The positions of a statement's passages, in a file that has it."""
-    key = (file, statement.names)
+def passages_of(scope: Scope, file: int, statement: Statement, query: str) -> list[int]:
+    """The positions of a statement's passages: the group's, unless the parent's is asked for."""
+    of_group = not ASKS_FOR_PARENT.search(query)
+    key = (file, statement.names, of_group)
     if key not in scope.statements:
-        scope.statements[key] = _find(scope, file, statement)
+        scope.statements[key] = _find(scope, file, statement, of_group)
     return scope.statements[key]
 
 
-def _find(scope: Scope, file: int, statement: Statement) -> list[int]:
+def _find(scope: Scope, file: int, statement: Statement, of_group: bool) -> list[int]:
     positions = scope.positions_in(file)
     if len(positions) > MAX_FILE_PASSAGES:
         return []
@@ -169,7 +173,7 @@ def _find(scope: Scope, file: int, statement: Statement) -> list[int]:
                 start = scope.position_of(pk)
                 span = range(start, start + len(texts))
                 found.append(TitledTable(span, row_count, bool(IS_OF_GROUP.search(title))))
-    found = [each for each in found if each.is_of_group] or found
+    found = [each for each in found if each.is_of_group == of_group] or found
     # Summaries come before the statement and are shorter. Restatements come after it.
     most_rows = max((each.row_count for each in found), default=0)
     for each in found:
@@ -178,10 +182,19 @@ def _find(scope: Scope, file: int, statement: Statement) -> list[int]:
     return []
 
 
+def _width(text: str) -> int:
+    """The number of bars in the first row of a text's table, or 0 if it has none."""
+    return next((line.count("|") for line in text.split("\n") if line.startswith("|")), 0)
+
+
 def _extent(statement: Statement, first: str, following: Iterable[str]) -> list[str]:
     """The texts of a statement's passages: from its title for as long as its table goes on."""
     texts = [first]
     for text in following:
+        # A table with other columns is another table.
+        widths = [_width(each) for each in (texts[-1], text)]
+        if all(widths) and widths[0] != widths[1]:
+            break
         others = [each for each in STATEMENTS if each is not statement]
         is_next = NEXT_TITLE.search(text) and not statement.title(text)
         if is_next or not AMOUNT_ROW.search(text) or any(each.title(text) for each in others):

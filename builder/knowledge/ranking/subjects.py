@@ -10,12 +10,14 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
+from django.utils import timezone
 from numpy.typing import NDArray
 
 from builder.knowledge.models import Passage
+from builder.knowledge.ranking import editions
 from builder.knowledge.ranking.keywords import Keyword, Keywords, captions, year_in
 from builder.knowledge.scope import Scope
-from builder.knowledge.search_terms import is_unspaced, terms
+from builder.knowledge.search_terms import UNSPACED, is_unspaced, terms
 
 # Against a name: a word in a file's title, and in a passage itself.
 TITLE_STRENGTH = 0.6
@@ -40,6 +42,18 @@ class Subjects:
 
     of_files: NDArray[np.float32]
     of_passages: NDArray[np.float32]
+    # The terms that name something, as a year does not, and the files that they name.
+    terms: set[str]
+    is_named: NDArray[np.bool_]
+
+    def without_names(self, query: str) -> str:
+        """What a query asks of its subjects: "Can I return my ?" of a question on a kettle."""
+        pairs = [at for at in range(len(query) - 1) if query[at : at + 2] in self.terms]
+        in_pairs = {at + step for at in pairs for step in (0, 1) if is_unspaced(query[at])}
+        query = "".join(each for at, each in enumerate(query) if at not in in_pairs)
+        words = re.split(rf"([^\W_{UNSPACED}]+)", query)
+        kept = [word for word in words if self.terms.isdisjoint(terms(word))]
+        return " ".join("".join(kept).split())
 
 
 def find(scope: Scope, keywords: Keywords, query: str) -> Subjects:
@@ -47,6 +61,8 @@ def find(scope: Scope, keywords: Keywords, query: str) -> Subjects:
     sizes = np.diff(scope.file_starts)
     of_files = np.zeros(len(sizes), np.float32)
     mentions = np.zeros(len(scope.ids), np.float32)
+    names: set[str] = set()
+    is_named = np.zeros(len(sizes), bool)
     titles = _likely_titles(scope, keywords)
     last_year = max(year_in(keyword.text) for keyword in keywords.all)
     for keyword in keywords.all:
@@ -66,15 +82,29 @@ def find(scope: Scope, keywords: Keywords, query: str) -> Subjects:
         evidence = distinction * (1 - is_about.mean()) ** 0.5
         of_files += evidence * strengths
         if not year:
+            names.add(keyword.text)
+            is_named |= is_about
             lacking = (MENTION_STRENGTH - strengths).clip(0).repeat(counts)
             mentions[keyword.positions] += evidence * lacking * keyword.strengths
         keyword.weight *= WEIGHT_LEFT
 
-    for files in _run_together(scope, query):
+    characters = {character for name in names if is_unspaced(name) for character in name}
+    for keyword in keywords.all:
+        if keyword.text in characters:
+            keyword.weight *= WEIGHT_LEFT
+
+    for words, files in _run_together(scope, query):
+        if len(files) < len(sizes) / 2:
+            names.update(terms(words))
+            is_named[list(files)] = True
         of_files[list(files)] += (1 - len(files) / len(sizes)) ** 0.5
-    of_files[list(scope.file_names.quoted_in(query))] += 2 * MAX_EVIDENCE
     scale = MAX_EVIDENCE / max(float(of_files.max()), MAX_EVIDENCE)
-    return Subjects(of_files * scale, (of_files.repeat(sizes) + mentions) * scale)
+    of_files *= scale
+    of_files[list(scope.file_names.quoted_in(query))] += 2 * MAX_EVIDENCE
+    if not last_year:
+        for file, lost in editions.penalties(scope.series, query, timezone.now().year).items():
+            of_files[file] -= lost
+    return Subjects(of_files, of_files.repeat(sizes) + mentions * scale, names, is_named)
 
 
 def _strengths(scope: Scope, keyword: Keyword, titles: dict[int, set[str]]) -> NDArray[np.float32]:
@@ -101,8 +131,10 @@ def _likely_titles(scope: Scope, keywords: Keywords) -> dict[int, set[str]]:
     by_id = {int(scope.ids[starts[file]]): file for file in files if file not in scope.titles}
     first_passages = Passage.objects.filter(pk__in=by_id)
     for pk, heading, text in first_passages.values_list("pk", "heading", "text"):
-        lines = [heading.partition(" › ")[0], *captions(heading, text)]
-        first_line, line_break, _ = text.partition("\n")
+        # The first section's heading is no more the file's than any other's is.
+        opening = re.split(r"(?m)^##", text)[0]
+        lines = [heading.partition(" › ")[0], *captions("", opening)]
+        first_line, line_break, _ = opening.partition("\n")
         if line_break and len(first_line) <= MAX_TITLE_LENGTH and first_line[-1] not in ".。|":
             lines.append(first_line)
         scope.titles[by_id[pk]] = set(terms(". ".join(lines)))
@@ -118,11 +150,13 @@ def _distinction(
     return float(max(1 - outside / inside, 0) ** 2)
 
 
-def _run_together(scope: Scope, query: str) -> Iterator[set[int]]:
-    """The files whose names have words of the query as one, as GENERALMILLS and 10K do."""
+def _run_together(scope: Scope, query: str) -> Iterator[tuple[str, set[int]]]:
+    """Words of the query that names have as one, as GENERALMILLS and 10K do, with their files."""
     words = [word for word in re.findall(r"[^\W_]+", query) if not is_unspaced(word)]
-    pairs = [first + second for first, second in pairwise(words[:MAX_JOINED_WORDS])]
-    triples = [pair + third for pair, third in zip(pairs, words[2:], strict=False)]
-    for term in set(terms(" ".join(pairs + triples))) - set(terms(query)):
-        if not term.isdigit() and (files := scope.file_names.with_term(term)):
-            yield files
+    words = words[:MAX_JOINED_WORDS]
+    seen = set(terms(query))
+    for run in [*pairwise(words), *zip(words, words[1:], words[2:], strict=False)]:
+        for term in set(terms("".join(run))) - seen:
+            seen.add(term)
+            if not term.isdigit() and (files := scope.file_names.with_term(term)):
+                yield " ".join(run), files

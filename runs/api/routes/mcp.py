@@ -15,6 +15,7 @@ from builder.gpts import searchable
 from builder.gpts.models import GPT
 from builder.gpts.spec import Spec
 from builder.knowledge.quotations import Quotation
+from builder.knowledge.ranking.relevance import Relevance
 from runs.api import completion_runs, overrides, run_control
 from runs.api.auth import ApiCaller, ApiRequest
 from runs.api.bodies.completions import NewCompletion, RequestMessage
@@ -164,9 +165,11 @@ def _ask(caller: ApiCaller, gpt: GPT, question: str) -> str:
 
 def _search(spec: Spec, owner_id: int, query: str) -> str:
     hits = searchable.hits(spec, owner_id, query)
-    if not any(hit.is_relevant for hit in hits):
+    if all(hit.relevance == Relevance.UNRELATED for hit in hits):
         return "Nothing relevant was found."
     results = []
+    if not hits[0].is_relevant:
+        results.append("Nothing relevant was found. These only came nearest.")
     for hit in hits:
         text = Quotation([hit.passage, *hit.others]).text()
         results.append(f"{_with_page(hit.document.name, hit.passage.page)}:\n{text}")

@@ -7,6 +7,7 @@ from builder.gpts.spec import SearchSettings
 from builder.knowledge import follow_ups, questions, quotations
 from builder.knowledge.excerpts import excerpts
 from builder.knowledge.models import Content, Document, Rereading
+from builder.knowledge.ranking.relevance import Relevance
 from builder.knowledge.search import Hit, search
 from builder.providers.models import Model
 from runs.tools.base import SourceData, ToolContext, ToolResult
@@ -22,7 +23,6 @@ MAX_RESULT_TOKENS = 18_000
 EXCERPT_TOKENS = (130, 70, 60)
 NAMES_TOKENS = 300
 MAX_NAME_PARTS = 50
-MAX_NEAREST = 3
 
 FEW_ROWS = (
     "These are only some of the spreadsheet's rows, so a count, a total or a ranking made from "
@@ -37,9 +37,9 @@ SAY_UNKNOWN_IN_CHINESE = "请回答你不知道，例如：“我不知道，我
 CHINESE = re.compile("(?s)(?!.*[\u3040-\u30ff]).*[\u4e00-\u9fff]")
 TRY_AGAIN = "Other words may find more."
 NOTHING_TO_FIND = "This needs nothing from the files."
-ONLY_NEAREST = (
-    "These only came nearest. Unless one of them does answer the question, say that you do not "
-    "know, and do not guess."
+ONLY_NEAREST = "These only came nearest."
+UNLESS_ANSWERED = (
+    "Unless one of them does answer the question, say that you do not know, and do not guess."
 )
 ONLY_OPENINGS = (
     "Nothing relevant to those words was found. This is how the files begin. If it does not help, "
@@ -119,10 +119,12 @@ class KnowledgeSearch:
                 if hits:
                     return hits, "" if _is_about_files(query) else ONLY_OPENINGS
         advice = self._advice(query)
-        # It cannot search again. It may see that "I changed my mind" asks about returns, where no
-        # score does.
-        if nearest and self._reads and advice == DO_NOT_GUESS and not self.model.is_small:
-            return nearest[:MAX_NEAREST], f"{NOTHING_RELEVANT} {ONLY_NEAREST}"
+        # A model may see that "I changed my mind" asks about returns, where no score does.
+        is_doubtful = any(hit.relevance == Relevance.DOUBTFUL for hit in nearest)
+        cannot_retry = advice == DO_NOT_GUESS and not self.model.is_small
+        if nearest and self._reads and (is_doubtful or cannot_retry):
+            notes = [NOTHING_RELEVANT, ONLY_NEAREST, UNLESS_ANSWERED if advice else ""]
+            return nearest, " ".join(notes).strip()
         return [], f"{NOTHING_RELEVANT} {advice}".strip()
 
     def _advice(self, query: str) -> str:

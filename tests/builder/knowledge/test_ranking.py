@@ -3,7 +3,7 @@ import random
 import pytest
 
 from builder.knowledge.models import Document
-from builder.knowledge.ranking import references, relevance, statements
+from builder.knowledge.ranking import editions, references, relevance, statements
 from builder.knowledge.reranking import rerankers
 from builder.knowledge.search import search
 from tests.support import sample_files
@@ -39,6 +39,47 @@ def test_a_year_finds_the_file_that_is_named_after_it(owner, pattern, year):
 def test_of_several_years_the_last_ones_report_comes_first(owner):
     reports = [document(owner, f"report {year}.txt", f"Lamps: {year}0") for year in (2021, 2022)]
     assert names(reports, "How did lamps change from 2021 to 2022?")[0] == "report 2022.txt"
+
+
+@pytest.mark.parametrize(
+    "editions_by_age",
+    [
+        ["leave-2019.txt", "leave-2020.txt", "leave-2021.txt"],
+        ["Leave v2 OLD.txt", "Leave v9.txt", "leave_v10_FINAL (2).txt"],
+        ["休假2021版.txt", "休假2022年3月.txt", "休假2022年11月修订.txt"],
+    ],
+)
+def test_with_no_year_the_current_edition_comes_first(owner, editions_by_age):
+    rules = [document(owner, name, f"Staff get {name[::-1]}.") for name in editions_by_age]
+    assert names(rules, "What do staff get?") == editions_by_age[::-1]
+
+
+@pytest.mark.parametrize(
+    ("query", "year"), [("hotel cap", 2030), ("the cap last year", 2029), ("去年的上限", 2029)]
+)
+def test_next_years_edition_is_not_yet_the_current_one(query, year):
+    years = [2028, 2029, 2030, 2031]
+    lost = editions.penalties(editions.series_in(f"cap {n}.pdf" for n in years), query, 2030)
+    assert years[min(lost, key=lost.get)] == year
+
+
+def test_a_year_in_chinese_numerals_is_a_year(owner):
+    rules = [
+        document(owner, f"手册{year}.txt", f"年假{year % 20}天") for year in (2023, 2024, 2025)
+    ]
+    assert names(rules, "二〇二四年的年假")[0] == "手册2024.txt"
+
+
+@pytest.mark.parametrize("asked", ["Can I pay by cheque for", "How much is delivery for"])
+def test_naming_a_product_does_not_bury_the_shops_terms(owner, asked):
+    sections = "".join(f"## Step {n}\nTurn knob {n}.\n" for n in range(8))
+    files = [
+        document(owner, f"{n}.md", f"# {name} lamp\n{sections}")
+        for n, name in enumerate(["Alder", "Birch", "Cedar"])
+    ]
+    terms = "# Terms\n## Delivery\nIt costs 4 euros.\n## Paying\nYou can pay by cheque.\n"
+    files.append(document(owner, "terms.md", terms))
+    assert names(files, f"{asked} the Birch lamp?")[:2] == ["terms.md", "1.md"]
 
 
 def test_words_find_a_name_that_runs_them_together(owner):
@@ -195,6 +236,7 @@ REPORTS = {
         ("english", "How much capex?", "Consolidated Statement of Cash Flows (Unaudited)"),
         ("english", "毛利率是多少", "Consolidated Statements of Earnings"),
         ("chinese", "速动比率是多少", "1、合并资产负债表"),
+        ("chinese", "母公司的速动比率", "2、母公司资产负债表"),
         ("chinese", "2024年毛利率", "3、合并利润表"),
         ("chinese", "資本支出", "5、合并现金流量表"),
     ],
@@ -234,18 +276,18 @@ def test_function_words_alone_make_nothing_relevant(owner):
 @pytest.mark.parametrize(
     ("count", "held", "cosine", "logit", "expected"),
     [
-        (10, 0, 0.52, -5, False),
-        (10, 0, 0.52, None, False),
-        (10, 0, 0.67, -3, True),
-        (10, 1, 0.5, -9, True),
-        (10, 0, 0.64, -3, True),
-        (100_000, 0, 0.64, -3, False),
-        (10, 0, None, None, True),
-        (10, 0, None, -8, False),
+        (10, 0, 0.5, -5, "UNRELATED"),
+        (10, 0, 0.5, None, "UNRELATED"),
+        (10, 0, 0.58, -4, "DOUBTFUL"),
+        (10, 0, 0.67, -3, "RELEVANT"),
+        (10, 1, 0.5, -9, "RELEVANT"),
+        (100_000, 0, 0.67, -3, "DOUBTFUL"),
+        (10, 0, None, None, "RELEVANT"),
+        (10, 0, None, -8, "DOUBTFUL"),
     ],
 )
 def test_relevance_takes_every_sign_into_account(count, held, cosine, logit, expected):
-    assert relevance.is_relevant(relevance.Signs(count, held, True, cosine, logit)) == expected
+    assert relevance.judge(relevance.Signs(count, held, True, cosine, logit)).name == expected
 
 
 def test_any_query_gives_different_places_in_order_with_scores_from_0_to_1(owner):

@@ -4,6 +4,7 @@ import pytest
 
 from builder.accounts.models import ApiKey
 from builder.knowledge.models import Store
+from builder.knowledge.ranking.relevance import Relevance
 from tests.support.api_client import KeyClient
 from tests.support.factories import document, publish
 from tests.support.hits import hit, paragraphs, will_find
@@ -47,7 +48,7 @@ def test_the_other_matches_of_a_place_are_shown(search, owner, file, monkeypatch
 
 
 def test_it_is_said_when_nothing_is_relevant(search, owner, file, monkeypatch):
-    will_find(monkeypatch, [hit(file, "P1start", is_relevant=False)])
+    will_find(monkeypatch, [hit(file, "P1start", relevance=Relevance.UNRELATED)])
     assert "Nothing relevant was found" in search(publish(owner, knowledge=[file.pk]), "lamp")
 
 

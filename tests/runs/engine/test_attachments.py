@@ -6,7 +6,7 @@ from django.db import connection
 from builder.knowledge.models import Document
 from builder.knowledge.tasks import read_files
 from builder.providers.models import Model
-from runs.engine.models import Conversation
+from runs.engine.models import Attachment, Conversation
 from tests.support import sample_files
 from tests.support.factories import Chat, document, offered_tools, publish, tool_results
 from tests.support.servers import Reply, call, say
@@ -31,7 +31,7 @@ def test_a_document_is_searched_in_its_conversation_alone(client, owner, model, 
     model.will(call("search_knowledge", query="return"), say("No"))
     Chat(chat.client, link.path).ask()
     assert "Nothing relevant was found" in tool_results(model)[0]
-    assert offered_tools(model) == ["search_knowledge"]
+    assert offered_tools(model) == ["search_knowledge", "read_more"]
     chat.client.post(f"/c/{chat.conversation}/delete")
     assert Document.objects.count() == 1
     assert len(list(settings.MEDIA_ROOT.glob("*/*"))) == 1
@@ -84,3 +84,12 @@ def test_another_complaint_fails_the_answer_and_drops_no_picture(
     run = chat.ask("What is it?", files={"a.png": sample_files.scan("Lamp", "PNG")})
     assert run.status == "failed"
     assert all("data:image/jpeg;base64," in str(request) for request in model.asked)
+
+
+def test_a_file_that_is_too_large_for_memory_is_both_read_and_kept(client, owner, model, settings):
+    settings.FILE_UPLOAD_MAX_MEMORY_SIZE = 10
+    chat = Chat.own(client, publish(owner))
+    assert chat.post("Read it", files={"a.txt": b"A lamp costs 20 euros."}).status_code == 200
+    attachment = Attachment.objects.get()
+    assert attachment.file.read() == b"A lamp costs 20 euros."
+    assert attachment.document.content.file.read() == b"A lamp costs 20 euros."

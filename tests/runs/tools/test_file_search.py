@@ -9,6 +9,7 @@ from PIL import Image
 
 from builder.accounts.models import User
 from builder.knowledge.models import Document
+from builder.knowledge.ranking.relevance import Relevance
 from builder.knowledge.tasks import read_files
 from builder.providers.models import Model
 from runs.engine.models import Source
@@ -198,7 +199,7 @@ def test_code_replies_with_the_passage_alone(client, owner, monkeypatch):
 def unrelated(owner, monkeypatch):
     """A file whose passage is the nearest to any query, and is not relevant."""
     file = document(owner, "a.txt", "A lamp costs 20 euros.")
-    will_find(monkeypatch, [hit(file, "lamp", is_relevant=False)])
+    will_find(monkeypatch, [hit(file, "lamp", relevance=Relevance.UNRELATED)])
     return file
 
 
@@ -207,6 +208,17 @@ def test_the_model_is_told_when_nothing_is_relevant(search, unrelated):
     assert "Nothing relevant was found" in result
     assert "say that you do not know" in result
     assert "euros" not in result
+
+
+@pytest.mark.parametrize("name", ["scripted", "tiny-1b"])
+def test_in_doubt_the_model_gets_what_came_nearest(search, owner, monkeypatch, name):
+    Model.objects.update(name=name)
+    file = document(owner, "a.txt", "Send a photograph of any damage.")
+    will_find(monkeypatch, [hit(file, "damage", relevance=Relevance.DOUBTFUL)])
+    result = search([file], {"query": "it came smashed"})
+    assert "Nothing relevant was found" in result
+    assert "say that you do not know" in result
+    assert "photograph" in result
 
 
 @pytest.mark.parametrize("name", ["scripted", "tiny-1b"])
