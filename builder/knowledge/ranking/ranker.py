@@ -183,6 +183,8 @@ class Ranker:
         is_inside = self._subjects.is_named.repeat(np.diff(self._scope.file_starts))
         if is_inside.all() or not is_inside.any() or not self._found:
             return
+        if self._scope.file_names.quoted_in(self._query):
+            return
         rest = self._subjects.without_names(self._query)
         if not questions.subject(rest) or any(each.is_named for each in self._found.values()):
             return
