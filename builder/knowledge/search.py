@@ -10,6 +10,7 @@ from collections.abc import Collection, Hashable
 from dataclasses import dataclass
 
 from builder.knowledge.models import Document, Index, Passage
+from builder.knowledge.ranking import asking
 from builder.knowledge.ranking.candidates import Candidate
 from builder.knowledge.ranking.keywords import Keywords
 from builder.knowledge.ranking.ranker import Ranker
@@ -54,7 +55,8 @@ def search(document_ids: Collection[str], query: str, limit: int = 5) -> list[Hi
     """The places in these documents that answer a query best, with the best first."""
     index = Index.get()
     scope = scope_of(document_ids, index)
-    query = CHINESE_YEAR.sub(_with_digits, query[:MAX_QUERY_LENGTH])
+    query = asking.without_answer_form(query[:MAX_QUERY_LENGTH])
+    query = CHINESE_YEAR.sub(_with_digits, query)
     if not len(scope.ids):
         return []
     keywords = Keywords(scope, query)

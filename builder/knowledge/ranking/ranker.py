@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from builder.knowledge import questions
 from builder.knowledge.embedding.embedders import BuiltInEmbedder
 from builder.knowledge.models import Index
-from builder.knowledge.ranking import candidates, meaning, references, statements, subjects
+from builder.knowledge.ranking import asking, candidates, meaning, references, statements, subjects
 from builder.knowledge.ranking.candidates import Candidate, at_most, in_order
 from builder.knowledge.ranking.keywords import Keywords
 from builder.knowledge.ranking.relevance import Relevance, Signs, judge
@@ -33,11 +33,14 @@ LEADING_MARGIN = 0.15
 # For each standard deviation.
 MEANING_WEIGHT = 0.15
 PHRASE_WEIGHT = 0.4
+QUOTATION_WEIGHT = 0.6
 CAPTION_WEIGHT = 0.8
 SUBJECT_WEIGHT = 0.6
 # The share of a passage's words and meaning that is replaced by its whole page's.
 PAGE_SHARE = 0.4
 FIRST_PAGE_WEIGHT = 0.1
+# More for a first page, if the query is about the file itself.
+ABOUT_FILE_WEIGHT = 0.4
 NEXT_PAGE_WEIGHT = 0.2
 NAMED_WEIGHT = 1.0
 STATEMENT_WEIGHT = 1.0
@@ -70,12 +73,15 @@ class Ranker:
         self._nearness = self._nearness_by(self._meaning)
         self._identifiers = _identifiers(scope, query, keywords)
         self._caption_pattern = references.caption_pattern(query)
+        self._quotations = asking.quotations_in(query)
         self._found: dict[int, Candidate] = {}
 
     def rank(self, place_count: int) -> list[Candidate]:
         """The best passages, from about this many places or more, with the best first."""
         self._gather(place_count)
         named = self._add_named()
+        if asking.is_about_the_file(self._query):
+            self._add_first_pages()
         self._judge_pages(at_most(3, in_order(self._found.values()))[:SHORTLIST])
         self._rerank(in_order(self._found.values()))
         _favour_pages(list(self._found.values()))
@@ -135,6 +141,8 @@ class Ranker:
                 + float(self._nearness[candidate.position])
                 + SUBJECT_WEIGHT * float(self._subjects.of_passages[candidate.position])
             )
+            if any(quotation in asking.letters(candidate.text) for quotation in self._quotations):
+                candidate.score += QUOTATION_WEIGHT
             candidate.identifier_count = sum(term in candidate.terms for term in self._identifiers)
             if self._caption_pattern and self._caption_pattern.search(candidate.text):
                 _name(candidate, NAMED_WEIGHT)
@@ -164,6 +172,11 @@ class Ranker:
                 if strength == 1:
                     named.append(found)
         return list(filter(None, named))
+
+    def _add_first_pages(self) -> None:
+        for file in self._leading_files():
+            for candidate in self._add(references.passages_on(self._scope, file, [1])):
+                candidate.score += ABOUT_FILE_WEIGHT
 
     def _put_first(self, named: list[list[Candidate]]) -> None:
         """Lifts the best passage of each thing that is named above the rest of its file."""

@@ -45,7 +45,11 @@ def passages_on(scope: Scope, file: int, pages: list[int]) -> list[int]:
         return []
     positions = scope.positions_in(file)
     passages = Passage.objects.filter(pk__range=scope.ids[[positions[0], positions[-1]]].tolist())
-    counted = [last_page if page < 0 else page for page in pages]
+    with_text = sorted(filter(None, passages.order_by().values_list("page", flat=True).distinct()))
+    # People do not count a blank page, so the next one stands for it.
+    counted = with_text[-1:] if -1 in pages else []
+    for page in pages:
+        counted += [each for each in with_text if page <= each <= page + 1][:1]
     named = passages.filter(Q(page__in=counted) | Q(label__in=map(str, pages)))
     return [scope.position_of(pk) for pk in named.values_list("pk", flat=True)]
 
