@@ -9,6 +9,7 @@ from builder.knowledge.datatables.inference import (
     blocks,
     cells,
     columns,
+    groups,
     headers,
     number_forms,
     outline,
@@ -19,7 +20,7 @@ from builder.knowledge.datatables.inference import (
 from builder.knowledge.datatables.inference.blocks import TableBlock
 from builder.knowledge.datatables.inference.cells import TableCells
 from builder.knowledge.datatables.inference.columns import ColumnTyper, TypedColumn
-from builder.knowledge.datatables.inference.figures import text_of
+from builder.knowledge.datatables.inference.figures import is_word, text_of
 from builder.knowledge.datatables.inference.outline import TableOutline
 from builder.knowledge.datatables.inference.row_facts import RowFacts
 from builder.knowledge.datatables.inference.totals import TotalsFinder
@@ -120,10 +121,12 @@ def _table(sheet: SheetCells, block: TableBlock) -> DataTable | None:
     table.cells = ":".join(map(addresses.cell_name, corners))
     if not block.header:
         table.notes.append("It has no header, so its columns are named by their letters.")
+        if len(own.columns) == 1 and is_word(first := own.columns[0][0]):
+            table.notes.append(f"If {wording.quoted(first)} is the list's heading, leave it out.")
 
     typer = ColumnTyper(own.names, own.columns, sheet.separator, sheet.epoch)
     kept = _set_totals_apart(table, sheet, layout, own, typer.columns)
-    typed = _data_columns(typer, own, kept)
+    typed = _data_columns(typer, own, kept, layout.starts)
     table.notes += [*layout.notes, *own.notes, *_notes_on_hidden(sheet, block, own)]
     if not sheet.has_formats:
         table.notes.append("Its formats could not be read: units are missing, and 12% is 0.12.")
@@ -161,7 +164,9 @@ def _set_totals_apart(
         names = own.columns[0]
         layout.sections = [names[heads[i]] if i in heads else "" for i in range(len(numbers))]
     if indexes:
-        table.totals = summaries.totals_table(indexes, numbers, own.columns, typed, layout.sections)
+        table.totals = summaries.totals_table(
+            indexes, numbers, own.columns, typed, layout.sections, finder.parts
+        )
         table.totals.sheet, table.totals.title = table.sheet, table.title
         table.totals.cells = table.cells
         table.notes.append(summaries.note_on_totals(table.totals))
@@ -171,14 +176,22 @@ def _set_totals_apart(
         where = wording.rows(numbers[index] for index in doubtful)
         label = wording.quoted(finder.rows.labelled[doubtful[0]].text)
         table.notes.append(
-            f"{label} in {where} was kept, as it does not add up the rows beside it. "
-            "If it is a total after all, leave it out of sums."
+            f"{label} in {where} was kept, as it is not clear that it repeats other rows. "
+            "If it is a total, a balance or a part of another row, leave it out of sums."
         )
+    if alike := sorted(finder.lookalikes.difference(indexes)):
+        where = wording.rows(numbers[index] for index in alike)
+        table.notes.append(f"Kept as data, though equal to the sum of the rows beside: {where}.")
+    if finder.parts:
+        where = wording.rows(numbers[index] for index in sorted(finder.parts))
+        table.notes.append(f"Parts of the row above them are in the totals table too: {where}.")
     apart = set(indexes)
     return [index for index in range(len(numbers)) if index not in apart]
 
 
-def _data_columns(typer: ColumnTyper, own: TableCells, kept: list[int]) -> list[TypedColumn]:
+def _data_columns(
+    typer: ColumnTyper, own: TableCells, kept: list[int], starts: list[int]
+) -> list[TypedColumn]:
     """The columns with only these rows. A total's label or average has no say in their types."""
     typed = list(typer.columns)
     data = list(own.columns)
@@ -189,9 +202,20 @@ def _data_columns(typer: ColumnTyper, own: TableCells, kept: list[int]) -> list[
                 typed[number] = typer.typed(own.names[number], data[number])
             else:
                 typed[number] = typed[number].only(kept)
-    if len(data) > 1 and all(data[1]) and (groups := cells.filled_down(data[0])):
-        typed[0] = typer.typed(own.names[0], groups)
-        typed[0].notes.append(f'Empty cells of "{own.names[0]}" were given the value above them.')
+    if len(data) > 1 and all(data[1]) and (full := groups.filled_down(data[0])):
+        name = own.names[0]
+        after_breaks = {*starts, *(index + 1 for index in apart)}
+        breaks = {place for place, index in enumerate(kept) if index in after_breaks}
+        if groups.are_evident(data[0], data[1], breaks):
+            typed[0] = typer.typed(name, full)
+            typed[0].notes.append(f'Empty cells of "{name}" were given the value above them.')
+        else:
+            note = (
+                f'"{name}" is NULL where the file is empty. Only if its values are the names of '
+                f'groups of rows, use "{columns.OWN_NAME}", which repeats each in the rows below.'
+            )
+            extra = TypedColumn(f"{name} filled down", ColumnType.TEXT, full, notes=[note])
+            typed[0].extras.append(extra)
     return typed
 
 

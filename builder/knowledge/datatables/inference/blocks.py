@@ -238,7 +238,8 @@ def _single_column(rows: list[TableRow]) -> TableBlock:
     # A title is known only by the gap under it.
     gaps = [i for i in range(1, min(len(rows), 5) - 1) if follows_gap(rows[i], rows[i - 1])]
     start = gaps[0] if gaps and not follows_gap(rows[gaps[0] + 1], rows[gaps[0]]) else 0
-    end = start + min(headers.height(rows, start), 1)
+    has_header = headers.height(rows, start) > 0 and headers.heads_list(rows, start)
+    end = start + has_header
     return TableBlock(rows[:start], rows[start:end], rows[end:])
 
 

@@ -65,26 +65,6 @@ def of(
     return table
 
 
-def filled_down(cells: Sequence[str]) -> list[str] | None:
-    """A column that names each group only in its first row, with the name in all of them.
-
-    None if the column is not of that kind.
-    """
-    names = [cell for cell in cells if cell]
-    is_sparse = 1 < len(names) <= len(cells) * 0.6
-    if (
-        not is_sparse
-        or not cells[0]
-        or len(set(names)) < len(names)
-        or not all(map(is_word, names))
-    ):
-        return None
-    result: list[str] = []
-    for cell in cells:
-        result.append(cell or result[-1])
-    return result
-
-
 def _with_corner(header: list[TableRow], grid: list[list[str]]) -> list[TableRow]:
     """The header, moved right if it has no cell over the names of the rows, as R writes it."""
     width = len(header[0].cells)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
-from builder.knowledge.datatables.inference import number_forms, wording
+from builder.knowledge.datatables.inference import measures, number_forms, wording
 from builder.knowledge.datatables.inference.date_columns import DateCells, FileHabits
 from builder.knowledge.datatables.inference.figures import is_placeholder
 from builder.knowledge.datatables.inference.numbers import (
@@ -32,10 +32,23 @@ POSTCODE_NAME = re.compile(
 KEY_NAME = re.compile(
     r"(?i)^(?:order|invoice|group|week|month|quarter|day|floor|grade|class)$|[月周级]份?$"
 )
+VERSION_NAME = re.compile(
+    r"(?i)(?:\b|_)(?:ver|versions?|release|revision|build|firmware|chapter|clause|wbs)(?:\b|_)"
+    r"|version$|版本|章节|条款"
+)
+# Of a column in which 12A is like 12.
+LABEL_NAME = re.compile(
+    r"(?i)^(?:order|invoice|ticket|room|flat|unit|seat|house|gate|part|model|size|class|route)$"
+    r"|(?-i:[a-z](?:No|Code))$|房间|型号"
+)
 CURRENCY_NAME = re.compile(r"(?i)currency|^ccy$|währung|devise|moneda|币种|货币|幣別")
 CODE = re.compile(r"(?=.*\d)(?=.*[A-Za-z]|.*\d-\d)[\w/-]+")
+# The shape of a range or a date.
+RANGE = re.compile(r"9+-9+|9999-99-99")
 # A column is of numbers or dates if no more than this share of it is other text.
 MAX_OTHER_SHARE = 0.25
+# It is of codes if at least two cells, and this share of it, are such as 12A.
+MIN_CODE_SHARE = 0.1
 MIN_PHONE_DIGITS = 7
 # In the notes of a column that is added, its name. That is settled last, as it must be unique.
 OWN_NAME = "\0"
@@ -109,9 +122,12 @@ def _reading(name: str, cells: Sequence[str], epoch: datetime) -> NumberCells | 
         moments = DateCells(name, cells, epoch)
         if _mostly(moments.count, moments.others):
             return moments
-    if numbers.count <= numbers.others or numbers.are_codes or _are_codes(name, numbers):
+    if numbers.count <= numbers.others or numbers.are_codes:
         return ""
-    if are_numbers:
+    if _are_codes(name, numbers):
+        if not numbers.others or CODE_NAME.search(name) or PHONE_NAME.search(name):
+            return ""
+    elif are_numbers:
         return numbers
     return f'"{name}" mixes numbers with other text, so it is text. Do not sum it as it is.'
 
@@ -129,17 +145,26 @@ def _are_codes(name: str, numbers: NumberCells) -> bool:
         return all(form.digits.count("9") >= MIN_PHONE_DIGITS for form in forms)
     if POSTCODE_NAME.search(name):
         return numbers.are_bare
-    if CODE_NAME.search(name):
+    if CODE_NAME.search(name) or VERSION_NAME.search(name):
         # 1.10 is not 1.1.
         is_dotted = any(
             re.fullmatch(r"9+\.99?", shape) and not shape.startswith(STORED)
             for shape in numbers.forms
         )
-        return bool(numbers.others) or (is_dotted and bool(re.search(r"\.\d0\b", numbers.text)))
+        loses_zero = is_dotted and bool(re.search(r"\.\d0\b", numbers.text))
+        if CODE_NAME.search(name):
+            return bool(numbers.others) or loses_zero
+        # "Build cost" has two decimals throughout.
+        if loses_zero and re.search(r"(?m)\.\d$", numbers.text):
+            return True
     if not numbers.others or not numbers.are_bare:
         return False
-    others = [shape for shape in numbers.counts if shape not in numbers.forms]
-    return any(CODE.fullmatch(shape) and not re.fullmatch("9+-9+", shape) for shape in others)
+    codes = sum(
+        count
+        for shape, count in numbers.counts.items()
+        if shape not in numbers.forms and CODE.fullmatch(shape) and not RANGE.fullmatch(shape)
+    )
+    return codes >= (1 if LABEL_NAME.search(name) else max(2, numbers.count * MIN_CODE_SHARE))
 
 
 def _habits(readings: list[NumberCells | DateCells | str], separator: str) -> FileHabits:
@@ -172,12 +197,15 @@ def _number_column(name: str, numbers: NumberCells, habits: FileHabits) -> Typed
         example = f"{wording.quoted(numbers.cells[index])} is {values[index]:.15g}"
         column.notes.append(f'In "{name}", it was assumed that {example}.')
     _count_merged_once(column, values, numbers)
+    _convert_units(column, values, numbers)
+    _keep_spellings(column, numbers)
     if not numbers.has_decimals(mark) and all(
         value.is_integer() and abs(value) < 10**MAX_DIGITS for value in values if value
     ):
         column.type = ColumnType.INTEGER
         column.values = [None if value is None else int(value) for value in values]
-    _add_unit(column, numbers)
+    if not column.unit:
+        _add_unit(column, numbers)
     return column
 
 
@@ -199,6 +227,32 @@ def _count_merged_once(
     for index in repeats:
         values[index] = None
     column.notes.append(f'A number merged over several rows of "{column.name}" is in the first.')
+
+
+def _convert_units(column: TypedColumn, values: list[float | None], numbers: NumberCells) -> None:
+    """Gives a column of grams and kilograms, or the like, the smallest of its units."""
+    units = numbers.units()
+    if not (factors := measures.factors(numbers.unit_counts())):
+        return
+    for index, (shape, value) in enumerate(zip(numbers.shapes, values, strict=True)):
+        if value:
+            values[index] = float(f"{value * factors[units[shape]]:.15g}")
+    column.unit = min(factors, key=factors.__getitem__)
+    written = wording.listed(factors)
+    column.notes.append(f'"{column.name}" is written in {written}. All are now in {column.unit}.')
+
+
+def _keep_spellings(column: TypedColumn, numbers: NumberCells) -> None:
+    """Adds the cells as written to a column with both 1.1 and 1.10, which may be versions."""
+    if numbers.others or not all(re.fullmatch(r"9{1,2}(?:\.99?)?", s) for s in numbers.forms):
+        return
+    texts = set(numbers.cells)
+    if short := min((t for t in texts if t[-2:-1] == "." and f"{t}0" in texts), default=""):
+        note = f'{short} and {short}0 are equal in "{column.name}". "{OWN_NAME}" tells them apart.'
+        written = [str(cell) or None for cell in numbers.cells]
+        column.extras.append(
+            TypedColumn(f"{column.name} text", ColumnType.TEXT, written, notes=[note])
+        )
 
 
 def _add_unit(column: TypedColumn, numbers: NumberCells) -> None:

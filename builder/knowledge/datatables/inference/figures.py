@@ -86,7 +86,7 @@ class ColumnKinds:
 
 @lru_cache(4096)
 def _reads_as_figure(cell: str) -> bool:
-    shape = number_forms.shape_of(cell.replace("~~", ""))
+    shape = number_forms.shape_of(number_forms.in_digits(cell.replace("~~", "")))
     if "9" not in shape:
         return False
     return bool(

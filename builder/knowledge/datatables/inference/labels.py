@@ -16,7 +16,7 @@ PLAIN = re.compile(PLAIN_WORDS)
 ENDING = re.compile(rf".*(?:\b(?:totals?|{SURE_WORDS}|ergebnis)|{EAST_ASIAN_WORDS})")
 OPENING = re.compile(rf"(?:(?:{PLAIN_WORDS}|{SURE_WORDS})\b|gesamt|{EAST_ASIAN_WORDS}).*")
 EVERYTHING = re.compile(
-    r"all(?: \w+)?|overall|world|combined|全部|全国|全体|全年|q[1-4]|h[12]|ytd|full year"
+    r"all(?: \w+)?|overall|world|combined|全部|全国|全体|全年|q[1-4]|h[12]|full year"
 )
 MEAN = re.compile(
     r"(?:\w+ )?(?:average|avg|mean)(?: .*)?"
@@ -25,6 +25,27 @@ MEAN = re.compile(
 STATISTIC = re.compile(
     r"median|min(?:imum)?|max(?:imum)?|count|std\.? ?dev\w*|最[大小高低][值分]?|中位数|计数"
 )
+CARRIED = re.compile(
+    r"(?:(?:balance|bal\.?|(?:sub)?totals?|amount) )?"
+    r"(?:(?:carried|brought|carry)[- ]?(?:forward|fwd|over|down)|[bc]/(?:fwd|f|d))"
+    r"(?: (?:from|to|balance|total)\b.*)?|balance forward"
+    r"|(?:opening|closing|beginning|starting|ending|previous) balance(?: (?:as|at|on|\d).*)?"
+    r"|(?:total )?(?:[ymq]td|(?:year|month|quarter)[- ]to[- ]date|cumulative)(?: total| \d{4})?"
+    r"|running total|(?:saldo)?(?:über|ueber|vor)trag(?: (?:von|auf|aus|seite)\b.*)?"
+    r"|(?:anfangs|end|schluss|eröffnungs)saldo|(?:anfangs|end)bestand|(?:alter|neuer) kontostand"
+    r"|[àa] reporter|solde (?:initial|final)|saldo (?:inicial|final|anterior)|suma y sigue"
+    r"|[过過转轉接][次下后後][页頁]|[承接][前上][页頁]|[期年月][初末](?:余额|餘額|结存|结余)"
+    r"|上[年期月](?:结转|結轉|结余|余额)|[结結][转轉]下[年期月]|[前次][期月頁]?繰越"
+    r"|.{0,6}累[计計](?:数|金额|发生额)?"
+)
+PART = re.compile(r"(?:of which|o/w|thereof|davon|darunter|в том числе)\b.*|(?:其中|うち).*")
+RESULT = re.compile(
+    r"(?:gross|net|operating|pre-?tax)(?: operating| ordinary| other)? "
+    r"(?:profit|income|loss|earnings|margin|result|sales|revenues?)(?: ?(?:/|or) ?loss)?"
+    r"|(?:net )?(?:profit|income|loss|earnings) (?:before|after|for the|from operations)\b.*"
+    r"|profit|ebit(?:da)?|rohertrag|betriebsergebnis|jahresüberschuss"
+    r"|(?:\w[、.] ?)?(?:毛利润?|(?:营业|營業|净|淨)利[润潤]?|利[润潤](?:总额|總額)?)"
+)
 COMPANY = re.compile(r"\b(?:ltd|limited|inc|llc|plc|gmbh|corp|co|s\.?a|se|ag|b\.?v)\b|公司$")
 # Around a label: brackets with a unit, stars, dashes and a colon.
 TRIMMING = re.compile(r"(?<=\S) ?[(（][^()（）]*[)）]\W*$|^\W+|\W+$")
@@ -32,7 +53,10 @@ TRIMMING = re.compile(r"(?<=\S) ?[(（][^()（）]*[)）]\W*$|^\W+|\W+$")
 STEMS = (
     "tot sum som topl razem gesamt ergebnis alt yhteen celkem итого всего 计 計 总 總 계 "
     "q1 q2 q3 q4 h1 h2 ytd full all world combined "
-    "全 av mean schnitt mittel moyenne medi 平均 min max count std 最 中位"
+    "全 av mean schnitt mittel moyenne medi 平均 min max count std 最 中位 "
+    "carr brought b/ c/ bal td date cumul trag saldo bestand kontostand reporter solde "
+    "页 頁 余 餘 结 結 繰越 which o/w thereof davon darunter числе 其中 うち "
+    "gross net operating tax profit income loss earnings ebit überschuss 利"
 )
 NOTE = re.compile(
     r"(?i)[*†‡©※]|\[?\(?\d\)|\(\d+ rows?\b|-{3}|={3}|(?:notes?|sources?|nb|n\.b\.|quelle|hinweis"
@@ -42,17 +66,27 @@ NOTE = re.compile(
     r"|printed|last updated)\b|end of (?:report|file|list|data)|confidential$|copyright\b"
     r"|(?:all )?(?:figures|amounts|prices|values) (?:are|in|exclude|include)\b"
     r"|\d+ (?:rows?|records?)\b|(?:备注|備註|注|註|说明|單位|单位)\d?[:：]"
-    r"|(?:数据|资料)?来源|制表|填表|审核人?[:：]"
+    r"|(?:数据|资料)?来源|制表|填表|(?:审核|复核|审批|经办|负责|制单)人?[:：]"
+    r"|(?:人民币|金额)?[(（]?大写|共 ?\d+ ?[笔条行]|(?:导出|打印)(?:时间|日期|人)"
 )
 PAGE = re.compile(
     r"(?i)(?:page|seite) \d+(?: ?(?:of|von|/) ?\d+)?|第 ?\d+ ?页.{0,8}|[-=_ ]{3,}|```\w*"
 )
+RULE = re.compile(r"[-=_]{3,}")
+# As in "Signed: Ann".
+CAPTION = re.compile(r"[^\d:：]{1,30}[:：](?!//)")
 MAX_LENGTH = 60
 
 
 class RowLabel(Enum):
     """What a cell says of its row, from the most certain."""
 
+    # "Brought forward", "Opening balance" and "本年累计".
+    CARRIED = auto()
+    # "Of which exports".
+    PART = auto()
+    # "Gross profit".
+    RESULT = auto()
     # "Grand total", "合计" and "Total:".
     SURE = auto()
     # "Total".
@@ -67,6 +101,9 @@ class RowLabel(Enum):
 
 
 PATTERNS = [
+    (CARRIED, RowLabel.CARRIED),
+    (PART, RowLabel.PART),
+    (RESULT, RowLabel.RESULT),
     (SURE, RowLabel.SURE),
     (PLAIN, RowLabel.PLAIN),
     (ENDING, RowLabel.ENDING),
@@ -83,7 +120,7 @@ def label_of(cell: str) -> RowLabel | None:
     if len(cell) > MAX_LENGTH:
         return None
     text = TRIMMING.sub("", cell.lower())
-    if COMPANY.search(text):
+    if COMPANY.search(text) and not PART.fullmatch(text):
         return None
     label = next((label for pattern, label in PATTERNS if pattern.fullmatch(text)), None)
     if label == RowLabel.PLAIN and cell.endswith((":", "：")):
@@ -105,6 +142,14 @@ def says_total(cells: list[str]) -> bool:
     """Whether a row's first text calls it a total."""
     first = next(filter(None, cells), "")
     return label_of(first) in (RowLabel.SURE, RowLabel.PLAIN, RowLabel.ENDING, RowLabel.OPENING)
+
+
+def is_total_of(heading: str, cells: list[str]) -> bool:
+    """Whether a row is called the total of a heading, as "Total income" is of "1. Income"."""
+    name = re.sub(r"^\w{1,3}[、.]", "", heading).strip().lower()
+    before, found, after = next(filter(None, cells), "").lower().partition(name or heading)
+    rest = re.sub(r" (?:for|of) $", "", before) + after
+    return bool(found) and label_of(rest) in (RowLabel.SURE, RowLabel.PLAIN)
 
 
 def is_note(text: str) -> bool:

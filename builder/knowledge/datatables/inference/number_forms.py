@@ -69,6 +69,9 @@ BY_DECIMAL_MARK = {
 }
 # As in "12,-" for twelve euros and no cents, and the star of a footnote.
 ORNAMENT = re.compile(r"^[.,]-{1,2}|^\.(?= |$)|\*+$")
+PLACES = {"百": 100, "千": 1000, "万": 10**4, "萬": 10**4, "亿": 10**8, "億": 10**8}
+# As in 3万5 and 1亿2000万.
+COMPOUND = re.compile(r"(?<![\d.,])(?:\d{1,4}[百千万萬亿億]{1,2}零?){1,6}\d{0,4}(?![\d.,])")
 MAX_LENGTH = 60
 
 
@@ -96,6 +99,30 @@ class NumberForm(NamedTuple):
 def narrow(text: str) -> str:
     """A text with ASCII's digits and signs in place of those of other scripts."""
     return text if text.isascii() else text.translate(NARROW)
+
+
+def in_digits(text: str) -> str:
+    """A text with 35000 for 3万5 and 3万5千."""
+    return text if text.isascii() else COMPOUND.sub(_compound, text)
+
+
+def _compound(match: re.Match[str]) -> str:
+    groups = re.findall(r"(零?)(\d+)([百千万萬亿億]*)", match[0])
+    if len(groups) < 2:
+        return match[0]
+    terms: list[int] = []
+    place = 1
+    for zero, digits, signs in groups:
+        # A last digit alone is of the next place down.
+        is_short = not signs and not zero and len(digits) == 1
+        terms.append(int(digits) * (place // 10 if is_short else 1))
+        for sign in signs:
+            place = PLACES[sign]
+            smaller = sum(term for term in terms if term < place)
+            if not smaller:
+                return match[0]
+            terms = [*(term for term in terms if term >= place), smaller * place]
+    return str(sum(terms))
 
 
 def shape_of(text: str) -> str:

@@ -35,7 +35,7 @@ class NumberCells:
 
     def __init__(self, cells: Sequence[str]) -> None:
         self.cells = cells
-        self.text = number_forms.narrow("\n".join(cells))
+        self.text = number_forms.in_digits(number_forms.narrow("\n".join(cells)))
         self.shapes = self.text.translate(number_forms.NINES).split("\n")
         if StoredNumber in set(map(type, cells)):
             self.shapes = list(map(_marked, self.shapes, cells))

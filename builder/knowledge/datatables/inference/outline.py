@@ -1,10 +1,8 @@
 """Takes out of a table's rows what only lays it out: headings, repeated headers and footers."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
 
-from builder.knowledge.datatables.inference import headers, labels, number_forms, wording
+from builder.knowledge.datatables.inference import footers, headers, labels, number_forms, wording
 from builder.knowledge.datatables.inference.blocks import TableBlock
 from builder.knowledge.datatables.inference.figures import (
     SAMPLE_ROWS,
@@ -12,7 +10,6 @@ from builder.knowledge.datatables.inference.figures import (
     cell_at,
     filled,
     follows_gap,
-    is_figure,
     is_word,
     text_of,
 )
@@ -20,9 +17,6 @@ from builder.knowledge.parts import heading_path
 from builder.knowledge.table_detection import MERGED, TableRow, count_filled
 
 MAX_FOOTER_LENGTH = 300
-MAX_FOOTER_ROWS = 50
-# A text of this many words is a sentence, and no name.
-SENTENCE_WORDS = 7
 
 
 @dataclass
@@ -41,7 +35,7 @@ class TableOutline:
 def of(block: TableBlock) -> TableOutline:
     outline = TableOutline(title=list(block.above))
     kinds = ColumnKinds(block.body[:SAMPLE_ROWS])
-    end = _footer_start(block, kinds)
+    end = footers.start_of(block, kinds)
     body, footer = block.body[:end], [*block.body[end:], *block.below]
     repeats = _repeated_headers(block, body)
     lone = []
@@ -91,7 +85,7 @@ def _collect(
                 path = path[: max(len(path) - len(run), 0)] + run
                 section = heading_path(path)
                 run = []
-            elif headings and previous and _closes_section(previous, row):
+            elif headings and previous and _closes_section(previous, row, path):
                 section = heading_path(path[:-1])
             if previous and follows_gap(row, previous):
                 outline.starts.append(len(outline.rows))
@@ -101,8 +95,10 @@ def _collect(
             previous = row
 
 
-def _closes_section(previous: TableRow, row: TableRow) -> bool:
-    return follows_gap(row, previous) and labels.says_total(previous.cells)
+def _closes_section(previous: TableRow, row: TableRow, path: list[str]) -> bool:
+    if not path or not labels.says_total(previous.cells):
+        return False
+    return follows_gap(row, previous) or labels.is_total_of(path[-1], previous.cells)
 
 
 def _repeated_headers(block: TableBlock, body: list[TableRow]) -> set[int]:
@@ -192,59 +188,3 @@ def _stand_out(block: TableBlock, body: list[TableRow], lone: set[int], runs: li
         sum(count_filled(row.cells) >= max(block.width - 1, 3) for row in others)
         >= len(others) * 0.8
     )
-
-
-def _footer_start(block: TableBlock, kinds: ColumnKinds) -> int:
-    """The index of the first row of the notes under a table."""
-    body = block.body
-    width = block.width
-    start = len(body)
-    while start > max(1, len(body) - MAX_FOOTER_ROWS) and _may_be_note(
-        body[start - 1], width, kinds
-    ):
-        start -= 1
-    is_spaced = len(body) > 2 and all(follows_gap(b, a) for a, b in pairwise(body[:SAMPLE_ROWS]))
-    for index in range(start, len(body)):
-        row, above = body[index], body[index - 1]
-        text = text_of(row)
-        is_set_off = follows_gap(row, above) and not is_spaced
-        if width == 1:
-            if labels.is_note(text) and (is_set_off or kinds.figures):
-                return index
-            continue
-        is_remark = labels.is_note(text) or MERGED in row.cells or _is_sentence(row, body[:start])
-        is_foreign = ":" in text or "：" in text or _is_out_of_place(row, body[:index])
-        follows_total = labels.says_total(above.cells) and not labels.says_total(row.cells)
-        if is_remark or (is_set_off and is_foreign) or follows_total:
-            return index
-    return len(body)
-
-
-def _may_be_note(row: TableRow, width: int, kinds: ColumnKinds) -> bool:
-    columns = filled(row.cells)
-    if labels.is_note(row.cells[columns[0]]) and not labels.says_total(row.cells):
-        return len(columns) < width or width == 1 or row.cells[columns[0]].endswith((":", "："))
-    if any(is_figure(row.cells[column]) for column in columns if column in kinds.figures):
-        return False
-    return len(columns) <= max(1, width / 2)
-
-
-def _is_out_of_place(row: TableRow, data: Sequence[TableRow]) -> bool:
-    """Whether a row has one cell, which is not written as the data above it is."""
-    column, *others = filled(row.cells)
-    shape = number_forms.shape_of(row.cells[column])
-    above = [number_forms.shape_of(cell_at(other, column)) for other in data[-SAMPLE_ROWS:]]
-    is_sparse = (
-        sum(count_filled(other.cells) == 1 for other in data[-SAMPLE_ROWS:]) > len(above) / 2
-    )
-    is_longer = len(shape.split()) > max(len(text.split()) for text in above)
-    return not others and shape not in above and (is_longer or not is_sparse)
-
-
-def _is_sentence(row: TableRow, data: Sequence[TableRow]) -> bool:
-    """Whether a row's one text is a sentence, where its column has none."""
-    column, *others = filled(row.cells)
-    text = row.cells[column]
-    longest = max((len(cell_at(other, column)) for other in data[-SAMPLE_ROWS:]), default=0)
-    is_long = len(text.split()) >= SENTENCE_WORDS or text.endswith("。")
-    return not others and is_long and len(text) > 1.5 * longest

@@ -43,6 +43,14 @@ class RowFacts:
         self.keys = [
             index for index in self.usual if not columns[index].is_numeric or index in self.ids
         ]
+        dated = (ColumnType.DATE, ColumnType.DATETIME)
+        self.dates = {index for index in self.keys if columns[index].type in dated}
+        # The columns of text that are not the same in all rows, as a currency is.
+        self.texts = {
+            index
+            for index in self.keys
+            if columns[index].type == ColumnType.TEXT and len(set(cells[index]) - {""}) > 1
+        }
         self.unlabelled = self._without_keys() - self.labelled.keys()
         # The labels that whole rows have, as a company's name does.
         self.names = {cell.text for index, cell in self.labelled.items() if self.other_keys(index)}
@@ -60,13 +68,27 @@ class RowFacts:
 
     def has_own_keys(self, index: int) -> bool:
         """Whether a row has a name that is neither its group's nor a label."""
+        return bool(self._own_keys(index))
+
+    def has_own_name(self, index: int) -> bool:
+        """Whether it has one that is a text, and no date or row number."""
+        return not self.texts.isdisjoint(self._own_keys(index))
+
+    def has_own_date(self, index: int) -> bool:
+        return not self.dates.isdisjoint(self._own_keys(index))
+
+    def _own_keys(self, index: int) -> list[int]:
         beside = [row for row in (index - 1, index + 1) if 0 <= row < self.height]
-        for key in self.other_keys(index):
-            column = self.cells[key]
-            is_shared = any(column[row] == column[index] for row in beside)
-            if not is_shared and not labels.label_of(column[index]):
-                return True
-        return False
+        return [
+            key
+            for key in self.other_keys(index)
+            if all(self.cells[key][row] != self.cells[key][index] for row in beside)
+            and not labels.label_of(self.cells[key][index])
+        ]
+
+    def called(self, label: RowLabel) -> list[int]:
+        """The rows with a label of this kind, in their order."""
+        return sorted(index for index, cell in self.labelled.items() if cell.label == label)
 
     def lacking(self, index: int) -> int:
         """How many of the cells that say what a row is about are empty."""
@@ -97,8 +119,10 @@ class RowFacts:
             return
         found = {index: known[text] for index, text in enumerate(texts) if text in known}
         # In a list of quarters, or of figures such as "Total staff", these are the rows.
-        if Counter(found.values())[RowLabel.OPENING] > self.height / 2:
-            found = {index: label for index, label in found.items() if label != RowLabel.OPENING}
+        counts = Counter(found.values())
+        for kind in (RowLabel.OPENING, RowLabel.CARRIED):
+            if counts[kind] > self.height / 2:
+                found = {index: label for index, label in found.items() if label != kind}
         for index, label in found.items():
             if index not in self.labelled or label.value < self.labelled[index].label.value:
                 self.labelled[index] = LabelledCell(label, number, texts[index])

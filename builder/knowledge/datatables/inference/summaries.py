@@ -19,8 +19,12 @@ def totals_table(
     cells: Sequence[Sequence[str]],
     columns: list[TypedColumn],
     sections: list[str],
+    wholes: dict[int, int],
 ) -> DataTable:
-    """The rows at these indexes, each with its number in the sheet, its label and its amounts."""
+    """The rows at these indexes, each with its number in the sheet, its label and its amounts.
+
+    The label of a row that is a part of another, as `wholes` says, starts with that row's.
+    """
     amounts = [
         column
         for column in columns
@@ -37,9 +41,10 @@ def totals_table(
     rows = []
     for index in indexes:
         texts = [
-            own[index]
+            own[at]
+            for at in (wholes.get(index, index), index)
             for own, column in zip(cells, columns, strict=True)
-            if own[index] and not (column.is_numeric and is_figure(own[index]))
+            if own[at] and not (column.is_numeric and is_figure(own[at]))
         ]
         row: list[Value] = [numbers[index], " ".join(dict.fromkeys(texts)) or None]
         row += [column.values[index] for column in amounts]

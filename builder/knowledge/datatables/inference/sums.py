@@ -1,5 +1,6 @@
 """Whether a row adds up the rows beside it, by its values or by its formulas."""
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Sequence
@@ -53,6 +54,19 @@ def summing_cells(formulas: dict[CellPosition, CellFormula]) -> dict[int, set[in
             row, column = position
             cells[row + 1].add(column)
     return cells
+
+
+def _digits(amount: float) -> str:
+    return f"{abs(amount):.10g}".replace(".", "").lstrip("0")
+
+
+def significant_digits(amounts: list[float]) -> int:
+    return sum(len(_digits(amount).rstrip("0")) for amount in amounts)
+
+
+def is_beyond_chance(amounts: list[float], chances: int) -> bool:
+    """Whether enough digits add up. The more rows are tried, the more of them do so by chance."""
+    return sum(len(_digits(amount)) for amount in amounts) >= 1 + 1.5 * math.log10(chances)
 
 
 def _sums_its_column(text: str, position: CellPosition) -> bool:

@@ -9,10 +9,14 @@ from bisect import bisect_left, bisect_right, insort
 from collections import Counter
 from collections.abc import Iterator
 
-from builder.knowledge.datatables.inference import pivots
+from builder.knowledge.datatables.inference import pivots, restated
 from builder.knowledge.datatables.inference.labels import RowLabel
 from builder.knowledge.datatables.inference.row_facts import LabelledCell, RowFacts
-from builder.knowledge.datatables.inference.sums import RunningSums
+from builder.knowledge.datatables.inference.sums import (
+    RunningSums,
+    is_beyond_chance,
+    significant_digits,
+)
 
 # A grand total is found once its subtotals are known.
 PASSES = 3
@@ -27,9 +31,12 @@ MIN_DIGITS = 6
 SHORT_TABLE_ROWS = 300
 # A row with a name is likelier to be data, so it counts as this many tries.
 NAMED_CHANCES = 20
+# A row with several names is a total only if this many different amounts of it add up.
+MIN_AMOUNTS_OF_WHOLE_ROW = 3
 # Where most rows have a summing formula, it is how the data is made.
 MAX_FORMULA_SHARE = 0.6
 CALLED_TOTAL = (RowLabel.SURE, RowLabel.PLAIN)
+RESTATING = (RowLabel.CARRIED, RowLabel.PART, RowLabel.RESULT)
 
 
 class TotalsFinder:
@@ -45,8 +52,14 @@ class TotalsFinder:
         self.totals: list[int] = []
         # The subtotals of a pivot table, each with its rows.
         self.groups: dict[int, list[int]] = {}
+        # The "of which" rows, each with the row that it is a part of.
+        self.parts = restated.parts(rows)
+        # The rows that add up like totals, but have all that a row of data has.
+        self.lookalikes: set[int] = set()
         self.has_unlabelled_total = False
-        self.sums = RunningSums(rows.amounts, {*rows.labelled, *self.formulas}, self.height)
+        self.sums = RunningSums(
+            rows.amounts, {*rows.labelled, *self.formulas, *self.parts}, self.height
+        )
 
     def find(self) -> list[int]:
         if self.height < 2:
@@ -54,6 +67,7 @@ class TotalsFinder:
         candidates = {0, self.height - 1, *self.named, *self.rows.unlabelled, *self.formulas}
         if self.height <= SHORT_TABLE_ROWS:
             candidates.update(range(self.height))
+        self.totals = sorted(self.parts)
         for _ in range(PASSES):
             for index in sorted(candidates.difference(self.totals)):
                 if self._is_total(index):
@@ -63,20 +77,39 @@ class TotalsFinder:
                 break
         found = self._consistent(set(self.totals))
         found |= self._tail(found)
+        if self.height <= SHORT_TABLE_ROWS:
+            found |= restated.results(self.rows, found)
         if len(found) == 1:
             others = [index for index in range(self.height) if index not in found]
             self.groups = pivots.groups(self.rows.amounts, others, *found)
             found.update(self.groups)
         self.totals = sorted(found) if len(found) < self.height else []
         self._count_without_totals()
+        self._restore_counted()
         return self.totals
 
+    def _restore_counted(self) -> None:
+        """Takes back what was carried in from elsewhere, if the table's own total counts it."""
+        found = self.totals
+        carried = {i for i in self.rows.called(RowLabel.CARRIED) if not self._matches(i, 1)}
+        if carried and any(map(self.is_off, found)):
+            self.totals = [index for index in found if index not in carried]
+            self._count_without_totals()
+            if any(map(self.is_off, self.totals)):
+                self.totals = found
+                self._count_without_totals()
+
     def doubtful(self) -> list[int]:
-        """The rows that stay although they are called "Total"."""
+        """The rows that stay although they are called "Total", "Net income" or the like."""
         return [
             index
-            for index in self.named
-            if self._is_called_total(index) and not self._is_found(index)
+            for index, cell in sorted(self.rows.labelled.items())
+            if not self._is_found(index)
+            and (
+                cell.label in CALLED_TOTAL
+                or (cell.label == RowLabel.ENDING and self.rows.lacking(index))
+                or (cell.label in RESTATING and self.rows.count_amounts(index))
+            )
         ]
 
     def is_off(self, index: int) -> bool:
@@ -101,12 +134,34 @@ class TotalsFinder:
             return self._is_unlabelled_total(index) or self._is_difference(index)
         if not cell:
             return self._is_disguised_total(index) or self._is_difference(index)
+        if cell.label == RowLabel.CARRIED:
+            return self._is_carried(index)
+        if cell.label in RESTATING:
+            return self._is_difference(index)
         if cell.label in (RowLabel.MEAN, RowLabel.STATISTIC):
             return self._is_statistic(index, cell)
         return self._adds_up_as_labelled(index, cell) or self._looks_like_total(index, cell)
 
+    def _is_carried(self, index: int) -> bool:
+        """Whether a row is a balance or a running total. "Carried over" may be a status too."""
+        rows = self.rows
+        if rows.has_own_name(index) or all(column[index] is None for column in rows.amounts):
+            return False
+        if rows.lacking(index) or any(self._exact_matches(index, 2)):
+            return True
+        if not rows.texts.isdisjoint(rows.other_keys(index)):
+            return False
+        cell = rows.labelled[index]
+        return (
+            index in (0, self.height - 1)
+            or any(_has(self.starts, row) for row in (index, index + 1))
+            or any(rows.labelled.get(row, cell) != cell for row in (index - 1, index + 1))
+        )
+
     def _adds_up_as_labelled(self, index: int, cell: LabelledCell) -> bool:
         rows = self.rows
+        if rows.lacking(index) and rows.has_own_date(index):
+            return bool(self._matches(index, 2))
         if rows.lacking(index) or (cell.label != RowLabel.OPENING and not rows.other_keys(index)):
             return bool(self._matches(index, 1))
         # "Total taxes" may repeat the only row of its part of a statement.
@@ -115,17 +170,19 @@ class TotalsFinder:
         if not found or len(found) * 2 < rows.count_amounts(index):
             return False
         if rows.has_own_keys(index):
-            return _significant_digits(found) >= MIN_DIGITS_AT_END
+            return significant_digits(found) >= MIN_DIGITS_AT_END
         # 100, 200 and "Total Solutions" 300 are three customers.
         is_alone = opens_with_total and len(self.named) == 1 and cell.text.istitle()
         is_inside = 0 < index < self.height - 1 and not _has(self.starts, index + 1)
-        return not (is_alone and is_inside) or _significant_digits(found) > 2
+        return not (is_alone and is_inside) or significant_digits(found) > 2
 
     def _looks_like_total(self, index: int, cell: LabelledCell) -> bool:
         """Whether a labelled row is a total that is out of date, or counts hidden rows."""
         others, lacking = len(self.rows.other_keys(index)), self.rows.lacking(index)
         if cell.label == RowLabel.SURE:
             return others < 2 or lacking > 0
+        if self.rows.has_own_date(index):
+            return False
         is_bare = lacking > 0 and not others and cell.text not in self.rows.names
         if cell.label == RowLabel.OPENING:
             return is_bare and lacking > 1
@@ -160,7 +217,7 @@ class TotalsFinder:
         if self.rows.other_keys(index):
             # It has only its group's name.
             return any(
-                _is_beyond_chance(found, chances * NAMED_CHANCES)
+                is_beyond_chance(found, chances * NAMED_CHANCES)
                 and not self._repeats(index, run, found)
                 for run, found in self._exact_matches(index, 2)
             )
@@ -168,7 +225,7 @@ class TotalsFinder:
         ends_group = self.has_unlabelled_total and _has(self.starts, index + 1)
         for run, found in self._exact_matches(index, 1 if self.has_unlabelled_total else 2):
             is_whole = self.sums.length(run) >= self.sums.length(range(self.height)) - 1
-            if is_whole or ends_group or _is_beyond_chance(found, chances):
+            if is_whole or ends_group or is_beyond_chance(found, chances):
                 return True
         return False
 
@@ -177,12 +234,23 @@ class TotalsFinder:
         for run, found in self._exact_matches(index, 2):
             is_whole = len(run) == self.height - 1 and self.sums.length(run) > 2
             needed = MIN_DIGITS_AT_END if is_whole else MIN_DIGITS
-            is_enough = _significant_digits(found) >= needed
+            is_enough = significant_digits(found) >= needed
             if is_whole and index in self.rows.unlabelled:
-                is_enough = _is_beyond_chance(found, NAMED_CHANCES)
+                is_enough = is_beyond_chance(found, NAMED_CHANCES)
             if is_enough and not self._repeats(index, run, found):
-                return True
+                if not self._may_be_chance(index, found, is_whole):
+                    return True
+                self.lookalikes.add(index)
         return False
+
+    def _may_be_chance(self, index: int, found: list[float], is_whole: bool) -> bool:
+        """Whether a row that adds up may still be data, as a repayment of two bills is."""
+        keys = self.rows.other_keys(index)
+        if not self.rows.dates.isdisjoint(keys):
+            return True
+        if len(keys) > 1:
+            return len(set(found)) < MIN_AMOUNTS_OF_WHOLE_ROW
+        return not is_whole and not self.rows.lacking(index) and len(set(found)) < 2
 
     def _repeats(self, index: int, run: range, found: list[float]) -> bool:
         """Whether a row equals a sum only by being the same as one row, as after a refund."""
@@ -193,6 +261,8 @@ class TotalsFinder:
         """Whether a row is the one total above it less the other, as a net income is."""
         earlier = _before(self.totals, index, 2)
         if len(earlier) < 2 or earlier[1] != index - 1 or self.height > SHORT_TABLE_ROWS:
+            return False
+        if self.rows.has_own_date(index) or earlier[1] in self.parts:
             return False
         triples = [[column[row] or 0 for row in (*earlier, index)] for column in self.rows.amounts]
         return any(own for _, _, own in triples) and all(
@@ -229,7 +299,7 @@ class TotalsFinder:
         """The totals, where the rows with one label count as most of them do."""
         groups: dict[LabelledCell, list[int]] = {}
         for index, cell in self.rows.labelled.items():
-            if index not in self.formulas:
+            if index not in self.formulas and index not in self.parts:
                 groups.setdefault(cell, []).append(index)
         for cell, indexes in groups.items():
             if len(indexes) < 3:
@@ -246,7 +316,7 @@ class TotalsFinder:
         """Whether a row is a total, although most of the rows with its label are none."""
         if self.rows.lacking(index) and self._is_last_and_large(index):
             return True
-        return any(_is_beyond_chance(found, chances) for _, found in self._exact_matches(index, 2))
+        return any(is_beyond_chance(found, chances) for _, found in self._exact_matches(index, 2))
 
     def _tail(self, found: set[int]) -> set[int]:
         """The thin rows among a table's last totals, such as an invoice's tax and shipping."""
@@ -255,7 +325,8 @@ class TotalsFinder:
             if index not in found and not self.rows.is_thin(index):
                 break
             tail.insert(0, index)
-        first = next((index for index in tail if index in found), self.height)
+        restating = {*self.parts, *self.rows.called(RowLabel.CARRIED)}
+        first = min(found.intersection(tail) - restating, default=self.height)
         return {index for index in tail if index > first}
 
     def _is_called_total(self, index: int) -> bool:
@@ -295,16 +366,3 @@ def _after(rows: list[int], index: int) -> list[int]:
 
 def _has(rows: list[int], index: int) -> bool:
     return _after(rows, index - 1) == [index]
-
-
-def _digits(amount: float) -> str:
-    return f"{abs(amount):.10g}".replace(".", "").lstrip("0")
-
-
-def _significant_digits(amounts: list[float]) -> int:
-    return sum(len(_digits(amount).rstrip("0")) for amount in amounts)
-
-
-def _is_beyond_chance(amounts: list[float], chances: int) -> bool:
-    """Whether enough digits add up. The more rows are tried, the more of them do so by chance."""
-    return sum(len(_digits(amount)) for amount in amounts) >= 1 + 1.5 * math.log10(chances)
