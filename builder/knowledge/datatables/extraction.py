@@ -20,7 +20,7 @@ from builder.knowledge.datatables.inference import (
 from builder.knowledge.datatables.inference.blocks import TableBlock
 from builder.knowledge.datatables.inference.cells import TableCells
 from builder.knowledge.datatables.inference.columns import ColumnTyper, TypedColumn
-from builder.knowledge.datatables.inference.figures import is_word, text_of
+from builder.knowledge.datatables.inference.figures import text_of
 from builder.knowledge.datatables.inference.outline import TableOutline
 from builder.knowledge.datatables.inference.row_facts import RowFacts
 from builder.knowledge.datatables.inference.totals import TotalsFinder
@@ -121,8 +121,9 @@ def _table(sheet: SheetCells, block: TableBlock) -> DataTable | None:
     table.cells = ":".join(map(addresses.cell_name, corners))
     if not block.header:
         table.notes.append("It has no header, so its columns are named by their letters.")
-        if len(own.columns) == 1 and is_word(first := own.columns[0][0]):
-            table.notes.append(f"If {wording.quoted(first)} is the list's heading, leave it out.")
+    elif len(own.columns) == 1 and headers.may_be_item(own.names[0], own.columns[0]):
+        first = wording.quoted(own.names[0])
+        table.notes.append(f"{first} was taken as the heading. If it is an item, count it too.")
 
     typer = ColumnTyper(own.names, own.columns, sheet.separator, sheet.epoch)
     kept = _set_totals_apart(table, sheet, layout, own, typer.columns)
@@ -184,7 +185,10 @@ def _set_totals_apart(
         table.notes.append(f"Kept as data, though equal to the sum of the rows beside: {where}.")
     if finder.parts:
         where = wording.rows(numbers[index] for index in sorted(finder.parts))
-        table.notes.append(f"Parts of the row above them are in the totals table too: {where}.")
+        table.notes.append(
+            f"Parts of the row above them are in the totals table too: {where}. "
+            "Check by its name whether the row after them is a further part."
+        )
     apart = set(indexes)
     return [index for index in range(len(numbers)) if index not in apart]
 
@@ -202,11 +206,11 @@ def _data_columns(
                 typed[number] = typer.typed(own.names[number], data[number])
             else:
                 typed[number] = typed[number].only(kept)
-    if len(data) > 1 and all(data[1]) and (full := groups.filled_down(data[0])):
-        name = own.names[0]
+    name = own.names[0]
+    if len(data) > 1 and all(data[1]) and (full := groups.filled_down(name, data[0])):
         after_breaks = {*starts, *(index + 1 for index in apart)}
         breaks = {place for place, index in enumerate(kept) if index in after_breaks}
-        if groups.are_evident(data[0], data[1], breaks):
+        if groups.are_evident(name, data[0], data[1], breaks):
             typed[0] = typer.typed(name, full)
             typed[0].notes.append(f'Empty cells of "{name}" were given the value above them.')
         else:

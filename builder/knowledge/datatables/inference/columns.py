@@ -33,8 +33,8 @@ KEY_NAME = re.compile(
     r"(?i)^(?:order|invoice|group|week|month|quarter|day|floor|grade|class)$|[月周级]份?$"
 )
 VERSION_NAME = re.compile(
-    r"(?i)(?:\b|_)(?:ver|versions?|release|revision|build|firmware|chapter|clause|wbs)(?:\b|_)"
-    r"|version$|版本|章节|条款"
+    r"(?i)(?:(?:\b|_)(?:ver|release|rev|revision|build|firmware|chapter|clause|wbs)|versions?)\.?$"
+    r"|章节|条款"
 )
 # Of a column in which 12A is like 12.
 LABEL_NAME = re.compile(
@@ -50,6 +50,7 @@ MAX_OTHER_SHARE = 0.25
 # It is of codes if at least two cells, and this share of it, are such as 12A.
 MIN_CODE_SHARE = 0.1
 MIN_PHONE_DIGITS = 7
+MIN_SERIAL_DIGITS = 4
 # In the notes of a column that is added, its name. That is settled last, as it must be unique.
 OWN_NAME = "\0"
 
@@ -117,7 +118,7 @@ def _reading(name: str, cells: Sequence[str], epoch: datetime) -> NumberCells | 
         and STORED_DATE not in numbers.counts
     ):
         return ""
-    are_numbers = _mostly(numbers.count, numbers.others)
+    are_numbers = _mostly(numbers.count, numbers.others) or numbers.others == 1 < numbers.count
     if not are_numbers or DateCells.may_be_numbers(name):
         moments = DateCells(name, cells, epoch)
         if _mostly(moments.count, moments.others):
@@ -152,11 +153,7 @@ def _are_codes(name: str, numbers: NumberCells) -> bool:
             for shape in numbers.forms
         )
         loses_zero = is_dotted and bool(re.search(r"\.\d0\b", numbers.text))
-        if CODE_NAME.search(name):
-            return bool(numbers.others) or loses_zero
-        # "Build cost" has two decimals throughout.
-        if loses_zero and re.search(r"(?m)\.\d$", numbers.text):
-            return True
+        return bool(numbers.others) or loses_zero
     if not numbers.others or not numbers.are_bare:
         return False
     codes = sum(
@@ -164,7 +161,13 @@ def _are_codes(name: str, numbers: NumberCells) -> bool:
         for shape, count in numbers.counts.items()
         if shape not in numbers.forms and CODE.fullmatch(shape) and not RANGE.fullmatch(shape)
     )
-    return codes >= (1 if LABEL_NAME.search(name) else max(2, numbers.count * MIN_CODE_SHARE))
+    # As 1004A is among 1001 to 1004.
+    digits, *other_lengths = {shape.lstrip(STORED) for shape in numbers.forms}
+    is_serial = len(digits) >= MIN_SERIAL_DIGITS and not other_lengths
+    is_serial = is_serial and any(re.fullmatch(f"{digits}[A-Z]", s) for s in numbers.counts)
+    if is_serial or LABEL_NAME.search(name):
+        return codes > 0
+    return codes >= max(2, numbers.count * MIN_CODE_SHARE)
 
 
 def _habits(readings: list[NumberCells | DateCells | str], separator: str) -> FileHabits:
@@ -230,16 +233,20 @@ def _count_merged_once(
 
 
 def _convert_units(column: TypedColumn, values: list[float | None], numbers: NumberCells) -> None:
-    """Gives a column of grams and kilograms, or the like, the smallest of its units."""
+    """Gives a column of grams and kilograms, or the like, its name's unit or else its smallest."""
     units = numbers.units()
-    if not (factors := measures.factors(numbers.unit_counts())):
+    written = [unit for unit in numbers.unit_counts() if unit]
+    named = measures.unit_in(column.name)
+    factors = measures.factors(written, named)
+    if not factors or ("" in units.values() and not named):
         return
     for index, (shape, value) in enumerate(zip(numbers.shapes, values, strict=True)):
-        if value:
+        if value and units[shape]:
             values[index] = float(f"{value * factors[units[shape]]:.15g}")
-    column.unit = min(factors, key=factors.__getitem__)
-    written = wording.listed(factors)
-    column.notes.append(f'"{column.name}" is written in {written}. All are now in {column.unit}.')
+    column.unit = named or min(factors, key=factors.__getitem__)
+    column.notes.append(
+        f'"{column.name}" has values in {wording.listed(written)}. All are now in {column.unit}.'
+    )
 
 
 def _keep_spellings(column: TypedColumn, numbers: NumberCells) -> None:
@@ -258,7 +265,11 @@ def _keep_spellings(column: TypedColumn, numbers: NumberCells) -> None:
 def _add_unit(column: TypedColumn, numbers: NumberCells) -> None:
     counts = numbers.unit_counts()
     units = [unit for unit, _ in counts.most_common() if unit]
-    if len(units) == 1 and (units != ["%"] or counts["%"] > counts[""]):
+    # One "500 g" among bare numbers does not make grams of them.
+    may_differ = units == ["%"] or any(
+        unit in measures.UNITS and unit != measures.unit_in(column.name) for unit in units
+    )
+    if len(units) == 1 and (not may_differ or counts[units[0]] > counts[""]):
         column.unit = units[0]
     elif units:
         noun = "currency" if all(map(number_forms.is_currency, units)) else "unit"
@@ -311,6 +322,7 @@ def _text_column(name: str, cells: Sequence[str], note: str) -> TypedColumn:
     column = TypedColumn(name, ColumnType.TEXT, [str(cell) or None for cell in cells])
     if note:
         column.notes.append(note)
-    if CURRENCY_NAME.search(name) and 1 < len(texts) < len(cells):
+    is_unit = CURRENCY_NAME.search(name) or len(texts & measures.UNITS) > max(1, len(texts) / 2)
+    if is_unit and 1 < len(texts) < len(cells):
         column.notes.append(f'"{name}" has several values. Do not sum amounts across them.')
     return column

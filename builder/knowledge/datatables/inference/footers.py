@@ -1,5 +1,6 @@
 """Finds where the notes under a table start."""
 
+import re
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -19,6 +20,7 @@ from builder.knowledge.table_detection import MERGED, StoredNumber, TableRow, co
 MAX_FOOTER_ROWS = 50
 # A text of this many words is a sentence, and no name.
 SENTENCE_WORDS = 7
+COUNT_OR_CAPTION = re.compile(r"[\d:：]|大写")
 
 
 def start_of(block: TableBlock, kinds: ColumnKinds) -> int:
@@ -42,7 +44,8 @@ def start_of(block: TableBlock, kinds: ColumnKinds) -> int:
         is_remark = labels.is_note(text) or MERGED in row.cells or _is_sentence(row, body[:start])
         is_foreign = ":" in text or "：" in text or _is_out_of_place(row, body[:index])
         follows_total = labels.says_total(above.cells) and not labels.says_total(row.cells)
-        if is_remark or (is_set_off and is_foreign) or follows_total:
+        is_signed = _is_signature(row, body, kinds) and _asks_for_names(row)
+        if is_remark or is_signed or (is_set_off and is_foreign) or follows_total:
             return index
     return len(body)
 
@@ -62,9 +65,20 @@ def _is_captioned(row: TableRow, first: TableRow) -> bool:
     """Whether a row starts as a remark or "Signed: Ann" does, and the table's first does not."""
     column = filled(row.cells)[0]
     text = row.cells[column]
-    if labels.label_of(text) or labels.CAPTION.match(cell_at(first, column)):
+    usual = cell_at(first, column)
+    if labels.label_of(text) or labels.CAPTION.match(usual) or labels.SIGNATURE.match(usual):
         return False
-    return labels.is_note(text) or bool(labels.CAPTION.match(text))
+    return labels.is_note(text) or bool(labels.CAPTION.match(text) or labels.SIGNATURE.match(text))
+
+
+def _asks_for_names(row: TableRow) -> bool:
+    """Whether a row is more than one with a colon in its first cell, as "Re: lunch" is."""
+    first = row.cells[filled(row.cells)[0]]
+    return bool(labels.SIGNATURE.match(first)) or _count_captions(row) > 1
+
+
+def _count_captions(row: TableRow) -> int:
+    return sum(bool(labels.CAPTION.match(cell)) for cell in row.cells)
 
 
 def _is_signature(row: TableRow, body: list[TableRow], kinds: ColumnKinds) -> bool:
@@ -72,7 +86,7 @@ def _is_signature(row: TableRow, body: list[TableRow], kinds: ColumnKinds) -> bo
     if not _is_captioned(row, body[0]):
         return False
     if not kinds.figures:
-        return sum(bool(labels.CAPTION.match(cell)) for cell in row.cells) > 1
+        return _count_captions(row) > 1
     for column in kinds.figures:
         usual = next(filter(is_figure, (cell_at(other, column) for other in body)), "")
         cell = cell_at(row, column)
@@ -91,11 +105,14 @@ def _is_date(cell: str) -> bool:
 
 def _may_be_note(row: TableRow, width: int, kinds: ColumnKinds) -> bool:
     columns = filled(row.cells)
-    if labels.is_note(row.cells[columns[0]]) and not labels.says_total(row.cells):
-        return len(columns) < width or width == 1 or row.cells[columns[0]].endswith((":", "："))
-    if any(is_figure(row.cells[column]) for column in columns if column in kinds.figures):
-        return False
-    return len(columns) <= max(1, width / 2)
+    first = row.cells[columns[0]]
+    figures = [cell for column in kinds.figures if is_figure(cell := cell_at(row, column))]
+    if labels.is_note(first) and not labels.says_total(row.cells):
+        # "Printed T-shirt" with a price is a product.
+        if not all(map(_is_date, figures)) and not COUNT_OR_CAPTION.search(first):
+            return False
+        return len(columns) < width or width == 1 or first.endswith((":", "："))
+    return not figures and len(columns) <= max(1, width / 2)
 
 
 def _is_out_of_place(row: TableRow, data: Sequence[TableRow]) -> bool:

@@ -7,6 +7,7 @@ from itertools import pairwise
 from builder.knowledge import table_detection
 from builder.knowledge.datatables.inference import dates, number_forms, wording
 from builder.knowledge.datatables.inference.figures import (
+    SAMPLE_ROWS,
     ColumnKinds,
     cell_at,
     filled,
@@ -46,12 +47,18 @@ def height(rows: Sequence[TableRow], start: int) -> int:
     return end - start
 
 
-def heads_list(rows: Sequence[TableRow], start: int) -> bool:
-    """Whether the first of some rows with one cell is named as a column is, or unlike the rest."""
-    first, *rest = (text_of(row) for row in [rows[start], *rows_under(rows, start)])
-    if not rest or LIST_NAME.search(first) or len(set(rest)) < len(rest) * 0.7:
-        return True
-    return sum(_style(text) == _style(first) for text in rest) <= len(rest) / 4
+def may_be_item(name: str, items: Sequence[str]) -> bool:
+    """Whether the heading of a list is not named as columns are, and is written as its items."""
+    if LIST_NAME.search(name) or len(set(items)) < len(items) * 0.7:
+        return False
+    sample = items[:SAMPLE_ROWS]
+    return sum(_style(text) == _style(name) for text in sample) > len(sample) / 4
+
+
+def names_list(row: TableRow) -> bool:
+    """Whether a row's one text is a word or two such as columns are named by."""
+    text = text_of(row)
+    return bool(LIST_NAME.search(text)) and len(text.split()) < 3 and not re.search(r"[@/.]", text)
 
 
 def _style(text: str) -> tuple[bool, ...]:

@@ -31,7 +31,8 @@ CARRIED = re.compile(
     r"(?: (?:from|to|balance|total)\b.*)?|balance forward"
     r"|(?:opening|closing|beginning|starting|ending|previous) balance(?: (?:as|at|on|\d).*)?"
     r"|(?:total )?(?:[ymq]td|(?:year|month|quarter)[- ]to[- ]date|cumulative)(?: total| \d{4})?"
-    r"|running total|(?:saldo)?(?:über|ueber|vor)trag(?: (?:von|auf|aus|seite)\b.*)?"
+    r"|running total|(?:saldo)?(?:über|ueber|vor)trag"
+    r"(?:(?: von| auf| aus)?(?: dem| der)? (?:seite|blatt|vor(?:jahr|monat|seite)|folgeseite)\b.*)?"
     r"|(?:anfangs|end|schluss|eröffnungs)saldo|(?:anfangs|end)bestand|(?:alter|neuer) kontostand"
     r"|[àa] reporter|solde (?:initial|final)|saldo (?:inicial|final|anterior)|suma y sigue"
     r"|[过過转轉接][次下后後][页頁]|[承接][前上][页頁]|[期年月][初末](?:余额|餘額|结存|结余)"
@@ -46,6 +47,15 @@ RESULT = re.compile(
     r"|profit|ebit(?:da)?|rohertrag|betriebsergebnis|jahresüberschuss"
     r"|(?:\w[、.] ?)?(?:毛利润?|(?:营业|營業|净|淨)利[润潤]?|利[润潤](?:总额|總額)?)"
 )
+# No payee or booking is called one of these, whatever else its row has.
+NO_ENTRY = re.compile(
+    r"(?:grand|sub|sous|overall)[- ]?totals?|zwischensumme|(?:tages|monats|jahres)summe"
+    r"|(?:day|daily|week|weekly|month|monthly|year|yearly|annual|page|q[1-4]|january|february|march"
+    r"|april|may|june|july|august|september|october|november|december)(?: \d{2,4})? (?:sub)?totals?"
+    rf"|(?:[本当當]?[日周月季年期页頁]度?|[\d年月日 -]+)?(?:{EAST_ASIAN_WORDS})"
+)
+# A transfer to another account is an "Übertrag" too, and leave is "carried over".
+CARRIED_OR_ENTRY = re.compile(r"(?:über|ueber|vor)trag|carr\w+[- ]?over|(?![本当當]).+累[计計]")
 COMPANY = re.compile(r"\b(?:ltd|limited|inc|llc|plc|gmbh|corp|co|s\.?a|se|ag|b\.?v)\b|公司$")
 # Around a label: brackets with a unit, stars, dashes and a colon.
 TRIMMING = re.compile(r"(?<=\S) ?[(（][^()（）]*[)）]\W*$|^\W+|\W+$")
@@ -73,6 +83,12 @@ PAGE = re.compile(
     r"(?i)(?:page|seite) \d+(?: ?(?:of|von|/) ?\d+)?|第 ?\d+ ?页.{0,8}|[-=_ ]{3,}|```\w*"
 )
 RULE = re.compile(r"[-=_]{3,}")
+SIGNATURE = re.compile(
+    r"(?i)(?:prepared|reviewed|checked|approved|verified|authori[sz]ed|signed|received) by\b"
+    r"|(?:\w+ )?signature\W*$|.*_{4}|(?:erstellt|geprüft|genehmigt)(?: von\b|:)|unterschrift"
+    r"|.{0,6}(?:签字|签名|签章|盖章|簽名|簽章)\W*$|制表|製表|填表"
+    r"|.{0,4}(?:审核|審核|复核|审批|批准|经办|负责|制单|出纳|会计|主管)人?[:：]"
+)
 # As in "Signed: Ann".
 CAPTION = re.compile(r"[^\d:：]{1,30}[:：](?!//)")
 MAX_LENGTH = 60
@@ -100,6 +116,7 @@ class RowLabel(Enum):
     STATISTIC = auto()
 
 
+CALLED_TOTAL = (RowLabel.SURE, RowLabel.PLAIN)
 PATTERNS = [
     (CARRIED, RowLabel.CARRIED),
     (PART, RowLabel.PART),
@@ -128,6 +145,14 @@ def label_of(cell: str) -> RowLabel | None:
     return label
 
 
+def may_be_entry(cell: str) -> bool:
+    """Whether a label could also be the payee or the text of a ledger's entry."""
+    text = TRIMMING.sub("", cell.lower())
+    if label_of(cell) == RowLabel.CARRIED:
+        return bool(CARRIED_OR_ENTRY.fullmatch(text))
+    return not NO_ENTRY.fullmatch(text) and not cell.endswith((":", "："))
+
+
 def labels_among(texts: set[str]) -> dict[str, RowLabel]:
     """Those of a column's texts that are labels."""
     short = [text for text in texts if len(text) <= MAX_LENGTH]
@@ -149,7 +174,7 @@ def is_total_of(heading: str, cells: list[str]) -> bool:
     name = re.sub(r"^\w{1,3}[、.]", "", heading).strip().lower()
     before, found, after = next(filter(None, cells), "").lower().partition(name or heading)
     rest = re.sub(r" (?:for|of) $", "", before) + after
-    return bool(found) and label_of(rest) in (RowLabel.SURE, RowLabel.PLAIN)
+    return bool(found) and label_of(rest) in CALLED_TOTAL
 
 
 def is_note(text: str) -> bool:

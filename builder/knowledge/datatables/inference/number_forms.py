@@ -38,7 +38,8 @@ CURRENCY = re.compile(table_detection.CURRENCY)
 UNIT = re.compile(
     r"[%‰℃℉°㎡]|°[CF]|[mk]?g|t|lbs?|oz|[mck]?m[²³]?|ft|mi|sq ?ft|m?[lL]|[kM]Wh?|[KMGT]B|km/h|mph"
     r"|(?i:kgs?|pcs?|units?|items?|h|hrs?|hours?|mins?|minutes?|secs?|ms|days?|weeks?|months?"
-    r"|years?|yrs?|miles?|tons?|tonnes?|pts|points?|bps|cr|dr)"
+    r"|years?|yrs?|miles?|tons?|tonnes?|pts|points?|bps|cr|dr"
+    r"|(?:kilo)?grams?|kilos?|lit(?:re|er)s?)"
     r"|[个件台人次天年岁吨克斤米升箱套张只份瓶盒本辆分]|公斤|千克|公里|小时|分钟|平方米|个月|毫升"
 )
 RATE = re.compile(r" ?/ ?[^\W\d]+$")

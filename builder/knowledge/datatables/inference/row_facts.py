@@ -38,6 +38,9 @@ class RowFacts:
         self.labelled: dict[int, LabelledCell] = {}
         for number, column in enumerate(columns):
             self._add_labels(number, column)
+        self._by_label: dict[RowLabel, list[int]] = {}
+        for index, cell in sorted(self.labelled.items()):
+            self._by_label.setdefault(cell.label, []).append(index)
         # The columns that most rows of data fill, and those of them that are no amounts.
         self.usual = self._usual(columns)
         self.keys = [
@@ -77,6 +80,13 @@ class RowFacts:
     def has_own_date(self, index: int) -> bool:
         return not self.dates.isdisjoint(self._own_keys(index))
 
+    def is_dated(self, index: int) -> bool:
+        return any(is_figure(self.cells[column][index]) for column in self.dates)
+
+    def is_remark(self, index: int) -> bool:
+        """Whether a row is complete without its label, which is in a column that few rows fill."""
+        return self.labelled[index].column not in self.usual and not self.lacking(index)
+
     def _own_keys(self, index: int) -> list[int]:
         beside = [row for row in (index - 1, index + 1) if 0 <= row < self.height]
         return [
@@ -88,7 +98,7 @@ class RowFacts:
 
     def called(self, label: RowLabel) -> list[int]:
         """The rows with a label of this kind, in their order."""
-        return sorted(index for index, cell in self.labelled.items() if cell.label == label)
+        return self._by_label.get(label, [])
 
     def lacking(self, index: int) -> int:
         """How many of the cells that say what a row is about are empty."""

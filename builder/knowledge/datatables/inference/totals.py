@@ -9,8 +9,8 @@ from bisect import bisect_left, bisect_right, insort
 from collections import Counter
 from collections.abc import Iterator
 
-from builder.knowledge.datatables.inference import pivots, restated
-from builder.knowledge.datatables.inference.labels import RowLabel
+from builder.knowledge.datatables.inference import labels, ledgers, pivots, restated
+from builder.knowledge.datatables.inference.labels import CALLED_TOTAL, RowLabel
 from builder.knowledge.datatables.inference.row_facts import LabelledCell, RowFacts
 from builder.knowledge.datatables.inference.sums import (
     RunningSums,
@@ -35,7 +35,7 @@ NAMED_CHANCES = 20
 MIN_AMOUNTS_OF_WHOLE_ROW = 3
 # Where most rows have a summing formula, it is how the data is made.
 MAX_FORMULA_SHARE = 0.6
-CALLED_TOTAL = (RowLabel.SURE, RowLabel.PLAIN)
+PARTLY_TOTAL = (RowLabel.ENDING, RowLabel.OPENING)
 RESTATING = (RowLabel.CARRIED, RowLabel.PART, RowLabel.RESULT)
 
 
@@ -108,6 +108,7 @@ class TotalsFinder:
             and (
                 cell.label in CALLED_TOTAL
                 or (cell.label == RowLabel.ENDING and self.rows.lacking(index))
+                or (cell.label in PARTLY_TOTAL and self._adds_up(index, 2))
                 or (cell.label in RESTATING and self.rows.count_amounts(index))
             )
         ]
@@ -135,33 +136,20 @@ class TotalsFinder:
         if not cell:
             return self._is_disguised_total(index) or self._is_difference(index)
         if cell.label == RowLabel.CARRIED:
-            return self._is_carried(index)
+            return ledgers.is_carried(self.rows, index, self._adds_up)
         if cell.label in RESTATING:
             return self._is_difference(index)
         if cell.label in (RowLabel.MEAN, RowLabel.STATISTIC):
             return self._is_statistic(index, cell)
+        if self.rows.is_dated(index) and labels.may_be_entry(cell.text):
+            return ledgers.is_dated_total(self.rows, index, self._adds_up)
         return self._adds_up_as_labelled(index, cell) or self._looks_like_total(index, cell)
 
-    def _is_carried(self, index: int) -> bool:
-        """Whether a row is a balance or a running total. "Carried over" may be a status too."""
-        rows = self.rows
-        if rows.has_own_name(index) or all(column[index] is None for column in rows.amounts):
-            return False
-        if rows.lacking(index) or any(self._exact_matches(index, 2)):
-            return True
-        if not rows.texts.isdisjoint(rows.other_keys(index)):
-            return False
-        cell = rows.labelled[index]
-        return (
-            index in (0, self.height - 1)
-            or any(_has(self.starts, row) for row in (index, index + 1))
-            or any(rows.labelled.get(row, cell) != cell for row in (index - 1, index + 1))
-        )
+    def _adds_up(self, index: int, min_length: int) -> bool:
+        return any(self._exact_matches(index, min_length))
 
     def _adds_up_as_labelled(self, index: int, cell: LabelledCell) -> bool:
         rows = self.rows
-        if rows.lacking(index) and rows.has_own_date(index):
-            return bool(self._matches(index, 2))
         if rows.lacking(index) or (cell.label != RowLabel.OPENING and not rows.other_keys(index)):
             return bool(self._matches(index, 1))
         # "Total taxes" may repeat the only row of its part of a statement.
@@ -169,7 +157,7 @@ class TotalsFinder:
         found = self._matches(index, 1 if opens_with_total and self.totals else 2)
         if not found or len(found) * 2 < rows.count_amounts(index):
             return False
-        if rows.has_own_keys(index):
+        if rows.has_own_keys(index) and labels.may_be_entry(cell.text):
             return significant_digits(found) >= MIN_DIGITS_AT_END
         # 100, 200 and "Total Solutions" 300 are three customers.
         is_alone = opens_with_total and len(self.named) == 1 and cell.text.istitle()
@@ -181,8 +169,6 @@ class TotalsFinder:
         others, lacking = len(self.rows.other_keys(index)), self.rows.lacking(index)
         if cell.label == RowLabel.SURE:
             return others < 2 or lacking > 0
-        if self.rows.has_own_date(index):
-            return False
         is_bare = lacking > 0 and not others and cell.text not in self.rows.names
         if cell.label == RowLabel.OPENING:
             return is_bare and lacking > 1
@@ -307,7 +293,7 @@ class TotalsFinder:
             shapes = Counter(self.rows.lacking(index) for index in indexes if index in found)
             if shapes.total() > len(indexes) * 0.6:
                 found.update(index for index in indexes if self.rows.lacking(index) in shapes)
-            elif cell.label != RowLabel.SURE:
+            elif cell.label not in (RowLabel.SURE, RowLabel.CARRIED):
                 chances = len(indexes)
                 found -= {i for i in found.intersection(indexes) if not self._is_sure(i, chances)}
         return found
@@ -322,7 +308,7 @@ class TotalsFinder:
         """The thin rows among a table's last totals, such as an invoice's tax and shipping."""
         tail: list[int] = []
         for index in range(self.height - 1, max(self.height - 1 - MAX_TAIL_ROWS, 0), -1):
-            if index not in found and not self.rows.is_thin(index):
+            if index not in found and (self.rows.is_dated(index) or not self.rows.is_thin(index)):
                 break
             tail.insert(0, index)
         restating = {*self.parts, *self.rows.called(RowLabel.CARRIED)}

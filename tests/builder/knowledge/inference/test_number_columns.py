@@ -113,8 +113,8 @@ def test_mixed_currencies_get_a_column_to_group_by():
 
 
 def test_an_added_column_is_named_rightly_when_its_name_is_taken():
-    table = table_of("Fee,Fee unit\n5 kg,a\n600 g,b\n")
-    assert values(table, "Fee unit 2") == ["kg", "g"]
+    table = table_of("Fee,Fee unit\n5 kg,a\n6 lb,b\n")
+    assert values(table, "Fee unit 2") == ["kg", "lb"]
     assert 'group by "Fee unit 2"' in notes(table)
 
 
