@@ -11,6 +11,7 @@ from builder.knowledge.datatables.inference import (
     columns,
     groups,
     headers,
+    lists,
     number_forms,
     outline,
     summaries,
@@ -73,7 +74,7 @@ def _csv_sheet(file: FileToRead) -> SheetCells:
     text = decode(file)
     separator = delimited.separator_of(text)
     rows = list(delimited.rows(text, separator))
-    if _is_one_column(rows, separator):
+    if _is_one_column(rows, separator) or (separator == "," and _is_list_with_commas(rows, text)):
         rows = list(delimited.rows(text, NO_SEPARATOR))
     width = max((len(row.cells) for row in rows), default=0)
     return SheetCells("", rows, range(width + 1), separator)
@@ -88,6 +89,13 @@ def _is_one_column(rows: list[TableRow], separator: str) -> bool:
     is_rare = len(cut) < len(rest) / 4 and len(rest[-1]) == 1 and len(rest) > blocks.MAX_TITLE_ROWS
     shapes = (number_forms.shape_of(separator.join(row)) for row in cut)
     return is_rare or all(map(number_forms.form_of, shapes))
+
+
+def _is_list_with_commas(rows: list[TableRow], text: str) -> bool:
+    """Whether a file has one heading, over items such as "Lee, Ann" that are not in quotes."""
+    if len(rows) < 2 or len(rows[0].cells) > 1 or not lists.is_column_name(rows[0]):
+        return False
+    return text.count(",") == text.count(", ") > 0 and '"' not in text
 
 
 def _workbook_sheets(file: FileToRead) -> Iterator[SheetCells]:
@@ -121,7 +129,7 @@ def _table(sheet: SheetCells, block: TableBlock) -> DataTable | None:
     table.cells = ":".join(map(addresses.cell_name, corners))
     if not block.header:
         table.notes.append("It has no header, so its columns are named by their letters.")
-    elif len(own.columns) == 1 and headers.may_be_item(own.names[0], own.columns[0]):
+    elif len(own.columns) == 1 and lists.may_be_item(own.names[0], own.columns[0]):
         first = wording.quoted(own.names[0])
         table.notes.append(f"{first} was taken as the heading. If it is an item, count it too.")
 

@@ -3,7 +3,14 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from builder.knowledge.datatables.inference import dates, headers, labels, number_forms, sides
+from builder.knowledge.datatables.inference import (
+    dates,
+    headers,
+    labels,
+    lists,
+    number_forms,
+    sides,
+)
 from builder.knowledge.datatables.inference.figures import (
     ColumnKinds,
     cell_at,
@@ -235,18 +242,8 @@ def _is_list(rows: list[TableRow]) -> bool:
 
 
 def _single_column(rows: list[TableRow]) -> TableBlock:
-    # A title is known only by the gap under it.
-    gaps = [i for i in range(1, min(len(rows), 5) - 1) if follows_gap(rows[i], rows[i - 1])]
-    start = gaps[0] if gaps and not follows_gap(rows[gaps[0] + 1], rows[gaps[0]]) else 0
-    has_header = headers.height(rows, start) > 0
-    if start and not headers.names_list(rows[start]):
-        # An empty line may stand between a heading and its list.
-        items = [text_of(row) for row in rows[start + 1 :]]
-        is_item = not has_header or headers.may_be_item(text_of(rows[start]), items)
-        if is_item and headers.names_list(rows[start - 1]):
-            start, has_header = start - 1, True
-    end = start + has_header
-    return TableBlock(rows[:start], rows[start:end], rows[end:])
+    header = lists.header_of(rows)
+    return TableBlock(rows[: header.start], rows[header.start : header.stop], rows[header.stop :])
 
 
 def _belongs_to_header(block: TableBlock) -> bool:

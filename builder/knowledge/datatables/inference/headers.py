@@ -7,7 +7,6 @@ from itertools import pairwise
 from builder.knowledge import table_detection
 from builder.knowledge.datatables.inference import dates, number_forms, wording
 from builder.knowledge.datatables.inference.figures import (
-    SAMPLE_ROWS,
     ColumnKinds,
     cell_at,
     filled,
@@ -16,7 +15,6 @@ from builder.knowledge.datatables.inference.figures import (
     is_placeholder,
     is_word,
     rows_under,
-    text_of,
 )
 from builder.knowledge.table_detection import MERGED, YEAR, StoredNumber, TableRow, count_filled
 
@@ -24,15 +22,6 @@ MAX_LEVELS = 4
 MAX_NAME_LENGTH = 120
 MONTH = re.compile(r"(?:19|20)\d\d[-/.](?:0?[1-9]|1[0-2])|(?:0?[1-9]|1[0-2])[-/.](?:19|20)\d\d")
 EMAIL = re.compile(r"[^@\s]+@[^@\s]+\.\w+|https?://\S+")
-LIST_NAME = re.compile(
-    r"(?i)(?:\b|_)(?:name|title|item|product|customer|client|employee|student|member|guest|user"
-    r"|compan(?:y|ie)|cit(?:y|ie)|countr(?:y|ie)|region|state|address|e-?mail|url|id|code|word|term"
-    r"|keyword|tag|label|categor(?:y|ie)|type|status|task|question|answer|comment|note|text|value"
-    r"|description|department|team|list|staff|people|person|attendee|participant|supplier)s?$"
-    r"|^(?:first|last|sur|user|full|file)name$|[:：]$"
-    r"|姓名|名[称稱单單字]|列表|清单|^(?:城市|国家|地区|部门|客户|[产商]品|项目|员工|学生|问题|内容"
-    r"|标题|备注|地址|邮箱|类[别型]|关键词|公司)$"
-)
 
 
 def height(rows: Sequence[TableRow], start: int) -> int:
@@ -45,26 +34,6 @@ def height(rows: Sequence[TableRow], start: int) -> int:
             break
         end += 1
     return end - start
-
-
-def may_be_item(name: str, items: Sequence[str]) -> bool:
-    """Whether the heading of a list is not named as columns are, and is written as its items."""
-    if LIST_NAME.search(name) or len(set(items)) < len(items) * 0.7:
-        return False
-    sample = items[:SAMPLE_ROWS]
-    return sum(_style(text) == _style(name) for text in sample) > len(sample) / 4
-
-
-def names_list(row: TableRow) -> bool:
-    """Whether a row's one text is a word or two such as columns are named by."""
-    text = text_of(row)
-    return bool(LIST_NAME.search(text)) and len(text.split()) < 3 and not re.search(r"[@/.]", text)
-
-
-def _style(text: str) -> tuple[bool, ...]:
-    has_digit = any(map(str.isdigit, text))
-    is_long = len(text.split()) > 3 or text.endswith(("。", "？", "?"))
-    return is_figure(text), has_digit, "@" in text, text.isupper(), text.islower(), is_long
 
 
 def could_be_names(row: TableRow, below: Sequence[TableRow]) -> bool:

@@ -21,10 +21,15 @@ def is_carried(rows: RowFacts, index: int, adds_up: AddsUp) -> bool:
         return False
     if all(column[index] is None for column in rows.amounts):
         return False
-    if adds_up(index, 2) or _repeats_carried(rows, index):
+    twins = _twins(rows, index)
+    if any(adds_up(row, 2) or rows.labelled[row] != rows.labelled[index] for row in twins):
         return True
     if labels.may_be_entry(rows.labelled[index].text):
-        return rows.lacking(index) > 0 and not rows.other_keys(index)
+        if rows.is_dated(index):
+            return bool(twins) and adds_up(index, 2)
+        return adds_up(index, 2) or (rows.lacking(index) > 0 and not rows.other_keys(index))
+    if adds_up(index, 2):
+        return True
     if rows.lacking(index) or index - 1 in rows.labelled:
         return True
     if not rows.texts.isdisjoint(rows.other_keys(index)):
@@ -47,12 +52,12 @@ def is_dated_total(rows: RowFacts, index: int, adds_up: AddsUp) -> bool:
     return is_bare and index == rows.height - 1 and adds_up(index, MIN_SUMMED_ROWS)
 
 
-def _repeats_carried(rows: RowFacts, index: int) -> bool:
-    """Whether a row is one of a pair that takes the same amounts over a page's end."""
-    return any(
-        other in rows.labelled
-        and rows.labelled[other].label == RowLabel.CARRIED
-        and rows.labelled[other] != rows.labelled[index]
-        and all(column[other] == column[index] for column in rows.amounts)
+def _twins(rows: RowFacts, index: int) -> list[int]:
+    """The rows beside one that take the same amounts over a page's end."""
+    return [
+        other
         for other in (index - 1, index + 1)
-    )
+        if other in rows.labelled
+        and rows.labelled[other].label == RowLabel.CARRIED
+        and all(column[other] == column[index] for column in rows.amounts)
+    ]

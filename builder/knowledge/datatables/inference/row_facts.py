@@ -46,14 +46,11 @@ class RowFacts:
         self.keys = [
             index for index in self.usual if not columns[index].is_numeric or index in self.ids
         ]
+        # The columns of dates and of text that are not the same in all rows, as a currency is.
+        varied = [index for index in self.keys if len(set(cells[index]) - {""}) > 1]
         dated = (ColumnType.DATE, ColumnType.DATETIME)
-        self.dates = {index for index in self.keys if columns[index].type in dated}
-        # The columns of text that are not the same in all rows, as a currency is.
-        self.texts = {
-            index
-            for index in self.keys
-            if columns[index].type == ColumnType.TEXT and len(set(cells[index]) - {""}) > 1
-        }
+        self.dates = {index for index in varied if columns[index].type in dated}
+        self.texts = {index for index in varied if columns[index].type == ColumnType.TEXT}
         self.unlabelled = self._without_keys() - self.labelled.keys()
         # The labels that whole rows have, as a company's name does.
         self.names = {cell.text for index, cell in self.labelled.items() if self.other_keys(index)}

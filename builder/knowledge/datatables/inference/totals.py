@@ -142,11 +142,14 @@ class TotalsFinder:
         if cell.label in (RowLabel.MEAN, RowLabel.STATISTIC):
             return self._is_statistic(index, cell)
         if self.rows.is_dated(index) and labels.may_be_entry(cell.text):
-            return ledgers.is_dated_total(self.rows, index, self._adds_up)
+            is_stale = cell.label in CALLED_TOTAL and self._is_thin_and_last(index)
+            is_stale = is_stale and self.rows.texts.isdisjoint(self.rows.other_keys(index))
+            return is_stale or ledgers.is_dated_total(self.rows, index, self._adds_up)
         return self._adds_up_as_labelled(index, cell) or self._looks_like_total(index, cell)
 
     def _adds_up(self, index: int, min_length: int) -> bool:
-        return any(self._exact_matches(index, min_length))
+        found = self._matches(index, min_length)
+        return bool(found) and len(found) * 2 >= self.rows.count_amounts(index)
 
     def _adds_up_as_labelled(self, index: int, cell: LabelledCell) -> bool:
         rows = self.rows
@@ -167,7 +170,8 @@ class TotalsFinder:
     def _looks_like_total(self, index: int, cell: LabelledCell) -> bool:
         """Whether a labelled row is a total that is out of date, or counts hidden rows."""
         others, lacking = len(self.rows.other_keys(index)), self.rows.lacking(index)
-        if cell.label == RowLabel.SURE:
+        # A dated row that is asked this has a label such as 本月合计.
+        if cell.label == RowLabel.SURE or self.rows.is_dated(index):
             return others < 2 or lacking > 0
         is_bare = lacking > 0 and not others and cell.text not in self.rows.names
         if cell.label == RowLabel.OPENING:
@@ -300,7 +304,7 @@ class TotalsFinder:
 
     def _is_sure(self, index: int, chances: int) -> bool:
         """Whether a row is a total, although most of the rows with its label are none."""
-        if self.rows.lacking(index) and self._is_last_and_large(index):
+        if self._is_thin_and_last(index):
             return True
         return any(is_beyond_chance(found, chances) for _, found in self._exact_matches(index, 2))
 
@@ -325,6 +329,9 @@ class TotalsFinder:
         """Whether a row is alone between gaps, in a table that has few."""
         is_followed = index + 1 < self.height and not _has(self.starts, index + 1)
         return _has(self.starts, index) and not is_followed and len(self.starts) <= self.height / 2
+
+    def _is_thin_and_last(self, index: int) -> bool:
+        return self.rows.lacking(index) > 0 and self._is_last_and_large(index)
 
     def _is_last_and_large(self, index: int) -> bool:
         """Whether a row is the last, and about the size of all the others together."""

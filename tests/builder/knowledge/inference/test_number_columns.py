@@ -173,3 +173,54 @@ def test_any_column_written_in_one_convention_is_read_back(seed):
             cells.append(negative.format(text) if number < 0 else text)
         table = column_of(cells, separator=chance.choice(",;\t"))
         assert values(table) == list(map(float, numbers)), cells
+
+
+@pytest.mark.parametrize("odd", ["TBD", "see note", "待定", "Q3", "tbc-2", "ca. 500"])
+@pytest.mark.parametrize("count", [2, 30])
+def test_one_odd_cell_leaves_a_column_numbers(odd, count):
+    amounts = [90 + number * 7 for number in range(count)]
+    table = column_of([amounts[0], odd, *amounts[1:]])
+    assert values(table) == [amounts[0], None, *amounts[1:]]
+    assert odd in notes(table)
+
+
+@pytest.mark.parametrize("name", ["Version", "Release", "app_version", "固件版本"])
+def test_versions_keep_their_last_zero(name):
+    assert values(column_of(["1.1", "1.10", "1.2"], name), name) == ["1.1", "1.10", "1.2"]
+
+
+def test_numbers_that_may_be_versions_keep_their_spelling_beside_them():
+    table = column_of(["1.1", "1.10", "1.2"], "Build cost")
+    assert values(table, "Build cost") == [1.1, 1.1, 1.2]
+    assert values(table, "Build cost text") == ["1.1", "1.10", "1.2"]
+
+
+def test_chinese_amounts_with_several_places_are_read():
+    table = column_of(["3万5", "3万5千", "1千5", "1万05", "1亿2000万", "2.5万", "800"])
+    assert values(table) == [35000, 35000, 1500, 10005, 120_000_000, 25000, 800]
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "expected", "unit"),
+    [
+        ("Weight", ["500 g", "1.5 kg", "2kg"], [500, 1500, 2000], "g"),
+        ("重量", ["500克", "2公斤", "3斤"], [500, 2000, 1500], "克"),
+        ("Weight (kg)", ["500 g", "2 kg"], [0.5, 2], "kg"),
+        ("weight_kg", ["2", "3", "500 g"], [2, 3, 0.5], "kg"),
+    ],
+)
+def test_grams_and_kilograms_become_one_unit(name, cells, expected, unit):
+    table = column_of(cells, name)
+    assert values(table, name) == expected
+    assert table.columns[1].unit == unit
+
+
+def test_one_unit_among_bare_numbers_is_not_given_to_all():
+    table = column_of(["2", "3", "500 g"])
+    assert values(table, "Value unit") == [None, None, "g"]
+    assert table.columns[1].unit == ""
+
+
+def test_units_in_a_column_of_their_own_are_pointed_out():
+    table = table_of("Item,Weight,Unit\na,500,g\nb,2,kg\nc,3,kg\n")
+    assert "Do not sum amounts across them" in notes(table)
