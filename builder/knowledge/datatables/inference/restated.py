@@ -52,10 +52,12 @@ def _is_part(rows: RowFacts, index: int, whole: int) -> bool:
     if FIRST_NAME.match(rows.labelled[index].text) and len(rows.labelled) == 1:
         return False
     cell = rows.labelled.get(whole)
-    if cell and cell.label not in (RowLabel.RESULT, RowLabel.CARRIED):
-        # What a total at the top is made of is the table's data.
-        if not whole or cell.label == RowLabel.PART or _completion(rows, whole, index):
-            return False
+    if cell and cell.label == RowLabel.PART:
+        return False
+    is_total = cell and cell.label not in (RowLabel.RESULT, RowLabel.CARRIED)
+    # What a total at the top is made of is the table's data.
+    if is_total and (not whole or _completion(rows, whole, index)):
+        return False
     return rows.count_amounts(whole) > 0
 
 
