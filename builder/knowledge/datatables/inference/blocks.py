@@ -3,7 +3,14 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from builder.knowledge.datatables.inference import dates, headers, labels, number_forms, sides
+from builder.knowledge.datatables.inference import (
+    dates,
+    headers,
+    labels,
+    lists,
+    number_forms,
+    sides,
+)
 from builder.knowledge.datatables.inference.figures import (
     ColumnKinds,
     cell_at,
@@ -235,11 +242,8 @@ def _is_list(rows: list[TableRow]) -> bool:
 
 
 def _single_column(rows: list[TableRow]) -> TableBlock:
-    # A title is known only by the gap under it.
-    gaps = [i for i in range(1, min(len(rows), 5) - 1) if follows_gap(rows[i], rows[i - 1])]
-    start = gaps[0] if gaps and not follows_gap(rows[gaps[0] + 1], rows[gaps[0]]) else 0
-    end = start + min(headers.height(rows, start), 1)
-    return TableBlock(rows[:start], rows[start:end], rows[end:])
+    header = lists.header_of(rows)
+    return TableBlock(rows[: header.start], rows[header.start : header.stop], rows[header.stop :])
 
 
 def _belongs_to_header(block: TableBlock) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
-from builder.knowledge.datatables.inference import number_forms, wording
+from builder.knowledge.datatables.inference import measures, number_forms, wording
 from builder.knowledge.datatables.inference.date_columns import DateCells, FileHabits
 from builder.knowledge.datatables.inference.figures import is_placeholder
 from builder.knowledge.datatables.inference.numbers import (
@@ -32,11 +32,25 @@ POSTCODE_NAME = re.compile(
 KEY_NAME = re.compile(
     r"(?i)^(?:order|invoice|group|week|month|quarter|day|floor|grade|class)$|[月周级]份?$"
 )
+VERSION_NAME = re.compile(
+    r"(?i)(?:(?:\b|_)(?:ver|release|rev|revision|build|firmware|chapter|clause|wbs)|versions?)\.?$"
+    r"|章节|条款"
+)
+# Of a column in which 12A is like 12.
+LABEL_NAME = re.compile(
+    r"(?i)^(?:order|invoice|ticket|room|flat|unit|seat|house|gate|part|model|size|class|route)$"
+    r"|(?-i:[a-z](?:No|Code))$|房间|型号"
+)
 CURRENCY_NAME = re.compile(r"(?i)currency|^ccy$|währung|devise|moneda|币种|货币|幣別")
 CODE = re.compile(r"(?=.*\d)(?=.*[A-Za-z]|.*\d-\d)[\w/-]+")
+# The shape of a range or a date.
+RANGE = re.compile(r"9+-9+|9999-99-99")
 # A column is of numbers or dates if no more than this share of it is other text.
 MAX_OTHER_SHARE = 0.25
+# It is of codes if at least two cells, and this share of it, are such as 12A.
+MIN_CODE_SHARE = 0.1
 MIN_PHONE_DIGITS = 7
+MIN_SERIAL_DIGITS = 4
 # In the notes of a column that is added, its name. That is settled last, as it must be unique.
 OWN_NAME = "\0"
 
@@ -104,14 +118,17 @@ def _reading(name: str, cells: Sequence[str], epoch: datetime) -> NumberCells | 
         and STORED_DATE not in numbers.counts
     ):
         return ""
-    are_numbers = _mostly(numbers.count, numbers.others)
+    are_numbers = _mostly(numbers.count, numbers.others) or numbers.others == 1 < numbers.count
     if not are_numbers or DateCells.may_be_numbers(name):
         moments = DateCells(name, cells, epoch)
         if _mostly(moments.count, moments.others):
             return moments
-    if numbers.count <= numbers.others or numbers.are_codes or _are_codes(name, numbers):
+    if numbers.count <= numbers.others or numbers.are_codes:
         return ""
-    if are_numbers:
+    if _are_codes(name, numbers):
+        if not numbers.others or CODE_NAME.search(name) or PHONE_NAME.search(name):
+            return ""
+    elif are_numbers:
         return numbers
     return f'"{name}" mixes numbers with other text, so it is text. Do not sum it as it is.'
 
@@ -129,17 +146,28 @@ def _are_codes(name: str, numbers: NumberCells) -> bool:
         return all(form.digits.count("9") >= MIN_PHONE_DIGITS for form in forms)
     if POSTCODE_NAME.search(name):
         return numbers.are_bare
-    if CODE_NAME.search(name):
+    if CODE_NAME.search(name) or VERSION_NAME.search(name):
         # 1.10 is not 1.1.
         is_dotted = any(
             re.fullmatch(r"9+\.99?", shape) and not shape.startswith(STORED)
             for shape in numbers.forms
         )
-        return bool(numbers.others) or (is_dotted and bool(re.search(r"\.\d0\b", numbers.text)))
+        loses_zero = is_dotted and bool(re.search(r"\.\d0\b", numbers.text))
+        return bool(numbers.others) or loses_zero
     if not numbers.others or not numbers.are_bare:
         return False
-    others = [shape for shape in numbers.counts if shape not in numbers.forms]
-    return any(CODE.fullmatch(shape) and not re.fullmatch("9+-9+", shape) for shape in others)
+    codes = sum(
+        count
+        for shape, count in numbers.counts.items()
+        if shape not in numbers.forms and CODE.fullmatch(shape) and not RANGE.fullmatch(shape)
+    )
+    # As 1004A is among 1001 to 1004.
+    digits, *other_lengths = {shape.lstrip(STORED) for shape in numbers.forms}
+    is_serial = len(digits) >= MIN_SERIAL_DIGITS and not other_lengths
+    is_serial = is_serial and any(re.fullmatch(f"{digits}[A-Z]", s) for s in numbers.counts)
+    if is_serial or LABEL_NAME.search(name):
+        return codes > 0
+    return codes >= max(2, numbers.count * MIN_CODE_SHARE)
 
 
 def _habits(readings: list[NumberCells | DateCells | str], separator: str) -> FileHabits:
@@ -172,12 +200,15 @@ def _number_column(name: str, numbers: NumberCells, habits: FileHabits) -> Typed
         example = f"{wording.quoted(numbers.cells[index])} is {values[index]:.15g}"
         column.notes.append(f'In "{name}", it was assumed that {example}.')
     _count_merged_once(column, values, numbers)
+    _convert_units(column, values, numbers)
+    _keep_spellings(column, numbers)
     if not numbers.has_decimals(mark) and all(
         value.is_integer() and abs(value) < 10**MAX_DIGITS for value in values if value
     ):
         column.type = ColumnType.INTEGER
         column.values = [None if value is None else int(value) for value in values]
-    _add_unit(column, numbers)
+    if not column.unit:
+        _add_unit(column, numbers)
     return column
 
 
@@ -201,10 +232,44 @@ def _count_merged_once(
     column.notes.append(f'A number merged over several rows of "{column.name}" is in the first.')
 
 
+def _convert_units(column: TypedColumn, values: list[float | None], numbers: NumberCells) -> None:
+    """Gives a column of grams and kilograms, or the like, its name's unit or else its smallest."""
+    units = numbers.units()
+    written = [unit for unit in numbers.unit_counts() if unit]
+    named = measures.unit_in(column.name)
+    factors = measures.factors(written, named)
+    if not factors or ("" in units.values() and not named):
+        return
+    for index, (shape, value) in enumerate(zip(numbers.shapes, values, strict=True)):
+        if value and units[shape]:
+            values[index] = float(f"{value * factors[units[shape]]:.15g}")
+    column.unit = named or min(factors, key=factors.__getitem__)
+    column.notes.append(
+        f'"{column.name}" has values in {wording.listed(written)}. All are now in {column.unit}.'
+    )
+
+
+def _keep_spellings(column: TypedColumn, numbers: NumberCells) -> None:
+    """Adds the cells as written to a column with both 1.1 and 1.10, which may be versions."""
+    if numbers.others or not all(re.fullmatch(r"9{1,2}(?:\.99?)?", s) for s in numbers.forms):
+        return
+    texts = set(numbers.cells)
+    if short := min((t for t in texts if t[-2:-1] == "." and f"{t}0" in texts), default=""):
+        note = f'{short} and {short}0 are equal in "{column.name}". "{OWN_NAME}" tells them apart.'
+        written = [str(cell) or None for cell in numbers.cells]
+        column.extras.append(
+            TypedColumn(f"{column.name} text", ColumnType.TEXT, written, notes=[note])
+        )
+
+
 def _add_unit(column: TypedColumn, numbers: NumberCells) -> None:
     counts = numbers.unit_counts()
     units = [unit for unit, _ in counts.most_common() if unit]
-    if len(units) == 1 and (units != ["%"] or counts["%"] > counts[""]):
+    # One "500 g" among bare numbers does not make grams of them.
+    may_differ = units == ["%"] or any(
+        unit in measures.UNITS and unit != measures.unit_in(column.name) for unit in units
+    )
+    if len(units) == 1 and (not may_differ or counts[units[0]] > counts[""]):
         column.unit = units[0]
     elif units:
         noun = "currency" if all(map(number_forms.is_currency, units)) else "unit"
@@ -257,6 +322,7 @@ def _text_column(name: str, cells: Sequence[str], note: str) -> TypedColumn:
     column = TypedColumn(name, ColumnType.TEXT, [str(cell) or None for cell in cells])
     if note:
         column.notes.append(note)
-    if CURRENCY_NAME.search(name) and 1 < len(texts) < len(cells):
+    is_unit = CURRENCY_NAME.search(name) or len(texts & measures.UNITS) > max(1, len(texts) / 2)
+    if is_unit and 1 < len(texts) < len(cells):
         column.notes.append(f'"{name}" has several values. Do not sum amounts across them.')
     return column
