@@ -3,14 +3,21 @@
 import re
 from collections.abc import Sequence
 
-from builder.knowledge.search_terms import UNSPACED
+from builder.knowledge.search_terms import UNSPACED, is_unspaced, terms
 
 WORD = re.compile(rf"[{UNSPACED}]+|[^\W_{UNSPACED}]+")
 SMALL_TALK_PHRASES = (
-    r"hi|hello|hey|good (?:morning|afternoon|evening)|how are you|there|thanks|thank you|very much"
-    r"|a lot|ok|okay|great|bye|goodbye|that(?: is|['’]s) all|for (?:today|now)|你好|您好|谢谢|再见"
+    r"hi|hello|hey|good (?:morning|afternoon|evening|night)|how are you|there|(?:many )?thanks|thx"
+    r"|thank you|cheers|(?:very|so) much|a lot|again|for (?:your|the) help|okay|ok|great|perfect"
+    r"|got it|bye|goodbye|see you|that(?: is|['’]s) all|for (?:today|now)"
 )
-SMALL_TALK = re.compile(rf"(?i)(?:(?:{SMALL_TALK_PHRASES})\b\W*)+")
+CHINESE_SMALL_TALK = (
+    "(?:[你您]好|大家好|早上好|下午好|晚上好|早安|晚安|嗨|哈[喽囉]|在[吗嗎]|好的|明白了|知道了|收到|辛苦了"
+    "|再[见見]|拜拜|(?:非常|太)?(?:[谢謝][谢謝]|多[谢謝]|感[谢謝])[你您]?(?:的[帮幫]助)?)[了啦啊呀哦]?"
+)
+SMALL_TALK = re.compile(
+    rf"(?i)\W*+(?:(?:(?:{SMALL_TALK_PHRASES})(?![a-z])|{CHINESE_SMALL_TALK})\W*+)++"
+)
 GRAMMAR = frozenset(
     WORD.findall(
         """a about again all also am an and any anything are as at be been but by can could d did do
@@ -58,7 +65,7 @@ POINTS_BACK = re.compile(
 # A message with no more words of its own than this may leave its subject unsaid.
 MAX_SHORT_SUBJECT = 2
 MAX_FOLLOW_UP_SUBJECT = 6
-MAX_EARLIER_MESSAGES = 3
+MAX_EARLIER_MESSAGES = 6
 MAX_EARLIER_LENGTH = 300
 
 
@@ -71,6 +78,15 @@ def subject(message: str) -> list[str]:
     """A message's words, without those that any question has. Chinese stays in phrases."""
     words = WORD.findall(CHINESE_GRAMMAR.sub(" ", message.casefold()))
     return [word for word in words if word not in GRAMMAR]
+
+
+def subject_terms(message: str) -> set[str]:
+    """The terms of a message's subject. A Chinese character counts only if it stands alone."""
+    found: set[str] = set()
+    for word in subject(message):
+        is_phrase = is_unspaced(word) and len(word) > 1
+        found.update(term for term in terms(word) if len(term) > 1 or not is_phrase)
+    return found
 
 
 def subject_size(message: str) -> int:
@@ -98,18 +114,21 @@ def continues(message: str) -> bool:
 
 
 def referent(message: str, earlier: Sequence[str]) -> str:
-    """The earlier messages that a message may lean on, back to one that stands alone."""
-    size = subject_size(message)
-    may_point_back = bool(POINTS_BACK.search(message)) and size <= MAX_FOLLOW_UP_SUBJECT
-    is_short = size <= MAX_SHORT_SUBJECT
-    if is_small_talk(message) or not (continues(message) or may_point_back or is_short):
+    """The earlier messages that a message may lean on, one a line, from one that stands alone."""
+    if is_small_talk(message) or not _may_lean(message):
         return ""
     asked = [text for text in earlier if text.strip() and not is_small_talk(text)]
     leaned_on = []
     for text in reversed(asked):
-        leaned_on.append(text[:MAX_EARLIER_LENGTH])
-        if not continues(text):
+        leaned_on.append(" ".join(text[:MAX_EARLIER_LENGTH].split()))
+        if not _may_lean(text):
             break
     # Of a long series, the first names the subject and the last are what is referred to.
     del leaned_on[MAX_EARLIER_MESSAGES - 1 : -1]
-    return " ".join(reversed(leaned_on))
+    return "\n".join(reversed(leaned_on))
+
+
+def _may_lean(message: str) -> bool:
+    size = subject_size(message)
+    may_point_back = bool(POINTS_BACK.search(message)) and size <= MAX_FOLLOW_UP_SUBJECT
+    return continues(message) or may_point_back or size <= MAX_SHORT_SUBJECT

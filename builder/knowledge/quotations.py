@@ -179,6 +179,6 @@ def _tokens_joined(passage: Passage) -> int:
 
 def _tokens_apart(passage: Passage) -> int:
     """The most that a passage takes where it stands alone."""
-    if captions.opening_header(passage.text):
+    if captions.opens_with_table(passage.text):
         return tokens(passage.text + OMISSION) + captions.MAX_CAPTION_TOKENS
     return tokens(passage.text + OMISSION)

@@ -112,7 +112,8 @@ async def embed(endpoint: Endpoint, model: str, texts: list[str]) -> list[Sequen
 
 async def rerank(endpoint: Endpoint, model: str, query: str, texts: list[str]) -> list[float]:
     """A score for each text, on the server's own scale. A retry would come too late."""
-    with _explained_errors(endpoint):
+    malformed = _("The reply is not that of a reranking server: it has no list of scores.")
+    with _explained_errors(endpoint, malformed):
         async with asyncio.timeout(RERANK_SECONDS):
             scores = await endpoint.api.rerank(await endpoint.address(), model, query, texts)
     if set(scores) != set(range(len(texts))) or not all(map(math.isfinite, scores.values())):
@@ -247,7 +248,7 @@ async def _with_retries(
 
 
 @contextmanager
-def _explained_errors(endpoint: Endpoint) -> Iterator[None]:
+def _explained_errors(endpoint: Endpoint, malformed: str = "") -> Iterator[None]:
     """Raises each failure of a call as a ModelError that is short, storable and free of the key."""
     try:
         yield
@@ -262,7 +263,7 @@ def _explained_errors(endpoint: Endpoint) -> Iterator[None]:
         # These come from `plain_http`, and from the SDK, whose transport translates only some.
         error = errors.unreachable(type(caught).__name__)
     except (ValueError, TypeError, AttributeError, LookupError):
-        error = ModelError(endpoint.api.explain_malformed_reply())
+        error = ModelError(malformed or endpoint.api.explain_malformed_reply(endpoint.base_url))
     redacted = redact(str(error)[:MAX_REDACTED_CHARACTERS], endpoint.key)
     message = text.storable(redacted[:MAX_ERROR_CHARACTERS])
     raise error.reworded(message) from None

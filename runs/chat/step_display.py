@@ -139,10 +139,20 @@ def _add_tool_call(view: StepView, step: Step, sees_trace: bool) -> None:
             is_running=step.status == Step.Status.STARTED,
             is_done=step.status == Step.Status.DONE,
         )
+        view.arguments = [
+            (name, _in_words(value)) for name, value in arguments.items() if value not in (None, [])
+        ]
         view.kind = step.name
         view.icon = card.icon
         view.title = card.title
         view.body = card.body(call)
+
+
+def _in_words(value: object) -> str:
+    """An argument of a built-in tool. A function's stay JSON, as people approve exactly those."""
+    if isinstance(value, list):
+        return ", ".join(map(json_as_text, value))
+    return json_as_text(value)
 
 
 def _add_model_call(view: StepView, step: Step, sees_trace: bool) -> None:
@@ -152,7 +162,7 @@ def _add_model_call(view: StepView, step: Step, sees_trace: bool) -> None:
     view.title = _model_title(step, called_tools)
     view.body = CardBody(f"chat/steps/{step.kind}.html")
     view.speaks = step.speaks
-    if response.usage.total:
+    if response.usage.total and sees_trace:
         view.usage = response.usage
     if called_tools and step.speaks:
         view.remark = response.text.strip()

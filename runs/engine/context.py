@@ -5,6 +5,7 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
+from builder.flows.defaults import SEARCH_KNOWLEDGE
 from builder.gpts.models import GPT, Version
 from builder.gpts.queries import opens_files
 from builder.knowledge.questions import is_small_talk
@@ -173,11 +174,15 @@ class RunContext:
             self._journal.record(step, Step.Status.DONE)
 
     def _needs_no_search(self) -> bool:
-        """Whether a small model's standard single call has only been greeted or thanked."""
-        architecture = self._spec.architecture
-        if architecture.kind != "single" or architecture.steps:
+        """Whether a standard flow that only searches and answers has been greeted or thanked."""
+        spec = self._spec
+        kind = spec.architecture.kind
+        only_searches = kind in ("single", "chain") or (
+            kind == "machine" and not (spec.functions or spec.tools)
+        )
+        if not only_searches or spec.architecture.steps:
             return False
-        return is_small_talk(self.question) and self._caller.model.is_small
+        return is_small_talk(self.question) and self.find_tool(SEARCH_KNOWLEDGE) is not None
 
     def _call_gpt(self, step: Step, gpt_id: str) -> ToolResult:
         """Has another GPT answer a message. It is told nothing else of the conversation."""

@@ -35,6 +35,8 @@ class Index(Job):
         Connection, models.SET_NULL, null=True, blank=True, related_name="+"
     )
     reranker_model = models.CharField(max_length=200, blank=True)
+    # Raised each time that the settings are saved, so that every process ends a reranker's pause.
+    reranker_restarts = models.PositiveIntegerField(default=0)
     # The space that the stored vectors are in.
     space = models.CharField(max_length=64, blank=True)
     downloading = models.BooleanField(default=False)

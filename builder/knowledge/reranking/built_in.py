@@ -41,6 +41,11 @@ class BuiltInReranker:
         self._lock = threading.Lock()
         self._loading: Future[CrossEncoder] | None = None
 
+    def resume(self, restarts: int) -> None:
+        """Ends any pause if the settings have been saved since it began."""
+        if restarts > self._breaker.restarts:
+            self._breaker = CircuitBreaker(restarts)
+
     def load(self) -> "Future[CrossEncoder]":
         """Begins to load the model, unless that is done or has just failed. Gives ModelError."""
         with self._lock:

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from django.db import transaction
+from django.db.models import F
 from django.utils import timezone
 
 from builder.knowledge import problems
@@ -97,6 +98,7 @@ def restart() -> None:
     """Forgets what has failed, and stops a download that is no longer wanted."""
     Reranking.get()
     job = Reranking.objects.select_for_update().get()
+    Index.objects.update(reranker_restarts=F("reranker_restarts") + 1)
     job.report(fault="", due_at=job.due_at)
     is_chosen = Index.get().reranker_source == Index.Reranker.BUILT_IN
     if job.failed or (job.status == job.Status.WORKING and not is_chosen):

@@ -7,7 +7,7 @@ from contextlib import closing, suppress
 
 from django.db import connection
 
-from builder.knowledge.models import Reranking
+from builder.knowledge.models import Index, Reranking
 from builder.lib import database
 
 logger = logging.getLogger(__name__)
@@ -21,7 +21,9 @@ _writer = ThreadPoolExecutor(1, "rerank-faults")
 class CircuitBreaker:
     """Whether one reranker may be tried in this process."""
 
-    def __init__(self) -> None:
+    def __init__(self, restarts: int = 0) -> None:
+        # The value of `Index.reranker_restarts` that its faults count under.
+        self.restarts = restarts
         self._paused_until = 0.0
         # An earlier process may have left a note.
         self._may_be_noted = True
@@ -36,15 +38,16 @@ class CircuitBreaker:
         self._paused_until = time.monotonic() + PAUSE_SECONDS
         self._may_be_noted = True
         logger.warning("Searches are not reranked for %s s: %s", PAUSE_SECONDS, reason)
-        _writer.submit(_note, reason)
+        _writer.submit(_note, reason, self.restarts)
 
     def worked(self) -> None:
         if self._may_be_noted and not self.is_paused:
             self._may_be_noted = False
-            _writer.submit(_note, "")
+            _writer.submit(_note, "", self.restarts)
 
 
-def _note(fault: str) -> None:
+def _note(fault: str, restarts: int) -> None:
     with closing(connection), suppress(*database.OUTAGE_ERRORS):
-        if Reranking.get().fault != fault:
+        # A call that hung may fail after the admin has mended the server and saved again.
+        if Index.get().reranker_restarts == restarts and Reranking.get().fault != fault:
             Reranking.objects.update(fault=fault)

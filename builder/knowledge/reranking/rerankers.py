@@ -56,7 +56,9 @@ def chosen(index: Index) -> BuiltInReranker | ServerReranker | None:
     """The reranker that the admin chose, or None if there is none that can be called."""
     if index.reranker_source == Index.Reranker.BUILT_IN:
         with _lock:
-            return _built_in(MODEL.folder)
+            reranker = _built_in(MODEL.folder)
+            reranker.resume(index.reranker_restarts)
+            return reranker
     if index.reranker_source != Index.Reranker.SERVER:
         return None
     try:
@@ -64,7 +66,7 @@ def chosen(index: Index) -> BuiltInReranker | ServerReranker | None:
     except ModelError:
         return None
     with _lock:
-        return _on_server(endpoint, index.reranker_model)
+        return _on_server(endpoint, index.reranker_model, index.reranker_restarts)
 
 
 def warm_up() -> None:

@@ -28,11 +28,11 @@ EPSILON = 1e-7
 class ServerReranker:
     """A model on a server. A call that is late goes on, which shows how slow the server is."""
 
-    def __init__(self, endpoint: client.Endpoint, model: str) -> None:
+    def __init__(self, endpoint: client.Endpoint, model: str, restarts: int) -> None:
         self.recent = RecentScores()
         self._endpoint = endpoint
         self._model = model
-        self._breaker = CircuitBreaker()
+        self._breaker = CircuitBreaker(restarts)
         self._text_limit = MAX_TEXTS
         self._gives_logits = False
         # The calls that a search has stopped waiting for, and that have not ended.

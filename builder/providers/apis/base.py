@@ -148,7 +148,7 @@ class ModelApi(ABC):
         """One picture. An API need not have this."""
         raise self._unsupported()
 
-    def explain_malformed_reply(self) -> str:
+    def explain_malformed_reply(self, base_url: str) -> str:
         """What to tell someone whose server answers in another form than this API's."""
         message = _("The reply is not that of the %(api)s API. Check the base URL.")
         return message % {"api": self.label}

@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager
 from functools import lru_cache
 from typing import Any
+from urllib.parse import urlsplit
 
 import httpx2
 import openai
@@ -129,7 +130,9 @@ class OpenAiApi(ModelApi):
             base64=str(image.get("b64_json") or ""), url=str(image.get("url") or "")
         )
 
-    def explain_malformed_reply(self) -> str:
+    def explain_malformed_reply(self, base_url: str) -> str:
+        if "/v1" in urlsplit(base_url).path:
+            return _("The reply is not that of an OpenAI-compatible API.")
         return _("The reply is not that of an OpenAI-compatible API. Does the base URL lack /v1?")
 
 

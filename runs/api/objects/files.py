@@ -4,6 +4,7 @@ from typing import Any, Literal, get_args
 
 from django.db.models import Count, Sum
 
+from builder.knowledge import captions, titles
 from builder.knowledge.models import Batch, Document, Store
 from builder.knowledge.search import Hit
 from runs.api.schemas import Json, unix_time
@@ -80,12 +81,18 @@ def batch_object(batch: Batch) -> Json:
 
 
 def search_result_object(hit: Hit, attributes: Json) -> Json:
+    # The format has no field for headings, so they start the first text.
+    [trail] = titles.trails([(hit.document, hit.passage)])
+    if trail and hit.passage.text.lstrip("# ").startswith(trail):
+        trail = ""
+    above = filter(None, [trail, captions.caption_of(hit.passage)])
+    texts = ["\n\n".join([*above, hit.passage.text]), *(other.text for other in hit.others)]
     return {
         "file_id": hit.document.pk,
         "filename": hit.document.name,
         "score": hit.share,
         "attributes": attributes,
-        "content": [{"type": "text", "text": each.text} for each in (hit.passage, *hit.others)],
+        "content": [{"type": "text", "text": text} for text in texts],
     }
 
 

@@ -14,6 +14,7 @@ from pydantic import BaseModel
 from builder.gpts import searchable
 from builder.gpts.models import GPT
 from builder.gpts.spec import Spec
+from builder.knowledge import titles
 from builder.knowledge.quotations import Quotation
 from builder.knowledge.ranking.relevance import Relevance
 from runs.api import completion_runs, overrides, run_control
@@ -170,9 +171,10 @@ def _search(spec: Spec, owner_id: int, query: str) -> str:
     results = []
     if not hits[0].is_relevant:
         results.append("Nothing relevant was found. These only came nearest.")
-    for hit in hits:
-        text = Quotation([hit.passage, *hit.others]).text()
-        results.append(f"{_with_page(hit.document.name, hit.passage.page)}:\n{text}")
+    trails = titles.trails((hit.document, hit.passage) for hit in hits)
+    for hit, trail in zip(hits, trails, strict=True):
+        place = filter(None, [_with_page(hit.document.name, hit.passage.page), trail])
+        results.append(f"{', '.join(place)}:\n{Quotation([hit.passage, *hit.others]).text()}")
     return "\n\n".join(results)
 
 

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import PurePath
 
+from builder.knowledge import titles
 from builder.knowledge.identity import name_key
 from builder.knowledge.models import Document
 from builder.lib.text import tokens
@@ -21,6 +22,18 @@ def names_of(document_ids: Sequence[str]) -> dict[str, str]:
     """The names of these documents by their ids, the oldest first."""
     documents = Document.objects.filter(pk__in=document_ids).order_by("created_at", "pk")
     return dict(documents.values_list("pk", "name"))
+
+
+def matches(document_ids: Sequence[str], parts: list[str]) -> dict[str, list[str]]:
+    """For each part, the ids of the files that have it in their names, or else in their titles."""
+    names = names_of(document_ids) if parts else {}
+    found = {part: matching(names, part) for part in parts}
+    if all(found.values()):
+        return found
+    documents = Document.objects.filter(pk__in=document_ids).select_related("content")
+    firsts = titles.first_passages(documents)
+    covers = {pk: f"{names.get(pk)}\n{titles.cover(first)}" for pk, first in firsts.items()}
+    return {part: ids or matching(covers, part) for part, ids in found.items()}
 
 
 def matching(names: dict[str, str], part: str) -> list[str]:

@@ -2,13 +2,15 @@
 
 import re
 from dataclasses import dataclass
+from functools import partial
 
 from builder.gpts.spec import SearchSettings
-from builder.knowledge import follow_ups, questions, quotations
+from builder.knowledge import captions, follow_ups, questions, quotations, titles
 from builder.knowledge.excerpts import excerpts
 from builder.knowledge.models import Content, Document, Rereading
 from builder.knowledge.ranking.relevance import Relevance
 from builder.knowledge.search import Hit, search
+from builder.lib.text import tokens
 from builder.providers.models import Model
 from runs.tools.base import SourceData, ToolContext, ToolResult
 from runs.tools.builtin import file_names, file_sources
@@ -23,6 +25,9 @@ MAX_RESULT_TOKENS = 18_000
 EXCERPT_TOKENS = (130, 70, 60)
 NAMES_TOKENS = 300
 MAX_NAME_PARTS = 50
+# `files` chooses among this many places of closed files, if they have this much of the best score.
+CLOSED_PLACES = 50
+CLOSED_SHARE = 0.7
 
 FEW_ROWS = (
     "These are only some of the spreadsheet's rows, so a count, a total or a ranking made from "
@@ -35,6 +40,7 @@ SAY_UNKNOWN = 'So say that you do not know, as in: "I do not know. My files do n
 SAY_UNKNOWN_IN_CHINESE = "请回答你不知道，例如：“我不知道，我的文件里没有相关内容。”"
 # Han characters, with no kana among them.
 CHINESE = re.compile("(?s)(?!.*[\u3040-\u30ff]).*[\u4e00-\u9fff]")
+NOT_NARROWED = "The query found nothing in files of such a name, so these are from all the files."
 TRY_AGAIN = "Other words may find more."
 NOTHING_TO_FIND = "This needs nothing from the files."
 ONLY_NEAREST = "These only came nearest."
@@ -59,10 +65,20 @@ class KnowledgeSearch:
         self, query: str, files: list[str | int] | str | None = None, refers_to: str = ""
     ) -> ToolResult:
         """`refers_to` has the earlier messages that the query may lean on."""
-        document_ids, notes = self._named(files)
-        if not document_ids and notes:
-            return ToolResult(text=" ".join(notes))
-        hits = self._hits(document_ids, query, refers_to)
+        message = "".join(self.context.conversation.questions()[-1:])
+        if questions.is_small_talk(message) and questions.is_small_talk(query):
+            return ToolResult(text=NOTHING_TO_FIND)
+        parts = _name_parts(files)
+        matches = file_names.matches(self.files.openable_ids, parts)
+        has_closed = len(self.files.openable_ids) < len(self.files.searchable_ids)
+        if has_closed and not all(matches.values()):
+            document_ids = self.files.searchable_ids
+            hits, notes = self._narrowed(parts, query, refers_to)
+        else:
+            document_ids, notes = self._named(matches)
+            if not document_ids and notes:
+                return ToolResult(text=" ".join(notes))
+            hits = self._hits(document_ids, query, refers_to, self.context.spec.searching.passages)
         if not any(hit.is_relevant for hit in hits):
             hits, note = self._without_relevant(document_ids, query, hits)
             notes.append(note)
@@ -72,18 +88,13 @@ class KnowledgeSearch:
             notes.append(FEW_ROWS)
         return ToolResult(text=" ".join(filter(None, notes)), sources=sources)
 
-    def _named(self, files: list[str | int] | str | None) -> tuple[list[str], list[str]]:
+    def _named(self, matches: dict[str, list[str]]) -> tuple[list[str], list[str]]:
         """The ids of the files to search, and notes on the parts of names that no file has."""
-        if isinstance(files, str):
-            # Some models write a list as text.
-            files = [*re.findall('"([^"]+)"', files)] or [files]
-        parts = [str(part) for part in files or [] if str(part).strip()][:MAX_NAME_PARTS]
-        if not parts:
+        if not matches:
             return self.files.searchable_ids, []
-        names = file_names.names_of(self.files.searchable_ids)
-        matches = {part: file_names.matching(names, part) for part in parts}
         document_ids = list(dict.fromkeys(pk for ids in matches.values() for pk in ids))
-        notes = [f'No file\'s name contains "{part[:100]}".' for part in parts if not matches[part]]
+        missing = [part[:100] for part, ids in matches.items() if not ids]
+        notes = [f'No file\'s name or title contains "{part}".' for part in missing]
         if not document_ids:
             notes.append("Nothing was searched. Leave out `files` to search all.")
             if self.files.openable_ids:
@@ -91,17 +102,37 @@ class KnowledgeSearch:
                 notes.append(f"You can name these: {known}.")
         return document_ids, notes
 
-    def _hits(self, document_ids: list[str], query: str, refers_to: str) -> list[Hit]:
-        settings = self.context.spec.searching
-        hits = search(document_ids, query, settings.passages)
+    def _narrowed(
+        self, parts: list[str], query: str, refers_to: str
+    ) -> tuple[list[Hit], list[str]]:
+        """Of what the query finds in all the files, the hits in those that the parts name.
+
+        The names of closed files are compared only once the query has found them. Otherwise a
+        guess would tell whether there is such a file, and any query would quote it.
+        """
+        limit = self.context.spec.searching.passages
+        hits = self._hits(self.files.searchable_ids, query, refers_to, max(limit, CLOSED_PLACES))
+        relevant = [hit for hit in hits if hit.is_relevant]
+        if not relevant:
+            return hits[:limit], []
+        least = CLOSED_SHARE * relevant[0].score
+        found = relevant[:limit] + [hit for hit in relevant[limit:] if hit.score >= least]
+        matches = file_names.matches([hit.document.pk for hit in found], parts)
+        named_ids = {pk for ids in matches.values() for pk in ids}
+        if not named_ids:
+            return hits[:limit], [NOT_NARROWED]
+        return [hit for hit in found if hit.document.pk in named_ids][:limit], []
+
+    def _hits(self, document_ids: list[str], query: str, refers_to: str, limit: int) -> list[Hit]:
         if refers_to:
-            in_context = search(document_ids, f"{refers_to} {query}", settings.passages)
             # A builder's step can put words of its own around the message.
             asked = [text for text in self.context.conversation.questions()[-1:] if text in query]
-            hits = follow_ups.merge(
-                asked[0] if asked else query, hits, in_context, settings.passages
-            )
-        return [hit for hit in hits if hit.share >= settings.least_score]
+            message = asked[0] if asked else query
+            searcher = partial(search, limit=limit)
+            hits = follow_ups.find(searcher, document_ids, query, message, refers_to)[:limit]
+        else:
+            hits = search(document_ids, query, limit)
+        return [hit for hit in hits if hit.share >= self.context.spec.searching.least_score]
 
     def _without_relevant(
         self, document_ids: list[str], query: str, nearest: list[Hit]
@@ -148,14 +179,25 @@ class KnowledgeSearch:
         count = self.context.spec.searching.passages
         if not (sources and self._reads):
             return sources
+        trails = titles.trails((hit.document, hit.passage) for hit in hits)
+        for source, trail in zip(sources, trails, strict=True):
+            source.heading = trail
         if self.model.is_small:
             # Where the builder has said how many passages it gets, they are whole.
             if count != DEFAULT_PASSAGES:
                 return sources
-            return _as_excerpts(sources, f"{refers_to} {query}")
+            return _as_excerpts(hits, sources, f"{refers_to} {query}")
         max_tokens = RESULT_TOKENS * max(count, DEFAULT_PASSAGES) // DEFAULT_PASSAGES
         max_tokens = min(max_tokens, MAX_RESULT_TOKENS, self.model.context_size // 4)
+        max_tokens -= sum(map(tokens, trails)) - sum(tokens(hit.passage.heading) for hit in hits)
         return list(map(file_sources.widened, sources, quotations.quote(hits, max_tokens)))
+
+
+def _name_parts(files: list[str | int] | str | None) -> list[str]:
+    if isinstance(files, str):
+        # Some models write a list as text.
+        files = [*re.findall('"([^"]+)"', files)] or [files]
+    return [str(part) for part in files or [] if str(part).strip()][:MAX_NAME_PARTS]
 
 
 def _has_only_some_rows(hits: list[Hit], sources: list[SourceData]) -> bool:
@@ -187,12 +229,16 @@ def _openings(document_ids: list[str], nearest: list[Hit], limit: int) -> list[H
     return hits[:limit]
 
 
-def _as_excerpts(sources: list[SourceData], query: str) -> list[SourceData]:
+def _as_excerpts(hits: list[Hit], sources: list[SourceData], query: str) -> list[SourceData]:
     texts = excerpts([source.text for source in sources], query, EXCERPT_TOKENS)
-    return [
-        source.model_copy(update={"text": text, "heading": source.heading.split(" › ")[-1]})
-        for source, text in zip(sources, texts, strict=False)
-    ]
+    shortened = []
+    for hit, source, text in zip(hits, sources, texts, strict=False):
+        caption = captions.brief(captions.caption_of(hit.passage))
+        fields = {"heading": titles.brief(source.heading), "text": text}
+        if caption and captions.opens_with_table(text):
+            fields |= {"text": f"{caption}{quotations.OMISSION}{text}", "matched": text}
+        shortened.append(source.model_copy(update=fields))
+    return shortened
 
 
 def _unread_notes(document_ids: list[str]) -> list[str]:

@@ -93,7 +93,7 @@ def _search_definition(files: RunFiles, model: Model) -> ToolDefinition:
         description = f"Search the uploaded files{named}. {USE_FIRST}"
         return define_tool(SEARCH, description, query=QUERY_PARAMETER)
     # The names go here, as some servers refuse a tool whose own description is long.
-    which = "Search only the files whose name contains one of these. Leave it out to search all."
+    which = "Search only the files whose name or title has one of these. Omit it to search all."
     if names:
         which += f" The files: {names}"
     return define_tool(

@@ -113,3 +113,56 @@ def test_text_that_a_new_reading_lacks_is_not_guessed_at(client, owner, model, u
     model.will(call("read_more", source=1, direction="after"), say("Yes"))
     chat.ask()
     assert "Search again" in tool_results(model)[-1]
+
+
+RUNNING_HEAD = "东风灯具股份有限公司 2025 年报告"
+
+
+@pytest.fixture
+def paged(owner, upgrade):
+    """Makes a file that has these pages."""
+
+    def make(*pages):
+        file = document(owner, "a.txt", "Old")
+        upgrade(lambda _: (DocumentPart(text, page=page) for page, text in enumerate(pages, 1)))
+        reread()
+        file.content.refresh_from_db()
+        return file
+
+    return make
+
+
+@pytest.mark.parametrize("head", [RUNNING_HEAD, "(Continued)", "续表", "单位：元"])
+@pytest.mark.parametrize("foot", ["", "\n\nSee accompanying notes.\n\n- 7 -"])
+def test_a_pages_margins_do_not_part_a_table_from_its_title(paged, head, foot):
+    group, parent = "1、合并资产负债表\n\n单位：元", "2、母公司资产负债表\n\n单位：元"
+    file = paged(
+        f"{RUNNING_HEAD}\n\n本报告未经审计。",
+        f"{group}\n\n{table('A', 40)}{foot}",
+        f"{head}\n\n{table('B', 40)}{foot}",
+        f"{head}\n\n{table('C', 40)}\n\n{parent}\n\n{table('D', 40)}{foot}",
+        f"{head}\n\n{table('E', 40)}",
+    )
+    for row in (0, 39):
+        assert [caption(file, f"{name} {row} ") for name in "BCE"] == [group, group, parent]
+
+
+def test_a_title_at_the_top_of_a_page_starts_a_new_table(paged):
+    names = ["Group", "Parent", "Group", "Parent"]
+    file = paged(*(f"{name}\n\n{table(f'T{at}', 60)}" for at, name in enumerate(names)))
+    assert [caption(file, f"T{at} 59 ") for at in range(4)] == names
+    assert [caption(file, f"T{at} 0 ") for at in range(4)] == [""] * 4
+
+
+def test_a_title_at_the_foot_of_a_page_is_found_past_the_running_head(paged):
+    file = paged(
+        f"{RUNNING_HEAD}\n\n本报告未经审计。",
+        f"合并利润表\n\n{table('A', 5)}\n\n母公司利润表",
+        f"{RUNNING_HEAD}\n\n{table('B', 60)}",
+    )
+    assert caption(file, "B 0 ") == caption(file, "B 59 ") == "母公司利润表"
+
+
+def test_a_running_head_is_the_title_of_a_table_that_has_no_other(paged):
+    file = paged(*(f"{TITLE}\n\n{table(name, 60)}" for name in "AB"))
+    assert caption(file, "B 59 ") == TITLE

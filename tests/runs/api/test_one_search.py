@@ -65,3 +65,23 @@ def test_a_stores_result_lists_its_matches_and_each_once(key, store, file, monke
     data = key.send(f"vector_stores/{store.pk}/search", query=["a", "b"]).json()["data"]
     starts = [[part["text"][:2] for part in result["content"]] for result in data]
     assert starts == [["P1", "P3"], ["P4"]]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "trail"),
+    [
+        ("DOC-1.md", "# Kettle K300\n\nHot.\n\n## Warranty\n\n", "Kettle K300 › Warranty"),
+        ("DOC-1.txt", f"Kettle K300\n\n{paragraphs(range(5))}\n\n", "Kettle K300"),
+    ],
+    ids=["headings", "first line"],
+)
+def test_a_result_says_what_its_file_is_about(key, owner, name, text, trail):
+    file = document(owner, name, f"{text}Guaranteed for 3 years.")
+    store = Store.objects.create(owner=owner)
+    store.members.create(document=file)
+    [found] = key.send(f"vector_stores/{store.pk}/search", query="guaranteed").json()["data"]
+    assert found["content"][0]["text"].startswith(f"{trail}\n\n")
+    params = {"name": "search", "arguments": {"query": "guaranteed"}}
+    path = f"mcp/{publish(owner, knowledge=[file.pk]).pk}"
+    reply = key.send(path, jsonrpc="2.0", id=1, method="tools/call", params=params).json()
+    assert reply["result"]["content"][0]["text"].startswith(f"{name}, {trail}:\n")

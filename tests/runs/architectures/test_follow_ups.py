@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from builder.knowledge import questions
+from builder.knowledge import questions, topics
 from tests.support.factories import Chat, document, prompt_messages, publish
 from tests.support.servers import say
 
@@ -75,5 +75,103 @@ def test_a_greeting_or_a_whole_question_is_searched_once(message):
 
 
 def test_a_long_series_keeps_its_subject_and_its_end():
-    earlier = ["Where can I park my car?", TICKET, "And a?", "And b?", "And c?"]
-    assert questions.referent("And d?", earlier) == f"{TICKET} And b? And c?"
+    series = [f"And {letter}?" for letter in "abcdefg"]
+    referent = questions.referent("And h?", ["Where can I park my car?", TICKET, *series])
+    assert referent.split("\n") == [TICKET, *series[-5:]]
+
+
+def manual(title, warranty, power, words=("Warranty", "Power")):
+    return f"# {title}\n\n## {words[0]}\n\n{warranty}\n\n## {words[1]}\n\n{power}"
+
+
+SHOP = [
+    manual("Aurora kettle K200", "A warranty of 2 years.", "2200 W."),
+    manual("Aurora kettle K300", "A warranty of 3 years.", "3000 W."),
+    manual("Ember toaster", "Guaranteed against all faults of making for 5 years.", "1600 W."),
+    manual("Breeze fan", "The warranty is a long warranty of 1 year.", "45 W."),
+    manual("极光电水壶", "保修二年，保修卡。", "二千瓦。", ("保修", "功率")),
+    manual("暖焰烤面包机", "自购买之日起五年。", "一千瓦。", ("保修", "功率")),
+    *(
+        f"# Travel {year}\n\n## Hotels\n\nThe cap is £{year % 100}0.\n\n## Meals\n\n£{year % 100}."
+        for year in (2023, 2024, 2025)
+    ),
+    "# Shop\n\n## Delivery\n\nDelivery costs £4.\n\n## Pottery\n\nThe pottery workshop is £40.",
+    *(f"# Toy {letter}\n\n## Safety\n\nKeep away from children." for letter in "XYZ"),
+]
+
+
+@pytest.fixture
+def sources_after(client, owner, model):
+    """Holds a conversation about the shop, and returns the sources for its last message."""
+    files = [document(owner, f"DOC{number}.md", text).pk for number, text in enumerate(SHOP)]
+
+    def converse(*messages):
+        chat = Chat.own(client, publish(owner, knowledge=files, architecture={"kind": "single"}))
+        for message in messages:
+            model.will(say("Yes"))
+            chat.ask(message)
+        return re.split(r"(?m)^\[\d+\] DOC", prompt_messages(model)[-1])[1:]
+
+    return converse
+
+
+@pytest.mark.parametrize(
+    ("messages", "wanted"),
+    [
+        (["K200 warranty", "and the toaster?"], "5 years"),
+        (["K200 warranty", "and the K300?"], "3 years"),
+        (["hotel cap in 2025", "and in 2023?"], "£230"),
+        (["hotel cap in 2025", "and in 2023?", "and meals?"], "£23."),
+        (["Tell me about the Ember toaster", "How long is the warranty?"], "5 years"),
+        (["Tell me about the Ember toaster", "How long is the warranty?", "Power?"], "1600 W"),
+        (["Tell me about the Ember toaster", "How much is delivery?"], "£4."),
+        (["Tell me about the Ember toaster", "Fan warranty?"], "1 year"),
+        (["电水壶保修多久？", "那烤面包机呢？"], "五年"),
+        (["介绍一下暖焰烤面包机", "保修多久？"], "五年"),
+    ],
+)
+def test_the_product_or_year_that_was_named_last_is_meant(sources_after, messages, wanted):
+    assert wanted in sources_after(*messages)[0]
+
+
+def test_a_warning_that_many_files_have_does_not_crowd_a_follow_up(sources_after):
+    sources = sources_after("How much is the pottery workshop?", "and for children?")
+    assert "£40" in sources[0]
+    assert "".join(sources).count("Keep away") == 1
+
+
+@pytest.mark.parametrize(
+    ("earlier", "message", "meant"),
+    [
+        ("A room for 2 in 2025", "and for 4?", "A room for in 2025"),
+        ("Sales in Q1 FY24", "and 2023?", "Sales in Q1"),
+        ("K200 errors", "and E5?", "K200 errors"),
+        ("Sales in 2025", "and compared with 2023?", "Sales in 2025"),
+    ],
+)
+def test_a_figure_replaces_only_one_of_its_kind(db, earlier, message, meant):
+    assert topics.still_meant([earlier], message, topics.FileTopics([])) == meant
+
+
+@pytest.mark.parametrize("kind", ["single", "chain", "machine"])
+@pytest.mark.parametrize("message", ["thanks", "Thank you so much!", "谢谢", "好的，谢谢你！"])
+def test_small_talk_is_answered_with_no_search(client, owner, model, kind, message):
+    file = document(owner, "a.txt", f"{message} The lamp costs 20 euros.")
+    model.will(say("Welcome"))
+    gpt = publish(owner, knowledge=[file.pk], architecture={"kind": kind})
+    assert Chat.own(client, gpt).ask(message).status == "done"
+    assert len(model.asked) == 1
+    assert prompt_messages(model)[-1] == message
+
+
+def test_a_builders_own_search_fetches_nothing_for_small_talk(best_after):
+    steps = [
+        {"name": "found", "kind": "search", "text": "{{question}}"},
+        {"name": "reply", "kind": "reply", "write": True, "text": "{{found}}"},
+    ]
+    assert "needs nothing" in best_after("Thanks", architecture={"kind": "single", "steps": steps})
+
+
+@pytest.mark.parametrize("message", ["Hi, which lamp?", "History", "谢谢，那运费呢？", "感谢信"])
+def test_a_question_is_no_small_talk(message):
+    assert not questions.is_small_talk(message)

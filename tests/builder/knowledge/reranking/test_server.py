@@ -151,8 +151,8 @@ def test_a_model_that_does_not_work_is_not_saved(choose, api):
         (Reply({"error": "out of memory"}, 500), "out of memory"),
         (Reply({"error": "slow down"}, 429), "limiting requests"),
         (HANG_UP, "Cannot reach"),
-        (Reply(b"<html>"), "The reply is not that of"),
-        (Reply({"results": [{"index": 0}]}), "The reply is not that of"),
+        (Reply(b"<html>"), "not that of a reranking server"),
+        (Reply({"results": [{"index": 0}]}), "not that of a reranking server"),
         (Reply({"results": []}), "one score for each text"),
         (Reply([{"index": index, "score": 1} for index in (1, 2, 3)]), "one score for each text"),
         (Reply(rows(TEXTS, lambda text: math.nan)), "one score for each text"),
@@ -193,6 +193,28 @@ def test_only_one_search_waits_for_a_server_that_hangs(choose, api, settings_pag
     eventually(lambda: "took too long" in settings_page())
     assert scores() == []
     assert len(api.requests) == 1
+    never.set()
+
+
+@pytest.mark.parametrize("has_timed_out", [False, True])
+def test_saving_again_ends_the_pause_after_a_server_hung(
+    choose, api, client, settings_page, monkeypatch, has_timed_out
+):
+    choose()
+    monkeypatch.setattr(model_client, "RERANK_SECONDS", 2)
+    never = threading.Event()
+    api.routes["/v1/rerank"] = Reply((never,))
+    assert scores() == []
+    hung = rerankers.chosen(Index.get())
+    if has_timed_out:
+        eventually(lambda: "took too long" in settings_page())
+    api.routes["/v1/rerank"] = jina
+    form = {"reranker_connection": Index.get().reranker_connection_id, "reranker_model": "ranker"}
+    client.post("/settings/search", form | {"reranker": "server"})
+    assert scores() == pytest.approx(LOGITS)
+    eventually(lambda: not hung._late_calls)
+    faults._writer.submit(list).result()
+    assert "took too long" not in settings_page()
     never.set()
 
 
