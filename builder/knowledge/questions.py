@@ -29,7 +29,7 @@ GRAMMAR = frozenset(
     )
 )
 CHINESE_GRAMMAR = re.compile(
-    "[为為]?什[么麼]|怎[么麼][样樣办辦]?|如何|多少|多久|哪[里裡儿些个個]?|是否|可以|需要|如果|的[话話]"
+    "[为為]?什[么麼]|怎[么麼][样樣办辦]?|如何|多少|多久|多[长長][时時][间間]|哪[里裡儿些个個]?|是否|可以|需要|如果|的[话話]"
     "|[请請][问問]?|告[诉訴]|一下|[还還]有|另外|[这這那][么麼个個些份篇里裡]?|[我你您他她它][们們]?"
     "|[帮幫给給]|[的了是在有和与與吗嗎呢吧啊都也要]"
 )
@@ -113,22 +113,21 @@ def continues(message: str) -> bool:
     return not size or (bool(CONTINUES.search(message)) and size <= MAX_FOLLOW_UP_SUBJECT)
 
 
-def referent(message: str, earlier: Sequence[str]) -> str:
-    """The earlier messages that a message may lean on, one a line, from one that stands alone."""
-    if is_small_talk(message) or not _may_lean(message):
-        return ""
-    asked = [text for text in earlier if text.strip() and not is_small_talk(text)]
-    leaned_on = []
-    for text in reversed(asked):
-        leaned_on.append(" ".join(text[:MAX_EARLIER_LENGTH].split()))
-        if not _may_lean(text):
-            break
-    # Of a long series, the first names the subject and the last are what is referred to.
-    del leaned_on[MAX_EARLIER_MESSAGES - 1 : -1]
-    return "\n".join(reversed(leaned_on))
-
-
-def _may_lean(message: str) -> bool:
+def may_lean(message: str) -> bool:
+    """Whether a message may leave more unsaid than which product or year it is about."""
     size = subject_size(message)
     may_point_back = bool(POINTS_BACK.search(message)) and size <= MAX_FOLLOW_UP_SUBJECT
     return continues(message) or may_point_back or size <= MAX_SHORT_SUBJECT
+
+
+def referent(message: str, earlier: Sequence[str]) -> str:
+    """The earlier messages that a message may lean on, one a line."""
+    if is_small_talk(message) or subject_size(message) > MAX_FOLLOW_UP_SUBJECT:
+        return ""
+    asked = [" ".join(text[:MAX_EARLIER_LENGTH].split()) for text in earlier]
+    asked = [text for text in asked if text and not is_small_talk(text)]
+    latest = asked[-MAX_EARLIER_MESSAGES:]
+    if all(map(continues, latest)):
+        # Of a long series, the first names the subject and the last are what is referred to.
+        latest[:1] = [text for text in asked if not continues(text)][-1:] or latest[:1]
+    return "\n".join(latest)

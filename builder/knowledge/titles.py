@@ -13,7 +13,7 @@ MAX_TITLE_TOKENS = 40
 BRIEF_TOKENS = 20
 # How far down a first passage a title is looked for.
 MAX_COVER_LINES = 12
-PROSE = re.compile(r"[.,;:!?：！？]$|[。，；]|[a-z]{3}[.!?] |^[^\w《“\"]|^[a-z][^A-Z]*$")
+PROSE = re.compile(r"[.,;:!?：！？]$|[。，；{}=]|[a-z]{3}[.!?] |^[^\w《“\"]|^[a-z][^A-Z]*$")
 ABBREVIATION = re.compile(r"(?i)\b(?:inc|ltd|co|corp|plc)\.")
 # What stands above a title: a date, a number, a stamp, a letter's head or that of a filing.
 PREAMBLE = re.compile(

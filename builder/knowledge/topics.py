@@ -14,10 +14,12 @@ from builder.knowledge.search_terms import is_unspaced, terms
 MAX_FILES = 300
 # A word in the titles of more files than this names a kind of file, whose texts are not read.
 MAX_NAMED_FILES = 20
+CHINESE_YEAR = "(?:一九|二[〇零○])[〇零○一二三四五六七八九]{2}"
 FIGURE = re.compile(
     r"(?i)(?<![a-z\d])(?P<letters>[a-z]{0,4})(?P<digits>\d+(?:[.,]\d+)*)(?![a-z\d])"
+    f"|{CHINESE_YEAR}"
 )
-YEAR = re.compile(r"(?i)(?:fy)?(?:19|20)\d\d|fy\d\d")
+YEAR = re.compile(rf"(?i)(?:fy)?(?:19|20)\d\d|fy\d\d|{CHINESE_YEAR}")
 COMPARES = re.compile(
     r"(?i)\b(?:compar\w+|versus|vs|than|differ\w*|both|since)\b|[相对對]比|比[较較]|[区區差][别別]"
 )
@@ -53,6 +55,12 @@ class FileTopics:
                 pieces.append(word)
         return [piece for piece in dict.fromkeys(pieces) if self.named_in(piece)]
 
+    def without_titles(self, text: str, document_ids: set[str]) -> str:
+        """A text without the words that name all of these files, unless it has no others."""
+        names = [name for name in self.names(text) if self.named_in(name) >= document_ids]
+        rest = _without(text, names)
+        return rest if questions.subject(rest) else text
+
     def is_in(self, word: str, document_ids: set[str]) -> bool:
         """Whether any of these files has a word, in its title or its text."""
         if self.named_in(word) & document_ids:
@@ -64,12 +72,20 @@ class FileTopics:
         )
 
 
+def goes_on(message: str, files: FileTopics) -> bool:
+    """Whether a message asks the earlier question again: "And the toaster?", or just "Toaster?"."""
+    if questions.continues(message):
+        return True
+    rest = _without(FIGURE.sub(" ", message), [*files.names(message), "the", "in", "for", "年"])
+    return not questions.WORD.search(rest)
+
+
 def still_meant(earlier: Sequence[str], message: str, files: FileTopics) -> str:
     """The earlier messages, without what a later one has put something else in place of."""
     meant = ""
     for text in earlier:
         meant = _without_replaced(meant, text, files)
-        if not questions.continues(text):
+        if not goes_on(text, files):
             # "How long is the warranty?" keeps the product, and nothing else that was asked.
             meant = _keeping(meant, files.names(meant))
         meant = f"{meant} {text}"
@@ -87,13 +103,17 @@ def _without_replaced(earlier: str, message: str, files: FileTopics) -> str:
         return earlier
     # Figures of other kinds stay: the year still holds for another policy.
     names = [name for name in files.names(earlier) if not name.isdigit()]
-    replaced = _positions(earlier, [name for name in names if not files.is_in(name, named_ids)])
-    return "".join(" " if at in replaced else letter for at, letter in enumerate(earlier))
+    return _without(earlier, [name for name in names if not files.is_in(name, named_ids)])
 
 
 def _kind(figure: re.Match[str]) -> str:
     """The same for 2023 and FY24, for 2 and 5, and for K200 and K300."""
     return "a year" if YEAR.fullmatch(figure[0]) else figure["letters"].casefold()
+
+
+def _without(text: str, words: list[str]) -> str:
+    dropped = _positions(text, words)
+    return "".join(" " if at in dropped else letter for at, letter in enumerate(text))
 
 
 def _keeping(text: str, words: list[str]) -> str:

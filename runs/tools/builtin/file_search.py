@@ -66,7 +66,7 @@ class KnowledgeSearch:
     ) -> ToolResult:
         """`refers_to` has the earlier messages that the query may lean on."""
         message = "".join(self.context.conversation.questions()[-1:])
-        if questions.is_small_talk(message) and questions.is_small_talk(query):
+        if self._reads and questions.is_small_talk(message) and questions.is_small_talk(query):
             return ToolResult(text=NOTHING_TO_FIND)
         parts = _name_parts(files)
         matches = file_names.matches(self.files.openable_ids, parts)
@@ -112,11 +112,12 @@ class KnowledgeSearch:
         """
         limit = self.context.spec.searching.passages
         hits = self._hits(self.files.searchable_ids, query, refers_to, max(limit, CLOSED_PLACES))
-        relevant = [hit for hit in hits if hit.is_relevant]
-        if not relevant:
+        if all(hit.relevance == Relevance.UNRELATED for hit in hits):
             return hits[:limit], []
-        least = CLOSED_SHARE * relevant[0].score
-        found = relevant[:limit] + [hit for hit in relevant[limit:] if hit.score >= least]
+        least = CLOSED_SHARE * hits[0].score
+        found = hits[:limit] + [
+            hit for hit in hits[limit:] if hit.is_relevant and hit.score >= least
+        ]
         matches = file_names.matches([hit.document.pk for hit in found], parts)
         named_ids = {pk for ids in matches.values() for pk in ids}
         if not named_ids:
@@ -125,14 +126,17 @@ class KnowledgeSearch:
 
     def _hits(self, document_ids: list[str], query: str, refers_to: str, limit: int) -> list[Hit]:
         if refers_to:
-            # A builder's step can put words of its own around the message.
-            asked = [text for text in self.context.conversation.questions()[-1:] if text in query]
-            message = asked[0] if asked else query
+            message = self._message_in(query)
             searcher = partial(search, limit=limit)
             hits = follow_ups.find(searcher, document_ids, query, message, refers_to)[:limit]
         else:
             hits = search(document_ids, query, limit)
         return [hit for hit in hits if hit.share >= self.context.spec.searching.least_score]
+
+    def _message_in(self, query: str) -> str:
+        """The person's message, around which a builder's step can put words of its own."""
+        asked = [text for text in self.context.conversation.questions()[-1:] if text in query]
+        return asked[0] if asked else query
 
     def _without_relevant(
         self, document_ids: list[str], query: str, nearest: list[Hit]
@@ -186,7 +190,8 @@ class KnowledgeSearch:
             # Where the builder has said how many passages it gets, they are whole.
             if count != DEFAULT_PASSAGES:
                 return sources
-            return _as_excerpts(hits, sources, f"{refers_to} {query}")
+            earlier = follow_ups.asked_again(hits, self._message_in(query), refers_to)
+            return _as_excerpts(hits, sources, f"{earlier} {query}")
         max_tokens = RESULT_TOKENS * max(count, DEFAULT_PASSAGES) // DEFAULT_PASSAGES
         max_tokens = min(max_tokens, MAX_RESULT_TOKENS, self.model.context_size // 4)
         max_tokens -= sum(map(tokens, trails)) - sum(tokens(hit.passage.heading) for hit in hits)

@@ -4,8 +4,10 @@ import re
 
 import pytest
 
-from builder.knowledge import questions, topics
+from builder.knowledge import follow_ups, questions, topics
+from builder.providers.models import Model
 from tests.support.factories import Chat, document, prompt_messages, publish
+from tests.support.hits import paragraphs
 from tests.support.servers import say
 
 FACTS = [
@@ -70,8 +72,15 @@ def test_a_builders_own_search_of_the_question_follows_it_too(best_after):
     "message",
     ["Hello", "谢谢", "When does the night bus leave the station?", "夜间巴士几点从火车站出发？"],
 )
-def test_a_greeting_or_a_whole_question_is_searched_once(message):
-    assert questions.referent(message, [TICKET]) == ""
+def test_a_greeting_or_a_whole_question_is_searched_once(db, message):
+    queries = []
+
+    def search(document_ids, query):
+        queries.append(query)
+        return []
+
+    follow_ups.find(search, [], message, message, questions.referent(message, [TICKET]))
+    assert queries == [message]
 
 
 def test_a_long_series_keeps_its_subject_and_its_end():
@@ -120,7 +129,9 @@ def sources_after(client, owner, model):
     [
         (["K200 warranty", "and the toaster?"], "5 years"),
         (["K200 warranty", "and the K300?"], "3 years"),
+        (["K200 warranty", "The toaster?"], "5 years"),
         (["hotel cap in 2025", "and in 2023?"], "£230"),
+        (["hotel cap in 2025", "2023?"], "£230"),
         (["hotel cap in 2025", "and in 2023?", "and meals?"], "£23."),
         (["Tell me about the Ember toaster", "How long is the warranty?"], "5 years"),
         (["Tell me about the Ember toaster", "How long is the warranty?", "Power?"], "1600 W"),
@@ -128,10 +139,47 @@ def sources_after(client, owner, model):
         (["Tell me about the Ember toaster", "Fan warranty?"], "1 year"),
         (["电水壶保修多久？", "那烤面包机呢？"], "五年"),
         (["介绍一下暖焰烤面包机", "保修多久？"], "五年"),
+        (["介绍一下暖焰烤面包机", "保修是多长时间？"], "五年"),
     ],
 )
 def test_the_product_or_year_that_was_named_last_is_meant(sources_after, messages, wanted):
     assert wanted in sources_after(*messages)[0]
+
+
+def test_the_product_that_was_named_comes_second_if_another_has_more_of_the_words(sources_after):
+    sources = sources_after("Tell me about the K300", "Is the warranty of 2 years extendable?")
+    assert "3 years" in "".join(sources[:2])
+
+
+@pytest.mark.parametrize(
+    ("messages", "wanted"),
+    [
+        (["Kettle warranty", "and the toaster?"], "5 years"),
+        (["How do I clean the toaster?", "What is its power?"], "1600 W"),
+        (["How do I clean the toaster?", "How long is the warranty?"], "5 years"),
+    ],
+)
+def test_a_small_model_follows_a_product_that_only_a_first_line_names(
+    client, owner, model, messages, wanted
+):
+    Model.objects.update(name="tiny-1b")
+    files = []
+    for product, watts, years in [("Kettle", 3000, 3), ("Toaster", 1600, 5), ("Fan", 45, 1)]:
+        facts = [
+            f"{product} manual",
+            "Clean it.",
+            f"Power: {watts} W.",
+            f"Warranty: {years} years.",
+        ]
+        text = f"\n\n{paragraphs(range(3))}\n\n".join(facts)
+        files.append(document(owner, f"doc_{years}.txt", text).pk)
+    chat = Chat.own(client, publish(owner, knowledge=files, architecture={"kind": "single"}))
+    for message in messages:
+        model.will(say("Yes"))
+        chat.ask(message)
+    best = prompt_messages(model)[-1].partition("[1] ")[2].partition("[2] ")[0]
+    assert best.startswith("doc_5.txt, Toaster manual")
+    assert wanted in best
 
 
 def test_a_warning_that_many_files_have_does_not_crowd_a_follow_up(sources_after):
@@ -145,6 +193,7 @@ def test_a_warning_that_many_files_have_does_not_crowd_a_follow_up(sources_after
     [
         ("A room for 2 in 2025", "and for 4?", "A room for in 2025"),
         ("Sales in Q1 FY24", "and 2023?", "Sales in Q1"),
+        ("2025年的收入", "二〇二三年呢？", "年的收入"),
         ("K200 errors", "and E5?", "K200 errors"),
         ("Sales in 2025", "and compared with 2023?", "Sales in 2025"),
     ],
@@ -170,6 +219,13 @@ def test_a_builders_own_search_fetches_nothing_for_small_talk(best_after):
         {"name": "reply", "kind": "reply", "write": True, "text": "{{found}}"},
     ]
     assert "needs nothing" in best_after("Thanks", architecture={"kind": "single", "steps": steps})
+
+
+def test_a_flow_of_code_alone_finds_its_own_reply_to_a_greeting(client, owner):
+    file = document(owner, "replies.txt", "Hello, and welcome to the lamp shop.")
+    chat = Chat.own(client, publish(owner, knowledge=[file.pk], architecture={"kind": "code"}))
+    chat.ask("Hello")
+    assert "welcome to the lamp shop" in chat.page
 
 
 @pytest.mark.parametrize("message", ["Hi, which lamp?", "History", "谢谢，那运费呢？", "感谢信"])
