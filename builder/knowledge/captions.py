@@ -19,7 +19,8 @@ UNITS = re.compile(
 )
 # How a page ends if the table that it introduces is on the next.
 INTRODUCES = re.compile(
-    r"(?i)[:：]$|^(?:table|表) ?\d|^.{2,30}表$|^[^.]{0,40}\b(?:balance sheets?|statements? of)\b[^.]*$"
+    r"(?i)[:：]$|^(?:table|表) ?\d|^.{2,30}表$"
+    r"|^[^.]{0,40}\b(?:balance sheets?|statements? of)\b[^.]*$"
 )
 CONTINUED = re.compile(
     r"(?i)\bcont(?:inued|['’]d|d?\.)|[(（][续續]|[续續]上?[表页頁]|接[上下][页頁表]"

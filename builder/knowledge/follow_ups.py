@@ -24,7 +24,10 @@ def find(
     The query is the message, with any words that a builder's step puts around it.
     """
     as_typed = search(document_ids, query)
-    files = topics.FileTopics([*(hit.document.pk for hit in as_typed), *document_ids])
+    found = as_typed
+    if len(document_ids) > topics.MAX_FILES:
+        found = as_typed + search(document_ids, f"{referent} {query}")
+    files = topics.FileTopics([*(hit.document.pk for hit in found), *document_ids])
     earlier = topics.still_meant(referent.split("\n"), message, files)
     if not earlier:
         return as_typed
@@ -87,6 +90,7 @@ class FollowUp:
             return contextual or own or found
         earlier_subject = questions.subject_terms(self.earlier) - subject
         named_ids = self.files.named_in(self.message)
+        named_ids &= self.files.named_in(self.earlier) or named_ids
         if named_ids:
             hits = self._in_named(named_ids) + _by_turns(contextual, own)
         elif own and questions.subject_size(self.message) > 1 and _share(own[0], subject) >= 0.5:
@@ -101,7 +105,6 @@ class FollowUp:
 
     def _in_named(self, named_ids: set[str]) -> list[Hit]:
         """The best hit in the files that the message names, which may have the name only once."""
-        named_ids = named_ids & self.files.named_in(self.earlier) or named_ids
         words = self.files.without_titles(f"{self.earlier} {self.query}", named_ids)
         return _relevant(self.search(sorted(named_ids), words))[:1]
 
@@ -175,4 +178,7 @@ def _share(hit: Hit, subject: set[str]) -> float:
 def _is_same_place(hit: Hit, other: Hit) -> bool:
     if hit.passage.page:
         return (hit.document, hit.passage.page) == (other.document, other.passage.page)
+    if not hit.passage.heading:
+        # All of a plain file is one place, and a small model gets only a hit's own passage.
+        return hit.passage == other.passage
     return hit.passage in (other.passage, *other.others)

@@ -10,10 +10,12 @@ from builder.knowledge import questions, titles
 from builder.knowledge.models import Document
 from builder.knowledge.search_terms import is_unspaced, terms
 
-# Past this many files, only the titles of the first are compared.
+# Past this many files, only the titles of the first are compared. Those that were found come first.
 MAX_FILES = 300
 # A word in the titles of more files than this names a kind of file, whose texts are not read.
 MAX_NAMED_FILES = 20
+MAX_WORDS = 8
+A_YEAR = "a year"
 CHINESE_YEAR = "(?:一九|二[〇零○])[〇零○一二三四五六七八九]{2}"
 FIGURE = re.compile(
     r"(?i)(?<![a-z\d])(?P<letters>[a-z]{0,4})(?P<digits>\d+(?:[.,]\d+)*)(?![a-z\d])"
@@ -98,17 +100,30 @@ def _without_replaced(earlier: str, message: str, files: FileTopics) -> str:
         return earlier
     kinds = set(map(_kind, FIGURE.finditer(message)))
     earlier = FIGURE.sub(lambda figure: " " if _kind(figure) in kinds else figure[0], earlier)
-    named_ids = files.named_in(message)
-    if not named_ids:
+    # A year replaces no company, even where only other companies have a file of that year.
+    words = FIGURE.sub(lambda figure: " " if _kind(figure) in ("", A_YEAR) else figure[0], message)
+    named_ids = files.named_in(words)
+    if not named_ids or _only_narrows(earlier, words, files):
         return earlier
     # Figures of other kinds stay: the year still holds for another policy.
     names = [name for name in files.names(earlier) if not name.isdigit()]
     return _without(earlier, [name for name in names if not files.is_in(name, named_ids)])
 
 
+def _only_narrows(earlier: str, message: str, files: FileTopics) -> bool:
+    """Whether "And for children?" still asks of the museum, though it names a children's menu."""
+    meant_ids = files.named_in(earlier)
+    named_ids = files.named_in(message)
+    if meant_ids & named_ids:
+        return False
+    asked = questions.subject(_without(earlier, files.names(earlier)))
+    is_in_meant = all(files.is_in(name, meant_ids) for name in files.names(message))
+    return is_in_meant and not any(files.is_in(word, named_ids) for word in asked[:MAX_WORDS])
+
+
 def _kind(figure: re.Match[str]) -> str:
     """The same for 2023 and FY24, for 2 and 5, and for K200 and K300."""
-    return "a year" if YEAR.fullmatch(figure[0]) else figure["letters"].casefold()
+    return A_YEAR if YEAR.fullmatch(figure[0]) else figure["letters"].casefold()
 
 
 def _without(text: str, words: list[str]) -> str:

@@ -105,6 +105,10 @@ SHOP = [
         for year in (2023, 2024, 2025)
     ),
     "# Shop\n\n## Delivery\n\nDelivery costs £4.\n\n## Pottery\n\nThe pottery workshop is £40.",
+    "# Kestrel report 2021\n\nRevenue was £21m, and £20m in 2020.",
+    "# Osprey report 2020\n\nRevenue was £70m.",
+    "# Museum\n\n## Tickets\n\nA ticket is £20, and £8 for students.",
+    "# Students' menu\n\nStudents like soup.",
     *(f"# Toy {letter}\n\n## Safety\n\nKeep away from children." for letter in "XYZ"),
 ]
 
@@ -129,6 +133,9 @@ def sources_after(client, owner, model):
     [
         (["K200 warranty", "and the toaster?"], "5 years"),
         (["K200 warranty", "and the K300?"], "3 years"),
+        (["Kestrel revenue in 2021", "and in 2020?"], "£20m"),
+        (["Kestrel revenue in 2020", "and Osprey?"], "£70m"),
+        (["How much is a museum ticket?", "and for students?"], "£8"),
         (["K200 warranty", "The toaster?"], "5 years"),
         (["hotel cap in 2025", "and in 2023?"], "£230"),
         (["hotel cap in 2025", "2023?"], "£230"),
@@ -177,8 +184,8 @@ def test_a_small_model_follows_a_product_that_only_a_first_line_names(
     for message in messages:
         model.will(say("Yes"))
         chat.ask(message)
-    best = prompt_messages(model)[-1].partition("[1] ")[2].partition("[2] ")[0]
-    assert best.startswith("doc_5.txt, Toaster manual")
+    best = prompt_messages(model)[-1].split("doc_")[1]
+    assert best.startswith("5.txt, Toaster manual")
     assert wanted in best
 
 

@@ -96,7 +96,7 @@ def test_the_names_of_closed_files_are_not_told(owner, model, policies, who, is_
     user = User.objects.create_user("user")
     gpt.shares.create(user=user)
     chat = Chat.visit(gpt.links.create()) if who == "visitor" else Chat.own(browser_of(user), gpt)
-    model.will(call("search_knowledge", query="lamp", files=["2031"]), say("No"))
+    model.will(call("search_knowledge", query="banana", files=["2031"]), say("No"))
     chat.ask()
     assert ("Travel_Policy" in json.dumps(model.asked[0])) == is_open
     assert ("Travel_Policy" in tool_results(model)[0]) == is_open

@@ -83,6 +83,12 @@ def test_files_narrows_a_search_of_closed_files(search, year):
     assert result.count("The hotel cap") == result.count(f"£{year}0") == 1
 
 
+def test_a_model_is_told_when_files_could_not_narrow_a_search_of_closed_files(search):
+    result, _page = search(POLICIES, as_visitor=True, query="hotel cap", files=["2031"])
+    assert "these are from all the files" in result
+    assert "SECRET" not in result
+
+
 def test_an_editors_card_lists_the_files_in_words(search):
     _result, page = search(MANUALS, query="guaranteed", files=["DOC-1", "DOC-2"])
     assert "<dd>DOC-1, DOC-2</dd>" in page
