@@ -40,7 +40,7 @@ def title_in(first: Passage) -> str:
         is_preamble = bool(PREAMBLE.fullmatch(line))
         if is_preamble and not title:
             continue
-        is_wrapped = following[:1].islower() and len(line) > 50
+        is_wrapped = following[:1].islower() and (bool(title) or len(line) > 50)
         is_long = len(title) == 2 or tokens(" ".join([*title, line])) > MAX_TITLE_TOKENS
         if is_preamble or is_wrapped or is_long or not _is_title(line):
             break

@@ -14,6 +14,7 @@ from builder.knowledge.models import Passage
         ("WATCH D\nUSER GUIDE", "WATCH D USER GUIDE"),
         ("March 9, 2023\n\n- 1 -\n\nKestrel Lamps Ltd.\n\nSales rose.", "Kestrel Lamps Ltd."),
         ("极光电水壶说明书\n\n请勿浸入水中。", "极光电水壶说明书"),
+        ("Draining the tank\nFirst switch off the pump and close\nthe valve.", "Draining the tank"),
         ("Boil water.\n\nCleaning", ""),
         ("The kettle that you have bought will boil a litre of cold water in\ntwo minutes.", ""),
         ("本产品适用于家庭，请勿在户外\n使用。", ""),
