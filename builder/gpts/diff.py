@@ -30,7 +30,7 @@ LABELS = {
     "knowledge": _("Knowledge"),
     "open_files": _("Let everyone who uses it open the files"),
     "interpreter_files": _("Code interpreter"),
-    "table_files": _("Everyone can ask about all rows"),
+    "table_files": _("Everyone can count and list all rows"),
     "tools": _("Tools"),
     "functions": _("Actions"),
     "checks": _("Checks"),

@@ -78,9 +78,12 @@ def place_of(passage: Passage) -> int | str:
     return passage.page or passage.heading
 
 
-def quote(hits: Sequence[Hit], max_tokens: int) -> list[Quotation]:
-    """A quotation for each hit. No passage is in two, and a hit's own passage always has room."""
-    room = QuotationRoom(hits, max_tokens)
+def quote(hits: Sequence[Hit], max_tokens: int, closed: Sequence[Hit] = ()) -> list[Quotation]:
+    """A quotation for each hit. No passage is in two, and a hit's own passage always has room.
+
+    Those of the hits that are `closed` get only the passages that were found.
+    """
+    room = QuotationRoom(hits, max_tokens, closed)
     quotations = [Quotation([hit.passage]) for hit in hits]
     for hit, quotation, share in zip(hits, quotations, BEST_SHARES, strict=False):
         room.widen(hit, quotation, int(share * max_tokens))
@@ -96,13 +99,13 @@ def quote(hits: Sequence[Hit], max_tokens: int) -> list[Quotation]:
 class QuotationRoom:
     """Shares out the tokens of one search, and the passages around its hits."""
 
-    def __init__(self, hits: Sequence[Hit], max_tokens: int) -> None:
+    def __init__(self, hits: Sequence[Hit], max_tokens: int, closed: Sequence[Hit]) -> None:
         self._taken_ids = {hit.passage.pk for hit in hits}
         self._left = max_tokens
         for hit in hits:
             self._left -= LABEL_TOKENS + tokens(hit.document.name + hit.passage.heading)
             self._left -= _tokens_apart(hit.passage)
-        self._places: dict[int, list[Passage]] = {}
+        self._places = {hit.passage.pk: [hit.passage] for hit in closed}
 
     def add(
         self, quotation: Quotation, passages: Sequence[Passage], stand_apart: bool = False

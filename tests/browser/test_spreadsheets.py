@@ -20,7 +20,7 @@ def test_a_spreadsheet_is_ticked_for_everyone_and_its_result_opens_as_a_table(
     steps.upload(page, "orders.csv", ORDERS.encode())
     steps.upload(page, "notes.txt", b"Some notes")
     expect(page.locator("#files [data-ready]")).to_have_count(2)
-    tick = page.get_by_label("Everyone can ask about all rows")
+    tick = page.get_by_label("Everyone can count and list all rows")
     with page.expect_response("**/mark-table"):
         tick.check()
     page.reload()

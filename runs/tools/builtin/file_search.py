@@ -155,7 +155,8 @@ class KnowledgeSearch:
             return _as_excerpts(sources, f"{refers_to} {query}")
         max_tokens = RESULT_TOKENS * max(count, DEFAULT_PASSAGES) // DEFAULT_PASSAGES
         max_tokens = min(max_tokens, MAX_RESULT_TOKENS, self.model.context_size // 4)
-        return list(map(file_sources.widened, sources, quotations.quote(hits, max_tokens)))
+        closed = [hit for hit in hits if self.files.is_closed_sheet(hit.document)]
+        return list(map(file_sources.widened, sources, quotations.quote(hits, max_tokens, closed)))
 
 
 def _has_only_some_rows(hits: list[Hit], sources: list[SourceData]) -> bool:

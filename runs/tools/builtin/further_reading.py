@@ -21,6 +21,7 @@ from runs.tools.base import (
     loosened,
 )
 from runs.tools.builtin import file_sources
+from runs.tools.builtin.run_files import RunFiles
 from runs.tools.cards import Card, CardBody, ShownCall
 
 READ_MORE = "read_more"
@@ -30,6 +31,7 @@ SOURCE_NUMBER = re.compile(r"\D{0,12}?([0-9]{1,9})(?:\.0)?\W*")
 SOURCE_PARAMETER = (int, "The number that you would cite it by.")
 ANY_NUMBER = {"type": ["integer", "string"]}
 NO_SOURCE = "No source in the files has that number. Use one that a search gave, or search again."
+CLOSED_SHEET = "This spreadsheet can only be searched. Search for the rows that you need."
 
 READ_MORE_DEFINITION = define_tool(
     READ_MORE,
@@ -61,9 +63,10 @@ CARDS = {
 }
 
 
-def tools(conversation: ConversationHistory, document_ids: list[str], model: Model) -> list[Tool]:
+def tools(conversation: ConversationHistory, files: RunFiles, model: Model) -> list[Tool]:
+    document_ids = files.searchable_ids
     max_tokens = min(MORE_TOKENS, model.context_size // 8)
-    handlers = [(READ_MORE_DEFINITION, partial(_read_more, conversation, document_ids, max_tokens))]
+    handlers = [(READ_MORE_DEFINITION, partial(_read_more, conversation, files, max_tokens))]
     if model.sees and _has_pages_to_draw(document_ids):
         handlers.append((VIEW_PAGE_DEFINITION, partial(_view_page, conversation, document_ids)))
     return [
@@ -84,15 +87,17 @@ def _has_pages_to_draw(document_ids: list[str]) -> bool:
 
 def _read_more(
     conversation: ConversationHistory,
-    document_ids: list[str],
+    files: RunFiles,
     max_tokens: int,
     source: int | str,
     direction: str,
 ) -> ToolResult:
-    found = _find(conversation, document_ids, source)
+    found = _find(conversation, files.searchable_ids, source)
     if not found:
         return ToolResult(text=NO_SOURCE, failed=True)
     document, start = found
+    if files.is_closed_sheet(document):
+        return ToolResult(text=CLOSED_SHEET, failed=True)
     content = document.content
     forwards = direction == "after"
     ids = adjoining.run_around(start.passages, start.passage)

@@ -64,7 +64,7 @@ def tools(context: ToolContext) -> list[Tool]:
     ]
     # A flow has no step that could name a source, and a small model cannot follow one up.
     if context.spec.architecture.kind == "agent" and not model.is_small:
-        offered += further_reading.tools(context.conversation, files.searchable_ids, model)
+        offered += further_reading.tools(context.conversation, files, model)
     if files.openable_ids:
         for definition, work in (
             (whole_files.LIST_DEFINITION, whole_files.list_files),

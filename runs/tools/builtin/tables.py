@@ -9,7 +9,6 @@ from typing import Any
 from django.utils.translation import gettext_lazy
 
 from builder.flows.defaults import NO_ROWS, QUERY_TABLE
-from builder.gpts import editions
 from builder.knowledge import tables
 from builder.knowledge.datatables import descriptions, dialect, engine, readings
 from builder.knowledge.datatables.catalog import CatalogTable, TableCatalog, TableFile, loose
@@ -98,11 +97,7 @@ def _queryable_ids(context: ToolContext) -> tuple[list[str], list[str]]:
     if not (spec.open_files or spec.table_files):
         return [], context.conversation.attached_documents()
     files = run_files(context)
-    knowledge_ids = files.openable_ids
-    if not spec.open_files:
-        ticked = [pk for pk in spec.knowledge if pk in spec.table_files]
-        knowledge_ids = editions.in_use(ticked, context.owner_id)
-    return knowledge_ids, files.attached_ids
+    return files.queryable_ids, files.attached_ids
 
 
 def _scope(context: ToolContext, files: list[TableFile]) -> TableScope:

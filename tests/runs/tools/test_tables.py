@@ -13,7 +13,7 @@ from builder.knowledge.models import Document, Member, Store
 from builder.lib.text import tokens
 from builder.providers.models import Model
 from runs.engine.models import Piece, Source, Step
-from runs.tools.builtin import tables
+from runs.tools.builtin import further_reading, tables
 from tests.support.api_client import KeyClient
 from tests.support.factories import Chat, document, offered_tools, publish, tool_results
 from tests.support.servers import call, say
@@ -207,6 +207,34 @@ def test_a_visitor_is_neither_told_of_a_closed_files_tables_nor_can_query_them(o
     assert rows_in(own) == [["2"]]
     assert "no such table" in refused
     assert not re.search("orders.csv|region|North", str(model.asked[-1]))
+
+
+def staff_told(owner, model, name, is_ticked):
+    """Of 300 people, how many a visitor's search gives, and what read_more then says."""
+    rows = [["name", "pay"], *([f"P{number}x", number] for number in range(300))]
+    data = "".join(f"{name},{pay}\n" for name, pay in rows)
+    staff = spreadsheet(owner, name, workbook(Staff=rows) if "xlsx" in name else data)
+    gpt = publish(owner, knowledge=[staff.pk], table_files=[staff.pk] if is_ticked else [])
+    search = call("search_knowledge", query="P150x")
+    model.will(search, call("read_more", source=1, direction="after"), say("Done"))
+    visitor_of(gpt).ask("What is the pay of P150x?")
+    found, more = tool_results(model)
+    assert "| name | pay |" in found
+    assert "| P150x | 150 |" in found
+    return len(set(re.findall(r"P\d+x", found))), more
+
+
+@pytest.mark.parametrize("name", ["staff.csv", "staff.xlsx"])
+def test_a_closed_sheet_gives_a_visitor_only_the_rows_that_were_found(owner, model, name):
+    count, more = staff_told(owner, model, name, is_ticked=False)
+    assert count < 100
+    assert more == further_reading.CLOSED_SHEET
+
+
+def test_a_ticked_sheet_is_quoted_whole_where_it_has_room(owner, model):
+    count, more = staff_told(owner, model, "staff.csv", is_ticked=True)
+    assert count == 300
+    assert "end of the file" in more
 
 
 def test_a_visitor_can_query_open_files(owner, model):
