@@ -66,5 +66,11 @@ def rows_in(told):
     return [cells_of(line) for line in lines[2:]]
 
 
+def flat_rows(told):
+    """The same as one text, with commas between cells and semicolons between rows."""
+    rows = rows_in(told)
+    return rows if isinstance(rows, str) else ";".join(",".join(row) for row in rows)
+
+
 def system_prompt(model):
     return model.asked[-1]["messages"][0]["content"]

@@ -2,5 +2,6 @@
 
 `readings` has `extraction_process` take a file's tables, and stores them column by column.
 `catalog` names the tables of a run, and `descriptions` tells a model of them. `engine` has
-`engine_process` load what one query names into SQLite and run it, after `dialect` has mended it.
+`engine_process` load what one query names into SQLite and run it, once `dialect` and `checks` have
+mended it.
 """

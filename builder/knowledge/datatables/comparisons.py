@@ -1,41 +1,20 @@
-"""Finds where a query mixes types, which SQLite would answer with a wrong number and no error.
+"""Finds where a query compares two types, which SQLite would answer wrongly and with no error.
 
-To SQLite any text is greater than any number, '00420' is not 420, and one date minus another is a
-difference of years. Each such place is mended where its meaning is clear, and refused where not.
-Only an operand that is a column, or a call of a known function, has a type here.
+To SQLite any text is greater than any number, and '03' is not 3. Each such place is mended where
+its meaning is clear, and refused where not.
 """
 
 import re
-from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from builder.knowledge.datatables import dialect
-from builder.knowledge.datatables.functions import date_format_fault
 from builder.knowledge.datatables.numbers import NUMBER
+from builder.knowledge.datatables.operand_types import DATED, DIGITS, OperandTypes, common
+from builder.knowledge.datatables.operands import EQUALITIES, Operand, ParsedQuery
+from builder.knowledge.datatables.ordering import CellCounter
 from builder.knowledge.datatables.refusals import QueryRefused
-from builder.knowledge.datatables.summaries import ColumnSummary
-from builder.knowledge.datatables.tokens import SqlToken, SqlTokens, literal
+from builder.knowledge.datatables.tokens import SqlToken, literal, quoted_name
 from builder.knowledge.datatables.types import ColumnType
 
-EQUALITIES = ("=", "==", "!=", "<>", "IN")
-# Each comparison, and what it is with its sides swapped.
-MIRRORED = {"<": ">", ">": "<", "<=": ">=", ">=": "<=", "=": "=", "==": "=", "!=": "!=", "<>": "<>"}
-ARITHMETIC = ("+", "-", "*", "/", "%")
-# These bind more tightly than a comparison.
-TIGHT_SIGNS = (*ARITHMETIC, "||")
-# A "*" beside one of these stands for all columns, and multiplies nothing.
-AROUND_STAR = ("SELECT", "DISTINCT", "ALL", "FROM", ",", ".")
-# A sign can follow these, and they are not the column that may have their name.
-KEYWORDS = ("SELECT", "WHERE", "WHEN", "THEN", "ELSE", "BY", "AND", "OR", "ON", "LIMIT", "BETWEEN")
-FUNCTIONS_BY_TYPE = {
-    ColumnType.TEXT: "strftime substr substring left right trim ltrim rtrim replace upper lower",
-    ColumnType.NUMBER: "year quarter month day hour minute date_part datepart count sum avg round",
-    ColumnType.DATE: "date",
-    ColumnType.DATETIME: "datetime now",
-}
-FUNCTION_TYPES = {name: kind for kind, names in FUNCTIONS_BY_TYPE.items() for name in names.split()}
-CLOCKS = {"current_date": ColumnType.DATE, "current_timestamp": ColumnType.DATETIME}
-DATED = (ColumnType.DATE, ColumnType.DATETIME)
 DATE = re.compile(r"\d{4}-\d\d-\d\d")
 DATETIME = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(\.\d+)?")
 TIME = re.compile(r"\d\d:\d\d:\d\d(\.\d+)?")
@@ -44,14 +23,8 @@ DATE_START = re.compile(r"\d{4}(-\d\d(-\d\d( \d\d(:\d\d)?)?)?)?")
 TIME_START = re.compile(r"\d\d(:\d\d)?")
 # Digits that are an id, and no number.
 ID_DIGITS = re.compile(r"0\d+|\d{16,}")
-
-
-class TypedOperand(NamedTuple):
-    """A column or a call, by the positions of its first and last tokens."""
-
-    first: int
-    last: int
-    type: str
+LONG_ID = re.compile(r"\d{16,}")
+NUMERIC = (ColumnType.NUMBER, DIGITS)
 
 
 class TextFilter(NamedTuple):
@@ -61,189 +34,106 @@ class TextFilter(NamedTuple):
     text: str
 
 
-def check(tokens: SqlTokens, columns: Iterable[ColumnSummary]) -> list[TextFilter]:
-    """Mends the query's mixed types, or raises QueryRefused. Returns its filters on text."""
-    types = _column_types(tokens, columns)
-    _check_names_as_values(tokens, types)
-    _check_date_formats(tokens)
-    filters = []
-    for operand in _operands(tokens, types):
-        if _is_in_arithmetic(tokens, operand):
-            _check_arithmetic(tokens, operand)
-            continue
-        for sign, value in _compared_values(tokens, operand):
-            _check_comparison(tokens, operand, sign, value)
-            is_text_column = tokens[operand.last].is_name and operand.type == ColumnType.TEXT
-            if is_text_column and sign in EQUALITIES and value.kind == "text" and value.value:
-                filters.append(TextFilter(tokens[operand.last].value, value.value))
-    return filters
+class ComparisonCheck:
+    def __init__(self, query: ParsedQuery, types: OperandTypes, cells_of: CellCounter) -> None:
+        self._query = query
+        self._types = types
+        self._cells_of = cells_of
+        self._wrapped: set[Operand] = set()
+        self.filters: list[TextFilter] = []
+        self.hints: list[str] = []
 
+    def run(self) -> None:
+        """Mends the comparisons, or raises QueryRefused."""
+        for operand, sign, others in self._query.comparisons:
+            values = [token for token in map(self._query.literal, others) if token]
+            if values:
+                self._with_literals(operand, sign, values)
+            else:
+                self._with_operands(operand, sign, others)
 
-def _column_types(tokens: SqlTokens, columns: Iterable[ColumnSummary]) -> dict[str, str]:
-    """The type of each name that stands for columns of one type, and for nothing else."""
-    types: dict[str, str] = {}
-    for column in columns:
-        kind = ColumnType.NUMBER if column.type == ColumnType.INTEGER else column.type
-        name = column.name.lower()
-        types[name] = kind if types.get(name, kind) == kind else ""
-    for position, token in enumerate(tokens):
-        is_cast = tokens.at(position + 1).keyword == ")"
-        if tokens.at(position - 1).keyword == "AS" and not is_cast:
-            types.pop(token.value.lower(), None)
-    return {name: kind for name, kind in types.items() if kind}
-
-
-def _check_names_as_values(tokens: SqlTokens, types: dict[str, str]) -> None:
-    """Refuses SUM(2024) and GROUP BY 'Region', where a column has that name."""
-    for position, token in enumerate(tokens):
-        if token.kind not in ("text", "number") or token.value.lower() not in types:
-            continue
-        before = tokens.at(position - 1).keyword
-        after = tokens.at(position + 1).keyword
-        function = tokens.at(position - 2).keyword
-        is_argument = (before, after) == ("(", ")") and function in ("SUM", "AVG", "MIN", "MAX")
-        is_misquoted = token.kind == "text" and (
-            before in ("BY", "DISTINCT")
-            or (before == "(" and function == "COUNT")
-            or (after in MIRRORED and tokens.at(position + 2).kind in ("text", "number"))
-        )
-        if is_argument or is_misquoted:
-            raise QueryRefused(f"{token.text} is a value. Put a column's name in double quotes.")
-
-
-def _check_date_formats(tokens: SqlTokens) -> None:
-    for position, token in enumerate(tokens):
-        if token.keyword != "STRFTIME" or tokens.at(position + 1).keyword != "(":
-            continue
-        first = tokens.at(position + 2)
-        last = tokens.at(tokens.partner(position + 1) - 1)
-        if first.kind == "text" and (fault := date_format_fault(first.value)):
-            raise QueryRefused(fault)
-        if first.kind != "text" and last.kind == "text" and "%" in last.value:
-            raise QueryRefused(dialect.FORMAT_DATE)
-
-
-def _operands(tokens: SqlTokens, types: dict[str, str]) -> Iterator[TypedOperand]:
-    has_case = any(token.keyword == "CASE" for token in tokens)
-    for position, token in enumerate(tokens):
-        following = tokens.at(position + 1).keyword
-        is_keyword = token.keyword in KEYWORDS or (has_case and token.keyword == "END")
-        if not token.is_name or is_keyword or following == ".":
-            continue
-        name = token.value.lower()
-        if following != "(":
-            first = position - 2 if tokens.at(position - 1).keyword == "." else position
-            kind = types.get(name) or CLOCKS.get(name)
-            is_qualified_twice = tokens.at(first - 1).keyword == "."
-            if kind and not is_qualified_twice:
-                yield TypedOperand(first, position, kind)
-            continue
-        last = tokens.partner(position + 1)
-        kind = FUNCTION_TYPES.get(name)
-        if name in ("min", "max") and _is_one_column(tokens, position + 2, last - 1):
-            kind = types.get(tokens[last - 1].value.lower())
-        if kind and tokens.at(last + 1).keyword not in ("OVER", "FILTER"):
-            yield TypedOperand(position, last, kind)
-
-
-def _is_one_column(tokens: SqlTokens, first: int, last: int) -> bool:
-    is_qualified = last == first + 2 and tokens[first + 1].keyword == "."
-    return tokens[last].is_name and (first == last or is_qualified)
-
-
-def _is_in_arithmetic(tokens: SqlTokens, operand: TypedOperand) -> bool:
-    before = tokens.at(operand.first - 1).keyword
-    after = tokens.at(operand.last + 1).keyword
-    if before == "*" and tokens.at(operand.first - 2).keyword in AROUND_STAR:
-        before = ""
-    return before in ARITHMETIC or after in ARITHMETIC
-
-
-def _check_arithmetic(tokens: SqlTokens, operand: TypedOperand) -> None:
-    if operand.type in (*DATED, ColumnType.TIME):
-        message = "Dates and times are text, so arithmetic on them goes wrong."
-        raise QueryRefused(f"{message} {dialect.DAYS_BETWEEN} {dialect.SHIFT_DATE}")
-    if operand.type == ColumnType.TEXT:
-        _wrap(tokens, operand, "to_number")
-
-
-def _compared_values(tokens: SqlTokens, operand: TypedOperand) -> Iterator[tuple[str, SqlToken]]:
-    """Each literal that the operand is compared with, and the sign as if the operand were left."""
-    before = tokens.at(operand.first - 1).keyword
-    if "||" in (before, tokens.at(operand.last + 1).keyword):
-        return
-    if before in MIRRORED and tokens.at(operand.first - 3).keyword not in TIGHT_SIGNS:
-        yield from _literal_at(tokens, operand.first - 2, MIRRORED[before], operand)
-    position = operand.last + 1
-    if tokens.at(position).keyword == "NOT":
-        position += 1
-    sign = tokens.at(position).keyword
-    if sign in MIRRORED:
-        yield from _literal_at(tokens, position + 1, sign, operand)
-    elif sign == "BETWEEN":
-        yield from _literal_at(tokens, position + 1, ">=", operand)
-        if tokens.at(position + 2).keyword == "AND":
-            yield from _literal_at(tokens, position + 3, "<=", operand)
-    elif sign == "IN" and tokens.at(position + 1).keyword == "(":
-        position += 2
-        while tokens.at(position).kind in ("text", "number"):
-            yield from _literal_at(tokens, position, sign, operand)
-            if tokens.at(position + 1).keyword != ",":
-                break
-            position += 2
-
-
-def _literal_at(
-    tokens: SqlTokens, position: int, sign: str, operand: TypedOperand
-) -> Iterator[tuple[str, SqlToken]]:
-    if tokens.at(position).keyword == "-":
-        position += 1
-    token = tokens.at(position)
-    is_whole = tokens.at(position + 1).keyword not in TIGHT_SIGNS
-    # A date without quotes is a subtraction.
-    is_bare_date = token.kind == "number" and operand.type in DATED
-    if token.kind in ("text", "number") and (is_whole or is_bare_date):
-        yield sign, token
-
-
-def _check_comparison(tokens: SqlTokens, operand: TypedOperand, sign: str, value: SqlToken) -> None:
-    if value.text == "''":
-        if sign in EQUALITIES and tokens[operand.last].is_name:
+    def _with_literals(self, operand: Operand, sign: str, values: list[SqlToken]) -> None:
+        kind = self._types.of(operand).type
+        has_empty = any(value.text == "''" for value in values)
+        values = [value for value in values if value.text != "''"]
+        if kind == ColumnType.TEXT:
+            self._text_with_literals(operand, sign, values)
+        elif kind in NUMERIC:
+            self._as_numbers(operand, sign, values)
+        elif kind:
+            for value in values:
+                _check_date(kind, sign, value)
+        elif not any(LONG_ID.fullmatch(value.value) for value in values):
+            self._as_numbers(operand, sign, list(filter(_is_number, values)))
+        if has_empty and sign in EQUALITIES and self._query.name(operand):
             # An empty cell is NULL, which equals nothing.
-            _wrap(tokens, operand, "ifnull", ", ''")
-    elif operand.type == ColumnType.TEXT:
-        if value.kind == "number":
-            _compare_text_with_number(tokens, operand, sign, value)
-    elif operand.type == ColumnType.NUMBER:
-        if value.kind == "text":
-            _compare_number_with_text(value)
-    else:
-        _check_date(operand.type, sign, value)
+            self._query.wrap(operand.first, operand.last, "ifnull(", ", '')")
 
-
-def _compare_text_with_number(
-    tokens: SqlTokens, operand: TypedOperand, sign: str, value: SqlToken
-) -> None:
-    if sign == "IN" or (sign in EQUALITIES and ID_DIGITS.fullmatch(value.text)):
-        _compare_as_ids(tokens, operand, sign, value)
-    elif sign in EQUALITIES:
-        _wrap(tokens, operand, "number_or_text")
-    else:
-        _wrap(tokens, operand, "number_or_null")
-
-
-def _compare_as_ids(tokens: SqlTokens, operand: TypedOperand, sign: str, value: SqlToken) -> None:
-    """Quotes the digits. In a list, a plain number matches with or without leading zeros."""
-    if sign == "IN" and not ID_DIGITS.fullmatch(value.text):
-        start = operand.last + 1
-        while tokens[start].keyword != "(":
-            start += 1
-        listed = tokens[start + 1 : tokens.partner(start)]
-        if any(token.kind == "text" or ID_DIGITS.fullmatch(token.text) for token in listed):
+    def _text_with_literals(self, operand: Operand, sign: str, values: list[SqlToken]) -> None:
+        column = self._types.of(operand).column
+        numbers = [value for value in values if value.kind == "number"]
+        if sign not in EQUALITIES:
+            is_quoted_number = any(
+                _is_number(value) and not LONG_ID.fullmatch(value.value) for value in values
+            )
+            if numbers or (is_quoted_number and column and self._cells_of(column).holds_numbers):
+                self._as_numbers(operand, sign, values)
+            return
+        if column and self._query.name(operand):
+            self.filters += [TextFilter(column, v.value) for v in values if v.kind == "text"]
+        if all(ID_DIGITS.fullmatch(value.text) for value in numbers):
+            for value in numbers:
+                value.before = value.after = "'"
+        elif any(value.kind == "text" or ID_DIGITS.fullmatch(value.text) for value in values):
             raise QueryRefused("That is text. Put each value of the list in single quotes.")
-        _wrap(tokens, operand, "number_or_text")
-    else:
-        value.before = value.after = "'"
+        else:
+            # A plain number matches with or without leading zeros.
+            self._make_number(operand, sign)
+
+    def _with_operands(self, operand: Operand, sign: str, others: list[Operand]) -> None:
+        own = self._types.of(operand).type
+        theirs = common(map(self._types.of, others)).type
+        if own == theirs:
+            return
+        sides = [([operand], own, others, theirs), (others, theirs, [operand], own)]
+        for side, kind, opposite, opposite_kind in sides:
+            if kind in DATED and opposite_kind in NUMERIC:
+                _check_date(kind, sign, SqlToken("number", "A number"))
+            # SQLite converts for a column of numbers, and can then join by an index.
+            is_converted = sign in ("=", "==") and self._types.is_column(opposite[0])
+            if kind == DIGITS or (opposite_kind in NUMERIC and not is_converted):
+                for each in side:
+                    self._make_number(each, sign)
+
+    def _as_numbers(self, operand: Operand, sign: str, values: list[SqlToken]) -> None:
+        for value in values:
+            if value.kind == "text":
+                _compare_number_with_text(value)
+        if values:
+            self._make_number(operand, sign)
+
+    def _make_number(self, operand: Operand, sign: str) -> None:
+        """Has an operand converted, unless it is a number or another comparison has done so."""
+        kind = self._types.of(operand)
+        if kind.type == ColumnType.NUMBER or operand in self._wrapped:
+            return
+        self._wrapped.add(operand)
+        first, last = operand.first, operand.last
+        if kind.type == DIGITS:
+            self._query.wrap(first, last, "CAST(", " AS NUMERIC)")
+        elif sign in EQUALITIES:
+            self._query.wrap(first, last, "number_or_text(")
+        elif kind.type != ColumnType.TEXT:
+            self._query.wrap(first, last, "to_number(")
+        else:
+            self._query.wrap(first, last, "number_or_null(")
+            if kind.column and (count := self._cells_of(kind.column).other_count):
+                name = quoted_name(kind.column)
+                self.hints.append(f"Cells of {name} that are no numbers were skipped: {count}.")
+
+
+def _is_number(value: SqlToken) -> bool:
+    return value.kind == "number" or bool(NUMBER.fullmatch(value.value))
 
 
 def _compare_number_with_text(value: SqlToken) -> None:
@@ -279,10 +169,3 @@ def _check_date(kind: str, sign: str, value: SqlToken) -> None:
             f"{value.text} is compared with a date. Write it as '2025-03-01' or "
             "'2025-03-01 14:30:00', or use year(a) = 2025 or strftime('%Y-%m', a) = '2025-03'."
         )
-
-
-def _wrap(tokens: SqlTokens, operand: TypedOperand, function: str, arguments: str = "") -> None:
-    """Puts a call around the operand, unless another of its comparisons has done so."""
-    if not tokens[operand.first].before:
-        tokens[operand.first].before = f" {function}("
-        tokens[operand.last].after = f"{arguments})"

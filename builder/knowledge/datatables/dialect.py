@@ -6,6 +6,7 @@ Nothing here is a guard. `engine_process` lets a query do no harm, whatever it s
 import re
 
 from builder.knowledge.datatables.aggregates import AGGREGATES
+from builder.knowledge.datatables.numbers import BY_NUMBER
 from builder.knowledge.datatables.refusals import QueryRefused
 from builder.knowledge.datatables.tokens import SqlToken, SqlTokens, literal
 
@@ -91,17 +92,8 @@ def advice_on(tokens: SqlTokens) -> str:
 def as_written(heading: str) -> str:
     """The heading that SQLite made of a mended expression, more as the model wrote it."""
     heading = heading.replace(f" {TIMES_ONE}", " ").replace(TIMES_ONE, "")
+    heading = heading.replace(f" COLLATE {BY_NUMBER}", "")
     return EXACT_CALL.sub("", heading).replace("`", '"')
-
-
-def divides_by_whole_number(tokens: SqlTokens) -> bool:
-    """Whether the query may count on SQLite's rounding down, as (month + 2) / 3 does."""
-    if any(token.keyword in ("FLOOR", "ROUND", "CEIL") for token in tokens):
-        return False
-    return any(
-        token.keyword == "/" and tokens.at(position + 1).text.isdigit()
-        for position, token in enumerate(tokens)
-    )
 
 
 def _is_dated(token: SqlToken) -> bool:

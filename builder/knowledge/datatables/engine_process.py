@@ -9,11 +9,13 @@ import base64
 import sqlite3
 from collections.abc import Callable, Iterator
 from difflib import get_close_matches
+from functools import cache
 from itertools import islice
 from typing import Any
 
-from builder.knowledge.datatables import blocks, comparisons, dialect, guards, refusals
+from builder.knowledge.datatables import blocks, checks, dialect, guards, refusals
 from builder.knowledge.datatables.comparisons import TextFilter
+from builder.knowledge.datatables.ordering import TextCells
 from builder.knowledge.datatables.refusals import QueryRefused
 from builder.knowledge.datatables.summaries import ColumnSummary
 from builder.knowledge.datatables.tokens import (
@@ -89,9 +91,7 @@ class LoadedTables:
         """Says so if no cell is the text that a filter asks for, and names those that are close."""
         column = strict_name(wanted.column)
         values: list[str] = []
-        for name, columns in self.columns.items():
-            if wanted.column.lower() not in (each.name.lower() for each in columns):
-                continue
+        for name in self._tables_with(wanted.column):
             cells = f"{column} FROM {strict_name(name)} WHERE {column}"
             if self._connection.execute(f"SELECT {cells} = ?", [wanted.text]).fetchone():
                 return ""
@@ -104,6 +104,28 @@ class LoadedTables:
             hint += f" Similar values: {', '.join(map(literal, similar))}."
         return hint
 
+    def cells_of(self, column: str) -> TextCells:
+        """Counts the numbers in the columns of text that have this name."""
+        cells = " UNION ALL ".join(
+            f"SELECT {strict_name(column)} AS cell FROM {strict_name(name)}"
+            for name in self._tables_with(column)
+        )
+        # The patterns spare most cells a call into Python.
+        count, digits, others, is_even = self._connection.execute(
+            "SELECT count(cell), total(cell NOT GLOB '*[^0-9]*'), count(CASE WHEN cell GLOB "
+            "'*[^0-9]*' AND cell NOT GLOB '*[^0-9.eE +-]*' THEN number_or_null(cell) END), "
+            f"min(length(cell)) = max(length(cell)) FROM ({cells})"
+        ).fetchone()
+        number_count = int(digits) + others
+        return TextCells(number_count, count - number_count, bool(is_even) and digits == count)
+
+    def _tables_with(self, column: str) -> list[str]:
+        return [
+            name
+            for name, columns in self.columns.items()
+            if column.lower() in (each.name.lower() for each in columns)
+        ]
+
 
 def main() -> None:
     orders, send = child_process.connect_to_parent()
@@ -115,6 +137,8 @@ def main() -> None:
         send(**_answer(tokens, order, orders, send))
     except QueryRefused as error:
         send(refusal=str(error))
+    except RecursionError:
+        send(refusal="The query is nested too deeply.")
     except MemoryError:
         send(refusal=TOO_MUCH_MEMORY)
     except sqlite3.Error as error:
@@ -137,10 +161,10 @@ def _answer(
     dialect.mend(tokens)
     tables.create_for(tokens.as_sql())
     columns = [column for columns in tables.columns.values() for column in columns]
-    filters = comparisons.check(tokens, columns)
     send(needs=list(tables.columns))
     while rows := next(orders):
         tables.insert(rows["table"], rows["blocks"])
+    hints, filters = checks.run(tokens, columns, cache(tables.cells_of))
     cursor = tables.guarded(tokens.as_sql())
     names = {column.name for column in columns}
     header = [
@@ -149,10 +173,8 @@ def _answer(
     if len(header) > 1 and _length(header) > order["max_characters"] // 2:
         raise QueryRefused("The result has too many columns to show. Name fewer.")
     result = _rows(cursor, order["max_characters"] - _length(header))
-    hints = [tables.hint_on(wanted) for wanted in dict.fromkeys(filters[:MAX_FILTERS_CHECKED])]
-    if dialect.divides_by_whole_number(tokens):
-        hints.append("Division keeps fractions here: 7/2 is 3.5. floor(7/2) is 3.")
-    return result | {"header": header, "hints": [hint for hint in hints if hint]}
+    hints += [tables.hint_on(wanted) for wanted in dict.fromkeys(filters[:MAX_FILTERS_CHECKED])]
+    return result | {"header": header, "hints": [hint for hint in dict.fromkeys(hints) if hint]}
 
 
 def _rows(cursor: sqlite3.Cursor, room: int) -> dict[str, Any]:
@@ -181,6 +203,8 @@ def _length(cells: list[str]) -> int:
 def _explained(error: sqlite3.Error, tokens: SqlTokens) -> str:
     if refusals.of_functions:
         return refusals.of_functions[0]
+    if str(error) == "datatype mismatch":
+        return "LIMIT and OFFSET take whole numbers, so put floor() around a division."
     return f"SQLite says: {error}. {dialect.advice_on(tokens)}".strip()
 
 

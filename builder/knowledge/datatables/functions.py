@@ -7,17 +7,19 @@ import math
 import re
 import sqlite3
 from collections.abc import Callable
-from contextlib import closing
 from datetime import datetime, timedelta
 from decimal import Decimal
 from functools import lru_cache, partial
 from typing import Any
 
 from builder.knowledge.datatables.aggregates import AGGREGATES, OF_PAIRS
+from builder.knowledge.datatables.dates import checked_date, checked_modifier
 from builder.knowledge.datatables.numbers import (
+    BY_NUMBER,
     EXACT,
     MAX_INTEGER,
     as_sql_number,
+    compare_by_number,
     exact,
     number_or_null,
     number_or_text,
@@ -57,19 +59,8 @@ def install(connection: sqlite3.Connection) -> set[str]:
         connection.create_function(name, -1, reporting(function), deterministic=True)
     for name, make in AGGREGATES.items():
         connection.create_window_function(name, 2 if name in OF_PAIRS else 1, make)
+    connection.create_collation(BY_NUMBER, compare_by_number)
     return {*BUILT_IN.split(), *SCALARS, *AGGREGATES}
-
-
-def date_format_fault(pattern: str) -> str:
-    """What is wrong with a format for strftime, which answers NULL to one that it does not know."""
-    with closing(sqlite3.connect(":memory:")) as connection:
-        [(sample,)] = connection.execute("VALUES (strftime(?, '2000-01-01'))", [pattern])
-    if sample is None or "%" not in pattern:
-        return (
-            "strftime knows %Y %m %d %H %M %S %j %w and %W. There are also quarter(a), "
-            "monthname(a) and dayname(a)."
-        )
-    return ""
 
 
 def _strict(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -195,6 +186,8 @@ SCALARS: dict[str, Callable[..., Any]] = {
     "to_number": _strict(to_number),
     "number_or_null": number_or_null,
     "number_or_text": number_or_text,
+    "checked_date": _strict(checked_date),
+    "checked_modifier": _strict(checked_modifier),
     "round": _strict(_round),
     "floor": _whole(math.floor),
     "trunc": _whole(math.trunc),

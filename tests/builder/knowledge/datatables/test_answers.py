@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.tables import CUSTOMERS, chat_with, query, rows_in, spreadsheet
+from tests.support.tables import CUSTOMERS, chat_with, flat_rows, query, rows_in, spreadsheet
 
 pytestmark = pytest.mark.processes
 
@@ -125,15 +125,10 @@ def chat(client, owner, model):
     )
 
 
-def flat(told):
-    rows = rows_in(told)
-    return rows if isinstance(rows, str) else ";".join(",".join(row) for row in rows)
-
-
 @pytest.mark.parametrize("topic", ANSWERS)
 def test_a_query_gets_the_answer_that_its_writer_meant(chat, model, topic):
     expected = ANSWERS[topic]
-    answers = map(flat, query(chat, model, *expected))
+    answers = map(flat_rows, query(chat, model, *expected))
     assert dict(zip(expected, answers, strict=True)) == expected
 
 
@@ -150,9 +145,9 @@ def test_a_filter_that_no_cell_matches_is_told_the_similar_values(chat, model):
 
 
 def test_a_division_that_may_count_on_rounding_down_is_told_that_there_is_none(chat, model):
-    [told] = query(chat, model, 'SELECT (month("placed") + 2) / 3 FROM orders')
+    [told] = query(chat, model, 'SELECT ("units" + 4) / 3 FROM orders')
     assert "floor(7/2) is 3" in told
-    assert '| (month("placed") + 2) / 3 |' in told
+    assert '| ("units" + 4) / 3 |' in told
 
 
 def test_a_column_that_is_named_by_a_number_is_not_taken_for_one(client, owner, model):
