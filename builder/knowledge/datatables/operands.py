@@ -18,30 +18,9 @@ UNARY_SIGNS = ("-", "+", "~")
 CLAUSES = ("SELECT", "FROM", "WHERE", "HAVING", "LIMIT", "VALUES")
 COMPOUNDS = ("UNION", "EXCEPT", "INTERSECT")
 # The words that an operand can follow, and that start none.
-KEYWORDS = (
-    *CLAUSES,
-    *COMPOUNDS,
-    *[
-        "ALL",
-        "AND",
-        "AS",
-        "BETWEEN",
-        "BY",
-        "DISTINCT",
-        "ELSE",
-        "ESCAPE",
-        "EXISTS",
-        "GLOB",
-        "IN",
-        "IS",
-        "JOIN",
-        "LIKE",
-        "NOT",
-        "ON",
-        "OR",
-    ],
-    *["REGEXP", "THEN", "USING", "WHEN"],
-)
+JOINING_WORDS = """ALL AND AS BETWEEN BY DISTINCT ELSE ESCAPE EXISTS GLOB IN IS JOIN LIKE NOT ON OR
+    REGEXP THEN USING WHEN"""
+KEYWORDS = (*CLAUSES, *COMPOUNDS, *JOINING_WORDS.split())
 
 
 @dataclass(eq=False)
