@@ -1,6 +1,7 @@
 """Tells a model of tables, in as much detail as there is room for."""
 
-from collections.abc import Callable, Iterable, Sequence
+import textwrap
+from collections.abc import Callable, Collection, Iterable, Sequence
 
 from builder.knowledge.datatables.catalog import CatalogTable, TableCatalog, TableFile
 from builder.knowledge.datatables.summaries import ColumnSummary
@@ -10,6 +11,9 @@ from builder.lib.text import tokens
 
 # Leaves room for the words that say what was left out.
 RESERVE_TOKENS = 40
+MAX_REPEATED_LENGTH = 200
+# A note with these words is about one column, but bears on the sums of the others.
+ON_ALL_SUMS = "Do not sum"
 
 
 def of_catalog(catalog: TableCatalog, room: int) -> str:
@@ -94,6 +98,28 @@ def of_table(table: CatalogTable, room: int, word: str = "") -> str:
 def headings(tables: Sequence[CatalogTable], room: int) -> list[str]:
     """The headings of the first tables, as many as fit."""
     return _within(map(heading, tables), room - RESERVE_TOKENS)
+
+
+def notes_on_result(table: CatalogTable, named: Collection[str], room: int) -> str:
+    """The notes that bear on a query which names these columns, within this many tokens."""
+    columns = [column.name for column in table.summary.columns]
+    of_named, of_all = [], []
+    for note in table.summary.notes:
+        subject = note.partition(":")[0]
+        if any(f'"{name}"' in note for name in named):
+            of_named.append(note)
+        elif ON_ALL_SUMS in note or not any(f'"{name}"' in subject for name in columns):
+            of_all.append(note)
+    notes = [
+        textwrap.shorten(note, MAX_REPEATED_LENGTH, placeholder=" …") for note in of_all + of_named
+    ]
+    if not notes:
+        return ""
+    name = quoted_name(table.name)
+    kept = _within(notes, room) or notes[:1]
+    if len(kept) < len(notes):
+        kept.append(f"DESCRIBE {name} gives more notes.")
+    return f"Notes on {name}: {' '.join(kept)}"
 
 
 def _with_column_names(table: CatalogTable) -> str:

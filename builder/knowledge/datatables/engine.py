@@ -36,6 +36,8 @@ _slots = threading.Semaphore(QUERIES_AT_ONCE)
 class QueryResult:
     # The tables that the query read.
     tables: list[CatalogTable]
+    # By the name of each, the columns that the query named.
+    columns: dict[str, list[str]]
     header: list[str]
     rows: list[list[str]]
     has_more_rows: bool
@@ -90,6 +92,7 @@ def _execute(
         reply = _reply(child, deadline, is_over)
     return QueryResult(
         tables=[tables[name] for name in needed],
+        columns={tables[name].name: [each["name"] for each in offered[name]] for name in needed},
         header=list(map(storable, reply["header"])),
         rows=[list(map(storable, row)) for row in reply["rows"]],
         has_more_rows=reply["has_more_rows"],

@@ -39,6 +39,8 @@ MAX_DESCRIPTION_TOKENS = 4000
 SMALL_MODEL_TOKENS = 500
 MAX_RESULT_TOKENS = 4000
 CHARACTERS_PER_TOKEN = 2.5
+# The most that the notes under a result may take.
+MAX_NOTES_TOKENS = 300
 # Before the first message about a new file, so that the model is told of its columns.
 FIRST_WAIT_SECONDS = 4
 MAX_AWAITED_FILES = 20
@@ -140,7 +142,8 @@ async def _call(scope: TableScope, arguments: dict[str, Any]) -> ToolResult:
         case "SELECT" | "WITH" | "VALUES":
             try:
                 max_characters = int(scope.result_room * CHARACTERS_PER_TOKEN)
-                return _as_sources(await engine.run(sql, catalog, max_characters))
+                result = await engine.run(sql, catalog, max_characters)
+                return _as_sources(result, min(scope.result_room // 4, MAX_NOTES_TOKENS))
             except QueryRefused as error:
                 return _refusal(str(error), catalog, tokens, scope.result_room)
     text = 'Send one SELECT. SHOW TABLES lists the tables, and DESCRIBE "table" its columns.'
@@ -166,7 +169,7 @@ async def _catalog_once_read(scope: TableScope, tokens: SqlTokens) -> TableCatal
     return await database.in_thread(scope.catalog)
 
 
-def _as_sources(result: QueryResult) -> TableResult:
+def _as_sources(result: QueryResult, notes_room: int) -> TableResult:
     """The result as one source, which names every file that it came from."""
     notes = []
     if result.has_more_rows:
@@ -191,6 +194,10 @@ def _as_sources(result: QueryResult) -> TableResult:
     # These tie the result to the other files too, so that it is deleted with any of them.
     ties = [_unnumbered(document_id, "") for document_id in others]
     hints = [_unnumbered(first, hint) for hint in result.hints]
+    for name, table in {table.name: table for table in result.tables}.items():
+        room = notes_room // len(result.columns)
+        if repeated := descriptions.notes_on_result(table, result.columns[name], room):
+            hints.append(_unnumbered(table.document_id, repeated))
     return TableResult(
         text=" ".join(notes), sources=[source, *ties, *hints], has_more_rows=result.has_more_rows
     )

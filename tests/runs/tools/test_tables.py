@@ -320,6 +320,24 @@ def test_a_sheets_total_is_kept_apart_and_equals_the_sum(client, owner, model):
     assert "\nNote: " in system_prompt(model)
 
 
+def test_a_result_repeats_the_notes_on_its_table_and_on_the_columns_that_it_names(
+    client, owner, model
+):
+    rows = [[f"item {n}", n, n % 3, "USD" if n % 2 else "EUR"] for n in range(1, 21)]
+    rows[4][2] = "n/a"
+    sheet = [["item", "cost", "stock", "currency"], *rows, ["Total", 210]]
+    chat = chat_with(client, owner, spreadsheet(owner, "costs.xlsx", workbook(Costs=sheet)))
+    cost, stock = query(chat, model, "SELECT sum(cost) FROM costs", "SELECT sum(stock) FROM costs")
+    assert 'Notes on "costs": Totals are left out' in cost
+    assert "Do not sum" in cost
+    assert "n/a" not in cost
+    assert "n/a" in stock
+
+
+def test_a_result_of_a_plain_table_has_no_notes(client, owner, model):
+    assert "Notes" not in query(chat_with(client, owner, spreadsheet(owner)), model, COUNT)[0]
+
+
 def test_the_tick_is_only_in_a_spreadsheets_row_and_reaches_visitors_by_publishing(
     client, owner, model
 ):
