@@ -8,10 +8,11 @@ import asyncio
 import base64
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import closing
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, closing
 from dataclasses import asdict, dataclass
 
+from builder.accounts.models import Asker
 from builder.knowledge.datatables import dialect
 from builder.knowledge.datatables.blocks import ROWS_PER_BLOCK
 from builder.knowledge.datatables.catalog import CatalogTable, TableCatalog
@@ -30,6 +31,9 @@ MAX_WAIT_SECONDS = 30
 MAX_CELLS = 10_000_000
 
 _slots = threading.Semaphore(QUERIES_AT_ONCE)
+# Those with a query that has a slot, or waits for one.
+_askers: set[Asker] = set()
+_askers_lock = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -46,19 +50,46 @@ class QueryResult:
     hints: list[str]
 
 
-async def run(sql: str, catalog: TableCatalog, max_characters: int) -> QueryResult:
+async def run(sql: str, catalog: TableCatalog, max_characters: int, asker: Asker) -> QueryResult:
     """The result of a query, once it is its turn. Raises QueryRefused."""
+    is_over = threading.Event()
+    async with _turn_of(asker), _slot():
+        try:
+            return await database.in_thread(lambda: _execute(sql, catalog, max_characters, is_over))
+        finally:
+            is_over.set()
+
+
+@asynccontextmanager
+async def _turn_of(asker: Asker) -> AsyncIterator[None]:
+    """Lets an asker's queries through one by one, so that no asker holds every slot."""
     # A waiting query holds no thread, as chats need those.
+    while not _take_turn(asker):
+        await asyncio.sleep(0.02)
+    try:
+        yield
+    finally:
+        _askers.remove(asker)
+
+
+def _take_turn(asker: Asker) -> bool:
+    with _askers_lock:
+        is_free = asker not in _askers
+        if is_free:
+            _askers.add(asker)
+        return is_free
+
+
+@asynccontextmanager
+async def _slot() -> AsyncIterator[None]:
     deadline = time.monotonic() + MAX_WAIT_SECONDS
     while not _slots.acquire(blocking=False):
         if time.monotonic() > deadline:
             raise QueryRefused("The server is busy with other queries. Try again.")
         await asyncio.sleep(0.02)
-    is_over = threading.Event()
     try:
-        return await database.in_thread(lambda: _execute(sql, catalog, max_characters, is_over))
+        yield
     finally:
-        is_over.set()
         _slots.release()
 
 

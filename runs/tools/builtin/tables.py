@@ -8,6 +8,7 @@ from typing import Any
 
 from django.utils.translation import gettext_lazy
 
+from builder.accounts.models import Asker
 from builder.flows.defaults import NO_ROWS, QUERY_TABLE
 from builder.knowledge import tables
 from builder.knowledge.datatables import descriptions, dialect, engine, readings
@@ -62,6 +63,7 @@ class TableScope:
     attached_ids: list[str]
     description_room: int
     result_room: int
+    asker: Asker
 
     def catalog(self) -> TableCatalog:
         return TableCatalog(self.knowledge_ids, self.attached_ids)
@@ -110,7 +112,7 @@ def _scope(context: ToolContext, files: list[TableFile]) -> TableScope:
         description_room = result_room = min(description_room, SMALL_MODEL_TOKENS)
     knowledge_ids = [file.document_id for file in files if not file.is_attached]
     attached_ids = [file.document_id for file in files if file.is_attached]
-    return TableScope(knowledge_ids, attached_ids, description_room, result_room)
+    return TableScope(knowledge_ids, attached_ids, description_room, result_room, context.asker)
 
 
 def _wait_for_new_files(catalog: TableCatalog) -> bool:
@@ -142,7 +144,7 @@ async def _call(scope: TableScope, arguments: dict[str, Any]) -> ToolResult:
         case "SELECT" | "WITH" | "VALUES":
             try:
                 max_characters = int(scope.result_room * CHARACTERS_PER_TOKEN)
-                result = await engine.run(sql, catalog, max_characters)
+                result = await engine.run(sql, catalog, max_characters, scope.asker)
                 return _as_sources(result, min(scope.result_room // 4, MAX_NOTES_TOKENS))
             except QueryRefused as error:
                 return _refusal(str(error), catalog, tokens, scope.result_room)

@@ -1,5 +1,6 @@
 """Each guard of a query, tried against a canary that the test sets up."""
 
+import asyncio
 import sqlite3
 import subprocess
 import threading
@@ -7,7 +8,7 @@ from contextlib import closing
 
 import pytest
 
-from builder.accounts.models import User
+from builder.accounts.models import Asker, User
 from builder.knowledge.datatables import engine
 from builder.lib.child_process import ChildProcess
 from tests.support.factories import browser_of
@@ -197,7 +198,7 @@ def test_too_many_cells_are_not_loaded(chat, model, monkeypatch):
     assert len(rows_in(two)) == 4
 
 
-def test_only_a_few_queries_run_at_once(chat, model, monkeypatch):
+def test_an_askers_queries_run_one_by_one(chat, model, monkeypatch):
     children, running = [], []
 
     def start(*arguments):
@@ -208,7 +209,31 @@ def test_only_a_few_queries_run_at_once(chat, model, monkeypatch):
     monkeypatch.setattr(engine, "ChildProcess", start)
     told = query(chat, model, *(f"SELECT {number}" for number in range(8)))
     assert list(map(rows_in, told)) == [[[str(number)]] for number in range(8)]
-    assert max(running) <= engine.QUERIES_AT_ONCE
+    assert max(running) == 1
+
+
+def test_an_asker_with_many_slow_queries_leaves_a_slot_for_the_others(monkeypatch):
+    started, released = [], threading.Event()
+
+    def execute(sql, *_):
+        started.append(sql)
+        assert sql == "quick" or released.wait(30)
+
+    async def ask():
+        def run(sql, visitor):
+            return asyncio.create_task(engine.run(sql, None, 100, Asker(visitor=visitor)))
+
+        slow = [run("slow", "a") for _ in range(4)]
+        await asyncio.wait_for(run("quick", "b"), 10)
+        slow += [run("slow", "b"), run("slow", "c")]
+        await asyncio.sleep(0.3)
+        running = started.count("slow")
+        released.set()
+        await asyncio.gather(*slow)
+        return running
+
+    monkeypatch.setattr(engine, "_execute", execute)
+    assert asyncio.run(ask()) == engine.QUERIES_AT_ONCE
 
 
 def test_a_query_that_never_gets_its_turn_is_told_so(chat, model, monkeypatch):
