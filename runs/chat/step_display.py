@@ -142,6 +142,8 @@ def _add_tool_call(view: StepView, step: Step, sees_trace: bool) -> None:
         view.kind = step.name
         view.icon = card.icon
         view.title = card.title
+        if card.result and view.result:
+            view.result = card.result(call, [each.text for each in step.source_list if each.number])
         view.body = card.body(call)
 
 

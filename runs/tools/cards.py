@@ -36,6 +36,8 @@ class Card:
     icon: str
     title: Promise | str
     body: Callable[[ShownCall], CardBody] = lambda call: CardBody()
+    # The result for people, from the call and its citable sources' texts. None shows the model's.
+    result: Callable[[ShownCall, list[str]], str] | None = None
     # Whether only the newest open card of this tool stays open.
     closes_earlier: bool = False
     # Whether everyone sees the result, and not only those who may edit the GPT.

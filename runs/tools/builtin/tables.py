@@ -17,15 +17,15 @@ from builder.knowledge.datatables.engine import QueryResult
 from builder.knowledge.datatables.refusals import QueryRefused
 from builder.knowledge.datatables.tokens import SqlTokens
 from builder.knowledge.models import Content
+from builder.knowledge.text_blocks import is_row
 from builder.lib import database
 from builder.lib.text import storable
 from runs.tools.base import SourceData, Tool, ToolContext, ToolResult, define_tool
 from runs.tools.builtin import knowledge
 from runs.tools.builtin.run_files import run_files
-from runs.tools.cards import Card
+from runs.tools.cards import Card, CardBody, ShownCall
 
 NAME = QUERY_TABLE
-CARDS = {NAME: Card("grid", gettext_lazy("Look in a spreadsheet"))}
 DESCRIPTION = (
     "Run one SQLite SELECT over all the rows of the spreadsheets. Use it for every count, sum, "
     "average, ranking or full list: a search finds only a few rows."
@@ -67,6 +67,24 @@ class TableScope:
 
     def catalog(self) -> TableCatalog:
         return TableCatalog(self.knowledge_ids, self.attached_ids)
+
+
+def _card_body(call: ShownCall) -> CardBody:
+    sql = call.arguments.get("sql", "")
+    values = {"sql": sql, "has_more_rows": call.output.get("has_more_rows", False)}
+    return CardBody("chat/steps/query.html", values)
+
+
+def _card_result(call: ShownCall, sources: list[str]) -> str:
+    """A result's table or the reason for a failure, without what only the model needs."""
+    text: str = call.output.get("text", "")
+    if not call.is_done:
+        return text
+    # The result of a query that reads no file is no source.
+    return "\n".join(sources or filter(is_row, text.split("\n")))
+
+
+CARDS = {NAME: Card("grid", gettext_lazy("Look in a spreadsheet"), _card_body, _card_result)}
 
 
 def tools(context: ToolContext) -> list[Tool]:

@@ -159,6 +159,26 @@ def test_a_result_is_a_source_that_opens_as_a_table_with_its_query(client, owner
     assert COUNT in chat.page
 
 
+def test_the_card_shows_the_query_and_a_table_and_nothing_meant_for_the_model(client, owner, model):
+    data = "note,n\n<b>a</b>,1\n**c**,2\nd,3\n"
+    chat = chat_with(client, owner, spreadsheet(owner, "notes.csv", data))
+    listed = "SELECT note AS \"<i>\", n / 2 FROM notes WHERE note <> 'x'"
+    query(chat, model, listed, "SELECT 6 * 7", "DESCRIBE notes", 'SELECT "<u>" FROM notes')
+    page = chat.page
+    assert "<td>&lt;b&gt;a&lt;/b&gt;</td>" in page
+    assert "<td>**c**</td>" in page
+    assert "<td>42</td>" in page
+    assert "no such column: &lt;u&gt;" in page
+    assert not re.search(r"<[biu]>|\| ---|Cite what|No cell|floor\(|3 rows", page)
+
+
+def test_a_visitors_card_has_the_query_and_not_the_result(owner, model):
+    chat = visitor_of(publish(owner, knowledge=[spreadsheet(owner).pk], open_files=True))
+    query(chat, model, "SELECT region FROM orders")
+    assert "SELECT region FROM orders" in chat.page
+    assert "North" not in chat.page
+
+
 @pytest.mark.parametrize(("answer", "cited"), [("It is 1,220.79.", 1), ("I do not know.", 0)])
 def test_a_result_whose_figure_is_given_counts_as_cited(client, owner, model, answer, cited):
     chat = chat_with(client, owner, spreadsheet(owner))
