@@ -1,14 +1,17 @@
 """`gptsmith gpt`: imports, exports and checks a GPT."""
 
 import json
+import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.core.management.base import BaseCommand, CommandError, CommandParser
-from django.db.models import QuerySet
+from django.db.models import QuerySet, Sum
 from django.urls import reverse
 
 from builder.accounts import site_url
@@ -25,6 +28,10 @@ from builder.providers.models import Connection
 from gptsmith.backups import create
 from runs.checks import runner
 from runs.checks.models import Comparison
+
+# When a long wait is first reported, and how often after that.
+QUIET_SECONDS = 3
+REPORT_SECONDS = 30
 
 
 class Command(BaseCommand):
@@ -84,23 +91,48 @@ class Command(BaseCommand):
     def _index_knowledge(self, gpt: GPT) -> QuerySet[Document]:
         """Waits until the GPT's knowledge files are read and embedded, and returns them."""
         documents = Document.objects.filter(pk__in=gpt.spec.knowledge)
-        ingest.finish(documents)
+        with self._waiting("Reading the knowledge files"):
+            ingest.finish(documents)
         readings.queue(Content.objects.filter(pk__in=documents.values("content")))
-        unfinished_count = rereading.finish(documents)
+        with self._waiting("Reading the pictures in the files"):
+            unfinished_count = rereading.finish(documents)
         if unfinished_count:
             self.stderr.write(
                 f"The server will read the pictures of {unfinished_count} of the files later."
             )
-        problem = vectors.finish(documents)
+        count = documents.aggregate(count=Sum("content__passage_count"))["count"] or 0
+        with self._waiting(f"Indexing {count:,} passages for search by meaning"):
+            problem = vectors.finish(documents)
         if problem:
             self.stderr.write(f"For now, search is by keyword only. {problem}")
         return documents
+
+    @contextmanager
+    def _waiting(self, work: str) -> Iterator[None]:
+        """Says on stderr what is being done, for as long as it is slow."""
+        is_done = threading.Event()
+        start = time.monotonic()
+
+        def report() -> None:
+            pause = QUIET_SECONDS
+            while not is_done.wait(pause):
+                self.stderr.write(f"{work} ({time.monotonic() - start:.0f} s so far)", str)
+                pause = REPORT_SECONDS
+
+        reporter = threading.Thread(target=report, name="waiting")
+        reporter.start()
+        try:
+            yield
+        finally:
+            is_done.set()
+            reporter.join()
 
     def _check(self, gpt: GPT) -> None:
         documents = self._index_knowledge(gpt)
         # If the search model could not be had, that has been said, and nor could this one.
         if documents.exists() and not Index.get().failed:
-            problem = rerankers.wait_until_ready()
+            with self._waiting("Fetching the reranking model"):
+                problem = rerankers.wait_until_ready()
             if problem:
                 self.stderr.write(f"For now, searches are not reranked. {problem}")
         comparison = runner.begin(gpt, [gpt.spec], 1, is_gate=True)
