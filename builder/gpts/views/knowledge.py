@@ -114,14 +114,14 @@ def keep_both(request: UserRequest, pk: str, document: str) -> HttpResponse:
 def mark(request: UserRequest, pk: str, document: str) -> HttpResponse:
     """The checkbox that gives a file to the code interpreter."""
     drafts.set_interpreter_file(editable(request, pk), document, is_on="on" in request.POST)
-    return HttpResponse(status=204, headers={"HX-Trigger": "indexing"})
+    return _tick_saved()
 
 
 @require_POST
 def mark_table(request: UserRequest, pk: str, document: str) -> HttpResponse:
     """The checkbox that lets everyone have a spreadsheet queried."""
     drafts.set_table_file(editable(request, pk), document, is_on="on" in request.POST)
-    return HttpResponse(status=204, headers={"HX-Trigger": "indexing"})
+    return _tick_saved()
 
 
 def try_search(request: UserRequest, pk: str) -> HttpResponse:
@@ -131,6 +131,12 @@ def try_search(request: UserRequest, pk: str) -> HttpResponse:
     is_relevant = any(hit.is_relevant for hit in hits)
     context = {"gpt": gpt, "query": query, "hits": hits, "is_relevant": is_relevant}
     return render(request, "knowledge/hits.html", context)
+
+
+def _tick_saved() -> HttpResponse:
+    """The response that has the page show a checkbox as it is stored."""
+    # A newer list may have replaced the checkbox, and an event on that would reach nothing.
+    return trigger_client_event(HttpResponse(status=204), "indexing", {"target": "body"})
 
 
 def _dialog(request: UserRequest, form: WebPageForm | PastedTextForm, title: str) -> HttpResponse:
