@@ -101,7 +101,7 @@ class Command(BaseCommand):
                 f"The server will read the pictures of {unfinished_count} of the files later."
             )
         count = documents.aggregate(count=Sum("content__passage_count"))["count"] or 0
-        with self._waiting(f"Indexing {count:,} passages for search by meaning"):
+        with self._waiting(f"Indexing passages for search by meaning, {count:,} in all"):
             problem = vectors.finish(documents)
         if problem:
             self.stderr.write(f"For now, search is by keyword only. {problem}")

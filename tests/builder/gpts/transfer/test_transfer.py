@@ -1,5 +1,6 @@
 import io
 import json
+import time
 import zipfile
 
 import pytest
@@ -20,6 +21,7 @@ from builder.gpts.spec import Spec
 from builder.gpts.transfer import duplicator
 from builder.gpts.transfer.importer import import_gpt
 from builder.knowledge.models import Document, Store
+from gptsmith.management.commands import gpt as gpt_command
 from tests.support.factories import publish
 
 SCHEMA = """
@@ -238,3 +240,16 @@ def test_keys_typed_into_headers_and_addresses_are_not_passed_on(client, owner, 
         assert copy.spec.functions[0].url == url.replace("hunter2", "KEY-LEFT-OUT")
         assert copy.spec.functions[0].headers["X-Version"] == "2"
     assert gpt.spec.functions[0].headers == headers
+
+
+@pytest.mark.processes
+def test_a_slow_import_says_what_it_is_waiting_for(owner, tmp_path, monkeypatch):
+    (tmp_path / "a.txt").write_text("Some notes")
+    (tmp_path / "gpt.yaml").write_text("{format: 1, name: Shop, knowledge: [a.txt]}")
+    monkeypatch.setattr(gpt_command, "QUIET_SECONDS", 0.01)
+    monkeypatch.setattr(gpt_command.vectors, "finish", lambda documents: time.sleep(0.3))
+    out, err = io.StringIO(), io.StringIO()
+    call_command("gpt", "import", tmp_path, "--owner", "someone", stdout=out, stderr=err)
+    assert "Reading the knowledge files (" in err.getvalue()
+    assert "Indexing passages for search by meaning, 1 in all (" in err.getvalue()
+    assert json.loads(out.getvalue())["id"]

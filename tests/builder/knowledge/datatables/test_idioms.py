@@ -60,7 +60,7 @@ ANSWERS = {
         MONTHS + "SELECT (m + 2) / 3 FROM t": "1;4;1;1;3",
         MONTHS + "SELECT 'Q' || ((CAST(m AS INTEGER) - 1) / 3 + 1) FROM t": "Q1;Q4;Q1;Q1;Q3",
         COUNT + "(month(day) + 2) / 3 = 1": "3",
-        "SELECT ceil(month(day) / 3), floor((month(day) - 1) / 3) + 1 FROM sales LIMIT 2": "1,1;4,4",
+        "SELECT ceil(month(day)/3), floor((month(day)-1)/3) + 1 FROM sales LIMIT 2": "1,1;4,4",
         "SELECT (born / 10) * 10, count(*) FROM sales GROUP BY 1": "1980,1;1990,2;2000,2",
         "SELECT 10 * (age / 10) AS band, count(*) FROM sales GROUP BY band": "20,2;30,2;40,1",
         "SELECT CAST(age / 10 * 10 AS TEXT) || 's' FROM sales LIMIT 1": "20s",
@@ -89,7 +89,8 @@ ANSWERS = {
         "SELECT count(*) FROM sales WHERE code > '9'": "3",
         "SELECT max(ltrim(code, '0')) FROM sales": "100",
         "SELECT size FROM sales ORDER BY size": "8;9;10;large;small",
-        "SELECT max(number_or_null(size)), min(CAST(size AS TEXT)), max(shop) FROM sales": "10,10,C",
+        "SELECT max(number_or_null(size)), min(CAST(size AS TEXT)) FROM sales": "10,10",
+        "SELECT min(shop), max(shop) FROM sales": "A,C",
     },
 }
 # Each query, and what the model must be told of it.
