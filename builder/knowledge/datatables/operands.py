@@ -73,7 +73,7 @@ class Operand:
         return self.terms[-1].last
 
 
-class Comparison(NamedTuple):
+class SqlComparison(NamedTuple):
     """An operand and what it is compared with. A CASE on a value has the sign "IN"."""
 
     operand: Operand
@@ -120,9 +120,13 @@ class ParsedQuery:
         number = self.literal(key)
         if not (number and number.text.isdigit()):
             return None
+        siblings = key.siblings
+        if key.clause == "ORDER":
+            # After a UNION, the columns are those of its first SELECT.
+            siblings = next(each for each in self.operands if each.outer is key.outer).siblings
         columns = [
             each
-            for each in key.siblings
+            for each in siblings
             if each.clause == "SELECT" and self.before(each) in ("SELECT", "DISTINCT", "ALL", ",")
         ]
         index = int(number.text[:9]) - 1
@@ -198,14 +202,14 @@ class ParsedQuery:
             term.last += 2
         return term
 
-    def _comparisons(self) -> Iterator[Comparison]:
+    def _comparisons(self) -> Iterator[SqlComparison]:
         for operand in self.operands:
             position = operand.last + (2 if self.after(operand) == "NOT" else 1)
             sign = self.tokens.at(position).keyword
             other = self._by_first.get(position + 1)
             if self.before(operand) == "CASE" and self.after(operand) == "WHEN":
                 values = [each for each in operand.siblings if self.before(each) == "WHEN"]
-                yield Comparison(operand, "IN", values)
+                yield SqlComparison(operand, "IN", values)
             elif other and sign in MIRRORED:
                 yield self._pair(operand, sign, other)
             elif other and sign == "BETWEEN":
@@ -215,12 +219,12 @@ class ParsedQuery:
             elif other and sign == "IN":
                 listed = other.terms[0]
                 if listed.content:
-                    yield Comparison(operand, sign, [listed.content])
+                    yield SqlComparison(operand, sign, [listed.content])
                 elif listed.inner and not listed.is_subquery:
-                    yield Comparison(operand, sign, listed.inner)
+                    yield SqlComparison(operand, sign, listed.inner)
 
-    def _pair(self, left: Operand, sign: str, right: Operand) -> Comparison:
+    def _pair(self, left: Operand, sign: str, right: Operand) -> SqlComparison:
         """A comparison with any literal on its right."""
         if self.literal(left):
-            return Comparison(right, MIRRORED[sign], [left])
-        return Comparison(left, sign, [right])
+            return SqlComparison(right, MIRRORED[sign], [left])
+        return SqlComparison(left, sign, [right])

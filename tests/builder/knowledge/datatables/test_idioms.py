@@ -84,6 +84,7 @@ ANSWERS = {
         "SELECT min(code), max(code) FROM sales": "007,0100",
         "SELECT code FROM sales ORDER BY code DESC LIMIT 2": "0100;85",
         "SELECT code AS c FROM sales ORDER BY 1": "007;9;10;85;0100",
+        "SELECT code FROM sales UNION SELECT '99' ORDER BY 1 DESC LIMIT 2": "0100;99",
         "SELECT max(c) FROM (SELECT code c FROM sales)": "0100",
         "SELECT rank() OVER (ORDER BY code) FROM sales ORDER BY day": "1;2;3;5;4",
         "SELECT count(*) FROM sales WHERE code > '9'": "3",
