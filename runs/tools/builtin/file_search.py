@@ -195,7 +195,8 @@ class KnowledgeSearch:
         max_tokens = RESULT_TOKENS * max(count, DEFAULT_PASSAGES) // DEFAULT_PASSAGES
         max_tokens = min(max_tokens, MAX_RESULT_TOKENS, self.model.context_size // 4)
         max_tokens -= sum(map(tokens, trails)) - sum(tokens(hit.passage.heading) for hit in hits)
-        return list(map(file_sources.widened, sources, quotations.quote(hits, max_tokens)))
+        closed = [hit for hit in hits if self.files.is_closed_sheet(hit.document)]
+        return list(map(file_sources.widened, sources, quotations.quote(hits, max_tokens, closed)))
 
 
 def _name_parts(files: list[str | int] | str | None) -> list[str]:

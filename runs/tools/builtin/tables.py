@@ -8,8 +8,8 @@ from typing import Any
 
 from django.utils.translation import gettext_lazy
 
+from builder.accounts.models import Asker
 from builder.flows.defaults import NO_ROWS, QUERY_TABLE
-from builder.gpts import editions
 from builder.knowledge import tables
 from builder.knowledge.datatables import descriptions, dialect, engine, readings
 from builder.knowledge.datatables.catalog import CatalogTable, TableCatalog, TableFile, loose
@@ -17,15 +17,15 @@ from builder.knowledge.datatables.engine import QueryResult
 from builder.knowledge.datatables.refusals import QueryRefused
 from builder.knowledge.datatables.tokens import SqlTokens
 from builder.knowledge.models import Content
+from builder.knowledge.text_blocks import is_row
 from builder.lib import database
 from builder.lib.text import storable
 from runs.tools.base import SourceData, Tool, ToolContext, ToolResult, define_tool
 from runs.tools.builtin import knowledge
 from runs.tools.builtin.run_files import run_files
-from runs.tools.cards import Card
+from runs.tools.cards import Card, CardBody, ShownCall
 
 NAME = QUERY_TABLE
-CARDS = {NAME: Card("grid", gettext_lazy("Look in a spreadsheet"))}
 DESCRIPTION = (
     "Run one SQLite SELECT over all the rows of the spreadsheets. Use it for every count, sum, "
     "average, ranking or full list: a search finds only a few rows."
@@ -40,6 +40,8 @@ MAX_DESCRIPTION_TOKENS = 4000
 SMALL_MODEL_TOKENS = 500
 MAX_RESULT_TOKENS = 4000
 CHARACTERS_PER_TOKEN = 2.5
+# The most that the notes under a result may take.
+MAX_NOTES_TOKENS = 300
 # Before the first message about a new file, so that the model is told of its columns.
 FIRST_WAIT_SECONDS = 4
 MAX_AWAITED_FILES = 20
@@ -61,9 +63,28 @@ class TableScope:
     attached_ids: list[str]
     description_room: int
     result_room: int
+    asker: Asker
 
     def catalog(self) -> TableCatalog:
         return TableCatalog(self.knowledge_ids, self.attached_ids)
+
+
+def _card_body(call: ShownCall) -> CardBody:
+    sql = call.arguments.get("sql", "")
+    values = {"sql": sql, "has_more_rows": call.output.get("has_more_rows", False)}
+    return CardBody("chat/steps/query.html", values)
+
+
+def _card_result(call: ShownCall, sources: list[str]) -> str:
+    """A result's table or the reason for a failure, without what only the model needs."""
+    text: str = call.output.get("text", "")
+    if not call.is_done:
+        return text
+    # The result of a query that reads no file is no source.
+    return "\n".join(sources or filter(is_row, text.split("\n")))
+
+
+CARDS = {NAME: Card("grid", gettext_lazy("Look in a spreadsheet"), _card_body, _card_result)}
 
 
 def tools(context: ToolContext) -> list[Tool]:
@@ -98,11 +119,7 @@ def _queryable_ids(context: ToolContext) -> tuple[list[str], list[str]]:
     if not (spec.open_files or spec.table_files):
         return [], context.conversation.attached_documents()
     files = run_files(context)
-    knowledge_ids = files.openable_ids
-    if not spec.open_files:
-        ticked = [pk for pk in spec.knowledge if pk in spec.table_files]
-        knowledge_ids = editions.in_use(ticked, context.owner_id)
-    return knowledge_ids, files.attached_ids
+    return files.queryable_ids, files.attached_ids
 
 
 def _scope(context: ToolContext, files: list[TableFile]) -> TableScope:
@@ -113,7 +130,7 @@ def _scope(context: ToolContext, files: list[TableFile]) -> TableScope:
         description_room = result_room = min(description_room, SMALL_MODEL_TOKENS)
     knowledge_ids = [file.document_id for file in files if not file.is_attached]
     attached_ids = [file.document_id for file in files if file.is_attached]
-    return TableScope(knowledge_ids, attached_ids, description_room, result_room)
+    return TableScope(knowledge_ids, attached_ids, description_room, result_room, context.asker)
 
 
 def _wait_for_new_files(catalog: TableCatalog) -> bool:
@@ -145,7 +162,8 @@ async def _call(scope: TableScope, arguments: dict[str, Any]) -> ToolResult:
         case "SELECT" | "WITH" | "VALUES":
             try:
                 max_characters = int(scope.result_room * CHARACTERS_PER_TOKEN)
-                return _as_sources(await engine.run(sql, catalog, max_characters))
+                result = await engine.run(sql, catalog, max_characters, scope.asker)
+                return _as_sources(result, min(scope.result_room // 4, MAX_NOTES_TOKENS))
             except QueryRefused as error:
                 return _refusal(str(error), catalog, tokens, scope.result_room)
     text = 'Send one SELECT. SHOW TABLES lists the tables, and DESCRIBE "table" its columns.'
@@ -171,7 +189,7 @@ async def _catalog_once_read(scope: TableScope, tokens: SqlTokens) -> TableCatal
     return await database.in_thread(scope.catalog)
 
 
-def _as_sources(result: QueryResult) -> TableResult:
+def _as_sources(result: QueryResult, notes_room: int) -> TableResult:
     """The result as one source, which names every file that it came from."""
     notes = []
     if result.has_more_rows:
@@ -196,6 +214,10 @@ def _as_sources(result: QueryResult) -> TableResult:
     # These tie the result to the other files too, so that it is deleted with any of them.
     ties = [_unnumbered(document_id, "") for document_id in others]
     hints = [_unnumbered(first, hint) for hint in result.hints]
+    for name, table in {table.name: table for table in result.tables}.items():
+        room = notes_room // len(result.columns)
+        if repeated := descriptions.notes_on_result(table, result.columns[name], room):
+            hints.append(_unnumbered(table.document_id, repeated))
     return TableResult(
         text=" ".join(notes), sources=[source, *ties, *hints], has_more_rows=result.has_more_rows
     )

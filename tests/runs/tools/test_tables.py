@@ -13,7 +13,7 @@ from builder.knowledge.models import Document, Member, Store
 from builder.lib.text import tokens
 from builder.providers.models import Model
 from runs.engine.models import Piece, Source, Step
-from runs.tools.builtin import tables
+from runs.tools.builtin import further_reading, tables
 from tests.support.api_client import KeyClient
 from tests.support.factories import Chat, document, offered_tools, publish, tool_results
 from tests.support.servers import call, say
@@ -159,6 +159,26 @@ def test_a_result_is_a_source_that_opens_as_a_table_with_its_query(client, owner
     assert COUNT in chat.page
 
 
+def test_the_card_shows_the_query_and_a_table_and_nothing_meant_for_the_model(client, owner, model):
+    data = "note,n\n<b>a</b>,1\n**c**,2\nd,3\n"
+    chat = chat_with(client, owner, spreadsheet(owner, "notes.csv", data))
+    listed = "SELECT note AS \"<i>\", n / 2 FROM notes WHERE note <> 'x'"
+    query(chat, model, listed, "SELECT 6 * 7", "DESCRIBE notes", 'SELECT "<u>" FROM notes')
+    page = chat.page
+    assert "<td>&lt;b&gt;a&lt;/b&gt;</td>" in page
+    assert "<td>**c**</td>" in page
+    assert "<td>42</td>" in page
+    assert "no such column: &lt;u&gt;" in page
+    assert not re.search(r"<[biu]>|\| ---|Cite what|No cell|floor\(|3 rows", page)
+
+
+def test_a_visitors_card_has_the_query_and_not_the_result(owner, model):
+    chat = visitor_of(publish(owner, knowledge=[spreadsheet(owner).pk], open_files=True))
+    query(chat, model, "SELECT region FROM orders")
+    assert "SELECT region FROM orders" in chat.page
+    assert "North" not in chat.page
+
+
 @pytest.mark.parametrize(("answer", "cited"), [("It is 1,220.79.", 1), ("I do not know.", 0)])
 def test_a_result_whose_figure_is_given_counts_as_cited(client, owner, model, answer, cited):
     chat = chat_with(client, owner, spreadsheet(owner))
@@ -207,6 +227,34 @@ def test_a_visitor_is_neither_told_of_a_closed_files_tables_nor_can_query_them(o
     assert rows_in(own) == [["2"]]
     assert "no such table" in refused
     assert not re.search("orders.csv|region|North", str(model.asked[-1]))
+
+
+def staff_told(owner, model, name, is_ticked):
+    """Of 300 people, how many a visitor's search gives, and what read_more then says."""
+    rows = [["name", "pay"], *([f"P{number}x", number] for number in range(300))]
+    data = "".join(f"{name},{pay}\n" for name, pay in rows)
+    staff = spreadsheet(owner, name, workbook(Staff=rows) if "xlsx" in name else data)
+    gpt = publish(owner, knowledge=[staff.pk], table_files=[staff.pk] if is_ticked else [])
+    search = call("search_knowledge", query="P150x")
+    model.will(search, call("read_more", source=1, direction="after"), say("Done"))
+    visitor_of(gpt).ask("What is the pay of P150x?")
+    found, more = tool_results(model)
+    assert "| name | pay |" in found
+    assert "| P150x | 150 |" in found
+    return len(set(re.findall(r"P\d+x", found))), more
+
+
+@pytest.mark.parametrize("name", ["staff.csv", "staff.xlsx"])
+def test_a_closed_sheet_gives_a_visitor_only_the_rows_that_were_found(owner, model, name):
+    count, more = staff_told(owner, model, name, is_ticked=False)
+    assert count < 100
+    assert more == further_reading.CLOSED_SHEET
+
+
+def test_a_ticked_sheet_is_quoted_whole_where_it_has_room(owner, model):
+    count, more = staff_told(owner, model, "staff.csv", is_ticked=True)
+    assert count == 300
+    assert "end of the file" in more
 
 
 def test_a_visitor_can_query_open_files(owner, model):
@@ -290,6 +338,24 @@ def test_a_sheets_total_is_kept_apart_and_equals_the_sum(client, owner, model):
     assert rows_in(added) == rows_in(stated) == [["6"]]
     assert table_names(system_prompt(model)) == ["costs", "costs_totals"]
     assert "\nNote: " in system_prompt(model)
+
+
+def test_a_result_repeats_the_notes_on_its_table_and_on_the_columns_that_it_names(
+    client, owner, model
+):
+    rows = [[f"item {n}", n, n % 3, "USD" if n % 2 else "EUR"] for n in range(1, 21)]
+    rows[4][2] = "n/a"
+    sheet = [["item", "cost", "stock", "currency"], *rows, ["Total", 210]]
+    chat = chat_with(client, owner, spreadsheet(owner, "costs.xlsx", workbook(Costs=sheet)))
+    cost, stock = query(chat, model, "SELECT sum(cost) FROM costs", "SELECT sum(stock) FROM costs")
+    assert 'Notes on "costs": Totals are left out' in cost
+    assert "Do not sum" in cost
+    assert "n/a" not in cost
+    assert "n/a" in stock
+
+
+def test_a_result_of_a_plain_table_has_no_notes(client, owner, model):
+    assert "Notes" not in query(chat_with(client, owner, spreadsheet(owner)), model, COUNT)[0]
 
 
 def test_the_tick_is_only_in_a_spreadsheets_row_and_reaches_visitors_by_publishing(
