@@ -11,6 +11,8 @@ from builder.lib.text import tokens, truncate_to_tokens
 SEPARATOR = " › "
 MAX_TITLE_TOKENS = 40
 BRIEF_TOKENS = 20
+# No excerpt cuts a passage this short, so a first one always shows its own title.
+MAX_UNCUT_TOKENS = 60
 # How far down a first passage a title is looked for.
 MAX_COVER_LINES = 12
 PROSE = re.compile(r"[.,;:!?：！？]$|[。，；{}=]|[a-z]{3}[.!?] |^[^\w《“\"]|^[a-z][^A-Z]*$")
@@ -70,6 +72,8 @@ def brief(trail: str) -> str:
 
 
 def _trail(document: Document, passage: Passage, first: Passage | None) -> str:
+    if passage == first and tokens(passage.text) <= MAX_UNCUT_TOKENS:
+        return passage.heading
     title = title_in(first) if first else ""
     known = terms(f"{document.name.replace('_', ' ').rpartition('.')[0]}. {passage.heading}")
     if set(known).issuperset(terms(title)):

@@ -45,6 +45,8 @@ def opens_whole(app, model):
     owner.run = re.findall(r"run_\w+", page)[-1]
     owner.answer("deny")
     assert "Not refunded" in owner.follow()
-    assert "45 days" in model.asked[-1]["messages"][-1]["content"]
+    results = [each["content"] for each in model.asked[-1]["messages"] if each["role"] == "tool"]
+    assert "45 days" in results[0]
+    assert "退货.txt:\n(Already given above" in results[-1]
     headers = {"Authorization": f"Bearer {KEY}"}
     assert "Kept" in httpx2.get(f"{app.url}/v1/threads/{thread}/messages", headers=headers).text

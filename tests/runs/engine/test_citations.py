@@ -67,7 +67,7 @@ def test_a_citation_opens_the_passage_and_its_marked_page(client, owner, model, 
     model.will(call("search_knowledge", query="return"), say("45 days [1], free [2]."))
     chat = Chat.own(client, publish(owner, knowledge=[handbook.pk]))
     assert chat.ask().answer.text == "45 days [1], free [2]."
-    assert "[1] 手册.pdf, page 2:\nReturns" in tool_results(model)[0]
+    assert "[1] 手册.pdf, page 2, Lamp shop handbook:\nReturns" in tool_results(model)[0]
     url = re.search(r'<button class="cite" hx-get="([^"]+)"', chat.page)[1]
     assert "within 45 days" in client.get(url).text
     page = Image.open(BytesIO(client.get(f"{url}/page").content))
