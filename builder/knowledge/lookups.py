@@ -13,6 +13,8 @@ from builder.knowledge.queries import PassageIds
 from builder.lib import database
 
 Floats = NDArray[np.float32]
+# As floats, this many vectors stay in the processor's cache.
+ROWS_AT_ONCE = 1024
 
 
 class Lookup(Protocol):
@@ -69,7 +71,9 @@ class SQLiteLookup:
         return queries.sqlite_passages_with_term(term, int(self._ids[0]), int(self._ids[-1]))
 
     def cosines(self, unit_vector: Floats) -> Floats:
-        products = np.einsum("ij,j->i", self._vectors, unit_vector)
+        starts = range(0, len(self._vectors), ROWS_AT_ONCE)
+        blocks = (self._vectors[start : start + ROWS_AT_ONCE] for start in starts)
+        products = np.concatenate([block.astype(np.float32) @ unit_vector for block in blocks])
         return np.where(self._scales > 0, products * self._scales, np.nan).astype(np.float32)
 
 
