@@ -19,6 +19,7 @@ from pathlib import Path
 
 import numpy as np
 import pypdfium2
+from django.db import connection
 from django.db.models import F
 
 from bench import recall, tables
@@ -27,6 +28,7 @@ from builder.knowledge import ingest
 from builder.knowledge.embedding import embedders, vectors
 from builder.knowledge.models import Content, Document, Index, Passage, Vectors
 from builder.knowledge.search import search
+from builder.lib import database
 
 AT_ONCE = 30
 BOOK = "files/pdf/zh-latex-book.pdf"
@@ -103,6 +105,9 @@ def scale(data: Path) -> None:
     )
     contents.update(vector_count=F("passage_count"))
     Index.changed()
+    if database.is_postgresql():
+        # Autovacuum would do this within minutes.
+        connection.cursor().execute("VACUUM ANALYZE")
     print(f"{sum(c.passage_count for c in contents):,} passages in {len(ids):,} files")
     for is_reranked in (False, True):
         use_reranker(is_reranked)
@@ -120,6 +125,7 @@ def scale(data: Path) -> None:
 def milliseconds(ids: list[str], question: str) -> float:
     began = time.monotonic()
     assert search(ids, question)
+    database.release_connection()
     return 1000 * (time.monotonic() - began)
 
 

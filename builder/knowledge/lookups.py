@@ -15,6 +15,8 @@ from builder.lib import database
 Floats = NDArray[np.float32]
 # As floats, this many vectors stay in the processor's cache.
 ROWS_AT_ONCE = 1024
+# pgvector takes ten times as long as a matrix does. Up to here, that is only a few milliseconds.
+MAX_PGVECTOR_PASSAGES = 10_000
 
 
 class Lookup(Protocol):
@@ -34,9 +36,9 @@ class Lookup(Protocol):
 
 def make_lookup(ids: PassageIds, embedded_content_ids: list[int], space: str) -> Lookup:
     """This database's lookup over the passages with these `ids`, which are in order."""
-    if database.is_postgresql():
+    if database.is_postgresql() and len(ids) <= MAX_PGVECTOR_PASSAGES:
         return PostgreSQLLookup(ids, embedded_content_ids, space)
-    return SQLiteLookup(ids, embedded_content_ids, space)
+    return MatrixLookup(ids, embedded_content_ids, space)
 
 
 def stored_vocabulary(first_passage_ids: list[int]) -> Vocabulary:
@@ -45,8 +47,8 @@ def stored_vocabulary(first_passage_ids: list[int]) -> Vocabulary:
     return Vocabulary(map(TextWords._make, wordlists.values_list(*TextWords._fields).iterator(100)))
 
 
-class SQLiteLookup:
-    """A lookup by FTS5, and by a matrix in memory."""
+class MatrixLookup:
+    """A lookup by the database's full-text index, and by a matrix in memory."""
 
     def __init__(self, ids: PassageIds, embedded_content_ids: list[int], space: str) -> None:
         self._ids = ids
@@ -68,7 +70,10 @@ class SQLiteLookup:
         self.nbytes = self._vectors.nbytes + self._scales.nbytes
 
     def ids_with_term(self, term: str) -> PassageIds:
-        return queries.sqlite_passages_with_term(term, int(self._ids[0]), int(self._ids[-1]))
+        first_id, last_id = int(self._ids[0]), int(self._ids[-1])
+        if database.is_postgresql():
+            return queries.postgresql_passages_with_term(term, first_id, last_id)
+        return queries.sqlite_passages_with_term(term, first_id, last_id)
 
     def cosines(self, unit_vector: Floats) -> Floats:
         starts = range(0, len(self._vectors), ROWS_AT_ONCE)

@@ -9,6 +9,7 @@ import pytest
 from django.core.files.base import ContentFile
 from django.db import connection, transaction
 
+from builder.knowledge import lookups
 from builder.knowledge.embedding import embedders, vectors
 from builder.knowledge.embedding.encoder import Encoder
 from builder.knowledge.models import Content, Document, Index, Vectors
@@ -42,7 +43,12 @@ def best(documents, query):
     return [hit.passage.text for hit in search([d.pk for d in documents], query)][:1]
 
 
-def test_keywords_work_at_once_and_meaning_once_the_vectors_are_made(choose, admin):
+@pytest.mark.parametrize("pgvector_limit", [0, lookups.MAX_PGVECTOR_PASSAGES])
+def test_keywords_work_at_once_and_meaning_once_the_vectors_are_made(
+    choose, admin, monkeypatch, pgvector_limit
+):
+    monkeypatch.setattr(lookups, "MAX_PGVECTOR_PASSAGES", pgvector_limit)
+    monkeypatch.setattr(lookups, "ROWS_AT_ONCE", 1)
     choose()
     files = [document(admin, "a.txt", text) for text in ("Your money back", "A green shade")]
     assert best(files, "green") == ["A green shade"]
