@@ -25,6 +25,10 @@ COMMON = frozenset(
 COMMON_CHINESE = re.compile(
     "根据|文档|文件|资料|提供|相关|信息|抱歉|没有|无法|找到|可以|问题|[的了是在和与或吗呢您你我们这那请]"
 )
+# It names the file in the model's own words, which the passage need not have.
+ACCORDING_TO = re.compile(
+    r"(?im)^(?:(?:according to|based on) [^,\n]{1,60}, |根[据據][^，\n]{1,20}，)"
+)
 MIN_SHARED = 3
 # The share of a sentence's terms, apart from the question's, that a passage must have.
 MIN_SHARE = 0.6
@@ -40,6 +44,7 @@ FIGURE = re.compile(r"[0-9]+(?:,[0-9]{3})*(?:\.[0-9]+)?")
 
 def used(answer: str, question: str, passages: Sequence[str]) -> list[int]:
     """The positions of the passages that some sentence of the answer rests on."""
+    answer = ACCORDING_TO.sub("", answer)
     question_terms = _terms(question)
     passage_terms = [_terms(passage) for passage in passages]
     chosen: list[int] = []

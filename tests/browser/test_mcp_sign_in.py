@@ -78,8 +78,9 @@ def test_a_visitor_signs_in_from_an_embedded_chat(app, model_server, api, asgi, 
     press(page, "Chat")
     frame = page.frame_locator("iframe")
     model_server.will(call("who"), say("You are Bo."))
+    expect(frame.get_by_label("Message", exact=True)).to_be_focused()
     frame.get_by_label("Message", exact=True).fill("Who am I?")
-    page.keyboard.press("Enter")
+    frame.get_by_label("Send", exact=True).click()
     with page.context.expect_page() as opened:
         frame.locator(".ask").get_by_role("link", name="Sign in").click()
     tab = opened.value

@@ -231,3 +231,10 @@ def test_a_freely_worded_answer_is_traced_by_its_figure(figure, used):
 def test_an_answer_in_simplified_chinese_is_traced_to_a_traditional_passage():
     passages = ["會員點數於每年年底到期。", "發票開立後七個工作天內寄達。"]
     assert attribution.used("发票开立后七个工作天内寄达。", "多久？", passages) == [1]
+
+
+@pytest.mark.parametrize(("price", "used"), [(35, [0]), (40, [])])
+def test_an_answer_that_first_names_its_file_is_traced(price, used):
+    answer = f"According to the tenant rules, if you lose your key, it costs {price} dollars."
+    passage = "A lost key is replaced for 35 dollars."
+    assert attribution.used(answer, "What does it cost if I lose my key?", [passage]) == used
