@@ -20,15 +20,12 @@ MAX_PGVECTOR_PASSAGES = 10_000
 
 
 class Lookup(Protocol):
-    """Finds passages by term and by vector, among a fixed list of passages."""
+    """Compares a vector with those of a fixed list of passages."""
 
     # The length of the vectors; 0 if there are none.
     dimensions: int
     # The memory that it takes.
     nbytes: int
-
-    def ids_with_term(self, term: str) -> PassageIds:
-        """The ids of the passages that hold a term, and maybe of others in between."""
 
     def cosines(self, unit_vector: Floats) -> Floats:
         """The cosine of each passage to a vector; NaN for a passage that has no vector."""
@@ -41,6 +38,14 @@ def make_lookup(ids: PassageIds, embedded_content_ids: list[int], space: str) ->
     return MatrixLookup(ids, embedded_content_ids, space)
 
 
+def ids_with_term(ids: PassageIds, term: str) -> PassageIds:
+    """The ids of those passages that hold a term, and maybe of others in between."""
+    first_id, last_id = int(ids[0]), int(ids[-1])
+    if database.is_postgresql():
+        return queries.postgresql_passages_with_term(term, first_id, last_id)
+    return queries.sqlite_passages_with_term(term, first_id, last_id)
+
+
 def stored_vocabulary(first_passage_ids: list[int]) -> Vocabulary:
     """The vocabulary of the readings that start with these passages."""
     wordlists = Wordlist.objects.filter(pk__in=first_passage_ids).order_by("pk")
@@ -48,10 +53,9 @@ def stored_vocabulary(first_passage_ids: list[int]) -> Vocabulary:
 
 
 class MatrixLookup:
-    """A lookup by the database's full-text index, and by a matrix in memory."""
+    """A lookup by a matrix in memory."""
 
     def __init__(self, ids: PassageIds, embedded_content_ids: list[int], space: str) -> None:
-        self._ids = ids
         self._vectors = np.zeros((0, 0), np.int8)
         # One over the length of each vector; 0 for a passage that has none yet.
         self._scales = np.zeros(len(ids), np.float32)
@@ -69,12 +73,6 @@ class MatrixLookup:
         self.dimensions = self._vectors.shape[1]
         self.nbytes = self._vectors.nbytes + self._scales.nbytes
 
-    def ids_with_term(self, term: str) -> PassageIds:
-        first_id, last_id = int(self._ids[0]), int(self._ids[-1])
-        if database.is_postgresql():
-            return queries.postgresql_passages_with_term(term, first_id, last_id)
-        return queries.sqlite_passages_with_term(term, first_id, last_id)
-
     def cosines(self, unit_vector: Floats) -> Floats:
         starts = range(0, len(self._vectors), ROWS_AT_ONCE)
         blocks = (self._vectors[start : start + ROWS_AT_ONCE] for start in starts)
@@ -83,7 +81,7 @@ class MatrixLookup:
 
 
 class PostgreSQLLookup:
-    """A lookup by PostgreSQL's full-text index, and by an exact scan with pgvector."""
+    """A lookup by an exact scan with pgvector."""
 
     nbytes = 0
 
@@ -92,9 +90,6 @@ class PostgreSQLLookup:
         self._embedded_content_ids = embedded_content_ids
         block = Vectors.objects.filter(content__in=embedded_content_ids, space=space).first()
         self.dimensions = block.dimensions if block else 0
-
-    def ids_with_term(self, term: str) -> PassageIds:
-        return queries.postgresql_passages_with_term(term, int(self._ids[0]), int(self._ids[-1]))
 
     def cosines(self, unit_vector: Floats) -> Floats:
         ids, distances = queries.postgresql_cosine_distances(

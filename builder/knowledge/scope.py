@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from builder.knowledge.lookups import make_lookup, stored_vocabulary
+from builder.knowledge.lookups import ids_with_term, make_lookup, stored_vocabulary
 from builder.knowledge.models import Document, Index, first_passage_id
 from builder.knowledge.ranking import editions
 from builder.knowledge.ranking.file_names import FileNames
@@ -103,7 +103,7 @@ class Scope:
         cached = self._postings.get(term)
         if cached is not None:
             return cached
-        ids = self.lookup.ids_with_term(term)
+        ids = ids_with_term(self.ids, term)
         positions = self.ids.searchsorted(ids)
         postings: NDArray[np.int32] = positions[self.ids[positions] == ids].astype(np.int32)
         if len(ids) >= MIN_CACHED_POSTINGS:
