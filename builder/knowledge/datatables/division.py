@@ -83,20 +83,17 @@ class DivisionCheck:
             token = self._query.literal(term)
             if token and token.kind == "number" and not token.text.isdigit():
                 return True
-            if term.function == "cast" and self._cast_type(term) in FRACTION_TYPES:
+            if term.function == "cast" and self._query.cast_type(term) in FRACTION_TYPES:
                 return True
             if term.content and self._asks_for_fraction(term.content.terms):
                 return True
         return False
 
-    def _cast_type(self, cast: Term) -> str:
-        return self._query.tokens.at(cast.inner[0].last + 2).keyword if cast.inner else ""
-
     def _outwards(self, operand: Operand) -> list[Operand]:
         """An operand, and those that it gives a value to through brackets or a cast to text."""
         chain = [operand]
         while outer := chain[-1].outer:
-            is_cast = outer.function == "cast" and "INT" not in self._cast_type(outer)
+            is_cast = outer.function == "cast" and "INT" not in self._query.cast_type(outer)
             if not (is_cast or outer.content is chain[-1]):
                 break
             chain.append(outer.operand)

@@ -99,8 +99,7 @@ class OperandTypes:
         query = self._query
         for operand in query.operands:
             if operand.alias:
-                is_whole = query.before(operand) in ("SELECT", "DISTINCT", "ALL", ",")
-                is_known = is_whole and not self._is_in_compound(operand)
+                is_known = query.starts_column(operand) and not self._is_in_compound(operand)
                 self._aliased.setdefault(operand.alias, []).append(operand if is_known else None)
             # The names in WITH t(a, b) AS (…).
             elif query.after(operand) == "AS" and query.tokens.at(operand.last + 2).keyword == "(":
@@ -159,7 +158,7 @@ class OperandTypes:
         return OperandType(FUNCTION_TYPES.get(name, ""))
 
     def _of_cast(self, term: Term) -> OperandType:
-        target = self._query.tokens.at(term.inner[0].last + 2).keyword
+        target = self._query.cast_type(term)
         if re.search("INT|REAL|NUM|DEC|FLOA|DOUB", target):
             return OperandType(ColumnType.NUMBER, part=self.of(term.inner[0]).part)
         return OperandType(ColumnType.TEXT if re.search("TEXT|CHAR", target) else "")

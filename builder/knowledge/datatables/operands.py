@@ -115,6 +115,13 @@ class ParsedQuery:
         is_collated = self.tokens.at(term.last - 1).keyword == "COLLATE"
         return token.value.lower() if is_plain and token.is_name and not is_collated else ""
 
+    def cast_type(self, cast: Term) -> str:
+        return self.tokens.at(cast.inner[0].last + 2).keyword if cast.inner else ""
+
+    def starts_column(self, operand: Operand) -> bool:
+        """Whether an operand of a SELECT clause is the first of a result's column."""
+        return self.before(operand) in ("SELECT", "DISTINCT", "ALL", ",")
+
     def numbered_column(self, key: Operand) -> Operand | None:
         """The result's column that a key of ORDER BY or GROUP BY gives by its number."""
         number = self.literal(key)
@@ -125,9 +132,7 @@ class ParsedQuery:
             # After a UNION, the columns are those of its first SELECT.
             siblings = next(each for each in self.operands if each.outer is key.outer).siblings
         columns = [
-            each
-            for each in siblings
-            if each.clause == "SELECT" and self.before(each) in ("SELECT", "DISTINCT", "ALL", ",")
+            each for each in siblings if each.clause == "SELECT" and self.starts_column(each)
         ]
         index = int(number.text[:9]) - 1
         return columns[index] if 0 <= index < len(columns) else None
