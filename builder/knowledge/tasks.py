@@ -9,7 +9,7 @@ from django.utils import timezone
 from builder.knowledge import ingest, rereading, slots, upgrades
 from builder.knowledge.datatables import readings
 from builder.knowledge.embedding import vectors
-from builder.knowledge.models import Content, Rereading, Store, TableReading
+from builder.knowledge.models import Collection, Content, Rereading, TableReading
 from builder.knowledge.reranking import downloads
 from builder.lib import jobs
 
@@ -90,7 +90,7 @@ def download_reranker() -> None:
 @shared_task(name="builder.knowledge.stores.note_use")
 def note_use(*ids: str) -> None:
     """Puts off these stores' expiry. It is a task so that a search never waits for a writer."""
-    Store.objects.filter(pk__in=ids).update(used_at=timezone.now())
+    Collection.objects.filter(pk__in=ids).update(used_at=timezone.now())
 
 
 def ask_for_rereadings() -> None:

@@ -11,7 +11,7 @@ from builder.accounts.models import ApiKey, Asker, digest
 from builder.accounts.queries import active_key
 from builder.gpts.models import GPT
 from builder.gpts.queries import load_gpt, may_edit, may_use
-from builder.knowledge.models import Document, Store
+from builder.knowledge.models import Collection, Document
 from runs.api import rate_limit
 from runs.api.errors import ApiError
 from runs.api.ids import ConversationType
@@ -119,8 +119,8 @@ class ApiCaller:
         return find_all(self.files, ids, "file", "file_ids")
 
     @property
-    def stores(self) -> QuerySet[Store]:
-        return Store.objects.filter(owner=self.key.user_id, **self._key_filter)
+    def stores(self) -> QuerySet[Collection]:
+        return Collection.objects.filter(owner=self.key.user_id, **self._key_filter)
 
     def _of_type(self, conversation_type: ConversationType) -> QuerySet[Conversation]:
         return self.conversations.filter(pk__startswith=conversation_type.value)

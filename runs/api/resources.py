@@ -1,7 +1,7 @@
 """Checks and stores the files and vector stores that an assistant or a thread is given."""
 
 from builder.gpts.spec import MAX_DOCUMENTS
-from builder.knowledge.models import Batch, Document, Member, Store
+from builder.knowledge.models import Batch, Collection, Document, Member
 from runs.api.auth import ApiCaller
 from runs.api.bodies.resources import NewStore, Resources
 from runs.api.errors import ApiError
@@ -46,13 +46,13 @@ def check_stores(caller: ApiCaller, ids: list[str]) -> None:
 def check_not_expired(ids: list[str]) -> None:
     if not ids:
         return
-    for store in Store.objects.filter(pk__in=ids, idle_days__isnull=False):
+    for store in Collection.objects.filter(pk__in=ids, idle_days__isnull=False):
         if store.expired:
             raise ApiError(f"The vector store '{store.pk}' has expired.", "vector_store_ids")
 
 
-def create_store(caller: ApiCaller, body: NewStore, **fields: object) -> Store:
-    store = Store.objects.create(
+def create_store(caller: ApiCaller, body: NewStore, **fields: object) -> Collection:
+    store = Collection.objects.create(
         owner=caller.key.user, made_by=caller.key.pk, metadata=body.metadata, **fields
     )
     add_files(store, {file: {} for file in caller.find_files(body.file_ids)})
@@ -60,17 +60,17 @@ def create_store(caller: ApiCaller, body: NewStore, **fields: object) -> Store:
 
 
 def add_files(
-    store: Store, attributes_by_file: dict[Document, Json], batch: Batch | None = None
+    store: Collection, attributes_by_file: dict[Document, Json], batch: Batch | None = None
 ) -> None:
     """Adds files to a store, or replaces their attributes. Call it in a transaction."""
     members = [
-        Member(store=store, document=document, attributes=attributes, batch=batch)
+        Member(collection=store, document=document, attributes=attributes, batch=batch)
         for document, attributes in attributes_by_file.items()
     ]
     Member.objects.bulk_create(
         members,
         update_conflicts=True,
-        unique_fields=["store", "document"],
+        unique_fields=["collection", "document"],
         update_fields=["attributes", "batch", "cancelled"],
     )
     if store.members.count() > MAX_DOCUMENTS:

@@ -102,7 +102,7 @@ def test_every_api_read_answers_while_somebody_writes(world, model, monkeypatch)
     )
     response = post("responses", model=gpt, input="Hi", background=True, conversation=talk["id"])
     work()
-    stores.Store.objects.update(used_at=timezone.now() - timedelta(hours=1))
+    stores.Collection.objects.update(used_at=timezone.now() - timedelta(hours=1))
 
     def first(path):
         return api.get(f"/v1/{path}").json()["data"][0]["id"]
@@ -145,10 +145,12 @@ def test_a_worker_with_nothing_to_do_only_reads(world, monkeypatch):
 
 def test_searching_a_store_puts_off_its_expiry(owner, monkeypatch):
     monkeypatch.setattr(stores.note_use, "delay", stores.note_use)
-    store = stores.Store.objects.create(owner=owner, used_at=timezone.now() - timedelta(hours=1))
+    store = stores.Collection.objects.create(
+        owner=owner, used_at=timezone.now() - timedelta(hours=1)
+    )
     before = timezone.now()
     stores.documents_in([store.pk], [owner.pk])
-    assert stores.Store.objects.get().used_at >= before
+    assert stores.Collection.objects.get().used_at >= before
 
 
 @pytest.mark.parametrize(

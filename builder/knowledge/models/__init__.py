@@ -1,5 +1,13 @@
 """The tables of the knowledge base. Import them from here."""
 
+from builder.knowledge.models.collections import (
+    Batch,
+    Collection,
+    Collections,
+    CollectionShare,
+    Member,
+    Members,
+)
 from builder.knowledge.models.documents import (
     SLOT_SIZE,
     WITHOUT_VECTORS,
@@ -12,13 +20,16 @@ from builder.knowledge.models.documents import (
 )
 from builder.knowledge.models.index import Index, Reranking
 from builder.knowledge.models.rereadings import Rereading
-from builder.knowledge.models.stores import Batch, Member, Members, Store
+from builder.knowledge.models.sites import Site, SitePage
 from builder.knowledge.models.table_readings import ColumnBlock, TableReading
 
 __all__ = [
     "SLOT_SIZE",
     "WITHOUT_VECTORS",
     "Batch",
+    "Collection",
+    "CollectionShare",
+    "Collections",
     "ColumnBlock",
     "Content",
     "Document",
@@ -28,7 +39,8 @@ __all__ = [
     "Passage",
     "Reranking",
     "Rereading",
-    "Store",
+    "Site",
+    "SitePage",
     "TableReading",
     "Vectors",
     "Wordlist",

@@ -241,6 +241,10 @@ class Document(MadeByKey):
     url = models.TextField(blank=True)
     # The edition whose place it took in a draft.
     replaces = models.ForeignKey("self", models.SET_NULL, null=True, related_name="successors")
+    # The collection that it was stored for. It keeps this after it has left, unlike its `Member`.
+    collection = models.ForeignKey(
+        "knowledge.Collection", models.SET_NULL, null=True, related_name="documents"
+    )
     # A file that came through the API has one, and stays until it is deleted there.
     purpose = models.CharField(max_length=20, blank=True)
     expires_at = models.DateTimeField(null=True, db_index=True)

@@ -5,7 +5,7 @@ from typing import Any, Literal, get_args
 from django.db.models import Count, Sum
 
 from builder.knowledge import captions, titles
-from builder.knowledge.models import Batch, Document, Store
+from builder.knowledge.models import Batch, Collection, Document
 from builder.knowledge.search import Hit
 from runs.api.schemas import Json, unix_time
 from runs.engine.models import Attachment
@@ -31,7 +31,7 @@ def file_object(file: Document | Attachment) -> Json:
     }
 
 
-def store_object(store: Store) -> Json:
+def store_object(store: Collection) -> Json:
     counts = _file_counts(store.members.all())
     expiry = {"anchor": "last_active_at", "days": store.idle_days}
     return {
@@ -56,7 +56,7 @@ def store_file_object(member: Any) -> Json:
     return {
         "id": member.document_id,
         "object": "vector_store.file",
-        "vector_store_id": member.store_id,
+        "vector_store_id": member.collection_id,
         "status": member.status,
         "last_error": {"code": "invalid_file", "message": content.error_message}
         if content.failed
@@ -73,7 +73,7 @@ def batch_object(batch: Batch) -> Json:
     return {
         "id": batch.pk,
         "object": "vector_store.files_batch",
-        "vector_store_id": batch.store_id,
+        "vector_store_id": batch.collection_id,
         "status": "cancelled" if batch.cancelled else _progress(counts),
         "file_counts": counts,
         "created_at": unix_time(batch.created_at),

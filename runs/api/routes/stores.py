@@ -6,7 +6,7 @@ from typing import Any
 from django.db import transaction
 from ninja import Query, Router
 
-from builder.knowledge.models import Batch, Member, Members, Passage, Store
+from builder.knowledge.models import Batch, Collection, Member, Members, Passage
 from builder.knowledge.search import Hit, search
 from builder.knowledge.stores import documents_in
 from runs.api import resources
@@ -169,7 +169,7 @@ def list_batch_files(
     return _page_of_files(_find_batch(request, store_id, batch_id).members.all(), paging, filter)
 
 
-def _find_store(request: ApiRequest, pk: str) -> Store:
+def _find_store(request: ApiRequest, pk: str) -> Collection:
     return find(request.auth.stores, pk, "vector store")
 
 
@@ -198,7 +198,7 @@ def _page_of_files(members: Any, paging: Paging, status: FileStatus | None) -> J
     return paging.of_rows(_with_status(members, status), store_file_object, id_field="document_id")
 
 
-def _best_hits(store: Store, body: StoreSearch) -> list[Hit]:
+def _best_hits(store: Collection, body: StoreSearch) -> list[Hit]:
     """The best passages for any of the queries, each passage once."""
     documents = documents_in([store.pk], [store.owner_id], body.filters)
     hits = [hit for query in body.queries for hit in search(documents, query, body.max_num_results)]

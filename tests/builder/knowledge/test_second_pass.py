@@ -9,7 +9,7 @@ from django.db import connection
 
 from builder.knowledge import formats, ingest, rereading
 from builder.knowledge.embedding import vectors
-from builder.knowledge.models import Content, Document, Passage, Rereading, Store
+from builder.knowledge.models import Collection, Content, Document, Passage, Rereading
 from builder.knowledge.models.rereadings import MAX_AWAITED_PICTURES
 from builder.knowledge.parts import DocumentPart, FileToRead
 from builder.knowledge.problems import UnreadableFile
@@ -138,7 +138,7 @@ def test_an_upgrade_reads_the_pictures_too(owner, upgrade):
 @pytest.mark.parametrize(("pictures", "status"), [(MANY[:1], "in_progress"), (MANY, "completed")])
 def test_a_stores_file_waits_for_a_few_pictures(owner, use_reader, embedded, pictures, status):
     use_reader(illustrated(["Lamps"], pictures))
-    members = Store.objects.create(owner=owner).members
+    members = Collection.objects.create(owner=owner).members
     members.create(document=upload(owner))
     embed()
     assert members.with_status().get().status == status

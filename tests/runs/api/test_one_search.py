@@ -3,7 +3,7 @@
 import pytest
 
 from builder.accounts.models import ApiKey
-from builder.knowledge.models import Store
+from builder.knowledge.models import Collection
 from builder.knowledge.ranking.relevance import Relevance
 from tests.support.api_client import KeyClient
 from tests.support.factories import document, publish
@@ -22,7 +22,7 @@ def file(owner):
 
 @pytest.fixture
 def store(owner, file):
-    store = Store.objects.create(owner=owner)
+    store = Collection.objects.create(owner=owner)
     store.members.create(document=file, attributes={"year": 2025})
     return store
 
@@ -77,7 +77,7 @@ def test_a_stores_result_lists_its_matches_and_each_once(key, store, file, monke
 )
 def test_a_result_says_what_its_file_is_about(key, owner, name, text, trail):
     file = document(owner, name, f"{text}Guaranteed for 3 years.")
-    store = Store.objects.create(owner=owner)
+    store = Collection.objects.create(owner=owner)
     store.members.create(document=file)
     [found] = key.send(f"vector_stores/{store.pk}/search", query="guaranteed").json()["data"]
     assert found["content"][0]["text"].startswith(f"{trail}\n\n")

@@ -9,7 +9,7 @@ from builder.accounts.models import ApiKey, User
 from builder.gpts import cleanup, editions
 from builder.gpts.models import GPT
 from builder.gpts.transfer import duplicator, exporter, importer
-from builder.knowledge.models import Document, Member, Store
+from builder.knowledge.models import Collection, Document, Member
 from builder.lib.text import tokens
 from builder.providers.models import Model
 from runs.engine.models import Piece, Source, Step
@@ -315,8 +315,8 @@ def test_a_key_for_one_gpt_has_a_visitors_rights(owner, model, is_ticked):
 
 
 def test_a_vector_stores_spreadsheet_can_be_queried(client, owner, model):
-    store = Store.objects.create(owner=owner)
-    Member.objects.create(store=store, document=spreadsheet(owner))
+    store = Collection.objects.create(owner=owner)
+    Member.objects.create(collection=store, document=spreadsheet(owner))
     [told] = query(chat_with(client, owner, stores=[store.pk]), model, COUNT)
     assert rows_in(told) == [["4"]]
 

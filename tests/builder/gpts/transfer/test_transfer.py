@@ -20,7 +20,7 @@ from builder.gpts.models import GPT
 from builder.gpts.spec import Spec
 from builder.gpts.transfer import duplicator
 from builder.gpts.transfer.importer import import_gpt
-from builder.knowledge.models import Document, Store
+from builder.knowledge.models import Collection, Document
 from gptsmith.management.commands import gpt as gpt_command
 from tests.support.factories import publish
 
@@ -113,7 +113,7 @@ def test_an_export_reads_back_equal_without_its_secrets(client, gpt, other, tmp_
 
 
 def test_stores_and_uploads_travel_as_files(client, owner, other, tmp_path):
-    store = Store.objects.create(owner=owner)
+    store = Collection.objects.create(owner=owner)
     store.members.create(document_id=add(owner, "rules.txt", "rules"))
     uploads = [add(owner, "prices.csv", "1,2"), add(other, "theirs.txt", "private")]
     gpt = publish(owner, stores=[store.pk], uploads=uploads)

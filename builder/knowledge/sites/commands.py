@@ -1,0 +1,74 @@
+"""What can be done with a site: add it, change it, refresh it, stop that, and remove it."""
+
+from collections.abc import Callable
+
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.db.models import F, QuerySet
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from builder.accounts.models import User
+from builder.knowledge.models import Collection, Site
+from builder.knowledge.sites import limits
+from builder.knowledge.sites.settings import SiteSettings
+
+
+@transaction.atomic
+def add(collection: Collection, settings: SiteSettings, editor: User) -> Site:
+    """Adds a site, whose first crawl a worker's sweep then starts. Raises ValidationError."""
+    Collection.objects.select_for_update().get(pk=collection.pk)
+    if collection.sites.filter(url=settings.url).exists():
+        raise ValidationError(_("That site is here already."))
+    if collection.sites.count() >= limits.MAX_SITES:
+        message = _("A collection holds at most %(limit)s sites.")
+        raise ValidationError(message % {"limit": limits.MAX_SITES})
+    return collection.sites.create(added_by=editor, **settings.model_dump())
+
+
+@transaction.atomic
+def change(site: Site, settings: SiteSettings, editor: User) -> None:
+    """Changes all of a site but its address. Other paths or another limit start a crawl."""
+    row = Site.objects.filter(pk=site.pk)
+    reach = settings.model_dump(include={"include", "exclude", "max_pages"})
+    site.refresh = settings.refresh
+    row.update(refresh=site.refresh, next_crawl_at=site.next_crawl_after(site.crawled_at))
+    if any(getattr(site, name) != value for name, value in reach.items()):
+        # Whoever widens a crawl must be allowed its host.
+        row.update(added_by=editor, **reach)
+        stop(site)
+        # The links of a page that answers "not modified" would go unseen.
+        site.pages.update(validators={})
+        refresh(row)
+
+
+def refresh(sites: QuerySet[Site]) -> None:
+    """Queues a crawl of each of these sites that has none under way."""
+    sites.filter(due_at=None).update(
+        status=Site.Status.QUEUED, percent=0, survey=None, due_at=timezone.now()
+    )
+
+
+def stop(site: Site) -> None:
+    """Ends the crawl under way, if there is one. The pages that it has added stay."""
+    now = timezone.now()
+    Site.objects.filter(pk=site.pk).exclude(due_at=None).update(
+        epoch=F("epoch") + 1,
+        status=Site.Status.FAILED,
+        problem="stopped",
+        detail="",
+        due_at=None,
+        next_crawl_at=site.next_crawl_after(now),
+    )
+
+
+@transaction.atomic
+def remove(site: Site) -> None:
+    """Takes a site and its pages out of their collection. Citations of them still open."""
+    stop(site)
+    site.delete()
+
+
+def finish(sites: QuerySet[Site], on_progress: Callable[[], None] | None = None) -> None:
+    """Does these sites' crawls here and now, or waits for the worker that has one."""
+    raise NotImplementedError

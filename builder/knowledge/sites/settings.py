@@ -1,0 +1,56 @@
+"""What a builder says of a site, as one validated value: in a form and in gpt.yaml alike."""
+
+from typing import Literal, Self
+from urllib.parse import urlsplit
+
+from django.utils.translation import gettext as _
+from pydantic import BaseModel, Field, field_validator
+
+from builder.knowledge.models import Site
+from builder.knowledge.sites import limits
+
+
+class SiteSettings(BaseModel, extra="forbid"):
+    url: str = Field(max_length=limits.MAX_ADDRESS_LENGTH)
+    # Paths such as "/help/", in which "*" stands for anything.
+    include: list[str] = Field([], max_length=limits.MAX_PATHS)
+    exclude: list[str] = Field([], max_length=limits.MAX_PATHS)
+    refresh: Literal["daily", "weekly", "manual"] = "daily"
+    max_pages: int = Field(limits.DEFAULT_PAGES, ge=1, le=limits.MAX_PAGES)
+
+    @classmethod
+    def of(cls, site: Site) -> Self:
+        return cls.model_validate(site, from_attributes=True)
+
+    @field_validator("url")
+    @classmethod
+    def _web_address(cls, url: str) -> str:
+        url = url.strip().partition("#")[0]
+        if "://" not in url:
+            url = f"https://{url}"
+        message = _("Give a web address, such as https://example.com/help.")
+        try:
+            parts = urlsplit(url)
+            is_valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        except ValueError:
+            raise ValueError(message) from None
+        if not (is_valid and url.isprintable()) or " " in parts.netloc:
+            raise ValueError(message)
+        if "@" in parts.netloc:
+            raise ValueError(_("Answers link to these pages, so the address can have no password."))
+        return url
+
+    @field_validator("include", "exclude")
+    @classmethod
+    def _paths(cls, lines: list[str]) -> list[str]:
+        paths = [_path_in(line.strip()) for line in lines if line.strip()]
+        if any(len(path) > limits.MAX_ADDRESS_LENGTH or not path.isprintable() for path in paths):
+            raise ValueError(_("Give one path on each line, such as /help/archive."))
+        return list(dict.fromkeys(paths))
+
+
+def _path_in(line: str) -> str:
+    """A path, which people also give as a whole address."""
+    if "://" in line:
+        return "/" + line.partition("://")[2].partition("/")[2]
+    return line
