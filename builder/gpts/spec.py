@@ -70,9 +70,12 @@ class Spec(BaseModel, extra="forbid", coerce_numbers_to_str=True):
     tools: list[SwitchName] = []
     functions: list[Function] = Field([], max_length=MAX_FUNCTIONS)
     checks: list[Check] = Field([], max_length=MAX_CHECKS)
-    # The rest is set through the API: vector stores, files for the interpreter, and settings.
-    # The editor has three of the settings for the model too.
+    # The ids of the attached collections, which the API calls vector stores.
     stores: list[str] = []
+    # Those that an API request or its thread named. Only a run stores them, and no dump has them.
+    requested_stores: list[str] = Field([], exclude=True)
+    # The rest is set through the API: files for the interpreter, and settings.
+    # The editor has three of the settings for the model too.
     uploads: list[str] = []
     searching: SearchSettings = SearchSettings()
     tuning: ModelSettings = ModelSettings()
@@ -94,6 +97,10 @@ class Spec(BaseModel, extra="forbid", coerce_numbers_to_str=True):
         return sum(len(function.items) for function in self.functions)
 
     @property
+    def has_collections(self) -> bool:
+        return bool(self.stores or self.requested_stores)
+
+    @property
     def stored_names(self) -> set[str]:
         """The ids of what is stored for the spec elsewhere: files, secrets and its picture."""
         ids = {self.picture, *self.knowledge}
@@ -111,7 +118,7 @@ class Spec(BaseModel, extra="forbid", coerce_numbers_to_str=True):
         `has_files` is for a conversation that brings files of its own.
         """
         signatures = {}
-        if self.knowledge or self.stores or has_files:
+        if self.knowledge or self.has_collections or has_files:
             signatures[defaults.SEARCH_KNOWLEDGE] = KNOWLEDGE_SEARCH
         for switch in self.tools:
             signatures |= SWITCHES[switch].flow_tools

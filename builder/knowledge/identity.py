@@ -1,5 +1,6 @@
 """The names and addresses that count as the same, so that a file is known when it comes again."""
 
+import re
 from collections import Counter
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
@@ -7,11 +8,41 @@ from builder.knowledge.models import Document
 from builder.lib.unicode_forms import normalize
 
 DEFAULT_PORTS = {"http": ":80", "https": ":443"}
+SUFFIX = re.compile(r"(?<=[^/])\.\d?[A-Za-z][A-Za-z0-9]{0,9}\Z")
 
 
 def name_key(name: str) -> str:
     """A name without its case or its Unicode spelling: macOS may send “é” as two characters."""
     return normalize("NFKC", normalize("NFKC", name).casefold())
+
+
+def stem(name: str) -> str:
+    """A name without its suffix. A path keeps its folders, and “Version 2.1 notes” stays whole."""
+    return SUFFIX.sub("", name)
+
+
+def last_part(name: str) -> str:
+    """A path without its folders."""
+    return name.rpartition("/")[2]
+
+
+def public_address(document: Document) -> str:
+    """The address to cite a site's page by. That of a page added alone may be a secret."""
+    if document.collection_id and document.url.lower().startswith(("http://", "https://")):
+        return document.url
+    return ""
+
+
+def download_name(document: Document) -> str:
+    """The name to save a document as. It has no folders, and a page's title gets a suffix."""
+    name = document.name
+    if not public_address(document):
+        return last_part(name)
+    suffix = document.content.suffix
+    name = " ".join(re.sub(r'[/\\:*?"<>|]', " ", name).split())
+    if name.lower().endswith(suffix):
+        return name
+    return f"{name or 'page'}{suffix}"
 
 
 def address_key(url: str) -> str:

@@ -2,7 +2,7 @@
 
 from django.http import FileResponse, Http404, HttpResponse
 
-from builder.knowledge import page_pictures
+from builder.knowledge import identity, page_pictures
 from builder.knowledge.models import Content, Document, Passage
 from builder.knowledge.search_terms import terms
 from builder.lib import storage
@@ -13,7 +13,7 @@ def download(document: Document) -> FileResponse:
     return FileResponse(
         storage.open_or_404(document.content.file.name),
         as_attachment=True,
-        filename=document.name,
+        filename=identity.download_name(document),
         content_type="application/octet-stream",
     )
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from itertools import pairwise
 
+from builder.knowledge import identity
 from builder.knowledge.models import Document, Passage
 from builder.knowledge.search_terms import terms
 from builder.lib.text import tokens, truncate_to_tokens
@@ -75,7 +76,7 @@ def _trail(document: Document, passage: Passage, first: Passage | None) -> str:
     if passage == first and tokens(passage.text) <= MAX_UNCUT_TOKENS:
         return passage.heading
     title = title_in(first) if first else ""
-    known = terms(f"{document.name.replace('_', ' ').rpartition('.')[0]}. {passage.heading}")
+    known = terms(f"{identity.stem(document.name).replace('_', ' ')}. {passage.heading}")
     if set(known).issuperset(terms(title)):
         return passage.heading
     return SEPARATOR.join(filter(None, [title, passage.heading]))

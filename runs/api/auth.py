@@ -120,7 +120,17 @@ class ApiCaller:
 
     @property
     def stores(self) -> QuerySet[Collection]:
+        """The collections that the caller may read and search."""
+        if self.is_unrestricted:
+            return Collection.objects.usable_by(self.key.user_id)
         return Collection.objects.filter(owner=self.key.user_id, **self._key_filter)
+
+    def find_store_to_change(self, pk: str) -> Collection:
+        store = find(self.stores, pk, "vector store")
+        if not Collection.objects.editable_by(self.key.user_id).filter(pk=pk).exists():
+            message = "This vector store is shared with you to use. You cannot change it."
+            raise ApiError(message, status=403)
+        return store
 
     def _of_type(self, conversation_type: ConversationType) -> QuerySet[Conversation]:
         return self.conversations.filter(pk__startswith=conversation_type.value)

@@ -30,6 +30,7 @@ class AssistantExtra(TypedDict, total=False):
     """`GPT.extra`. It is empty until the GPT is made or changed through the API."""
 
     metadata: dict[str, str]
+    # It has vector stores only while they do not answer. See `assistant_stores`.
     resources: ToolResources
     # The file_search tool as it was sent.
     search: Json | None

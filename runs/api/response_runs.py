@@ -60,7 +60,7 @@ def _run_request(caller: ApiCaller, gpt: GPT, body: NewResponse, has_files: bool
     for tool in tools:
         if isinstance(tool, FileSearch):
             resources.check_stores(caller, tool.vector_store_ids)
-            spec.stores += tool.vector_store_ids
+            spec.requested_stores += tool.vector_store_ids
             spec.searching = tool.search_settings.model_copy(update={"only": tool.filters})
         elif isinstance(tool, WebSearch):
             overrides.add_web_search(caller, gpt, spec, tool.user_location)

@@ -4,14 +4,14 @@ from typing import cast
 
 from builder.gpts.models import GPT
 from builder.gpts.spec import Spec
-from runs.api import extras, overrides, resources, run_control
+from runs.api import assistant_stores, extras, overrides, resources, run_control
 from runs.api.auth import ApiCaller
 from runs.api.bodies.assistants import NewRun, NewThreadAndRun, Truncation
 from runs.api.bodies.tools import FunctionTool, search_tool_as_sent
 from runs.api.errors import ApiError
 from runs.api.extras import RunExtra
 from runs.api.lookup import find
-from runs.api.objects.assistants import search_tool_object, tool_objects
+from runs.api.objects.assistants import tool_objects
 from runs.api.run_control import RunRequest
 from runs.api.schemas import Json
 from runs.api.transcript import Transcript
@@ -40,14 +40,20 @@ def start(caller: ApiCaller, thread: Conversation, body: NewRun) -> Transcript:
     if body.has("instructions"):
         spec.instructions = body.instructions
     overrides.add_instructions(spec, body.additional_instructions, "additional_instructions")
+    of_assistant = assistant_stores.tool_resources(gpt, spec)
+    attached = resources.store_ids(of_assistant)
+    if isinstance(body, NewThreadAndRun):
+        of_assistant = resources.merge(caller, of_assistant, body.tool_resources, known=attached)
     search_tool = _set_tools(spec, gpt, body)
-    of_assistant = _assistant_resources(caller, gpt, body)
     of_thread = extras.of_conversation(thread)["tool_resources"]
     spec.uploads = resources.file_ids(of_assistant) + resources.file_ids(of_thread)
     spec.stores = []
     if search_tool:
-        spec.stores = resources.store_ids(of_assistant) + resources.store_ids(of_thread)
-    resources.check_not_expired(spec.stores)
+        named = resources.store_ids(of_assistant)
+        spec.stores = [pk for pk in named if pk in attached]
+        spec.requested_stores = [pk for pk in named if pk not in attached]
+        spec.requested_stores += resources.store_ids(of_thread)
+    resources.check_not_expired(spec.stores + spec.requested_stores)
     overrides.set_model_settings(spec, body.as_sent())
 
     options = _options(spec, thread, body)
@@ -60,13 +66,13 @@ def start(caller: ApiCaller, thread: Conversation, body: NewRun) -> Transcript:
 def _set_tools(spec: Spec, gpt: GPT, body: NewRun) -> Json | None:
     """Puts a request's tools in place of all the GPT's. Returns the run's file_search tool."""
     if not body.has("tools"):
-        return search_tool_object(gpt, spec)
+        return assistant_stores.search_tool(gpt, spec)
     search_tool = search_tool_as_sent(body.tools)
     functions = [tool.function for tool in body.tools if isinstance(tool, FunctionTool)]
     if functions and not _takes_functions(spec, body):
         # It answers without them, and so needs the tools that it has.
         overrides.offer_functions(spec, functions, body.tool_choice)
-        return search_tool or search_tool_object(gpt, spec)
+        return search_tool or assistant_stores.search_tool(gpt, spec)
     spec.functions = []
     spec.tools = []
     if not search_tool:
@@ -80,13 +86,6 @@ def _takes_functions(spec: Spec, body: NewRun) -> bool:
     if spec.architecture.kind == "machine" and not spec.architecture.steps:
         return body.tool_choice != "none"
     return overrides.takes_functions(spec, body.tool_choice)
-
-
-def _assistant_resources(caller: ApiCaller, gpt: GPT, body: NewRun) -> extras.ToolResources:
-    stored = extras.of_gpt(gpt).get("resources", {})
-    if isinstance(body, NewThreadAndRun):
-        return resources.merge(caller, stored, body.tool_resources)
-    return stored
 
 
 def _options(spec: Spec, thread: Conversation, body: NewRun) -> RunOptions:

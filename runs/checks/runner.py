@@ -10,11 +10,11 @@ from django.db import connection, transaction
 from django.db.models import F
 from django.utils import translation
 
-from builder.accounts.models import User
+from builder.accounts.models import Asker, User
 from builder.flows.graph import FlowGraph
+from builder.gpts import searchable
 from builder.gpts.models import GPT
 from builder.gpts.spec import Spec
-from builder.knowledge.search import search
 from builder.lib import database
 from builder.lib.jobs import JobLost
 from builder.providers.models import Model
@@ -90,7 +90,7 @@ def work(comparison: Comparison) -> None:
     is_built_in = Model.objects.exclude(file="").filter(label__in=labels).exists()
     pool = ThreadPoolExecutor(1 if is_built_in else TRIALS_AT_ONCE, "checks")
     # Loading the search model must not count towards the first variant's time.
-    warm_up = pool.submit(_warm_up, comparison.variants[0])
+    warm_up = pool.submit(_warm_up, comparison)
     trials = [
         pool.submit(_run_trial, comparison, trial, is_built_in, warm_up)
         for trial in comparison.trials.filter(failures__isnull=True)
@@ -134,10 +134,11 @@ def _see_through(comparison: Comparison, trials: list[Future[None]]) -> None:
         comparison.fail("crashed")
 
 
-def _warm_up(spec: Spec) -> None:
+def _warm_up(comparison: Comparison) -> None:
+    spec = comparison.variants[0]
     with closing(connection):
-        if spec.knowledge:
-            search(spec.knowledge, spec.name)
+        if spec.knowledge or spec.stores:
+            searchable.hits(spec, comparison.gpt.owner_id, Asker(comparison.user_id), spec.name)
 
 
 def _run_trial(

@@ -72,7 +72,10 @@ def forget_unused() -> None:
 
 
 def _values(spec: Spec) -> SpecValues:
-    return spec.model_dump(exclude=UNUSED_FIELDS)
+    values = spec.model_dump(exclude=UNUSED_FIELDS)
+    if spec.requested_stores:
+        values["requested_stores"] = spec.requested_stores
+    return values
 
 
 def _snapshot(gpt: GPT | None, base: Version | None, changes: SpecValues) -> Snapshot:

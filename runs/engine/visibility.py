@@ -8,6 +8,9 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
+from builder.gpts.models import GPT
+from builder.gpts.spec import Spec
+from builder.knowledge import stores
 from runs.engine.models import Attachment, Run, Source, Step
 from runs.tools import registry
 from runs.tools.base import ToolKind
@@ -77,22 +80,40 @@ def can_open_file(source: Source) -> bool:
     """Whether the conversation's user gets the source's whole page and its file."""
     step = source.step
     run = step.run
-    if can_see_trace(run, step):
-        return True
-    if run.conversation.files.filter(document=source.document_id or "").exists():
+    sees_trace = can_see_trace(run, step)
+    document = source.document
+    if not document:
+        return sees_trace
+    if run.conversation.files.filter(document=document).exists():
         return True
     gpt = step.version.gpt if step.version else run.gpt
-    if not gpt:
-        return False
-    if run.conversation.is_visitor_preview and not step.version:
-        spec = gpt.spec
-    elif gpt.published:
-        spec = gpt.published.spec
-    else:
-        return False
-    return spec.open_files and source.document_id in spec.knowledge
+    owner_id = gpt.owner_id if gpt else run.owner_id
+    if sees_trace and document.content.owner_id == owner_id:
+        return True
+    collection_ids = stores.holding(document)
+    if not sees_trace:
+        spec = _current_spec(step, gpt)
+        if not (spec and spec.open_files):
+            return False
+        if document.pk in spec.knowledge:
+            return True
+        collection_ids = [pk for pk in collection_ids if pk in spec.stores]
+    return bool(owner_id and stores.answering(collection_ids, owner_id, run.conversation.asker))
 
 
 def can_read_source(source: Source) -> bool:
     """Whether the conversation's user gets the source's text: it is public, cited, or open."""
-    return bool(source.url) or source.citing.exists() or can_open_file(source)
+    # A site's page has an address too, but the site may be one that only this server reaches.
+    is_public = bool(source.url) and not source.document_id
+    if is_public or source.citing.exists() or can_see_trace(source.step.run, source.step):
+        return True
+    return can_open_file(source)
+
+
+def _current_spec(step: Step, gpt: GPT | None) -> Spec | None:
+    """The spec that says which of a GPT's files are open today, in this step's conversation."""
+    if not gpt:
+        return None
+    if step.run.conversation.is_visitor_preview and not step.version:
+        return gpt.spec
+    return gpt.published.spec if gpt.published else None

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Coroutine, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from types import NoneType, UnionType
 from typing import Any, Protocol, TypeVar, get_args, get_origin
 
@@ -11,11 +11,15 @@ from django.db.models import TextChoices
 from pydantic import BaseModel, Field
 
 from builder.accounts.models import Asker
+from builder.gpts import searchable
 from builder.gpts.spec import Spec
+from builder.knowledge.models import Collection
 from builder.lib.database import in_thread
 from builder.providers.types import ToolDefinition
 
 JSON_TYPES = {str: "string", int: "integer", float: "number", bool: "boolean"}
+# A longer address of a site's page is for the citation's link alone, and no prompt has it.
+MAX_QUOTED_ADDRESS = 200
 
 # While a tool runs, this is a function that streams text to its card.
 progress: ContextVar[Callable[[str], None]] = ContextVar("progress")
@@ -138,9 +142,19 @@ class ToolContext:
     # None outside a check. In one: by name, what tools return in place of having side effects.
     check_replies: dict[str, str] | None = None
 
+    @cached_property
+    def collections(self) -> list[Collection]:
+        """The collections that answer, as they were when this was first read."""
+        return searchable.collections(self.spec, self.owner_id, self.asker)
+
+    @cached_property
+    def knowledge_ids(self) -> list[str]:
+        """The ids of the GPT's own documents that answer, and of those in `collections`."""
+        return searchable.documents_with(self.spec, self.owner_id, self.collections)
+
     @property
     def file_owners(self) -> list[int | None]:
-        """The users whose vector stores and uploads the spec may name."""
+        """The users whose uploads the spec may name."""
         return [self.owner_id, self.asker.user_id]
 
     @property

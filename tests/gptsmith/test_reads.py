@@ -149,7 +149,7 @@ def test_searching_a_store_puts_off_its_expiry(owner, monkeypatch):
         owner=owner, used_at=timezone.now() - timedelta(hours=1)
     )
     before = timezone.now()
-    stores.documents_in([store.pk], [owner.pk])
+    stores.documents_in([store])
     assert stores.Collection.objects.get().used_at >= before
 
 

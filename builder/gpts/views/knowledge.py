@@ -11,6 +11,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 from django_htmx.http import trigger_client_event
 
+from builder.accounts.models import Asker
 from builder.accounts.requests import UserRequest, error_response
 from builder.gpts import drafts, editions, file_list, searchable
 from builder.gpts.models import GPT
@@ -127,7 +128,7 @@ def mark_table(request: UserRequest, pk: str, document: str) -> HttpResponse:
 def try_search(request: UserRequest, pk: str) -> HttpResponse:
     gpt = editable(request, pk)
     query = text.storable(request.GET.get("query", "")).strip()
-    hits = searchable.hits(gpt.spec, gpt.owner_id, query)
+    hits = searchable.hits(gpt.spec, gpt.owner_id, Asker(request.user.pk), query)
     is_relevant = any(hit.is_relevant for hit in hits)
     context = {"gpt": gpt, "query": query, "hits": hits, "is_relevant": is_relevant}
     return render(request, "knowledge/hits.html", context)

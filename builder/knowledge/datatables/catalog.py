@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from itertools import count
-from pathlib import PurePosixPath
 
+from builder.knowledge import identity
 from builder.knowledge.datatables.readings import is_spreadsheet
 from builder.knowledge.datatables.summaries import TableSummary
 from builder.knowledge.models import Document, TableReading
@@ -102,7 +102,7 @@ class TableCatalog:
             has_failed=is_unread and bool(reading.problem),
         )
         self.files.append(file)
-        file.stem = self._take(PurePosixPath(file.name).stem)
+        file.stem = self._take(_stem(file.name))
         summaries = [TableSummary.from_stored(table) for table in reading.tables]
         sheets = Counter(summary.sheet for summary in summaries if not summary.is_totals)
         numbers: Counter[str] = Counter()
@@ -146,9 +146,20 @@ def loose(name: str) -> str:
     return re.sub(r"[\W_]+", "_", name.lower()).strip("_")
 
 
+def _stem(name: str) -> str:
+    """A file's name with its folders, which tell 2024/orders.csv from 2025/orders.csv."""
+    stem = identity.stem(name)
+    if "/" in stem:
+        return stem.replace("/", "_")[-MAX_NAME_LENGTH:]
+    return stem
+
+
 def _aliases(file: TableFile, table: CatalogTable) -> set[str]:
     names = [table.name]
     if not table.summary.is_totals:
         sheet = table.summary.sheet
         names += [file.name, file.stem, sheet, f"{file.stem}_{sheet}"]
+        short_name = identity.last_part(file.name)
+        if short_name != file.name:
+            names += [short_name, identity.stem(short_name)]
     return set(map(loose, names)) - {""}

@@ -3,8 +3,8 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
-from pathlib import PurePath
 
+from builder.knowledge import identity
 from builder.knowledge.ranking.file_names import YEAR
 
 # A year with any month, day or quarter after it, or a version's number.
@@ -34,7 +34,7 @@ def series_in(names: Iterable[str]) -> list[dict[int, Edition]]:
     """For each set of editions, the numbers in their names, by the files' places in `names`."""
     series: dict[str, dict[int, Edition]] = defaultdict(dict)
     for file, name in enumerate(names):
-        stem = PurePath(name).stem
+        stem = identity.stem(name)
         if found := EDITION.search(stem):
             rest = re.sub(r"[\W_]+", "", STATUS.sub("", EDITION.sub(" ", stem)).casefold())
             year, date, version = found.groups("")

@@ -3,8 +3,8 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
-from pathlib import PurePath
 
+from builder.knowledge import identity
 from builder.knowledge.matching.chinese import simplified
 from builder.knowledge.search_terms import terms
 
@@ -22,10 +22,11 @@ class FileNames:
         self._files_by_term: dict[str, set[int]] = defaultdict(set)
         self._files_by_name: dict[str, set[int]] = defaultdict(set)
         for file, name in names:
-            stem = simplified(PurePath(name).stem)
+            stem = simplified(identity.stem(name))
             for term in terms(f"{stem.replace('_', ' ')}. {WORD_BORDER.sub(' ', stem)}"):
                 self._files_by_term[term].add(file)
             self._files_by_name[name.casefold()].add(file)
+            self._files_by_name[identity.last_part(name).casefold()].add(file)
 
     def with_term(self, term: str) -> set[int]:
         return self._files_by_term.get(simplified(term), set())

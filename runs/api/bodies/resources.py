@@ -4,13 +4,13 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from builder.gpts.spec import MAX_DOCUMENTS
+from builder.knowledge.members import MAX_MEMBERS
 from runs.api.schemas import Body, Ignored, WithMetadata
 
 MAX_CODE_FILES = 100
-MAX_STORES = 20
+MAX_STORES = 1000
 
-FileIds = Annotated[list[str], Field(max_length=MAX_DOCUMENTS)]
+FileIds = Annotated[list[str], Field(max_length=MAX_MEMBERS)]
 
 
 class Chunking(Body):

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from builder.knowledge.filters import Filter
+from builder.knowledge.members import MAX_MEMBERS
 from runs.api.bodies.resources import Chunking, FileIds, NewStore
 from runs.api.bodies.tools import SearchOptions
 from runs.api.schemas import Body, Ignored, MetadataKey, MetadataValue, WithMetadata
@@ -41,7 +42,7 @@ class NewMember(WithAttributes):
 
 class NewBatch(WithAttributes):
     file_ids: FileIds = []
-    files: list[NewMember] = Field([], max_length=10_000)
+    files: list[NewMember] = Field([], max_length=MAX_MEMBERS)
     chunking_strategy: Chunking | None = None
 
 

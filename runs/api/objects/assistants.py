@@ -3,7 +3,7 @@
 from builder.gpts.models import GPT
 from builder.gpts.spec import Spec
 from builder.providers.models import Model
-from runs.api import extras
+from runs.api import assistant_stores, extras
 from runs.api.bodies.tools import FunctionDefinition
 from runs.api.schemas import Json, unix_time
 
@@ -25,23 +25,13 @@ def assistant_object(gpt: GPT, can_edit: bool) -> Json:
     return public_fields | {
         "model": spec.model or _default_model_label(),
         "instructions": spec.instructions or None,
-        "tools": tool_objects(spec, search_tool_object(gpt, spec)),
-        "tool_resources": extra.get("resources", {}),
+        "tools": tool_objects(spec, assistant_stores.search_tool(gpt, spec)),
+        "tool_resources": assistant_stores.tool_resources(gpt, spec),
         "metadata": extra.get("metadata", {}),
         "temperature": spec.tuning.temperature,
         "top_p": spec.tuning.top_p,
         "response_format": spec.tuning.response_format or "auto",
     }
-
-
-def search_tool_object(gpt: GPT, spec: Spec) -> Json | None:
-    """The assistant's file_search tool: the one that it was sent, or one for its knowledge."""
-    search_tool = extras.of_gpt(gpt).get("search")
-    if search_tool:
-        return search_tool
-    if spec.knowledge:
-        return {"type": "file_search"}
-    return None
 
 
 def tool_objects(spec: Spec, search_tool: Json | None) -> list[Json]:

@@ -4,7 +4,7 @@ from typing import Any, Literal, get_args
 
 from django.db.models import Count, Sum
 
-from builder.knowledge import captions, titles
+from builder.knowledge import captions, identity, titles
 from builder.knowledge.models import Batch, Collection, Document
 from builder.knowledge.search import Hit
 from runs.api.schemas import Json, unix_time
@@ -51,10 +51,10 @@ def store_object(store: Collection) -> Json:
 
 
 def store_file_object(member: Any) -> Json:
-    """A store's file, from a `Member` that was read through `with_status`."""
+    """A store's file, from a `Member` that was read through `with_status` and `with_file_ids`."""
     content = member.document.content
     return {
-        "id": member.document_id,
+        "id": member.file_id,
         "object": "vector_store.file",
         "vector_store_id": member.collection_id,
         "status": member.status,
@@ -62,7 +62,7 @@ def store_file_object(member: Any) -> Json:
         if content.failed
         else None,
         "usage_bytes": content.size,
-        "attributes": member.attributes,
+        "attributes": _attributes(member, member.document),
         "chunking_strategy": {"type": "other"},
         "created_at": unix_time(member.created_at),
     }
@@ -80,7 +80,7 @@ def batch_object(batch: Batch) -> Json:
     }
 
 
-def search_result_object(hit: Hit, attributes: Json) -> Json:
+def search_result_object(hit: Hit, member: Any) -> Json:
     # The format has no field for headings, so they start the first text.
     [trail] = titles.trails([(hit.document, hit.passage)])
     if trail and hit.passage.text.lstrip("# ").startswith(trail):
@@ -88,16 +88,24 @@ def search_result_object(hit: Hit, attributes: Json) -> Json:
     above = filter(None, [trail, captions.caption_of(hit.passage)])
     texts = ["\n\n".join([*above, hit.passage.text]), *(other.text for other in hit.others)]
     return {
-        "file_id": hit.document.pk,
+        "file_id": member.file_id,
         "filename": hit.document.name,
         "score": hit.share,
-        "attributes": attributes,
+        "attributes": _attributes(member, hit.document),
         "content": [{"type": "text", "text": text} for text in texts],
     }
 
 
 def single_page_object(object_type: str, data: list[Json]) -> Json:
     return {"object": object_type, "data": data, "has_more": False, "next_page": None}
+
+
+def _attributes(member: Any, document: Document) -> Json:
+    """A file's attributes. The format has no other place for the address of a site's page."""
+    attributes: Json = member.attributes
+    if address := identity.public_address(document):
+        return {"url": address} | attributes
+    return attributes
 
 
 def _file_counts(members: Any) -> dict[str, int]:

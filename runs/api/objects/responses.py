@@ -170,7 +170,7 @@ def _annotation(annotation: Annotation, run: Run) -> Json:
             "container_id": run.conversation_id,
             **span,
         }
-    if target.document_id:
+    if target.document_id and not target.url:
         return {
             "type": "file_citation",
             "index": annotation.start,

@@ -7,13 +7,12 @@ from builder.flows.nodes import MAX_ROUNDS, Architecture
 from builder.gpts import cleanup
 from builder.gpts.models import GPT
 from builder.gpts.spec import Spec
-from runs.api import extras, overrides, resources
+from runs.api import assistant_stores, extras, overrides, resources
 from runs.api.auth import ApiCaller, ApiRequest
 from runs.api.bodies.assistants import AssistantChange, NewAssistant
-from runs.api.bodies.tools import search_tool_as_sent
 from runs.api.errors import ApiError
 from runs.api.lookup import find
-from runs.api.objects.assistants import assistant_object, search_tool_object
+from runs.api.objects.assistants import assistant_object
 from runs.api.paging import Paging
 from runs.api.schemas import Json, deleted_object
 
@@ -69,21 +68,18 @@ def _publish_change(caller: ApiCaller, gpt: GPT, body: AssistantChange) -> None:
         published = draft
         if gpt.published and gpt.has_unpublished_changes:
             published = Spec.model_validate(gpt.published.frozen)
-        _change_extra(caller, gpt, body)
+        if body.has("metadata"):
+            extras.of_gpt(gpt)["metadata"] = body.metadata
+        stores = assistant_stores.change(caller, gpt, published, body)
+        detached = set(published.stores) - set(stores)
+        added = [pk for pk in stores if pk not in published.stores and pk not in draft.stores]
+        draft.stores = [pk for pk in draft.stores if pk not in detached] + added
+        published.stores = stores
         _change_spec(caller, draft, gpt, body)
         if published is not draft:
             _change_spec(caller, published, gpt, body)
         overrides.check_spec(published)
         gpt.freeze(published)
-
-
-def _change_extra(caller: ApiCaller, gpt: GPT, body: AssistantChange) -> None:
-    extra = extras.of_gpt(gpt)
-    if body.has("metadata"):
-        extra["metadata"] = body.metadata
-    extra["resources"] = resources.merge(caller, extra.get("resources", {}), body.tool_resources)
-    if body.has("tools"):
-        extra["search"] = search_tool_as_sent(body.tools)
 
 
 def _change_spec(caller: ApiCaller, spec: Spec, gpt: GPT, body: AssistantChange) -> None:
@@ -98,5 +94,4 @@ def _change_spec(caller: ApiCaller, spec: Spec, gpt: GPT, body: AssistantChange)
             raise ApiError(f"This GPT has knowledge files. {advice}", "tools")
         overrides.set_tools(spec, body.tools)
     overrides.set_model_settings(spec, body.as_sent())
-    spec.stores = resources.store_ids(extra["resources"]) if search_tool_object(gpt, spec) else []
     spec.uploads = resources.file_ids(extra["resources"])

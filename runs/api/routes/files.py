@@ -2,18 +2,19 @@
 
 from datetime import timedelta
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.http import FileResponse
 from django.utils import timezone
 from ninja import File, Form, Query, Router, UploadedFile
 
-from builder.knowledge.models import Document
+from builder.knowledge import responses
+from builder.knowledge.models import Document, Member
 from builder.knowledge.tasks import read_files
 from builder.lib import jobs, storage
-from runs.api import tasks
+from runs.api import store_files, tasks
 from runs.api.auth import ApiCaller, ApiRequest
 from runs.api.bodies.files import FilePaging, NewFile
-from runs.api.errors import ApiError
+from runs.api.errors import ApiError, not_found
 from runs.api.lookup import find
 from runs.api.objects.files import TOOL_OUTPUT_PURPOSE, file_object
 from runs.api.schemas import Json, deleted_object
@@ -54,9 +55,10 @@ def get_file(request: ApiRequest, file_id: str) -> Json:
 @router.get("/files/{file_id}/content")
 def get_file_content(request: ApiRequest, file_id: str) -> FileResponse:
     file = _find_file(request.auth, file_id)
-    stored = file.file if isinstance(file, Attachment) else file.content.file
+    if isinstance(file, Document):
+        return responses.download(file)
     return FileResponse(
-        storage.open_or_404(stored.name),
+        storage.open_or_404(file.file.name),
         as_attachment=True,
         filename=file.name,
         content_type="application/octet-stream",
@@ -68,6 +70,8 @@ def delete_file(request: ApiRequest, file_id: str) -> Json:
     file = _find_file(request.auth, file_id)
     if isinstance(file, Attachment):
         file.delete()
+    elif file.content.owner_id != request.auth.key.user_id:
+        raise ApiError("This file is someone else's. Remove it from its vector store.", status=403)
     elif file.purpose:
         tasks.delete_files(request.auth.files.filter(pk=file_id))
     else:
@@ -81,8 +85,17 @@ def _tool_outputs(caller: ApiCaller) -> QuerySet[Attachment]:
 
 
 def _find_file(caller: ApiCaller, pk: str) -> Document | Attachment:
-    documents = caller.files
-    if caller.is_unrestricted:
-        # A citation can name a file that was added in the editor.
-        documents = Document.objects.filter(content__owner=caller.key.user)
-    return _tool_outputs(caller).filter(pk=pk).first() or find(documents, pk, "file")
+    made = _tool_outputs(caller).filter(pk=pk).first()
+    if made:
+        return made
+    if not caller.is_unrestricted:
+        return find(caller.files, pk, "file")
+    # A citation can name a file that was added in the browser, or one that has left its store.
+    is_open = Q(content__owner=caller.key.user) | Q(collection__in=caller.stores)
+    document = Document.objects.filter(is_open, pk=pk).first()
+    if document:
+        return document
+    member = Member.objects.filter(store_files.named(pk), collection__in=caller.stores).first()
+    if not member:
+        raise not_found("file", pk)
+    return member.document

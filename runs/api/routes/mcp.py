@@ -14,7 +14,7 @@ from pydantic import BaseModel
 from builder.gpts import searchable
 from builder.gpts.models import GPT
 from builder.gpts.spec import Spec
-from builder.knowledge import titles
+from builder.knowledge import identity, titles
 from builder.knowledge.quotations import Quotation
 from builder.knowledge.ranking.relevance import Relevance
 from runs.api import completion_runs, overrides, run_control
@@ -133,7 +133,7 @@ def _call_tool(caller: ApiCaller, gpt: GPT, spec: Spec, tool: Json, arguments: o
         if tool["name"] == "ask":
             output = _ask(caller, gpt, text)
         else:
-            output = _search(spec, gpt.owner_id, text)
+            output = _search(caller, gpt, spec, text)
     except (ApiError, LimitExceeded) as error:
         return {"content": [{"type": "text", "text": str(error)}], "isError": True}
     return {"content": [{"type": "text", "text": output}]}
@@ -164,8 +164,8 @@ def _ask(caller: ApiCaller, gpt: GPT, question: str) -> str:
     return "\n\n".join([answer_text(transcript), *references])
 
 
-def _search(spec: Spec, owner_id: int, query: str) -> str:
-    hits = searchable.hits(spec, owner_id, query)
+def _search(caller: ApiCaller, gpt: GPT, spec: Spec, query: str) -> str:
+    hits = searchable.hits(spec, gpt.owner_id, caller.asker, query)
     if all(hit.relevance == Relevance.UNRELATED for hit in hits):
         return "Nothing relevant was found."
     results = []
@@ -173,7 +173,8 @@ def _search(spec: Spec, owner_id: int, query: str) -> str:
         results.append("Nothing relevant was found. These only came nearest.")
     trails = titles.trails((hit.document, hit.passage) for hit in hits)
     for hit, trail in zip(hits, trails, strict=True):
-        place = filter(None, [_with_page(hit.document.name, hit.passage.page), trail])
+        address = identity.public_address(hit.document)
+        place = filter(None, [_with_page(hit.document.name, hit.passage.page), address, trail])
         results.append(f"{', '.join(place)}:\n{Quotation([hit.passage, *hit.others]).text()}")
     return "\n\n".join(results)
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from runs.engine.models import Attachment, Source, Step
 from runs.tools import registry
-from runs.tools.base import ToolKind
+from runs.tools.base import MAX_QUOTED_ADDRESS, ToolKind
 
 # What the model is told in place of a result.
 NOT_RUN = "Cancelled: this call was not made."
@@ -57,7 +57,7 @@ def quoted(source: Source, text: str) -> str:
     if not source.number:
         return text
     place = [source.name]
-    if source.url:
+    if source.url and (not source.document_id or len(source.url) <= MAX_QUOTED_ADDRESS):
         place.append(f"<{source.url}>")
     if source.page:
         place.append(f"slide {source.page}" if source.is_slide else f"page {source.page}")

@@ -5,18 +5,19 @@ from functools import partial
 from typing import Any
 
 import pydantic
+from django.db.models import QuerySet
 from django.utils.functional import lazy
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from builder.accounts.models import digest
+from builder.accounts.models import Asker, digest
 from builder.flows.nodes import ARCHITECTURE_KINDS
-from builder.gpts import new_draft, tool_availability, tool_catalog
+from builder.gpts import new_draft, searchable, tool_availability, tool_catalog
 from builder.gpts.diff import SECTION_LABELS
 from builder.gpts.models import GPT
 from builder.gpts.spec import Spec
 from builder.knowledge import overview
-from builder.knowledge.models import Content, Document
+from builder.knowledge.models import Content, Document, Member
 from builder.lib.text import tokens, truncate_to_tokens
 from builder.providers.models import Model
 from builder.providers.types import ToolDefinition
@@ -80,9 +81,9 @@ def tools(context: ToolContext) -> list[Tool]:
     conversation = context.conversation
     if not (conversation.is_in_create_tab and context.gpt_id):
         return []
-    draft = GPT.objects.get(pk=context.gpt_id).spec
-    shown_ids = draft.knowledge[: overview.FULL.max_files]
-    read = after_reading(shown_ids, partial(_read, context.gpt_id, conversation))
+    gpt = GPT.objects.get(pk=context.gpt_id)
+    shown_ids = gpt.spec.knowledge[: overview.FULL.max_files]
+    read = after_reading(shown_ids, partial(_read, context.gpt_id, context.asker, conversation))
     schema = {"type": "object", "properties": ARGUMENTS}
     edit_definition = ToolDefinition(name=EDIT, description="Change the draft.", parameters=schema)
     return [
@@ -100,8 +101,9 @@ def undo(gpt: GPT, result: DraftResult) -> bool:
     return True
 
 
-def _read(gpt_id: str, conversation: ConversationHistory) -> DraftReading:
-    draft = GPT.objects.get(pk=gpt_id).spec
+def _read(gpt_id: str, asker: Asker, conversation: ConversationHistory) -> DraftReading:
+    gpt = GPT.objects.get(pk=gpt_id)
+    draft = gpt.spec
     model = Model.objects.resolve(draft.model)
     room = min(model.context_size // 8, MAX_INSTRUCTION_TOKENS)
     sentence = conversation.questions()[0]
@@ -115,7 +117,7 @@ def _read(gpt_id: str, conversation: ConversationHistory) -> DraftReading:
     }
     documents = Document.objects.filter(pk__in=draft.knowledge)
     detail = overview.BRIEF if model.is_small else overview.FULL
-    overviews = overview.of_files(documents, detail)
+    overviews = overview.of_files(_to_describe(gpt, asker, detail.max_files), detail)
     unreadable = documents.filter(content__status=Content.Status.FAILED)
     switches = tool_availability.switch_states(draft)
     return DraftReading(
@@ -132,6 +134,17 @@ def _read(gpt_id: str, conversation: ConversationHistory) -> DraftReading:
         starters=draft.starters,
         fingerprints={name: _fingerprint(draft, name) for name in open_fields},
     )
+
+
+def _to_describe(gpt: GPT, asker: Asker, count: int) -> QuerySet[Document]:
+    """The draft's own files and, where that leaves room, the first of its collections'."""
+    ids = gpt.spec.knowledge
+    answering = searchable.collections(gpt.spec, gpt.owner_id, asker)
+    if answering and len(ids) < count:
+        members = Member.objects.filter(collection__in=answering, cancelled=False)
+        readable = members.exclude(document__content__passage_count=0).order_by("pk")
+        ids = [*ids, *readable.values_list("document", flat=True)[: count - len(ids)]]
+    return Document.objects.filter(pk__in=ids)
 
 
 def _is_new(draft: Spec, sentence: str) -> bool:

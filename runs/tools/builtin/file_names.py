@@ -3,15 +3,14 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from pathlib import PurePath
 
-from builder.knowledge import titles
+from builder.knowledge import identity, titles
 from builder.knowledge.identity import name_key
 from builder.knowledge.models import Document
 from builder.lib.text import tokens
 
 # People and models write a space where a name has any of these.
-SEPARATORS = re.compile(r"[\s_\-–.,*()（）]+")
+SEPARATORS = re.compile(r"[\s_\-–.,*/()（）]+")
 # A summary is made from this many names at most.
 SAMPLE_SIZE = 300
 COMMON_WORDS_SHOWN = 20
@@ -66,8 +65,9 @@ def describe(document_ids: Sequence[str], max_tokens: int) -> str:
 def _common_words(names: list[str]) -> list[str]:
     counts: Counter[str] = Counter()
     for name in names:
-        path = PurePath(name.casefold())
-        counts.update(list(dict.fromkeys([path.suffix, *SEPARATORS.split(path.stem)])))
+        name = name.casefold()
+        stem = identity.stem(name)
+        counts.update(list(dict.fromkeys([name.removeprefix(stem), *SEPARATORS.split(stem)])))
     common = [word for word, count in counts.most_common() if count > 1 and len(word) > 1]
     return common[:COMMON_WORDS_SHOWN]
 

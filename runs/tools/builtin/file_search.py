@@ -12,7 +12,7 @@ from builder.knowledge.ranking.relevance import Relevance
 from builder.knowledge.search import Hit, search
 from builder.lib.text import tokens
 from builder.providers.models import Model
-from runs.tools.base import SourceData, ToolContext, ToolResult
+from runs.tools.base import MAX_QUOTED_ADDRESS, SourceData, ToolContext, ToolResult
 from runs.tools.builtin import file_names, file_sources
 from runs.tools.builtin.run_files import RunFiles
 
@@ -195,6 +195,7 @@ class KnowledgeSearch:
         max_tokens = RESULT_TOKENS * max(count, DEFAULT_PASSAGES) // DEFAULT_PASSAGES
         max_tokens = min(max_tokens, MAX_RESULT_TOKENS, self.model.context_size // 4)
         max_tokens -= sum(map(tokens, trails)) - sum(tokens(hit.passage.heading) for hit in hits)
+        max_tokens -= sum(_address_tokens(source) for source in sources)
         closed = [hit for hit in hits if self.files.is_closed_sheet(hit.document)]
         return list(map(file_sources.widened, sources, quotations.quote(hits, max_tokens, closed)))
 
@@ -235,8 +236,19 @@ def _openings(document_ids: list[str], nearest: list[Hit], limit: int) -> list[H
     return hits[:limit]
 
 
+def _address_tokens(source: SourceData) -> int:
+    if source.url and len(source.url) <= MAX_QUOTED_ADDRESS:
+        return tokens(source.url)
+    return 0
+
+
 def _as_excerpts(hits: list[Hit], sources: list[SourceData], query: str) -> list[SourceData]:
-    texts = excerpts([source.text for source in sources], query, EXCERPT_TOKENS)
+    # A page's address comes out of the room for its text, but never takes more than a third.
+    rooms = tuple(
+        room - min(_address_tokens(source), room // 3)
+        for room, source in zip(EXCERPT_TOKENS, sources, strict=False)
+    )
+    texts = excerpts([source.text for source in sources], query, rooms)
     shortened = []
     for hit, source, text in zip(hits, sources, texts, strict=False):
         caption = captions.brief(captions.caption_of(hit.passage))

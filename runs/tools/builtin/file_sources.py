@@ -2,6 +2,7 @@
 
 from itertools import groupby
 
+from builder.knowledge import identity
 from builder.knowledge.models import Document, Passage
 from builder.knowledge.quotations import Quotation, joined
 from runs.tools.base import SourceData
@@ -13,6 +14,7 @@ def of_passage(document: Document, passage: Passage, score: float = 0) -> Source
         passage=passage.pk,
         passages=[passage.pk],
         name=document.name,
+        url=identity.public_address(document),
         page=passage.page,
         is_slide=document.content.is_slides,
         label=passage.label,

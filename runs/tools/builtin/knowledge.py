@@ -27,7 +27,7 @@ from runs.tools.base import (
 )
 from runs.tools.builtin import file_names, further_reading, whole_files
 from runs.tools.builtin.file_search import KnowledgeSearch
-from runs.tools.builtin.run_files import RunFiles, run_files
+from runs.tools.builtin.run_files import RunFiles, rechecked, run_files
 from runs.tools.cards import Card
 
 SEARCH = SEARCH_KNOWLEDGE
@@ -53,8 +53,12 @@ OTHER_PARAMETERS: dict[str, dict[str, Any]] = {
 
 
 def tools(context: ToolContext) -> list[Tool]:
+    return rechecked(_tools, context)
+
+
+def _tools(context: ToolContext) -> list[Tool]:
     files = run_files(context)
-    if not (files.searchable_ids or context.spec.stores):
+    if not (files.searchable_ids or context.spec.has_collections):
         return []
     model = model_of(context)
     definition = _search_definition(files, model)

@@ -22,7 +22,7 @@ from builder.lib import database
 from builder.lib.text import storable
 from runs.tools.base import SourceData, Tool, ToolContext, ToolResult, define_tool
 from runs.tools.builtin import knowledge
-from runs.tools.builtin.run_files import run_files
+from runs.tools.builtin.run_files import rechecked, run_files
 from runs.tools.cards import Card, CardBody, ShownCall
 
 NAME = QUERY_TABLE
@@ -88,6 +88,10 @@ CARDS = {NAME: Card("grid", gettext_lazy("Look in a spreadsheet"), _card_body, _
 
 
 def tools(context: ToolContext) -> list[Tool]:
+    return rechecked(_tools, context)
+
+
+def _tools(context: ToolContext) -> list[Tool]:
     spec = context.spec
     # A flow finds a tool by the builder's name for it, and must go on finding the builder's own.
     if spec.architecture.kind != "agent" and spec.has_action(NAME):

@@ -4,7 +4,7 @@ from itertools import groupby
 
 from django.utils.translation import gettext_lazy
 
-from builder.knowledge.identity import name_key
+from builder.knowledge.identity import last_part, name_key, public_address
 from builder.knowledge.models import Content, Document
 from builder.knowledge.overview import outline
 from builder.lib.text import tokens
@@ -45,7 +45,10 @@ def list_files(document_ids: list[str], name: str = "", skip: int = 0) -> ToolRe
     listed = Document.objects.filter(pk__in=matching_ids[skip : skip + MAX_LISTED])
     entries = []
     for document in listed.select_related("content").order_by("created_at", "pk"):
-        lines = [f"{document.name}: {_extent(document.content)}"]
+        title = document.name
+        if address := public_address(document):
+            title += f" <{address}>"
+        lines = [f"{title}: {_extent(document.content)}"]
         if count <= MAX_OUTLINED:
             lines += outline(document.content, OUTLINE_TOKENS // count)
         entries.append(SourceData(document=document.pk, text="\n".join(lines), citable=False))
@@ -91,10 +94,18 @@ def _extent(content: Content) -> str:
 
 
 def _named(document_ids: list[str], name: str) -> Document | None:
-    """The document with this name, or else the only one whose name contains it."""
+    """The document with this name or address, or else the only one whose name contains it."""
+    if "://" in name:
+        pages = Document.objects.filter(pk__in=document_ids, url=name.strip("<> "))
+        page = pages.exclude(collection=None).order_by("created_at").first()
+        if page:
+            return page
     names = file_names.names_of(document_ids)
     matching_ids = file_names.matching(names, name)
     exact_ids = [pk for pk in matching_ids if name_key(names[pk]) == name_key(name)]
+    if not exact_ids:
+        in_folders = [pk for pk in matching_ids if name_key(last_part(names[pk])) == name_key(name)]
+        matching_ids = in_folders or matching_ids
     if not exact_ids and len(matching_ids) != 1:
         return None
     documents = Document.objects.filter(pk__in=exact_ids or matching_ids).order_by("created_at")
