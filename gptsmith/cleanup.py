@@ -12,18 +12,20 @@ from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 from django.db import DEFAULT_DB_ALIAS, transaction
 from django.db.migrations.recorder import MigrationRecorder
+from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
 from builder.accounts.models import Tally
 from builder.functions import stored
 from builder.functions.models import Grant
+from builder.gpts import cleanup as gpt_cleanup
 from builder.gpts import pictures
 from builder.gpts.models import GPT, Version
-from builder.knowledge.models import Content, Document
+from builder.knowledge.models import Collection, Content, Document
 from builder.lib import jobs, storage
 from gptsmith.once.models import Submission
 from runs.engine import specs
-from runs.engine.models import Attachment, Conversation
+from runs.engine.models import Attachment, Conversation, Source
 from runs.tools.models import Memory, Permit
 
 logger = logging.getLogger(__name__)
@@ -31,6 +33,8 @@ logger = logging.getLogger(__name__)
 EVERY_SECONDS = 6 * 3600
 # A file is stored before the row that names it, and a form may stay open in between.
 ORPHAN_AGE = timedelta(days=1)
+# How many documents are looked at, and at most discarded, in one go.
+BATCH_SIZE = 100
 FOLDERS = ("knowledge", "conversations", "pictures", "openapi")
 # The folder that holds an empty file for each database that has used this storage.
 DATABASE_MARKS = "databases"
@@ -55,6 +59,7 @@ def tidy() -> None:
     Submission.forget_old()
     _forget_visitors()
     specs.forget_unused()
+    _delete_unused_sites(older_than=now - ORPHAN_AGE)
     _discard_orphaned_documents(older_than=now - ORPHAN_AGE)
     if _is_only_database():
         _delete_orphaned_files(older_than=now - ORPHAN_AGE)
@@ -88,12 +93,26 @@ def _spec_references(alias: str) -> set[str]:
 
 def _discard_orphaned_documents(older_than: datetime) -> None:
     attached = Attachment.objects.exclude(document=None).values("document")
-    old = Document.objects.filter(purpose="", successors=None, created_at__lt=older_than)
-    candidates = set(old.exclude(pk__in=attached).values_list("pk", flat=True))
-    if not candidates:
+    old = Document.objects.filter(
+        purpose="", successors=None, member=None, created_at__lt=older_than
+    )
+    is_cited = Exists(Source.objects.filter(document=OuterRef("pk")))
+    orphans = old.exclude(pk__in=attached).exclude(is_cited, collection__isnull=False)
+    if not orphans.exists():
         return
-    for pk in candidates - _spec_references(DEFAULT_DB_ALIAS):
-        Document.objects.filter(pk=pk).discard()
+    references = _spec_references(DEFAULT_DB_ALIAS)
+    ids = orphans.order_by("pk").values_list("pk", flat=True)
+    last = ""
+    while batch := list(ids.filter(pk__gt=last)[:BATCH_SIZE]):
+        last = batch[-1]
+        if unnamed := set(batch) - references:
+            orphans.filter(pk__in=unnamed).discard()
+
+
+def _delete_unused_sites(older_than: datetime) -> None:
+    """Deletes the sites that were made for a GPT and have left it, as by a restored version."""
+    for collection in Collection.objects.exclude(gpt=None).filter(created_at__lt=older_than):
+        gpt_cleanup.delete_if_unused(collection)
 
 
 def _delete_orphaned_files(older_than: datetime) -> None:

@@ -31,7 +31,10 @@ class LastAdmin(Exception):
 
 
 def delete_account(user: User) -> None:
-    """Deletes a user with their conversations, GPTs and files. Call it in no transaction."""
+    """Deletes a user with their conversations, GPTs, collections and files.
+
+    Call it in no transaction. What they put in other people's collections is those people's.
+    """
     with transaction.atomic():
         database.lock_for_transaction("users")
         other_admins = User.objects.active_admins().exclude(pk=user.pk)
@@ -42,6 +45,8 @@ def delete_account(user: User) -> None:
     delete_conversations(Conversation.objects.filter(user=user))
     for gpt in GPT.objects.filter(owner=user):
         cleanup.delete(gpt)
+    for collection in user.collection_set.all():
+        cleanup.delete_collection(collection)
     with transaction.atomic():
         documents = Document.objects.filter(content__owner=user)
         documents.update(purpose="")
@@ -78,7 +83,9 @@ def _clear_for_deletion(gpt: GPT, **kwargs: object) -> None:
 def _forget_printed(documents: set[str], **kwargs: object) -> None:
     """Wipes what code printed while a deleted file was in its folder, and the prompts since."""
     calls = Step.objects.filter(tool_kind=ToolKind.BUILT_IN, name=interpreter.NAME)
-    for pk in documents:
+    # The interpreter gets no file of a collection, of which thousands may go at once.
+    loose = Document.objects.filter(pk__in=documents, collection=None)
+    for pk in loose.values_list("pk", flat=True):
         of_run = (
             Q(run__version__frozen__interpreter_files__icontains=pk)
             | Q(run__snapshot__base__frozen__interpreter_files__icontains=pk)
