@@ -13,6 +13,7 @@ urlpatterns = [
     path("", include("builder.providers.urls")),
     path("", include("builder.functions.urls")),
     path("", include("builder.knowledge.urls")),
+    path("", include("builder.gpts.site_urls")),
     path("", include("builder.gpts.urls")),
     path("", include("runs.insights.urls")),
     path("", include("runs.checks.urls")),

@@ -250,6 +250,16 @@ async def check_not_withheld(url: str, allowed: AllowedHosts) -> None:
         raise RequestFailed(allowed.refusal(host, port, addresses))
 
 
+async def check_permitted(url: str, allowed: AllowedHosts) -> None:
+    """Raises RequestFailed if an address's host is not found or not permitted. Nothing is sent."""
+    try:
+        target = httpx2.URL(url)
+        async with asyncio.timeout(LOOK_UP_SECONDS):
+            await _permitted_addresses(target.raw_host.decode(), _port(target), allowed)
+    except (httpx2.InvalidURL, OSError, ValueError) as error:
+        raise RequestFailed(failure_message(error, LOOK_UP_SECONDS)) from None
+
+
 async def check_secure(url: str, allowed: AllowedHosts) -> None:
     """Raises RequestFailed unless an address is permitted, and is HTTPS or on an allowed host."""
     try:
