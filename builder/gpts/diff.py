@@ -15,7 +15,7 @@ from builder.flows.nodes import Architecture, FlowNode
 from builder.gpts import tool_catalog
 from builder.gpts.models import GPT, Version
 from builder.gpts.spec import Spec
-from builder.knowledge.models import Document
+from builder.knowledge.models import Collection, Document
 from builder.lib.text import json_as_text
 
 # By a field's name, at any depth. A field that only the API sets keeps the API's name.
@@ -34,7 +34,7 @@ LABELS = {
     "tools": _("Tools"),
     "functions": _("Actions"),
     "checks": _("Checks"),
-    "stores": _("File collections of the API"),
+    "stores": _("Collections"),
     "uploads": _("Files from the API for the code interpreter"),
     "searching": _("Search settings"),
     "passages": _("Passages"),
@@ -175,6 +175,8 @@ def changes(old: Spec, new: Spec) -> Iterator[FieldDiff]:
 def _diff_field(old: Spec, new: Spec, field: str) -> Iterator[DiffLine]:
     if field in FILE_FIELDS:
         yield from _diff_files(set(getattr(old, field)), set(getattr(new, field)))
+    elif field == "stores":
+        yield from _diff_collections(set(old.stores), set(new.stores))
     elif field == "picture":
         yield DiffLine(
             NOTE, gettext("A new picture.") if new.picture else gettext("The picture was removed.")
@@ -229,6 +231,15 @@ def _diff_files(before: set[str], after: set[str]) -> Iterator[DiffLine]:
         yield DiffLine(mark, f"{document.name} ({', '.join(details)})")
     for pk in sorted((before ^ after) - {document.pk for document in documents}):
         yield DiffLine("+" if pk in after else "-", gettext("A file that has since been deleted"))
+
+
+def _diff_collections(before: set[str], after: set[str]) -> Iterator[DiffLine]:
+    collections = Collection.objects.in_bulk(before ^ after)
+    for mark, ids in (("-", before - after), ("+", after - before)):
+        titles = [collections[pk].title for pk in ids if pk in collections]
+        yield from (DiffLine(mark, title) for title in sorted(titles))
+        for _pk in ids - collections.keys():
+            yield DiffLine(mark, gettext("A collection that has since been deleted"))
 
 
 def _diff_text(before: list[TitledLine], after: list[TitledLine]) -> Iterator[DiffLine]:

@@ -57,7 +57,8 @@ def _ticked(spec: Spec, ticked_ids: list[str], document_id: str, is_on: bool) ->
 
 def files_fingerprint(spec: Spec) -> str:
     """A hash by which an open editor learns that its list of files is out of date."""
-    return _hash(spec.model_dump_json(include={"knowledge", "interpreter_files", "table_files"}))
+    fields = {"knowledge", "interpreter_files", "table_files", "stores"}
+    return _hash(spec.model_dump_json(include=fields))
 
 
 def functions_fingerprint(spec: Spec) -> str:
@@ -87,7 +88,7 @@ def set_flow(gpt: GPT, nodes: list[FlowNode], fingerprint: str) -> None:
 def restore(gpt: GPT, version: Version) -> None:
     """Replaces the draft with a version. What is published stays until the draft is published."""
     with gpt.editing() as spec:
-        old_ids = spec.stored_names
+        old_ids = spec.stored_names | set(spec.stores)
         for field in Spec.model_fields:
             setattr(spec, field, getattr(version.spec, field))
     cleanup.release(gpt, old_ids)

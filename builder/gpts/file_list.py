@@ -2,13 +2,15 @@
 
 from dataclasses import dataclass
 
-from django.db.models import Count, Q
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 
-from builder.gpts import editions
+from builder.accounts.models import Asker, User
+from builder.gpts import editions, searchable
+from builder.gpts.models import GPT
 from builder.gpts.spec import Spec
 from builder.knowledge import identity
 from builder.knowledge.embedding import vectors
-from builder.knowledge.models import Content, Document, Rereading
+from builder.knowledge.models import Collection, Content, Document, Member, Rereading
 
 MAX_LISTED = 100
 MAX_UNREADY_LISTED = 20
@@ -59,14 +61,31 @@ class UnreadyFiles:
     is_reading: bool
 
 
-def unready(spec: Spec) -> UnreadyFiles:
+def unready(gpt: GPT, editor: User) -> UnreadyFiles:
     is_reading = Q(content__due_at__isnull=False)
     has_failed = Q(content__status=Content.Status.FAILED)
-    files = Document.objects.filter(is_reading | has_failed, pk__in=spec.knowledge)
+    is_unready = (is_reading | has_failed) & Q(pk__in=gpt.spec.knowledge)
+    collections = searchable.collections(gpt.spec, gpt.owner_id, Asker(editor.pk))
+    if collections:
+        is_unready |= Q(pk__in=_awaited(collections).values("document"))
+    files = Document.objects.filter(is_unready)
     failed_first = files.alias(reading=is_reading).order_by("reading", "created_at")
     documents: list[Document] = list(failed_first.select_related("content")[:MAX_UNREADY_LISTED])
     more = max(files.count() - len(documents), 0)
     return UnreadyFiles(documents, more, is_reading=files.filter(is_reading).exists())
+
+
+def _awaited(collections: list[Collection]) -> QuerySet[Member]:
+    """The members that are being read, and for which no earlier edition answers meanwhile.
+
+    One that failed is put right in its collection, and must not hold up every GPT's Publish.
+    """
+    members = Member.objects.filter(collection__in=collections, cancelled=False)
+    earlier = members.filter(
+        collection=OuterRef("collection"), key=OuterRef("key"), pk__lt=OuterRef("pk")
+    )
+    reading = members.filter(document__content__due_at__isnull=False)
+    return reading.filter(Q(key="") | ~Exists(earlier))
 
 
 def of_draft(spec: Spec, name_filter: str) -> DraftFiles:

@@ -3,6 +3,7 @@
 from django.urls import include, path
 
 from builder.gpts.views import (
+    attached,
     documents,
     editor,
     explore,
@@ -34,6 +35,9 @@ one_gpt = [
     path("files/<document>/keep-both", knowledge.keep_both, name="keep_both"),
     path("files/<document>/mark", knowledge.mark, name="mark_file"),
     path("files/<document>/mark-table", knowledge.mark_table, name="mark_table"),
+    path("collections", attached.listing, name="attached_collections"),
+    path("collections/attach", attached.attach, name="attach_collections"),
+    path("collections/<collection>/detach", attached.detach, name="detach_collection"),
     path("functions/new", functions.edit, name="add_function"),
     path("functions/<function>", functions.edit, name="function"),
     path("functions/<function>/remove", functions.remove, name="remove_function"),

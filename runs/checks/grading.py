@@ -115,9 +115,12 @@ def _wrong_calls(check: Check, run: Run) -> Iterator[str]:
 
 
 def _missing_citations(check: Check, run: Run) -> Iterator[str]:
-    cited = {source.name.casefold() for source in run.cited_list}
+    names = {source.name.casefold() for source in run.cited_list}
+    # A collection's file may be named without its folders, and a site's page by its address.
+    cited = names | {name.rpartition("/")[2] for name in names}
+    cited |= {source.url.casefold() for source in run.cited_list if source.url}
     for name in check.cites:
-        if cited.isdisjoint({name.casefold(), name.rpartition("/")[2].casefold()}):
+        if name.casefold() not in cited and name.rpartition("/")[2].casefold() not in names:
             yield _("It does not cite %(name)s.") % {"name": name}
 
 

@@ -30,7 +30,7 @@ TABLE = {
         ~functions/<function> ~functions/<function>/remove ~flow ~versions ~versions/<int:number>
         ~api ~checks ~checks/new ~checks/upload ~checks/csv
         ~checks/compare ~checks/gate ~checks/<key>
-        ~stamp ~files/unready
+        ~stamp ~files/unready ~collections ~collections/attach ~collections/<collection>/detach
         ~export ~duplicate ~files/<document>/keep-both ~visitor ~visitor/you
         ~files/<document>/mark-table
     """,

@@ -11,13 +11,14 @@ from django.core.exceptions import ValidationError
 from django.core.files.storage import default_storage
 from django.utils.translation import gettext as _
 
+from builder.accounts.models import Asker
 from builder.functions.base import ExportContext
 from builder.gpts import pictures
 from builder.gpts.spec import Spec
 from builder.gpts.transfer import bundle, importer, manifest, secret_removal
 from builder.knowledge.formats import ENCODINGS
 from builder.knowledge.models import Document
-from builder.knowledge.stores import documents_in
+from builder.knowledge.stores import answering, documents_in
 
 MAX_NAME_BYTES = 200
 PICTURE_PATH = "picture.webp"
@@ -66,7 +67,7 @@ def self_contained(spec: Spec, owner_id: int) -> secret_removal.ScrubbedGpt:
     """A copy of a spec with no typed keys, and its stores and uploads as knowledge."""
     uploads = Document.objects.filter(pk__in=spec.uploads, content__owner=owner_id)
     uploaded = list(uploads.order_by("created_at").values_list("pk", flat=True))
-    in_stores = documents_in(spec.stores, [owner_id], spec.searching.only)
+    in_stores = documents_in(answering(spec.stores, owner_id, Asker()), spec.searching.only)
     ids = list(dict.fromkeys([*spec.knowledge, *in_stores, *uploaded]))
     importer.check_file_count(len(ids))
     documents = Document.objects.select_related("content").in_bulk(ids)

@@ -14,7 +14,7 @@ from django_htmx.http import reswap
 
 from builder.accounts.requests import UserRequest, embeddable, error_response
 from builder.flows import labels
-from builder.gpts import draft_form, draft_merge, drafts, file_list, pictures, tool_availability
+from builder.gpts import attached, draft_form, draft_merge, drafts, file_list, pictures, tool_availability
 from builder.gpts.draft_form import DraftForm
 from builder.gpts.draft_merge import DraftMerge
 from builder.gpts.models import GPT
@@ -32,6 +32,7 @@ def editor(request: UserRequest, pk: str) -> HttpResponse:
         "formats": formats,
         "architectures": labels.ARCHITECTURES,
         "switches": tool_availability.switch_states(gpt.spec),
+        "collections": attached.of_draft(gpt, request.user),
         **knowledge.list_context(gpt),
     }
     return render(request, "gpts/editor.html", context)
@@ -88,7 +89,7 @@ def _publish(request: UserRequest, gpt: GPT, merge: DraftMerge) -> dict[str, Any
     # Publish asks about files, and then about checks. Each dialog's button says how far it is.
     stage = request.POST["publish"]
     if stage not in ("anyway", "now"):
-        unready = file_list.unready(gpt.spec)
+        unready = file_list.unready(gpt, request.user)
         if unready.documents or "unsent" in request.POST:
             return {"unready": unready, "is_waiting": stage == "waiting"}
     if stage != "now" and gpt.has_checks_to_run:

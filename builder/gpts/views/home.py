@@ -8,7 +8,7 @@ from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRedirect
 
 from builder.accounts.requests import UserRequest
-from builder.gpts import cleanup, examples, new_draft
+from builder.gpts import attached, cleanup, examples, new_draft
 from builder.gpts.models import GPT
 from builder.gpts.views.access import owned
 from builder.knowledge import formats
@@ -23,8 +23,11 @@ def home(request: UserRequest) -> HttpResponse:
     # On a new site, the admin is first led to set up a model.
     if request.user.is_staff and not has_model and not gpts and "skip" not in request.GET:
         return redirect("models")
+    own = [gpt for gpt in gpts if gpt.owner_id == request.user.pk]
+    lost = attached.lost_by(own, request.user.pk)
     context = {
         "gpts": gpts,
+        "losses": [(gpt, lost[gpt.pk]) for gpt in own if gpt.pk in lost],
         "has_model": has_model,
         "examples": examples.gallery(),
         # The sentence's files go in one request, so these limits are on all of them together.

@@ -53,7 +53,7 @@ def files(request: UserRequest, pk: str) -> HttpResponse:
 
 def unready(request: UserRequest, pk: str) -> HttpResponse:
     """The files that Publish is asking about, as they are now."""
-    context = {"unready": file_list.unready(editable(request, pk).spec)}
+    context = {"unready": file_list.unready(editable(request, pk), request.user)}
     return render(request, "knowledge/unready_list.html", context)
 
 

@@ -12,6 +12,7 @@ from django_htmx.http import reswap, retarget
 
 from builder.accounts import saving, site_url
 from builder.accounts.requests import UserRequest, error_response
+from builder.gpts import attached
 from builder.gpts.models import GPT
 from builder.gpts.share_forms import ROLES, LinkForm, RoleForm
 from builder.gpts.views.access import owned
@@ -29,6 +30,7 @@ def share_context(request: UserRequest, gpt: GPT) -> dict[str, Any]:
         "is_owner": is_owner,
         "shares": gpt.shares.select_related("user").order_by("pk"),
         "roles": ROLES,
+        "limited": attached.limited(gpt),
         "local": urlsplit(site).hostname in LOOPBACK_HOSTS,
         "link_forms": [LinkForm(link) for link in links],
     }

@@ -80,7 +80,7 @@ def variations(value):
         yield from (value + 1, 0, None)
 
 
-@pytest.mark.parametrize("field", Spec.model_fields)
+@pytest.mark.parametrize("field", Spec().model_dump())
 def test_every_change_of_every_field_is_shown(field):
     base = Spec(**{field: getattr(FULL, field)})
     shown = 0
