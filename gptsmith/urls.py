@@ -14,6 +14,7 @@ urlpatterns = [
     path("", include("builder.functions.urls")),
     path("", include("builder.knowledge.urls")),
     path("", include("builder.gpts.urls")),
+    path("", include("builder.collections.urls")),
     path("", include("runs.insights.urls")),
     path("", include("runs.checks.urls")),
 ]

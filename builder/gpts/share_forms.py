@@ -13,6 +13,7 @@ from django.utils.translation import gettext_lazy as _
 from builder.accounts.models import User
 from builder.accounts.saving import AmountField
 from builder.gpts.models import GPT, Link
+from builder.knowledge.models import Collection
 
 ORIGIN = re.compile(r"https?://(\*\.)?[a-z0-9][a-z0-9.-]*(:[0-9]{1,5})?(?=/|$)")
 MAX_NAME_LENGTH = 60
@@ -125,7 +126,7 @@ class LinkForm(forms.Form):
 
 
 class RoleForm(forms.Form):
-    """Gives a person a role in a GPT. With no role, it takes theirs away."""
+    """Gives a person a role in a GPT or a collection. With no role, it takes theirs away."""
 
     username = forms.CharField(
         label=_("Username"),
@@ -133,18 +134,18 @@ class RoleForm(forms.Form):
     )
     role = forms.ChoiceField(label=_("Role"), choices=ROLES, required=False)
 
-    def __init__(self, gpt: GPT, data: QueryDict) -> None:
+    def __init__(self, shared: GPT | Collection, data: QueryDict) -> None:
         super().__init__(data)
-        self.gpt = gpt
+        self.shared = shared
 
     def clean_username(self) -> User:
         username = User.normalize_username(self.cleaned_data["username"])
         user = User.objects.filter(username__iexact=username).first()
         if not user:
             raise ValidationError(_("Nobody has that username. An admin can invite them."))
-        if user.pk == self.gpt.owner_id:
+        if user.pk == self.shared.owner_id:
             raise ValidationError(_("That is you. As its owner, you can use and edit it already."))
         return user
 
     def save(self) -> None:
-        self.gpt.set_role(self.cleaned_data["username"], self.cleaned_data["role"])
+        self.shared.set_role(self.cleaned_data["username"], self.cleaned_data["role"])

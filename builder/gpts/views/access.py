@@ -5,7 +5,7 @@ from django.shortcuts import get_object_or_404
 
 from builder.accounts.requests import UserRequest
 from builder.gpts.models import GPT
-from builder.knowledge.models import Document
+from builder.knowledge.models import Collection, Document
 
 
 def editable(request: UserRequest, pk: str) -> GPT:
@@ -18,10 +18,27 @@ def owned(request: UserRequest, pk: str) -> GPT:
     return get_object_or_404(GPT, pk=pk, owner=request.user)
 
 
-def editable_document(request: UserRequest, pk: str) -> Document:
-    """A document of this person's own, or one in the draft of a GPT that they may edit."""
+def readable_document(request: UserRequest, pk: str) -> Document:
+    """A document that this person may edit, or one in a collection that they may use."""
     document = get_object_or_404(Document, pk=pk)
-    is_owner = document.content.owner_id == request.user.pk
-    if not is_owner and not GPT.objects.editable_by(request.user).with_document(pk).exists():
+    in_usable = Collection.objects.usable_by(request.user).filter(members__document=document)
+    if not may_edit_document(request, document) and not in_usable.exists():
         raise Http404
     return document
+
+
+def editable_document(request: UserRequest, pk: str) -> Document:
+    document = get_object_or_404(Document, pk=pk)
+    if not may_edit_document(request, document):
+        raise Http404
+    return document
+
+
+def may_edit_document(request: UserRequest, document: Document) -> bool:
+    """Whether it is this person's own, or is in a draft or a collection that they may edit."""
+    user = request.user
+    return (
+        document.content.owner_id == user.pk
+        or Collection.objects.editable_by(user).filter(members__document=document).exists()
+        or GPT.objects.editable_by(user).with_document(document.pk).exists()
+    )

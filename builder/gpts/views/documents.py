@@ -1,4 +1,4 @@
-"""One of the owner's files: what was read from it, and what can be done with it."""
+"""A file of a GPT or a collection: what was read from it, and what can be done with it."""
 
 from django.http import FileResponse, HttpResponse
 from django.shortcuts import get_object_or_404, render
@@ -8,7 +8,12 @@ from django_htmx.http import retarget
 
 from builder.accounts.requests import UserRequest, error_response
 from builder.gpts import cleanup, editions
-from builder.gpts.views.access import editable, editable_document
+from builder.gpts.views.access import (
+    editable,
+    editable_document,
+    may_edit_document,
+    readable_document,
+)
 from builder.gpts.views.knowledge import files_changed
 from builder.knowledge import formats, responses, text_blocks
 from builder.knowledge.models import Content, Document, Rereading
@@ -18,9 +23,10 @@ from builder.lib import jobs
 
 def extracted(request: UserRequest, pk: str) -> HttpResponse:
     """A file's text, a page at a time. POST reads the file again in another encoding."""
-    document = editable_document(request, pk)
+    document = readable_document(request, pk)
     content = document.content
     if request.method == "POST":
+        editable_document(request, pk)
         encoding = request.POST.get("encoding", "")
         if encoding and encoding not in formats.ENCODINGS:
             return error_response(_("Choose one of the encodings in the list."))
@@ -37,6 +43,7 @@ def extracted(request: UserRequest, pk: str) -> HttpResponse:
         "groups": text_blocks.groups(content.on_pages(page, page).defer("terms")),
         "shows_page": content.can_be_drawn and content.passage_count > 0,
         "encodings": formats.ENCODINGS,
+        "can_edit": may_edit_document(request, document),
         "holders": cleanup.gpts_using(content) if is_owner else None,
     }
     response = render(request, "knowledge/extracted.html", context)
@@ -57,12 +64,12 @@ def _stage(content: Content) -> str:
 
 
 def page_picture(request: UserRequest, pk: str) -> HttpResponse:
-    content = editable_document(request, pk).content
+    content = readable_document(request, pk).content
     return responses.page(content, _page_number(request.GET.get("number", ""), content.pages))
 
 
 def download(request: UserRequest, pk: str) -> FileResponse:
-    return responses.download(editable_document(request, pk))
+    return responses.download(readable_document(request, pk))
 
 
 @require_POST

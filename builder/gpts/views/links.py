@@ -5,15 +5,16 @@ from urllib.parse import urlsplit
 
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
+from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
-from django_htmx.http import reswap, retarget
 
 from builder.accounts import saving, site_url
 from builder.accounts.requests import UserRequest, error_response
 from builder.gpts.models import GPT
-from builder.gpts.share_forms import ROLES, LinkForm, RoleForm
+from builder.gpts.share_forms import LinkForm
+from builder.gpts.views import people
 from builder.gpts.views.access import owned
 from builder.lib.addresses import LOOPBACK_HOSTS
 
@@ -27,8 +28,7 @@ def share_context(request: UserRequest, gpt: GPT) -> dict[str, Any]:
         "gpt": gpt,
         "site": site,
         "is_owner": is_owner,
-        "shares": gpt.shares.select_related("user").order_by("pk"),
-        "roles": ROLES,
+        **people.context(gpt, reverse("set_people", args=[gpt.pk])),
         "local": urlsplit(site).hostname in LOOPBACK_HOSTS,
         "link_forms": [LinkForm(link) for link in links],
     }
@@ -73,15 +73,4 @@ def set_people(request: UserRequest, pk: str) -> HttpResponse:
     if "username" not in request.POST:
         GPT.objects.filter(pk=pk).update(everyone=request.POST.get("everyone") == "on")
         return saving.stored()
-    form = RoleForm(gpt, request.POST)
-    # Only the form that adds someone has a place for its outcome. A person's own row has none.
-    is_adding = "add" in request.POST
-    if not form.is_valid():
-        if is_adding:
-            return saving.problems(request, form)
-        return saving.refusal(form)
-    form.save()
-    if not is_adding:
-        return saving.stored()
-    response = render(request, "gpts/people.html", share_context(request, gpt) | {"added": True})
-    return reswap(retarget(response, "#share-people"), "outerHTML")
+    return people.set_role(request, gpt, "gpts/people.html", share_context(request, gpt))

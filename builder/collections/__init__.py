@@ -1,0 +1,1 @@
+"""The Knowledge page, and the page of one collection."""

@@ -1,0 +1,1 @@
+"""The views of the Knowledge page and of a collection's page."""

@@ -1,0 +1,23 @@
+"""Fetches the collection that a request names, or raises Http404 if this person may not."""
+
+from django.shortcuts import get_object_or_404
+
+from builder.accounts.requests import UserRequest
+from builder.knowledge.models import Collection
+
+
+def usable(request: UserRequest, pk: str) -> Collection:
+    return get_object_or_404(Collection.objects.usable_by(request.user), pk=pk)
+
+
+def editable(request: UserRequest, pk: str) -> Collection:
+    return get_object_or_404(Collection.objects.editable_by(request.user), pk=pk)
+
+
+def owned(request: UserRequest, pk: str) -> Collection:
+    """A collection of this person's own. Only its owner shares it, or deletes anything for good."""
+    return get_object_or_404(Collection, pk=pk, owner=request.user)
+
+
+def may_edit(request: UserRequest, collection: Collection) -> bool:
+    return Collection.objects.editable_by(request.user).filter(pk=collection.pk).exists()

@@ -1,0 +1,88 @@
+"""A collection's list of files, and what can be done with those that are selected."""
+
+import re
+from typing import Any
+
+from django.db.models import QuerySet
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+from django.views.decorators.http import require_POST
+from django_htmx.http import trigger_client_event
+
+from builder.accounts.requests import UserRequest
+from builder.collections import file_rows
+from builder.collections.file_rows import RowFilter
+from builder.collections.views.access import editable, may_edit, owned, usable
+from builder.gpts import cleanup
+from builder.knowledge import members
+from builder.knowledge.models import Collection, Member
+from builder.knowledge.tasks import read_files
+from builder.lib import jobs
+
+ROW_ID = re.compile(r"\b[0-9]{1,18}\b")
+
+
+def list_context(request: UserRequest, collection: Collection) -> dict[str, Any]:
+    """The context of `collections/files.html`."""
+    wanted = RowFilter.of(request.GET)
+    return {
+        "collection": collection,
+        "can_edit": may_edit(request, collection),
+        "is_owner": collection.owner_id == request.user.pk,
+        "wanted": wanted,
+        "files": file_rows.listed(collection, wanted, request.GET.get("page")),
+    }
+
+
+def listed(request: UserRequest, pk: str) -> HttpResponse:
+    return render(request, "collections/files.html", list_context(request, usable(request, pk)))
+
+
+@require_POST
+def remove(request: UserRequest, pk: str) -> HttpResponse:
+    collection = editable(request, pk)
+    for group in file_rows.with_editions(collection, _selected(request, collection)):
+        members.remove(group)
+    return _done(_("Removed"))
+
+
+@require_POST
+def retry(request: UserRequest, pk: str) -> HttpResponse:
+    count = file_rows.retry(_selected(request, editable(request, pk)))
+    if not count:
+        return _done(_("None of these has failed to be read."))
+    jobs.send_on_commit(read_files)
+    notice = ngettext(
+        "%(count)s file will be read again.", "%(count)s files will be read again.", count
+    )
+    return _done(notice % {"count": f"{count:,}"})
+
+
+@require_POST
+def delete_for_good(request: UserRequest, pk: str) -> HttpResponse:
+    collection = owned(request, pk)
+    for group in file_rows.with_editions(collection, _selected(request, collection)):
+        cleanup.delete_members_for_good(group)
+    return _done(_("Deleted for good"))
+
+
+def earlier(request: UserRequest, pk: str) -> HttpResponse:
+    """The list of the files that have left a collection."""
+    find = RowFilter.of(request.GET).find
+    page = file_rows.earlier(owned(request, pk), find, request.GET.get("page"))
+    return render(request, "collections/earlier.html", {"page": page, "find": find})
+
+
+def _selected(request: UserRequest, collection: Collection) -> QuerySet[Member]:
+    """The rows that were ticked, or with `all` those that match the search and the state."""
+    if request.POST.get("all"):
+        return RowFilter.of(request.POST).rows_in(collection)
+    return collection.members.filter(pk__in=ROW_ID.findall(request.POST.get("rows", "")))
+
+
+def _done(notice: str) -> HttpResponse:
+    response = HttpResponse(status=204)
+    trigger_client_event(response, "notify", {"text": notice})
+    return trigger_client_event(response, "indexing")
