@@ -16,6 +16,7 @@ from runs.engine.models import Source, Step
 from tests.support.access import ANYONE, SIGNED_IN
 from tests.support.factories import Chat, document, function, publish
 from tests.support.servers import say, say_json
+from tests.support.site_rows import crawled_site
 
 
 @pytest.fixture
@@ -52,6 +53,9 @@ def world(owner, model, api, monkeypatch):
     Chat(clients["owner"], f"/g/{gpt.pk}/create").ask()
     pictures.default_storage.save(pictures.path("p"), ContentFile(b"x"))
     comparison = runner.begin(gpt, [gpt.spec], 1)
+    site = crawled_site(owner, url=api.url)
+    for who, role in (("editor", "edit"), ("user", "use")):
+        site.collection.set_role(User.objects.get(username=who), role)
 
     def address(route, holder="owner"):
         run = runs["visitor" if route == "c/<pk>/read" else holder]
@@ -67,7 +71,10 @@ def world(owner, model, api, monkeypatch):
             "steps": step.pk,
             "sources": Source.objects.filter(step__run=run).first().pk,
             "files": run.conversation.files.get().pk,
+            "sites": site.pk,
         }
+        if route.startswith("collections/<pk>/sites"):
+            pks["collections"] = site.collection_id
         values = {
             "pk": pks.get(route.partition("/")[0]),
             "token": link.token,

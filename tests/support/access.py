@@ -22,7 +22,10 @@ TABLE = {
         settings/connections/<int:pk> settings/connections/<int:pk>/remove settings/tools
         settings/network settings/network/<int:pk> settings/network/<int:pk>/remove settings/search
     """,
-    frozenset({"owner", "editor", "user"}): "g/<pk> g/<pk>/you",
+    frozenset({"owner", "editor", "user"}): """
+        g/<pk> g/<pk>/you
+        collections/<pk>/sites sites/<int:pk>/pages
+    """,
     frozenset({"owner", "editor"}): """
         g/<pk>/preview g/<pk>/create documents/<pk> documents/<pk>/download
         ~edit ~save ~picture ~files ~files/upload ~files/web ~files/paste ~files/search
@@ -31,6 +34,8 @@ TABLE = {
         ~api ~checks ~checks/new ~checks/upload ~checks/csv
         ~checks/compare ~checks/gate ~checks/<key>
         ~stamp ~files/unready
+        ~sites/new collections/<pk>/sites/new sites/<int:pk>/settings sites/<int:pk>/refresh
+        sites/<int:pk>/stop sites/<int:pk>/remove sites/<int:pk>/pages/<int:page>/restore
         ~export ~duplicate ~files/<document>/keep-both ~visitor ~visitor/you
         ~files/<document>/mark-table
     """,
