@@ -32,7 +32,7 @@ HTMX = {"HX-Request": "true"}
 # of a URL, or a template whose forms post to the page's own address.
 HARMLESS = """
     apply_variant branch cancel_comparison delete_account delete_conversation
-    mark_table rename_model resolve_step
+    mark_table rename_model resolve_step remove_site
     delete_for_good delete_gpt keep_both make_default mark_file rate remove_connection remove_file
     remove_function remove_host remove_model rename_conversation reset_link restore_version
     retry_indexing revoke revoke_key save_as_check save_draft set_language

@@ -1,6 +1,7 @@
 """The template tags that show sites, and the addresses of their pages."""
 
 from datetime import datetime
+from typing import Any
 
 from django.template import Context, Library
 from django.utils.html import format_html
@@ -43,7 +44,7 @@ def has_failing_site(context: Context, gpt: GPT) -> bool:
     if not attached:
         return False
     # The first layer lasts for the whole page, where the others last for one included template.
-    for_page = context.render_context.dicts[0]
+    for_page: dict[str, Any] = context.render_context.dicts[0]
     if "failing_collections" not in for_page:
         for_page["failing_collections"] = site_list.failing_collections(context["user"])
     return not attached.isdisjoint(for_page["failing_collections"])
