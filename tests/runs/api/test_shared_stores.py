@@ -167,7 +167,7 @@ def test_what_the_editor_attached_is_the_assistants_and_survives_updates(key, ow
     assert GPT.objects.get().spec.stores == [second.pk, third.pk]
 
 
-def test_what_the_editor_detached_stays_detached(key, owner):
+def test_what_the_editor_detached_stays_detached(key, owner, model):
     store = collection_of(owner)
     key.send("assistants", model="scripted", name="A", tools=SEARCH, tool_resources=with_stores(store))
     gpt = GPT.objects.get()

@@ -102,7 +102,7 @@ def test_each_asker_is_answered_as_the_sharing_says(client, owner, alice, carol,
     for each in (gpt, caller):
         each.set_role(carol, "use")
         each.set_role(alice, "use")
-    named = {"user": "someone"}
+    named = {"safety_identifier": "someone"}
     askers = {
         "owner": Chat.own(client, gpt).ask,
         "preview": Chat(client, f"/g/{gpt.pk}/preview").ask,
@@ -180,7 +180,7 @@ def test_unsharing_holds_from_the_next_call_of_a_run(client, owner, handbook, mo
     first, second, third = tool_results(model)
     assert "25 days" in first
     assert "No one file has that name" in second
-    assert "booked online" in third
+    assert "own.txt" in third
 
 
 def test_unsharing_closes_the_file_and_keeps_the_cited_text(client, owner, handbook, model):
