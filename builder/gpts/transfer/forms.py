@@ -19,7 +19,7 @@ from builder.gpts import spec as limits
 from builder.gpts.draft_form import StartersField
 from builder.gpts.models import GPT
 from builder.gpts.spec import Spec
-from builder.gpts.transfer import assistant, importer
+from builder.gpts.transfer import assistant, importer, unpacking
 from builder.knowledge.formats import MAX_BYTES
 
 CODE_ATTRIBUTES = {"rows": 6, "class": "mono", "spellcheck": "false"}
@@ -169,7 +169,8 @@ class FileForm(BringForm):
             path = Path(scratch) / "upload.gpt"
             with path.open("wb") as copy:
                 copy.writelines(self.cleaned_data["file"].chunks())
-            return importer.import_gpt(path, owner, unfinished=True)
+            gpt, notes = importer.import_gpt(path, owner, unfinished=True)
+        return gpt, [*unpacking.fetching_notes(gpt), *notes]
 
 
 FORMS: dict[str, type[BringForm]] = {

@@ -16,9 +16,11 @@ from builder.functions.models import PrivateHost
 from builder.gpts import cleanup, pictures, tool_availability
 from builder.gpts.models import GPT
 from builder.gpts.spec import MAX_ACTIONS, MAX_DOCUMENTS, Spec
-from builder.gpts.transfer import bundle, manifest, secret_removal
-from builder.knowledge.models import Document
+from builder.gpts.transfer import bundle, manifest, secret_removal, unpacking
+from builder.knowledge.models import Collection, Document
 from builder.knowledge.problems import UnreadableFile, explain
+from builder.knowledge.sites.settings import SiteSettings
+from builder.lib import text
 from builder.providers.models import Model
 
 
@@ -38,13 +40,15 @@ def import_gpt(
 ) -> tuple[GPT, list[str]]:
     """A draft from a folder or a .gpt file, and what its owner should know.
 
-    Its documents are still to be read. With `unfinished`, a fault in its steps is a note and not
-    a refusal. The fields in the YAML file `changes` replace those of gpt.yaml.
+    Its sites are still to be crawled, and its documents to be read. With `unfinished`, a fault in
+    its steps is a note and not a refusal. The fields in the YAML file `changes` replace those of
+    gpt.yaml.
     """
     notes: list[str] = []
     with bundle.opened(path) as root:
         spec, entries = manifest.read(bundle.member(root, bundle.MANIFEST), changes)
         files = _bundled_files(root, spec, entries)
+        _check_collection_files(root, entries)
         picture = bundle.member(root, spec.picture) if spec.picture else None
         if spec.stores or spec.uploads:
             notes.append(_("Its “stores” and “uploads” were left out. Add their files instead."))
@@ -69,6 +73,9 @@ def import_gpt(
             for file in files:
                 add_knowledge(spec, _store(file, owner), file.for_interpreter, file.for_queries)
             gpt = GPT.objects.create(owner=owner, draft=spec.stored())
+        with unpacking.all_or_nothing(gpt, notes) as unpacker:
+            _add_collections(unpacker, root, entries)
+    notes += unpacking.left_out_notes(entries.collections_left_out)
     return gpt, [*notes, *faults, *still_needed(gpt)]
 
 
@@ -182,3 +189,28 @@ def _store(file: BundledFile, owner: User) -> Document:
     name = file.details.name or file.path.name
     with file.path.open("rb") as opened:
         return add_file(owner, name, File(opened), file.details.encoding, file.details.url)
+
+
+def _check_collection_files(root: Path, entries: manifest.ManifestEntries) -> None:
+    """Refuses, before anything is stored, files that are missing or more than an archive holds."""
+    files = [file for entry in entries.collections for file in entry.files]
+    bundle.check_size(len(files), 0)
+    bundle.check_size(0, sum(bundle.member(root, file.path).stat().st_size for file in files))
+
+
+def _add_collections(
+    unpacker: unpacking.Unpacker, root: Path, entries: manifest.ManifestEntries
+) -> None:
+    sites: list[tuple[SiteSettings, Collection | None]] = [(site, None) for site in entries.sites]
+    for entry in entries.collections:
+        name, description = text.storable(entry.name), text.storable(entry.description)
+        collection = unpacker.add_collection(name, description)
+        for file in entry.files:
+            path = text.storable(file.name or file.path)
+            with bundle.member(root, file.path).open("rb") as opened:
+                document = add_file(collection.owner, path, File(opened), file.encoding, file.url)
+            unpacking.add_member(collection, document, path, file.attributes)
+        sites += [(site, collection) for site in entry.sites]
+    # Last, so that nothing is fetched for an import that a file makes fail.
+    for site, holder in sites:
+        unpacker.add_site(site, holder)

@@ -1,7 +1,7 @@
 """Reads and writes gpt.yaml. Its knowledge, picture and OpenAPI documents are still paths."""
 
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import pydantic
 from django.core.exceptions import ValidationError
@@ -12,12 +12,15 @@ from builder.functions.registry import KINDS, Entry, kind_name
 from builder.functions.schema import SourceUrl
 from builder.gpts.spec import MAX_FUNCTIONS, Spec
 from builder.knowledge.formats import ENCODINGS
+from builder.knowledge.sites.limits import MAX_SITES
+from builder.knowledge.sites.settings import SiteSettings
 from builder.lib import safe_yaml, text
 
 FORMAT = 1
 MAX_MEGABYTES = 4
 MAX_BYTES = MAX_MEGABYTES * 2**20
 MAX_FAULTS_SHOWN = 20
+MAX_COLLECTIONS = 100
 # What a function has only on this server.
 PRIVATE_FIELDS: Any = {"id": True, "untrusted": True, "auth": {"secret"}}
 
@@ -37,18 +40,61 @@ class FileDetails(pydantic.BaseModel, extra="forbid"):
         return encoding
 
 
+def _short_for(field: str) -> pydantic.BeforeValidator:
+    """Lets a bare string stand for an entry that has only this field."""
+    return pydantic.BeforeValidator(
+        lambda value: {field: value} if isinstance(value, str) else value
+    )
+
+
+def _each_address_once(sites: list[SiteSettings]) -> list[SiteSettings]:
+    if len({site.url for site in sites}) < len(sites):
+        raise ValueError(_("Two sites have the same address."))
+    return sites
+
+
+SiteEntries = Annotated[
+    list[Annotated[SiteSettings, _short_for("url")]],
+    pydantic.Field(max_length=MAX_SITES),
+    pydantic.AfterValidator(_each_address_once),
+]
+
+
+class CollectionFile(FileDetails):
+    """A file of a collection. Its `name` is its path there, and by default its `path` here."""
+
+    path: str
+    # As the API has them.
+    attributes: dict[str, str | bool | int | pydantic.FiniteFloat] = pydantic.Field(
+        {}, max_length=16
+    )
+
+
+class CollectionEntry(pydantic.BaseModel, extra="forbid", coerce_numbers_to_str=True):
+    """A collection, which an import makes anew."""
+
+    name: str = ""
+    description: str = ""
+    files: list[Annotated[CollectionFile, _short_for("path")]] = []
+    sites: SiteEntries = []
+
+
 class ManifestEntries(pydantic.BaseModel):
     """The fields that a spec has in another form, or not at all."""
 
     functions: list[Entry] = pydantic.Field([], max_length=MAX_FUNCTIONS)
     file_details: dict[str, FileDetails] = {}
+    sites: SiteEntries = []
+    collections: list[CollectionEntry] = pydantic.Field([], max_length=MAX_COLLECTIONS)
+    # The names of other people's collections that the GPT used where it was exported.
+    collections_left_out: list[str] = pydantic.Field([], max_length=MAX_COLLECTIONS)
 
 
 def write(spec: Spec, entries: ManifestEntries) -> bytes:
     fields = {"format": FORMAT, **spec.model_dump(exclude_defaults=True, exclude={"functions"})}
     if entries.functions:
         fields["functions"] = [_entry_fields(entry) for entry in entries.functions]
-    fields |= entries.model_dump(exclude_defaults=True, include={"file_details"})
+    fields |= entries.model_dump(exclude_defaults=True, exclude={"functions"})
     data = safe_yaml.as_yaml(fields).encode()
     _check_size(len(data))
     return data
@@ -64,6 +110,9 @@ def read(path: Path, changes: Path | None = None) -> tuple[Spec, ManifestEntries
         raise ValidationError(_("gpt.yaml must say “format: 1”, the format this version reads."))
     if not fields.get("name"):
         raise ValidationError(_("gpt.yaml must give a name."))
+    if "requested_stores" in fields:
+        # Only a run has this field, so here it is as unknown as any other.
+        raise ValidationError("gpt.yaml, requested_stores: Extra inputs are not permitted")
     entry_fields = {key: fields.pop(key) for key in ManifestEntries.model_fields if key in fields}
     try:
         entries = ManifestEntries(**entry_fields)

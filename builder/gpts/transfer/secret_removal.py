@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 from urllib.parse import unquote
 
@@ -14,6 +14,7 @@ from builder.functions.base import BaseFunction
 from builder.functions.scrubber import Scrubber
 from builder.gpts.diff import LABELS
 from builder.gpts.spec import Spec
+from builder.gpts.transfer.packing import PackingList
 from builder.knowledge.models import Document
 from builder.lib.redaction import KEY_LEFT_OUT
 
@@ -31,17 +32,21 @@ class ScrubbedGpt:
     documents: list[Document]
     # The text that each function keeps outside the spec, by the function's id.
     stored_texts: dict[str, str]
+    collections: PackingList = field(default_factory=PackingList)
 
 
-def without_keys(spec: Spec, documents: list[Document]) -> ScrubbedGpt:
+def without_keys(spec: Spec, documents: list[Document], collections: PackingList) -> ScrubbedGpt:
     scrubber = Scrubber()
+    files = [member.document for packed in collections.packed for member in packed.files]
     try:
-        for document in documents:
+        for document in [*documents, *files]:
             document.url = scrubber.url(document.url)
+        _scrub_collections(collections, scrubber)
         scrubbed = _scrub(spec, documents, scrubber)
         if scrubber.keys:
             # A key that is plain to see in one place may have been passed over in an earlier one.
             scrubbed = _scrub(spec, documents, scrubber)
+            _scrub_collections(collections, scrubber)
     except FileNotFoundError:
         raise ValidationError(_("One of its files has been deleted. Try again.")) from None
     except (ValueError, RecursionError) as error:
@@ -50,11 +55,11 @@ def without_keys(spec: Spec, documents: list[Document]) -> ScrubbedGpt:
             why = error.errors()[0]["msg"]
         message = _("It cannot be copied without its keys: %(why)s")
         raise ValidationError(message % {"why": why}) from None
-    for document in documents:
+    for document in [*documents, *files]:
         # A page with no title is named after its address.
         if document.url:
             document.name = scrubber.text(document.name)
-    return scrubbed
+    return replace(scrubbed, collections=collections)
 
 
 def missing_key_notes(spec: Spec) -> list[str]:
@@ -115,6 +120,18 @@ def _parameters_lacking_keys(function: BaseFunction) -> Iterator[str]:
             # A call works without a key that was only in a description or an example.
             if KEY_LEFT_OUT in str(schema | {"description": "", "example": ""}):
                 yield name
+
+
+def _scrub_collections(collections: PackingList, scrubber: Scrubber) -> None:
+    for packed in collections.packed:
+        for site in packed.sites:
+            site.url = scrubber.url(site.url)
+            site.include = [scrubber.url(path, by_looks=False) for path in site.include]
+            site.exclude = [scrubber.url(path, by_looks=False) for path in site.exclude]
+        # One that was made for a site is named after its address.
+        packed.collection.name = scrubber.text(packed.collection.name)
+        packed.collection.description = scrubber.text(packed.collection.description)
+    collections.left_out = [scrubber.text(title) for title in collections.left_out]
 
 
 def _scrub(spec: Spec, documents: list[Document], scrubber: Scrubber) -> ScrubbedGpt:

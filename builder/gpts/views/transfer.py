@@ -45,7 +45,7 @@ def export(request: UserRequest, pk: str) -> HttpResponseBase:
     with ExitStack() as stack:
         file = stack.enter_context(TemporaryFile())
         try:
-            exporter.export(gpt.spec, gpt.owner_id, file)
+            exporter.export(gpt.spec, gpt.owner_id, file, request.user.pk)
         except ValidationError as error:
             return error_response(error.messages[0])
         # The response closes it.
@@ -57,11 +57,12 @@ def export(request: UserRequest, pk: str) -> HttpResponseBase:
 
 @require_POST
 def duplicate(request: UserRequest, pk: str) -> HttpResponse:
+    notes: list[str] = []
     try:
-        copy = duplicator.duplicate(editable(request, pk), request.user)
+        copy = duplicator.duplicate(editable(request, pk), request.user, notes)
     except ValidationError as error:
         return error_response(error.messages[0])
-    return _to_editor(request, copy, importer.still_needed(copy))
+    return _to_editor(request, copy, [*notes, *importer.still_needed(copy)])
 
 
 def _to_editor(request: UserRequest, gpt: GPT, notes: list[str]) -> HttpResponse:

@@ -1,4 +1,4 @@
-"""`gptsmith gpt`: imports, exports and checks a GPT."""
+"""`gptsmith gpt`: imports, exports and checks a GPT, and refreshes its sites."""
 
 import json
 import threading
@@ -11,7 +11,7 @@ from typing import Any
 from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.core.management.base import BaseCommand, CommandError, CommandParser
-from django.db.models import QuerySet, Sum
+from django.db.models import Q, QuerySet, Sum
 from django.urls import reverse
 
 from builder.accounts import site_url
@@ -22,10 +22,12 @@ from builder.gpts.transfer import exporter, importer
 from builder.knowledge import ingest, rereading
 from builder.knowledge.datatables import readings
 from builder.knowledge.embedding import vectors
-from builder.knowledge.models import Content, Document, Index
+from builder.knowledge.models import Collection, Content, Document, Index, Member, Site
 from builder.knowledge.reranking import rerankers
+from builder.knowledge.sites import commands as site_commands
 from builder.providers.models import Connection
 from gptsmith.backups import create
+from gptsmith.management import site_reports
 from runs.checks import runner
 from runs.checks.models import Comparison
 
@@ -49,6 +51,8 @@ class Command(BaseCommand):
         action.add_argument("file", type=Path)
         action = actions.add_parser("check", help="run the draft's checks; exit 1 if one fails")
         action.add_argument("id")
+        action = actions.add_parser("sync", help="refresh its sites; exit 1 if one cannot be read")
+        action.add_argument("id")
 
     def handle(self, *args: Any, action: str, **options: Any) -> None:
         # With no model named here, the server's own environment may still name one.
@@ -59,6 +63,8 @@ class Command(BaseCommand):
                 self._import(options["path"], options["owner"], options["share"])
             elif action == "export":
                 self._export(_get_gpt(options["id"]), options["file"])
+            elif action == "sync":
+                self._sync(_get_gpt(options["id"]))
             else:
                 self._check(_get_gpt(options["id"]))
         except ValidationError as error:
@@ -66,15 +72,26 @@ class Command(BaseCommand):
 
     def _import(self, path: Path, owner: str, share: bool) -> None:
         gpt, notes = importer.import_gpt(path, User.objects.named(owner))
-        documents = self._index_knowledge(gpt)
-        # The interpreter can use a file that has no text.
-        needed = documents.exclude(pk__in=gpt.spec.interpreter_files).select_related("content")
-        failures = [
-            f"{file.name}: {file.content.error_message}" for file in needed if file.content.failed
-        ]
+        # They have all just been made.
+        collections = Collection.objects.filter(pk__in=gpt.spec.stores)
+        sites = Site.objects.filter(collection__in=collections)
+        self._crawl(sites)
+        failures = site_reports.without_pages(sites.all())
+        if not failures:
+            documents = self._index(gpt.spec.knowledge, collections)
+            files = documents.filter(pk__in=gpt.spec.knowledge)
+            # The interpreter can use a file that has no text.
+            failures = _unreadable(files.exclude(pk__in=gpt.spec.interpreter_files))
+            notes += _unreadable(documents.filter(collection__in=collections))
         if failures:
             cleanup.delete(gpt)
+            for collection in collections.all():
+                cleanup.delete_collection(collection)
             raise CommandError("\n".join(failures))
+        for site in sites.all():
+            notes += [site_reports.summary(site), *site_reports.notes(site)]
+            if site.failed:
+                notes.append(site_reports.failure(site))
         for note in notes:
             self.stdout.write(note)
         gpt.publish()
@@ -88,9 +105,43 @@ class Command(BaseCommand):
             exporter.export((gpt.published or gpt).spec, gpt.owner_id, file)
         self.stdout.write(f"Wrote {path}")
 
-    def _index_knowledge(self, gpt: GPT) -> QuerySet[Document]:
-        """Waits until the GPT's knowledge files are read and embedded, and returns them."""
-        documents = Document.objects.filter(pk__in=gpt.spec.knowledge)
+    def _sync(self, gpt: GPT) -> None:
+        ids = {*gpt.spec.stores, *(gpt.published or gpt).spec.stores}
+        collections = Collection.objects.editable_by(gpt.owner_id).filter(pk__in=ids)
+        usable = Collection.objects.usable_by(gpt.owner_id).filter(pk__in=ids)
+        for site in Site.objects.filter(collection__in=usable).exclude(collection__in=collections):
+            self.stderr.write(f"{site.url} is not refreshed: the GPT's owner may not edit it.")
+        sites = Site.objects.filter(collection__in=collections)
+        if not sites.exists():
+            self.stdout.write("It has no sites to refresh.")
+            return
+        # A crawl that is under way may have passed a page before the page changed.
+        begun = [site.pk for site in sites.exclude(due_at=None) if site.survey]
+        self._crawl(sites.filter(pk__in=begun))
+        earlier = {site.pk: site for site in sites.filter(pk__in=begun)}
+        site_commands.refresh(sites)
+        self._crawl(sites)
+        self._index([], collections)
+        for site in sites.all():
+            self.stdout.write(site_reports.summary(site, earlier.get(site.pk)))
+            for note in site_reports.notes(site):
+                self.stderr.write(note, str)
+        failures = [site_reports.failure(site) for site in sites.all() if site.failed]
+        if failures:
+            raise CommandError("\n".join(failures))
+
+    def _crawl(self, sites: QuerySet[Site]) -> None:
+        """Waits until these sites' crawls have ended, and does those that no worker has."""
+        if not sites.exclude(due_at=None).exists():
+            return
+        tally = site_reports.PageTally(sites)
+        with self._waiting(tally):
+            site_commands.finish(sites.all(), tally.update)
+
+    def _index(self, ids: list[str], collections: QuerySet[Collection]) -> QuerySet[Document]:
+        """Waits until these files and collections are read and embedded. Returns the documents."""
+        members = Member.objects.filter(collection__in=collections, cancelled=False)
+        documents = Document.objects.filter(Q(pk__in=ids) | Q(pk__in=members.values("document")))
         with self._waiting("Reading the knowledge files"):
             ingest.finish(documents)
         readings.queue(Content.objects.filter(pk__in=documents.values("content")))
@@ -108,7 +159,7 @@ class Command(BaseCommand):
         return documents
 
     @contextmanager
-    def _waiting(self, work: str) -> Iterator[None]:
+    def _waiting(self, work: object) -> Iterator[None]:
         """Says on stderr what is being done, for as long as it is slow."""
         is_done = threading.Event()
         start = time.monotonic()
@@ -128,7 +179,11 @@ class Command(BaseCommand):
             reporter.join()
 
     def _check(self, gpt: GPT) -> None:
-        documents = self._index_knowledge(gpt)
+        collections = Collection.objects.usable_by(gpt.owner_id).filter(pk__in=gpt.spec.stores)
+        # A site that has been read before answers while it is refreshed.
+        unread = Site.objects.filter(collection__in=collections, crawled_at=None)
+        self._crawl(Site.objects.filter(pk__in=list(unread.values_list("pk", flat=True))))
+        documents = self._index(gpt.spec.knowledge, collections)
         # If the search model could not be had, that has been said, and nor could this one.
         if documents.exists() and not Index.get().failed:
             with self._waiting("Fetching the reranking model"):
@@ -154,6 +209,11 @@ class Command(BaseCommand):
         verdict = "FAIL" if failures else "pass"
         heading = f"{verdict}  {' '.join(question.split())}"
         self.stdout.write("\n      ".join([heading, *failures]))
+
+
+def _unreadable(documents: QuerySet[Document]) -> list[str]:
+    failed = documents.filter(content__status=Content.Status.FAILED).select_related("content")
+    return [f"{file.name}: {file.content.error_message}" for file in failed]
 
 
 def _get_gpt(pk: str) -> GPT:

@@ -20,7 +20,7 @@ from builder.gpts.models import GPT
 from builder.gpts.spec import Spec
 from builder.gpts.transfer import duplicator
 from builder.gpts.transfer.importer import import_gpt
-from builder.knowledge.models import Collection, Document
+from builder.knowledge.models import Document
 from gptsmith.management.commands import gpt as gpt_command
 from tests.support.factories import publish
 
@@ -112,16 +112,13 @@ def test_an_export_reads_back_equal_without_its_secrets(client, gpt, other, tmp_
     assert not any(word in written for word in ("hunter2", "secret", "fn_", "file-"))
 
 
-def test_stores_and_uploads_travel_as_files(client, owner, other, tmp_path):
-    store = Collection.objects.create(owner=owner)
-    store.members.create(document_id=add(owner, "rules.txt", "rules"))
+def test_uploads_travel_as_files(client, owner, other, tmp_path):
     uploads = [add(owner, "prices.csv", "1,2"), add(other, "theirs.txt", "private")]
-    gpt = publish(owner, stores=[store.pk], uploads=uploads)
+    gpt = publish(owner, knowledge=[add(owner, "rules.txt", "rules")], uploads=uploads)
     imported = import_gpt(exported(client, gpt, tmp_path), other)[0]
     for copy in map(substance, [imported, duplicator.duplicate(gpt, other)]):
         assert [file[0] for file in copy["knowledge"]] == ["rules.txt", "prices.csv"]
         assert copy["interpreter_files"] == copy["knowledge"][1:]
-        assert copy["stores"] == []
         assert copy["uploads"] == []
 
 

@@ -1,0 +1,67 @@
+"""What commands print about sites."""
+
+import time
+from collections.abc import Iterable
+
+from django.db.models import Count, Q, QuerySet
+
+from builder.knowledge.models import Site, SitePage
+from builder.knowledge.sites import outcomes, progress
+
+# For each site.
+MAX_PAGES_NAMED = 20
+
+
+class PageTally:
+    """How far some crawls are, as a line that another thread can print without a query."""
+
+    def __init__(self, sites: QuerySet[Site]) -> None:
+        self.pages = SitePage.objects.filter(site__in=sites)
+        self.line = "Fetching pages"
+        self.next_count_at = 0.0
+
+    def __str__(self) -> str:
+        return self.line
+
+    def update(self) -> None:
+        if time.monotonic() >= self.next_count_at:
+            self.next_count_at = time.monotonic() + 1
+            counts = self.pages.aggregate(found=Count("pk"), done=Count("pk", filter=Q(rank=None)))
+            self.line = f"Fetching pages, {counts['done']:,} of {counts['found']:,} found"
+
+
+def summary(site: Site, earlier: Site | None = None) -> str:
+    """A site's line of counts. `earlier` is the site as another crawl, just before, left it."""
+    now = progress.of_site(site)
+    crawls = [outcomes.CrawlTotals(**each.totals) for each in (site, earlier) if each]
+    added = sum(totals.added for totals in crawls)
+    changed = sum(totals.changed for totals in crawls)
+    removed = sum(totals.removed for totals in crawls)
+    return (
+        f"{site.url}: {now.kept} kept, {added} added, {changed} changed, {removed} removed, "
+        f"{now.failed} failed"
+    )
+
+
+def notes(site: Site) -> list[str]:
+    """The pages that could not be read, and what else the counts do not say."""
+    failed = site.pages.filter(problem__in=outcomes.FAILURES).order_by("pk")
+    lines = [f"{page.url}: {page.error_message}" for page in failed[:MAX_PAGES_NAMED]]
+    unnamed = failed.count() - len(lines)
+    if unnamed > 0:
+        lines.append(f"{site.url}: {unnamed} more of its pages could not be read.")
+    totals = outcomes.CrawlTotals(**site.totals)
+    if totals.is_capped:
+        lines.append(f"{site.url}: It has more pages than its limit of {site.max_pages}.")
+    if totals.spared:
+        lines.append(f"{site.url}: {totals.spared} pages went missing at once, and stay for now.")
+    return lines
+
+
+def failure(site: Site) -> str:
+    return f"{site.url}: {site.error_message or outcomes.explain('no_pages')}"
+
+
+def without_pages(sites: Iterable[Site]) -> list[str]:
+    """The reason for each of these sites that has given no page at all."""
+    return [failure(site) for site in sites if not progress.of_site(site).kept]
