@@ -1,6 +1,5 @@
 """What commands print about sites."""
 
-import time
 from collections.abc import Iterable
 
 from django.db.models import Count, Q, QuerySet
@@ -12,22 +11,11 @@ from builder.knowledge.sites import outcomes, progress
 MAX_PAGES_NAMED = 20
 
 
-class PageTally:
-    """How far some crawls are, as a line that another thread can print without a query."""
-
-    def __init__(self, sites: QuerySet[Site]) -> None:
-        self.pages = SitePage.objects.filter(site__in=sites)
-        self.line = "Fetching pages"
-        self.next_count_at = 0.0
-
-    def __str__(self) -> str:
-        return self.line
-
-    def update(self) -> None:
-        if time.monotonic() >= self.next_count_at:
-            self.next_count_at = time.monotonic() + 1
-            counts = self.pages.aggregate(found=Count("pk"), done=Count("pk", filter=Q(rank=None)))
-            self.line = f"Fetching pages, {counts['done']:,} of {counts['found']:,} found"
+def tally(sites: QuerySet[Site]) -> str:
+    """How far these sites' crawls are."""
+    pages = SitePage.objects.filter(site__in=sites)
+    counts = pages.aggregate(found=Count("pk"), visited=Count("pk", filter=Q(rank=None)))
+    return f"Fetching pages, {counts['visited']:,} of {counts['found']:,} found"
 
 
 def summary(site: Site, earlier: Site | None = None) -> str:

@@ -29,6 +29,7 @@ def copy(source: Site, site: Site) -> None:
         status=Site.Status.READY,
         percent=100,
         folder=source.folder,
+        habits=source.habits,
         totals=source.totals,
         crawled_at=source.crawled_at,
         next_crawl_at=site.next_crawl_after(source.crawled_at),
@@ -46,10 +47,7 @@ def _copy_pages(ids: list[int], site: Site) -> None:
         page.pk = None
         page.site = site
         page.rank = None
-        if page.staged:
-            # Its validators may be those of the text that was still to be put in.
-            page.staged = None
-            page.validators = {}
+        page.staged = None
     SitePage.objects.bulk_create(pages.values())
     copies = []
     for member in originals:

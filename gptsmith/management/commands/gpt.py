@@ -3,14 +3,16 @@
 import json
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.core.management.base import BaseCommand, CommandError, CommandParser
+from django.db import connection
 from django.db.models import Q, QuerySet, Sum
 from django.urls import reverse
 
@@ -132,11 +134,8 @@ class Command(BaseCommand):
 
     def _crawl(self, sites: QuerySet[Site]) -> None:
         """Waits until these sites' crawls have ended, and does those that no worker has."""
-        if not sites.exclude(due_at=None).exists():
-            return
-        tally = site_reports.PageTally(sites)
-        with self._waiting(tally):
-            site_commands.finish(sites.all(), tally.update)
+        with self._waiting(partial(site_reports.tally, sites)):
+            site_commands.finish(sites)
 
     def _index(self, ids: list[str], collections: QuerySet[Collection]) -> QuerySet[Document]:
         """Waits until these files and collections are read and embedded. Returns the documents."""
@@ -159,7 +158,7 @@ class Command(BaseCommand):
         return documents
 
     @contextmanager
-    def _waiting(self, work: object) -> Iterator[None]:
+    def _waiting(self, work: str | Callable[[], str]) -> Iterator[None]:
         """Says on stderr what is being done, for as long as it is slow."""
         is_done = threading.Event()
         start = time.monotonic()
@@ -167,7 +166,9 @@ class Command(BaseCommand):
         def report() -> None:
             pause = QUIET_SECONDS
             while not is_done.wait(pause):
-                self.stderr.write(f"{work} ({time.monotonic() - start:.0f} s so far)", str)
+                with closing(connection):
+                    line = work() if callable(work) else work
+                self.stderr.write(f"{line} ({time.monotonic() - start:.0f} s so far)", str)
                 pause = REPORT_SECONDS
 
         reporter = threading.Thread(target=report, name="waiting")

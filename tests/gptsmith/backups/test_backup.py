@@ -6,12 +6,15 @@ from pathlib import Path
 import httpx2
 import pytest
 from django.core.exceptions import ValidationError
+from django.utils import timezone
 
-from builder.knowledge.models import Document
-from gptsmith.backups import create, restore
+from builder.accounts.models import User
+from builder.knowledge.models import Collection, CollectionShare, Document, Member, Site, SitePage
+from gptsmith.backups import create, restore, tables
 from gptsmith.backups.create import DATABASE, KEYS, MANIFEST
 from gptsmith.databases.sqlite.base import DatabaseWrapper
-from tests.support.factories import document
+from tests.support.factories import document, publish
+from tests.support.knowledge_collections import collection_of, put_page, read_site
 
 
 @pytest.fixture(autouse=True)
@@ -82,6 +85,23 @@ def test_a_file_that_comes_and_goes_meanwhile_is_not_named(owner, settings, tmp_
         assert files == [b"second"]
         assert b"y.txt" in archive.read(DATABASE)
         assert b"x.txt" not in archive.read(DATABASE)
+
+
+def test_collections_and_a_crawl_under_way_are_restored_row_for_row(owner, settings, folder):
+    collection = collection_of(owner, {"hr/leave.md": "25 days"}, gpt=publish(owner))
+    collection.set_role(User.objects.create_user("other"), "edit")
+    site = read_site(collection, added_by=owner, include=["/help/"], totals={"added": 1})
+    put_page(site, "lamps", "Lamps", "Lamps can be returned.")
+    site.pages.update(validators={"etag": "1"}, staged={"data": "Changed"})
+    site.pages.create(key="waiting", url=f"{site.url}desks", rank=1)
+    Site.objects.update(status="working", due_at=timezone.now(), survey={"start_url": site.url})
+    create.back_up(settings.DATA_DIR, folder.parent / "backup.zip")
+    restore.restore(folder, folder.parent / "backup.zip", overwrite=True)
+    with tables.staged(folder / DATABASE) as alias:
+        for model in (Collection, CollectionShare, Member, Document, Site, SitePage):
+            rows = model.objects.order_by("pk").values()
+            assert list(rows.using(alias)) == list(rows)
+    assert {b"25 days", b"Lamps can be returned."} <= set(contents(folder).values())
 
 
 def test_overwrite_replaces_everything(backup, folder):

@@ -11,7 +11,7 @@ from django.core.files.base import ContentFile
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
-from builder.accounts.models import User
+from builder.accounts.models import Asker, User
 from builder.gpts import cleanup, own_sites, searchable
 from builder.gpts.models import GPT
 from builder.gpts.transfer import page_copies
@@ -80,7 +80,8 @@ def files_of(collection):
 
 
 def answering(gpt):
-    found = Document.objects.filter(pk__in=searchable.document_ids(gpt.spec, gpt.owner_id))
+    ids = searchable.document_ids(gpt.spec, gpt.owner_id, Asker(user_id=gpt.owner_id))
+    found = Document.objects.filter(pk__in=ids)
     return sorted(each.content.file.read().decode() for each in found)
 
 
