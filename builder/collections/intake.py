@@ -23,6 +23,8 @@ MAX_DEPTH = 2
 SYSTEM_NAMES = {"__macosx", "thumbs.db", "ehthumbs.db", "desktop.ini", "icon\r", "$recycle.bin"}
 # Of hidden files and folders, and of the lock files that Office keeps beside an open file.
 SYSTEM_PREFIXES = (".", "~$")
+# Each of these is read well enough under any of the others.
+TEXT_SUFFIXES = {".txt", ".md", ".markdown"}
 REFUSALS = (UnreadableFile, ValidationError)
 
 
@@ -117,8 +119,8 @@ def replace(member: Member, file: "File[bytes]") -> Arrival:
         raise ValidationError(_("A zip cannot take the place of one file."))
     suffix = formats.checked_suffix(chosen_name, file.size)
     path = member.document.name
-    earlier_suffix = member.document.content.suffix
-    if suffix and suffix != earlier_suffix:
+    suffixes = {suffix, member.document.content.suffix}
+    if suffix and len(suffixes) > 1 and not suffixes <= TEXT_SUFFIXES:
         path = path[: len(path) - len(_known_suffix(path))] + suffix
     key = digest(identity.name_key(path))
     if key != member.key:

@@ -72,9 +72,8 @@ def world(owner, model, api, monkeypatch):
             "sources": Source.objects.filter(step__run=run).first().pk,
             "files": run.conversation.files.get().pk,
             "sites": site.pk,
+            "collections": site.collection_id,
         }
-        if route.startswith("collections/<pk>/sites"):
-            pks["collections"] = site.collection_id
         values = {
             "pk": pks.get(route.partition("/")[0]),
             "token": link.token,

@@ -12,6 +12,7 @@ TABLE = {
         / sign-out explore bring describe gpts/new examples/<name> settings/account settings/keys
         settings/account/export settings/account/delete settings/keys/<int:pk>/revoke
         settings/search/retry settings/account/you
+        collections collections/new
     """,
     frozenset({"admin"}): """
         settings/people settings/people/<int:pk> settings/people/<int:pk>/reset
@@ -23,11 +24,14 @@ TABLE = {
         settings/network settings/network/<int:pk> settings/network/<int:pk>/remove settings/search
     """,
     frozenset({"owner", "editor", "user"}): """
+        collections/<pk> collections/<pk>/files collections/<pk>/search
         g/<pk> g/<pk>/you
         collections/<pk>/sites sites/<int:pk>/pages
     """,
     frozenset({"owner", "editor"}): """
         g/<pk>/preview g/<pk>/create documents/<pk> documents/<pk>/download
+        collections/<pk>/details collections/<pk>/files/upload collections/<pk>/files/remove
+        collections/<pk>/files/retry collections/<pk>/files/<int:member>/replace
         ~edit ~save ~picture ~files ~files/upload ~files/web ~files/paste ~files/search
         ~files/earlier ~files/<document>/remove ~files/<document>/mark ~functions/new
         ~functions/<function> ~functions/<function>/remove ~flow ~versions ~versions/<int:number>
@@ -42,6 +46,8 @@ TABLE = {
     frozenset({"owner"}): """
         ~delete ~people ~insights ~links ~links/<int:link>/limits ~links/<int:link>/revoke
         documents/<pk>/delete c/<pk>/read runs/<pk>/check steps/<pk>/sent steps/<pk>/undo
+        collections/<pk>/delete collections/<pk>/people collections/<pk>/files/delete
+        collections/<pk>/files/earlier
         comparisons/<pk> comparisons/<pk>/cancel comparisons/<pk>/csv
         comparisons/<pk>/<int:variant> comparisons/<pk>/<int:variant>/apply
         comparisons/<pk>/<int:variant>/<int:number> sources/<int:pk>/file

@@ -62,9 +62,7 @@ def retry(request: UserRequest, pk: str) -> HttpResponse:
 
 @require_POST
 def delete_for_good(request: UserRequest, pk: str) -> HttpResponse:
-    collection = owned(request, pk)
-    for group in file_rows.with_editions(collection, _selected(request, collection)):
-        cleanup.delete_members_for_good(group)
+    cleanup.delete_members_for_good(_selected(request, owned(request, pk)))
     return _done(_("Deleted for good"))
 
 
