@@ -100,7 +100,8 @@ def unread_pages(request: UserRequest, pk: int) -> HttpResponse:
 def restore_page(request: UserRequest, pk: int, page: int) -> HttpResponse:
     """Has a page that was removed by hand read again."""
     site = _editable_site(request, pk)
-    if site.pages.filter(pk=page, problem="removed").update(problem=""):
+    # With a rank, it also joins a crawl that is already under way.
+    if site.pages.filter(pk=page, problem="removed").update(problem="", rank=0):
         commands.refresh(Site.objects.filter(pk=pk))
     response = _pages_dialog(request, site)
     trigger_client_event(response, "notify", {"text": _("The page will be read again.")})

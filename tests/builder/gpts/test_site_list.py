@@ -170,7 +170,7 @@ def test_an_address_is_shown_as_people_read_it(url, expected):
 
 
 def test_the_home_page_marks_the_gpts_whose_sites_failed_with_one_query(client, owner):
-    for problem in ("outage", "no_pages", "stopped"):
+    for problem in ("busy", "no_pages", "stopped"):
         site = crawled_site(owner, status="failed", problem=problem)
         publish(owner, stores=[site.collection_id])
     publish(owner, stores=[crawled_site(owner).collection_id])

@@ -133,6 +133,7 @@ def test_only_a_page_that_was_removed_by_hand_is_brought_back(client, owner):
     client.post(f"/sites/{site.pk}/pages/{removed.pk}/restore")
     assert Site.objects.get().pending
     assert list(site.pages.order_by("pk").values_list("problem", flat=True)) == ["robots", ""]
+    assert site.pages.exclude(rank=None).get() == removed
 
 
 @pytest.mark.parametrize(
