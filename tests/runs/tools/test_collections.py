@@ -18,9 +18,9 @@ from builder.providers.models import Model
 from runs.engine import citations
 from runs.engine.models import Source
 from tests.support.api_client import KeyClient
-from tests.support.factories import Chat, browser_of, document, publish, tool_results, work
+from tests.support.factories import Chat, browser_of, document, offered_tools, publish, tool_results, work
 from tests.support.knowledge_collections import collection_of, put_file, put_page, read_site
-from tests.support.servers import call, say
+from tests.support.servers import call, say, say_json
 
 LEAVE = {"hr/leave.txt": "Annual leave is 25 days."}
 QUESTION = "How many days of annual leave?"
@@ -126,7 +126,6 @@ def test_each_asker_is_answered_as_the_sharing_says(client, owner, alice, carol,
         }
     answered = set()
     for who, send in askers.items():
-        model.asked.clear()
         is_nested = "another GPT" in who
         if is_nested:
             model.will(call("expert", message=QUESTION))
@@ -282,3 +281,19 @@ def test_folders_tell_tables_of_one_name_apart(owner):
     paths = ["2024/orders.csv", "2025/orders.csv"]
     ids = [put_file(collection, path, f"item,count\n{path},1\n").pk for path in paths]
     assert [file.stem for file in TableCatalog(ids, []).files] == ["2024_orders", "2025_orders"]
+
+
+def test_the_create_chat_is_shown_a_collections_files(client, owner, handbook, model):
+    gpt = publish(owner, stores=[handbook.pk])
+    model.will(say_json(description="Answers about leave"))
+    Chat(client, f"/g/{gpt.pk}/create").ask("An HR helper")
+    assert "25 days" in str(model.asked[0]["messages"])
+
+
+@pytest.mark.parametrize("open_files", [False, True])
+def test_a_collections_spreadsheet_is_queried_only_if_files_are_open(owner, model, open_files):
+    collection = collection_of(owner, {"hr/orders.csv": "item,count\nlamp,2\nshade,40\n"})
+    link = publish(owner, stores=[collection.pk], open_files=open_files).links.create()
+    model.will(say("Done"))
+    Chat.visit(link).ask("How many?")
+    assert ("query_table" in offered_tools(model)) == open_files
