@@ -32,7 +32,9 @@ class LostCollection:
         names = {"name": collection.title, "owner": collection.owner.username}
         if collection.expired:
             return _("“%(name)s” has expired, so this GPT no longer answers from it.") % names
-        message = _("%(owner)s has stopped sharing “%(name)s”, so this GPT no longer answers from it.")
+        message = _(
+            "%(owner)s has stopped sharing “%(name)s”, so this GPT no longer answers from it."
+        )
         return message % names
 
 

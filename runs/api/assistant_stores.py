@@ -70,5 +70,7 @@ def _check_owner_may_use(gpt: GPT, ids: list[str], body: AssistantChange) -> Non
     for store in Collection.objects.filter(pk__in=ids).exclude(pk__in=usable):
         if store.pk in search.vector_store_ids:
             message = f"The owner of this GPT may not use the vector store '{store.pk}'."
-            raise ApiError(f"{message} Have it shared with them first.", "vector_store_ids", status=403)
+            raise ApiError(
+                f"{message} Have it shared with them first.", "vector_store_ids", status=403
+            )
         store.set_role(gpt.owner, "use")

@@ -14,7 +14,15 @@ from django_htmx.http import reswap
 
 from builder.accounts.requests import UserRequest, embeddable, error_response
 from builder.flows import labels
-from builder.gpts import attached, draft_form, draft_merge, drafts, file_list, pictures, tool_availability
+from builder.gpts import (
+    attached,
+    draft_form,
+    draft_merge,
+    drafts,
+    file_list,
+    pictures,
+    tool_availability,
+)
 from builder.gpts.draft_form import DraftForm
 from builder.gpts.draft_merge import DraftMerge
 from builder.gpts.models import GPT

@@ -199,7 +199,9 @@ def _find_member(store: Collection, file_id: str) -> Member:
 
 def _with_status(found: Any, status: FileStatus | None = None) -> Members:
     """The members with their statuses, or only those that have this one."""
-    rows: Members = store_files.with_file_ids(found.with_status()).select_related("document__content")
+    rows: Members = store_files.with_file_ids(found.with_status()).select_related(
+        "document__content"
+    )
     if status:
         # The status is an annotation, which the type checker would not take as a keyword.
         return rows.filter(**{"status": status})

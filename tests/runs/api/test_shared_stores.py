@@ -169,7 +169,9 @@ def test_what_the_editor_attached_is_the_assistants_and_survives_updates(key, ow
 
 def test_what_the_editor_detached_stays_detached(key, owner, model):
     store = collection_of(owner)
-    key.send("assistants", model="scripted", name="A", tools=SEARCH, tool_resources=with_stores(store))
+    key.send(
+        "assistants", model="scripted", name="A", tools=SEARCH, tool_resources=with_stores(store)
+    )
     gpt = GPT.objects.get()
     attached.detach(gpt, store.pk)
     gpt.publish()

@@ -18,7 +18,15 @@ from builder.providers.models import Model
 from runs.engine import citations
 from runs.engine.models import Source
 from tests.support.api_client import KeyClient
-from tests.support.factories import Chat, browser_of, document, offered_tools, publish, tool_results, work
+from tests.support.factories import (
+    Chat,
+    browser_of,
+    document,
+    offered_tools,
+    publish,
+    tool_results,
+    work,
+)
 from tests.support.knowledge_collections import collection_of, put_file, put_page, read_site
 from tests.support.servers import call, say, say_json
 
