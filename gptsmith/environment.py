@@ -12,11 +12,11 @@ from django.core.exceptions import ImproperlyConfigured
 MAX_NUMBER = 99_999
 
 
-def number(name: str, default: int) -> int:
-    """The positive whole number in this environment variable."""
+def number(name: str, default: int, least: int = 1) -> int:
+    """The whole number in this environment variable."""
     value = os.environ.get(name, "").strip() or str(default)
-    if not (value.isdecimal() and 0 < int(value) <= MAX_NUMBER):
-        raise ImproperlyConfigured(f"{name} must be a number, from 1 to {MAX_NUMBER}.")
+    if not (value.isdecimal() and least <= int(value) <= MAX_NUMBER):
+        raise ImproperlyConfigured(f"{name} must be a number, from {least} to {MAX_NUMBER}.")
     return int(value)
 
 

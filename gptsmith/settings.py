@@ -32,6 +32,8 @@ ENVIRONMENT_API_KEY = _hidden.get("OPENAI_API_KEY", "").strip()
 
 PRIVATE_HOSTS = os.environ.get("GPTSMITH_PRIVATE_HOSTS", "").replace(",", " ").split()
 SANDBOXES = environment.number("GPTSMITH_SANDBOXES", 4)
+# The least time between two requests to a site that is being read.
+CRAWL_PAUSE = environment.number("GPTSMITH_CRAWL_PAUSE_MS", 250, least=0) / 1000
 VISITOR_DAYS = environment.number("GPTSMITH_VISITOR_DAYS", 90)
 REDIS_URL = environment.redis_url()
 

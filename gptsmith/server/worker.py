@@ -13,6 +13,7 @@ from django.db import connection
 
 from builder.knowledge import tasks as knowledge
 from builder.knowledge.reranking import rerankers
+from builder.knowledge.sites import tasks as sites
 from builder.lib import database, disk
 from builder.providers import tasks as providers
 from builder.sandbox.process import remove_abandoned
@@ -33,7 +34,7 @@ SWEEP_SECONDS = 2
 # Only a worker that serves a queue sweeps for it, so none piles up while nobody does.
 SWEEPS = {
     "chats": [engine.sweep, api.sweep, rerankers.warm_up],
-    "ingest": [knowledge.sweep, providers.sweep, cleanup.sweep],
+    "ingest": [knowledge.sweep, sites.sweep, providers.sweep, cleanup.sweep],
     "checks": [checks.sweep],
 }
 

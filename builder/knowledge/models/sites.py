@@ -39,6 +39,8 @@ class Site(Job):
     folder = models.TextField(blank=True)
     # What the crawl under way has learnt, as a `sites.survey.Survey`. Null until it has begun.
     survey = OrderedJSONField(null=True)
+    # What is remembered between crawls, as a `sites.survey.SiteHabits`.
+    habits = OrderedJSONField(default=dict)
     # What the last crawl did, as in `sites.outcomes.CrawlTotals`.
     totals = OrderedJSONField(default=dict)
     crawled_at = models.DateTimeField(null=True)
@@ -64,7 +66,7 @@ class SitePage(models.Model):
     """An address that a crawl has met. Its text, if it is kept, is a member of the collection."""
 
     site = models.ForeignKey(Site, models.CASCADE, related_name="pages")
-    # Digests of `boundary.key_of` and `boundary.pattern_of`.
+    # Digests of `addresses.key_of` and `addresses.pattern_of`.
     key = models.CharField(max_length=64)
     pattern = models.CharField(max_length=64)
     url = models.TextField()

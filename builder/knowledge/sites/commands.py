@@ -1,6 +1,6 @@
 """What can be done with a site: add it, change it, refresh it, stop that, and remove it."""
 
-from collections.abc import Callable
+import time
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 
 from builder.accounts.models import User
 from builder.knowledge.models import Collection, Site
-from builder.knowledge.sites import limits
+from builder.knowledge.sites import crawler, limits
 from builder.knowledge.sites.settings import SiteSettings
 
 
@@ -69,6 +69,12 @@ def remove(site: Site) -> None:
     site.delete()
 
 
-def finish(sites: QuerySet[Site], on_progress: Callable[[], None] | None = None) -> None:
+def finish(sites: QuerySet[Site]) -> None:
     """Does these sites' crawls here and now, or waits for the worker that has one."""
-    raise NotImplementedError
+    pending = Site.objects.filter(pk__in=sites.values("pk")).exclude(due_at=None)
+    while pending.exists():
+        site = pending.filter(due_at__lte=timezone.now()).order_by("due_at").first()
+        if site:
+            crawler.work(site)
+        else:
+            time.sleep(0.1)

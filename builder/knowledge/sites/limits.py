@@ -17,6 +17,8 @@ SPARE_ADDRESSES = 100
 # Addresses that differ only in a date, and those that differ only in their filters.
 MAX_DATE_VARIANTS = 30
 MAX_QUERY_VARIANTS = 50
+# A longer `Crawl-delay` in robots.txt counts as this.
+MAX_CRAWL_DELAY_SECONDS = 60
 MAX_SITEMAPS = 100
 # Unpacked, as the sitemap protocol has it.
 MAX_SITEMAP_BYTES = 50 * 2**20

@@ -8,6 +8,8 @@ from django.utils.translation import gettext_lazy as _
 FAILURES = {
     "unreachable": _("It could not be fetched. %(detail)s"),
     "status": _("The server answered HTTP %(detail)s."),
+    "no_robots": _("The site's robots.txt answered HTTP %(detail)s, so nothing may be fetched."),
+    "redirects": _("It redirects without end."),
     "busy": _("The server kept asking for fewer requests."),
     "sign_in": _("It asks visitors to sign in."),
     "bot_check": _("It shows a check for robots instead of the page."),
@@ -36,9 +38,7 @@ ABSENCES = {
 CRAWL_PROBLEMS = {
     "stopped": _("It was stopped."),
     "left_site": _("It leads to another site, %(detail)s. To read that one, add its address."),
-    "no_robots": _("Its robots.txt could not be read, so nothing was fetched. %(detail)s"),
     "no_pages": _("No page with text was found there."),
-    "outage": _("The site stopped answering. %(detail)s"),
     "same_page": _("It answers every address with the same page."),
     "crashed": _("Something went wrong while reading it."),
 }
@@ -56,6 +56,12 @@ class PageProblem(Exception):
         super().__init__(problem)
         self.problem = problem
         self.detail = str(detail)
+
+    @property
+    def is_passing(self) -> bool:
+        """Whether another try may go better."""
+        is_server_error = self.problem == "status" and self.detail.startswith("5")
+        return is_server_error or self.problem in ("unreachable", "busy")
 
 
 class CrawlFailed(Exception):

@@ -65,18 +65,7 @@ def whole_text(page: LexborHTMLParser, file: FileToRead, view: PageView) -> str:
 
 def content(page: LexborHTMLParser, file: FileToRead, view: PageView) -> Iterator[DocumentPart]:
     """A page without its furniture, and then the facts that its header and footer give."""
-    if not page.body:
-        return
-    furniture = PageFurniture(page, page.body, view.hidden)
-    margins = {node.mem_id for node in furniture.margins}
-    view.furniture = furniture.certain | furniture.likely | margins
-    body = whole_text(page, file, view)
-    margin_text = "\n\n".join(inner_text(node, view) for node in furniture.margins)
-    facts = wording.facts_in(margin_text)
-    if len(re.sub(r"(?m)^#.*", "", body).strip()) < MIN_CONTENT_LENGTH:
-        view.furniture = furniture.certain
-        body = whole_text(page, file, view)
-        facts = ""
+    body, facts = content_and_facts(page, file, view)
     # A title alone is what is left of a page that scripts would have drawn.
     if not body:
         return
@@ -87,6 +76,23 @@ def content(page: LexborHTMLParser, file: FileToRead, view: PageView) -> Iterato
     yield from sections(body)
     if facts:
         yield DocumentPart(facts)
+
+
+def content_and_facts(page: LexborHTMLParser, file: FileToRead, view: PageView) -> tuple[str, str]:
+    """The two texts that `content` is made of. It notes the furniture in the view."""
+    if not page.body:
+        return "", ""
+    furniture = PageFurniture(page, page.body, view.hidden)
+    margins = {node.mem_id for node in furniture.margins}
+    view.furniture = furniture.certain | furniture.likely | margins
+    body = whole_text(page, file, view)
+    margin_text = "\n\n".join(inner_text(node, view) for node in furniture.margins)
+    facts = wording.facts_in(margin_text)
+    if len(re.sub(r"(?m)^#.*", "", body).strip()) < MIN_CONTENT_LENGTH:
+        view.furniture = furniture.certain
+        body = whole_text(page, file, view)
+        facts = ""
+    return body, facts
 
 
 def _base(page: LexborHTMLParser, address: str) -> str:

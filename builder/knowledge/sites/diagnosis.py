@@ -1,0 +1,92 @@
+"""Knows a page that answers 200 and is not the page: a sign-in, a check, an error or a shell."""
+
+import re
+from urllib.parse import unquote, urlsplit
+
+from builder.accounts.models import digest
+from builder.knowledge.sites.link_lists import ADDRESS
+from builder.knowledge.sites.outcomes import PageProblem
+from builder.knowledge.sites.parsed_page import ParsedPage
+
+# Lengths are in bytes, so a Chinese character is as three letters. A help page about signing in
+# or about an error has more to say than this.
+MAX_NOTICE_LENGTH = 600
+MAX_SHELL_LENGTH = 200
+TITLE_BREAK = re.compile(r" [-–—|·:»] |[|｜_：]|: ")
+SIGN_IN = re.compile(
+    r"(please )?(sign|log) ?(in|on)( required| to continue| to your account)?"
+    r"|authentication required|single sign-on|(请先?|用户|账[号户]|会员)?登[录入錄]|统一身份认证"
+)
+SIGN_IN_ADDRESS = re.compile(
+    r"(?i)\b(log-?in|log-?on|sign[-_]?in|sso|saml|oauth2?|auth|passport)\b"
+)
+BOT_CHECK = re.compile(
+    r"just a moment|attention required|(checking|verifying) (your browser|you are human).*"
+    r"|are you (a )?(robot|human)|(human|bot) verification|verify (that )?you are (a )?human"
+    r"|captcha|security check|one more step|人机验证|安全验证|请完成验证"
+)
+NOT_FOUND = re.compile(
+    r"(oops\W* |sorry\W* |error )?(404\W*)?((this |the )?(page|article|file) )?"
+    r"(not found|(was not|cannot be|could not be|can.t be) found|does(n.t| not) exist)( \W*404\W*)?"
+    r"|(error )?404( error)?"
+    r"|(404 ?)?(页面|頁面|文章)(不存在|未找到|找不到了?)|找不到(页面|网页|頁面)"
+)
+ERROR = re.compile(
+    r"(error )?(40[13]|50[0234])( error)?|(an? )?(\w+ )?error( (has )?occurred)?|oops"
+    r"|(\d{3} )?(internal server error|bad gateway|gateway time-?out|forbidden|unauthorized)"
+    r"|(\d{3} )?(service |site )?(temporarily )?unavailable|access denied"
+    r"|(sorry\W* |oops\W* )?something went wrong|error establishing a database connection"
+    r"|(site |we.re |we are )?(under|down for|undergoing) (scheduled )?maintenance"
+    r"|maintenance mode|we.ll be (right )?back( soon| shortly)?|welcome to nginx"
+    r"|(系统|网站|站点|服务器)?(正在维护|维护中|升级中)|(系统|网站)维护|服务器?(错误|异常|不可用)|出错了"
+)
+NEEDS_SCRIPTS = re.compile(
+    r"(?im)(enable|turn on|requires?|needs?|without) javascript|javascript (is|must be) "
+    r"|^loading\W*$|(启用|开启) ?javascript|^(正在加载|加载中)\W*$"
+)
+
+
+def check(page: ParsedPage) -> None:
+    """Raises PageProblem if this is only a notice, in the place of the page that was asked for."""
+    text = ADDRESS.sub("", page.text)
+    length = len(text.encode())
+    if length > MAX_NOTICE_LENGTH:
+        return
+    if page.has_bot_check or _is_titled(page, BOT_CHECK):
+        raise PageProblem("bot_check")
+    if page.has_password or (_is_titled(page, SIGN_IN) and length <= MAX_SHELL_LENGTH):
+        raise PageProblem("sign_in")
+    if _is_titled(page, ERROR):
+        raise PageProblem("error_page")
+    is_shell = page.has_empty_mount or NEEDS_SCRIPTS.search(text) or not has_words(page.lines)
+    if length <= MAX_SHELL_LENGTH and page.has_scripts and is_shell:
+        raise PageProblem("scripts")
+
+
+def says_not_found(page: ParsedPage) -> bool:
+    is_short = len(ADDRESS.sub("", page.text).encode()) <= MAX_NOTICE_LENGTH
+    return is_short and _is_titled(page, NOT_FOUND)
+
+
+def has_words(lines: list[str]) -> bool:
+    """Whether any line but a heading says something."""
+    return any(any(map(str.isalnum, line)) for line in lines if not line.startswith("#"))
+
+
+def likeness(page: ParsedPage, url: str) -> str:
+    """A digest that one notice has at every address, though it quotes that or a request's id."""
+    text = ADDRESS.sub("", page.text)
+    path = urlsplit(url).path
+    for echo in (url, path, unquote(path), unquote(path).rstrip("/").rpartition("/")[2]):
+        if len(echo) > 1:
+            text = re.sub(rf"(?<!\w){re.escape(echo)}(?!\w)", "", text)
+    return digest(" ".join(word for word in re.findall(r"\w+", text) if not _has_digit(word)))
+
+
+def _has_digit(word: str) -> bool:
+    return word.isascii() and not word.isalpha()
+
+
+def _is_titled(page: ParsedPage, wording: re.Pattern[str]) -> bool:
+    names = [page.title, *TITLE_BREAK.split(page.title), page.heading]
+    return any(wording.fullmatch(name.lower().strip(" .!?…。！")) for name in names)

@@ -1,0 +1,132 @@
+"""The text that is kept of a page, and its way into the collection."""
+
+import hashlib
+import re
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+
+from django.core.exceptions import ValidationError
+from django.core.files.base import ContentFile
+from django.db import transaction
+
+from builder.accounts.models import digest
+from builder.knowledge import members
+from builder.knowledge.models import Document, Site, SitePage
+from builder.knowledge.sites import addresses, diagnosis
+from builder.knowledge.sites.outcomes import PageProblem
+from builder.knowledge.sites.parsed_page import ParsedPage
+from builder.knowledge.sites.shared_lines import SharedLines
+from builder.knowledge.sites.visits import Visit
+from builder.lib import text
+
+MARKDOWN = ".md"
+FILE_NAME = re.compile(r"""(?i)filename\*?=(?:utf-8'')?"?([^";]+)""")
+
+
+@dataclass
+class PageText:
+    """A page as Markdown, or a document as it came."""
+
+    url: str
+    name: str
+    suffix: str
+    data: bytes
+    likeness: str = ""
+    validators: dict[str, str] = field(default_factory=dict)
+    encoding: str = ""
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(self.data).hexdigest()
+
+
+def of_page(visit: Visit, page: ParsedPage, key: str, shared: SharedLines) -> PageText:
+    """Raises PageProblem if nothing of it is worth keeping."""
+    lines = [] if page.is_only_links else shared.own_lines(page)
+    extra = shared.extra_text(page, key)
+    if not (extra or diagnosis.has_words(lines)):
+        if page.is_only_links:
+            raise PageProblem("only_links")
+        if page.has_scripts:
+            raise PageProblem("scripts")
+        if not lines:
+            raise PageProblem("empty")
+    body = "\n".join(lines)
+    if page.title not in body:
+        body = f"{page.title}\n\n{body}"
+    if extra:
+        # The heading parts it from the page's last section.
+        body += f"\n\n# {addresses.origin_of(visit.url).partition('://')[2]}\n\n{extra}"
+    return PageText(
+        url=visit.url,
+        name=page.title or _file_name(visit) or visit.url,
+        suffix=MARKDOWN,
+        data=text.storable(body.strip()).encode(),
+        likeness=diagnosis.likeness(page, visit.url),
+        validators=visit.validators,
+        encoding="utf-8",
+    )
+
+
+def of_document(visit: Visit) -> PageText:
+    """Raises PageProblem if it is of no kind that is read."""
+    suffix = visit.document_suffix
+    if not suffix:
+        raise PageProblem("other_type")
+    if not visit.reply.body:
+        raise PageProblem("empty")
+    name = _file_name(visit)
+    if not name.lower().endswith(suffix):
+        name += suffix
+    reply = visit.reply
+    return PageText(visit.url, name, suffix, reply.body, "", visit.validators, reply.charset)
+
+
+def _file_name(visit: Visit) -> str:
+    named = FILE_NAME.search(visit.reply.headers.get("content-disposition", ""))
+    return PurePosixPath(addresses.path_of(f"/{named[1]}" if named else visit.url)).name
+
+
+def keep(site: Site, page: SitePage, kept: PageText) -> None:
+    """Puts a page's text in the collection. Raises JobLost, or PageProblem if that is full."""
+    collection = site.collection
+    file = ContentFile(kept.data)
+    document = Document.objects.add(
+        collection.owner, f"page{kept.suffix}", file, kept.encoding, kept.url
+    )
+    document.name = text.storable(kept.name)[:255]
+    try:
+        with transaction.atomic():
+            site.report()
+            is_wanted = (
+                SitePage.objects.filter(pk=page.pk)
+                .exclude(problem="removed")
+                .update(
+                    url=kept.url,
+                    rank=None,
+                    problem="",
+                    detail="",
+                    missing_since=None,
+                    digest=kept.digest,
+                    likeness=kept.likeness,
+                    validators=kept.validators,
+                    staged=None,
+                )
+            )
+            if is_wanted:
+                members.put(collection, document, digest(f"page {page.pk}"), page)
+    except ValidationError:
+        raise PageProblem("limit") from None
+    finally:
+        if not Document.objects.filter(pk=document.pk).exclude(collection=None).exists():
+            Document.objects.filter(pk=document.pk).discard()
+
+
+def stage(kept: PageText) -> dict[str, object]:
+    """A page's text as `SitePage.staged` holds it."""
+    return {"digest": kept.digest, "text": vars(kept) | {"data": kept.data.decode()}}
+
+
+def staged_in(page: SitePage) -> PageText:
+    fields = page.staged["text"]
+    return PageText(**fields | {"data": fields["data"].encode()})
