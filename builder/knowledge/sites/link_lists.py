@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 # As `readers.links` writes it after a link's text.
-ADDRESS = re.compile(r" \(https?://([^/\s]*+)(\S*?)\)(?![^\s(]*\))")
+ADDRESS = re.compile(r" \(https?://([^/\s()]*+)((?:[^\s()]|\([^\s()]*+\))*+)\)")
 LIST_MARKER = re.compile(r"\s*(?:[-*]|\d+\.)\s")
 SEPARATORS = " ,;|·、，"
 DOWNLOAD = re.compile(r"(?i)\.(pdf|docx?|xlsx?|pptx?|od[tsp]|csv|zip|rar|wps)($|[?#])")

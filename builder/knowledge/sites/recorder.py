@@ -84,16 +84,17 @@ class Recorder:
 
     def _record_redirect(self, page: SitePage, visit: Visit) -> None:
         """A page that leads to another is no page of its own, once that is known to last."""
-        landing = self._frontier.row_for(visit.url, page.depth)
-        if page.digest and not visit.is_permanent and not self._has_same_text(page, visit):
+        if not (visit.page or visit.is_permanent):
+            # A download often leads to an address that is good for a few minutes.
+            self._record_own(page, visit)
+            return
+        is_detour = page.digest and not visit.is_permanent
+        if is_detour and self._text_of(page, visit).digest != page.digest:
             raise PageProblem("detour", visit.url)
         self._record_problem(page, PageProblem("moved", visit.url))
-        is_new = not (landing.digest or landing.problem)
-        if is_new and not (self.is_full and not page.digest):
+        landing = self._frontier.row_for(visit.url, page.depth)
+        if not (landing.digest or landing.problem in ABSENCES):
             self.record(landing, visit)
-
-    def _has_same_text(self, page: SitePage, visit: Visit) -> bool:
-        return bool(visit.page and diagnosis.likeness(visit.page, visit.url) == page.likeness)
 
     def _record_own(self, page: SitePage, visit: Visit) -> None:
         if not visit.is_unchanged:
@@ -124,7 +125,7 @@ class Recorder:
         if not visit.page:
             if page.digest and not visit.document_suffix:
                 raise PageProblem("error_page")
-            return texts.of_document(visit)
+            return texts.of_document(visit, page.url)
         if page.digest and not page.likeness:
             # A page has come in the place of a document.
             raise PageProblem("error_page")

@@ -68,7 +68,7 @@ def of_page(visit: Visit, page: ParsedPage, key: str, shared: SharedLines) -> Pa
     )
 
 
-def of_document(visit: Visit) -> PageText:
+def of_document(visit: Visit, url: str) -> PageText:
     """Raises PageProblem if it is of no kind that is read."""
     suffix = visit.document_suffix
     if not suffix:
@@ -79,7 +79,7 @@ def of_document(visit: Visit) -> PageText:
     if not name.lower().endswith(suffix):
         name += suffix
     reply = visit.reply
-    return PageText(visit.url, name, suffix, reply.body, "", visit.validators, reply.charset)
+    return PageText(url, name, suffix, reply.body, "", visit.validators, reply.charset)
 
 
 def _file_name(visit: Visit) -> str:

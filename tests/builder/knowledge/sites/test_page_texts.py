@@ -59,7 +59,8 @@ def unmarked(title, body, built="May 1"):
     return (
         f"<html><head><title>{title}</title></head><body><div><b>Lamp Shop Help</b></div>"
         f"<h2>{title}</h2><p>{body}</p><div>Was this useful?</div>"
-        f"<div>Never use a lamp in a bathroom.</div><div>Last updated on {built}</div></body></html>"
+        f"<div>Never use a lamp in a bathroom.</div>"
+        f"<div>Last updated on {built}</div></body></html>"
     )
 
 
@@ -131,7 +132,9 @@ def test_a_chinese_page_is_read_in_its_encoding(crawls, web, encoding):
         ["发票"],
         f'<meta charset="{encoding}">',
     )
-    web.routes["/help/"] = Reply(page.encode(encoding), headers={"Content-Type": "text/html"})
+    web.routes["/help/"] = Reply(
+        page.encode(encoding, "replace"), headers={"Content-Type": "text/html"}
+    )
     web.routes["/help/%E5%8F%91%E7%A5%A8"] = html("发票", "可以开具电子发票。")
     crawls.first()
     assert "三十天内" in crawls.texts["/help/"]
