@@ -49,7 +49,7 @@ class Frontier:
         while batch := list(islice(links, BATCH_SIZE)):
             if len(self._met) > MAX_REMEMBERED:
                 self._met.clear()
-            pages = {}
+            pages: dict[str, SitePage] = {}
             for link in batch:
                 if link not in self._met and (page := self._candidate(link, depth)):
                     pages.setdefault(page.key, page)

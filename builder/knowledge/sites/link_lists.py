@@ -3,16 +3,18 @@
 import re
 from typing import NamedTuple
 
+from builder.knowledge.normalize import skeleton
+from builder.knowledge.readers.html.amounts import DOWNLOAD
+
 # As `readers.links` writes it after a link's text.
 ADDRESS = re.compile(r" \(https?://([^/\s()]*+)((?:[^\s()]|\([^\s()]*+\))*+)\)")
 LIST_MARKER = re.compile(r"\s*(?:[-*]|\d+\.)\s")
 SEPARATORS = " ,;|·、，"
-DOWNLOAD = re.compile(r"(?i)\.(pdf|docx?|xlsx?|pptx?|od[tsp]|csv|zip|rar|wps)($|[?#])")
 MIN_LINKS = 5
-# An index of this many lines may have a few that are no links.
-MIN_INDEX_LINKS = 100
-MAX_INDEX_OTHERS = 0.2
-MIN_SENTENCE_BYTES = 100
+# With this many links, a page may have some words between them and still be only an index.
+MIN_INDEX_LINKS = 40
+MIN_INDEX_SHARE = 0.75
+MIN_SENTENCE_BYTES = 60
 
 
 class Listing(NamedTuple):
@@ -35,18 +37,18 @@ def sort_out(lines: list[str], link_texts: set[str], host: str) -> Listing:
 
     kept = []
     link_count = 0
-    others = []
+    has_more = False
     for line in lines:
         found = list(ADDRESS.finditer(line))
-        is_inward = all(each[1] == host and not DOWNLOAD.search(each[2]) for each in found)
+        is_inward = all(leads_to_page(each[0][2:-1], host) for each in found)
         if found and is_inward and not line.startswith("#") and _is_all_links(line, link_texts):
             link_count += 1
             if LIST_MARKER.match(line) and all(map(is_to_section, found)):
                 continue
         elif line.strip() and not line.startswith("#"):
-            others.append(ADDRESS.sub("", line))
+            has_more = True
         kept.append(ADDRESS.sub(shortened, line))
-    return Listing(kept, _is_only_links(link_count, others))
+    return Listing(kept, is_only_links=link_count >= MIN_LINKS and not has_more)
 
 
 def _is_all_links(line: str, link_texts: set[str]) -> bool:
@@ -55,9 +57,14 @@ def _is_all_links(line: str, link_texts: set[str]) -> bool:
     return all(text.strip(SEPARATORS) in link_texts for text in texts if text.strip(SEPARATORS))
 
 
-def _is_only_links(link_count: int, other_lines: list[str]) -> bool:
-    if not other_lines:
-        return link_count >= MIN_LINKS
-    if link_count < MIN_INDEX_LINKS or len(other_lines) > MAX_INDEX_OTHERS * link_count:
+def leads_to_page(url: str, host: str) -> bool:
+    """Whether an address is of a page on this host, which is read for itself."""
+    return url.split("/")[2:3] == [host] and not DOWNLOAD.search(url)
+
+
+def is_index(text: str, link_texts: list[str]) -> bool:
+    """Whether a page's content is a long index, however that is laid out."""
+    if len(link_texts) < MIN_INDEX_LINKS:
         return False
-    return all(len(line.encode()) < MIN_SENTENCE_BYTES for line in other_lines)
+    linked = len(skeleton("".join(link_texts)))
+    return linked >= MIN_INDEX_SHARE * len(skeleton(ADDRESS.sub("", text)))

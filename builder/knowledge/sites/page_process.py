@@ -54,7 +54,7 @@ def parse(body: bytes, charset: str, url: str) -> ParsedPage:
         robots=_meta(page, "meta[name='robots' i], meta[name='gptsmith' i]"),
         canonical=_canonical(page, view.base),
         moved_to=_moved_to(page, view.base),
-        is_only_links=listing.is_only_links,
+        is_only_links=listing.is_only_links or _is_index(page, view, content),
         has_scripts=bool(page.css_first("script:not([type*='json'])")),
         has_empty_mount=any(not node.text(strip=True) for node in page.css(EMPTY_MOUNTS)),
         has_password=any(_is_content(node, view) for node in page.css("input[type='password' i]")),
@@ -72,6 +72,22 @@ def _is_content(node: LexborNode | None, view: PageView) -> bool:
             return False
         node = node.parent
     return True
+
+
+def _is_index(page: LexborHTMLParser, view: PageView, content: str) -> bool:
+    # A page of prose is known by its first long paragraph, before its links are gone through.
+    for node in page.css("p"):
+        prose = node.text(deep=False).strip()
+        if len(prose.encode()) >= link_lists.MIN_SENTENCE_BYTES and _is_content(node, view):
+            return False
+    host = urlsplit(view.base).netloc
+    inward = [
+        anchor.text()
+        for anchor in page.css("a[href]")
+        if link_lists.leads_to_page(_joined(view.base, anchor.attributes["href"] or ""), host)
+        and _is_content(anchor, view)
+    ]
+    return link_lists.is_index(content, inward)
 
 
 def _edge_lines(page: LexborHTMLParser, lines: list[str]) -> list[str]:

@@ -128,5 +128,6 @@ def stage(kept: PageText) -> dict[str, object]:
 
 
 def staged_in(page: SitePage) -> PageText:
+    assert page.staged
     fields = page.staged["text"]
     return PageText(**fields | {"data": fields["data"].encode()})

@@ -139,3 +139,14 @@ def test_a_chinese_page_is_read_in_its_encoding(crawls, web, encoding):
     crawls.first()
     assert "三十天内" in crawls.texts["/help/"]
     assert len(crawls.texts) == 2
+
+
+def test_an_index_in_a_table_is_not_kept_but_a_list_of_forms_is(crawls, web):
+    def table(suffix):
+        items = "".join(f'<li><a href="a{suffix}#{n}">Entry {n}</a></li>' for n in range(50))
+        return html("All", f"A to Z</p><table><tr><td><ul>{items}</ul></td></tr></table><p>")
+
+    web.routes["/help/"] = html("Help", "Hi.", ["terms", "forms"])
+    web.routes |= {"/help/terms": table(".html"), "/help/forms": table(".pdf")}
+    crawls.first()
+    assert set(crawls.texts) == {"/help/", "/help/forms"}
