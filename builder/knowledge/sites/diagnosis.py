@@ -50,6 +50,8 @@ def check(page: ParsedPage) -> None:
     """Raises PageProblem if this is only a notice, in the place of the page that was asked for."""
     text = ADDRESS.sub("", page.text)
     length = len(text.encode())
+    if page.has_password and _is_titled(page, SIGN_IN):
+        raise PageProblem("sign_in")
     if length > MAX_NOTICE_LENGTH:
         return
     if page.has_bot_check or _is_titled(page, BOT_CHECK):
@@ -61,6 +63,10 @@ def check(page: ParsedPage) -> None:
     is_shell = page.has_empty_mount or NEEDS_SCRIPTS.search(text) or not has_words(page.lines)
     if length <= MAX_SHELL_LENGTH and page.has_scripts and is_shell:
         raise PageProblem("scripts")
+
+
+def is_sign_in_address(url: str) -> bool:
+    return bool(SIGN_IN_ADDRESS.search(url.partition("?")[0]))
 
 
 def says_not_found(page: ParsedPage) -> bool:

@@ -46,7 +46,7 @@ class Frontier:
     def add(self, links: Iterable[str], depth: int) -> None:
         """Queues those of these addresses that are new. At depth 0 they are from a sitemap."""
         links = iter(links)
-        while batch := list(islice(links, BATCH_SIZE)):
+        while not self._is_overfull and (batch := list(islice(links, BATCH_SIZE))):
             if len(self._met) > MAX_REMEMBERED:
                 self._met.clear()
             pages: dict[str, SitePage] = {}
@@ -57,6 +57,10 @@ class Frontier:
             if pages:
                 known = set(self._site.pages.filter(key__in=pages).values_list("key", flat=True))
                 self._insert([page for key, page in pages.items() if key not in known])
+
+    @property
+    def _is_overfull(self) -> bool:
+        return self._room <= 0 and self._totals.is_capped
 
     def _candidate(self, link: str, depth: int) -> SitePage | None:
         url = addresses.clean(link)

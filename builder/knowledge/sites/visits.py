@@ -100,6 +100,9 @@ class PageFetcher:
             visit = self._read(replace(landing, is_permanent=visit.is_permanent), False)
         if visit.page:
             diagnosis.check(visit.page)
+            is_sent_to_sign_in = not visit.is_permanent and diagnosis.is_sign_in_address(visit.url)
+            if is_sent_to_sign_in and not diagnosis.is_sign_in_address(url):
+                raise PageProblem("sign_in")
         return visit
 
     def close(self) -> None:
@@ -154,6 +157,6 @@ def _is_html(reply: OutboundResponse) -> bool:
 
 def problem_of(detour: Detour) -> PageProblem:
     """What a redirect that was not followed says of the page."""
-    if diagnosis.SIGN_IN_ADDRESS.search(detour.url.partition("?")[0]):
+    if diagnosis.is_sign_in_address(detour.url):
         return PageProblem("sign_in")
     return PageProblem("moved" if detour.is_permanent else "detour", detour.url)

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.servers import Reply
-from tests.support.sites import html
+from tests.support.sites import html, redirect
 
 SHELL = '<html><head><title>App</title></head><body>{}<script src="/app.js"></script></body></html>'
 
@@ -150,3 +150,16 @@ def test_an_index_in_a_table_is_not_kept_but_a_list_of_forms_is(crawls, web):
     web.routes |= {"/help/terms": table(".html"), "/help/forms": table(".pdf")}
     crawls.first()
     assert set(crawls.texts) == {"/help/", "/help/forms"}
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        html("Welcome", "Type your address to go on."),
+        html("Sign in", "For staff alone. " * 80 + '<input type="password">'),
+    ],
+)
+def test_a_site_behind_a_sign_in_has_failed(crawls, web, page):
+    web.routes = {"/help/": redirect("/login?next=/help/", 302), "/login": page}
+    assert crawls.first().problem == "sign_in"
+    assert crawls.texts == {}
