@@ -3,6 +3,7 @@
 import io
 import json
 import threading
+from unittest.mock import Mock
 
 import pytest
 import yaml
@@ -14,6 +15,9 @@ from builder.gpts.models import GPT
 from builder.gpts.transfer.duplicator import duplicate
 from builder.knowledge import members
 from builder.knowledge.models import Collection, Content, Passage, Site
+from builder.knowledge.sites import commands as site_commands
+from builder.knowledge.sites import crawler, settlement
+from builder.knowledge.sites.client import CrawlPostponed
 from gptsmith.management.commands import gpt as gpt_command
 from tests.support.factories import publish
 from tests.support.knowledge_collections import collection_of, read_site
@@ -103,7 +107,7 @@ def test_sync_counts_what_changed_and_makes_it_searchable(import_yaml, shop, api
     api.routes["/help/"] = start_page("returns", "shades")
     api.routes["/help/returns"] = page("Returns", "A lamp can be returned within 60 days.")
     api.routes["/help/shades"] = page("Shades", "Shades come in linen, paper and glass.")
-    del api.routes["/help/bulbs"]
+    api.routes["/help/bulbs"] = Reply(status=404)
     assert run("sync", gpt.pk)[0] == [f"{shop}: 3 kept, 1 added, 1 changed, 1 removed, 0 failed"]
     assert is_searchable("60 days")
     assert is_searchable("linen")
@@ -129,11 +133,25 @@ def test_sync_leaves_alone_what_the_owner_may_not_edit(owner, shop, api):
     assert "3 added" in run("sync", gpt.pk)[0][0]
 
 
-def test_a_duplicates_first_refresh_finds_nothing_new(import_yaml, shop, owner):
+def test_a_duplicates_first_refresh_replaces_only_what_changed(import_yaml, shop, owner, api):
     import_yaml(sites=[shop])
     copy = duplicate(GPT.objects.get(), owner)
-    assert run("sync", copy.pk)[0] == [f"{shop}: 3 kept, 0 added, 0 changed, 0 removed, 0 failed"]
-    assert Content.objects.count() == 3
+    api.routes["/help/returns"] = page("Returns", "A lamp can be returned within 60 days.")
+    assert run("sync", copy.pk)[0] == [f"{shop}: 3 kept, 0 added, 1 changed, 0 removed, 0 failed"]
+    assert copy.own_collections.get().members.count() == 3
+    assert Content.objects.count() == 4
+
+
+def test_sync_reads_again_what_an_interrupted_crawl_had_passed(import_yaml, shop, api, monkeypatch):
+    import_yaml(sites=[shop])
+    api.routes["/help/bulbs"] = page("Bulbs", "Every lamp comes with two warm white bulbs.")
+    site_commands.refresh(Site.objects.all())
+    with monkeypatch.context() as patch:
+        patch.setattr(settlement, "settle", Mock(side_effect=CrawlPostponed(0)))
+        crawler.work(Site.objects.get())
+    api.routes["/help/returns"] = page("Returns", "A lamp can be returned within 60 days.")
+    assert "2 changed" in run("sync", GPT.objects.get().pk)[0][0]
+    assert is_searchable("60 days")
 
 
 def test_check_waits_for_a_collections_files_and_new_sites(owner, model, shop):

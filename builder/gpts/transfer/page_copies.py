@@ -5,6 +5,7 @@ from datetime import timedelta
 from django.db import transaction
 from django.utils import timezone
 
+from builder.accounts.models import digest
 from builder.knowledge.models import Document, Member, Site, SitePage
 from builder.knowledge.sites import commands
 
@@ -52,6 +53,7 @@ def _copy_pages(ids: list[int], site: Site) -> None:
     copies = []
     for member in originals:
         assert member.page_id
+        page = pages[member.page_id]
         document = Document(
             content_id=member.document.content_id,
             name=member.document.name,
@@ -62,8 +64,9 @@ def _copy_pages(ids: list[int], site: Site) -> None:
             Member(
                 collection_id=site.collection_id,
                 document=document,
-                page=pages[member.page_id],
-                key=member.key,
+                page=page,
+                # As `sites.texts.keep` makes it, so that the page's next edition replaces this one.
+                key=digest(f"page {page.pk}"),
                 attributes=member.attributes,
             )
         )
