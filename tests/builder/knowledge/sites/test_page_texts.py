@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.servers import Reply
-from tests.support.sites import html
+from tests.support.sites import html, redirect
 
 SHELL = '<html><head><title>App</title></head><body>{}<script src="/app.js"></script></body></html>'
 
@@ -59,7 +59,8 @@ def unmarked(title, body, built="May 1"):
     return (
         f"<html><head><title>{title}</title></head><body><div><b>Lamp Shop Help</b></div>"
         f"<h2>{title}</h2><p>{body}</p><div>Was this useful?</div>"
-        f"<div>Never use a lamp in a bathroom.</div><div>Last updated on {built}</div></body></html>"
+        f"<div>Never use a lamp in a bathroom.</div>"
+        f"<div>Last updated on {built}</div></body></html>"
     )
 
 
@@ -131,8 +132,34 @@ def test_a_chinese_page_is_read_in_its_encoding(crawls, web, encoding):
         ["发票"],
         f'<meta charset="{encoding}">',
     )
-    web.routes["/help/"] = Reply(page.encode(encoding), headers={"Content-Type": "text/html"})
+    web.routes["/help/"] = Reply(
+        page.encode(encoding, "replace"), headers={"Content-Type": "text/html"}
+    )
     web.routes["/help/%E5%8F%91%E7%A5%A8"] = html("发票", "可以开具电子发票。")
     crawls.first()
     assert "三十天内" in crawls.texts["/help/"]
     assert len(crawls.texts) == 2
+
+
+def test_an_index_in_a_table_is_not_kept_but_a_list_of_forms_is(crawls, web):
+    def table(suffix):
+        items = "".join(f'<li><a href="a{suffix}#{n}">Entry {n}</a></li>' for n in range(50))
+        return html("All", f"A to Z</p><table><tr><td><ul>{items}</ul></td></tr></table><p>")
+
+    web.routes["/help/"] = html("Help", "Hi.", ["terms", "forms"])
+    web.routes |= {"/help/terms": table(".html"), "/help/forms": table(".pdf")}
+    crawls.first()
+    assert set(crawls.texts) == {"/help/", "/help/forms"}
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        html("Welcome", "Type your address to go on."),
+        html("Sign in", "For staff alone. " * 80 + '<input type="password">'),
+    ],
+)
+def test_a_site_behind_a_sign_in_has_failed(crawls, web, page):
+    web.routes = {"/help/": redirect("/login?next=/help/", 302), "/login": page}
+    assert crawls.first().problem == "sign_in"
+    assert crawls.texts == {}
