@@ -9,13 +9,13 @@ from django.db.models import Count, Max, Q, QuerySet
 from django.db.models.functions import Lower
 from django.http import QueryDict
 
+from builder.gpts.models import MAX_QUERY_WORDS
 from builder.knowledge.embedding import vectors
 from builder.knowledge.models import Collection, Content, Document, Member
 from builder.lib import text
 from builder.lib.unicode_forms import normalize
 
-PAGE_SIZE = 50
-MAX_QUERY_WORDS = 10
+PAGE_SIZE = 25
 # Rows are changed this many at a time, as on SQLite a transaction stops every other writer.
 GROUP_SIZE = 500
 

@@ -1,7 +1,7 @@
 """The Knowledge page's list of the collections that a person may use."""
 
 from django.core.paginator import Page, Paginator
-from django.db.models import Count, Q
+from django.db.models import BooleanField, Count, ExpressionWrapper, Q
 from django.db.models.functions import Lower
 
 from builder.accounts.models import User
@@ -24,8 +24,8 @@ def page_of(user: User, query: str, number: str | None) -> Page[Collection]:
             | Q(owner__username__icontains=word)
             | Q(pk=word)
         )
-    ordered = found.select_related("owner").alias(unnamed=Q(name=""))
-    ordered = ordered.order_by("unnamed", Lower("name"), "-created_at", "pk")
+    is_unnamed = ExpressionWrapper(Q(name=""), BooleanField())
+    ordered = found.select_related("owner").order_by(is_unnamed, Lower("name"), "-created_at", "pk")
     return Paginator(ordered, PAGE_SIZE).get_page(number)
 
 

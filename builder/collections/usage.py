@@ -29,6 +29,10 @@ class CollectionUsage:
     # How many more there are, whose names are not this person's to see.
     hidden: int
 
+    @property
+    def count(self) -> int:
+        return len(self.gpts) + self.hidden
+
 
 def seen_by(user: User, collection: Collection) -> CollectionUsage:
     gpts = attached.gpts_using(collection)

@@ -2,6 +2,9 @@
 import { on } from "./site.js";
 
 const POLL_MILLISECONDS = 1500;
+// A longer list costs the server more, so it is asked for less often.
+const MAX_POLLED_QUICKLY = 1000;
+const SLOW_POLL_MILLISECONDS = 4000;
 const filter = document.getElementById("file-filter");
 const list = document.getElementById("file-rows");
 // Absent for a person who cannot edit.
@@ -38,10 +41,13 @@ list.addEventListener("htmx:beforeSwap", ({ detail }) => {
   if (isPressed) detail.shouldSwap = false;
 });
 
-setInterval(() => {
+function poll() {
   const willChange = isStale || list.querySelector("[data-busy]");
   if (willChange && !isLoading && !document.hidden) htmx.trigger(filter, "refresh");
-}, POLL_MILLISECONDS);
+  const isLong = Number(list.firstElementChild.dataset.all) > MAX_POLLED_QUICKLY;
+  setTimeout(poll, isLong ? SLOW_POLL_MILLISECONDS : POLL_MILLISECONDS);
+}
+setTimeout(poll, POLL_MILLISECONDS);
 
 // The page's address has the search, so that a reload keeps it.
 list.addEventListener("htmx:afterSwap", () => {

@@ -7,7 +7,6 @@ import { csrfToken, element, notify, on, reason } from "./site.js";
 const BATCH_FILES = 50;
 const BATCH_BYTES = 8 * 2 ** 20;
 const MAX_NAMED_FAILURES = 200;
-const REFRESH_MILLISECONDS = 1500;
 const drop = document.getElementById("collection-drop");
 const words = drop.dataset;
 const summary = document.getElementById("upload-summary");
@@ -24,7 +23,7 @@ const isZip = ({ path }) => /\.zip$/i.test(path);
 
 function begin() {
   if (run?.isBusy) return;
-  run = { counts: {}, failures: new Map(), bytes: 0, sentBytes: 0, problem: "", refreshedAt: 0 };
+  run = { counts: {}, failures: new Map(), bytes: 0, sentBytes: 0, problem: "" };
 }
 
 function note({ path, outcome, reason }) {
@@ -188,9 +187,8 @@ function readLines(xhr, reply) {
   }
   reply.position = end;
   draw();
-  if (Date.now() - run.refreshedAt < REFRESH_MILLISECONDS) return;
-  run.refreshedAt = Date.now();
-  htmx.trigger(document.body, "indexing");
+  // Once the list has files that are being read, it keeps itself current.
+  if (!document.querySelector("#file-rows [data-busy]")) htmx.trigger(document.body, "indexing");
 }
 
 on("click", "#stop-upload", () => {

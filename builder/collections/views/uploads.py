@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Generator, Iterator
 from dataclasses import asdict
 
 from asgiref.sync import sync_to_async
-from django.core.files.uploadedfile import UploadedFile
+from django.core.files import File
 from django.db import OperationalError
 from django.http import HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.utils.translation import gettext as _
@@ -57,7 +57,7 @@ def replace(request: UserRequest, pk: str, member: int) -> HttpResponse:
     return HttpResponse(_line([arrival], done=True), content_type=LINES)
 
 
-def _arrivals(collection: Collection, files: list[tuple[str, UploadedFile]]) -> Iterator[Arrival]:
+def _arrivals(collection: Collection, files: list[tuple[str, "File[bytes]"]]) -> Iterator[Arrival]:
     taking = Intake(collection)
     for path, file in files:
         yield from taking.add(path, file)

@@ -62,7 +62,7 @@ def test_a_long_list_has_pages_and_costs_no_more_queries(handbook):
     count = len(few)
     handbook.upload({f"{number:02}.txt": f"Text {number}" for number in range(60)})
     with CaptureQueriesContext(connection) as many:
-        assert len(handbook.rows()) == 50
+        assert len(handbook.rows()) == 25
     assert len(many) <= count
     assert list(handbook.rows(page=9))[-2:] == ["59.txt", "first.txt"]
 
