@@ -37,7 +37,7 @@ TABLE = {
         ~functions/<function> ~functions/<function>/remove ~flow ~versions ~versions/<int:number>
         ~api ~checks ~checks/new ~checks/upload ~checks/csv
         ~checks/compare ~checks/gate ~checks/<key>
-        ~stamp ~files/unready
+        ~stamp ~files/unready ~collections ~collections/attach ~collections/<collection>/detach
         ~sites/new collections/<pk>/sites/new sites/<int:pk>/settings sites/<int:pk>/refresh
         sites/<int:pk>/stop sites/<int:pk>/remove sites/<int:pk>/pages/<int:page>/restore
         ~export ~duplicate ~files/<document>/keep-both ~visitor ~visitor/you

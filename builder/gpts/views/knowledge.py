@@ -18,7 +18,7 @@ from builder.gpts.models import GPT
 from builder.gpts.views.access import editable
 from builder.knowledge import web
 from builder.knowledge.forms import PastedTextForm, WebPageForm
-from builder.knowledge.models import Document
+from builder.knowledge.models import Collection, Document, Member
 from builder.knowledge.problems import UnreadableFile, explain
 from builder.knowledge.tasks import read_files
 from builder.lib import jobs, outbound, text
@@ -53,7 +53,7 @@ def files(request: UserRequest, pk: str) -> HttpResponse:
 
 def unready(request: UserRequest, pk: str) -> HttpResponse:
     """The files that Publish is asking about, as they are now."""
-    context = {"unready": file_list.unready(editable(request, pk).spec)}
+    context = {"unready": file_list.unready(editable(request, pk), request.user)}
     return render(request, "knowledge/unready_list.html", context)
 
 
@@ -131,7 +131,16 @@ def try_search(request: UserRequest, pk: str) -> HttpResponse:
     hits = searchable.hits(gpt.spec, gpt.owner_id, Asker(request.user.pk), query)
     is_relevant = any(hit.is_relevant for hit in hits)
     context = {"gpt": gpt, "query": query, "hits": hits, "is_relevant": is_relevant}
+    context["closed_ids"] = _closed_to(request, gpt, [hit.document.pk for hit in hits])
     return render(request, "knowledge/hits.html", context)
+
+
+def _closed_to(request: UserRequest, gpt: GPT, document_ids: list[str]) -> set[str]:
+    """Those of the documents that are only in collections which this editor may not use."""
+    members = Member.objects.filter(document__in=document_ids, collection__in=gpt.spec.stores)
+    usable = members.filter(collection__in=Collection.objects.usable_by(request.user))
+    closed = members.exclude(document__in=usable.values("document"))
+    return set(closed.values_list("document", flat=True))
 
 
 def _tick_saved() -> HttpResponse:

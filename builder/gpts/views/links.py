@@ -12,6 +12,7 @@ from django.views.decorators.http import require_POST
 
 from builder.accounts import saving, site_url
 from builder.accounts.requests import UserRequest, error_response
+from builder.gpts import attached
 from builder.gpts.models import GPT
 from builder.gpts.share_forms import LinkForm
 from builder.gpts.views import people
@@ -28,6 +29,7 @@ def share_context(request: UserRequest, gpt: GPT) -> dict[str, Any]:
         "gpt": gpt,
         "site": site,
         "is_owner": is_owner,
+        "limited": attached.limited(gpt),
         **people.context(gpt, reverse("set_people", args=[gpt.pk])),
         "local": urlsplit(site).hostname in LOOPBACK_HOSTS,
         "link_forms": [LinkForm(link) for link in links],
