@@ -64,10 +64,14 @@ def test_a_site_is_read_from_its_address_and_a_failed_page_is_named(
     expect(sites).to_contain_text("The last refresh failed")
     expect(sites).to_contain_text("The pages from before still answer")
 
+    second_tab = page.context.new_page()
+    second_tab.goto(page.url)
     page.once("dialog", lambda confirm: confirm.accept())
     sites.get_by_role("button", name="Remove").click()
     expect(sites).to_be_hidden()
     expect(page.locator("#file-rows")).not_to_contain_text("Returns")
+    press(second_tab, "Refresh now")
+    expect(second_tab.locator(".sites")).to_be_hidden()
 
 
 def test_stop_takes_a_slow_click_while_a_gpts_site_is_polled(
