@@ -44,7 +44,7 @@ def has_failing_site(context: Context, gpt: GPT) -> bool:
     if not attached:
         return False
     # The first layer lasts for the whole page, where the others last for one included template.
-    for_page: dict[str, Any] = context.render_context.dicts[0]
+    for_page: dict[Any, Any] = context.render_context.dicts[0]
     if "failing_collections" not in for_page:
         for_page["failing_collections"] = site_list.failing_collections(context["user"])
     return not attached.isdisjoint(for_page["failing_collections"])
