@@ -60,14 +60,14 @@ def delete(gpt: GPT) -> None:
 
 
 def delete_if_unused(collection: Collection, apart_from: GPT | None = None) -> None:
-    """Deletes a collection, unless it has been shared or a draft or a version names it."""
+    """Deletes a collection, if it only holds a GPT's site and no draft or version names it."""
     drafts = GPT.objects.filter(draft__stores__icontains=collection.pk)
     versions = Version.objects.filter(frozen__stores__icontains=collection.pk)
     if apart_from:
         drafts = drafts.exclude(pk=apart_from.pk)
         versions = versions.exclude(gpt=apart_from)
-    unshared = Collection.objects.filter(pk=collection.pk, everyone=False, shares=None)
-    if unshared.exists() and not drafts.exists() and not versions.exists():
+    current = Collection.objects.filter(pk=collection.pk).first()
+    if current and current.serves_one_site and not drafts.exists() and not versions.exists():
         delete_collection(collection)
 
 

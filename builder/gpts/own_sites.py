@@ -1,8 +1,5 @@
 """A site that is added to one GPT, and so gets a collection of its own."""
 
-from django.core.exceptions import ValidationError
-from django.utils.translation import gettext as _
-
 from builder.accounts.models import User
 from builder.gpts import web_addresses
 from builder.gpts.models import GPT
@@ -14,8 +11,7 @@ from builder.knowledge.sites.settings import SiteSettings
 def add(gpt: GPT, settings: SiteSettings, editor: User) -> Site:
     """Adds a site in a new collection, and attaches that to the draft. Raises ValidationError."""
     with gpt.editing() as spec:
-        if web_addresses.is_among(settings.url, Site.objects.filter(collection__in=spec.stores)):
-            raise ValidationError(_("That site is here already."))
+        commands.check_is_new(settings.url, Site.objects.filter(collection__in=spec.stores))
         name = web_addresses.readable(settings.url)
         collection = Collection.objects.create(owner=gpt.owner, gpt=gpt, name=name)
         site = commands.add(collection, settings, editor)

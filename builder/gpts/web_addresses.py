@@ -1,12 +1,8 @@
-"""The addresses of sites and their pages, as people read them and tell them apart."""
+"""The addresses of sites and their pages, as people read them."""
 
 import re
-from collections.abc import Iterable
 from contextlib import suppress
 from urllib.parse import unquote
-
-from builder.knowledge.identity import address_key
-from builder.knowledge.models import Site
 
 WEB_ADDRESS = re.compile(r"(?i)https?://([^/?#]*)(.*)", re.DOTALL)
 # A run of percent-encoded bytes that are not ASCII.
@@ -29,11 +25,6 @@ def readable(url: str) -> str:
 def decoded(text: str) -> str:
     """A text with its percent-encoded letters decoded. What is invisible stays encoded."""
     return ENCODED_TEXT.sub(_decoded_run, text)
-
-
-def is_among(url: str, sites: Iterable[Site]) -> bool:
-    """Whether one of these sites has this address, however it was written."""
-    return any(address_key(site.url) == address_key(url) for site in sites)
 
 
 def _decoded_run(match: re.Match[str]) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 from django.core.exceptions import ValidationError
 from django.core.files import File
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.dispatch import receiver
 from django.utils.translation import gettext as _
 
@@ -33,7 +33,8 @@ def add_file(
     document = Document.objects.add(collection.owner, path, file, encoding, url)
     document.name = path[-255:]
     key = digest(identity.name_key(path))
-    from_api = collection.members.filter(key="", document__name__iexact=path)
+    has_no_path = Q(key="") | Q(key__startswith="file-")
+    from_api = collection.members.filter(has_no_path, document__name__iexact=path)
     if from_api.exists():
         from_api.update(key=key)
     return put(collection, document, key)

@@ -11,9 +11,9 @@ from celery.app.trace import setup_worker_optimizations
 from django.conf import settings
 from django.db import connection
 
+from builder.gpts import site_schedule
 from builder.knowledge import tasks as knowledge
 from builder.knowledge.reranking import rerankers
-from builder.knowledge.sites import tasks as sites
 from builder.lib import database, disk
 from builder.providers import tasks as providers
 from builder.sandbox.process import remove_abandoned
@@ -34,7 +34,7 @@ SWEEP_SECONDS = 2
 # Only a worker that serves a queue sweeps for it, so none piles up while nobody does.
 SWEEPS = {
     "chats": [engine.sweep, api.sweep, rerankers.warm_up],
-    "ingest": [knowledge.sweep, sites.sweep, providers.sweep, cleanup.sweep],
+    "ingest": [knowledge.sweep, site_schedule.sweep, providers.sweep, cleanup.sweep],
     "checks": [checks.sweep],
 }
 

@@ -5,7 +5,6 @@ from datetime import timedelta
 from django.db import transaction
 from django.utils import timezone
 
-from builder.accounts.models import digest
 from builder.knowledge.models import Document, Member, Site, SitePage
 from builder.knowledge.sites import commands
 
@@ -65,8 +64,7 @@ def _copy_pages(ids: list[int], site: Site) -> None:
                 collection_id=site.collection_id,
                 document=document,
                 page=page,
-                # As `sites.texts.keep` makes it, so that the page's next edition replaces this one.
-                key=digest(f"page {page.pk}"),
+                key=page.member_key,
                 attributes=member.attributes,
             )
         )

@@ -10,7 +10,7 @@ from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseStopPolling, retarget, trigger_client_event
 
 from builder.accounts.requests import UserRequest
-from builder.gpts import own_sites, site_list, web_addresses
+from builder.gpts import own_sites, site_list
 from builder.gpts.site_form import SiteForm
 from builder.gpts.views.access import editable
 from builder.knowledge.models import Collection, Site
@@ -42,8 +42,6 @@ def add(request: UserRequest, pk: str) -> HttpResponse:
     form = _form(request)
     if form.is_valid():
         try:
-            if web_addresses.is_among(form.settings.url, collection.sites.all()):
-                raise ValidationError(_("That site is here already."))
             commands.add(collection, form.settings, request.user)
             return _sites_changed("close-dialog", "indexing")
         except ValidationError as error:
@@ -98,11 +96,8 @@ def unread_pages(request: UserRequest, pk: int) -> HttpResponse:
 
 @require_POST
 def restore_page(request: UserRequest, pk: int, page: int) -> HttpResponse:
-    """Has a page that was removed by hand read again."""
     site = _editable_site(request, pk)
-    # With a rank, it also joins a crawl that is already under way.
-    if site.pages.filter(pk=page, problem="removed").update(problem="", rank=0):
-        commands.refresh(Site.objects.filter(pk=pk))
+    commands.restore_page(site, page)
     response = _pages_dialog(request, site)
     trigger_client_event(response, "notify", {"text": _("The page will be read again.")})
     return trigger_client_event(response, "sites-changed", {"target": "body"})

@@ -55,6 +55,13 @@ class Collection(MadeByKey):
         return self.name or _("Untitled collection")
 
     @property
+    def serves_one_site(self) -> bool:
+        """Whether it was made for a GPT's site, and has since been neither shared nor added to."""
+        if not self.gpt_id or self.everyone or self.shares.exists():
+            return False
+        return self.sites.count() <= 1 and not self.members.filter(page=None).exists()
+
+    @property
     def expires_at(self) -> datetime | None:
         if not self.idle_days:
             return None
@@ -116,7 +123,8 @@ class Member(models.Model):
 
     collection = models.ForeignKey(Collection, models.CASCADE, related_name="members")
     document = models.ForeignKey(Document, models.CASCADE)
-    # A digest of its path or its page, which its editions share. Empty for a file of the API.
+    # A digest of its path or its page, which its editions share. A file of the API has none, and a
+    # copy of one has the original's id.
     key = models.CharField(max_length=64, blank=True, default="", db_index=True)
     # The page of a site that it was read from, if it was.
     page = models.ForeignKey(

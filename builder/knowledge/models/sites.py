@@ -6,7 +6,7 @@ from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from builder.accounts.models import User
+from builder.accounts.models import User, digest
 from builder.knowledge.models.collections import Collection
 from builder.knowledge.sites import limits, outcomes
 from builder.lib.fields import OrderedJSONField
@@ -93,6 +93,11 @@ class SitePage(models.Model):
             models.Index(fields=["site", "pattern"], name="site_page_pattern"),
             models.Index(fields=["site", "digest"], name="site_page_digest"),
         ]
+
+    @property
+    def member_key(self) -> str:
+        """The `Member.key` of its editions."""
+        return digest(f"page {self.pk}")
 
     @property
     def error_message(self) -> str:

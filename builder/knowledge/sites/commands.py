@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 
 from builder.accounts.models import User
 from builder.knowledge.models import Collection, Site
-from builder.knowledge.sites import crawler, limits
+from builder.knowledge.sites import addresses, crawler, limits
 from builder.knowledge.sites.settings import SiteSettings
 
 
@@ -18,12 +18,17 @@ from builder.knowledge.sites.settings import SiteSettings
 def add(collection: Collection, settings: SiteSettings, editor: User) -> Site:
     """Adds a site, whose first crawl a worker's sweep then starts. Raises ValidationError."""
     Collection.objects.select_for_update().get(pk=collection.pk)
-    if collection.sites.filter(url=settings.url).exists():
-        raise ValidationError(_("That site is here already."))
+    check_is_new(settings.url, collection.sites.all())
     if collection.sites.count() >= limits.MAX_SITES:
         message = _("A collection holds at most %(limit)s sites.")
         raise ValidationError(message % {"limit": limits.MAX_SITES})
     return collection.sites.create(added_by=editor, **settings.model_dump())
+
+
+def check_is_new(url: str, sites: QuerySet[Site]) -> None:
+    """Raises ValidationError if one of these sites has this address, however it was written."""
+    if any(addresses.key_of(site.url) == addresses.key_of(url) for site in sites):
+        raise ValidationError(_("That site is here already."))
 
 
 @transaction.atomic
@@ -47,6 +52,13 @@ def refresh(sites: QuerySet[Site]) -> None:
     sites.filter(due_at=None).update(
         status=Site.Status.QUEUED, percent=0, survey=None, due_at=timezone.now()
     )
+
+
+def restore_page(site: Site, page_id: int) -> None:
+    """Has a page that was removed by hand read again."""
+    # With a rank, it also joins a crawl that is already under way.
+    if site.pages.filter(pk=page_id, problem="removed").update(problem="", rank=0):
+        refresh(Site.objects.filter(pk=site.pk))
 
 
 def stop(site: Site) -> None:

@@ -1,12 +1,11 @@
-"""The background work of sites: their crawls, and the schedule that starts them."""
+"""The background work of sites, which is their crawls."""
 
 import threading
 
 from celery import shared_task
-from django.utils import timezone
 
 from builder.knowledge.models import Site
-from builder.knowledge.sites import commands, crawler
+from builder.knowledge.sites import crawler
 from builder.knowledge.tasks import read_files
 from builder.lib import jobs
 
@@ -28,10 +27,6 @@ def crawl_sites() -> None:
         _crawler_slots.release()
 
 
-def sweep() -> None:
-    """Queues the sites whose time has come, and sends a task if any crawl waits for a worker."""
-    scheduled = Site.objects.filter(next_crawl_at__lte=timezone.now(), due_at=None)
-    if scheduled.exists():
-        commands.refresh(scheduled)
+def ask_for_crawls() -> None:
     if Site.due().exists():
         jobs.send_on_commit(crawl_sites)

@@ -9,7 +9,6 @@ from django.core.exceptions import ValidationError
 from django.core.files.base import ContentFile
 from django.db import transaction
 
-from builder.accounts.models import digest
 from builder.knowledge import members
 from builder.knowledge.models import Document, Site, SitePage
 from builder.knowledge.sites import addresses, diagnosis
@@ -114,7 +113,7 @@ def keep(site: Site, page: SitePage, kept: PageText) -> None:
                 )
             )
             if is_wanted:
-                members.put(collection, document, digest(f"page {page.pk}"), page)
+                members.put(collection, document, page.member_key, page)
     except ValidationError:
         raise PageProblem("limit") from None
     finally:

@@ -1,12 +1,15 @@
 from datetime import timedelta
 
 import pytest
+from django.core.files.base import ContentFile
 from django.utils import timezone
 
+from builder.gpts import attached, cleanup, own_sites, site_schedule
 from builder.knowledge import members
 from builder.knowledge.embedding import vectors
 from builder.knowledge.models import Document, Site, SitePage
 from builder.knowledge.sites import commands, crawler, tasks
+from tests.support.factories import publish
 from tests.support.servers import HANG_UP, Reply
 from tests.support.sites import html, redirect
 
@@ -216,7 +219,7 @@ def test_the_schedule_queues_the_next_crawl(crawls, web, monkeypatch, refresh, d
     queued_on = None
     for day in range(9):
         monkeypatch.setattr(timezone, "now", lambda day=day: began + timedelta(day))
-        tasks.sweep()
+        site_schedule.sweep()
         if queued_on is None and Site.due().exists():
             queued_on = day
     assert queued_on == days
@@ -265,3 +268,25 @@ def test_a_download_that_redirects_anew_each_time_is_one_page(crawls, web):
         web.routes["/files/prices.csv"] = Reply(f"item,price\nlamp,{price}\n".encode())
         crawls.again() if price == 59 else crawls.first()
         assert str(price) in crawls.texts["/help/prices"]
+
+
+@pytest.mark.parametrize("is_published", [False, True])
+def test_a_site_that_only_earlier_versions_have_is_not_fetched(owner, monkeypatch, is_published):
+    monkeypatch.setattr(tasks.crawl_sites, "delay", lambda: None)
+    gpt = publish(owner)
+    site = own_sites.add(gpt, commands.SiteSettings(url="http://shop.test/"), owner)
+    gpt.publish()
+    attached.detach(gpt, site.collection_id)
+    if is_published:
+        gpt.publish()
+    Site.objects.update(due_at=None, next_crawl_at=timezone.now())
+    site_schedule.sweep()
+    assert Site.due().exists() != is_published
+
+
+def test_a_sites_collection_that_was_given_a_file_outlives_its_gpt(owner):
+    gpt = publish(owner)
+    site = own_sites.add(gpt, commands.SiteSettings(url="http://shop.test/"), owner)
+    members.add_file(site.collection, "prices.txt", ContentFile(b"Lamps cost 49."))
+    cleanup.delete(gpt)
+    assert Document.objects.get().name == "prices.txt"
