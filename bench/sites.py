@@ -1,37 +1,32 @@
 """How long a site takes to read beside its vectors, what a refresh costs, and a crawl's memory.
 
 python -m bench.sites FOLDER [--postgresql]
+python -m bench.sites memory
 
 FOLDER has a site's HTML files, such as those of Debian's python-django-doc.
 """
 
 import os
+import re
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from django.conf import settings
 
 from bench.product import launcher, scratch
+from bench.usage import peak_megabytes
 from builder.accounts.models import User
 from builder.knowledge import ingest
 from builder.knowledge.embedding import vectors
-from builder.knowledge.models import Collection, Document, Passage, Site, Vectors
+from builder.knowledge.models import Collection, Content, Document, Index, Passage, Site, Vectors
 from builder.knowledge.sites import commands, progress
 from builder.knowledge.sites.settings import SiteSettings
 from tests.support.processes import free_port
 
 SIZES = (500, 5000)
-MEMORY_SCRIPT = """
-import resource
-from builder.knowledge.models import Site
-from builder.knowledge.sites import commands
-commands.finish(Site.objects.all())
-whose = (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)
-print(*(resource.getrusage(who).ru_maxrss // 1024 for who in whose))
-"""
 
 
 def served(folder: Path) -> str:
@@ -83,6 +78,9 @@ def speed(folder: Path) -> None:
 
 
 def memory() -> None:
+    """Has `serve` crawl and read made-up sites of two sizes, with no search model."""
+    Index.get()
+    Index.objects.update(source=Index.Source.NONE)
     for size in SIZES:
         folder = scratch / f"site-{size}"
         folder.mkdir()
@@ -92,9 +90,32 @@ def memory() -> None:
             page = f"<title>Lamp {n}</title><nav>{links * (8 * n < size)}</nav><main>{text}</main>"
             (folder / f"{n}.html").write_text(page)
         site = add(f"{served(folder)}0.html", max_pages=size)
-        crawler, parser = launcher.result_of("shell", "--no-imports", "-c", MEMORY_SCRIPT).split()
-        kept = progress.of_site(site).kept
-        print(f"{kept:,} pages: the crawl peaked at {crawler} MB, and its parser at {parser} MB")
+        server = launcher.launch_server().process
+        pid = server.popen.pid
+        child_peak = 0.0
+        while (
+            Site.objects.exclude(due_at=None).exists()
+            or Content.objects.exclude(due_at=None).exists()
+        ):
+            child_peak = max(child_peak, *peaks_of_children(pid), 0)
+            time.sleep(0.5)
+        print(
+            f"{progress.of_site(site).kept:,} pages: the server peaked at "
+            f"{peak_megabytes(server):.0f} MB, and its largest child at {child_peak:.0f} MB"
+        )
+        server.popen.terminate()
+        server.popen.wait()
+
+
+def peaks_of_children(pid: int) -> list[float]:
+    """The peak memory in MB of each parser and reader that a server has just now."""
+    peaks = []
+    for children in Path(f"/proc/{pid}/task").glob("*/children"):
+        with suppress(OSError, IndexError):
+            for child in children.read_text().split():
+                status = Path(f"/proc/{child}/status").read_text()
+                peaks.append(int(re.findall(r"VmHWM:\s+(\d+)", status)[0]) / 1024)
+    return peaks
 
 
 if __name__ == "__main__":
@@ -104,7 +125,9 @@ if __name__ == "__main__":
     settings.CRAWL_PAUSE = 0
     launcher.env |= {"GPTSMITH_PRIVATE_HOSTS": "127.0.0.1", "GPTSMITH_CRAWL_PAUSE_MS": "0"}
     try:
-        speed(Path(sys.argv[1]))
-        memory()
+        if sys.argv[1] == "memory":
+            memory()
+        else:
+            speed(Path(sys.argv[1]))
     finally:
         launcher.close()
