@@ -32,7 +32,7 @@ HTMX = {"HX-Request": "true"}
 # of a URL, or a template whose forms post to the page's own address.
 HARMLESS = """
     apply_variant branch cancel_comparison delete_account delete_conversation
-    mark_table rename_model resolve_step remove_site
+    mark_table rename_model resolve_step remove_site detach_collection
     delete_for_good delete_gpt keep_both make_default mark_file rate remove_connection remove_file
     remove_function remove_host remove_model rename_conversation reset_link restore_version
     delete_collection_files remove_collection_files retry_collection_files
@@ -43,7 +43,7 @@ HARMLESS = """
     checks/form.html flows/form.html functions/choice.html functions/http.html functions/mcp.html
     functions/mcp_oauth.html functions/network.html functions/openapi.html functions/samples.html
     functions/services.html knowledge/extracted.html knowledge/settings.html
-    gpts/people.html providers/builtin.html providers/choices.html
+    gpts/people.html providers/builtin.html providers/choices.html knowledge/attach.html
 """
 
 
