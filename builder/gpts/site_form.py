@@ -1,5 +1,6 @@
 """The form that adds a site, or changes its settings."""
 
+from contextlib import suppress
 from typing import Any
 
 import pydantic
@@ -27,11 +28,7 @@ class PathsField(forms.CharField):
         return value
 
     def clean(self, value: Any) -> list[str]:
-        paths = [line for line in super().clean(value).splitlines() if line.strip()]
-        if len(paths) > limits.MAX_PATHS:
-            message = _("Give at most %(limit)s paths.")
-            raise forms.ValidationError(message % {"limit": limits.MAX_PATHS})
-        return paths
+        return [line for line in super().clean(value).splitlines() if line.strip()]
 
 
 class SiteForm(forms.Form):
@@ -82,6 +79,8 @@ class SiteForm(forms.Form):
         self.site = site
         if site:
             del self.fields["url"]
+            self.fields["shown"] = forms.CharField(widget=forms.HiddenInput, required=False)
+            self.initial["shown"] = SiteSettings.of(site).model_dump_json()
 
     @property
     def has_options_to_show(self) -> bool:
@@ -93,6 +92,7 @@ class SiteForm(forms.Form):
         if self.errors:
             return
         typed = {name: value for name, value in self.cleaned_data.items() if value}
+        shown = typed.pop("shown", "")
         if self.site:
             typed["url"] = self.site.url
         try:
@@ -102,8 +102,19 @@ class SiteForm(forms.Form):
                 message = fault.get("ctx", {}).get("error", fault["msg"])
                 self._refuse(str(fault["loc"][0]), str(message))
             return
+        if self.site and shown:
+            self._keep_changes_from_elsewhere(self.site, shown)
         if self._changes_what_is_read():
             self._check_host()
+
+    def _keep_changes_from_elsewhere(self, site: Site, shown: str) -> None:
+        """Takes from the form only what differs from the settings that it was opened with."""
+        with suppress(pydantic.ValidationError):
+            before = SiteSettings.model_validate_json(shown)
+            changed = {
+                name: value for name, value in self.settings if value != getattr(before, name)
+            }
+            self.settings = SiteSettings.of(site).model_copy(update=changed)
 
     def _changes_what_is_read(self) -> bool:
         if not self.site:

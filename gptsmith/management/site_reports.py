@@ -41,6 +41,8 @@ def notes(site: Site) -> list[str]:
     totals = outcomes.CrawlTotals(**site.totals)
     if totals.is_capped:
         lines.append(f"{site.url}: It has more pages than its limit of {site.max_pages}.")
+    for path in totals.unmatched_paths:
+        lines.append(f"{site.url}: No page was found with the path {path}")
     if totals.spared:
         lines.append(f"{site.url}: {totals.spared} pages went missing at once, and stay for now.")
     return lines

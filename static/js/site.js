@@ -156,3 +156,8 @@ on("keydown", ".renaming input", (input, event) => {
 on("focusout", ".renaming", (entry, event) => {
   if (event.target.matches("input")) entry.classList.remove("renaming");
 });
+
+// A button that gives way to its opposite, as Refresh does to Stop, is not undone by a double click.
+document.addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.closest?.("[data-single-click]")) event.stopPropagation();
+}, { capture: true });

@@ -83,6 +83,8 @@ class SitePage(models.Model):
     digest = models.CharField(max_length=64, blank=True)
     likeness = models.CharField(max_length=64, blank=True)
     validators = OrderedJSONField(default=dict)
+    # The keys of the documents that it links or redirects to.
+    documents = OrderedJSONField(default=list)
     # A changed text, which takes the place of the kept one when the crawl ends well.
     staged = OrderedJSONField(null=True)
 

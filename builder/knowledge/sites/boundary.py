@@ -71,9 +71,14 @@ class Boundary:
         """An address of the site, spelt so that it needs no redirect."""
         return self.origin + url.removeprefix(addresses.origin_of(url))
 
+    def has(self, url: str, paths: list[str]) -> bool:
+        """Whether an address has one of these paths, from the site's top or from its folder."""
+        in_folder = [self.folder + path[1:] for path in paths if path.startswith("/")]
+        return matches(url, paths + in_folder)
+
     def may_visit(self, url: str) -> bool:
         """Whether an address is fetched, if only for its links. Documents may lie anywhere."""
-        if not self.is_on_site(url) or matches(url, self.exclude):
+        if not self.is_on_site(url) or self.has(url, self.exclude):
             return False
         if addresses.suffix_of(url) in ASSET_SUFFIXES.split():
             return False
@@ -81,8 +86,8 @@ class Boundary:
 
     def holds(self, url: str) -> bool:
         """Whether an address's path is in the folder, or is one of those to read."""
-        return f"{addresses.path_of(url)}/".startswith(self.folder) or matches(url, self.include)
+        return f"{addresses.path_of(url)}/".startswith(self.folder) or self.has(url, self.include)
 
     def keeps(self, url: str) -> bool:
         """Whether the text at an address that is visited goes into the collection."""
-        return not self.include or is_document(url) or matches(url, self.include)
+        return not self.include or is_document(url) or self.has(url, self.include)

@@ -27,8 +27,11 @@ def add(collection: Collection, settings: SiteSettings, editor: User) -> Site:
 
 def check_is_new(url: str, sites: QuerySet[Site]) -> None:
     """Raises ValidationError if one of these sites has this address, however it was written."""
-    if any(addresses.key_of(site.url) == addresses.key_of(url) for site in sites):
-        raise ValidationError(_("That site is here already."))
+    for site in sites:
+        # Another spelling, as with "http" or "www.", may reach a site that this one never has.
+        is_worth_trying = site.failed and not site.crawled_at and site.url != url
+        if addresses.key_of(site.url) == addresses.key_of(url) and not is_worth_trying:
+            raise ValidationError(_("That site is here already."))
 
 
 @transaction.atomic

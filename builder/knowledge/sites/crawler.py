@@ -85,13 +85,15 @@ class Crawler:
         frontier = Frontier(self.site, bounds, self.totals)
         recorder = Recorder(self.site, self.survey, self.habits, self.totals, bounds, frontier)
         self._visit_all(frontier, recorder)
-        settlement.settle(self.site, self.survey, self.habits, self.totals)
+        settlement.settle(self.site, self.survey, self.habits, self.totals, bounds)
         if settlement.requeue_orphaned_copies(self.site):
             recorder.recount()
             self._visit_all(frontier, recorder)
         if self.habits.made_up is None:
             self.habits.made_up = self.survey.made_up
         self.habits.echoes_start = self.survey.echoes_start
+        unmatched = self.totals.unmatched_paths
+        self.habits.matched_paths = [path for path in self._paths if path not in unmatched]
         now = timezone.now()
         self.site.refresh_from_db(fields=["refresh"])
         self.site.succeed(
@@ -124,6 +126,10 @@ class Crawler:
     def close(self) -> None:
         self.fetcher.close()
 
+    @property
+    def _paths(self) -> list[str]:
+        return [*self.site.include, *self.site.exclude]
+
     def _keep_alive(self) -> None:
         self.site.keep_alive(0)
 
@@ -138,6 +144,8 @@ class Crawler:
         self.survey.start_url = start.url
         self.survey.is_sitemap = bool(sitemap)
         bounds = self._boundary()
+        matched = self.habits.matched_paths
+        self.totals.unmatched_paths = tuple(path for path in self._paths if path not in matched)
         self.survey.made_up = surveys.likeness_of_made_up(bounds, self.fetcher)
         frontier = Frontier(self.site, bounds, self.totals)
         with transaction.atomic():
@@ -146,6 +154,7 @@ class Crawler:
                 self._fetched[frontier.row_for(start.url, depth=0).key] = start
             self._queue_known_pages()
         self.survey.echoes_start = self._is_echoed(start)
+        frontier.note_paths_of(start.url)
         if not is_document(start.url):
             frontier.add(self._listed_pages(bounds, sitemap), depth=0)
             frontier.add(start.links, depth=1)

@@ -4,6 +4,7 @@ import re
 from urllib.parse import unquote, urlsplit
 
 from builder.accounts.models import digest
+from builder.knowledge.normalize import skeleton
 from builder.knowledge.sites.link_lists import ADDRESS
 from builder.knowledge.sites.outcomes import PageProblem
 from builder.knowledge.sites.parsed_page import ParsedPage
@@ -12,13 +13,15 @@ from builder.knowledge.sites.parsed_page import ParsedPage
 # or about an error has more to say than this.
 MAX_NOTICE_LENGTH = 600
 MAX_SHELL_LENGTH = 200
+# Longer than "maintenance", which a notice has in its address too.
+MIN_SUBJECT_LENGTH = 12
 TITLE_BREAK = re.compile(r" [-–—|·:»] |[|｜_：]|: ")
 SIGN_IN = re.compile(
     r"(please )?(sign|log) ?(in|on)( required| to continue| to your account)?"
     r"|authentication required|single sign-on|(请先?|用户|账[号户]|会员)?登[录入錄]|统一身份认证"
 )
-SIGN_IN_ADDRESS = re.compile(
-    r"(?i)\b(log-?in|log-?on|sign[-_]?in|sso|saml|oauth2?|auth|passport)\b"
+SIGN_IN_SEGMENT = re.compile(
+    r"(?i)[/.](\w+[-_])?(log-?in|log-?on|sign[-_]?in|sso|saml|oauth2?|auth|passport)([/.]|$)"
 )
 BOT_CHECK = re.compile(
     r"just a moment|attention required|(checking|verifying) (your browser|you are human).*"
@@ -31,6 +34,12 @@ NOT_FOUND = re.compile(
     r"|(error )?404( error)?"
     r"|(404 ?)?(页面|頁面|文章)(不存在|未找到|找不到了?)|找不到(页面|网页|頁面)"
 )
+NOT_FOUND_SENTENCE = re.compile(
+    r"(?im)^(sorry|oops|it looks like|很?抱歉|对不起)?\W*(nothing was found at"
+    r"|(the|this|that) (requested )?(page|article|product)( you [\w' ]{1,30}?)?"
+    r" ((was not|cannot be|could not be|can.t be) found|does(n.t| not) exist|no longer exists)"
+    r"|(该|此|[您你]要?\w{2}的)(页面|文章|商品|内容|信息)(不存在|已被?删除|已下架))"
+)
 ERROR = re.compile(
     r"(error )?(40[13]|50[0234])( error)?|(an? )?(\w+ )?error( (has )?occurred)?|oops"
     r"|(\d{3} )?(internal server error|bad gateway|gateway time-?out|forbidden|unauthorized)"
@@ -42,23 +51,25 @@ ERROR = re.compile(
 )
 NEEDS_SCRIPTS = re.compile(
     r"(?im)(enable|turn on|requires?|needs?|without) javascript|javascript (is|must be) "
-    r"|^loading\W*$|(启用|开启) ?javascript|^(正在加载|加载中)\W*$"
+    r"|(启用|开启) ?javascript|^(loading|正在加载|加载中)(\W*|.{0,40}(\.\.\.|…))$"
 )
 
 
-def check(page: ParsedPage) -> None:
+def check(page: ParsedPage, url: str) -> None:
     """Raises PageProblem if this is only a notice, in the place of the page that was asked for."""
     text = ADDRESS.sub("", page.text)
     length = len(text.encode())
-    if page.has_password and _is_titled(page, SIGN_IN):
+    if page.has_password and _is_titled(page, url, SIGN_IN):
         raise PageProblem("sign_in")
     if length > MAX_NOTICE_LENGTH:
         return
-    if page.has_bot_check or _is_titled(page, BOT_CHECK):
+    if page.has_bot_check or _is_titled(page, url, BOT_CHECK):
         raise PageProblem("bot_check")
-    if page.has_password or (_is_titled(page, SIGN_IN) and length <= MAX_SHELL_LENGTH):
+    if page.has_password or (_is_titled(page, url, SIGN_IN) and length <= MAX_SHELL_LENGTH):
         raise PageProblem("sign_in")
-    if _is_titled(page, ERROR):
+    if _is_titled(page, url, NOT_FOUND) or _says_only(page, NOT_FOUND_SENTENCE):
+        raise PageProblem("missing")
+    if _is_titled(page, url, ERROR):
         raise PageProblem("error_page")
     is_shell = page.has_empty_mount or NEEDS_SCRIPTS.search(text) or not has_words(page.lines)
     if length <= MAX_SHELL_LENGTH and page.has_scripts and is_shell:
@@ -66,12 +77,7 @@ def check(page: ParsedPage) -> None:
 
 
 def is_sign_in_address(url: str) -> bool:
-    return bool(SIGN_IN_ADDRESS.search(url.partition("?")[0]))
-
-
-def says_not_found(page: ParsedPage) -> bool:
-    is_short = len(ADDRESS.sub("", page.text).encode()) <= MAX_NOTICE_LENGTH
-    return is_short and _is_titled(page, NOT_FOUND)
+    return bool(SIGN_IN_SEGMENT.search(url.partition("?")[0]))
 
 
 def has_words(lines: list[str]) -> bool:
@@ -93,6 +99,16 @@ def _has_digit(word: str) -> bool:
     return word.isascii() and not word.isalpha()
 
 
-def _is_titled(page: ParsedPage, wording: re.Pattern[str]) -> bool:
+def _is_titled(page: ParsedPage, url: str, wording: re.Pattern[str]) -> bool:
+    """Whether its title has this wording. An article about it has that in its address too."""
+    slug = skeleton(unquote(urlsplit(url).path)).lower()
+    subject = skeleton(page.heading).lower()
+    if len(subject.encode()) >= MIN_SUBJECT_LENGTH and subject in slug:
+        return False
     names = [page.title, *TITLE_BREAK.split(page.title), page.heading]
     return any(wording.fullmatch(name.lower().strip(" .!?…。！")) for name in names)
+
+
+def _says_only(page: ParsedPage, sentence: re.Pattern[str]) -> bool:
+    text = ADDRESS.sub("", page.text)
+    return len(text.encode()) <= MAX_SHELL_LENGTH and bool(sentence.search(text))

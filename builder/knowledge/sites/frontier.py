@@ -58,6 +58,15 @@ class Frontier:
                 known = set(self._site.pages.filter(key__in=pages).values_list("key", flat=True))
                 self._insert([page for key, page in pages.items() if key not in known])
 
+    def note_paths_of(self, url: str) -> None:
+        """Strikes the builder's paths that an address has off those that have matched nothing."""
+        totals = self._totals
+        if totals.unmatched_paths and self._bounds.is_on_site(url):
+            unmatched = [
+                path for path in totals.unmatched_paths if not self._bounds.has(url, [path])
+            ]
+            totals.unmatched_paths = tuple(unmatched)
+
     @property
     def _is_overfull(self) -> bool:
         return self._room <= 0 and self._totals.is_capped
@@ -66,6 +75,7 @@ class Frontier:
         url = addresses.clean(link)
         if not url:
             return None
+        self.note_paths_of(url)
         page = SitePage(site=self._site, depth=depth, rank=depth + 1)
         if self._bounds.may_visit(url):
             page.url = self._bounds.on_origin(url)

@@ -14,6 +14,7 @@ FAILURES = {
     "sign_in": _("It asks visitors to sign in."),
     "bot_check": _("It shows a check for robots instead of the page."),
     "error_page": _("It shows an error page."),
+    "like_missing": _("It shows the same page as an address that does not exist."),
     "scripts": _("It is empty without JavaScript, which is not run here."),
     "empty": _("It has no text."),
     "too_large": _("It is over the limit of %(detail)s MB."),
@@ -88,3 +89,5 @@ class CrawlTotals:
     has_met_traps: bool = False
     # The sitemaps that were named and could not be read.
     bad_sitemaps: tuple[str, ...] = ()
+    # The paths to read or to leave out that no address has had, and so may be mistyped.
+    unmatched_paths: tuple[str, ...] = ()

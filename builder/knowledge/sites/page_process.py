@@ -29,6 +29,10 @@ MAX_REFRESH_SECONDS = 5
 REFRESH = re.compile(r"""(?i)\s*(\d{1,5})\s*[;,]\s*url\s*=\s*['"]?([^'"]+)""")
 # The whole text of the link that stands beside each heading.
 PERMALINK_SIGNS = {"¶", "#", "§", "🔗"}
+TOGGLES = "body > input[type=checkbox], .tabbed-set > input, input[class*=toggle]"
+TAB_ROWS = "[role=tablist], .tabbed-labels"
+TABS = "[role=tab], label"
+TAB_PANELS = "[role=tabpanel], .tabbed-block"
 EMPTY_MOUNTS = "#root, #app, #__next, #__nuxt, app-root, main"
 BOT_CHECKS = "#challenge-form, #cf-wrapper, #px-captcha, script[src*='challenge-platform/h/']"
 
@@ -38,6 +42,7 @@ def parse(body: bytes, charset: str, url: str) -> ParsedPage:
     for anchor in page.css("a[href*='#']"):
         if anchor.text(strip=True) in PERMALINK_SIGNS:
             anchor.remove()
+    _label_tabs(page)
     view = html.view_of(page, url)
     title = _words(page.css_first("title")) or _words(page.css_first("h1"))
     content, facts = html.content_and_facts(page, FileToRead(Path(), ".html"), view)
@@ -60,6 +65,20 @@ def parse(body: bytes, charset: str, url: str) -> ParsedPage:
         has_password=any(_is_content(node, view) for node in page.css("input[type='password' i]")),
         has_bot_check=bool(page.css_first(BOT_CHECKS)),
     )
+
+
+def _label_tabs(page: LexborHTMLParser) -> None:
+    """Moves each tab's name to its panel, and drops the boxes by which styles open things."""
+    for toggle in page.css(TOGGLES):
+        toggle.remove()
+    for row in page.css(TAB_ROWS):
+        tabs = row.css(TABS)
+        panels = row.parent.css(TAB_PANELS) if row.parent else []
+        if len(tabs) == len(panels):
+            for tab, panel in zip(tabs, panels, strict=True):
+                if panel.first_child:
+                    panel.first_child.insert_before(f"{_words(tab)}:")
+            row.remove()
 
 
 def _words(node: LexborNode | None) -> str:

@@ -8,7 +8,15 @@ from django.db.models import Sum
 from django.utils import timezone
 
 from builder.knowledge.models import Member, Site, SitePage
-from builder.knowledge.sites import addresses, boundary, diagnosis, limits, settlement, texts
+from builder.knowledge.sites import (
+    addresses,
+    boundary,
+    diagnosis,
+    limits,
+    near_copies,
+    settlement,
+    texts,
+)
 from builder.knowledge.sites.frontier import RETRY_RANK, Frontier, page_key
 from builder.knowledge.sites.outcomes import ABSENCES, CrawlTotals, PageProblem
 from builder.knowledge.sites.parsed_page import ParsedPage
@@ -70,17 +78,14 @@ class Recorder:
             self._record_problem(page, error)
 
     def _check_not_missing(self, page: SitePage, visit: Visit, parsed: ParsedPage) -> None:
-        """Raises PageProblem for a page that is what a made-up address gave, or says that it is."""
+        """Raises PageProblem for a page that is what a made-up address gave."""
         survey = self._survey
-        is_made_up = survey.made_up and diagnosis.likeness(parsed, visit.url) == survey.made_up
-        if is_made_up and page.key != page_key(survey.start_url):
+        if not survey.made_up or page.key == page_key(survey.start_url):
+            return
+        if diagnosis.likeness(parsed, visit.url) == survey.made_up:
             is_usual = self._habits.made_up in (None, survey.made_up)
             is_usual = is_usual or (survey.echoes_start and self._habits.echoes_start)
-            if is_usual or diagnosis.says_not_found(parsed):
-                raise PageProblem("missing")
-            raise PageProblem("error_page")
-        if diagnosis.says_not_found(parsed):
-            raise PageProblem("error_page")
+            raise PageProblem("missing" if is_usual else "like_missing")
 
     def _record_redirect(self, page: SitePage, visit: Visit) -> None:
         """A page that leads to another is no page of its own, once that is known to last."""
@@ -93,12 +98,17 @@ class Recorder:
             raise PageProblem("detour", visit.url)
         self._record_problem(page, PageProblem("moved", visit.url))
         landing = self._frontier.row_for(visit.url, page.depth)
+        if not visit.page:
+            self._site.pages.filter(pk=page.pk).update(documents=[landing.key])
         if not (landing.digest or landing.problem in ABSENCES):
             self.record(landing, visit)
 
     def _record_own(self, page: SitePage, visit: Visit) -> None:
-        if not visit.is_unchanged:
-            self._follow(page, visit)
+        # A sitemap that was given has said which pages are wanted.
+        links = visit.document_links if self._survey.is_sitemap else visit.links
+        self._frontier.add(links, page.depth + 1)
+        if not page.digest and (documents := texts.document_keys(visit)) != page.documents:
+            self._site.pages.filter(pk=page.pk).update(documents=documents)
         if not self._bounds.keeps(page.url):
             raise PageProblem("not_included")
         if visit.is_unchanged:
@@ -108,34 +118,47 @@ class Recorder:
             raise PageProblem("noindex")
         kept = self._text_of(page, visit)
         if kept.digest == page.digest:
-            self._update(page, validators=kept.validators)
+            self._update(page, validators=kept.validators, documents=kept.documents)
+            texts.rename(page, kept)
         elif page.digest and visit.page:
             self._update(page, staged=texts.stage(kept))
-        else:
+        elif not (visit.page and self._is_near_copy(page, visit.page, kept)):
             self._keep(page, visit, kept)
-
-    def _follow(self, page: SitePage, visit: Visit) -> None:
-        links = visit.links
-        if self._survey.is_sitemap:
-            # The sitemap has said which pages are wanted.
-            links = [link for link in map(addresses.clean, links) if boundary.is_document(link)]
-        self._frontier.add(links, page.depth + 1)
 
     def _text_of(self, page: SitePage, visit: Visit) -> PageText:
         if not visit.page:
             if page.digest and not visit.document_suffix:
                 raise PageProblem("error_page")
             return texts.of_document(visit, page.url)
-        if page.digest and not page.likeness:
-            # A page has come in the place of a document.
+        if texts.holds_document(page):
             raise PageProblem("error_page")
         return texts.of_page(visit, visit.page, page.key, self._habits.shared)
+
+    def _is_near_copy(self, page: SitePage, parsed: ParsedPage, kept: PageText) -> bool:
+        """Marks a new page as the copy of another, or puts it off until that has been read."""
+        original = near_copies.same_month(self._site, page, kept)
+        url = addresses.clean(parsed.canonical)
+        if url and page_key(url) != page.key:
+            self._frontier.add([url], page.depth + 1)
+            canonical = self._site.pages.filter(key=page_key(url)).first()
+            if canonical and canonical.digest and canonical.problem not in ABSENCES:
+                if near_copies.agrees(canonical, kept):
+                    original = canonical
+            elif canonical and canonical.rank is not None and (page.rank or 0) < RETRY_RANK:
+                self._update(page, rank=RETRY_RANK)
+                return True
+        if original:
+            self._mark_as_copy(page, original)
+        return bool(original)
+
+    def _mark_as_copy(self, page: SitePage, original: SitePage) -> None:
+        self._update(page, problem="duplicate", detail=original.url, likeness=original.likeness)
 
     def _keep(self, page: SitePage, visit: Visit, kept: PageText) -> None:
         twin = self._page_with(kept.digest)
         canonical = addresses.clean(visit.page.canonical) if visit.page else ""
         if twin and not (canonical and page_key(canonical) == page.key):
-            self._update(page, problem="duplicate", detail=twin.url, likeness=twin.likeness)
+            self._mark_as_copy(page, twin)
             return
         texts.keep(self._site, page, kept)
         if twin:

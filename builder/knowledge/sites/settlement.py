@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from builder.knowledge.models import Member, Site, SitePage
 from builder.knowledge.sites import texts
+from builder.knowledge.sites.boundary import Boundary, is_document
 from builder.knowledge.sites.outcomes import (
     ABSENCES,
     FAILURES,
@@ -28,10 +29,13 @@ CONFIRM_AFTER = timedelta(hours=20)
 FORGET_AFTER = timedelta(days=30)
 # Two pages may be merged into one. Three that turn into one text, or two into a notice, are broken.
 MIN_ALIKE = 3
+MAX_SHARE_LIKE_MISSING = 1 / 3
 MAX_NOTICE_LENGTH = 1000
 
 
-def settle(site: Site, survey: Survey, habits: SiteHabits, totals: CrawlTotals) -> None:
+def settle(
+    site: Site, survey: Survey, habits: SiteHabits, totals: CrawlTotals, bounds: Boundary
+) -> None:
     """Applies what the crawl found. Raises CrawlFailed, before any of it, if the site is unwell."""
     _refuse_notices(site)
     _check_health(site, survey, habits)
@@ -39,9 +43,11 @@ def settle(site: Site, survey: Survey, habits: SiteHabits, totals: CrawlTotals) 
         _apply_change(site, site.pages.get(pk=pk), totals)
     with transaction.atomic():
         site.report()
+        _accept_new_missing_page(site)
         _remove_absent(site, totals)
-        long_gone = site.pages.filter(digest="", missing_since__lt=timezone.now() - FORGET_AFTER)
-        long_gone.exclude(problem="removed").delete()
+        _remove_unlinked_documents(site, totals, bounds)
+        gone = site.pages.filter(digest="", problem="missing")
+        gone.filter(missing_since__lt=timezone.now() - FORGET_AFTER).delete()
 
 
 def requeue_orphaned_copies(site: Site) -> bool:
@@ -91,6 +97,29 @@ def _apply_change(site: Site, page: SitePage, totals: CrawlTotals) -> None:
         totals.changed += 1
     except PageProblem as error:
         row.update(staged=None, problem=error.problem)
+
+
+def _accept_new_missing_page(site: Site) -> None:
+    """A site may redesign its page for what is missing. An outage shows that page far more."""
+    alike = site.pages.filter(problem="like_missing")
+    held = site.pages.exclude(digest="")
+    if alike.exclude(digest="").count() <= MAX_SHARE_LIKE_MISSING * held.count():
+        alike.update(problem="missing", missing_since=timezone.now())
+
+
+def _remove_unlinked_documents(site: Site, totals: CrawlTotals, bounds: Boundary) -> None:
+    """Sites put a new edition of a document at a new address, and leave the old one in place."""
+    linking = site.pages.exclude(digest="", problem__in=("missing", "robots"))
+    linked = set()
+    for url, keys in linking.values_list("url", "documents").iterator():
+        if keys and bounds.may_visit(url):
+            linked.update(keys)
+    # Those at depth 0 are from a sitemap, or are the start.
+    found_by_link = site.pages.filter(depth__gt=0).exclude(problem="removed")
+    rows = found_by_link.values_list("pk", "key", "url").iterator()
+    ids = [pk for pk, key, url in rows if key not in linked and is_document(url)]
+    totals.removed += site.pages.filter(pk__in=ids).exclude(digest="").count()
+    site.pages.filter(pk__in=ids).delete()
 
 
 def _remove_absent(site: Site, totals: CrawlTotals) -> None:

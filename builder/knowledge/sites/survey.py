@@ -37,6 +37,8 @@ class SiteHabits:
     # As in `Survey`, of the first crawl that went well. Another such page may mean an outage.
     made_up: str | None = None
     echoes_start: bool = False
+    # Those of the builder's paths that an address has ever had.
+    matched_paths: list[str] = field(default_factory=list)
 
 
 def visit_start(site: Site, fetcher: PageFetcher) -> Visit:
@@ -58,8 +60,6 @@ def visit_start(site: Site, fetcher: PageFetcher) -> Visit:
         if problem.problem != "sign_in" and not addresses.is_same_site(detour.url, url):
             raise CrawlFailed("left_site", detour.url) from None
         raise CrawlFailed(problem.problem, problem.detail) from None
-    if visit.page and diagnosis.says_not_found(visit.page):
-        raise CrawlFailed("missing")
     site.folder = site.folder or _folder(url, visit)
     return visit
 

@@ -10,8 +10,9 @@ from django.core.files.base import ContentFile
 from django.db import transaction
 
 from builder.knowledge import members
-from builder.knowledge.models import Document, Site, SitePage
+from builder.knowledge.models import Document, Index, Site, SitePage
 from builder.knowledge.sites import addresses, diagnosis
+from builder.knowledge.sites.frontier import page_key
 from builder.knowledge.sites.outcomes import PageProblem
 from builder.knowledge.sites.parsed_page import ParsedPage
 from builder.knowledge.sites.shared_lines import SharedLines
@@ -19,6 +20,8 @@ from builder.knowledge.sites.visits import Visit
 from builder.lib import text
 
 MARKDOWN = ".md"
+# Starts the likeness of a document, which is otherwise its digest.
+DOCUMENT_MARK = "file "
 FILE_NAME = re.compile(r"""(?i)filename\*?=(?:utf-8'')?"?([^";]+)""")
 
 
@@ -33,6 +36,11 @@ class PageText:
     likeness: str = ""
     validators: dict[str, str] = field(default_factory=dict)
     encoding: str = ""
+    # As in `SitePage`.
+    documents: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.name = text.storable(self.name)[:255]
 
     @property
     def digest(self) -> str:
@@ -51,8 +59,9 @@ def of_page(visit: Visit, page: ParsedPage, key: str, shared: SharedLines) -> Pa
         if not lines:
             raise PageProblem("empty")
     body = "\n".join(lines)
-    if page.title not in body:
-        body = f"{page.title}\n\n{body}"
+    # Above a heading, the title would be a passage of its own with nothing in it.
+    if page.title and not re.search(r"(?m)^#{1,2} ", body):
+        body = f"# {page.title}\n\n{body}"
     if extra:
         # The heading parts it from the page's last section.
         body += f"\n\n# {addresses.origin_of(visit.url).partition('://')[2]}\n\n{extra}"
@@ -64,6 +73,7 @@ def of_page(visit: Visit, page: ParsedPage, key: str, shared: SharedLines) -> Pa
         likeness=diagnosis.likeness(page, visit.url),
         validators=visit.validators,
         encoding="utf-8",
+        documents=document_keys(visit),
     )
 
 
@@ -78,7 +88,17 @@ def of_document(visit: Visit, url: str) -> PageText:
     if not name.lower().endswith(suffix):
         name += suffix
     reply = visit.reply
-    return PageText(url, name, suffix, reply.body, "", visit.validators, reply.charset)
+    kept = PageText(url, name, suffix, reply.body, "", visit.validators, reply.charset)
+    kept.likeness = f"{DOCUMENT_MARK}{kept.digest}"[: len(kept.digest)]
+    return kept
+
+
+def document_keys(visit: Visit) -> list[str]:
+    return [page_key(url) for url in visit.document_links]
+
+
+def holds_document(page: SitePage) -> bool:
+    return bool(page.digest) and page.likeness.startswith(DOCUMENT_MARK)
 
 
 def _file_name(visit: Visit) -> str:
@@ -93,7 +113,7 @@ def keep(site: Site, page: SitePage, kept: PageText) -> None:
     document = Document.objects.add(
         collection.owner, f"page{kept.suffix}", file, kept.encoding, kept.url
     )
-    document.name = text.storable(kept.name)[:255]
+    document.name = kept.name
     try:
         with transaction.atomic():
             site.report()
@@ -109,6 +129,7 @@ def keep(site: Site, page: SitePage, kept: PageText) -> None:
                     digest=kept.digest,
                     likeness=kept.likeness,
                     validators=kept.validators,
+                    documents=kept.documents,
                     staged=None,
                 )
             )
@@ -119,6 +140,14 @@ def keep(site: Site, page: SitePage, kept: PageText) -> None:
     finally:
         if not Document.objects.filter(pk=document.pk).exclude(collection=None).exists():
             Document.objects.filter(pk=document.pk).discard()
+
+
+def rename(page: SitePage, kept: PageText) -> None:
+    """Gives a page whose text is the same the title that it has now."""
+    outdated = Document.objects.filter(member__page=page).exclude(name=kept.name)
+    if outdated.exists():
+        outdated.update(name=kept.name)
+        Index.changed()
 
 
 def stage(kept: PageText) -> dict[str, object]:

@@ -65,6 +65,10 @@ class Visit:
         return self.page.links if self.page and not self.forbids("nofollow") else []
 
     @property
+    def document_links(self) -> list[str]:
+        return [url for url in map(addresses.clean, self.links) if boundary.is_document(url)]
+
+    @property
     def document_suffix(self) -> str:
         """The suffix to read it by if it is a document, by its media type or else its address."""
         by_type = mimetypes.guess_extension(self.reply.content_type) or ""
@@ -99,7 +103,7 @@ class PageFetcher:
             landing = self._client.get(target, may_follow)
             visit = self._read(replace(landing, is_permanent=visit.is_permanent), False)
         if visit.page:
-            diagnosis.check(visit.page)
+            diagnosis.check(visit.page, visit.url)
             is_sent_to_sign_in = not visit.is_permanent and diagnosis.is_sign_in_address(visit.url)
             if is_sent_to_sign_in and not diagnosis.is_sign_in_address(url):
                 raise PageProblem("sign_in")
