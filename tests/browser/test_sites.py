@@ -94,4 +94,38 @@ def test_stop_takes_a_slow_click_while_a_gpts_site_is_polled(
     page.mouse.up()
     expect(sites).to_contain_text("Reading was stopped")
     expect(sites.get_by_role("button", name="Refresh now")).to_be_focused()
+
+    page.mouse.down()
+    page.mouse.up()
+    expect(sites.get_by_role("button", name="Stop")).to_be_visible()
+    sites.get_by_role("button", name="Stop").hover()
+    page.mouse.down(click_count=2)
+    page.mouse.up(click_count=2)
+    help_centre.routes["/help/hours"] = html("Hours", "Nine to five.")
     release.set()
+    expect(sites).to_contain_text("pages, updated just now")
+
+
+def test_a_second_tab_saves_only_the_settings_that_it_changed(
+    app, model_server, new_page, help_centre
+):
+    app.use(model_server).serve()
+    page = new_page()
+    steps.become_admin(page, app)
+    steps.create_gpt(page, "Lamp shop")
+    press(page, "Whole site")
+    add_site(page, f"{help_centre.url}/help/")
+    expect(page.locator(".sites")).to_contain_text("3 pages, updated")
+    second_tab = page.context.new_page()
+    second_tab.goto(page.url)
+    for tab in (second_tab, page):
+        tab.locator(".sites").get_by_role("button", name="Settings").click()
+    page.get_by_label("Leave out these paths").fill("/hours, /arkive")
+    press(page, "Save")
+    expect(page.locator(".sites")).to_contain_text("check how they are spelt: /arkive")
+    second_tab.get_by_label("Look for changes").select_option("weekly")
+    press(second_tab, "Save")
+    expect(second_tab.get_by_role("dialog")).to_be_hidden()
+    page.locator(".sites").get_by_role("button", name="Settings").click()
+    expect(page.get_by_label("Look for changes")).to_have_value("weekly")
+    expect(page.get_by_label("Leave out these paths")).to_have_value("/hours\n/arkive")

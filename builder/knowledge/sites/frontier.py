@@ -98,12 +98,14 @@ class Frontier:
         admitted = []
         for page in pages:
             count = counts.get(page.pattern, 0)
-            if _is_trap(page, count):
+            is_late = page.depth > 0 and count >= COMMON_PATTERN
+            # One pattern must not use up the room that the site's other pages need.
+            if _is_trap(page, count) or (is_late and self._room <= self._site.max_pages):
                 self._totals.has_met_traps = True
             elif self._room <= 0:
                 self._totals.is_capped = True
             else:
-                if page.depth and page.rank and count >= COMMON_PATTERN:
+                if is_late and page.rank:
                     page.rank += LATE_RANK
                 counts[page.pattern] = count + 1
                 self._room -= 1

@@ -7,7 +7,7 @@ from collections import Counter
 from builder.knowledge.models import Member, Site, SitePage
 from builder.knowledge.sites import addresses
 from builder.knowledge.sites.link_lists import ADDRESS
-from builder.knowledge.sites.texts import PageText, holds_document
+from builder.knowledge.sites.texts import PageText, holds_document, staged_in
 
 # The share of its words that a page may have beyond those of its canonical page.
 MAX_NEW_SHARE = 0.1
@@ -43,6 +43,8 @@ def same_month(site: Site, page: SitePage, kept: PageText) -> SitePage | None:
 
 
 def _words_of(page: SitePage) -> Counter[str]:
+    if page.staged:
+        return _words(staged_in(page).data)
     member = Member.objects.filter(page=page).order_by("pk").last()
     if not member or holds_document(page):
         return Counter()

@@ -33,6 +33,11 @@ TOGGLES = "body > input[type=checkbox], .tabbed-set > input, input[class*=toggle
 TAB_ROWS = "[role=tablist], .tabbed-labels"
 TABS = "[role=tab], label"
 TAB_PANELS = "[role=tabpanel], .tabbed-block"
+# Each vote would change the page.
+VOTES = re.compile(
+    r"(?i)(was this (article |page )?helpful\?( yes| no)* ?)?(\d+ out of \d+ found this helpful)?"
+    r"(?<=.)|(这篇文章有帮助吗？ ?)?\d+ ?人中有 ?\d+ ?人觉得有帮助"
+)
 EMPTY_MOUNTS = "#root, #app, #__next, #__nuxt, app-root, main"
 BOT_CHECKS = "#challenge-form, #cf-wrapper, #px-captcha, script[src*='challenge-platform/h/']"
 
@@ -47,7 +52,8 @@ def parse(body: bytes, charset: str, url: str) -> ParsedPage:
     title = _words(page.css_first("title")) or _words(page.css_first("h1"))
     content, facts = html.content_and_facts(page, FileToRead(Path(), ".html"), view)
     names = {_words(anchor) for anchor in page.css("a[href]")}
-    listing = link_lists.sort_out(clean(content).split("\n"), names, urlsplit(url).netloc)
+    lines = [line for line in clean(content).split("\n") if not VOTES.fullmatch(line)]
+    listing = link_lists.sort_out(lines, names, urlsplit(url).netloc)
     facts = "\n".join(line for line in clean(facts).split("\n") if not COLOPHON.search(line))
     return ParsedPage(
         title=clean(title)[:MAX_TITLE_LENGTH],

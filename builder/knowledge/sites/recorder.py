@@ -1,6 +1,7 @@
 """Judges what each visit of a crawl gave, and stores it."""
 
 from dataclasses import asdict
+from datetime import timedelta
 from typing import Any
 
 from django.db import transaction
@@ -24,6 +25,9 @@ from builder.knowledge.sites.survey import SiteHabits, Survey
 from builder.knowledge.sites.texts import PageText
 from builder.knowledge.sites.visits import Visit
 from builder.lib import text
+
+# Many sites redirect "for now" what has moved for good.
+LONGEST_DETOUR = timedelta(days=3)
 
 
 class Recorder:
@@ -93,7 +97,8 @@ class Recorder:
             # A download often leads to an address that is good for a few minutes.
             self._record_own(page, visit)
             return
-        is_detour = page.digest and not visit.is_permanent
+        has_lasted = page.missing_since and page.missing_since < timezone.now() - LONGEST_DETOUR
+        is_detour = page.digest and not (visit.is_permanent or has_lasted)
         if is_detour and self._text_of(page, visit).digest != page.digest:
             raise PageProblem("detour", visit.url)
         self._record_problem(page, PageProblem("moved", visit.url))
@@ -184,11 +189,11 @@ class Recorder:
         fields["detail"] = text.storable(error.detail)[: limits.MAX_ADDRESS_LENGTH]
         if error.is_passing and (page.rank or 0) < RETRY_RANK:
             fields["rank"] = RETRY_RANK
-        if error.problem in settlement.SUSPECT_PROBLEMS:
+        if error.problem in (*settlement.SUSPECT_PROBLEMS, "detour"):
             fields["missing_since"] = page.missing_since or timezone.now()
-            if page.digest:
-                # It is about to leave, which makes room for another.
-                self._kept_count -= 1
+        if page.digest and error.problem in ABSENCES:
+            # It is about to leave, which makes room for another.
+            self._kept_count -= 1
         self._update(page, **fields)
 
     @transaction.atomic

@@ -2,6 +2,7 @@ import gzip
 import time
 
 import pytest
+from django.core.exceptions import ValidationError
 
 from builder.knowledge.models import Document, Site
 from builder.knowledge.sites import client, commands, crawler, limits
@@ -248,3 +249,49 @@ def test_a_higher_limit_reads_the_pages_that_were_left(crawls, web):
     commands.change(site, wider, crawls.collection.owner)
     assert not crawls.finish().totals["is_capped"]
     assert len(crawls.texts) == 5
+
+
+@pytest.mark.parametrize(
+    "typed",
+    ["/help/a, /help/b", "/help/a /help/b", "/a，/b", "{host}/help/a; http://{host}/help/b"],
+)
+def test_paths_are_understood_as_people_type_them(crawls, web, typed):
+    web.routes["/help/"] = html("Help", "Hi.", "abc")
+    leaves(web, "/help/a", "/help/b", "/help/c")
+    site = crawls.first(exclude=[typed.format(host=web.url.removeprefix("http://"))])
+    assert set(crawls.texts) == {"/help/", "/help/c"}
+    assert site.totals["unmatched_paths"] == []
+
+
+def test_a_path_that_matches_nothing_is_named_at_each_refresh(crawls, web):
+    web.routes["/help/"] = html("Help", "Hi.", "a")
+    assert crawls.first(exclude=["/a", "/arkive"]).totals["unmatched_paths"] == ["/arkive"]
+    assert crawls.again().totals["unmatched_paths"] == ["/arkive"]
+
+
+@pytest.mark.parametrize(
+    ("typed", "scheme"),
+    [
+        ("shop.test/help", "https"),
+        ("wiki/hr", "http"),
+        ("10.0.0.1:81", "http"),
+        ("a.test:443", "https"),
+    ],
+)
+def test_an_address_with_no_scheme_gets_the_likely_one(typed, scheme):
+    assert commands.SiteSettings(url=typed).url == f"{scheme}://{typed}"
+
+
+def test_another_spelling_can_be_added_only_if_the_first_never_worked(crawls, web):
+    assert crawls.first("/help").failed
+    crawls.add("/help/")
+    with pytest.raises(ValidationError):
+        crawls.add("/help/index.html")
+
+
+def test_links_of_one_pattern_leave_room_for_other_pages(crawls, web):
+    web.routes["/help/"] = html("Help", "Hi.", [*(f"click?to={n}" for n in range(200)), "a"])
+    web.routes["/help/click"] = redirect("/help/")
+    leaves(web, "/help/a")
+    crawls.first(max_pages=5)
+    assert "/help/a" in crawls.texts

@@ -1,3 +1,5 @@
+import calendar
+
 import pytest
 
 from tests.support.servers import Reply
@@ -10,6 +12,7 @@ SHELL = '<html><head><title>App</title></head><body>{}<script src="/app.js"></sc
     "body",
     [
         '<div id="root"></div>',
+        "<h1>Stores</h1><div>Loading store locator...</div>",
         "<noscript>You need to enable JavaScript to run this app.</noscript>",
         '<header>Lamp Shop, since 1987</header><div id="app">Loading…</div>',
     ],
@@ -163,3 +166,65 @@ def test_a_site_behind_a_sign_in_has_failed(crawls, web, page):
     web.routes = {"/help/": redirect("/login?next=/help/", 302), "/login": page}
     assert crawls.first().problem == "sign_in"
     assert crawls.texts == {}
+
+
+def test_an_article_that_is_named_after_a_notice_is_kept(crawls, web):
+    web.routes["/help/"] = html("Help", "Hi.", ["3-Error-404-page-not-found", "related?to=2"])
+    web.routes["/help/3-Error-404-page-not-found"] = html(
+        "Error 404: page not found", "Wait a day."
+    )
+    web.routes["/help/related"] = redirect("/help/2-I-can-t-sign-in", 302)
+    web.routes["/help/2-I-can-t-sign-in"] = html("I can't sign in", "Reset your password.")
+    crawls.first()
+    assert len(crawls.texts) == 3
+
+
+def test_a_product_is_kept_once_though_each_listing_links_back(crawls, web):
+    def product(back=""):
+        text = "The Alder kettle is made of copper, holds a litre and is guaranteed for ten years."
+        return html(
+            "Alder", f"{back}</p><p>{text}", head='<link rel="canonical" href="/help/alder">'
+        )
+
+    web.routes["/help/"] = html("Shop", "Hi.", ["sale/alder", "all/alder"])
+    web.routes["/help/alder"] = product()
+    for name in ("sale", "all"):
+        web.routes[f"/help/{name}/alder"] = product(f'<a href="/{name}">Back to {name}</a>')
+    crawls.first()
+    crawls.again()
+    assert set(crawls.texts) == {"/help/", "/help/alder"}
+
+
+def test_of_a_calendar_only_the_months_that_differ_are_kept(crawls, web):
+    web.routes["/help/"] = html("Help", "Hi.", ["/help/events/2027-01"])
+    for month in range(1, 7):
+        text = "Quiz night, 19:30." if month == 5 else "No events."
+        title = f"{calendar.month_name[month]} 2027"
+        web.routes[f"/help/events/2027-0{month}"] = html(title, text, [f"2027-0{month + 1}"])
+    crawls.first()
+    assert set(crawls.texts) == {"/help/", "/help/events/2027-01", "/help/events/2027-05"}
+
+
+def test_a_title_is_no_passage_of_its_own(crawls, web):
+    web.routes["/help/"] = html("Offer", "Half price.").replace("</title>", " | Mabel</title>")
+    crawls.first()
+    assert crawls.texts["/help/"] == "# Offer\n\nHalf price."
+
+
+@pytest.mark.parametrize(
+    "tabs",
+    [
+        '<div class="tabbed-set"><input type="radio" checked><input type="radio">'
+        '<div class="tabbed-labels"><label>Windows</label><label>Linux</label></div>'
+        '<div><div class="tabbed-block"><p>Run setup.</p></div>'
+        '<div class="tabbed-block"><p>Use apt.</p></div></div></div>',
+        '<div><ul role="tablist"><li role="tab">Windows</li><li role="tab">Linux</li></ul>'
+        '<div role="tabpanel"><p>Run setup.</p></div>'
+        '<div role="tabpanel" hidden><p>Use apt.</p></div></div>',
+    ],
+)
+def test_each_tab_has_its_name(crawls, web, tabs):
+    web.routes["/help/"] = html("Install", f"</p>{tabs}<p>")
+    crawls.first()
+    words = " ".join(crawls.texts["/help/"].split())
+    assert words == "# Install Windows: Run setup. Linux: Use apt."

@@ -290,3 +290,70 @@ def test_a_sites_collection_that_was_given_a_file_outlives_its_gpt(owner):
     members.add_file(site.collection, "prices.txt", ContentFile(b"Lamps cost 49."))
     cleanup.delete(gpt)
     assert Document.objects.get().name == "prices.txt"
+
+
+@pytest.mark.parametrize("price", [49, 59])
+def test_a_document_leaves_when_its_link_goes_to_a_new_edition(crawls, web, price):
+    web.routes["/help/"] = html("Help", "Hi.", ["/prices.csv?v=1", "/old.csv"])
+    web.routes["/prices.csv?v=1"] = Reply(b"item,price\nlamp,49\n")
+    web.routes["/old.csv"] = redirect("/moved.csv")
+    web.routes["/moved.csv"] = Reply(b"item,count\nbulb,7\n")
+    crawls.first()
+    assert crawls.again().totals["removed"] == 0
+    web.routes["/help/"] = html("Help", "Hi.", ["/prices.csv?v=2", "/old.csv"])
+    web.routes["/prices.csv?v=2"] = Reply(f"item,price\nlamp,{price}\n".encode())
+    crawls.again()
+    assert set(crawls.texts) == {"/help/", "/prices.csv?v=2", "/moved.csv"}
+
+
+@pytest.mark.parametrize("reply", OUTAGES.values(), ids=OUTAGES)
+def test_a_document_stays_while_the_page_that_links_to_it_is_down(before, crawls, web, reply):
+    web.routes["/help/gifts"] = html("Gifts", "See the list.", ["/gifts.csv"])
+    web.routes["/gifts.csv"] = Reply(b"item,price\nlamp,49\n")
+    crawls.again()
+    web.routes |= dict.fromkeys(PATHS, reply)
+    crawls.again()
+    assert "/gifts.csv" in crawls.texts
+
+
+@pytest.mark.parametrize(
+    "notice",
+    [
+        html("Page not found", "Try a search."),
+        html("Hmm", "Sorry, the page you are looking for could not be found."),
+        html("系统提示", "对不起，该文章不存在或已被删除！"),
+    ],
+)
+def test_a_page_that_says_that_it_is_gone_leaves(before, crawls, web, notice):
+    web.routes["/help/gifts"] = notice
+    assert crawls.again().totals["removed"] == 1
+
+
+def test_a_page_leaves_though_the_site_has_a_new_page_for_what_is_missing(before, crawls, web):
+    del web.routes["/help/gifts"]
+    web.fallback = html("Hoppla", "Hier ist nichts.")
+    crawls.again()
+    assert set(crawls.texts) == set(before) - {"/help/gifts"}
+
+
+def test_a_new_title_alone_renames_a_page(before, crawls, web):
+    web.routes["/help/gifts"] = web.routes["/help/gifts"].replace("<title>Gifts", "<title>Presents")
+    assert crawls.again().totals["changed"] == 0
+    assert Document.objects.get(url__endswith="/gifts").name == "Presents"
+
+
+def test_a_page_that_has_led_to_another_for_days_leaves(before, crawls, web):
+    web.routes["/help/gifts"] = redirect("/help/", 302)
+    crawls.again()
+    assert crawls.texts == before
+    SitePage.objects.filter(problem="detour").update(missing_since=timezone.now() - timedelta(4))
+    crawls.again()
+    assert set(crawls.texts) == set(before) - {"/help/gifts"}
+
+
+def test_votes_change_no_page(crawls, web):
+    votes = "Brass.</p><p>Was this article helpful? {} out of 9 found this helpful"
+    web.routes["/help/"] = html("Lamps", votes.format(3))
+    crawls.first()
+    web.routes["/help/"] = html("Lamps", votes.format(4))
+    assert crawls.again().totals["changed"] == 0
