@@ -6,6 +6,7 @@ from typing import Any
 
 from django.db import transaction
 from django.db.models import Sum
+from django.db.models.fields.json import KT
 from django.utils import timezone
 
 from builder.knowledge.models import Member, Site, SitePage
@@ -182,7 +183,7 @@ class Recorder:
         twin = self._site.pages.filter(digest=digest).exclude(problem__in=ABSENCES).first()
         if twin or not self._site.crawled_at:
             return twin
-        return self._site.pages.filter(staged__digest=digest).first()
+        return self._site.pages.alias(becomes=KT("staged__digest")).filter(becomes=digest).first()
 
     def _record_problem(self, page: SitePage, error: PageProblem) -> None:
         fields: dict[str, Any] = {"problem": error.problem, "missing_since": page.missing_since}
