@@ -87,6 +87,9 @@ class SitePage(models.Model):
     documents = OrderedJSONField(default=list)
     # A changed text, which takes the place of the kept one when the crawl ends well.
     staged = OrderedJSONField(null=True)
+    # These mean nothing while that is null.
+    staged_digest = models.CharField(max_length=64, blank=True)
+    staged_likeness = models.CharField(max_length=64, blank=True)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["site", "key"], name="site_page_once")]

@@ -6,7 +6,6 @@ from typing import Any
 
 from django.db import transaction
 from django.db.models import Sum
-from django.db.models.fields.json import KT
 from django.utils import timezone
 
 from builder.knowledge.models import Member, Site, SitePage
@@ -127,7 +126,7 @@ class Recorder:
             self._update(page, validators=kept.validators, documents=kept.documents)
             texts.rename(page, kept)
         elif page.digest and visit.page:
-            self._update(page, staged=texts.stage(kept))
+            self._update(page, **texts.stage(kept))
         elif not (visit.page and self._is_near_copy(page, visit.page, kept)):
             self._keep(page, visit, kept)
 
@@ -183,7 +182,7 @@ class Recorder:
         twin = self._site.pages.filter(digest=digest).exclude(problem__in=ABSENCES).first()
         if twin or not self._site.crawled_at:
             return twin
-        return self._site.pages.alias(becomes=KT("staged__digest")).filter(becomes=digest).first()
+        return self._site.pages.filter(staged__isnull=False, staged_digest=digest).first()
 
     def _record_problem(self, page: SitePage, error: PageProblem) -> None:
         fields: dict[str, Any] = {"problem": error.problem, "missing_since": page.missing_since}

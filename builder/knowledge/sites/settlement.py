@@ -7,7 +7,6 @@ from datetime import timedelta
 
 from django.db import transaction
 from django.db.models import Count, Q, QuerySet
-from django.db.models.fields.json import KT
 from django.utils import timezone
 
 from builder.knowledge.models import Member, Site, SitePage
@@ -61,10 +60,9 @@ def requeue_orphaned_copies(site: Site) -> bool:
 def _refuse_notices(site: Site) -> None:
     """Drops a new text that has taken the place of several different pages."""
     changed = site.pages.filter(staged__isnull=False)
-    changed = changed.annotate(becomes=KT("staged__text__likeness"))
-    groups = changed.values_list("becomes").annotate(were=Count("likeness", distinct=True))
+    groups = changed.values_list("staged_likeness").annotate(were=Count("likeness", distinct=True))
     for likeness, were in list(groups.filter(were__gt=1)):
-        alike = changed.filter(becomes=likeness)
+        alike = changed.filter(staged_likeness=likeness)
         is_short = len(texts.staged_in(alike[0]).data) <= MAX_NOTICE_LENGTH
         if is_short or were >= MIN_ALIKE:
             alike.update(staged=None, problem="error_page")

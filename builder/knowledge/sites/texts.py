@@ -151,11 +151,11 @@ def rename(page: SitePage, kept: PageText) -> None:
 
 
 def stage(kept: PageText) -> dict[str, object]:
-    """A page's text as `SitePage.staged` holds it."""
-    return {"digest": kept.digest, "text": vars(kept) | {"data": kept.data.decode()}}
+    """The fields of a page whose text is to change to this one."""
+    staged = vars(kept) | {"data": kept.data.decode()}
+    return {"staged": staged, "staged_digest": kept.digest, "staged_likeness": kept.likeness}
 
 
 def staged_in(page: SitePage) -> PageText:
     assert page.staged
-    fields = page.staged["text"]
-    return PageText(**fields | {"data": fields["data"].encode()})
+    return PageText(**page.staged | {"data": page.staged["data"].encode()})
