@@ -13,7 +13,7 @@ from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
 from django.utils.translation import gettext as _
 
-from builder.accounts.requests import error_response
+from builder.accounts.requests import NotEditable, error_response
 from builder.lib import database, disk
 
 logger = logging.getLogger(__name__)
@@ -51,6 +51,8 @@ def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
     if "HX-Request" in request.headers:
+        if isinstance(exception, NotEditable):
+            return error_response(_("You can still use this, but may no longer change it."), 404)
         # The page that asks was open already, so nobody has mistyped anything.
         return error_response(_("This has been deleted, or is no longer shared with you."), 404)
     advice = _("The address is mistyped, or what it led to was deleted or is no longer shared.")

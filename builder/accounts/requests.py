@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from django.contrib.auth.decorators import login_not_required
 from django.core.exceptions import PermissionDenied
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
 
 from builder.accounts.models import User
 
@@ -17,6 +17,10 @@ class UserRequest(HttpRequest):
     """A request that the sign-in middleware has let through."""
 
     user: User
+
+
+class NotEditable(Http404):
+    """The person may use what a request names, and may not change it."""
 
 
 def admin_only(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:

@@ -1,18 +1,22 @@
 """A collection's list of files. It has a row for each file or page, which is its newest edition."""
 
-from collections.abc import Iterator
+from collections import Counter
 from dataclasses import dataclass
 from typing import Self
 
 from django.core.paginator import Page, Paginator
+from django.db import transaction
 from django.db.models import Count, Max, Q, QuerySet
 from django.db.models.functions import Lower
 from django.http import QueryDict
 
+from builder.accounts.models import digest
 from builder.gpts.models import MAX_QUERY_WORDS
+from builder.knowledge import identity, members
 from builder.knowledge.embedding import vectors
 from builder.knowledge.models import Collection, Content, Document, Member
 from builder.lib import text
+from builder.lib.database import has_text
 from builder.lib.unicode_forms import normalize
 
 PAGE_SIZE = 25
@@ -51,6 +55,8 @@ class CollectionFiles:
     page: Page[Member]
     # The keys of the rows for which an earlier edition answers.
     with_stand_in: set[str]
+    # The ids of the rows that share their name with another.
+    namesakes: set[int]
     # By state, and under "all".
     counts: dict[str, int]
     progress: vectors.Progress
@@ -77,18 +83,36 @@ def listed(collection: Collection, wanted: RowFilter, number: str | None) -> Col
     answering = earlier.filter(document__content__passage_count__gt=0, cancelled=False)
     contents = Content.objects.filter(pk__in=collection.members.values("document__content"))
     return CollectionFiles(
-        page, set(answering.values_list("key", flat=True)), counts, vectors.progress(contents)
+        page,
+        with_stand_in=set(answering.values_list("key", flat=True)),
+        namesakes=_namesakes(collection, ids),
+        counts=counts,
+        progress=vectors.progress(contents),
     )
 
 
-def with_editions(collection: Collection, rows: QuerySet[Member]) -> Iterator[QuerySet[Member]]:
-    """These rows in groups, each with the other editions of its files."""
-    chosen = list(rows.only("pk", "key", "collection"))
+def remove(collection: Collection, rows: QuerySet[Member]) -> int:
+    """Takes rows out with all their editions, but of a failed replacement only that edition.
+
+    Returns how many rows have gone back to an earlier edition.
+    """
+    chosen = list(rows.values_list("pk", flat=True))
+    restored = 0
     for start in range(0, len(chosen), GROUP_SIZE):
-        group = chosen[start : start + GROUP_SIZE]
-        editions = Q(pk__in=[row.pk for row in group]) | Q(key__in=_keys(group))
-        ids = collection.members.filter(editions).values_list("pk", flat=True)
-        yield Member.objects.filter(pk__in=list(ids))
+        with transaction.atomic():
+            group = collection.members.filter(pk__in=chosen[start : start + GROUP_SIZE])
+            failed_keys = group.filter(HAS_FAILED).exclude(key="").values("key")
+            others = collection.members.filter(key__in=failed_keys).exclude(HAS_FAILED)
+            staying = list(others.select_related("document"))
+            failed_names = dict(group.values_list("key", "document__name"))
+            editions = Q(pk__in=group) | Q(key__in=group.exclude(key="").values("key"))
+            going = collection.members.filter(editions).exclude(pk__in=others)
+            members.remove(Member.objects.filter(pk__in=list(going.values_list("pk", flat=True))))
+            for member in staying:
+                if not member.page_id and member.document.name != failed_names[member.key]:
+                    _return_to_own_path(member)
+        restored += len({member.key for member in staying})
+    return restored
 
 
 def retry(rows: QuerySet[Member]) -> int:
@@ -100,11 +124,29 @@ def retry(rows: QuerySet[Member]) -> int:
     return count
 
 
-def earlier(collection: Collection, find: str, number: str | None) -> Page[Document]:
-    """A page of the documents that were removed or replaced, and are still stored."""
+def earlier(collection: Collection, find: str) -> QuerySet[Document]:
+    """The documents that were removed or replaced, and are still stored. The newest are first."""
     left = collection.documents.exclude(pk__in=collection.members.values("document"))
-    found = left.filter(_has_words(find)).order_by("-created_at", "pk")
-    return Paginator(found, PAGE_SIZE).get_page(number)
+    return left.filter(_has_words(find)).order_by("-created_at", "pk")
+
+
+def _return_to_own_path(member: Member) -> None:
+    """Undoes the move to a replacement's path. If its own has been taken since, it has none."""
+    key = digest(identity.name_key(member.document.name))
+    if key == member.key:
+        return
+    if Member.objects.filter(collection=member.collection_id, key=key).exists():
+        key = ""
+    Member.objects.filter(pk=member.pk).update(key=key)
+
+
+def _namesakes(collection: Collection, ids: list[int]) -> set[int]:
+    """Of these rows, the ids of the files that share their name with another in the collection."""
+    files = _all_rows(collection).filter(page=None).annotate(name=Lower("document__name"))
+    names = Member.objects.filter(pk__in=ids, page=None).values(name=Lower("document__name"))
+    named = dict(files.filter(name__in=names).values_list("pk", "name"))
+    counts = Counter(named.values())
+    return {pk for pk in ids if pk in named and counts[named[pk]] > 1}
 
 
 def _all_rows(collection: Collection) -> QuerySet[Member]:
@@ -116,8 +158,7 @@ def _has_words(find: str, prefix: str = "") -> Q:
     """The condition that a document has each of the words in its name or its address."""
     condition = Q()
     for word in normalize("NFC", find).split()[:MAX_QUERY_WORDS]:
-        in_name = Q(**{f"{prefix}name__icontains": word})
-        condition &= in_name | Q(**{f"{prefix}url__icontains": word})
+        condition &= has_text(f"{prefix}name", word) | has_text(f"{prefix}url", word)
     return condition
 
 

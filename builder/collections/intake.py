@@ -13,7 +13,7 @@ from builder.accounts.models import digest
 from builder.collections import archives
 from builder.gpts.transfer import bundle
 from builder.knowledge import formats, identity, members
-from builder.knowledge.models import Collection, Member
+from builder.knowledge.models import Collection, Document, Member
 from builder.knowledge.problems import UnreadableFile, explain
 from builder.lib import text
 from builder.lib.unicode_forms import normalize
@@ -123,9 +123,15 @@ def replace(member: Member, file: "File[bytes]") -> Arrival:
     if suffix and len(suffixes) > 1 and not suffixes <= TEXT_SUFFIXES:
         path = path[: len(path) - len(_known_suffix(path))] + suffix
     key = digest(identity.name_key(path))
+    others = member.collection.members.exclude(key=member.key)
+    if path == member.document.name and others.filter(key=key).exists():
+        # The API lets files share a name, and another of them has the path.
+        key = digest(member.document_id)
     if key != member.key:
         _move(member, key, path)
-    _document, outcome = members.add_file(member.collection, path, file)
+    document = Document.objects.add(member.collection.owner, path, file)
+    document.name = path[-255:]
+    _document, outcome = members.put(member.collection, document, key)
     return Arrival(path, outcome)
 
 

@@ -7,6 +7,8 @@ from django.db.models.functions import Lower
 from builder.accounts.models import User
 from builder.gpts.models import MAX_QUERY_WORDS
 from builder.knowledge.models import Collection, Member
+from builder.lib.database import has_text
+from builder.lib.unicode_forms import normalize
 
 PAGE_SIZE = 30
 
@@ -17,11 +19,11 @@ def page_of(user: User, query: str, number: str | None) -> Page[Collection]:
     Those with no name come last, as a program may make one for each of its threads.
     """
     found = Collection.objects.usable_by(user)
-    for word in query.split()[:MAX_QUERY_WORDS]:
+    for word in normalize("NFC", query).split()[:MAX_QUERY_WORDS]:
         found = found.filter(
-            Q(name__icontains=word)
-            | Q(description__icontains=word)
-            | Q(owner__username__icontains=word)
+            has_text("name", word)
+            | has_text("description", word)
+            | has_text("owner__username", word)
             | Q(pk=word)
         )
     is_unnamed = ExpressionWrapper(Q(name=""), BooleanField())

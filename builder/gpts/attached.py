@@ -1,14 +1,15 @@
 """The collections that are attached to GPTs: attaching them, and what to tell a GPT's editors."""
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from django.core.exceptions import ValidationError
-from django.db.models import Count, Exists, OuterRef, Q
+from django.db.models import Count, Exists, OuterRef, Q, prefetch_related_objects
 from django.utils.translation import gettext as _
 
-from builder.accounts.models import Asker, User
+from builder.accounts.models import ApiKey, Asker, User
 from builder.gpts import cleanup
 from builder.gpts.models import GPT, Link
 from builder.knowledge import stores
@@ -141,7 +142,7 @@ def of_draft(gpt: GPT, editor: User) -> DraftCollections:
 
 def lost_by(gpts: Iterable[GPT], owner_id: int) -> dict[str, list[LostCollection]]:
     """By their ids, those of one owner's GPTs that have lost collections, and what they lost."""
-    named = {gpt: _named_by(gpt) for gpt in gpts}
+    named = {gpt: named_by(gpt) for gpt in gpts}
     ids = list({pk for each in named.values() for pk in each})
     answering = {each.pk for each in stores.answering(ids, owner_id, Asker(owner_id))}
     remaining = Collection.objects.select_related("owner").in_bulk(set(ids) - answering)
@@ -156,11 +157,32 @@ def lost_by(gpts: Iterable[GPT], owner_id: int) -> dict[str, list[LostCollection
 
 def limited(gpt: GPT) -> list[Collection]:
     """Other people's collections that answer the GPT's owner, and would not answer a visitor."""
-    found = stores.answering(_named_by(gpt), gpt.owner_id, Asker(gpt.owner_id))
-    return [each for each in found if each.owner_id != gpt.owner_id and not each.allows_links]
+    return _limited_among(named_by(gpt), gpt.owner_id)
 
 
-def _named_by(gpt: GPT) -> list[str]:
+def withheld_from(gpts: Sequence[GPT], owner_id: int) -> dict[str, list[Collection]]:
+    """By the ids of one owner's GPTs, the collections that their open links or keys go without."""
+    published = {gpt.pk: gpt.published.frozen.get("stores", []) for gpt in gpts if gpt.published}
+    if not published:
+        return {}
+    reached: dict[str, set[str]] = defaultdict(set)
+    links = Link.objects.open().filter(gpt__in=published)
+    for pk, pinned, its_ids in links.values_list("gpt", "version", "version__frozen__stores"):
+        reached[pk].update((its_ids or []) if pinned else published[pk])
+    with_collections = [pk for pk, ids in published.items() if ids]
+    for pk in ApiKey.objects.filter(gpt__in=with_collections).values_list("gpt", flat=True):
+        reached[pk].update(published[pk])
+    found = _limited_among([pk for ids in reached.values() for pk in ids], owner_id)
+    prefetch_related_objects(found, "owner")
+    return {pk: [each for each in found if each.pk in ids] for pk, ids in reached.items()}
+
+
+def named_by(gpt: GPT) -> list[str]:
     """The ids of the collections of its draft and of its published version."""
     published = gpt.published.frozen.get("stores", []) if gpt.published else []
     return list(dict.fromkeys([*gpt.spec.stores, *published]))
+
+
+def _limited_among(ids: Sequence[str], owner_id: int) -> list[Collection]:
+    found = stores.answering(ids, owner_id, Asker(owner_id))
+    return [each for each in found if each.owner_id != owner_id and not each.allows_links]

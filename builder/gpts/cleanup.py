@@ -119,6 +119,15 @@ def delete_members_for_good(members: QuerySet[Member]) -> None:
         Index.wipe_traces()
 
 
+def delete_earlier_for_good(documents: QuerySet[Document]) -> None:
+    """Deletes documents that have left a collection, with what steps found in them.
+
+    Call it in no transaction. One that any collection has stays.
+    """
+    _delete_in_batches(documents.filter(member=None))
+    Index.wipe_traces()
+
+
 def gpts_using(content: Content) -> list[str]:
     """The names of the GPTs that have this file in any version, then those of its collections."""
     ids = set(content.document_set.values_list("pk", flat=True))

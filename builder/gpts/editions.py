@@ -92,6 +92,15 @@ def published_in(versions: QuerySet[Version]) -> set[str]:
     return ids
 
 
+def has_published_files(gpt: GPT) -> bool:
+    """Whether any version of a GPT has files of its own."""
+    if not gpt.published:
+        return False
+    if gpt.published.frozen.get("knowledge"):
+        return True
+    return gpt.versions.filter(frozen__knowledge__icontains="file-").exists()
+
+
 def earlier_files(gpt: GPT) -> list[Document]:
     """The files that only published versions still have, and the editions that were replaced."""
     in_draft = set(gpt.spec.knowledge)

@@ -11,6 +11,7 @@ from builder.gpts.spec import Spec
 from builder.knowledge import identity
 from builder.knowledge.embedding import vectors
 from builder.knowledge.models import Collection, Content, Document, Member, Rereading
+from builder.lib.database import has_text
 
 MAX_LISTED = 100
 MAX_UNREADY_LISTED = 20
@@ -100,7 +101,7 @@ def of_draft(spec: Spec, name_filter: str) -> DraftFiles:
         upgrading=Count("content__rereading__due_at", filter=is_upgrade),
     )
     counts = DraftFileCounts(**totals)
-    matching = in_draft.filter(name__icontains=name_filter)
+    matching = in_draft.filter(has_text("name", name_filter))
     matching = matching.select_related("content__rereading", "content__table_reading", "replaces")
     matching = matching.defer("content__table_reading__tables")
     if counts.all > MAX_LISTED:

@@ -1,9 +1,10 @@
-"""Giving connections back, and named locks, on SQLite and on PostgreSQL.
+"""Giving connections back, named locks and finding text, on SQLite and on PostgreSQL.
 
 There are far more threads than connections. So a thread has one only while it works, and gives it
 back before it waits for anything else. Its next query takes one again.
 """
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from contextvars import ContextVar
@@ -11,6 +12,7 @@ from typing import TypeVar
 
 from asgiref.sync import sync_to_async
 from django.db import InterfaceError, InternalError, OperationalError, connection
+from django.db.models import Q
 
 from builder.lib import sql
 
@@ -25,6 +27,17 @@ _has_connection_lock = ContextVar("has_connection_lock", default=False)
 
 def is_postgresql() -> bool:
     return connection.vendor == "postgresql"
+
+
+def has_text(field: str, text: str) -> Q:
+    """The condition that a field has this text, in any letter case.
+
+    SQLite's `icontains` knows the cases of ASCII alone. Its slower `iregex` is Python's.
+    """
+    has_other_cases = any(not each.isascii() and each.lower() != each.upper() for each in text)
+    if has_other_cases and not is_postgresql():
+        return Q(**{f"{field}__iregex": re.escape(text)})
+    return Q(**{f"{field}__icontains": text})
 
 
 def release_connection() -> None:

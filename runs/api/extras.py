@@ -71,7 +71,7 @@ class MessageExtra(TypedDict, total=False):
 
 
 class RunExtra(TypedDict):
-    """`Run.extra`, for a run of a thread: fields of its run object. Other runs have none."""
+    """`Run.extra`, for a run of a thread: fields of its run object. Other API runs have none."""
 
     assistant_id: str
     metadata: dict[str, str]

@@ -70,5 +70,5 @@ def _is_a_standard(run: Run) -> bool:
     # Insights lists a visitor's question as unanswered if the search gave nothing to cite.
     has_searched = any(step.built_in_tool == SEARCH_KNOWLEDGE for step in run.step_list)
     has_called = any(step.function for step in run.step_list)
-    is_unanswered = has_searched and not (has_called or run.cited_list)
+    is_unanswered = has_searched and not (has_called or citations.has_cited(run))
     return not (is_unanswered and run.conversation.link_id and run.rating != 1)

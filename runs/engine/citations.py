@@ -3,14 +3,16 @@
 import re
 from collections.abc import Collection, Iterator, Mapping
 
-from django.db.models import Max
+from django.db.models import Max, QuerySet
 
 from builder.flows.defaults import QUERY_TABLE
 from builder.knowledge.models import Document
 from runs.engine import attribution, queries
-from runs.engine.models import Message, Run, Source, SourcePicture, Step
+from runs.engine.models import Conversation, Message, Run, Source, SourcePicture, Step
 from runs.tools.base import SourceData
 
+# In a run's `extra`: it cited a file that has been deleted since, and the source with it.
+CITED_DELETED = "cited_deleted"
 # How many characters on each side of a mark say what it is.
 NEAR = 120
 NUMBERS = r"[0-9]{1,4}(?: ?[,，、] ?[0-9]{1,4}){0,9}"
@@ -95,6 +97,30 @@ def save_cited(run: Run, answer: str, steps: list[Step]) -> str:
     if used:
         run.cited.set(used)
     return answer
+
+
+def note_deleted(documents: Collection[str]) -> None:
+    """Records which runs of chats cited these documents, before their sources are deleted.
+
+    A run of the API is passed over, as its `extra` is given back to its client.
+    """
+    citing = Run.objects.filter(
+        cited__document__in=documents, conversation__kind=Conversation.Kind.CHAT
+    )
+    runs = list(Run.objects.filter(pk__in=citing.values("pk")).only("extra"))
+    for run in runs:
+        run.extra[CITED_DELETED] = True
+    Run.objects.bulk_update(runs, ["extra"], batch_size=200)
+
+
+def has_cited(run: Run) -> bool:
+    """Whether a run's answer rested on any source, even one that has been deleted since."""
+    return bool(run.cited_list) or CITED_DELETED in run.extra
+
+
+def never_citing(runs: QuerySet[Run]) -> QuerySet[Run]:
+    """The runs of which `has_cited` is false."""
+    return runs.filter(cited=None, **{f"extra__{CITED_DELETED}__isnull": True})
 
 
 def marked_numbers(text: str) -> set[int]:

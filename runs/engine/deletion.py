@@ -16,7 +16,7 @@ from builder.gpts.cleanup import deleting_for_good, deleting_gpt
 from builder.gpts.models import GPT
 from builder.knowledge.models import Document, Index
 from builder.lib import database
-from runs.engine import commands, specs
+from runs.engine import citations, commands, specs
 from runs.engine.models import SIGNED_IN_CHAT, Conversation, Message, Piece, Run, Source, Step
 from runs.tools.base import ToolKind
 from runs.tools.builtin import interpreter
@@ -115,6 +115,11 @@ def _forget_quoted(documents: Collection[str], **kwargs: object) -> None:
             if after != before:
                 step.arguments, step.output = after
                 step.save(update_fields=["arguments", "output"])
+
+
+@receiver(deleting_for_good)
+def _note_cited(documents: Collection[str], **kwargs: object) -> None:
+    citations.note_deleted(documents)
 
 
 def passages_found(documents: Collection[str]) -> dict[str, list[str]]:

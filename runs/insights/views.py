@@ -13,6 +13,7 @@ from builder.accounts.requests import UserRequest
 from builder.flows.defaults import SEARCH_KNOWLEDGE
 from builder.gpts.views.access import owned
 from builder.ledger.models import TOKENS, Entry, today
+from runs.engine import citations
 from runs.engine.models import Conversation, Run, Step
 from runs.tools.base import ToolKind
 
@@ -77,7 +78,8 @@ def _unanswered(runs: QuerySet[Run]) -> QuerySet[Run]:
     searches = Step.objects.filter(
         tool_kind=ToolKind.BUILT_IN, name=SEARCH_KNOWLEDGE, status=Step.Status.DONE
     )
-    return runs.filter(status=Run.Status.DONE, pk__in=searches.values("run"), cited=None)
+    searched = runs.filter(status=Run.Status.DONE, pk__in=searches.values("run"))
+    return citations.never_citing(searched)
 
 
 def _plots(entries: QuerySet[Entry], days: list[date]) -> list[dict[str, Any]]:

@@ -83,6 +83,13 @@ def test_a_folder_is_uploaded_searched_and_thinned_out(app, model_server, new_pa
     press(page, "Search")
     expect(page.locator("#hits .passage")).to_have_text("Leave is 25 days")
 
+    press(page, "Removed and replaced files")
+    expect(page.locator("#earlier li")).to_have_count(25)
+    audit(page)
+    page.once("dialog", lambda confirm: confirm.accept())
+    press(page, "Delete all for good")
+    expect(page.get_by_role("dialog")).to_contain_text("There are none")
+
 
 def test_a_collection_is_filled_shared_and_deleted_on_a_phone(app, model_server, new_page):
     page = new_collection(app, model_server, new_page)

@@ -36,6 +36,7 @@ def test_a_collection_and_a_site_are_attached_in_every_open_editor(
     rows = page.locator("#collection-list > li")
     expect(rows).to_contain_text(["Handbook", "/help"])
     expect(other.locator("#collection-list > li")).to_have_count(2)
+    expect(page.get_by_text("Removed and replaced files")).to_be_hidden()
     audit(page)
     page.set_viewport_size({"width": 390, "height": 844})
     fits_a_phone(page)

@@ -3,6 +3,7 @@
 from django.shortcuts import get_object_or_404
 
 from builder.accounts.requests import UserRequest
+from builder.gpts.views.access import editable_collection
 from builder.knowledge.models import Collection
 
 
@@ -11,7 +12,7 @@ def usable(request: UserRequest, pk: str) -> Collection:
 
 
 def editable(request: UserRequest, pk: str) -> Collection:
-    return get_object_or_404(Collection.objects.editable_by(request.user), pk=pk)
+    return editable_collection(request, pk)
 
 
 def owned(request: UserRequest, pk: str) -> Collection:

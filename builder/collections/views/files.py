@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from django.core.paginator import Paginator
 from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.shortcuts import render
@@ -16,7 +17,6 @@ from builder.collections import file_rows
 from builder.collections.file_rows import RowFilter
 from builder.collections.views.access import editable, may_edit, owned, usable
 from builder.gpts import cleanup
-from builder.knowledge import members
 from builder.knowledge.models import Collection, Member
 from builder.knowledge.tasks import read_files
 from builder.lib import jobs
@@ -43,8 +43,8 @@ def listed(request: UserRequest, pk: str) -> HttpResponse:
 @require_POST
 def remove(request: UserRequest, pk: str) -> HttpResponse:
     collection = editable(request, pk)
-    for group in file_rows.with_editions(collection, _selected(request, collection)):
-        members.remove(group)
+    if file_rows.remove(collection, _selected(request, collection)):
+        return _done(_("Removed. Where a new copy had failed, the earlier one is back."))
     return _done(_("Removed"))
 
 
@@ -63,13 +63,18 @@ def retry(request: UserRequest, pk: str) -> HttpResponse:
 @require_POST
 def delete_for_good(request: UserRequest, pk: str) -> HttpResponse:
     cleanup.delete_members_for_good(_selected(request, owned(request, pk)))
-    return _done(_("Deleted for good"))
+    return _done(_("Deleted from this collection"))
 
 
 def earlier(request: UserRequest, pk: str) -> HttpResponse:
-    """The list of the files that have left a collection."""
+    """The list of the files that have left a collection. POST deletes all that match for good."""
+    collection = owned(request, pk)
     find = RowFilter.of(request.GET).find
-    page = file_rows.earlier(owned(request, pk), find, request.GET.get("page"))
+    if request.method == "POST":
+        cleanup.delete_earlier_for_good(file_rows.earlier(collection, find))
+        find = ""
+    pages = Paginator(file_rows.earlier(collection, find), file_rows.PAGE_SIZE)
+    page = pages.get_page(request.GET.get("page"))
     return render(request, "collections/earlier.html", {"page": page, "find": find})
 
 

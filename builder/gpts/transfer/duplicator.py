@@ -70,11 +70,12 @@ def _to_attach(gpt: GPT, owner: User) -> list[str]:
 
 
 def _copy_collection(unpacker: unpacking.Unpacker, packed: packing.PackedCollection) -> None:
+    """Copies a collection that was made for the source's site, with any files added to it."""
     source = packed.collection
     owner = unpacker.gpt.owner
     collection = None
     if not packed.is_own_site:
-        collection = unpacker.add_collection(source.name, source.description, bool(source.gpt_id))
+        collection = unpacker.add_collection(source.name, source.description, is_own=True)
         for member in packed.files:
             try:
                 document = _copy_document(member.document, owner)

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 
 from builder.gpts.spec import Spec
-from builder.knowledge.filters import Filter
 from builder.knowledge.models import Collection, Member
 from builder.knowledge.sites.settings import SiteSettings
 
@@ -25,7 +24,7 @@ class PackedCollection:
 @dataclass
 class PackingList:
     packed: list[PackedCollection] = field(default_factory=list)
-    # The titles of other people's collections, which are never packed.
+    # The titles of those that are not the GPT's owner's, or that the person may not use.
     left_out: list[str] = field(default_factory=list)
 
 
@@ -43,30 +42,17 @@ def usable_ids(spec: Spec, user_id: int) -> set[str]:
 
 
 def pack(spec: Spec, owner_id: int, person_id: int) -> PackingList:
-    """What this person may take of the collections of a GPT that they may edit.
-
-    Of a collection that is not shared with them, that is only what the GPT searches.
-    """
+    """What this person may take of the collections of a GPT that they may edit."""
     owners = usable_ids(spec, owner_id)
     persons = usable_ids(spec, person_id)
     chosen = PackingList()
     for collection in live_collections(spec):
-        if collection.owner_id == owner_id:
-            only = None if collection.pk in persons else spec.searching.only
-            chosen.packed.append(_packed(collection, only))
+        if collection.owner_id == owner_id and collection.pk in persons:
+            sites = [SiteSettings.of(site) for site in collection.sites.all()]
+            chosen.packed.append(PackedCollection(collection, _files_of(collection), sites))
         elif collection.pk in owners:
             chosen.left_out.append(collection.title)
     return chosen
-
-
-def _packed(collection: Collection, only: Filter | None) -> PackedCollection:
-    files = _files_of(collection)
-    sites = [SiteSettings.of(site) for site in collection.sites.all()]
-    if only:
-        files = [member for member in files if only.matches(member.attributes)]
-        if not only.matches({}):
-            sites = []
-    return PackedCollection(collection, files, sites)
 
 
 def _files_of(collection: Collection) -> list[Member]:

@@ -3,14 +3,26 @@
 from django.http import Http404
 from django.shortcuts import get_object_or_404
 
-from builder.accounts.requests import UserRequest
+from builder.accounts.requests import NotEditable, UserRequest
 from builder.gpts.models import GPT
 from builder.knowledge.models import Collection, Document
 
 
 def editable(request: UserRequest, pk: str) -> GPT:
     """A GPT that this person may edit."""
-    return get_object_or_404(GPT.objects.editable_by(request.user), pk=pk)
+    try:
+        return get_object_or_404(GPT.objects.editable_by(request.user), pk=pk)
+    except Http404:
+        get_object_or_404(GPT.objects.usable_by(request.user.pk), pk=pk)
+        raise NotEditable from None
+
+
+def editable_collection(request: UserRequest, pk: str) -> Collection:
+    try:
+        return get_object_or_404(Collection.objects.editable_by(request.user), pk=pk)
+    except Http404:
+        get_object_or_404(Collection.objects.usable_by(request.user), pk=pk)
+        raise NotEditable from None
 
 
 def owned(request: UserRequest, pk: str) -> GPT:
@@ -28,9 +40,9 @@ def readable_document(request: UserRequest, pk: str) -> Document:
 
 
 def editable_document(request: UserRequest, pk: str) -> Document:
-    document = get_object_or_404(Document, pk=pk)
+    document = readable_document(request, pk)
     if not may_edit_document(request, document):
-        raise Http404
+        raise NotEditable
     return document
 
 

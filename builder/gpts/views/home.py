@@ -25,9 +25,11 @@ def home(request: UserRequest) -> HttpResponse:
         return redirect("models")
     own = [gpt for gpt in gpts if gpt.owner_id == request.user.pk]
     lost = attached.lost_by(own, request.user.pk)
+    withheld = attached.withheld_from(own, request.user.pk)
     context = {
         "gpts": gpts,
         "losses": [(gpt, lost[gpt.pk]) for gpt in own if gpt.pk in lost],
+        "withheld": [(gpt, withheld[gpt.pk]) for gpt in own if withheld.get(gpt.pk)],
         "has_model": has_model,
         "examples": examples.gallery(),
         # The sentence's files go in one request, so these limits are on all of them together.

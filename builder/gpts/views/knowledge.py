@@ -32,6 +32,7 @@ def list_context(gpt: GPT, name_filter: str = "") -> dict[str, Any]:
         "documents": listed.documents,
         "with_stand_in": listed.with_stand_in,
         "namesakes": listed.namesakes,
+        "has_published_files": editions.has_published_files(gpt),
         "counts": listed.counts,
         "progress": listed.progress,
         "busy": listed.is_busy,

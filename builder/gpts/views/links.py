@@ -30,6 +30,7 @@ def share_context(request: UserRequest, gpt: GPT) -> dict[str, Any]:
         "site": site,
         "is_owner": is_owner,
         "limited": attached.limited(gpt),
+        "has_collections": bool(attached.named_by(gpt)),
         **people.context(gpt, reverse("set_people", args=[gpt.pk])),
         "local": urlsplit(site).hostname in LOOPBACK_HOSTS,
         "link_forms": [LinkForm(link) for link in links],

@@ -12,7 +12,7 @@ from django_htmx.http import HttpResponseStopPolling, retarget, trigger_client_e
 from builder.accounts.requests import UserRequest
 from builder.gpts import own_sites, site_list
 from builder.gpts.site_form import SiteForm
-from builder.gpts.views.access import editable
+from builder.gpts.views.access import editable, editable_collection
 from builder.knowledge.models import Collection, Site
 from builder.knowledge.sites import commands, outcomes, progress
 
@@ -38,7 +38,7 @@ def listing(request: UserRequest, pk: str) -> HttpResponse:
 
 
 def add(request: UserRequest, pk: str) -> HttpResponse:
-    collection = get_object_or_404(Collection.objects.editable_by(request.user), pk=pk)
+    collection = editable_collection(request, pk)
     form = _form(request)
     if form.is_valid():
         try:
@@ -129,8 +129,9 @@ def _can_edit(request: UserRequest, collection_id: str) -> bool:
 
 
 def _editable_site(request: UserRequest, pk: int) -> Site:
-    collections = Collection.objects.editable_by(request.user)
-    return get_object_or_404(Site, pk=pk, collection__in=collections)
+    site = get_object_or_404(Site, pk=pk)
+    editable_collection(request, site.collection_id)
+    return site
 
 
 def _sites_changed(*other_events: str) -> HttpResponse:

@@ -7,10 +7,12 @@ from django.test.utils import CaptureQueriesContext
 
 from builder.collections import file_rows
 from builder.knowledge import members
-from builder.knowledge.models import Document, Member, Site
-from tests.support.factories import document
+from builder.knowledge.models import Collection, Document, Member, Site
+from tests.support.collection_page import uploaded
+from tests.support.factories import document, publish
 
 BROKEN = b"\0\1\2\3" * 20
+NAMESAKE = "Another file has the same name."
 STAND_IN = "The earlier copy stays in use"
 
 
@@ -105,12 +107,90 @@ def test_an_unread_edition_is_one_row_that_says_the_earlier_answers(handbook, st
     assert "25 days" in handbook.search("leave")
 
 
-@pytest.mark.parametrize("action", ["remove", "delete"])
-def test_both_editions_go_with_their_row(handbook, action):
+@pytest.mark.parametrize(("action", "is_read"), [("remove", False), ("delete", True)])
+def test_both_editions_go_with_their_row(handbook, action, is_read):
     handbook.add({"leave.txt": "Leave is 25 days"})
-    handbook.add({"leave.txt": BROKEN})
-    handbook.act(action, all="on", state="failed")
+    handbook.upload({"leave.txt": BROKEN})
+    if is_read:
+        handbook.read()
+    handbook.act(action, all="on")
     assert not Member.objects.exists()
+
+
+@pytest.mark.parametrize("name", ["new.txt", "new.pdf"])
+def test_removing_a_failed_replacement_brings_the_earlier_copy_back(handbook, name):
+    handbook.add({"leave.txt": "Leave is 25 days", "scan.txt": BROKEN * 2})
+    handbook.replace("leave.txt", name, BROKEN)
+    handbook.read()
+    ticked = " ".join(handbook.rows(state="failed").values())
+    assert "earlier one is back" in handbook.act("remove", rows=ticked)["HX-Trigger"]
+    handbook.act("remove", rows=ticked)
+    assert list(handbook.rows()) == list(handbook.rows(state="ready")) == ["leave.txt"]
+    assert "25 days" in handbook.search("leave")
+    assert handbook.add({"leave.txt": "Leave is 30 days"}) == {"leave.txt": "replaced"}
+
+
+def test_an_earlier_copy_whose_path_was_taken_comes_back_beside_it(handbook):
+    handbook.add({"leave.txt": "Leave is 25 days"})
+    handbook.replace("leave.txt", "new.pdf", BROKEN)
+    handbook.add({"leave.txt": "Leave is 30 days"})
+    handbook.act("remove", "leave.pdf")
+    assert handbook.listing().count(NAMESAKE) == 2
+
+
+def test_removing_a_pages_failed_edition_keeps_the_page(handbook, site_page, owner):
+    handbook.read()
+    broken = Document.objects.add(owner, "page.md", ContentFile(BROKEN), url=site_page.url)
+    members.put(handbook.collection, broken, "k", site_page)
+    handbook.read()
+    handbook.act("remove", all="on", state="failed")
+    assert Member.objects.get().key == "k"
+    assert not Site.objects.get().pages.get().problem
+
+
+def test_files_of_one_name_are_told_apart_and_replaced_one_by_one(handbook, owner, monkeypatch):
+    handbook.add({"b.txt": "Alone"})
+    rows = [
+        handbook.collection.members.create(document=document(owner, "a.txt", text))
+        for text in ("One", "Two")
+    ]
+    assert handbook.listing().count(NAMESAKE) == 2
+    assert f"Added {rows[0].created_at:%Y-%m-%d}" in handbook.listing()
+    for row in rows:
+        file = uploaded("new.txt", f"New {row.pk}")
+        handbook.client.post(f"{handbook.path}/files/{row.pk}/replace", {"file": file})
+        handbook.read()
+        assert not Member.objects.filter(pk=row.pk).exists()
+        assert Member.objects.count() == 3
+    monkeypatch.setattr(file_rows, "PAGE_SIZE", 1)
+    assert NAMESAKE in handbook.listing()
+
+
+@pytest.mark.parametrize("find", ["CONGÉ", "congé (", "CONGE\u0301", "ОТПУСК"])
+def test_find_ignores_the_case_of_any_letter(handbook, client, owner, find):
+    name = "Congé (отпуск).txt"
+    handbook.add({name: "Text", "other.txt": "Other"})
+    Collection.objects.create(owner=owner, name=name)
+    assert list(handbook.rows(find=find)) == [name]
+    found = client.get("/collections", {"q": find}).context["page"]
+    assert [collection.name for collection in found] == [name]
+
+
+def test_the_editors_find_ignores_the_case_of_any_letter(client, owner):
+    gpt = publish(owner, knowledge=[document(owner, "Congé.txt", "Text").pk])
+    assert "Congé.txt" in client.get(f"/gpts/{gpt.pk}/files", {"file": "CONGÉ"}).text
+
+
+def test_all_the_earlier_files_that_match_are_deleted_for_good(handbook, client, monkeypatch):
+    monkeypatch.setattr("builder.gpts.cleanup.BATCH_ROWS", 1)
+    handbook.add({"hr/a.txt": "Same", "hr/b.txt": "B", "it/c.txt": "C", "hr/kept.txt": "Same"})
+    handbook.act("remove", "hr/a.txt", "hr/b.txt", "it/c.txt")
+    path = f"{handbook.path}/files/earlier"
+    assert "in this list (2)" in client.get(f"{path}?find=hr/").text
+    assert "it/c.txt" in client.post(f"{path}?find=hr/").text
+    assert Document.objects.count() == 2
+    assert "There are none" in client.post(path).text
+    assert Document.objects.get().content.file.read() == b"Same"
 
 
 def test_all_that_match_are_removed_in_groups(mixed, monkeypatch):

@@ -7,7 +7,8 @@ from django.test import Client
 from builder.accounts.models import User
 from builder.collections.urls import one_collection
 from builder.knowledge.models import Collection
-from tests.support.factories import browser_of
+from tests.support.factories import browser_of, publish
+from tests.support.knowledge_collections import read_site
 
 OWNER = {"owner"}
 EDITORS = OWNER | {"editor"}
@@ -28,6 +29,7 @@ RULES = {
     "POST @/delete": OWNER,
     "POST ~/files/delete": OWNER,
     "GET ~/files/earlier": OWNER,
+    "POST ~/files/earlier": OWNER,
     "GET ~/people": OWNER,
     "POST ~/people": OWNER,
     "GET ~/delete": OWNER,
@@ -83,7 +85,7 @@ def test_a_removed_file_opens_only_for_the_owner(handbook, clients):
 
 @pytest.mark.parametrize(
     ("control", "expected"),
-    [("Choose a folder", EDITORS), ("Replace\n", EDITORS), ("Delete for good", OWNER)],
+    [("Choose a folder", EDITORS), ("Replace\n", EDITORS), ("Delete from this", OWNER)],
 )
 def test_the_page_offers_only_what_the_role_allows(handbook, clients, control, expected):
     assert {name for name in USERS if control in clients[name].get(handbook.path).text} == expected
@@ -103,3 +105,17 @@ def test_a_row_of_another_collection_is_out_of_reach(handbook, clients):
             data = {"rows": row, "file": file}
             clients["stranger"].post(f"/collections/{own.pk}/files/{action}", data)
     assert handbook.rows() == {"hr/leave.txt": row}
+
+
+def test_someone_who_may_only_use_it_is_told_that_they_may_not_change_it(handbook, clients, owner):
+    gpt = publish(owner)
+    gpt.set_role(User.objects.get(username="user"), "use")
+    for path in (
+        f"{handbook.path}/files/upload",
+        f"{handbook.path}/sites/new",
+        f"/sites/{read_site(handbook.collection).pk}/refresh",
+        f"/documents/{handbook.collection.documents.get().pk}",
+        f"/gpts/{gpt.pk}/files/upload",
+    ):
+        for name, words in {"user": "no longer change it", "stranger": "been deleted"}.items():
+            assert words in clients[name].post(path, headers={"HX-Request": "true"}).text, path

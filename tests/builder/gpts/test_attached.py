@@ -5,14 +5,16 @@ from datetime import timedelta
 
 import pytest
 from django.core.files.base import ContentFile
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from builder.accounts.models import User
+from builder.accounts.models import ApiKey, User
 from builder.gpts import cleanup, diff, drafts, file_list
 from builder.gpts.models import GPT
 from builder.knowledge import members
 from builder.knowledge.models import Collection
-from tests.support.factories import browser_of, publish
+from tests.support.factories import browser_of, document, publish
 from tests.support.knowledge_collections import collection_of, read_site
 
 
@@ -122,6 +124,48 @@ def test_it_is_said_whom_a_borrowed_collection_does_not_answer(client, owner, he
     assert "ask alice to allow links" in client.get(path).text
     Collection.objects.update(allows_links=True)
     assert "allow links" not in client.get(path).text
+
+
+@pytest.mark.parametrize("way", ["link", "pinned link", "key"])
+def test_the_home_page_says_when_links_or_keys_go_without_a_collection(client, owner, hers, way):
+    gpt = publish(owner, stores=[hers.pk, collection_of(owner, name="Mine").pk])
+    gpt.links.create(revoked_at=timezone.now())
+    assert "allow links" not in client.get("/").text
+    if way == "key":
+        ApiKey.objects.issue(owner, gpt=gpt.pk)
+    elif way == "link":
+        gpt.links.create()
+    else:
+        gpt.links.create(version=gpt.published)
+        detach(client, gpt, hers.pk)
+        gpt.publish()
+    assert client.get("/").text.count("allow links") == 1
+    Collection.objects.update(allows_links=True)
+    assert "allow links" not in client.get("/").text
+
+
+def test_more_such_gpts_cost_the_home_page_no_more_queries(client, owner, alice):
+    counts = []
+    for number in range(1, 4):
+        publish(owner, stores=[collection_of(alice, everyone=True).pk]).links.create()
+        with CaptureQueriesContext(connection) as queries:
+            assert client.get("/").text.count("allow links") == number
+        counts.append(len(queries))
+    assert counts[2] <= counts[1]
+
+
+def test_sharing_says_that_editors_can_read_its_collections(client, owner, hers):
+    for ids in ([], [hers.pk]):
+        dialog = client.get(f"/gpts/{publish(owner, stores=ids).pk}/links").text
+        assert ("Its editors can read" in dialog) == bool(ids)
+
+
+def test_earlier_files_are_offered_once_a_version_has_had_files(client, owner, hers):
+    assert "published-files" not in editor(client, publish(owner, stores=[hers.pk]))
+    gpt = publish(owner, knowledge=[document(owner, "a.txt", "A").pk])
+    client.post(f"/gpts/{gpt.pk}/files/{gpt.spec.knowledge[0]}/remove")
+    gpt.publish()
+    assert "published-files" in editor(client, gpt)
 
 
 def test_the_changes_of_a_version_name_collections(client, owner, hers):

@@ -224,6 +224,40 @@ def test_one_replaced_file_changes_two_published_gpts(client, owner, alice, hand
     assert 'filename="leave.txt"' in download["Content-Disposition"]
 
 
+@pytest.mark.parametrize("change", ["replaced", "removed", "page", "file of the API"])
+def test_an_old_citation_says_that_its_source_has_changed(owner, model, change):
+    collection = collection_of(owner)
+    text = LEAVE["hr/leave.txt"]
+    if change == "page":
+        put_page(site := read_site(collection), "leave", "Leave", text)
+    elif change == "file of the API":
+        collection.members.create(document=document(owner, "leave.txt", text))
+        Document.objects.update(purpose="assistants")
+    else:
+        put_file(collection, "leave.txt", text)
+    chat = Chat.visit(publish(owner, stores=[collection.pk]).links.create())
+    path = f"/sources/{ask(chat, model).pk}"
+    assert "out of date" not in chat.client.get(path).text
+    if change == "page":
+        put_page(site, "leave", "Leave", "It is 30 days.")
+    elif change == "replaced":
+        put_file(collection, "leave.txt", "It is 30 days.")
+    else:
+        members.remove(collection.members.all())
+    assert "out of date" in chat.client.get(path).text
+
+
+def test_an_answer_whose_file_was_deleted_is_not_listed_as_unanswered(client, owner, model):
+    collection = collection_of(owner, LEAVE)
+    gpt = publish(owner, stores=[collection.pk])
+    link = gpt.links.create()
+    assert ask(Chat.visit(link), model)
+    will_search(model, "I cannot say.")
+    unanswered = Chat.visit(link).ask(QUESTION)
+    cleanup.delete_members_for_good(collection.members.all())
+    assert list(client.get(f"/gpts/{gpt.pk}/insights").context["unanswered"]) == [unanswered]
+
+
 def test_a_gpt_goes_on_when_its_collection_is_deleted(client, owner, handbook, model):
     gpt = publish(owner, stores=[handbook.pk])
     cleanup.delete_collection(handbook)

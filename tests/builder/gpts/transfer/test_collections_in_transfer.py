@@ -143,13 +143,29 @@ def test_someone_elses_collection_is_named_and_never_packed(owner, other, export
     assert "“Handbook” is someone else's" in import_gpt(path, owner)[1][0]
 
 
-def test_an_editor_takes_only_what_the_gpt_searches_of_an_unshared_collection(owner, other, export):
-    gpt = publish(owner, stores=[by_country(owner).pk], searching=ONLY_UK)
+def test_an_editor_takes_nothing_of_a_collection_that_they_may_not_use(owner, other, export):
+    collection = by_country(owner)
+    read_site(collection)
+    gpt = publish(owner, stores=[collection.pk])
     gpt.set_role(other, "edit")
-    assert len(export(gpt, other)[1]["collections"][0]["files"]) == 1
+    path, fields = export(gpt, other)
+    assert fields == {"format": 1, "name": "Shop", "collections_left_out": ["Handbook"]}
+    assert zipfile.ZipFile(path).namelist() == ["gpt.yaml"]
+    notes = []
+    assert duplicate(gpt, other, notes).spec.stores == []
+    assert "“Handbook” is someone else's" in notes[0]
+    assert not Content.objects.filter(owner=other).exists()
+    collection.set_role(other, "use")
+    assert len(export(gpt, other)[1]["collections"][0]["files"]) == 2
+
+
+def test_files_that_were_added_beside_a_gpts_own_site_are_duplicated(owner, other):
+    gpt = publish(owner)
+    gpt.set_role(other, "edit")
+    put_file(add_read_site(gpt).collection, "a.md", "A")
     copy = duplicate(gpt, other)
-    assert answering(copy) == ["Leave in uk"]
-    assert Collection.objects.get(owner=other).members.count() == 1
+    assert answering(copy) == ["A"]
+    assert copy.own_collections.get().sites.count() == 1
 
 
 def test_a_key_in_a_sites_address_is_not_passed_on(owner, export):
