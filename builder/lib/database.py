@@ -32,12 +32,13 @@ def is_postgresql() -> bool:
 def has_text(field: str, text: str) -> Q:
     """The condition that a field has this text, in any letter case.
 
-    SQLite's `icontains` knows the cases of ASCII alone. Its slower `iregex` is Python's.
+    On SQLite, and on PostgreSQL in the C locale, `icontains` knows the cases of ASCII alone.
     """
-    has_other_cases = any(not each.isascii() and each.lower() != each.upper() for each in text)
-    if has_other_cases and not is_postgresql():
-        return Q(**{f"{field}__iregex": re.escape(text)})
-    return Q(**{f"{field}__icontains": text})
+    if all(each.isascii() or each.lower() == each.upper() for each in text):
+        return Q(**{f"{field}__icontains": text})
+    cases = (sorted({each, each.lower(), each.upper()}) for each in text)
+    pattern = "".join(f"(?:{'|'.join(map(re.escape, forms))})" for forms in cases)
+    return Q(**{f"{field}__regex": pattern})
 
 
 def release_connection() -> None:
