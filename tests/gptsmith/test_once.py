@@ -35,6 +35,7 @@ HARMLESS = """
     mark_table rename_model resolve_step remove_site detach_collection
     delete_for_good delete_gpt keep_both make_default mark_file rate remove_connection remove_file
     remove_function remove_host remove_model rename_conversation reset_link restore_version
+    collections/earlier.html
     delete_collection_files remove_collection_files retry_collection_files
     retry_indexing revoke revoke_key save_as_check save_draft set_language
     set_picture sign_out test_model undo upload_checks withdraw

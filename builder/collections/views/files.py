@@ -72,7 +72,6 @@ def earlier(request: UserRequest, pk: str) -> HttpResponse:
     find = RowFilter.of(request.GET).find
     if request.method == "POST":
         cleanup.delete_earlier_for_good(file_rows.earlier(collection, find))
-        find = ""
     pages = Paginator(file_rows.earlier(collection, find), file_rows.PAGE_SIZE)
     page = pages.get_page(request.GET.get("page"))
     return render(request, "collections/earlier.html", {"page": page, "find": find})

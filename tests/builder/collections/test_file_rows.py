@@ -187,7 +187,7 @@ def test_all_the_earlier_files_that_match_are_deleted_for_good(handbook, client,
     handbook.act("remove", "hr/a.txt", "hr/b.txt", "it/c.txt")
     path = f"{handbook.path}/files/earlier"
     assert "in this list (2)" in client.get(f"{path}?find=hr/").text
-    assert "it/c.txt" in client.post(f"{path}?find=hr/").text
+    assert "No file matches" in client.post(f"{path}?find=hr/").text
     assert Document.objects.count() == 2
     assert "There are none" in client.post(path).text
     assert Document.objects.get().content.file.read() == b"Same"
