@@ -1,9 +1,10 @@
-"""Giving connections back, and named locks, on SQLite and on PostgreSQL.
+"""Giving connections back, named locks and finding text, on SQLite and on PostgreSQL.
 
 There are far more threads than connections. So a thread has one only while it works, and gives it
 back before it waits for anything else. Its next query takes one again.
 """
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from contextvars import ContextVar
@@ -11,6 +12,7 @@ from typing import TypeVar
 
 from asgiref.sync import sync_to_async
 from django.db import InterfaceError, InternalError, OperationalError, connection
+from django.db.models import Q
 
 from builder.lib import sql
 
@@ -25,6 +27,18 @@ _has_connection_lock = ContextVar("has_connection_lock", default=False)
 
 def is_postgresql() -> bool:
     return connection.vendor == "postgresql"
+
+
+def has_text(field: str, text: str) -> Q:
+    """The condition that a field has this text, in any letter case.
+
+    On SQLite, and on PostgreSQL in the C locale, `icontains` knows the cases of ASCII alone.
+    """
+    if all(each.isascii() or each.lower() == each.upper() for each in text):
+        return Q(**{f"{field}__icontains": text})
+    cases = (sorted({each, each.lower(), each.upper()}) for each in text)
+    pattern = "".join(f"(?:{'|'.join(map(re.escape, forms))})" for forms in cases)
+    return Q(**{f"{field}__regex": pattern})
 
 
 def release_connection() -> None:
