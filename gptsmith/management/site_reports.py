@@ -43,6 +43,8 @@ def notes(site: Site) -> list[str]:
         lines.append(f"{site.url}: It has more pages than its limit of {site.max_pages}.")
     for path in totals.unmatched_paths:
         lines.append(f"{site.url}: No page was found with the path {path}")
+    if totals.has_met_traps:
+        lines.append(f"{site.url}: Addresses that go on without end were passed over.")
     if totals.spared:
         lines.append(f"{site.url}: {totals.spared} pages went missing at once, and stay for now.")
     return lines

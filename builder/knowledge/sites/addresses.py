@@ -112,6 +112,10 @@ def pattern_of(url: str) -> tuple[str, int | None]:
     return f"{path}?{'&'.join(names)}", None
 
 
+def is_dated(url: str) -> bool:
+    return pattern_of(url)[0].startswith("dates ")
+
+
 def _ends_with_date(path: str) -> bool:
     """Whether a path ends as a calendar's does. Digits with nothing between them are an id."""
     dates = list(DATE_IN_PATH.finditer(path))

@@ -22,7 +22,7 @@ from builder.knowledge.sites import survey as surveys
 from builder.knowledge.sites.boundary import Boundary, is_document
 from builder.knowledge.sites.client import CrawlPostponed, Detour, SiteClient
 from builder.knowledge.sites.frontier import Frontier, page_key
-from builder.knowledge.sites.outcomes import CrawlFailed, CrawlTotals, PageProblem
+from builder.knowledge.sites.outcomes import ABSENCES, CrawlFailed, CrawlTotals, PageProblem
 from builder.knowledge.sites.recorder import Recorder
 from builder.knowledge.sites.survey import SiteHabits, Survey
 from builder.knowledge.sites.visits import PageFetcher, Visit
@@ -202,22 +202,36 @@ class Crawler:
 
     def _learn_shared_lines(self, bounds: Boundary) -> None:
         """Learns from the first pages what they share, unless one of them is unchanged."""
+        needs_carrier = self._has_lost_carrier(bounds)
         sample = {}
         queued = self.site.pages.filter(rank__gte=0).order_by("pk")[:MAX_SAMPLED_ROWS]
         pages = [page for page in queued if bounds.keeps(page.url) and not is_document(page.url)]
         for page in pages[: 2 * shared_lines.SAMPLE_SIZE]:
+            if needs_carrier:
+                page.validators = {}
             visit = self._fetched[page.key] = self._fetch(page, bounds)
             if isinstance(visit, PageProblem):
                 continue
-            if visit.is_unchanged:
+            if visit.is_unchanged and not needs_carrier:
                 return
             if visit.page and page_key(visit.url) == page.key and not visit.forbids("noindex"):
                 sample[page.key] = visit.page
             if len(sample) == shared_lines.SAMPLE_SIZE:
                 break
         is_varied = len({page.text for page in sample.values()}) >= shared_lines.MIN_PAGES
-        if sample and (is_varied or not self.habits.shared.carrier):
+        if sample and (is_varied or needs_carrier or not self.habits.shared.carrier):
             self.habits.shared = shared_lines.learn(sample)
+
+    def _has_lost_carrier(self, bounds: Boundary) -> bool:
+        """Whether the page that kept the site's shared text has left, or is about to."""
+        shared = self.habits.shared
+        if not shared.has_text_to_carry:
+            return False
+        carrier = self.site.pages.filter(key=shared.carrier).exclude(digest="").first()
+        if not carrier:
+            return True
+        visit = self._fetched[carrier.key] = self._fetch(carrier, bounds)
+        return isinstance(visit, PageProblem) and visit.problem in ABSENCES
 
     def _fetch(self, page: SitePage, bounds: Boundary) -> Visit | PageProblem:
         if page.key in self._fetched:

@@ -13,6 +13,7 @@ from builder.knowledge.sites.parsed_page import ParsedPage
 # or about an error has more to say than this.
 MAX_NOTICE_LENGTH = 600
 MAX_SHELL_LENGTH = 200
+MAX_APOLOGY_LENGTH = 60
 # Longer than "maintenance", which a notice has in its address too.
 MIN_SUBJECT_LENGTH = 12
 TITLE_BREAK = re.compile(r" [-–—|·:»] |[|｜_：]|: ")
@@ -49,6 +50,14 @@ ERROR = re.compile(
     r"|maintenance mode|we.ll be (right )?back( soon| shortly)?|welcome to nginx"
     r"|(系统|网站|站点|服务器)?(正在维护|维护中|升级中)|(系统|网站)维护|服务器?(错误|异常|不可用)|出错了"
 )
+FAULT = re.compile(
+    r"(?i)something went wrong|try again (later|soon|in a)|we.ll be right back"
+    r"|(are|is|.re) (currently )?(down for|under|undergoing) (\w+ )?maintenance"
+    r"|(service|site|server|page) (is )?(temporarily |currently )?unavailable"
+    r"|(unexpected|internal|server|fatal|database) error"
+    r"|an error (has )?occurred|uncaught \w*(exception|error)|sqlstate|traceback \(most recent"
+    r"|connection refused|稍后[再重]试|维护中|正在维护|系统(繁忙|错误|异常)"
+)
 NEEDS_SCRIPTS = re.compile(
     r"(?im)(enable|turn on|requires?|needs?|without) javascript|javascript (is|must be) "
     r"|(启用|开启) ?javascript|^(loading|正在加载|加载中)(\W*|.{0,40}(\.\.\.|…))$"
@@ -67,13 +76,27 @@ def check(page: ParsedPage, url: str) -> None:
         raise PageProblem("bot_check")
     if page.has_password or (_is_titled(page, url, SIGN_IN) and length <= MAX_SHELL_LENGTH):
         raise PageProblem("sign_in")
-    if _is_titled(page, url, NOT_FOUND) or _says_only(page, NOT_FOUND_SENTENCE):
+    body = "".join(line for line in text.split("\n") if not line.startswith("#"))
+    gives_no_advice = len(body.encode()) <= MAX_APOLOGY_LENGTH or FAULT.search(body)
+    if _says_only(page, NOT_FOUND_SENTENCE) or (
+        gives_no_advice and _is_titled(page, url, NOT_FOUND)
+    ):
         raise PageProblem("missing")
-    if _is_titled(page, url, ERROR):
+    if gives_no_advice and _is_titled(page, url, ERROR):
         raise PageProblem("error_page")
     is_shell = page.has_empty_mount or NEEDS_SCRIPTS.search(text) or not has_words(page.lines)
     if length <= MAX_SHELL_LENGTH and page.has_scripts and is_shell:
         raise PageProblem("scripts")
+
+
+def sounds_like_fault(text: str) -> bool:
+    """Whether a text may be an error's. It is too little to refuse a page that is new."""
+    text = ADDRESS.sub("", text)
+    if len(text.encode()) > MAX_NOTICE_LENGTH:
+        return False
+    headings = [_name(line) for line in text.split("\n") if line.startswith("#")]
+    is_titled = any(ERROR.fullmatch(each) or NOT_FOUND.fullmatch(each) for each in headings)
+    return is_titled or bool(FAULT.search(text))
 
 
 def is_sign_in_address(url: str) -> bool:
@@ -106,7 +129,11 @@ def _is_titled(page: ParsedPage, url: str, wording: re.Pattern[str]) -> bool:
     if len(subject.encode()) >= MIN_SUBJECT_LENGTH and subject in slug:
         return False
     names = [page.title, *TITLE_BREAK.split(page.title), page.heading]
-    return any(wording.fullmatch(name.lower().strip(" .!?…。！")) for name in names)
+    return any(wording.fullmatch(_name(name)) for name in names)
+
+
+def _name(title: str) -> str:
+    return title.lower().strip("# .!?…。！")
 
 
 def _says_only(page: ParsedPage, sentence: re.Pattern[str]) -> bool:

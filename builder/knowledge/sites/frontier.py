@@ -43,8 +43,11 @@ class Frontier:
         fields = {"url": url, "depth": depth, "pattern": digest(addresses.pattern_of(url)[0])}
         return self._site.pages.get_or_create(key=page_key(url), defaults=fields)[0]
 
-    def add(self, links: Iterable[str], depth: int) -> None:
-        """Queues those of these addresses that are new. At depth 0 they are from a sitemap."""
+    def add(self, links: Iterable[str], depth: int, is_from_dated: bool = False) -> None:
+        """Queues those of these addresses that are new. At depth 0 they are from a sitemap.
+
+        `is_from_dated` says whether the page that links to them has a date in its address.
+        """
         links = iter(links)
         while not self._is_overfull and (batch := list(islice(links, BATCH_SIZE))):
             if len(self._met) > MAX_REMEMBERED:
@@ -56,7 +59,9 @@ class Frontier:
             self._met.update(batch)
             if pages:
                 known = set(self._site.pages.filter(key__in=pages).values_list("key", flat=True))
-                self._insert([page for key, page in pages.items() if key not in known])
+                self._insert(
+                    [page for key, page in pages.items() if key not in known], is_from_dated
+                )
 
     def note_paths_of(self, url: str) -> None:
         """Strikes the builder's paths that an address has off those that have matched nothing."""
@@ -90,7 +95,7 @@ class Frontier:
         page.pattern = digest(addresses.pattern_of(url)[0])
         return page
 
-    def _insert(self, pages: list[SitePage]) -> None:
+    def _insert(self, pages: list[SitePage], is_from_dated: bool) -> None:
         if not pages:
             return
         alike = self._site.pages.filter(pattern__in={page.pattern for page in pages})
@@ -100,7 +105,9 @@ class Frontier:
             count = counts.get(page.pattern, 0)
             is_late = page.depth > 0 and count >= COMMON_PATTERN
             # One pattern must not use up the room that the site's other pages need.
-            if _is_trap(page, count) or (is_late and self._room <= self._site.max_pages):
+            if _is_trap(page, count, is_from_dated) or (
+                is_late and self._room <= self._site.max_pages
+            ):
                 self._totals.has_met_traps = True
             elif self._room <= 0:
                 self._totals.is_capped = True
@@ -113,11 +120,14 @@ class Frontier:
         SitePage.objects.bulk_create(admitted, ignore_conflicts=True)
 
 
-def _is_trap(page: SitePage, variant_count: int) -> bool:
+def _is_trap(page: SitePage, variant_count: int, is_from_dated: bool) -> bool:
     if page.depth > limits.MAX_DEPTH or addresses.is_endless(page.url):
         return True
     max_variants = addresses.pattern_of(page.url)[1]
     # What a sitemap lists is meant to be read, and so are minutes and reports named by their date.
     if not page.depth or max_variants is None or boundary.is_document(page.url):
+        return False
+    # A calendar leads from date to date, where news is linked from a list.
+    if addresses.is_dated(page.url) and not is_from_dated:
         return False
     return variant_count >= max_variants

@@ -10,6 +10,7 @@ from builder.knowledge.readers.html.amounts import DOWNLOAD
 ADDRESS = re.compile(r" \(https?://([^/\s()]*+)((?:[^\s()]|\([^\s()]*+\))*+)\)")
 LIST_MARKER = re.compile(r"\s*(?:[-*]|\d+\.)\s")
 SEPARATORS = " ,;|·、，"
+PRICE = re.compile(r"(?i)[$£€¥￥] ?\d|\d ?([€元]|(euros?|pounds?|dollars?|usd|eur|gbp)\b)")
 MIN_LINKS = 5
 # With this many links, a page may have some words between them and still be only an index.
 MIN_INDEX_LINKS = 40
@@ -52,6 +53,9 @@ def sort_out(lines: list[str], link_texts: set[str], host: str) -> Listing:
 
 
 def _is_all_links(line: str, link_texts: set[str]) -> bool:
+    # A price says more than where the link leads.
+    if PRICE.search(ADDRESS.sub("", line)):
+        return False
     marker = LIST_MARKER.match(line)
     texts = ADDRESS.sub("\n", line[marker.end() if marker else 0 :]).split("\n")
     return all(text.strip(SEPARATORS) in link_texts for text in texts if text.strip(SEPARATORS))
@@ -66,5 +70,5 @@ def is_index(text: str, link_texts: list[str]) -> bool:
     """Whether a page's content is a long index, however that is laid out."""
     if len(link_texts) < MIN_INDEX_LINKS:
         return False
-    linked = len(skeleton("".join(link_texts)))
+    linked = len(skeleton("".join(each for each in link_texts if not PRICE.search(each))))
     return linked >= MIN_INDEX_SHARE * len(skeleton(ADDRESS.sub("", text)))

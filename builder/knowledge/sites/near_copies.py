@@ -4,14 +4,17 @@ import calendar
 import re
 from collections import Counter
 
-from builder.knowledge.models import Member, Site, SitePage
-from builder.knowledge.sites import addresses
+from builder.knowledge.models import Site, SitePage
+from builder.knowledge.sites import addresses, texts
 from builder.knowledge.sites.link_lists import ADDRESS
-from builder.knowledge.sites.texts import PageText, holds_document, staged_in
 
 # The share of its words that a page may have beyond those of its canonical page.
 MAX_NEW_SHARE = 0.1
 MAX_MONTHS_COMPARED = 3
+NO_EVENTS = re.compile(
+    r"(?i)\b(no|0) (\w+ )?(events|results)\b|nothing (is )?(scheduled|planned)"
+    r"|(暂无|没有)(活动|日程)"
+)
 DATE_WORDS = {
     name.lower()
     for names in (calendar.month_name, calendar.month_abbr, calendar.day_name, calendar.day_abbr)
@@ -19,43 +22,37 @@ DATE_WORDS = {
 }
 DATE_NUMBER = re.compile(r"(19|20)\d\d|[0-2]?\d|3[01]")
 WORD = re.compile(r"\d+(?:[.,:]\d+)*|[\u4e00-\u9fff]|[^\W\d\u4e00-\u9fff]+")
+HEADING = re.compile(r"(?m)^#.*")
 # A line that is one short link, such as "Back to all kettles".
 LONE_LINK = re.compile(rf"(?m)^[^#\n]{{0,40}}{ADDRESS.pattern}$")
 
 
-def agrees(canonical: SitePage, kept: PageText) -> bool:
-    """Whether a page says hardly more than the one that it names as canonical."""
-    words = _words(kept.data)
-    new_words = words - _words_of(canonical)
-    return new_words.total() < MAX_NEW_SHARE * words.total()
+def agrees(canonical: SitePage, text: str) -> bool:
+    """Whether a page adds no heading, no figure and few words to the one it names as canonical."""
+    original = texts.newest_of(canonical)
+    if not set(HEADING.findall(text)) <= set(HEADING.findall(original)):
+        return False
+    words = _words(text)
+    new_words = words - _words(original)
+    has_new_figure = any(word[0].isdigit() for word in new_words)
+    return not has_new_figure and new_words.total() < MAX_NEW_SHARE * words.total()
 
 
-def same_month(site: Site, page: SitePage, kept: PageText) -> SitePage | None:
-    """A page of the same calendar that differs from this one only in its dates."""
-    if not page.depth or not addresses.pattern_of(page.url)[0].startswith("dates"):
+def same_empty_month(site: Site, page: SitePage, text: str) -> SitePage | None:
+    """For a calendar's page with no events, one that differs from it only in its dates."""
+    if not (addresses.is_dated(page.url) and NO_EVENTS.search(text)):
         return None
-    words = _without_dates(_words(kept.data))
     others = site.pages.filter(pattern=page.pattern).exclude(digest="").order_by("pk")
     for other in others[:MAX_MONTHS_COMPARED]:
-        if _without_dates(_words_of(other)) == words:
+        if _without_dates(texts.newest_of(other)) == _without_dates(text):
             return other
     return None
 
 
-def _words_of(page: SitePage) -> Counter[str]:
-    if page.staged:
-        return _words(staged_in(page).data)
-    member = Member.objects.filter(page=page).order_by("pk").last()
-    if not member or holds_document(page):
-        return Counter()
-    with member.document.content.file.open("rb") as file:
-        return _words(file.read())
+def _words(text: str) -> Counter[str]:
+    return Counter(WORD.findall(ADDRESS.sub("", LONE_LINK.sub("", text)).lower()))
 
 
-def _words(data: bytes) -> Counter[str]:
-    text = ADDRESS.sub("", LONE_LINK.sub("", data.decode()))
-    return Counter(WORD.findall(text.lower()))
-
-
-def _without_dates(words: Counter[str]) -> set[str]:
-    return {word for word in words if word not in DATE_WORDS and not DATE_NUMBER.fullmatch(word)}
+def _without_dates(text: str) -> set[str]:
+    words = _words(text).keys() - DATE_WORDS
+    return {word for word in words if not DATE_NUMBER.fullmatch(word)}

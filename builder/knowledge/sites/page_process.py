@@ -68,7 +68,7 @@ def parse(body: bytes, charset: str, url: str) -> ParsedPage:
         is_only_links=listing.is_only_links or _is_index(page, view, content),
         has_scripts=bool(page.css_first("script:not([type*='json'])")),
         has_empty_mount=any(not node.text(strip=True) for node in page.css(EMPTY_MOUNTS)),
-        has_password=any(_is_content(node, view) for node in page.css("input[type='password' i]")),
+        has_password=any(_is_content(node, view) for node in _passwords(page)),
         has_bot_check=bool(page.css_first(BOT_CHECKS)),
     )
 
@@ -89,6 +89,12 @@ def _label_tabs(page: LexborHTMLParser) -> None:
 
 def _words(node: LexborNode | None) -> str:
     return " ".join(node.text().split()) if node else ""
+
+
+def _passwords(page: LexborHTMLParser) -> list[LexborNode]:
+    """The password fields, but for those beside the content, as in a box that every page has."""
+    main = page.css_first("main, [role=main]")
+    return (main or page).css("input[type='password' i]")
 
 
 def _is_content(node: LexborNode | None, view: PageView) -> bool:

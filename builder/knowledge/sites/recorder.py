@@ -89,7 +89,10 @@ class Recorder:
         if diagnosis.likeness(parsed, visit.url) == survey.made_up:
             is_usual = self._habits.made_up in (None, survey.made_up)
             is_usual = is_usual or (survey.echoes_start and self._habits.echoes_start)
-            raise PageProblem("missing" if is_usual else "like_missing")
+            if is_usual:
+                raise PageProblem("missing")
+            is_fault = diagnosis.sounds_like_fault(parsed.text)
+            raise PageProblem("error_page" if is_fault else "like_missing")
 
     def _record_redirect(self, page: SitePage, visit: Visit) -> None:
         """A page that leads to another is no page of its own, once that is known to last."""
@@ -111,7 +114,7 @@ class Recorder:
     def _record_own(self, page: SitePage, visit: Visit) -> None:
         # A sitemap that was given has said which pages are wanted.
         links = visit.document_links if self._survey.is_sitemap else visit.links
-        self._frontier.add(links, page.depth + 1)
+        self._frontier.add(links, page.depth + 1, addresses.is_dated(page.url))
         if not page.digest and (documents := texts.document_keys(visit)) != page.documents:
             self._site.pages.filter(pk=page.pk).update(documents=documents)
         if not self._bounds.keeps(page.url):
@@ -126,9 +129,15 @@ class Recorder:
             self._update(page, validators=kept.validators, documents=kept.documents)
             texts.rename(page, kept)
         elif page.digest and visit.page:
-            self._update(page, **texts.stage(kept))
+            self._stage(page, kept)
         elif not (visit.page and self._is_near_copy(page, visit.page, kept)):
             self._keep(page, visit, kept)
+
+    def _stage(self, page: SitePage, kept: PageText) -> None:
+        is_fault = diagnosis.sounds_like_fault(kept.data.decode())
+        if is_fault and not diagnosis.sounds_like_fault(texts.newest_of(page)):
+            raise PageProblem("error_page")
+        self._update(page, **texts.stage(kept))
 
     def _text_of(self, page: SitePage, visit: Visit) -> PageText:
         if not visit.page:
@@ -141,13 +150,13 @@ class Recorder:
 
     def _is_near_copy(self, page: SitePage, parsed: ParsedPage, kept: PageText) -> bool:
         """Marks a new page as the copy of another, or puts it off until that has been read."""
-        original = near_copies.same_month(self._site, page, kept)
+        original = near_copies.same_empty_month(self._site, page, kept.data.decode())
         url = addresses.clean(parsed.canonical)
         if url and page_key(url) != page.key:
             self._frontier.add([url], page.depth + 1)
             canonical = self._site.pages.filter(key=page_key(url)).first()
             if canonical and canonical.digest and canonical.problem not in ABSENCES:
-                if near_copies.agrees(canonical, kept):
+                if near_copies.agrees(canonical, kept.data.decode()):
                     original = canonical
             elif canonical and canonical.rank is not None and (page.rank or 0) < RETRY_RANK:
                 self._update(page, rank=RETRY_RANK)

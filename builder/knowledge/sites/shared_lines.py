@@ -27,8 +27,17 @@ class SharedLines:
     def own_lines(self, page: ParsedPage) -> list[str]:
         """A page's lines from its first to its last that is not shared."""
         shared = {line for line in page.edge_lines if _bare(line) in self.lines}
-        own = [n for n, line in enumerate(page.lines) if line.strip() and line not in shared]
-        return page.lines[own[0] : own[-1] + 1] if own else []
+        written = [(n, line) for n, line in enumerate(page.lines) if line.strip()]
+        own = [n for n, line in written if line not in shared]
+        if not own:
+            return []
+        # "Parking: free" may end the first pages by chance, and says nothing away from its page.
+        values = [n for n, line in written if n > own[-1] and _may_be_value(line)]
+        return page.lines[own[0] : max([*own, *values]) + 1]
+
+    @property
+    def has_text_to_carry(self) -> bool:
+        return bool(self.facts) or any(map(_says_something, self.lines))
 
     def extra_text(self, page: ParsedPage, key: str) -> str:
         """What goes after a page's own lines."""
@@ -58,9 +67,19 @@ def _bare(line: str) -> str:
     return ADDRESS.sub("", line).strip()
 
 
+def _may_be_value(line: str) -> bool:
+    is_chrome = ADDRESS.search(line) or COLOPHON.search(line) or wording.LEGAL.search(line)
+    return not (
+        is_chrome or line.startswith("#") or line.endswith(("?", "？")) or _is_sentence(line)
+    )
+
+
+def _is_sentence(line: str) -> bool:
+    return len(line.encode()) >= MIN_SENTENCE_BYTES and line.endswith((".", "!", "。", "！"))
+
+
 def _says_something(line: str) -> bool:
     line = _bare(line)
     if line.startswith("#") or COLOPHON.search(line) or wording.LEGAL.search(line):
         return False
-    is_sentence = len(line.encode()) >= MIN_SENTENCE_BYTES and line.endswith((".", "!", "。", "！"))
-    return is_sentence or bool(wording.FACT.search(line))
+    return _is_sentence(line) or bool(wording.FACT.search(line))

@@ -142,6 +142,17 @@ def keep(site: Site, page: SitePage, kept: PageText) -> None:
             Document.objects.filter(pk=document.pk).discard()
 
 
+def newest_of(page: SitePage) -> str:
+    """The Markdown that a page has or is about to have. Empty if it has none, or is a document."""
+    if page.staged:
+        return staged_in(page).data.decode()
+    member = page.members.order_by("pk").last()
+    if not member or holds_document(page):
+        return ""
+    with member.document.content.file.open("rb") as file:
+        return bytes(file.read()).decode()
+
+
 def rename(page: SitePage, kept: PageText) -> None:
     """Gives a page whose text is the same the title that it has now."""
     outdated = Document.objects.filter(member__page=page).exclude(name=kept.name)

@@ -65,7 +65,7 @@ def test_search_has_one_whole_reading_at_every_step(owner, upgrade, embedded, mo
     upgrade(giving("New money back", *(f"Shade {n}" for n in range(250))))
 
     def look():
-        is_ready = not file_list.unready(gpt.spec).documents
+        is_ready = not file_list.unready(gpt, gpt.owner).documents
         listed = [passage.text for passage in Content.objects.get().passages]
         return found(file, "money"), found(file, "退款"), listed, is_ready
 

@@ -3,7 +3,7 @@ import calendar
 import pytest
 
 from tests.support.servers import Reply
-from tests.support.sites import html, redirect
+from tests.support.sites import html, redirect, sitemap
 
 SHELL = '<html><head><title>App</title></head><body>{}<script src="/app.js"></script></body></html>'
 
@@ -228,3 +228,44 @@ def test_each_tab_has_its_name(crawls, web, tabs):
     crawls.first()
     words = " ".join(crawls.texts["/help/"].split())
     assert words == "# Install Windows: Run setup. Linux: Use apt."
+
+
+def test_dated_pages_are_all_kept_though_they_differ_only_in_small_numbers(crawls, web):
+    paths = [f"/help/rates/2027-{n // 28 + 1:02}-{n % 28 + 1:02}" for n in range(35)]
+    web.routes["/help/"] = html("Help", "Hi.", paths)
+    for n, path in enumerate(paths):
+        web.routes[path] = html("Rates", f"Delivery costs {n} euros.")
+    assert crawls.first().totals["added"] == 36
+
+
+def test_a_page_with_its_own_figures_is_kept_whatever_it_names_as_canonical(crawls, web):
+    text = "This kettle is made of copper and is guaranteed for ten years from today. " * 3
+    head = '<link rel="canonical" href="/help/a">'
+    web.routes["/help/"] = html("Help", "Hi.", "ab")
+    web.routes["/help/a"] = html("Kettle", f"{text}Price: 25.", head=head)
+    web.routes["/help/b"] = html("Kettle", f"{text}Price: 59.", head=head)
+    crawls.first()
+    assert "59" in crawls.texts["/help/b"]
+
+
+def test_a_list_of_links_with_prices_is_kept(crawls, web):
+    items = "".join(f'<li><a href="{n}">Kettle K{n}, {n}9 euros</a></li>' for n in range(45))
+    web.routes["/help/"] = html("Prices", f"</p><ul>{items}</ul><p>")
+    crawls.first()
+    assert "39 euros" in crawls.texts["/help/"]
+
+
+def test_a_sign_in_box_beside_the_content_hides_no_page(crawls, web):
+    box = '<header><form><input name="u"><input type="password"></form></header><nav>'
+    web.routes["/help/"] = html("Returns", "Within 30 days.").replace("<nav>", box)
+    crawls.first()
+    assert "30 days" in crawls.texts["/help/"]
+
+
+def test_values_that_end_the_first_pages_alike_stay_with_each(crawls, web):
+    towns = ["Leeds", "York", "Bath", "Hull"]
+    web.routes["/map.xml"] = Reply(sitemap(*(f"{web.url}/{town}" for town in towns)))
+    for town in towns:
+        web.routes[f"/{town}"] = f"<h1>{town}</h1><p>Our shop in {town}.<p>Parking<p>Free"
+    crawls.first("/map.xml")
+    assert all(crawls.texts[f"/{town}"].endswith("Parking\n\nFree") for town in towns)

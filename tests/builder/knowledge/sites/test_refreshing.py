@@ -11,7 +11,7 @@ from builder.knowledge.models import Document, Site, SitePage
 from builder.knowledge.sites import commands, crawler, tasks
 from tests.support.factories import publish
 from tests.support.servers import HANG_UP, Reply
-from tests.support.sites import html, redirect
+from tests.support.sites import html, redirect, sitemap
 
 TOPICS = ["returns", "postage", "bulbs", "shades", "hours", "repairs", "gifts", "trade", "jobs"]
 PATHS = [f"/help/{topic}" for topic in TOPICS]
@@ -357,3 +357,50 @@ def test_votes_change_no_page(crawls, web):
     crawls.first()
     web.routes["/help/"] = html("Lamps", votes.format(4))
     assert crawls.again().totals["changed"] == 0
+
+
+FAULTS = [
+    html("Maintenance", "We are down for maintenance. Back soon."),
+    html("Gifts", "Something went wrong. Please try again later."),
+    html(
+        "Access denied", "You do not have permission to open this resource on this server at all."
+    ),
+    "<html><b>Fatal error</b>: Uncaught PDOException: SQLSTATE[HY000] in /var/www/db.php:12",
+]
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.parametrize("is_everywhere_else", [False, True])
+def test_a_fault_at_one_page_leaves_its_text(before, crawls, web, fault, is_everywhere_else):
+    web.routes["/help/gifts"] = fault
+    if is_everywhere_else:
+        web.fallback = fault
+    crawls.again()
+    assert crawls.texts == before
+    assert crawls.problems == {"/help/gifts": "error_page"}
+
+
+def test_an_article_about_a_fault_is_kept_and_can_change(crawls, web):
+    advice = "Our API returns this when over {} calls a second arrive. Retry after 30 seconds."
+    web.routes["/help/"] = html("Help", "Hi.", ["503"])
+    web.routes["/help/503"] = html("503 Service Unavailable", advice.format(100))
+    crawls.first()
+    web.routes["/help/503"] = html("503 Service Unavailable", advice.format(200))
+    crawls.again()
+    assert "200 calls" in crawls.texts["/help/503"]
+
+
+def test_what_every_page_says_moves_on_when_its_page_leaves(crawls, web):
+    footer = "<footer><p>Open Monday to Friday 9:00–17:30</p>"
+    web.routes["/map.xml"] = Reply(sitemap(*(web.url + path for path in PATHS)))
+    for path in PATHS:
+        web.routes[path] = html(path, "Lamps and their shades.").replace("<footer>", footer)
+    crawls.first("/map.xml")
+    del web.routes[PATHS[0]]
+    crawls.again()
+    assert [path for path, text in crawls.texts.items() if "17:30" in text] == [PATHS[1]]
+
+
+def test_a_product_that_sells_out_is_no_fault(before, crawls, web):
+    web.routes["/help/bulbs"] = html("Bulbs", "Currently unavailable. Back soon!")
+    assert crawls.again().totals["changed"] == 1
