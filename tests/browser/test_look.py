@@ -112,6 +112,8 @@ def test_the_avatars_colours_are_far_apart_and_can_be_read(home):
 
 def test_files_that_are_chosen_twice_or_dropped_all_go_with_the_sentence(home):
     page = home()
+    # The first listener takes effect a moment late, and a key press does not wait for it.
+    page.on("filechooser", lambda chooser: None)
     choose(page, "a.txt", "<b>$&.txt")
     choose(page, "手册.txt")
     for _ in range(2):
