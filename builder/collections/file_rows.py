@@ -10,9 +10,8 @@ from django.db.models import Count, Max, Q, QuerySet
 from django.db.models.functions import Lower
 from django.http import QueryDict
 
-from builder.accounts.models import digest
 from builder.gpts.models import MAX_QUERY_WORDS
-from builder.knowledge import identity, members
+from builder.knowledge import members
 from builder.knowledge.embedding import vectors
 from builder.knowledge.models import Collection, Content, Document, Member
 from builder.lib import text
@@ -132,7 +131,7 @@ def earlier(collection: Collection, find: str) -> QuerySet[Document]:
 
 def _return_to_own_path(member: Member) -> None:
     """Undoes the move to a replacement's path. If its own has been taken since, it has none."""
-    key = digest(identity.name_key(member.document.name))
+    key = members.path_key(member.document.name)
     if key == member.key:
         return
     if Member.objects.filter(collection=member.collection_id, key=key).exists():

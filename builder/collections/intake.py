@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 from builder.accounts.models import digest
 from builder.collections import archives
 from builder.gpts.transfer import bundle
-from builder.knowledge import formats, identity, members
+from builder.knowledge import formats, members
 from builder.knowledge.models import Collection, Document, Member
 from builder.knowledge.problems import UnreadableFile, explain
 from builder.lib import text
@@ -62,7 +62,7 @@ class Intake:
             yield Arrival(path, "failed", reason_of(error))
 
     def _store(self, path: str, file: "File[bytes]") -> Arrival:
-        key = identity.name_key(path)
+        key = members.path_key(path)
         # Otherwise the second would take the first one's place, with no word of it.
         if key in self._seen:
             raise ValidationError(_("Another file in this upload has the same path."))
@@ -122,7 +122,7 @@ def replace(member: Member, file: "File[bytes]") -> Arrival:
     suffixes = {suffix, member.document.content.suffix}
     if suffix and len(suffixes) > 1 and not suffixes <= TEXT_SUFFIXES:
         path = path[: len(path) - len(_known_suffix(path))] + suffix
-    key = digest(identity.name_key(path))
+    key = members.path_key(path)
     others = member.collection.members.exclude(key=member.key)
     if path == member.document.name and others.filter(key=key).exists():
         # The API lets files share a name, and another of them has the path.

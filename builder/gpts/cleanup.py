@@ -96,7 +96,7 @@ def delete_collection(collection: Collection) -> None:
     with transaction.atomic():
         # With the row locked nothing more is added, and what was added meanwhile goes too.
         if row.select_for_update().first():
-            _delete_documents(set(documents.values_list("pk", flat=True)))
+            delete_documents(set(documents.values_list("pk", flat=True)))
             row.delete()
     if had_documents:
         Index.wipe_traces()
@@ -153,7 +153,7 @@ def delete_for_good(content: Content) -> None:
         ids = {pk for gpt in gpts for pk in documents & _referenced(gpt)}
         ids.update(_in_collections(content).values_list("pk", flat=True))
         remove_members(Member.objects.filter(document__in=ids))
-        _delete_documents(ids)
+        delete_documents(ids)
         for gpt in gpts:
             if ids & set(gpt.spec.knowledge):
                 with gpt.editing() as spec:
@@ -188,7 +188,7 @@ def _editions_of(collection_id: str, members: list[Member]) -> list[str]:
 
 def _delete_in_batches(documents: QuerySet[Document]) -> None:
     for ids in _batches(list(documents.values_list("pk", "content__passage_count"))):
-        _delete_documents(ids)
+        delete_documents(ids)
         _let_others_write()
 
 
@@ -208,7 +208,7 @@ def _batches(rows: Iterable[tuple[str, int]]) -> Iterator[set[str]]:
 
 
 @transaction.atomic
-def _delete_documents(ids: set[str]) -> None:
+def delete_documents(ids: set[str]) -> None:
     """Deletes documents, wherever they came from, with what steps found in them."""
     deleting_for_good.send(Document, documents=ids)
     documents = Document.objects.filter(pk__in=ids)

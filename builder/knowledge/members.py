@@ -21,6 +21,11 @@ from builder.lib import text
 MAX_MEMBERS = 50_000
 
 
+def path_key(path: str) -> str:
+    """The `Member.key` of the editions of the file at this path."""
+    return digest(identity.name_key(path))
+
+
 def add_file(
     collection: Collection, path: str, file: "File[bytes]", encoding: str = "", url: str = ""
 ) -> tuple[Document, str]:
@@ -32,7 +37,7 @@ def add_file(
     path = text.storable(path)
     document = Document.objects.add(collection.owner, path, file, encoding, url)
     document.name = path[-255:]
-    key = digest(identity.name_key(path))
+    key = path_key(path)
     has_no_path = Q(key="") | Q(key__startswith="file-")
     from_api = collection.members.filter(has_no_path, document__name__iexact=path)
     if from_api.exists():

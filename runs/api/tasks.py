@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 from django.dispatch import receiver
 from django.utils import timezone
 
-from builder.gpts.cleanup import deleting_for_good
+from builder.gpts.cleanup import delete_documents, deleting_for_good
 from builder.knowledge.models import Document
 from runs.api import reasoning
 from runs.api.models import Response
@@ -35,11 +35,7 @@ def sweep() -> None:
 
 @transaction.atomic
 def delete_files(files: QuerySet[Document]) -> None:
-    ids = set(files.values_list("pk", flat=True))
-    deleting_for_good.send(Document, documents=ids)
-    documents = Document.objects.filter(pk__in=ids)
-    documents.update(purpose="")
-    documents.discard()
+    delete_documents(set(files.values_list("pk", flat=True)))
 
 
 @receiver(deleting_for_good)

@@ -18,7 +18,3 @@ def editable(request: UserRequest, pk: str) -> Collection:
 def owned(request: UserRequest, pk: str) -> Collection:
     """A collection of this person's own. Only its owner shares it, or deletes anything for good."""
     return get_object_or_404(Collection, pk=pk, owner=request.user)
-
-
-def may_edit(request: UserRequest, collection: Collection) -> bool:
-    return Collection.objects.editable_by(request.user).filter(pk=collection.pk).exists()

@@ -15,8 +15,9 @@ from django_htmx.http import trigger_client_event
 from builder.accounts.requests import UserRequest
 from builder.collections import file_rows
 from builder.collections.file_rows import RowFilter
-from builder.collections.views.access import editable, may_edit, owned, usable
+from builder.collections.views.access import editable, owned, usable
 from builder.gpts import cleanup
+from builder.gpts.views.access import may_edit_collection
 from builder.knowledge.models import Collection, Member
 from builder.knowledge.tasks import read_files
 from builder.lib import jobs
@@ -29,7 +30,7 @@ def list_context(request: UserRequest, collection: Collection) -> dict[str, Any]
     wanted = RowFilter.of(request.GET)
     return {
         "collection": collection,
-        "can_edit": may_edit(request, collection),
+        "can_edit": may_edit_collection(request, collection.pk),
         "is_owner": collection.owner_id == request.user.pk,
         "wanted": wanted,
         "files": file_rows.listed(collection, wanted, request.GET.get("page")),

@@ -16,6 +16,7 @@ from builder.gpts import pictures
 from builder.gpts.spec import Spec
 from builder.gpts.transfer import bundle, importer, manifest, packing, secret_removal
 from builder.knowledge.formats import ENCODINGS
+from builder.knowledge.identity import last_part
 from builder.knowledge.models import Document
 
 MAX_NAME_BYTES = 200
@@ -106,7 +107,7 @@ def _list_collections(
         entry = manifest.CollectionEntry(name=collection.name, description=collection.description)
         entry.sites = packed.sites
         entries.collections.append(entry)
-        names = {each.document_id: each.document.name.rpartition("/")[2] for each in packed.files}
+        names = {each.document_id: last_part(each.document.name) for each in packed.files}
         paths = _paths(names)
         for member in packed.files:
             path = f"collections/{len(entries.collections)}/{paths[member.document_id]}"

@@ -8,10 +8,9 @@ from urllib.parse import urlsplit
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from builder.accounts.models import digest
 from builder.gpts import cleanup, own_sites
 from builder.gpts.models import GPT
-from builder.knowledge import identity, members
+from builder.knowledge import members
 from builder.knowledge.models import Collection, Document, Site
 from builder.knowledge.sites import commands
 from builder.knowledge.sites.settings import SiteSettings
@@ -73,7 +72,7 @@ def add_member(
 ) -> None:
     """Puts a new document in a new collection. As in the API, two files may have one name."""
     document.name = path[-255:]
-    key = digest(identity.name_key(path))
+    key = members.path_key(path)
     if collection.members.filter(key=key).exists():
         document.collection = collection
         document.save()

@@ -25,6 +25,10 @@ def editable_collection(request: UserRequest, pk: str) -> Collection:
         raise NotEditable from None
 
 
+def may_edit_collection(request: UserRequest, pk: str) -> bool:
+    return Collection.objects.editable_by(request.user).filter(pk=pk).exists()
+
+
 def owned(request: UserRequest, pk: str) -> GPT:
     """A GPT of this person's own. Only its owner shares it, deletes it or reads visitors' chats."""
     return get_object_or_404(GPT, pk=pk, owner=request.user)

@@ -12,7 +12,7 @@ from django_htmx.http import HttpResponseStopPolling, retarget, trigger_client_e
 from builder.accounts.requests import UserRequest
 from builder.gpts import own_sites, site_list
 from builder.gpts.site_form import SiteForm
-from builder.gpts.views.access import editable, editable_collection
+from builder.gpts.views.access import editable, editable_collection, may_edit_collection
 from builder.knowledge.models import Collection, Site
 from builder.knowledge.sites import commands, outcomes, progress
 
@@ -27,7 +27,7 @@ def listing(request: UserRequest, pk: str) -> HttpResponse:
             raise Http404
         # An open page would otherwise ask again, and show an error, every second.
         return retarget(HttpResponseStopPolling(), "closest .sites")
-    can_edit = request.GET.get("edit") != "0" and _can_edit(request, pk)
+    can_edit = request.GET.get("edit") != "0" and may_edit_collection(request, pk)
     sites = site_list.of_collection(collection, can_edit, request.GET.get("removable") != "0")
     shown = request.GET.getlist("shown")
     context = {"sites": sites, "shown": shown, "has_same_sites": sites.has_same_sites(shown)}
@@ -115,17 +115,13 @@ def _pages_dialog(request: UserRequest, site: Site) -> HttpResponse:
         "site": site,
         "progress": progress.of_site(site),
         "pages": paginator.get_page(request.GET.get("page")),
-        "can_edit": _can_edit(request, site.collection_id),
+        "can_edit": may_edit_collection(request, site.collection_id),
     }
     return render(request, "sites/pages.html", context)
 
 
 def _form(request: UserRequest, site: Site | None = None) -> SiteForm:
     return SiteForm(request.POST or None, request.user, site)
-
-
-def _can_edit(request: UserRequest, collection_id: str) -> bool:
-    return Collection.objects.editable_by(request.user).filter(pk=collection_id).exists()
 
 
 def _editable_site(request: UserRequest, pk: int) -> Site:
