@@ -244,6 +244,14 @@ def test_a_slow_import_says_what_it_is_waiting_for(owner, tmp_path, monkeypatch)
     (tmp_path / "a.txt").write_text("Some notes")
     (tmp_path / "gpt.yaml").write_text("{format: 1, name: Shop, knowledge: [a.txt]}")
     monkeypatch.setattr(gpt_command, "QUIET_SECONDS", 0.01)
+    finish = gpt_command.ingest.finish
+
+    # A reader that an earlier test left running can be done before the first report is due.
+    def finish_slowly(documents):
+        time.sleep(0.3)
+        finish(documents)
+
+    monkeypatch.setattr(gpt_command.ingest, "finish", finish_slowly)
     monkeypatch.setattr(gpt_command.vectors, "finish", lambda documents: time.sleep(0.3))
     out, err = io.StringIO(), io.StringIO()
     call_command("gpt", "import", tmp_path, "--owner", "someone", stdout=out, stderr=err)
